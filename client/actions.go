@@ -1,0 +1,106 @@
+package client
+
+import (
+	"context"
+
+	"example.com/trainbot/protocol"
+)
+
+// Send writes any request and returns without waiting for its reply, so OnTick may call it. The methods that take a
+// context are Send followed by a wait.
+func (b *Bot) Send(request protocol.Request) *Call {
+	l := b.link.Load()
+	if l == nil {
+		return failedCall(ErrNotJoined)
+	}
+	if ride, ok := request.(*protocol.Ride); ok {
+		return l.send(request, func(call *Call) { b.driver.rideEnded(ride, call) })
+	}
+	return l.send(request, nil)
+}
+
+func ask[Reply protocol.Message](ctx context.Context, b *Bot, request protocol.Request) (reply Reply, err error) {
+	call := b.Send(request)
+	if err = call.wait(ctx); err == nil {
+		reply = call.reply.(Reply)
+	}
+	return reply, err
+}
+
+// Ride takes the lowest free seat of a car. A refusal is a protocol.RideError.
+func (b *Bot) Ride(ctx context.Context, car protocol.CarID) (seat int32, err error) {
+	reply, err := ask[*protocol.RideReply](ctx, b, &protocol.Ride{Action: protocol.ActionRide, Target: protocol.RidableCar(car)})
+	if err != nil {
+		return -1, err
+	}
+	return reply.Seat, nil
+}
+
+// Dismount leaves the seat. A refusal is a protocol.RideError.
+func (b *Bot) Dismount(ctx context.Context) error {
+	return b.Send(&protocol.Ride{Action: protocol.ActionDismount}).wait(ctx)
+}
+
+// SetTimetable replaces a train's stops. A refusal is a protocol.ScheduleError.
+func (b *Bot) SetTimetable(ctx context.Context, train protocol.GUID, stops []protocol.Stop) error {
+	return b.Send(&protocol.EditSchedule{TrainID: train, Operation: protocol.ReplaceTimetable, Stops: stops}).wait(ctx)
+}
+
+// Timetable fetches a train's stops. For an unknown train it returns protocol.ErrScheduleNoTrain.
+func (b *Bot) Timetable(ctx context.Context, train protocol.GUID) (protocol.Timetable, error) {
+	reply, err := ask[*protocol.TimetableReply](ctx, b, &protocol.GetTimetable{TrainID: train})
+	if err != nil {
+		return protocol.Timetable{}, err
+	}
+	return *reply.Timetable, nil
+}
+
+// SetAutoRun switches a train's auto-run, and returns the state that it ends up in: a train with no way to its stop
+// stays off, with no error.
+func (b *Bot) SetAutoRun(ctx context.Context, train protocol.GUID, on bool) (bool, error) {
+	reply, err := ask[*protocol.ScheduleReply](ctx, b, &protocol.EditSchedule{TrainID: train, Operation: protocol.SetAutoRun, AutoRun: on})
+	return err == nil && reply.AutoRun, err
+}
+
+// PlaceCar puts a new train of one car on the track, and returns its id. See PlacementOn. A refusal is a
+// protocol.PlaceError.
+func (b *Bot) PlaceCar(ctx context.Context, placement *protocol.PlaceCar) (protocol.GUID, error) {
+	call := b.Send(placement)
+	if err := call.wait(ctx); err != nil {
+		return protocol.GUID{}, err
+	}
+	return call.Train(), nil
+}
+
+// AttachCar couples a new car to a train. See AttachmentTo. A refusal is a protocol.AttachError.
+func (b *Bot) AttachCar(ctx context.Context, attachment *protocol.AttachCar) error {
+	return b.Send(attachment).wait(ctx)
+}
+
+// RemoveCar takes a car off the track. The game does not answer: a success shows in the world, and a refusal as a
+// Notified event.
+func (b *Bot) RemoveCar(car protocol.CarID) error { return b.Send(&protocol.RemoveCar{Car: car}).err }
+
+// ConnectRails lays a track. The game needs the guid of an unlocked connect tool. A refusal is a
+// protocol.RailEditError.
+func (b *Bot) ConnectRails(ctx context.Context, ends protocol.RailEnds, tool protocol.GUID) error {
+	return b.Send(&protocol.EditRail{RailEnds: ends, Mode: protocol.ModeConnect, Tool: tool}).wait(ctx)
+}
+
+// ConnectDests lays a track between two nodes named by place. The game does not answer; see RemoveCar.
+func (b *Bot) ConnectDests(from, to protocol.Dest, tool protocol.GUID) error {
+	return b.Send(&protocol.ConnectByDest{From: from, To: to, Tool: tool}).err
+}
+
+// DisconnectRails lifts a track. A refusal is a protocol.RailEditError.
+func (b *Bot) DisconnectRails(ctx context.Context, ends protocol.RailEnds) error {
+	return b.Send(&protocol.EditRail{RailEnds: ends, Mode: protocol.ModeDisconnect}).wait(ctx)
+}
+
+// Move sets the player's position.
+func (b *Bot) Move(position protocol.Vec3) error {
+	return b.Send(&protocol.MovePlayer{Position: position}).err
+}
+
+// Command runs a console command, such as "trainAutoRun on". The game does not answer.
+func (b *Bot) Command(text string) error { return b.Send(&protocol.SendCommand{Text: text}).err }

@@ -1,0 +1,128 @@
+package client
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"example.com/trainbot/protocol"
+)
+
+// Direction is where a driver pushes, relative to the ridden car. Against the train's motion it brakes, and once
+// the train has stopped it reverses it.
+type Direction int8
+
+// The directions.
+const (
+	Backward Direction = iota - 1
+	Neutral
+	Forward
+)
+
+// Branch is a step through the tracks that leave the next junction.
+type Branch int8
+
+// The branch choices. The values are what each adds to the train's branch index.
+const (
+	NextBranch     Branch = -1
+	PreviousBranch Branch = 1
+)
+
+// inputRepeatTicks is the game client's own rhythm, half of an input's lifetime.
+const inputRepeatTicks = protocol.InputLifetime / 2
+
+// driver is the bot's seat and the direction that it holds.
+type driver struct {
+	// active spares a bot that only watches from taking the lock on every tick.
+	active atomic.Bool
+
+	mu        sync.Mutex
+	player    protocol.Player
+	direction Direction
+	sinceSent int
+	probe     leverProbe
+}
+
+// Player returns the bot's player id, and the seat that it holds now. Riding is nil on foot.
+func (b *Bot) Player() protocol.Player {
+	b.driver.mu.Lock()
+	defer b.driver.mu.Unlock()
+	return b.driver.player
+}
+
+// Drive holds a direction until the next Drive, Ride or Dismount, and repeats it before the server lets it expire.
+// It returns protocol.ErrNotRiding on foot, where the server would ignore it in silence.
+func (b *Bot) Drive(direction Direction) error { return b.driver.input(b, &direction, 0) }
+
+// ChooseBranch steps once through the tracks of the next junction, and keeps the direction held.
+func (b *Bot) ChooseBranch(branch Branch) error { return b.driver.input(b, nil, branch) }
+
+func (d *driver) input(b *Bot, direction *Direction, branch Branch) error {
+	d.mu.Lock()
+	if d.player.Riding == nil {
+		d.mu.Unlock()
+		return protocol.ErrNotRiding
+	}
+	if direction != nil && *direction != d.direction {
+		d.direction = *direction
+		if l := b.link.Load(); l != nil && b.options.Trace.InputApplied != nil {
+			d.probe.start(l)
+		}
+	}
+	d.sinceSent = 0
+	d.active.Store(true)
+	input := &protocol.RidingInput{
+		Forward: d.direction == Forward, Backward: d.direction == Backward,
+		PreviousBranch: branch == PreviousBranch, NextBranch: branch == NextBranch,
+	}
+	d.mu.Unlock()
+	return b.Send(input).err
+}
+
+func (d *driver) repeat(b *Bot) {
+	if !d.active.Load() {
+		return
+	}
+	d.mu.Lock()
+	d.sinceSent++
+	due := d.direction != Neutral && d.sinceSent >= inputRepeatTicks
+	d.mu.Unlock()
+	if due {
+		_ = d.input(b, nil, 0) // a lost connection shows on the reading side
+	}
+}
+
+func (d *driver) joined(player protocol.Player) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.player, d.sinceSent, d.probe = player, inputRepeatTicks, leverProbe{}
+	if player.Riding == nil {
+		d.direction = Neutral
+	}
+}
+
+func (d *driver) sit(target *protocol.Ridable, seat int32) {
+	d.player.Riding, d.player.Seat, d.direction, d.probe = target, seat, Neutral, leverProbe{}
+	d.active.Store(false)
+}
+
+func (d *driver) rideEnded(request *protocol.Ride, call *Call) {
+	if call.err != nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if request.Action == protocol.ActionRide {
+		d.sit(request.Target, call.reply.(*protocol.RideReply).Seat)
+	} else {
+		d.sit(nil, -1)
+	}
+}
+
+// ridingChanged notices when the server takes the seat away, as when the car is removed.
+func (d *driver) ridingChanged(state *protocol.RidingState) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if state.PlayerID == d.player.ID && state.Action == protocol.ActionDismount {
+		d.sit(nil, -1)
+	}
+}

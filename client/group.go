@@ -1,0 +1,90 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// DefaultMaxDials is how many bots of a group may be dialling at once.
+const DefaultMaxDials = 64
+
+// GroupOptions configures a Group.
+type GroupOptions struct {
+	// Skips are the events to step over, beside those of belts and fluids.
+	Skips []protocol.SkipRule
+	// WitnessName names the one extra player through which snapshots are fetched for audits, and for diffs on the
+	// game's wire. Empty means "trainbot-witness".
+	WitnessName string
+	// MaxDials caps concurrent dials. Zero means DefaultMaxDials.
+	MaxDials int
+}
+
+// Group is what the bots of one run against one server share: decoded messages, the rail graph, the hash scheme and
+// the witness. Each bot still simulates and hashes its own replica. It is safe for concurrent use.
+type Group struct {
+	decoder *wire.Decoder
+	shared  reconcile.Shared
+	dials   chan struct{}
+	witness witness
+
+	mu        sync.Mutex
+	data      *sim.TrainData
+	dataText  string
+	firstTick *uint32
+}
+
+// NewGroup returns an empty group.
+func NewGroup(options GroupOptions) *Group {
+	return &Group{
+		decoder: wire.NewDecoder(options.Skips),
+		dials:   make(chan struct{}, cmp.Or(options.MaxDials, DefaultMaxDials)),
+		witness: witness{name: cmp.Or(options.WitnessName, DefaultName+"-witness"), turn: make(chan struct{}, 1)},
+	}
+}
+
+// Scheme returns the server's hash scheme, once it has been recognised.
+func (g *Group) Scheme() (sim.Scheme, bool) { return g.shared.Scheme() }
+
+// trainData parses what the server sent, once for all bots.
+func (g *Group) trainData(text string) (data *sim.TrainData, fresh bool, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.data != nil && g.dataText == text {
+		return g.data, false, nil
+	}
+	if data, err = sim.ParseTrainData([]byte(text)); err == nil {
+		g.data, g.dataText = data, text
+	}
+	return data, true, err
+}
+
+// runStart returns the tick of the group's first snapshot.
+func (g *Group) runStart(snapshotTick uint32) uint32 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.firstTick == nil {
+		g.firstTick = &snapshotTick
+	}
+	return *g.firstTick
+}
+
+func ticksAfter(tick, ticks uint32) uint32 {
+	return uint32(min(uint64(tick)+uint64(ticks), math.MaxUint32))
+}
+
+func (b *Bot) dial(ctx context.Context) (wire.Conn, error) {
+	select {
+	case b.options.Group.dials <- struct{}{}:
+		defer func() { <-b.options.Group.dials }()
+		return b.options.Dial(ctx, b.address)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

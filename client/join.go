@@ -1,0 +1,135 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/trainbot/buffer"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+const (
+	handshakeID = 1
+	// maxJoinBytes bounds what a server may send before the bot has joined.
+	maxJoinBytes = 4 * protocol.MaxMessageBytes
+)
+
+// greeting is what a server sends in answer to a handshake, in any order.
+type greeting struct {
+	player    *protocol.Player
+	snapshot  reconcile.Snapshot
+	trainData *protocol.TrainData
+	early     []protocol.Message
+	bytes     int
+}
+
+// join dials and shakes hands. A server that breaks the protocol gives an *Incident as the error.
+func (b *Bot) join(ctx context.Context, deadline time.Time, name string) (*session, error) {
+	s := &session{bot: b, started: time.Now()}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	conn, err := b.dial(ctx)
+	if err == nil {
+		s.link = newLink(conn, &b.options)
+		interrupt := context.AfterFunc(ctx, func() { s.link.close(ErrTimeout) })
+		if err = s.shakeHands(name); !interrupt() {
+			err = ErrTimeout
+		}
+		if err != nil {
+			s.link.close(err)
+		}
+	}
+	switch {
+	case err == nil:
+		return s, nil
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return nil, ErrTimeout
+	}
+	return nil, err
+}
+
+func (s *session) shakeHands(name string) error {
+	request, g := &protocol.Handshake{Identity: Identity(name)}, &s.greeting
+	if err := s.link.conn.WriteFrame(s.link.conn.Encoding().EncodeCall(request.Tag(), handshakeID, request)); err != nil {
+		return err
+	}
+	for g.player == nil || !g.snapshot.Complete() {
+		envelope, size, err := s.read()
+		if err == nil {
+			err = g.take(envelope, size)
+		}
+		if errors.Is(err, wire.ErrBadFrame) {
+			return unjoinedIncident(err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if name != s.bot.options.Name {
+		return nil
+	}
+	var err error
+	if s.data, err = s.bot.trainData(g.trainData); err != nil {
+		return unjoinedIncident(err)
+	}
+	return nil
+}
+
+func unjoinedIncident(err error) *reconcile.Incident {
+	return &reconcile.Incident{Kind: reconcile.KindProtocol, Detail: "while joining: " + err.Error(), Diff: []reconcile.Difference{}}
+}
+
+func (g *greeting) take(envelope protocol.Envelope, size int) error {
+	if g.bytes += size; g.bytes > maxJoinBytes || len(g.early) >= buffer.DefaultLimit {
+		return fmt.Errorf("%w: more than the limit of %d bytes or %d events before the snapshots", wire.ErrBadFrame, maxJoinBytes, buffer.DefaultLimit)
+	}
+	switch event := envelope.Event.(type) {
+	case nil:
+		if envelope.ID == handshakeID {
+			return g.takeReply(envelope)
+		}
+	case *protocol.TrainData:
+		g.trainData = event
+	default:
+		if !g.snapshot.Take(event) {
+			g.early = append(g.early, event)
+		}
+	}
+	return nil
+}
+
+func (g *greeting) takeReply(envelope protocol.Envelope) error {
+	var reply protocol.HandshakeReply
+	if err := decodeReply(envelope, &reply); err != nil {
+		return err
+	}
+	if g.player = reply.Accepted; g.player == nil {
+		g.player = &protocol.Player{Seat: -1}
+	}
+	return nil
+}
+
+func (b *Bot) trainData(sent *protocol.TrainData) (*sim.TrainData, error) {
+	switch {
+	case b.options.OrderOnly:
+		return nil, nil //nolint:nilnil // no data is what makes a replica check order only
+	case b.options.TrainData != nil:
+		return b.options.TrainData, nil
+	case sent == nil:
+		return nil, errors.New("the server sent no tb:event:trainData before its snapshots; pass --train-data")
+	}
+	data, fresh, err := b.options.Group.trainData(sent.Text)
+	if err != nil {
+		return nil, fmt.Errorf("the server's train data: %w", err)
+	}
+	if fresh {
+		for _, warning := range data.Warnings() {
+			b.emit(Warning{"the server's " + warning})
+		}
+	}
+	return data, nil
+}

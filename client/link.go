@@ -1,0 +1,215 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+)
+
+// Call is a request that has been sent.
+type Call struct {
+	request protocol.Request
+	due     time.Time
+	timer   *time.Timer
+	after   func(*Call)
+
+	done  chan struct{}
+	reply protocol.Message
+	train protocol.GUID
+	err   error
+}
+
+// Finished reports whether the call has its result. A request with no reply finishes once it is written.
+func (c *Call) Finished() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Result waits for the call to finish, which Options.RequestTimeout bounds. A refusal is an error of one of the
+// reason types in package protocol.
+func (c *Call) Result() (protocol.Message, error) {
+	<-c.done
+	return c.reply, c.err
+}
+
+// Train waits for the call to finish, and returns the train of the last snapshot before its reply. That is how the
+// game tells which train a PlaceCar has made.
+func (c *Call) Train() protocol.GUID {
+	<-c.done
+	return c.train
+}
+
+func (c *Call) wait(ctx context.Context) error {
+	select {
+	case <-c.done:
+		return c.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func failedCall(err error) *Call {
+	c := &Call{done: make(chan struct{}), err: err}
+	close(c.done)
+	return c
+}
+
+var errWriteBlocked = errors.New("the server does not read")
+
+// link is the writing side of a connection, and the requests that await a reply on it.
+type link struct {
+	conn    wire.Conn
+	options *Options
+	// due is when requests made now were due, if that is earlier than now. See epoch.
+	due atomic.Int64
+	// lastTrain belongs to the bot's goroutine.
+	lastTrain protocol.GUID
+
+	writing sync.Mutex
+
+	mu      sync.Mutex
+	lastID  int32
+	pending map[int32]*Call
+	cause   error
+}
+
+func newLink(conn wire.Conn, options *Options) *link {
+	return &link{conn: conn, options: options, lastID: handshakeID}
+}
+
+// dueNow is when a request that is made now should have gone out. Timing from there keeps a busy bot from hiding
+// its own delay.
+func (l *link) dueNow() time.Time {
+	if due := l.due.Load(); due != 0 {
+		return epoch.Add(time.Duration(due))
+	}
+	return time.Now()
+}
+
+// send writes a request. If it has a reply, after runs when the call ends, before any waiter sees the result.
+func (l *link) send(request protocol.Request, after func(*Call)) *Call {
+	call := &Call{request: request, reply: request.NewReply(), due: l.dueNow(), after: after, done: make(chan struct{})}
+	answered := call.reply != nil
+	id, open := l.register(call)
+	if !open {
+		return failedCall(ErrNotJoined)
+	}
+	err := l.write(l.conn.Encoding().EncodeCall(request.Tag(), id, request), call.due)
+	if !answered {
+		call.err = err
+		close(call.done)
+	} else if err != nil {
+		l.end(l.take(id), err)
+	}
+	return call
+}
+
+func (l *link) register(call *Call) (int32, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.cause != nil {
+		return 0, false
+	}
+	l.lastID = l.lastID%math.MaxInt32 + 1
+	id := l.lastID
+	if call.reply != nil {
+		if l.pending == nil {
+			l.pending = map[int32]*Call{}
+		}
+		l.pending[id] = call
+		call.timer = time.AfterFunc(l.options.RequestTimeout, func() { l.end(l.take(id), ErrTimeout) })
+	}
+	return id, true
+}
+
+func (l *link) write(frame []byte, due time.Time) error {
+	if len(frame) > protocol.MaxRequestBytes {
+		return fmt.Errorf("the request is larger than the limit of %d bytes", protocol.MaxRequestBytes)
+	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	defer time.AfterFunc(l.options.RequestTimeout, func() { l.close(errWriteBlocked) }).Stop()
+	if err := l.conn.WriteFrame(frame); err != nil {
+		l.close(err)
+		return ErrNotJoined
+	}
+	if sent := l.options.Trace.Sent; sent != nil {
+		sent(len(frame), time.Since(due))
+	}
+	return nil
+}
+
+func (l *link) take(id int32) *Call {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	call := l.pending[id]
+	delete(l.pending, id)
+	return call
+}
+
+func (l *link) end(call *Call, err error) {
+	if call == nil {
+		return
+	}
+	call.timer.Stop()
+	if call.err = err; call.after != nil {
+		call.after(call)
+	}
+	if replied := l.options.Trace.Replied; replied != nil {
+		replied(call.request.Tag(), time.Since(call.due), err)
+	}
+	close(call.done)
+}
+
+// resolve ends the call that a reply belongs to. A reply that nobody waits for any more is dropped.
+func (l *link) resolve(envelope protocol.Envelope) error {
+	call := l.take(envelope.ID)
+	if call == nil {
+		return nil
+	}
+	call.train = l.lastTrain
+	err := decodeReply(envelope, call.reply)
+	if l.end(call, err); errors.Is(err, wire.ErrBadFrame) {
+		return err
+	}
+	return nil
+}
+
+func decodeReply(envelope protocol.Envelope, into protocol.Message) error {
+	err := envelope.DecodeReply(into)
+	if _, refused := errors.AsType[*protocol.ErrorReply](err); refused {
+		return err
+	} else if err != nil {
+		return badFrame{err}
+	}
+	return protocol.Refusal(into)
+}
+
+// close ends the connection and every call on it. It returns the first cause that it was given.
+func (l *link) close(cause error) error {
+	l.mu.Lock()
+	pending, first := l.pending, l.cause == nil
+	if l.pending = nil; first {
+		l.cause = cause
+	}
+	cause = l.cause
+	l.mu.Unlock()
+	if first {
+		_ = l.conn.Close()
+	}
+	for _, call := range pending {
+		l.end(call, ErrNotJoined)
+	}
+	return cause
+}

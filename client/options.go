@@ -1,0 +1,135 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// The defaults of Options.
+const (
+	DefaultName           = "trainbot"
+	DefaultRequestTimeout = 10 * time.Second
+	DefaultStallAfter     = 5 * time.Second
+	DefaultJoinTimeout    = 10 * time.Second
+	DefaultMaxOutage      = 60 * time.Second
+	DefaultEventQueue     = 256
+)
+
+// Options configures a Bot. The zero value verifies every hash of a server on the native wire.
+type Options struct {
+	// Name decides the bot's identity, so the same name is the same player on every run.
+	Name string
+	// Seed decides the jitter of reconnects, together with Name.
+	Seed uint64
+	// Group is shared by the bots of one run. Nil gives the bot its own.
+	Group *Group
+
+	// TrainData is the server's train.json. tcp:// needs it; on the native wire it overrides what the server sends.
+	TrainData *sim.TrainData
+	// OrderOnly checks the sequence of ids and nothing else. The bot then has no world.
+	OrderOnly bool
+	// GapWindow is how many ticks an id may be late. Zero means reconcile.DefaultGapWindow.
+	GapWindow uint32
+	// BufferLimit bounds the entries that wait for their turn. Zero means buffer.DefaultLimit.
+	BufferLimit int
+	// StopOnDesync ends the bot at its first desync, where it would otherwise resync.
+	StopOnDesync bool
+	// Ticks, unless zero, ends the bot that many ticks past its group's first snapshot.
+	Ticks uint32
+	// AuditEvery, unless zero, compares the replica with a fresh join snapshot every so many ticks.
+	AuditEvery uint32
+	// Resume takes over the routes of a checkpoint. The world always comes from the server.
+	Resume *reconcile.Checkpoint
+
+	// RequestTimeout bounds every request, the handshake included.
+	RequestTimeout time.Duration
+	// StallAfter is how long a joined bot may go without a bundle.
+	StallAfter time.Duration
+	// JoinTimeout and MaxOutage are how long the bot may stay unjoined, at first and later, before that is an
+	// incident. It keeps trying either way.
+	JoinTimeout, MaxOutage time.Duration
+
+	// OnTick runs on the bot's goroutine as each tick closes. It must not block, and so must not call View, Stats,
+	// Checkpoint, Close or a method that takes a context. It may call Send and the other methods.
+	OnTick func(Tick)
+	// OnEvent, if set, gets the events in place of the queue behind Bot.Events, under the rules of OnTick.
+	OnEvent func(Event)
+	// EventQueue is the size of that queue. Zero means DefaultEventQueue.
+	EventQueue int
+	// CarEvents turns on CarAdded and CarRemoved.
+	CarEvents bool
+	// Trace observes the bot, for metrics and recordings.
+	Trace Trace
+
+	// Dial opens connections. Nil means wire.Dialer{}.Dial; set up a wire.Dialer for TLS, headers or a source address.
+	Dial func(context.Context, wire.Address) (wire.Conn, error)
+	// Sleep waits between attempts to join, or until the context ends. Nil means the wall clock.
+	Sleep func(context.Context, time.Duration)
+}
+
+// Tick is a tick that has just closed.
+type Tick struct {
+	reconcile.Tick
+	Bot *Bot
+	// Replica is exactly what the tick's hash covers. Read it, and only until OnTick returns.
+	Replica *reconcile.Replica
+}
+
+// Trace is a set of hooks, any of which may be nil. They must not block. Sent and Replied may run on any goroutine;
+// the others run on the bot's.
+type Trace struct {
+	// Received sees each frame. The event is nil for a reply.
+	Received func(event protocol.Message, bytes int, at time.Time)
+	// Sent sees each request, and how long after it was due it had been written.
+	Sent func(bytes int, late time.Duration)
+	// Replied sees the end of each request that has a reply, timed from when it was due.
+	Replied func(tag string, took time.Duration, err error)
+	// InputApplied sees how long a change of direction took to show in the train's lever. Setting it costs one
+	// timetable request for each train driven, to rule out auto-run.
+	InputApplied func(took time.Duration)
+
+	// Loaded, Fed and Compared see all that the replicas are given, which is enough to replay them.
+	Loaded   func(snapshot reconcile.Snapshot, data *sim.TrainData)
+	Fed      func(event protocol.Message)
+	Compared func(snapshot reconcile.Snapshot, audit bool)
+}
+
+func (o Options) withDefaults() Options {
+	o.Name = cmp.Or(o.Name, DefaultName)
+	o.RequestTimeout = cmp.Or(o.RequestTimeout, DefaultRequestTimeout)
+	o.StallAfter = cmp.Or(o.StallAfter, DefaultStallAfter)
+	o.JoinTimeout = cmp.Or(o.JoinTimeout, DefaultJoinTimeout)
+	o.MaxOutage = cmp.Or(o.MaxOutage, DefaultMaxOutage)
+	o.EventQueue = cmp.Or(o.EventQueue, DefaultEventQueue)
+	if o.Group == nil {
+		o.Group = NewGroup(GroupOptions{WitnessName: o.Name + "-witness"})
+	}
+	if o.Dial == nil {
+		o.Dial = wire.Dialer{}.Dial
+	}
+	if o.Sleep == nil {
+		o.Sleep = sleep
+	}
+	return o
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// Identity returns the identity under which a bot of that name joins.
+func Identity(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return "device:" + hex.EncodeToString(sum[:])
+}

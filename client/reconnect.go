@@ -1,0 +1,172 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"example.com/trainbot/reconcile"
+)
+
+const (
+	firstRetry = 250 * time.Millisecond
+	maxRetry   = 5 * time.Second
+	// A connection that has brought this many ticks resets the backoff.
+	healthyTicks = 40
+	// lastTry is how long a finishing bot waits for a server that has gone away.
+	lastTry = 2 * time.Second
+)
+
+// retries is an exponential backoff that never gives up. Its jitter is ours, because the library's is not seeded.
+type retries struct {
+	schedule *backoff.ExponentialBackOff
+	jitter   *rand.Rand
+}
+
+func newRetries(seed uint64, name string, clock backoff.Clock) retries {
+	nameHash := fnv.New64a()
+	_, _ = nameHash.Write([]byte(name))
+	return retries{
+		schedule: backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstRetry), backoff.WithMaxInterval(maxRetry),
+			backoff.WithMultiplier(2), backoff.WithRandomizationFactor(0), backoff.WithMaxElapsedTime(0), backoff.WithClockProvider(clock)),
+		jitter: rand.New(rand.NewPCG(seed, nameHash.Sum64())),
+	}
+}
+
+func (r retries) next() time.Duration {
+	return time.Duration(float64(r.schedule.NextBackOff()) * (0.1 + 0.9*r.jitter.Float64()))
+}
+
+// absence is one spell of being unjoined.
+type absence struct {
+	since    time.Time
+	limit    time.Duration
+	lost     bool // the bot had a connection and did not mean to give it up
+	failure  error
+	reported bool
+}
+
+func (b *Bot) run() {
+	defer func() {
+		b.cancel()
+		b.state.Store(int32(StateEnded))
+		close(b.events)
+		close(b.done)
+	}()
+	retry := newRetries(b.options.Seed, b.options.Name, backoff.SystemClock)
+	settle := sync.OnceFunc(func() { close(b.firstOutcome) })
+	away := absence{since: time.Now(), limit: b.options.JoinTimeout}
+	for {
+		s := b.rejoinUntilJoined(&away, retry, settle)
+		if s == nil {
+			return
+		}
+		if b.err = s.begin(away.lost); b.err != nil {
+			return
+		}
+		settle()
+		end := s.follow()
+		if s.ticks >= healthyTicks {
+			retry.schedule.Reset()
+		}
+		if incident := b.LastIncident(); b.options.StopOnDesync && b.replica.Halted() && incident != nil {
+			b.err = incident
+		}
+		if end == endBot || (end == endLeft && !b.awaitRejoin()) {
+			return
+		}
+		away = absence{since: time.Now(), limit: b.options.MaxOutage, lost: end == endLost}
+	}
+}
+
+// rejoinUntilJoined returns nil if the bot is to end instead.
+func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *session {
+	for wait := away.lost; ; wait = true {
+		b.state.Store(int32(StateConnecting))
+		outageAt := away.since.Add(away.limit)
+		if wait {
+			delay := retry.next()
+			if !away.reported {
+				delay = min(delay, time.Until(outageAt))
+			}
+			b.options.Sleep(b.finishing, delay)
+		}
+		if b.finishing.Err() != nil {
+			return b.tryLast(away)
+		}
+		if !away.reported && !time.Now().Before(outageAt) {
+			b.reportOutage(away, "for "+away.limit.String())
+			settle()
+		}
+		deadline := time.Now().Add(b.options.RequestTimeout)
+		if !away.reported && outageAt.Before(deadline) {
+			deadline = outageAt
+		}
+		if s := b.attempt(b.finishing, deadline, away); s != nil {
+			return s
+		}
+	}
+}
+
+func (b *Bot) attempt(ctx context.Context, deadline time.Time, away *absence) *session {
+	s, err := b.join(ctx, deadline, b.options.Name)
+	if err != nil && ctx.Err() == nil {
+		// An attempt that the outage's limit cut short says less than the failure before it.
+		if away.failure == nil || !errors.Is(err, ErrTimeout) {
+			away.failure = err
+		}
+		if incident, ok := errors.AsType[*reconcile.Incident](err); ok {
+			b.report(incident)
+		}
+		b.emit(JoinFailed{err})
+	}
+	return s
+}
+
+// tryLast keeps a server that died shortly before the end of a run from passing, and one that only cut the
+// connection from failing.
+func (b *Bot) tryLast(away *absence) *session {
+	if away.reported || (!away.lost && away.failure == nil) {
+		return nil
+	}
+	deadline := time.Now().Add(lastTry)
+	for b.ctx.Err() == nil && time.Now().Before(deadline) {
+		if s := b.attempt(b.ctx, deadline, away); s != nil {
+			return s
+		}
+		b.options.Sleep(b.ctx, firstRetry)
+	}
+	// A server that takes the connection but is slow to answer has not had its time yet.
+	if b.ctx.Err() == nil && !errors.Is(away.failure, ErrTimeout) {
+		b.reportOutage(away, "when the run ended")
+	}
+	return nil
+}
+
+func (b *Bot) reportOutage(away *absence, when string) {
+	away.reported = true
+	detail := fmt.Sprintf("not joined to %s %s", b.address, when)
+	if away.failure != nil {
+		detail += ": " + away.failure.Error()
+	}
+	incident := &reconcile.Incident{Kind: reconcile.KindOutage, Detail: detail, Diff: []reconcile.Difference{}}
+	b.View(func(r *reconcile.Replica) { incident = r.Report(reconcile.KindOutage, detail) })
+	b.report(incident)
+}
+
+func (b *Bot) awaitRejoin() bool {
+	b.state.Store(int32(StateAway))
+	select {
+	case <-b.rejoin:
+		b.leaving.Store(false)
+		return true
+	case <-b.finishing.Done():
+		return false
+	}
+}

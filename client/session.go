@@ -1,0 +1,263 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// ending is why a session is over.
+type ending int
+
+const (
+	goOn ending = iota
+	endLost
+	endLeft
+	endBot
+)
+
+// session is one connection, from its handshake to its end. Only the bot's goroutine uses it.
+type session struct {
+	bot      *Bot
+	link     *link
+	started  time.Time
+	greeting greeting
+	data     *sim.TrainData
+	watchdog watchdog
+	recovery recovery
+	// arrival is when the message in hand came, and so when a request made on account of it was due.
+	arrival time.Time
+	ticks   uint32
+	// lost is why the connection ended, if not by the bot's choice.
+	lost error
+}
+
+// badFrame gives an error from decoding the same class as one from framing.
+type badFrame struct{ error }
+
+func (badFrame) Is(target error) bool { return target == wire.ErrBadFrame }
+
+func (s *session) read() (protocol.Envelope, int, error) {
+	frame, err := s.link.conn.ReadFrame()
+	if err != nil {
+		return protocol.Envelope{}, 0, err
+	}
+	s.arrival = time.Now()
+	envelope, err := s.bot.options.Group.decoder.Decode(s.link.conn.Encoding(), frame)
+	if err != nil {
+		return envelope, 0, badFrame{err}
+	}
+	return envelope, len(frame), nil
+}
+
+// begin turns the greeting into a replica. An error ends the bot.
+func (s *session) begin(reconnect bool) error {
+	b, g := s.bot, s.greeting
+	s.greeting = greeting{}
+	if received := b.options.Trace.Received; received != nil {
+		received(nil, g.bytes, s.arrival)
+	}
+	if err := s.load(g.snapshot); err != nil {
+		s.link.close(err)
+		return err
+	}
+	b.driver.joined(*g.player)
+	b.link.Store(s.link)
+	b.state.Store(int32(StateJoined))
+	if reconnect {
+		b.count(&b.earlier.Reconnects)
+	}
+	b.emit(Joined{*g.player, g.snapshot.Trains.ServerTick, time.Since(s.started)})
+	b.resynced(g.snapshot)
+	for _, event := range g.early {
+		s.handleEvent(event)
+	}
+	return nil
+}
+
+func (b *Bot) count(counter *uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	*counter++
+}
+
+// load replaces the bot's replica.
+func (s *session) load(snapshot reconcile.Snapshot) error {
+	b, tick := s.bot, snapshot.Trains.ServerTick
+	b.planLastTick(tick)
+	b.nextAudit = ticksAfter(tick, b.options.AuditEvery)
+	b.routes.outdateAll()
+	options := reconcile.Options{
+		Data: s.data, Shared: &b.options.Group.shared, GapWindow: b.options.GapWindow, BufferLimit: b.options.BufferLimit,
+		LastTick: b.lastTick, OnTick: s.tickClosed, OnApplied: b.applied, OnIncident: b.report, Routes: b.routes.states,
+	}
+	if b.options.CarEvents {
+		options.OnCar = b.carChanged
+	}
+	if loaded := b.options.Trace.Loaded; loaded != nil {
+		loaded(snapshot, s.data)
+	}
+	replica, err := reconcile.Load(snapshot, options)
+	if incident, ok := errors.AsType[*reconcile.Incident](err); ok {
+		b.report(incident)
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var carsBefore []reconcile.CarChange
+	if b.replica != nil {
+		b.earlier.Stats = b.earlier.Add(b.replica.Stats())
+		if b.options.CarEvents {
+			carsBefore = b.replica.AllCars()
+		}
+	}
+	if b.replica = replica; b.options.CarEvents {
+		reconcile.ReportCarChanges(carsBefore, replica.AllCars(), b.carChanged)
+	}
+	return nil
+}
+
+func (b *Bot) planLastTick(snapshotTick uint32) {
+	switch {
+	case b.options.Ticks == 0:
+	case b.replica == nil:
+		b.lastTick = ticksAfter(b.options.Group.runStart(snapshotTick), b.options.Ticks)
+	case snapshotTick < b.replica.Applied().Tick():
+		// The server has gone back, so only what was left of the run remains.
+		b.lastTick = ticksAfter(snapshotTick, b.lastTick-min(b.lastTick, b.replica.Applied().Tick()))
+	}
+}
+
+// follow reads and applies until the session is over.
+func (s *session) follow() ending {
+	b := s.bot
+	s.watchdog.start(b.options.StallAfter, s.link)
+	defer s.watchdog.stop()
+	defer context.AfterFunc(b.ctx, func() { s.link.close(context.Canceled) })()
+	end := s.review(false)
+	for end == goOn {
+		newest := b.replica.NewestTick()
+		if err := s.handleNext(); err != nil {
+			end = s.broken(err)
+			break
+		}
+		advanced := b.replica.NewestTick() != newest
+		if advanced {
+			s.ticks++
+			s.watchdog.feed(s.arrival)
+		}
+		end = s.review(advanced)
+	}
+	b.link.Store(nil)
+	s.link.close(ErrNotJoined)
+	b.emit(Disconnected{s.lost})
+	return end
+}
+
+func (s *session) handleNext() error {
+	envelope, size, err := s.read()
+	if err != nil {
+		return err
+	}
+	if received := s.bot.options.Trace.Received; received != nil {
+		received(envelope.Event, size, s.arrival)
+	}
+	if envelope.Event == nil {
+		return s.link.resolve(envelope)
+	}
+	s.handleEvent(envelope.Event)
+	return nil
+}
+
+func (s *session) handleEvent(event protocol.Message) {
+	switch e := event.(type) {
+	case *protocol.TrainSnapshot:
+		s.link.lastTrain = e.Subject()
+	case *protocol.RidingState:
+		s.bot.driver.ridingChanged(e)
+		s.bot.emit(RidingChanged{*e})
+		return
+	case *protocol.Notification:
+		s.bot.emit(Notified{*e})
+		return
+	}
+	s.feed(event)
+}
+
+func (s *session) feed(event protocol.Message) {
+	b := s.bot
+	if fed := b.options.Trace.Fed; fed != nil {
+		fed(event)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.replica.Receive(event)
+}
+
+func (s *session) tickClosed(tick reconcile.Tick) {
+	b := s.bot
+	b.driver.repeat(b)
+	b.routes.update(b, b.replica)
+	if b.options.OnTick != nil {
+		s.link.due.Store(int64(s.arrival.Sub(epoch)))
+		b.options.OnTick(Tick{tick, b, b.replica})
+		s.link.due.Store(0)
+	}
+}
+
+// review decides what follows a message. The bot leaves only on a new bundle, which shows the server to be alive.
+func (s *session) review(advanced bool) ending {
+	b := s.bot
+	if b.replica.Halted() {
+		return s.recover()
+	}
+	switch {
+	case b.replica.Done():
+		return endBot
+	case !advanced || b.replica.Waiting() || b.replica.Auditing():
+	case b.finishWanted.Load():
+		return endBot
+	case b.leaving.Load():
+		return endLeft
+	case b.options.AuditEvery != 0 && s.data != nil && b.replica.Applied().Tick() >= b.nextAudit:
+		s.audit()
+	}
+	return goOn
+}
+
+// broken accounts for a connection that has failed.
+func (s *session) broken(err error) ending {
+	b := s.bot
+	cause := s.link.close(err)
+	s.lost = cause
+	b.View(func(r *reconcile.Replica) {
+		switch {
+		case errors.Is(cause, errStalled):
+			if r.End(); !b.pastLastTick() {
+				defer b.report(r.Report(reconcile.KindStall, fmt.Sprintf("no bundle for %s", b.options.StallAfter)))
+			}
+		case errors.Is(cause, wire.ErrBadFrame):
+			defer b.report(r.Report(reconcile.KindProtocol, cause.Error()))
+		}
+		r.Abandon("the connection ended before a snapshot came")
+	})
+	if b.ctx.Err() != nil {
+		s.lost = nil
+		return endBot
+	}
+	if b.replica.Halted() {
+		if b.resync.begin(); s.endsAtDesync() {
+			return endBot
+		}
+	}
+	if errors.Is(cause, errStalled) && b.finishWanted.Load() {
+		return endBot
+	}
+	return endLost
+}

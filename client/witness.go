@@ -1,0 +1,72 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+)
+
+// witness fetches join snapshots over a second connection. All bots of a group take turns under one identity, and
+// share what it brings.
+type witness struct {
+	name string
+	turn chan struct{}
+
+	snapshot reconcile.Snapshot
+	err      error
+	ended    time.Time
+}
+
+// askWitness returns a snapshot that is no older than the replica. The bot's own connection stays open but unread
+// meanwhile, so the replica cannot run past the snapshot.
+func (s *session) askWitness() (reconcile.Snapshot, error) {
+	b, w, asked := s.bot, &s.bot.options.Group.witness, time.Now()
+	s.watchdog.stop()
+	defer s.watchdog.resume()
+	select {
+	case w.turn <- struct{}{}:
+		defer func() { <-w.turn }()
+	case <-b.ctx.Done():
+		return reconcile.Snapshot{}, b.ctx.Err()
+	}
+	sharedFailure := w.err != nil && w.ended.After(asked) && !errors.Is(w.err, context.Canceled)
+	stillGood := w.err == nil && w.ended.After(s.started) && w.snapshot.Watermark() >= b.replica.Applied()
+	if !sharedFailure && !stillGood {
+		w.snapshot, w.err = b.fetchAsWitness(w.name)
+		w.ended = time.Now()
+	}
+	return w.snapshot, w.err
+}
+
+func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
+	deadline := time.Now().Add(b.options.RequestTimeout)
+	for {
+		s, err := b.join(b.ctx, deadline, name)
+		switch {
+		case err == nil:
+			s.link.close(ErrNotJoined)
+			return s.greeting.snapshot, nil
+		case b.ctx.Err() != nil:
+			return reconcile.Snapshot{}, context.Canceled
+		case !errors.Is(err, protocol.ErrIdentityInUse):
+			return reconcile.Snapshot{}, err
+		}
+		// The server has yet to notice that the last witness connection closed.
+		b.options.Sleep(b.ctx, firstRetry)
+	}
+}
+
+func (s *session) audit() {
+	b := s.bot
+	snapshot, err := s.askWitness()
+	b.nextAudit = ticksAfter(b.replica.Applied().Tick(), b.options.AuditEvery)
+	if err == nil {
+		b.nextAudit = ticksAfter(snapshot.Trains.ServerTick, b.options.AuditEvery)
+		s.compare(snapshot, true)
+	} else if b.ctx.Err() == nil {
+		b.emit(Warning{"an audit got no snapshot: " + err.Error()})
+	}
+}

@@ -1,0 +1,137 @@
+package protocol
+
+// RailEditMode says whether an EditRail lays or lifts a track.
+type RailEditMode int32
+
+// The rail edit modes.
+const (
+	ModeConnect RailEditMode = iota
+	ModeDisconnect
+)
+
+// PlaceCar puts a new train of one car on the track.
+type PlaceCar struct {
+	Position RailPosition
+	CarType  GUID
+}
+
+// Tag implements Message.
+func (*PlaceCar) Tag() string { return "va:placeTrainCar" }
+
+// NewReply implements Request.
+func (*PlaceCar) NewReply() Message { return new(PlaceReply) }
+
+func (m *PlaceCar) fields(c *coder) { c.object(&m.Position); c.guid(&m.CarType) }
+
+// PlaceReply answers a PlaceCar. The new train comes in the TrainSnapshot before it.
+type PlaceReply struct {
+	OK     bool
+	Reason PlaceError
+}
+
+// Tag implements Message.
+func (*PlaceReply) Tag() string { return new(PlaceCar).Tag() }
+
+func (m *PlaceReply) fields(c *coder) { c.flag(&m.OK); c.i32((*int32)(&m.Reason)) }
+
+// AttachCar couples a new car to a train. The car's facing in the train is FacingForward XOR AtHead; where that
+// is false, the server reverses Position before it checks that the car touches the train.
+type AttachCar struct {
+	TrainID       GUID
+	Position      RailPosition
+	CarType       GUID
+	FacingForward bool
+	AtHead        bool
+}
+
+// Tag implements Message.
+func (*AttachCar) Tag() string { return "va:attachTrainCarToUnit" }
+
+// NewReply implements Request.
+func (*AttachCar) NewReply() Message { return new(AttachReply) }
+
+func (m *AttachCar) fields(c *coder) {
+	c.guid(&m.TrainID)
+	c.object(&m.Position)
+	c.guid(&m.CarType)
+	c.flag(&m.FacingForward)
+	c.flag(&m.AtHead)
+}
+
+// AttachReply answers an AttachCar.
+type AttachReply struct {
+	OK     bool
+	Reason AttachError
+}
+
+// Tag implements Message.
+func (*AttachReply) Tag() string { return new(AttachCar).Tag() }
+
+func (m *AttachReply) fields(c *coder) { c.flag(&m.OK); c.i32((*int32)(&m.Reason)) }
+
+// RemoveCar takes a car off the track, which may split its train.
+type RemoveCar struct {
+	Car CarID
+}
+
+// Tag implements Message.
+func (*RemoveCar) Tag() string { return "va:removeTrainCar" }
+
+// NewReply implements Request.
+func (*RemoveCar) NewReply() Message { return nil }
+
+func (m *RemoveCar) fields(c *coder) { c.i64((*int64)(&m.Car)) }
+
+// EditRail lays or lifts the track between two nodes, in both directions. Tool is zero to disconnect.
+type EditRail struct {
+	RailEnds
+	Mode RailEditMode
+	Tool GUID
+}
+
+// Tag implements Message.
+func (*EditRail) Tag() string { return "va:railConnectionEdit" }
+
+// NewReply implements Request.
+func (*EditRail) NewReply() Message { return new(RailEditReply) }
+
+func (m *EditRail) fields(c *coder) {
+	m.inline(c)
+	c.i32((*int32)(&m.Mode))
+	c.guid(&m.Tool)
+}
+
+// RailEditReply answers an EditRail.
+type RailEditReply struct {
+	OK     bool
+	Reason RailEditError
+	Mode   RailEditMode
+}
+
+// Tag implements Message.
+func (*RailEditReply) Tag() string { return new(EditRail).Tag() }
+
+func (m *RailEditReply) fields(c *coder) {
+	c.flag(&m.OK)
+	c.i32((*int32)(&m.Reason))
+	c.i32((*int32)(&m.Mode))
+}
+
+// ConnectByDest lays a track between two nodes named by place. A refusal comes as a Notification.
+type ConnectByDest struct {
+	From Dest
+	To   Dest
+	Tool GUID
+}
+
+// Tag implements Message.
+func (*ConnectByDest) Tag() string { return "va:railConnectByDestination" }
+
+// NewReply implements Request.
+func (*ConnectByDest) NewReply() Message { return nil }
+
+func (m *ConnectByDest) fields(c *coder) {
+	c.object(&m.From)
+	c.object(&m.To)
+	c.guid(&m.Tool)
+}

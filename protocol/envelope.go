@@ -1,0 +1,199 @@
+package protocol
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/tinylib/msgp/msgp"
+)
+
+// Encoding is the form of a wire's frames.
+type Encoding uint8
+
+// The two encodings.
+const (
+	// CBOR is the native wire's: [tag, id, body].
+	CBOR Encoding = iota
+	// MessagePack is the game's: [tag, id, fields...], with each event's payload nested as bytes.
+	MessagePack
+)
+
+const (
+	gameEventTag = "va:event"
+	errorTag     = "tb:error"
+	maxTagBytes  = 256
+)
+
+func (e Encoding) format() format {
+	if e == MessagePack {
+		return msgpackFormat{}
+	}
+	return cborFormat{}
+}
+
+// Envelope is a decoded frame from a server: an event, or the reply to request ID.
+type Envelope struct {
+	// Event is nil for a reply.
+	Event Message
+	ID    int32
+
+	encoding Encoding
+	tag      string
+	frame    []byte
+}
+
+// DecodeReply reads a reply into the type that its request expects. The game matches replies by id alone, so the
+// frame does not say which. An error reply is returned as an *ErrorReply.
+func (env Envelope) DecodeReply(into Message) error {
+	if env.tag == errorTag {
+		into = new(ErrorReply)
+	}
+	err := env.encoding.read(env.frame, func(c *coder, _ string, _ int32) { env.encoding.body(c, into) })
+	if refusal, ok := into.(*ErrorReply); ok && err == nil {
+		return refusal
+	}
+	return err
+}
+
+// EncodeEvent returns the frame that broadcasts m.
+func (e Encoding) EncodeEvent(m Message) []byte {
+	if e == CBOR {
+		return e.EncodeCall(m.Tag(), 0, m)
+	}
+	return e.write(gameEventTag, 0, func(c *coder) {
+		c.writeArray(func() {
+			tag := m.Tag()
+			c.text(&tag)
+			c.data = msgp.AppendBytes(c.data, e.encodePayload(m))
+			c.keys++
+			c.unused()
+		})
+	})
+}
+
+// EncodeCall returns the frame of a request or of its reply. Both carry the request's tag and id.
+func (e Encoding) EncodeCall(tag string, id int32, body Message) []byte {
+	return e.write(tag, id, func(c *coder) { e.body(c, body) })
+}
+
+// Decode reads a frame from a server. The result does not refer to frame. Tags that neither this package nor skips
+// know become an *Unknown.
+func (e Encoding) Decode(frame []byte, skips []SkipRule) (Envelope, error) {
+	env := Envelope{encoding: e}
+	err := e.read(frame, func(c *coder, tag string, id int32) {
+		switch {
+		case e == MessagePack && tag == gameEventTag:
+			env.Event = readGameEvent(c, skips)
+		case e == CBOR && id == 0:
+			env.Event = eventFor(tag, skips)
+			c.event(env.Event)
+		default:
+			env.ID, env.tag, env.frame = id, tag, bytes.Clone(frame)
+		}
+	})
+	return env, err
+}
+
+// DecodeRequest reads a frame from a client. The id is valid even with an error, if the frame got that far.
+func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err error) {
+	err = e.read(frame, func(c *coder, tag string, requestID int32) {
+		id = requestID
+		if newMessage := newRequest[tag]; newMessage != nil {
+			request = newMessage()
+			e.body(c, request)
+		} else {
+			c.fail(errors.New("unknown request"))
+		}
+	})
+	return request, id, err
+}
+
+func (e Encoding) body(c *coder, m Message) {
+	if e == MessagePack {
+		m.fields(c)
+	} else {
+		c.payload(m)
+	}
+}
+
+func (c *coder) payload(m Message) {
+	if !c.object(m) {
+		c.fail(errors.New("the payload is missing"))
+	}
+}
+
+func (c *coder) event(m Message) {
+	if _, unknown := m.(*Unknown); !unknown {
+		c.payload(m)
+	}
+}
+
+func (e Encoding) encodePayload(m Message) []byte {
+	c := coder{format: e.format(), writing: true}
+	c.object(m)
+	return c.data
+}
+
+func readGameEvent(c *coder, skips []SkipRule) (event Message) {
+	if !c.present() {
+		c.fail(errors.New("the event is missing"))
+		return nil
+	}
+	c.readArray(func() {
+		var tag string
+		c.tag(&tag)
+		event = eventFor(tag, skips)
+		nested := coder{format: c.format}
+		if c.present() {
+			nested.keys = 1
+			nested.data, c.data, c.err = msgp.ReadBytesZC(c.data)
+		}
+		if nested.event(event); nested.err != nil {
+			c.fail(fmt.Errorf("%q: %w", tag, nested.err))
+		}
+	})
+	return event
+}
+
+func (c *coder) tag(tag *string) {
+	if c.text(tag); len(*tag) > maxTagBytes {
+		*tag = ""
+		c.fail(fmt.Errorf("a tag is longer than the limit of %d bytes", maxTagBytes))
+	}
+}
+
+func (e Encoding) write(tag string, id int32, body func(*coder)) []byte {
+	c := coder{format: e.format(), writing: true, data: make([]byte, 0, 128)}
+	c.writeArray(func() {
+		c.text(&tag)
+		c.i32(&id)
+		body(&c)
+	})
+	return c.data
+}
+
+func (e Encoding) read(frame []byte, body func(c *coder, tag string, id int32)) error {
+	c := coder{format: e.format(), data: frame}
+	if e == CBOR {
+		if err := cborLibrary.Wellformed(frame); err != nil {
+			return fmt.Errorf("undecodable message: %w", err)
+		}
+	}
+	var tag string
+	c.readArray(func() {
+		var id int32
+		c.require(2)
+		c.tag(&tag)
+		if c.i32(&id); c.err == nil {
+			body(&c, tag, id)
+		}
+	})
+	switch {
+	case c.err == nil:
+		return nil
+	case tag == "":
+		return fmt.Errorf("undecodable message: %w", c.err)
+	}
+	return fmt.Errorf("undecodable message %q: %w", tag, c.err)
+}

@@ -1,0 +1,140 @@
+package protocol
+
+import "fmt"
+
+// Rejection is why a handshake was turned down. Zero means accepted.
+type Rejection int32
+
+// The values of Rejection.
+const (
+	ErrBadIdentity Rejection = iota + 1
+	ErrIdentityInUse
+	ErrHandshakeCutOff
+	ErrAlreadyJoined
+)
+
+func (e Rejection) Error() string {
+	return reason("handshake", int32(e), "the identity has the wrong form", "the identity is already connected", "the socket closed", "this connection has already joined")
+}
+
+// RideError is why a Ride was refused. Zero means success.
+type RideError int32
+
+// The values of RideError.
+const (
+	ErrNoSeat RideError = iota + 1
+	ErrCarNotFound
+	ErrAlreadyRiding
+	ErrNotRiding
+	ErrInvalidPlayer
+)
+
+func (e RideError) Error() string {
+	return reason("ride", int32(e), "no seat", "car not found", "already riding", "not riding", "invalid player")
+}
+
+// ScheduleError is why a timetable request was refused.
+type ScheduleError int32
+
+// The values of ScheduleError.
+const (
+	ErrScheduleNoTrain ScheduleError = iota + 1
+	ErrScheduleNoBlock
+	ErrScheduleNotStation
+	ErrScheduleBadRequest
+	ErrScheduleBadSide
+)
+
+func (e ScheduleError) Error() string {
+	return reason("timetable", int32(e), "no train", "no block", "not a station", "bad request", "bad side")
+}
+
+// PlaceError is why a PlaceCar was refused.
+type PlaceError int32
+
+// The values of PlaceError.
+const (
+	ErrPlaceBadRequest PlaceError = iota + 1
+	ErrPlaceNoRail
+	ErrPlaceUnknownCarType
+	ErrPlaceBadPosition
+	ErrPlaceLocked
+	ErrPlaceItemsShort
+)
+
+func (e PlaceError) Error() string {
+	return reason("place", int32(e), "bad request", "no such rail", "unknown car type", "bad position", "locked", "items short")
+}
+
+// AttachError is why an AttachCar was refused.
+type AttachError int32
+
+// The values of AttachError.
+const (
+	ErrAttachBadRequest AttachError = iota + 1
+	ErrAttachNoRail
+	ErrAttachUnknownCarType
+	ErrAttachBadPosition
+	ErrAttachNoTrain
+	ErrAttachLocked
+	ErrAttachItemsShort
+)
+
+func (e AttachError) Error() string {
+	return reason("attach", int32(e), "bad request", "no such rail", "unknown car type", "bad position", "no train", "locked", "items short")
+}
+
+// RailEditError is why an EditRail was refused.
+type RailEditError int32
+
+// The values of RailEditError.
+const (
+	ErrRailBadNode RailEditError = iota + 1
+	ErrRailTrainOnIt
+	ErrRailInsideStation
+	ErrRailBadMode
+	ErrRailItemsShort
+	ErrRailInventoryFull
+	ErrRailTooLong
+	ErrRailLocked
+	ErrRailOther
+)
+
+func (e RailEditError) Error() string {
+	return reason("rail edit", int32(e), "bad node", "train on it", "inside a station", "bad mode", "items short", "inventory full", "too long", "locked", "other")
+}
+
+func reason(request string, code int32, names ...string) string {
+	if code < 1 || int(code) > len(names) {
+		return fmt.Sprintf("%s refused: code %d", request, code)
+	}
+	return request + " refused: " + names[code-1]
+}
+
+// Refusal returns the reason code of a reply as an error, or nil if the reply reports success.
+func Refusal(reply Message) error {
+	switch r := reply.(type) {
+	case *HandshakeReply:
+		return unless(r.Rejection == 0, r.Rejection)
+	case *RideReply:
+		return unless(r.Result == 0, r.Result)
+	case *ScheduleReply:
+		return unless(r.OK, r.Reason)
+	case *TimetableReply:
+		return unless(r.Found && r.Timetable != nil, ErrScheduleNoTrain)
+	case *PlaceReply:
+		return unless(r.OK, r.Reason)
+	case *AttachReply:
+		return unless(r.OK, r.Reason)
+	case *RailEditReply:
+		return unless(r.OK, r.Reason)
+	}
+	return nil
+}
+
+func unless(ok bool, err error) error {
+	if ok {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,127 @@
+package protocol
+
+// StopSide is the side of a station at which a train stops.
+type StopSide int32
+
+// The sides of a station.
+const (
+	SideFront StopSide = iota + 1
+	SideBack
+)
+
+// Departure is what a docked train waits for.
+type Departure int32
+
+// The departure conditions.
+const (
+	DepartWhenFull Departure = iota + 1
+	DepartWhenEmpty
+	DepartAfterWait
+)
+
+// ScheduleOperation selects what an EditSchedule changes.
+type ScheduleOperation int32
+
+// The schedule operations.
+const (
+	ReplaceTimetable ScheduleOperation = iota + 1
+	SetAutoRun
+)
+
+// Stop is one entry of a timetable.
+type Stop struct {
+	Station   BlockPosition
+	Side      StopSide
+	Departure Departure
+	WaitTicks int32
+}
+
+func (m *Stop) fields(c *coder) {
+	c.object(&m.Station)
+	c.i32((*int32)(&m.Side))
+	c.i32((*int32)(&m.Departure))
+	c.i32(&m.WaitTicks)
+}
+
+// At reports whether a node with that Dest belongs to the stop.
+func (m *Stop) At(dest Dest) bool {
+	return dest.BlockPosition == m.Station && dest.IsFrontSide == (m.Side == SideFront)
+}
+
+// Timetable is a train's stops. Current indexes the one that it is heading for or docked at.
+type Timetable struct {
+	TrainID GUID
+	AutoRun bool
+	Current int32
+	Stops   []Stop
+}
+
+func (m *Timetable) fields(c *coder) {
+	c.guid(&m.TrainID)
+	c.flag(&m.AutoRun)
+	c.i32(&m.Current)
+	list(c, &m.Stops)
+}
+
+// EditSchedule replaces a train's timetable or switches its auto-run.
+type EditSchedule struct {
+	TrainID   GUID
+	Operation ScheduleOperation
+	Stops     []Stop
+	AutoRun   bool
+}
+
+// Tag implements Message.
+func (*EditSchedule) Tag() string { return "va:trainScheduleEdit" }
+
+// NewReply implements Request.
+func (*EditSchedule) NewReply() Message { return new(ScheduleReply) }
+
+func (m *EditSchedule) fields(c *coder) {
+	c.guid(&m.TrainID)
+	c.i32((*int32)(&m.Operation))
+	list(c, &m.Stops)
+	c.flag(&m.AutoRun)
+}
+
+// ScheduleReply answers an EditSchedule. AutoRun is the resulting state, which may be off although OK is set.
+type ScheduleReply struct {
+	OK        bool
+	Reason    ScheduleError
+	Operation ScheduleOperation
+	AutoRun   bool
+}
+
+// Tag implements Message.
+func (*ScheduleReply) Tag() string { return new(EditSchedule).Tag() }
+
+func (m *ScheduleReply) fields(c *coder) {
+	c.flag(&m.OK)
+	c.i32((*int32)(&m.Reason))
+	c.i32((*int32)(&m.Operation))
+	c.flag(&m.AutoRun)
+}
+
+// GetTimetable asks for a train's timetable.
+type GetTimetable struct {
+	TrainID GUID
+}
+
+// Tag implements Message.
+func (*GetTimetable) Tag() string { return "va:getTrainTimetable" }
+
+// NewReply implements Request.
+func (*GetTimetable) NewReply() Message { return new(TimetableReply) }
+
+func (m *GetTimetable) fields(c *coder) { c.guid(&m.TrainID) }
+
+// TimetableReply answers a GetTimetable.
+type TimetableReply struct {
+	Found     bool
+	Timetable *Timetable
+}
+
+// Tag implements Message.
+func (*TimetableReply) Tag() string { return new(GetTimetable).Tag() }
+
+func (m *TimetableReply) fields(c *coder) { c.flag(&m.Found); optional(c, &m.Timetable) }

@@ -1,0 +1,140 @@
+package reconcile
+
+import (
+	"fmt"
+
+	"example.com/trainbot/sim"
+)
+
+// fault is why a replica has halted, and how far the explanation has come.
+type fault struct {
+	incident  *Incident
+	reference *Snapshot
+	reported  bool
+}
+
+func (r *Replica) halt(kind Kind, firstBad uint32, detail string) {
+	r.fault, r.audit = &fault{incident: r.newIncident(kind, firstBad, detail)}, nil
+}
+
+// Halted reports whether the replica has met a gap, a mismatch or a simulation failure.
+func (r *Replica) Halted() bool { return r.fault != nil }
+
+// Unexplained reports whether the replica has halted and has yet to report its incident. Call Explain and keep
+// feeding it, or call Abandon.
+func (r *Replica) Unexplained() bool { return r.fault != nil && !r.fault.reported }
+
+// Explain gives a halted replica a later snapshot to compare with. The replica steps on past its closed gate, and
+// reports its incident on reaching the snapshot's watermark, which may take further messages.
+func (r *Replica) Explain(reference Snapshot) {
+	if r.Unexplained() {
+		r.fault.reference = &reference
+		r.pursue(nil)
+	}
+}
+
+// Abandon reports a halted replica's incident without a diff, and says why there is none.
+func (r *Replica) Abandon(why string) {
+	if r.Unexplained() {
+		r.fault.incident.DiffNote = "no diff: " + why
+		r.conclude()
+	}
+}
+
+func (r *Replica) pursue(overflow error) {
+	if !r.Unexplained() {
+		return
+	}
+	if reference := r.fault.reference; reference != nil {
+		watermark := reference.Watermark()
+		for r.Applied() < watermark && r.forceStep() {
+		}
+		switch {
+		case r.Applied() == watermark:
+			r.compare(r.fault.incident, *reference)
+			r.conclude()
+		case r.Applied() > watermark:
+			r.Abandon("the server's snapshot is older than the fault")
+		case r.pastGapWindow():
+			r.Abandon(fmt.Sprintf("id %s, on the way to the server's snapshot, never came", r.Applied()+1))
+		}
+	}
+	if overflow != nil {
+		r.Abandon(overflow.Error())
+	}
+}
+
+// forceStep takes the next entry whatever its hash says. The world is known to be wrong, so failures are ignored.
+func (r *Replica) forceStep() bool {
+	next := r.Applied() + 1
+	if event, found := r.buffer.Flush(next); found {
+		_, _ = r.mutate(event)
+		return true
+	}
+	_, found := r.buffer.Hash(next)
+	if found {
+		r.buffer.AdvanceTick()
+	}
+	return found
+}
+
+func (r *Replica) conclude() {
+	r.fault.reported = true
+	r.finish(r.fault.incident, r.fault.reference)
+}
+
+func (r *Replica) finish(incident *Incident, reference *Snapshot) {
+	incident.Evidence = r.history.evidence(reference)
+	incident.addContext()
+	r.emit(incident)
+}
+
+// audit is a fresh snapshot that a healthy replica is to be compared with.
+type audit struct {
+	reference Snapshot
+	finding   *Incident
+}
+
+// Audit compares the replica with a fresh snapshot as it passes that snapshot's watermark. A difference is reported
+// after the next real hash has matched: the stream is then right, and what late joiners get is wrong.
+func (r *Replica) Audit(reference Snapshot) {
+	if r.fault == nil && r.audit == nil && r.world != nil && r.at.HashDue != 0 && reference.Watermark() >= r.Applied() {
+		r.audit = &audit{reference: reference}
+		r.checkAudit()
+	}
+}
+
+// Auditing reports whether an Audit is under way.
+func (r *Replica) Auditing() bool { return r.audit != nil }
+
+func (r *Replica) checkAudit() {
+	reference := r.audit.reference
+	if r.audit.finding != nil || r.Applied() < reference.Watermark() {
+		return
+	}
+	finding := r.newIncident(KindMismatch, r.Applied().Tick(), "a fresh snapshot differs from a replica whose hashes match")
+	finding.Audit = true
+	if r.Applied() == reference.Watermark() {
+		restored := r.compare(finding, reference)
+		if misfit := reference.misfit(r.scheme, restored.Rails()); misfit != "" {
+			finding.Detail, r.audit.finding = misfit, finding
+		} else if len(finding.Diff) > 0 && !r.sameHashes(restored) {
+			// A node list that was sent untrimmed differs as sent, yet leaves a joiner in the same state.
+			r.audit.finding = finding
+		}
+	}
+	if r.audit.finding == nil {
+		r.audit = nil
+	}
+}
+
+func (r *Replica) sameHashes(other *sim.World) bool {
+	return other.TrainsHash(r.scheme) == r.world.TrainsHash(r.scheme) && other.Rails().Hash(r.scheme) == r.world.Rails().Hash(r.scheme)
+}
+
+func (r *Replica) concludeAudit() {
+	if done := r.audit; done.finding != nil {
+		r.audit = nil
+		r.finish(done.finding, &done.reference)
+	}
+}

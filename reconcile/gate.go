@@ -1,0 +1,93 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/trainbot/protocol"
+)
+
+// gate closes the current tick if the hash that the next bundle brought allows it.
+func (r *Replica) gate(bundle *protocol.TickDiffBundle) {
+	tick := Tick{Number: r.Applied().Tick()}
+	// Belt and fluid hashes are not ours to check, so they have no say in what counts as a dummy.
+	isReal := bundle.UnitsHash != protocol.DummyHash || bundle.RailGraphHash != protocol.DummyHash
+	switch {
+	case r.world == nil:
+		r.at.LastGood = tick.Number
+	case isReal:
+		trains, rails := r.world.TrainsHash(r.scheme), r.world.Rails().Hash(r.scheme)
+		if trains != bundle.UnitsHash || rails != bundle.RailGraphHash {
+			r.stats.Mismatched++
+			r.halt(KindMismatch, tick.Number, describeHashes(trains, bundle.UnitsHash, rails, bundle.RailGraphHash))
+			return
+		}
+		r.stats.Verified++
+		tick.Verified, r.at.LastGood, r.at.HashDue = true, tick.Number, uint64(tick.Number)+UnverifiedTicks
+		if r.audit != nil {
+			r.concludeAudit()
+		}
+	case r.at.HashDue != 0 && uint64(tick.Number) >= r.at.HashDue:
+		r.at.HashDue, r.audit = 0, nil
+		r.emit(r.Report(KindUnverified, fmt.Sprintf("no real hash for %d ticks", UnverifiedTicks)))
+	}
+	if r.options.OnTick != nil {
+		r.options.OnTick(tick)
+	}
+	r.buffer.AdvanceTick()
+}
+
+// describeHashes names the hashes that differ. It is empty if none does.
+func describeHashes(trains, serverTrains, rails, serverRails uint32) string {
+	var parts []string
+	if trains != serverTrains {
+		parts = append(parts, fmt.Sprintf("train hash %08x, server's %08x", trains, serverTrains))
+	}
+	if rails != serverRails {
+		parts = append(parts, fmt.Sprintf("rail hash %08x, server's %08x", rails, serverRails))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (r *Replica) gap(why string) {
+	missing := r.Applied() + 1
+	r.halt(KindGap, missing.Tick(), fmt.Sprintf("id %s never came: %s", missing, why))
+	for _, seen := range r.unknown {
+		if uint64(seen.tick)+uint64(r.options.GapWindow) >= uint64(missing.Tick()) {
+			r.fault.incident.UnknownTags = append(r.fault.incident.UnknownTags, seen.event.Name)
+		}
+	}
+	if len(r.fault.incident.UnknownTags) > 0 {
+		r.fault.incident.Hint = "if one of the unknown events takes an id, step over it with --skip-event TAG:TICKKEY:SEQKEY"
+	}
+	r.Abandon("the replica cannot step past a missing id")
+}
+
+// End tells the replica that its stream is over for good. An id that is still missing is then a gap, if a later
+// bundle is in hand.
+func (r *Replica) End() {
+	if r.Waiting() && r.at.NewestBundle > r.Applied().Tick() {
+		r.gap("the stream ended with a later bundle in hand")
+	}
+}
+
+const maxUnknownTags = 16
+
+type unknownTag struct {
+	event *protocol.Unknown
+	tick  uint32
+}
+
+// noteUnknown keeps the latest sighting of each of the latest few tags.
+func (r *Replica) noteUnknown(event *protocol.Unknown) {
+	_ = r.history.add(event) // the next ordered event reports an overflow
+	r.unknown = slices.DeleteFunc(r.unknown, func(seen unknownTag) bool { return seen.event.Name == event.Name })
+	if len(r.unknown) == maxUnknownTags {
+		r.unknown = slices.Delete(r.unknown, 0, 1)
+	}
+	r.unknown = append(r.unknown, unknownTag{event, r.at.NewestBundle})
+	if r.fault == nil && r.audit == nil && r.history.due(r.at.LastGood) {
+		r.rotateHistory()
+	}
+}

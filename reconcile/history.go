@@ -1,0 +1,89 @@
+package reconcile
+
+import (
+	"errors"
+	"slices"
+
+	"example.com/trainbot/protocol"
+)
+
+const (
+	checkpointTicks = 100
+	// A message weighs this much plus one for each diff, car and node in it, which tracks its memory.
+	messageWeight    = 16
+	checkpointWeight = 1 << 20
+	maxHeldWeight    = 4 * checkpointWeight
+)
+
+var errHistoryFull = errors.New("more is held back than the buffer's limit allows")
+
+// history is the recorder: two checkpoints and the messages since the older. It points at shared messages, and
+// reuses its memory, so in steady running it allocates nothing.
+type history struct {
+	// join stands in for a checkpoint when the snapshot itself was at fault.
+	join         *Snapshot
+	older, newer *Checkpoint
+	messages     []protocol.Message
+	newerFrom    int // the first message after newer
+	// carried weighs the messages that were pending at newer, and added those since.
+	carried, added int
+}
+
+func weigh(message protocol.Message) int {
+	switch m := message.(type) {
+	case *protocol.TickDiffBundle:
+		return messageWeight + len(m.Diffs)
+	case *protocol.TrainSnapshot:
+		if m.Snapshot != nil && m.Snapshot.RailPosition != nil {
+			return messageWeight + len(m.Snapshot.Simulation.Cars) + len(m.Snapshot.RailPosition.RailNodes)
+		} else if m.Snapshot != nil {
+			return messageWeight + len(m.Snapshot.Simulation.Cars)
+		}
+	}
+	return messageWeight
+}
+
+func (h *history) full() bool { return h.carried+h.added > maxHeldWeight }
+
+func (h *history) add(message protocol.Message) error {
+	if !h.full() {
+		h.messages = append(h.messages, message)
+		h.added += weigh(message)
+	}
+	if h.full() {
+		return errHistoryFull
+	}
+	return nil
+}
+
+func (h *history) due(lastGood uint32) bool {
+	return lastGood-h.newer.at.LastGood >= checkpointTicks || h.added > checkpointWeight
+}
+
+func (r *Replica) rotateHistory() {
+	h := &r.history
+	if h.older == nil {
+		h.older = new(Checkpoint)
+	}
+	if h.messages == nil {
+		h.messages = make([]protocol.Message, 0, 2*checkpointTicks+32)
+	}
+	r.capture(h.older)
+	h.join, h.older, h.newer = nil, h.newer, h.older
+	h.messages = slices.Delete(h.messages, 0, h.newerFrom)
+	h.newerFrom, h.carried, h.added = len(h.messages), 0, 0
+	for _, event := range h.newer.pending {
+		h.carried += weigh(event)
+	}
+}
+
+// evidence returns a copy that later messages do not change.
+func (h *history) evidence(reference *Snapshot) *Evidence {
+	e := &Evidence{Join: h.join, Messages: slices.Clone(h.messages), Reference: reference}
+	if h.older != nil {
+		e.Checkpoint = h.older.clone()
+	} else if h.newer != nil {
+		e.Checkpoint = h.newer.clone()
+	}
+	return e
+}

@@ -1,0 +1,110 @@
+package reconcile
+
+import (
+	"fmt"
+
+	"example.com/trainbot/protocol"
+)
+
+// Kind is the class of an incident.
+type Kind string
+
+// The kinds of incident. A replica finds the first four; the others belong to a connection.
+const (
+	KindMismatch   Kind = "mismatch"
+	KindGap        Kind = "gap"
+	KindSimulation Kind = "simulation"
+	KindUnverified Kind = "unverified"
+	KindProtocol   Kind = "protocol"
+	KindStall      Kind = "stall"
+	KindOutage     Kind = "outage"
+)
+
+// IsDesync reports whether the kind means that client and server disagreed.
+func (k Kind) IsDesync() bool { return k == KindMismatch || k == KindGap || k == KindSimulation }
+
+// Incident is something that went wrong for one bot. Its JSON form is part of the summary.
+type Incident struct {
+	Kind   Kind   `json:"kind"`
+	Detail string `json:"detail"`
+	// Hint suggests what to try.
+	Hint string `json:"hint,omitempty"`
+
+	// SnapshotTick is where the replica started. The three ticks are zero if the bot never joined.
+	SnapshotTick uint32 `json:"snapshot_tick"`
+	LastGoodTick uint32 `json:"last_good_tick"`
+	// FirstBadTick is the tick that the differing hash covers, or that of the first id that did not come.
+	FirstBadTick uint32 `json:"first_bad_tick"`
+
+	// DiffTick is where the states were compared. It is nil if they could not be.
+	DiffTick *uint32      `json:"diff_tick,omitempty"`
+	Diff     []Difference `json:"diff"`
+	// DiffOmitted counts the differences past the limit.
+	DiffOmitted int `json:"diff_omitted,omitempty"`
+	// DiffNote says why Diff is empty.
+	DiffNote string `json:"diff_note,omitempty"`
+	// Events are those between the last good and the first bad tick that touched something in Diff.
+	Events []Touch `json:"events,omitempty"`
+	// Replaced lists the trains that were replaced or deleted since the last good tick, which can hide a difference.
+	Replaced []protocol.GUID `json:"replaced,omitempty"`
+	// Bogies says where the first few diverged trains are on each side.
+	Bogies []TrainPlaces `json:"bogies,omitempty"`
+	// UnknownTags are the events of unknown meaning that came near a gap.
+	UnknownTags []string `json:"unknown_tags,omitempty"`
+
+	// Audit is set if the stream verified, but a fresh snapshot differed from it.
+	Audit bool `json:"audit,omitempty"`
+	// UnknownHash is set if no known scheme fits the server's hashes.
+	UnknownHash bool `json:"unknown_hash,omitempty"`
+
+	// Evidence reproduces the incident. It is nil if the bot never joined.
+	Evidence *Evidence `json:"-"`
+}
+
+func (i *Incident) Error() string {
+	if i.Kind == KindOutage {
+		return fmt.Sprintf("%s: %s", i.Kind, i.Detail)
+	}
+	return fmt.Sprintf("%s at tick %d: %s", i.Kind, i.FirstBadTick, i.Detail)
+}
+
+// TrainPlaces is one train's cars as the bot and as the server have them.
+type TrainPlaces struct {
+	Train  protocol.GUID `json:"train"`
+	Local  []CarView     `json:"local"`
+	Server []CarView     `json:"server"`
+}
+
+// Evidence is what a replica started from and was fed. Feeding it to a new one gives the same incident.
+type Evidence struct {
+	// Exactly one of Checkpoint and Join is set.
+	Checkpoint *Checkpoint
+	Join       *Snapshot
+	Messages   []protocol.Message
+	// Reference is the snapshot that the replica was compared with, if any.
+	Reference *Snapshot
+}
+
+// Report describes a problem that the replica cannot see for itself, such as a stall, with its ticks and evidence.
+func (r *Replica) Report(kind Kind, detail string) *Incident {
+	firstBad := r.Applied().Tick()
+	if kind == KindStall || kind == KindProtocol {
+		firstBad = r.at.NewestBundle + 1
+	}
+	incident := r.newIncident(kind, firstBad, detail)
+	incident.Evidence = r.history.evidence(nil)
+	return incident
+}
+
+func (r *Replica) newIncident(kind Kind, firstBad uint32, detail string) *Incident {
+	return &Incident{
+		Kind: kind, Detail: detail, Diff: []Difference{},
+		SnapshotTick: r.at.SnapshotTick, LastGoodTick: r.at.LastGood, FirstBadTick: firstBad,
+	}
+}
+
+func (r *Replica) emit(incident *Incident) {
+	if r.options.OnIncident != nil {
+		r.options.OnIncident(incident)
+	}
+}

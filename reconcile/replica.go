@@ -1,0 +1,256 @@
+// Package reconcile is the replica: it drains the buffer into a world in id order, gates each tick on the server's
+// hash, and explains a difference when there is one.
+//
+// It is a pure state machine, with no I/O, clock or goroutine, so a live bot, a replay and a test get the same
+// result from the same messages. A Replica is not safe for concurrent use.
+package reconcile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"example.com/trainbot/buffer"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+const (
+	// DefaultGapWindow is how many ticks a missing id may be late.
+	DefaultGapWindow = 20
+	// UnverifiedTicks is how long a stream may go without a real hash before that is an incident.
+	UnverifiedTicks = 200
+)
+
+// Options configures a Replica. The callbacks run inside its methods, and may read it but not feed it.
+type Options struct {
+	// Data is the server's train data. With nil the replica checks order only, and has no world.
+	Data *sim.TrainData
+	// Shared is common to the replicas of one run. Nil gives this one its own.
+	Shared *Shared
+	// GapWindow is in ticks. Zero means DefaultGapWindow.
+	GapWindow uint32
+	// BufferLimit bounds the entries that wait. Zero means buffer.DefaultLimit.
+	BufferLimit int
+	// LastTick, unless zero, is the last tick to step.
+	LastTick uint32
+
+	// OnTick runs as each tick closes, while the world is exactly what that tick's hash covers.
+	OnTick func(Tick)
+	// OnApplied runs after each event or bundle is applied.
+	OnApplied func(protocol.Ordered)
+	// OnCar runs for each car that a train snapshot adds or removes.
+	OnCar func(CarChange)
+	// OnIncident gets each incident, once it is explained as far as it can be.
+	OnIncident func(*Incident)
+	// Routes gives the path owners to store in a checkpoint.
+	Routes func() []RouteState
+}
+
+// Tick is a tick that has closed.
+type Tick struct {
+	Number uint32
+	// Verified is set if the tick had a real hash, which matched.
+	Verified bool
+}
+
+// Stats counts what a replica has done.
+type Stats struct {
+	Ticks, MovingTicks   uint64
+	Verified, Mismatched uint64
+}
+
+// Add returns the sum of two counts.
+func (s Stats) Add(o Stats) Stats {
+	return Stats{s.Ticks + o.Ticks, s.MovingTicks + o.MovingTicks, s.Verified + o.Verified, s.Mismatched + o.Mismatched}
+}
+
+// progress is where a replica stands in the stream, beside its buffer.
+type progress struct {
+	SnapshotTick, LastGood uint32
+	// HashDue is the tick by which a real hash has to come. It is zero once that has been reported.
+	HashDue      uint64
+	NewestBundle uint32
+}
+
+// Replica follows a server from one snapshot up to its first gap, mismatch or simulation failure, and then halts.
+// To go on, load a new one.
+type Replica struct {
+	buffer buffer.TrainUnitFutureMessageBuffer[protocol.Ordered]
+	world  *sim.World
+	scheme sim.Scheme
+	at     progress
+	stats  Stats
+	done   bool
+
+	fault   *fault
+	audit   *audit
+	options Options
+	history history
+	views   views
+	unknown []unknownTag
+}
+
+func newReplica(at buffer.TickUnifiedID, options Options) *Replica {
+	options.GapWindow = cmp.Or(options.GapWindow, DefaultGapWindow)
+	r := &Replica{options: options}
+	r.buffer.Limit = options.BufferLimit
+	r.buffer.SkipTo(at)
+	r.done = options.LastTick != 0 && at.Tick() >= options.LastTick
+	return r
+}
+
+// Load starts a replica at a snapshot. It returns an *Incident as its error if this is the run's first snapshot and
+// no known hash scheme fits it. Any later snapshot that misfits gives a replica that has already halted.
+func Load(snapshot Snapshot, options Options) (*Replica, error) {
+	r := newReplica(snapshot.Watermark(), options)
+	tick := snapshot.Trains.ServerTick
+	r.at = progress{SnapshotTick: tick, LastGood: tick, HashDue: uint64(tick) + UnverifiedTicks, NewestBundle: tick}
+	r.history.join = &snapshot
+	if options.Data != nil {
+		if options.Shared == nil {
+			r.options.Shared = new(Shared)
+		}
+		rails := r.options.Shared.graph(&snapshot.Rails.Snapshot)
+		var err error
+		if r.scheme, err = r.options.Shared.recognise(snapshot, rails); err != nil {
+			incident := r.Report(KindUnverified, err.Error())
+			incident.UnknownHash = true
+			return nil, incident
+		}
+		r.world, err = sim.NewWorld(options.Data, rails, snapshot.Trains.Snapshots)
+		if misfit := snapshot.misfit(r.scheme, rails); misfit != "" {
+			r.halt(KindMismatch, tick, misfit)
+		} else if err != nil {
+			r.halt(KindSimulation, tick, err.Error())
+		}
+	}
+	if r.fault == nil {
+		r.rotateHistory()
+	}
+	return r, nil
+}
+
+// World returns the trains and rails, for reading. It is nil when only order is checked.
+func (r *Replica) World() *sim.World { return r.world }
+
+// Scheme returns the hash scheme in use.
+func (r *Replica) Scheme() sim.Scheme { return r.scheme }
+
+// Applied returns the last id applied.
+func (r *Replica) Applied() buffer.TickUnifiedID { return r.buffer.Applied() }
+
+// NewestTick returns the highest tick for which a bundle has arrived.
+func (r *Replica) NewestTick() uint32 { return r.at.NewestBundle }
+
+// Stats returns the counts so far.
+func (r *Replica) Stats() Stats { return r.stats }
+
+// Done reports whether the replica has stepped Options.LastTick.
+func (r *Replica) Done() bool { return r.done }
+
+// Waiting reports whether entries are held up behind one that has not arrived.
+func (r *Replica) Waiting() bool { return r.fault == nil && !r.done && r.buffer.Len() > 0 }
+
+// Pending returns the messages that have arrived but are not applied, for the replica that takes over.
+func (r *Replica) Pending() []protocol.Ordered {
+	var pending []protocol.Ordered
+	for _, event := range r.buffer.Events() {
+		pending = append(pending, event)
+	}
+	return pending
+}
+
+// Receive takes one event from the server, and applies all that is now in order.
+func (r *Replica) Receive(message protocol.Message) {
+	if unknown, ok := message.(*protocol.Unknown); ok {
+		r.noteUnknown(unknown)
+	}
+	event, ordered := message.(protocol.Ordered)
+	if !ordered {
+		return
+	}
+	err := errors.Join(r.history.add(event), r.enqueue(event))
+	if r.fault == nil {
+		r.drain()
+	}
+	switch {
+	case r.fault != nil:
+		r.pursue(err)
+	case r.done:
+	case err != nil:
+		r.gap(err.Error())
+	case r.pastGapWindow():
+		r.gap(fmt.Sprintf("a bundle %d ticks later is in hand", r.at.NewestBundle-r.Applied().Tick()))
+	case r.audit == nil && r.history.due(r.at.LastGood):
+		r.rotateHistory()
+	}
+}
+
+func (r *Replica) enqueue(event protocol.Ordered) error {
+	if r.history.full() {
+		return nil
+	}
+	if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick > 0 {
+		r.at.NewestBundle = max(r.at.NewestBundle, bundle.ServerTick)
+		if err := r.buffer.EnqueueHash(buffer.NewTickUnifiedID(bundle.ServerTick-1, bundle.HashTickSequenceID), event); err != nil {
+			return err
+		}
+	}
+	return r.buffer.EnqueueEvent(buffer.NewTickUnifiedID(event.Order()), event)
+}
+
+func (r *Replica) pastGapWindow() bool {
+	return uint64(r.at.NewestBundle) >= uint64(r.Applied().Tick())+uint64(r.options.GapWindow)
+}
+
+func (r *Replica) drain() {
+	for r.fault == nil && !r.done {
+		if r.audit != nil {
+			r.checkAudit()
+		}
+		next := r.Applied() + 1
+		if event, found := r.buffer.Flush(next); found {
+			r.apply(event)
+		} else if hash, found := r.buffer.Hash(next); found {
+			r.gate(hash.(*protocol.TickDiffBundle))
+		} else {
+			return
+		}
+	}
+}
+
+func (r *Replica) apply(event protocol.Ordered) {
+	watchCars := r.options.OnCar != nil && r.world != nil
+	var before []CarChange
+	if watchCars {
+		before = r.carsTouchedBy(event)
+	}
+	moved, err := r.mutate(event)
+	if bundle, ok := event.(*protocol.TickDiffBundle); ok {
+		if r.stats.Ticks++; moved {
+			r.stats.MovingTicks++
+		}
+		r.done = r.options.LastTick != 0 && bundle.ServerTick == r.options.LastTick
+	}
+	if err != nil {
+		r.halt(KindSimulation, r.Applied().Tick(), err.Error())
+		return
+	}
+	if watchCars {
+		ReportCarChanges(before, r.carsTouchedBy(event), r.options.OnCar)
+	}
+	if r.options.OnApplied != nil {
+		r.options.OnApplied(event)
+	}
+}
+
+func (r *Replica) mutate(event protocol.Ordered) (moved bool, err error) {
+	if r.world == nil {
+		return false, nil
+	}
+	if bundle, ok := event.(*protocol.TickDiffBundle); ok {
+		return r.world.Tick(bundle.Diffs)
+	}
+	return false, r.world.Apply(event)
+}

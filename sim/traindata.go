@@ -1,0 +1,128 @@
+package sim
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/trainbot/protocol"
+)
+
+// CarType is one entry of train.json. Length is in metres.
+type CarType struct {
+	ID       protocol.GUID `json:"trainCarGuid"`
+	Name     string        `json:"name"`
+	Traction int32         `json:"tractionForce"`
+	Weight   int32         `json:"weight"`
+	Length   float64       `json:"length"`
+}
+
+// Units returns the car's length in rail units.
+func (t CarType) Units() int32 { return int32(t.Length * UnitsPerMetre) }
+
+// TrainData is the game's train.json: what the simulation needs and the stream does not carry. It is immutable.
+type TrainData struct {
+	text     string
+	cars     []CarType
+	byID     map[protocol.GUID]CarType
+	warnings []string
+
+	friction, air, brake, masconMax float64
+}
+
+type trainFile struct {
+	Cars   []CarType `json:"trainCars"`
+	Motion *struct {
+		Friction        *int32   `json:"friction"`
+		Air             *int32   `json:"airResistance"`
+		Brake           *float64 `json:"maxBrakeDecelerationKmhPerSecond"`
+		MasconMax       *int32   `json:"masconLevelMaximum"`
+		ReferenceWeight *float64 `json:"referenceWeight"`
+	} `json:"motionParameters"`
+}
+
+// ParseTrainData reads the content of a train.json, in UTF-8 or, with a byte order mark, UTF-16.
+func ParseTrainData(content []byte) (*TrainData, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	if err != nil {
+		return nil, err
+	}
+	var file trainFile
+	if err := json.Unmarshal(text, &file); err != nil {
+		return nil, withLine(text, err)
+	}
+	if file.Motion == nil || file.Cars == nil {
+		return nil, errors.New(`not a train.json: it needs "trainCars" and "motionParameters"`)
+	}
+	d := &TrainData{text: string(text), cars: file.Cars, byID: make(map[protocol.GUID]CarType, len(file.Cars))}
+	for i, car := range file.Cars {
+		if earlier, repeated := d.byID[car.ID]; repeated && earlier.Traction != car.Traction {
+			return nil, fmt.Errorf("trainCars[%d] repeats the trainCarGuid %s with another tractionForce", i, car.ID)
+		}
+		d.byID[car.ID] = car
+	}
+	d.friction = float64(parameter(d, "friction", file.Motion.Friction, 35300)) / 1e7
+	d.air = float64(parameter(d, "airResistance", file.Motion.Air, 117)) / 1e7
+	d.brake = float64(float32(parameter(d, "maxBrakeDecelerationKmhPerSecond", file.Motion.Brake, 11))) / 3.6
+	d.masconMax = float64(parameter(d, "masconLevelMaximum", file.Motion.MasconMax, 1<<24))
+	if file.Motion.ReferenceWeight != nil {
+		d.warnings = append(d.warnings, "train.json has motionParameters.referenceWeight, which belongs to the game's "+
+			"effective-weight variant; trainbot does not model that variant, so moving trains may mismatch")
+	}
+	return d, nil
+}
+
+func parameter[T int32 | float64](d *TrainData, name string, value *T, schemaDefault T) T {
+	if value != nil {
+		return *value
+	}
+	d.warnings = append(d.warnings, fmt.Sprintf("train.json has no motionParameters.%s; using the game's default, %v", name, schemaDefault))
+	return schemaDefault
+}
+
+func withLine(text []byte, err error) error {
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset, err = misfit.Offset, fmt.Errorf("%q cannot be a %s", misfit.Field, misfit.Value)
+	} else {
+		return err
+	}
+	return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")), err)
+}
+
+// Text returns the file's text, in UTF-8.
+func (d *TrainData) Text() string { return d.text }
+
+// Digest identifies the data in a report. White space does not count.
+func (d *TrainData) Digest() string {
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, []byte(d.text)) // the text has been parsed
+	sum := sha256.Sum256(compact.Bytes())
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// Warnings lists what in the file may keep the simulation from matching the game.
+func (d *TrainData) Warnings() []string { return d.warnings }
+
+// CarTypes returns the car types in file order. Do not change the slice.
+func (d *TrainData) CarTypes() []CarType { return d.cars }
+
+// CarType finds a car type by its guid.
+func (d *TrainData) CarType(id protocol.GUID) (CarType, bool) {
+	car, found := d.byID[id]
+	return car, found
+}
+
+// MasconMax is the lever value for full power.
+func (d *TrainData) MasconMax() int32 { return int32(d.masconMax) }
+
+// Brake is the full brake's deceleration in m/s².
+func (d *TrainData) Brake() float64 { return d.brake }
