@@ -125,3 +125,12 @@ type TimetableReply struct {
 func (*TimetableReply) Tag() string { return new(GetTimetable).Tag() }
 
 func (m *TimetableReply) fields(c *coder) { c.flag(&m.Found); optional(c, &m.Timetable) }
+
+// StopAt returns a stop at the station that a node belongs to, on that node's side, with a fixed wait.
+func StopAt(node Dest, waitTicks int32) Stop {
+	stop := Stop{Station: node.BlockPosition, Side: SideBack, Departure: DepartAfterWait, WaitTicks: waitTicks}
+	if node.IsFrontSide {
+		stop.Side = SideFront
+	}
+	return stop
+}

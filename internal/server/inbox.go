@@ -1,0 +1,99 @@
+package server
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/trainbot/protocol"
+)
+
+// request is something that a peer sent, or the news that it has left.
+type request struct {
+	peer    *peer
+	id      int32
+	message protocol.Request
+	err     error
+	left    bool
+	bytes   int
+	rank    int
+	arrived time.Time
+}
+
+// inbox is the open connections, and the one queue that all their requests share.
+type inbox struct {
+	mu       sync.Mutex
+	peers    map[string]*peer // by connKey
+	requests []request
+	closed   bool
+}
+
+func connKey(encoding protocol.Encoding, clientAddr string) string {
+	return string('0'+rune(encoding)) + clientAddr
+}
+
+func (in *inbox) admit(p *peer, start func()) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed {
+		return false
+	}
+	if in.peers == nil {
+		in.peers = map[string]*peer{}
+	}
+	in.peers[connKey(p.conn.Encoding(), p.conn.ClientAddr())] = p
+	start()
+	return true
+}
+
+func (in *inbox) put(r request) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	r.peer.waiting, r.peer.waitingBytes = r.peer.waiting+1, r.peer.waitingBytes+r.bytes
+	in.requests = append(in.requests, r)
+	return r.peer.waiting <= maxWaitingRequests && r.peer.waitingBytes <= maxWaitingBytes
+}
+
+func (in *inbox) dismiss(r request) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if key := connKey(r.peer.conn.Encoding(), r.peer.conn.ClientAddr()); in.peers[key] == r.peer {
+		delete(in.peers, key)
+	}
+	in.requests = append(in.requests, r)
+}
+
+// take returns the requests that had arrived by a time.
+func (in *inbox) take(arrivedBy time.Time) []request {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	ready := slices.IndexFunc(in.requests, func(r request) bool { return r.arrived.After(arrivedBy) })
+	if ready < 0 {
+		ready = len(in.requests)
+	}
+	taken := in.requests[:ready]
+	in.requests = slices.Clone(in.requests[ready:])
+	for _, r := range taken {
+		r.peer.waiting, r.peer.waitingBytes = r.peer.waiting-1, r.peer.waitingBytes-r.bytes
+	}
+	return taken
+}
+
+func (in *inbox) shut() []*peer {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.closed = true
+	return slices.Collect(maps.Values(in.peers))
+}
+
+// Traffic returns how many frames the server has queued for an open connection and read from it, and whether the
+// connection is open at all. A runner that steps the server uses it to know when nothing is in flight.
+func (s *Server) Traffic(encoding protocol.Encoding, clientAddr string) (sent, read int64, open bool) {
+	s.inbox.mu.Lock()
+	defer s.inbox.mu.Unlock()
+	if p := s.inbox.peers[connKey(encoding, clientAddr)]; p != nil {
+		return p.sent.Load(), p.read.Load(), true
+	}
+	return 0, 0, false
+}

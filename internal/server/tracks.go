@@ -1,0 +1,146 @@
+package server
+
+import (
+	"math"
+	"slices"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+const (
+	maxTrackMetres  = 1000
+	maxEdgesPerNode = 8
+)
+
+// trackKey is the same for an edge and for its twin in the other direction.
+func trackKey(from, to int32) [2]int32 {
+	if twin := [2]int32{to ^ 1, from ^ 1}; twin[0] < from {
+		return twin
+	}
+	return [2]int32{from, to}
+}
+
+func (w *world) changeRails(event protocol.Message) {
+	w.rails = w.rails.Apply(event)
+	w.stream.broadcast(event)
+}
+
+// addPoint makes the two nodes of a point of track, and returns the one that faces along heading.
+func (w *world) addPoint(origin, heading protocol.Vec3) *sim.Node {
+	id := w.rails.Slots()
+	if len(w.freePairs) > 0 {
+		id, w.freePairs = w.freePairs[0], w.freePairs[1:]
+	}
+	block := protocol.BlockPosition{X: int32(math.Floor(float64(origin.X))), Z: int32(math.Floor(float64(origin.Z)))}
+	for w.blocks[block] {
+		block.Y++
+	}
+	w.blocks[block] = true
+	front, back := heading, protocol.Vec3{X: -heading.X, Z: -heading.Z}
+	for side := range int32(2) {
+		node := &sim.Node{
+			ID: id + side, GUID: w.newGUID(), Dest: protocol.Dest{BlockPosition: block, IsFrontSide: side == 0},
+			OriginPoint: origin, FrontControlPoint: front, BackControlPoint: back,
+		}
+		node.ServerTick, node.TickSequenceID = w.stream.nextID()
+		w.changeRails(node)
+		front, back = back, front
+	}
+	return w.rails.Node(id)
+}
+
+// removePoint takes out a point and its tracks, unless a train is on one of them.
+func (w *world) removePoint(front *sim.Node) bool {
+	back := w.rails.Opposite(front)
+	for _, t := range w.trains {
+		if slices.Contains(t.position.Nodes, front) || slices.Contains(t.position.Nodes, back) {
+			return false
+		}
+	}
+	for _, node := range []*sim.Node{front, back} {
+		event := &protocol.RailNodeRemoved{ID: node.ID, GUID: node.GUID}
+		event.ServerTick, event.TickSequenceID = w.stream.nextID()
+		w.changeRails(event)
+	}
+	delete(w.blocks, front.Dest.BlockPosition)
+	at, _ := slices.BinarySearch(w.freePairs, front.ID)
+	w.freePairs = slices.Insert(w.freePairs, at, front.ID)
+	return true
+}
+
+func (w *world) bothWays(from, to *sim.Node) [2]protocol.RailEnds {
+	return [2]protocol.RailEnds{protocol.Ends(from, to), protocol.Ends(w.rails.Opposite(to), w.rails.Opposite(from))}
+}
+
+func chordUnits(from, to *sim.Node) float64 {
+	a, b := from.OriginPoint, to.OriginPoint
+	return math.Round(sim.UnitsPerMetre * math.Hypot(float64(b.X-a.X), float64(b.Z-a.Z)))
+}
+
+func (w *world) layTrack(from, to *sim.Node, railType protocol.GUID) {
+	length := int32(chordUnits(from, to))
+	for _, ends := range w.bothWays(from, to) {
+		event := &protocol.RailConnectionCreated{RailEnds: ends, Distance: length, RailType: railType, IsDrawable: length > 0}
+		event.ServerTick, event.TickSequenceID = w.stream.nextID()
+		w.changeRails(event)
+	}
+}
+
+func (w *world) editRail(request *protocol.EditRail) protocol.RailEditError {
+	if !w.rails.Holds(request.FromNodeID, request.FromGUID) || !w.rails.Holds(request.ToNodeID, request.ToGUID) {
+		return protocol.ErrRailBadNode
+	}
+	from, to := w.rails.Node(request.FromNodeID), w.rails.Node(request.ToNodeID)
+	switch request.Mode {
+	case protocol.ModeConnect:
+		return w.connectRails(from, to, request.Tool)
+	case protocol.ModeDisconnect:
+		return w.disconnectRails(from, to)
+	}
+	return protocol.ErrRailBadMode
+}
+
+// connectRails takes any tool but the zero guid as unlocked, and as the type of rail.
+func (w *world) connectRails(from, to *sim.Node, tool protocol.GUID) protocol.RailEditError {
+	if from == nil || to == nil {
+		return protocol.ErrRailBadNode
+	}
+	_, exists := w.rails.Edge(from.ID, to.ID)
+	switch length := chordUnits(from, to); {
+	case tool.IsZero():
+		return protocol.ErrRailLocked
+	case exists:
+	case length == 0:
+		return protocol.ErrRailBadNode
+	case length > maxTrackMetres*sim.UnitsPerMetre:
+		return protocol.ErrRailTooLong
+	case len(w.rails.Edges(from.ID)) >= maxEdgesPerNode || len(w.rails.Edges(to.ID^1)) >= maxEdgesPerNode:
+		return protocol.ErrRailOther
+	}
+	w.layTrack(from, to, tool)
+	return 0
+}
+
+func (w *world) disconnectRails(from, to *sim.Node) protocol.RailEditError {
+	key := trackKey(from.ID, to.ID)
+	if _, exists := w.rails.Edge(from.ID, to.ID); !exists {
+		return protocol.ErrRailBadNode
+	}
+	if w.platforms[key] {
+		return protocol.ErrRailInsideStation
+	}
+	for _, t := range w.trains {
+		for i, node := range t.position.Nodes[1:] {
+			if trackKey(node.ID, t.position.Nodes[i].ID) == key {
+				return protocol.ErrRailTrainOnIt
+			}
+		}
+	}
+	for _, ends := range w.bothWays(from, to) {
+		event := &protocol.RailConnectionRemoved{RailEnds: ends}
+		event.ServerTick, event.TickSequenceID = w.stream.nextID()
+		w.changeRails(event)
+	}
+	return 0
+}
