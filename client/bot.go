@@ -76,6 +76,9 @@ type Bot struct {
 	lastTick, nextAudit uint32
 	resync              resyncs
 
+	presence sync.Mutex // orders Leave and Rejoin with the bot's going
+	comeBack bool
+
 	mu      sync.Mutex // held while a message is applied
 	replica *reconcile.Replica
 	earlier Stats
@@ -167,26 +170,27 @@ func (b *Bot) Stats() Stats {
 	return stats
 }
 
-// LastIncident returns the latest incident, or nil. Unlike the event, it cannot be lost to a full queue.
+// LastIncident returns the latest incident, without its evidence, or nil. Unlike the event, it cannot be lost to a full queue.
 func (b *Bot) LastIncident() *reconcile.Incident { return b.lastIncident.Load() }
 
-// Leave disconnects after the next bundle, or once an incident in hand is reported, and stays away until Rejoin.
-// From OnTick it acts on the bundle in hand.
+// Leave disconnects after the next bundle, or once the incident or the replies in hand are through, and stays away
+// until Rejoin. From OnTick it acts on the bundle in hand.
 func (b *Bot) Leave() {
-	select {
-	case <-b.rejoin:
-	default:
+	b.presence.Lock()
+	defer b.presence.Unlock()
+	if b.comeBack = false; b.State() != StateAway {
+		b.leaving.Store(true)
 	}
-	b.leaving.Store(true)
 }
 
 // Rejoin joins again after a Leave, as a late joiner with a fresh replica.
 func (b *Bot) Rejoin() {
-	if b.leaving.Load() {
-		select {
-		case b.rejoin <- struct{}{}:
-		default:
-		}
+	b.presence.Lock()
+	defer b.presence.Unlock()
+	if b.state.CompareAndSwap(int32(StateAway), int32(StateConnecting)) {
+		b.rejoin <- struct{}{}
+	} else {
+		b.comeBack = b.leaving.Load()
 	}
 }
 

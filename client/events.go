@@ -90,15 +90,14 @@ func (b *Bot) emit(event Event) {
 }
 
 func (b *Bot) report(incident *reconcile.Incident) {
+	bare := *incident
+	bare.Evidence = nil // it is large, and whoever wants it keeps the event
+	b.lastIncident.Store(&bare)
 	b.incidents.Add(1)
-	b.lastIncident.Store(incident)
-	b.emit(Incident{incident})
-	if b.options.OnEvent != nil {
-		// The evidence is large, and its receiver has kept it if it is wanted.
-		bare := *incident
-		bare.Evidence = nil
-		b.lastIncident.Store(&bare)
+	if trace := b.options.Trace.Incident; trace != nil {
+		trace(Incident{incident})
 	}
+	b.emit(Incident{incident})
 }
 
 func (b *Bot) carChanged(change reconcile.CarChange) {

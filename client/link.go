@@ -150,6 +150,12 @@ func (l *link) write(frame []byte, due time.Time) error {
 	return nil
 }
 
+func (l *link) awaitsReply() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.pending) > 0
+}
+
 func (l *link) take(id int32) *Call {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -96,6 +96,9 @@ type Trace struct {
 	// timetable request for each train driven, to rule out auto-run.
 	InputApplied func(took time.Duration)
 
+	// Incident sees each incident, whatever becomes of its event.
+	Incident func(Incident)
+
 	// Loaded, Fed and Compared see all that the replicas are given, which is enough to replay them.
 	Loaded   func(snapshot reconcile.Snapshot, data *sim.TrainData)
 	Fed      func(event protocol.Message)

@@ -161,10 +161,18 @@ func (b *Bot) reportOutage(away *absence, when string) {
 }
 
 func (b *Bot) awaitRejoin() bool {
-	b.state.Store(int32(StateAway))
+	b.presence.Lock()
+	comeBack := b.comeBack
+	b.leaving.Store(false)
+	if b.comeBack = false; !comeBack {
+		b.state.Store(int32(StateAway))
+	}
+	b.presence.Unlock()
+	if comeBack {
+		return true
+	}
 	select {
 	case <-b.rejoin:
-		b.leaving.Store(false)
 		return true
 	case <-b.finishing.Done():
 		return false

@@ -223,7 +223,7 @@ func (s *session) review(advanced bool) ending {
 	case !advanced || b.replica.Waiting() || b.replica.Auditing():
 	case b.finishWanted.Load():
 		return endBot
-	case b.leaving.Load():
+	case b.leaving.Load() && !s.link.awaitsReply():
 		return endLeft
 	case b.options.AuditEvery != 0 && s.data != nil && b.replica.Applied().Tick() >= b.nextAudit:
 		s.audit()

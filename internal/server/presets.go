@@ -12,7 +12,7 @@ import (
 const DefaultPreset = "network"
 
 // Presets lists the worlds that the server can generate.
-var Presets = []string{"line", "loop", DefaultPreset}
+var Presets = []string{DefaultPreset, "line", "loop"}
 
 // WorldConfig picks a world.
 type WorldConfig struct {
@@ -33,15 +33,15 @@ func (c WorldConfig) lively() bool {
 	return c.Layout == nil && !c.Manual && c.preset() == DefaultPreset
 }
 
-// maxPresetNodes keeps a world's snapshot within the message limit on both wires.
-const maxPresetNodes = 250_000
+// MaxPresetNodes keeps a world's snapshot within the message limit on both wires.
+const MaxPresetNodes = 250_000
 
 func (c WorldConfig) layout(random *rand.Rand) (Layout, error) {
 	if c.Layout != nil {
 		return *c.Layout, nil
 	}
-	if c.Trains < 0 || c.Trains > MaxTrains || c.Nodes < 0 || c.Nodes > maxPresetNodes {
-		return Layout{}, fmt.Errorf("a generated world has 0 to %d trains and up to %d rail nodes", MaxTrains, maxPresetNodes)
+	if c.Trains < 0 || c.Trains > MaxTrains || c.Nodes < 0 || c.Nodes > MaxPresetNodes {
+		return Layout{}, fmt.Errorf("a generated world has 0 to %d trains and up to %d rail nodes", MaxTrains, MaxPresetNodes)
 	}
 	g := generator{WorldConfig: c, random: random}
 	switch c.preset() {

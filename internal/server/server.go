@@ -162,3 +162,22 @@ func (s *Server) Players() (connected, known int) {
 	defer s.mu.Unlock()
 	return len(s.stream.audience), len(s.players.byIdentity)
 }
+
+// CurrentTick returns the tick that the server is in.
+func (s *Server) CurrentTick() uint32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stream.tick
+}
+
+// RunWhenJoined is Run, but holds tick 0 for a moment while some players join, so that they all see an early fault.
+func (s *Server) RunWhenJoined(ctx context.Context, ticksPerSecond float64, players int) {
+	const longest, poll = time.Second, 2 * time.Millisecond
+	for start := time.Now(); ctx.Err() == nil && time.Since(start) < longest; time.Sleep(poll) {
+		s.ServeRequests()
+		if connected, _ := s.Players(); connected >= players {
+			break
+		}
+	}
+	s.Run(ctx, ticksPerSecond)
+}

@@ -1,0 +1,73 @@
+// Command trainbot load-tests a lockstep train server, finds and explains desyncs, and plays scripted scenarios.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/version"
+)
+
+// exitInterrupted is the shell's code for a process that a second Ctrl-C has cut short.
+const exitInterrupted = 130
+
+func main() {
+	ctx, finish := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		finish()
+		<-signals
+		os.Exit(exitInterrupted)
+	}()
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// app is one run of the program.
+type app struct {
+	stdout, stderr io.Writer
+	exitCode       int
+}
+
+// run returns the exit code. A command returns an error only if nothing ran; a verdict goes into exitCode.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	root := &cobra.Command{
+		Use:   "trainbot",
+		Short: "Bots for a lockstep train game: load tests, desync hunts and scenarios",
+		Long: `trainbot joins a lockstep train server with headless bots. Each bot simulates every
+tick and checks its hash against the server's.
+
+Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync,
+4 the server is broken or nothing was checked, 5 trainbot itself was overloaded.`,
+		Example: `  trainbot load                          100 bots against the built-in server
+  trainbot soak --fault speed@60 --duration 5s    see a desync explained
+  trainbot play driving                  run a bundled scenario
+  trainbot load tcp://HOST:11564 --train-data train.json`,
+		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
+	}
+	root.AddCommand(a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.serveCommand(), a.workerCommand())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	if err := root.ExecuteContext(ctx); err != nil {
+		a.note("trainbot: " + err.Error())
+		return report.ExitUsage
+	}
+	return a.exitCode
+}
+
+// note writes to stderr, where a failure has nowhere to be reported.
+func (a *app) note(text string) { _, _ = fmt.Fprintln(a.stderr, safe.Lines(text)) }

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/server"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var world serverFlags
+	var listen []string
+	var seed uint64
+	var trainDataTo string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the reference server",
+		Long: `Run the reference server until interrupted. It prints each URL on a line of stdout once
+it listens, and a line of JSON on stderr for each fault that it acts out.`,
+		Example: `  trainbot serve --trains 50
+  trainbot serve --listen ws://127.0.0.1:0 --listen tcp://127.0.0.1:0 --write-train-data train.json
+  trainbot serve --fault mascon@200`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			console := report.NewConsole(a.stderr)
+			defer console.Close()
+			config, err := world.config(seed, nil, console.Log)
+			if err != nil {
+				return err
+			}
+			s, err := server.New(config)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = s.Close() }()
+			if trainDataTo != "" {
+				if err := safe.WriteFile(trainDataTo, []byte(server.TrainData().Text())); err != nil {
+					return err
+				}
+			}
+			urls, err := parseEach("--listen", listen, s.Listen)
+			if err != nil {
+				return err
+			}
+			for _, url := range urls {
+				if _, err := fmt.Fprintln(a.stdout, url); err != nil {
+					return err
+				}
+			}
+			s.Run(cmd.Context(), world.tps)
+			return nil
+		},
+	}
+	world.add(cmd)
+	cmd.Flags().StringArrayVar(&listen, "listen", []string{"ws://127.0.0.1:8080"}, "a ws:// or tcp:// `URL` to listen on; port 0 picks one (repeatable)")
+	cmd.Flags().Uint64Var(&seed, "seed", 1, "the seed of the world")
+	cmd.Flags().StringVar(&trainDataTo, "write-train-data", "", "write the server's train.json to this `FILE`, for bots on tcp://")
+	return cmd
+}

@@ -1,0 +1,137 @@
+package metrics
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Threshold is a condition on one statistic of one metric, such as tick_gap:p(99)<100ms.
+type Threshold struct {
+	text, metric, stat, operator string
+	percentile, limit            float64
+}
+
+var thresholdForm = regexp.MustCompile(`^\s*(\w+)\s*(?:\{\s*([\w:]+)\s*\})?\s*:\s*([a-zA-Z]+)\s*(?:\(\s*([0-9.]+)\s*\)|([0-9.]+))?\s*(<=|>=|==|!=|<|>)\s*(\S.*?)\s*$`)
+
+// ParseThreshold reads METRIC:STAT<LIMIT, or METRIC{PART}:STAT<LIMIT.
+func ParseThreshold(text string) (Threshold, error) {
+	parts := thresholdForm.FindStringSubmatch(text)
+	if parts == nil {
+		return Threshold{}, fmt.Errorf("the threshold %q is not METRIC:STAT<LIMIT, as in 'tick_gap:p(99)<100ms'", text)
+	}
+	t := Threshold{text: strings.TrimSpace(text), metric: strings.ToLower(parts[1]), stat: strings.ToLower(parts[3]), operator: parts[6]}
+	err := t.parseStat(parts[4] + parts[5])
+	if err == nil {
+		err = t.parseLimit(strings.ToLower(strings.ReplaceAll(parts[7], " ", "")))
+	}
+	if label := strings.TrimPrefix(parts[2], "va:"); err == nil && label != "" {
+		if known := labels[t.metric]; known == nil {
+			err = fmt.Errorf("%s has no parts", t.metric)
+		} else if !slices.Contains(known, label) {
+			err = fmt.Errorf("%s has no part %q; it has %s", t.metric, label, strings.Join(known, ", "))
+		}
+		t.metric = Labelled(t.metric, label)
+	}
+	if err != nil {
+		return Threshold{}, fmt.Errorf("the threshold %q: %w", text, err)
+	}
+	return t, nil
+}
+
+func (t *Threshold) isCount() bool { return t.stat == "count" || t.stat == "rate" }
+
+func (t *Threshold) isTime() bool { return !t.isCount() && t.metric != TPS }
+
+func (t *Threshold) parseStat(percentile string) (err error) {
+	named := map[string]float64{"min": 0, "med": 50, "max": 100, "avg": 0, "count": 0, "rate": 0}
+	var known bool
+	t.percentile, known = named[t.stat]
+	switch {
+	case !slices.Contains(Trends, t.metric) && !slices.Contains(Counters, t.metric):
+		return fmt.Errorf("no metric is called %q; the metrics are %s", t.metric, strings.Join(slices.Concat(Trends, Counters), ", "))
+	case slices.Contains(Counters, t.metric) && !t.isCount():
+		return fmt.Errorf("%s is a counter, which has only count and rate", t.metric)
+	case t.stat == "p":
+		if t.percentile, err = strconv.ParseFloat(percentile, 64); err != nil || t.percentile > 100 {
+			return fmt.Errorf("a percentile runs from 0 to 100, as in %s", "p(99)")
+		}
+	case !known || percentile != "":
+		return fmt.Errorf("no statistic is called %q; use avg, min, max, med, p(N), count or rate", t.stat+percentile)
+	}
+	return nil
+}
+
+func (t *Threshold) parseLimit(text string) (err error) {
+	if t.isTime() {
+		d, err := time.ParseDuration(text)
+		if err != nil {
+			return fmt.Errorf("%q is not a time with a unit, such as 100ms", text)
+		}
+		t.limit = float64(d) / float64(time.Millisecond)
+		return nil
+	}
+	if t.limit, err = strconv.ParseFloat(text, 64); err != nil || math.IsNaN(t.limit) || math.IsInf(t.limit, 0) {
+		return fmt.Errorf("%q is not a plain number", text)
+	}
+	return nil
+}
+
+// Outcome is a threshold as judged.
+type Outcome struct {
+	Threshold string `json:"threshold"`
+	Passed    bool   `json:"passed"`
+	// Value is nil if the metric had no samples, which fails.
+	Value *float64 `json:"value"`
+	Unit  string   `json:"unit,omitempty"`
+}
+
+// Judge holds a window against the threshold. A counter that stayed at zero has a value; a trend with no samples
+// has none.
+func (t Threshold) Judge(w *Window) Outcome {
+	outcome := Outcome{Threshold: t.text}
+	if t.isTime() {
+		outcome.Unit = "ms"
+	}
+	count, value := w.Counter(t.metric), 0.0
+	if whole, _ := Split(t.metric); slices.Contains(Trends, whole) {
+		h := w.Trend(t.metric)
+		if count, value = h.count, h.Percentile(t.percentile); count == 0 {
+			return outcome
+		}
+	}
+	switch t.stat {
+	case "avg":
+		value = w.Trend(t.metric).Avg()
+	case "count":
+		value = float64(count)
+	case "rate":
+		value = w.rate(count)
+	}
+	outcome.Value = &value
+	outcome.Passed = map[string]bool{
+		"<": value < t.limit, "<=": value <= t.limit, ">": value > t.limit, ">=": value >= t.limit, "==": value == t.limit, "!=": value != t.limit,
+	}[t.operator]
+	return outcome
+}
+
+// FailsEarly reports whether a run that is still going has broken the threshold. Missing samples, and a count that
+// has yet to grow, are no reason to stop.
+func (t Threshold) FailsEarly(w *Window) bool {
+	outcome := t.Judge(w)
+	return !outcome.Passed && outcome.Value != nil && (t.stat != "count" || t.operator[0] == '<' || *outcome.Value > t.limit)
+}
+
+// JudgeAll judges each threshold, and reports whether all passed.
+func JudgeAll(thresholds []Threshold, w *Window) (outcomes []Outcome, passed bool) {
+	outcomes, passed = []Outcome{}, true
+	for _, t := range thresholds {
+		outcomes = append(outcomes, t.Judge(w))
+		passed = passed && outcomes[len(outcomes)-1].Passed
+	}
+	return outcomes, passed
+}

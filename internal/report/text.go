@@ -1,0 +1,92 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/safe"
+)
+
+// fact is one labelled line at the top of a report.
+type fact struct{ Label, Text string }
+
+func (s *Summary) facts() []fact {
+	hashes := fmt.Sprintf("%s verified, %s mismatched", grouped(s.Hashes.Verified), grouped(s.Hashes.Mismatched))
+	ticks := fmt.Sprintf("%s applied, %s with a train moving", grouped(s.Ticks), grouped(s.MovingTicks))
+	if s.Verify == "order" {
+		hashes, ticks = "none checked: --verify order checks the sequence only, and simulates nothing", grouped(s.Ticks)+" applied"
+	} else if s.HashScheme != "" {
+		hashes += " (" + s.HashScheme + ")"
+	}
+	facts := []fact{{"ticks", ticks}, {"hashes", hashes}}
+	if s.Command != "replay" {
+		facts = append([]fact{{"bots", fmt.Sprintf("%s of %s joined, over %s", grouped(s.Bots.Joined), grouped(s.Bots.Started), s.duration())}}, facts...)
+	}
+	if s.Resyncs+s.Reconnects > 0 || len(s.ServerAway) > 0 {
+		facts = append(facts, fact{"recovery", fmt.Sprintf("%s, %s; connections were lost %s",
+			plural(s.Resyncs, "resync"), plural(s.Reconnects, "reconnect"), plural(len(s.ServerAway)+s.AwayOmitted, "time"))})
+	}
+	if len(s.NotVerified) > 0 {
+		facts = append(facts, fact{"skipped", "stepped over and not verified: " + strings.Join(s.NotVerified, ", ")})
+	}
+	for _, scenario := range s.Scenarios {
+		if d := scenario.Drivers; d != nil && s.Command != "play" {
+			facts = append(facts, fact{"drivers", fmt.Sprintf("%s wanted, %s seated", grouped(d.Wanted), grouped(d.Seated))})
+		}
+	}
+	if c := s.Capacity; c != nil {
+		facts = append(facts, fact{"capacity", fmt.Sprintf("%s held; the search was ended by: %s", plural(c.Bots, "bot"), c.EndedBy)})
+	}
+	if short := s.Trainbot.Short(); short != "" && s.Command != "play" {
+		facts = append(facts, fact{"trainbot", "was short of " + short + ", so its timings may be worse than the server's"})
+	}
+	return facts
+}
+
+func (s *Summary) duration() time.Duration {
+	return time.Duration(s.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
+}
+
+// Text is the summary for a terminal. The verdict comes last, where the eye lands.
+func (s *Summary) Text() string {
+	const mostIncidents = 5
+	var out strings.Builder
+	for i := range s.Incidents[:min(len(s.Incidents), mostIncidents)] {
+		out.WriteString(Account(&s.Incidents[i]) + "\n\n")
+	}
+	if more := len(s.Incidents) - mostIncidents; more > 0 {
+		fmt.Fprintf(&out, "and %s; --json or --out has them all\n\n", plural(more, "more incident"))
+	}
+	for _, scenario := range s.Scenarios {
+		for _, failure := range scenario.Failures {
+			out.WriteString(failure.Error() + "\n\n")
+		}
+	}
+	for _, f := range s.facts() {
+		fmt.Fprintf(&out, "%-10s%s\n", f.Label, safe.Line(f.Text))
+	}
+	if s.Command == "load" {
+		s.writeMetrics(&out)
+	}
+	for _, t := range s.Thresholds {
+		fmt.Fprintf(&out, "%-10s%s: %s\n", map[bool]string{true: "held", false: "FAILED"}[t.Passed], safe.Line(t.Threshold), outcomeValue(t))
+	}
+	fmt.Fprintf(&out, "%-10s%s: %s\n", "verdict", s.Verdict, safe.Line(s.Reason))
+	return out.String()
+}
+
+func (s *Summary) writeMetrics(out *strings.Builder) {
+	const row = "%-20s %10s %9s %9s %9s %9s\n"
+	fmt.Fprintf(out, "\n"+row, "", "count", "min", "med", "p(99)", "max")
+	for _, name := range metrics.Ordered(s.Metrics) {
+		m := s.Metrics[name]
+		if whole, label := metrics.Split(name); m.Spread != nil && label == "" {
+			fmt.Fprintf(out, row, strings.TrimSuffix(name+" ("+m.Unit+")", " (ticks/s)"), grouped(m.Count), figure(m.Min), figure(m.Med), figure(m.P99), figure(m.Max))
+		} else if whole == metrics.Errors && label != "" {
+			fmt.Fprintf(out, "%-24s %6s\n", name, grouped(m.Count))
+		}
+	}
+	out.WriteString("\n")
+}

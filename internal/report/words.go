@@ -1,0 +1,194 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/reconcile"
+)
+
+type integer interface{ int | int64 | uint64 }
+
+// grouped writes 12345 as 12,345.
+func grouped[N integer](n N) string {
+	digits := fmt.Sprint(n)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+func plural[N integer](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return grouped(n) + " " + noun
+}
+
+// figure keeps three significant digits, which is what the histograms have.
+func figure(v float64) string {
+	if v >= 100 || v == 0 {
+		return grouped(int64(math.Round(v)))
+	}
+	return strconv.FormatFloat(v, 'f', min(3, max(0, 2-int(math.Floor(math.Log10(math.Abs(v)))))), 64)
+}
+
+func outcomeValue(o metrics.Outcome) string {
+	if o.Value == nil {
+		return "no samples"
+	}
+	return strings.TrimSpace(figure(*o.Value) + " " + o.Unit)
+}
+
+var scopeWords = map[string]string{
+	swarm.ScopeAll: "all bots", swarm.ScopeLateJoiners: "only late joiners", swarm.ScopeOne: "one bot only", swarm.ScopeSome: "some bots",
+}
+
+// Headline is an incident in one line: its kind, its tick, and the first train or rail with its fields.
+func Headline(i *swarm.Incident) string {
+	head := fmt.Sprintf("%s at tick %d", i.Kind, i.FirstBadTick)
+	if i.Kind == reconcile.KindOutage || (i.FirstBadTick == 0 && !i.Kind.IsDesync()) {
+		head = string(i.Kind)
+	}
+	switch {
+	case i.Physics:
+		return head + ": every bot keeps diverging on moving trains"
+	case len(i.Diff) == 0 || i.Kind != reconcile.KindMismatch:
+		return head + ": " + safe.Clip(i.Detail, 400)
+	}
+	var fields, others []string
+	for _, d := range i.Diff {
+		if subject := d.Subject(); subject == i.Diff[0].Subject() {
+			fields = append(fields, d.Field)
+		} else if !slices.Contains(others, subject) {
+			others = append(others, subject)
+		}
+	}
+	head += fmt.Sprintf(": %s differs in %s", i.Diff[0].Subject(), strings.Join(fields, ", "))
+	if len(others) > 0 {
+		head += fmt.Sprintf(" (and %d more)", len(others))
+	}
+	return head
+}
+
+// who says which bots met an incident.
+func who(i *swarm.Incident) string {
+	parts := []string{plural(i.Bots, "bot")}
+	if scope := scopeWords[i.Scope]; scope != "" {
+		parts[0] += " (" + scope + ")"
+	}
+	if i.Repeats > 0 {
+		parts = append(parts, "met again "+plural(i.Repeats, "time"))
+	}
+	if i.Kind != reconcile.KindOutage || i.LastGoodTick > 0 {
+		parts = append(parts, fmt.Sprintf("last good tick %d", i.LastGoodTick))
+	}
+	if i.DiffTick != nil {
+		parts = append(parts, fmt.Sprintf("compared at tick %d", *i.DiffTick))
+	}
+	if i.Expected {
+		parts = append(parts, "expected")
+	}
+	return strings.Join(append(parts, i.Time.Format("2006-01-02 15:04:05 UTC")), ", ")
+}
+
+// sides gives both values of a difference. Of two lists of one length it gives only the items that differ.
+func sides(d reconcile.Difference) (local, server string) {
+	compact := func(value json.RawMessage) string {
+		var out bytes.Buffer
+		_ = json.Compact(&out, value) // it was marshalled by us, or has been parsed
+		return out.String()
+	}
+	var a, b []json.RawMessage
+	if json.Unmarshal(d.Local, &a) != nil || json.Unmarshal(d.Server, &b) != nil || len(a) != len(b) {
+		return compact(d.Local), compact(d.Server)
+	}
+	for i := range a {
+		if x, y := compact(a[i]), compact(b[i]); x != y {
+			local, server = local+fmt.Sprintf(" [%d] %s", i, x), server+fmt.Sprintf(" [%d] %s", i, y)
+		}
+	}
+	return strings.TrimSpace(local), strings.TrimSpace(server)
+}
+
+func describeBogies(cars []reconcile.CarView) string {
+	if len(cars) == 0 {
+		return "nowhere"
+	}
+	at := func(b reconcile.Bogie) string {
+		return fmt.Sprintf("%d→%d at %.3f m", b.Edge.From, b.Edge.To, float64(b.Offset)/1024)
+	}
+	return "first bogie on " + at(cars[0].Front) + ", last on " + at(cars[len(cars)-1].Rear)
+}
+
+func describeTouch(t reconcile.Touch) string {
+	return fmt.Sprintf("(%d,%d) %s: %s", t.Tick, t.Seq, reconcile.Difference{Train: t.Train, Node: t.Node}.Subject(), t.What)
+}
+
+// notes is what an incident has to say beside its diff.
+func notes(i *swarm.Incident) (lines []string) {
+	if i.Audit {
+		lines = append(lines, "found by an audit: "+i.Detail)
+	}
+	if i.DiffNote != "" {
+		lines = append(lines, i.DiffNote)
+		if len(i.Replaced) == 0 {
+			lines = append(lines, "no train was replaced or deleted since the last good tick")
+		}
+	}
+	if len(i.Replaced) > 0 {
+		lines = append(lines, "replaced or deleted since the last good tick: "+safe.Clip(strings.Trim(fmt.Sprint(i.Replaced), "[]"), 400))
+	}
+	if len(i.UnknownTags) > 0 {
+		lines = append(lines, "unknown events nearby: "+strings.Join(i.UnknownTags, ", "))
+	}
+	if i.Hint != "" {
+		lines = append(lines, i.Hint)
+	}
+	return lines
+}
+
+// Account is an incident in full, for a terminal or a plain-text report. Long lists are cut.
+func Account(i *swarm.Incident) string {
+	const most = 12
+	lines := []string{Headline(i), "  " + who(i)}
+	subject := ""
+	for _, d := range i.Diff[:min(len(i.Diff), most)] {
+		if d.Subject() != subject {
+			subject, lines = d.Subject(), append(lines, "  "+d.Subject())
+		}
+		local, server := sides(d)
+		if local, server = safe.Clip(local, 200), safe.Clip(server, 200); len(local) > 24 {
+			lines = append(lines, fmt.Sprintf("    %-21s local  %s", d.Field, local), fmt.Sprintf("    %-21s server %s", "", server))
+		} else {
+			lines = append(lines, fmt.Sprintf("    %-21s local %-22s server %s", d.Field, local, server))
+		}
+	}
+	if more := len(i.Diff) + i.DiffOmitted - most; more > 0 {
+		lines = append(lines, "  and "+plural(more, "more difference"))
+	}
+	for _, places := range i.Bogies[:min(len(i.Bogies), 1)] {
+		lines = append(lines, "  local:  "+describeBogies(places.Local), "  server: "+describeBogies(places.Server))
+	}
+	for _, touch := range i.Events[:min(len(i.Events), most/2)] {
+		lines = append(lines, "  event "+describeTouch(touch))
+	}
+	for _, note := range notes(i) {
+		lines = append(lines, "  "+note)
+	}
+	if i.Recording != "" {
+		lines = append(lines, "  reproduce it: trainbot replay "+i.Recording)
+	}
+	for n, line := range lines {
+		lines[n] = safe.Line(line)
+	}
+	return strings.Join(lines, "\n")
+}

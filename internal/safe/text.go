@@ -1,0 +1,39 @@
+// Package safe has the two things that must hold wherever trainbot writes: text from others stays text, and a file
+// is never left half written.
+package safe
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Line makes text fit for one line of a terminal, by spelling out control characters and direction overrides.
+func Line(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ToValidUTF8(text, "\uFFFD") {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Lines is Line for text whose own line breaks are meant.
+func Lines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Line(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Clip shortens text to a number of characters.
+func Clip(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return text
+}

@@ -1,0 +1,286 @@
+package swarm
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/recording"
+	"example.com/trainbot/internal/selfwatch"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// catchUp is how long a bot's timings are left out after it has paused to use the witness.
+const catchUp = 500 * time.Millisecond
+
+// member is one bot, and what the swarm knows of it.
+type member struct {
+	swarm *Swarm
+	index int
+	name  string
+	bot   *client.Bot
+	shard *metrics.Shard
+	// verified is the span of its replica: from the snapshot's tick to the last tick with a matching hash.
+	verified atomic.Uint64
+
+	// These belong to the bot's goroutine.
+	due, lastBundle, timedFrom time.Time
+	lastTick                   uint32
+	skipped                    []string
+	data                       *sim.TrainData
+
+	// These belong to the swarm's lock.
+	earlier                 span
+	everJoined, joined, out bool
+	drifts                  int
+}
+
+func (s *Swarm) startMember(index int, due time.Time) error {
+	m := &member{swarm: s, index: index, shard: s.collector.Shard(index), due: due}
+	options := s.config.Bot
+	options.Name, options.Group = s.name(index), s.group
+	dialer := s.config.Dialer
+	if ips := s.config.LocalIPs; len(ips) > 0 {
+		dialer.LocalIP = ips[index%len(ips)]
+	}
+	options.Dial = dialer.Dial
+	var endings []func()
+	for _, behaviour := range s.config.Behaviours {
+		if ended := behaviour(index, &options); ended != nil {
+			endings = append(endings, ended)
+		}
+	}
+	m.observe(&options)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var err error
+	if m.bot, err = client.Start(s.config.Address, options); err != nil {
+		return err
+	}
+	s.collector.Time(metrics.SendLag, "", time.Since(due))
+	s.active, s.alive[m] = append(s.active, m), true
+	s.counts.Started++
+	s.running.Go(func() {
+		<-m.bot.Done()
+		for _, ended := range endings {
+			ended()
+		}
+		s.retire(m)
+	})
+	return nil
+}
+
+func (s *Swarm) retire(m *member) {
+	stats, arrived := m.bot.Stats(), false
+	m.bot.View(func(r *reconcile.Replica) { arrived = r.Done() || r.Halted() && m.bot.Err() == nil })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ledger.notePasses(m)
+	delete(s.alive, m)
+	s.ended = addStats(s.ended, stats)
+	s.arrived = s.arrived || (arrived && s.config.Bot.Ticks != 0)
+	if m.out {
+		s.away.giveUp()
+	}
+}
+
+func addStats(a, b client.Stats) client.Stats {
+	return client.Stats{Stats: a.Add(b.Stats), Resyncs: a.Resyncs + b.Resyncs, Reconnects: a.Reconnects + b.Reconnects}
+}
+
+func (m *member) observe(options *client.Options) {
+	s, collector := m.swarm, m.swarm.collector
+	m.name = options.Name
+	OnEvent(options, m.onEvent)
+	OnTick(options, func(tick client.Tick) {
+		if tick.Verified {
+			m.verified.Store(m.verified.Load()>>32<<32 | uint64(tick.Number))
+			if s.verifiedBy.Load() == nil {
+				s.verifiedBy.Store(new(tick.Replica.Scheme()))
+			}
+		}
+	})
+	record := func(recording.Record) {}
+	if m.index == 0 && s.whole != nil {
+		record = s.whole.Add
+		options.Trace.Fed = func(event protocol.Message) { record(recording.Record{Kind: recording.KindMessage, Message: event}) }
+	}
+	options.Trace.Received = m.received
+	options.Trace.InputApplied = func(took time.Duration) { collector.Time(metrics.InputLatency, "", took) }
+	options.Trace.Sent = func(bytes int, late time.Duration) {
+		collector.Count(metrics.BytesSent, "", int64(bytes))
+		collector.Time(metrics.SendLag, "", late)
+	}
+	options.Trace.Replied = m.replied
+	options.Trace.Loaded = func(snapshot reconcile.Snapshot, data *sim.TrainData) {
+		if data != m.data {
+			m.data = data
+			record(recording.Record{Kind: recording.KindTrainData, Data: data})
+		}
+		record(recording.Record{Kind: recording.KindLoad, Snapshot: snapshot})
+		m.loaded(snapshot.Trains.ServerTick)
+	}
+	options.Trace.Compared = func(snapshot reconcile.Snapshot, audit bool) {
+		kind := recording.KindReference
+		if audit {
+			kind = recording.KindAudit
+		}
+		record(recording.Record{Kind: kind, Snapshot: snapshot})
+		m.timedFrom = time.Now().Add(catchUp)
+	}
+}
+
+// OnTick adds a tick hook after any that the options have.
+func OnTick(options *client.Options, hook func(client.Tick)) {
+	options.OnTick = both(options.OnTick, hook)
+}
+
+// OnEvent adds an event hook after any that the options have.
+func OnEvent(options *client.Options, hook func(client.Event)) {
+	options.OnEvent = both(options.OnEvent, hook)
+}
+
+func both[T any](first, second func(T)) func(T) {
+	if first == nil {
+		return second
+	}
+	return func(v T) { first(v); second(v) }
+}
+
+func (m *member) received(event protocol.Message, bytes int, at time.Time) {
+	gap, spread := time.Duration(-1), time.Duration(-1)
+	switch e := event.(type) {
+	case *protocol.TickDiffBundle:
+		if e.ServerTick <= m.lastTick {
+			break
+		}
+		sinceFirst := m.swarm.arrivals.note(e.ServerTick, at.Sub(m.swarm.started))
+		if at.After(m.timedFrom) {
+			if spread = sinceFirst; !m.lastBundle.IsZero() {
+				gap = at.Sub(m.lastBundle)
+			}
+		}
+		m.lastTick, m.lastBundle = e.ServerTick, at
+	case *protocol.Skipped:
+		m.noteSkipped(e.Rule.Tag)
+	}
+	m.shard.Frame(bytes, gap, spread)
+}
+
+func (m *member) noteSkipped(tag string) {
+	for _, seen := range m.skipped {
+		if seen == tag {
+			return
+		}
+	}
+	m.skipped = append(m.skipped, tag)
+	m.swarm.mu.Lock()
+	defer m.swarm.mu.Unlock()
+	m.swarm.skipped[tag] = true
+}
+
+func (m *member) loaded(tick uint32) {
+	s := m.swarm
+	if m.lastBundle.IsZero() {
+		if tick < m.lastTick {
+			s.arrivals.forget() // the server has gone back
+		}
+		m.lastTick = tick
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ledger.notePasses(m)
+	m.earlier = span(m.verified.Swap(uint64(tick)<<32 | uint64(tick)))
+	if m.data != nil {
+		s.data = m.data
+	}
+}
+
+func (m *member) replied(tag string, took time.Duration, err error) {
+	collector := m.swarm.collector
+	if errors.Is(err, client.ErrNotJoined) {
+		return
+	}
+	// A time-out is timed too: leaving it out would make a silent server look fast.
+	if collector.Time(metrics.RequestTime, tag, took); errors.Is(err, client.ErrTimeout) {
+		collector.Count(metrics.Errors, metrics.ClassRequestTimeout, 1)
+	} else if err != nil {
+		collector.Count(metrics.Errors, metrics.ClassRequestRefused, 1)
+	}
+}
+
+func (m *member) onEvent(event client.Event) {
+	s := m.swarm
+	switch e := event.(type) {
+	case client.Joined:
+		m.onJoined(e)
+	case client.Disconnected:
+		m.onDisconnected(e.Err)
+	case client.JoinFailed:
+		m.onJoinFailed(e.Err)
+	case client.Resynced:
+		s.collector.Time(metrics.ResyncTime, "", e.Took)
+	case client.Warning:
+		s.Warn(e.Text)
+	case client.Incident:
+		if m.index == 0 && s.whole != nil {
+			s.whole.Add(recording.Record{Kind: recording.KindIncident, Incident: e.Incident})
+		}
+		if e.Kind == reconcile.KindProtocol {
+			s.collector.Count(metrics.Errors, metrics.ClassProtocol, 1)
+		}
+		s.file(m, e.Incident)
+	}
+}
+
+func (m *member) onJoined(e client.Joined) {
+	s := m.swarm
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !m.everJoined {
+		e.Took = time.Since(m.due)
+		s.counts.Joined++
+	}
+	s.collector.Time(metrics.JoinTime, "", e.Took)
+	if m.out {
+		s.away.back(time.Now())
+	}
+	m.everJoined, m.joined, m.out = true, true, false
+}
+
+func (m *member) onDisconnected(cause error) {
+	s := m.swarm
+	m.lastBundle = time.Time{}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if m.joined, m.out = false, cause != nil && !errors.Is(cause, client.ErrDropped); m.out {
+		s.away.gone(time.Now())
+		s.collector.Count(metrics.Errors, metrics.ClassConnectionLost, 1)
+	}
+}
+
+func (m *member) onJoinFailed(err error) {
+	s, class := m.swarm, metrics.ClassOther
+	_, rejected := errors.AsType[protocol.Rejection](err)
+	switch lack := selfwatch.Lack(err); {
+	case lack != "":
+		class = lack
+		s.mu.Lock()
+		s.lacking[lack] = true
+		s.mu.Unlock()
+	case selfwatch.Refused(err):
+		class = metrics.ClassRefused
+	case rejected:
+		class = metrics.ClassRejected
+	case errors.Is(err, client.ErrTimeout):
+		class = metrics.ClassJoinTimeout
+	}
+	if _, counted := errors.AsType[*reconcile.Incident](err); !counted {
+		s.collector.Count(metrics.Errors, class, 1)
+	}
+}

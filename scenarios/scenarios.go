@@ -1,0 +1,126 @@
+// Package scenarios runs trainbot's YAML scenarios from Go, most often inside a test. docs/scenarios.md describes
+// the language.
+package scenarios
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"io/fs"
+	"testing"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/script"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+//go:embed bundled
+var bundled embed.FS
+
+//go:embed schema.json
+var schema []byte
+
+// Bundled returns the scenarios that come with trainbot, as NAME.yaml.
+func Bundled() fs.FS {
+	files, _ := fs.Sub(bundled, "bundled") // the name is a constant
+	return files
+}
+
+// Schema returns the JSON Schema of a scenario file, for editors.
+func Schema() []byte { return bytes.Clone(schema) }
+
+// Options says how to run a scenario. The zero value steps an embedded server on the native wire.
+type Options struct {
+	// Files is where the scenario and its includes are read from. Nil means the disk.
+	Files fs.FS
+	// Vars take the place of the scenario's own variables.
+	Vars map[string]string
+	// Seed, unless zero, takes the place of the scenario's.
+	Seed uint64
+
+	// Server is a URL to play against, in which case the scenario's world is skipped.
+	Server string
+	// TrainData is that server's train.json, which tcp:// needs.
+	TrainData *sim.TrainData
+	// Wire is "ws" or "tcp", for the embedded server.
+	Wire string
+	// Realtime runs the embedded server by the wall clock.
+	Realtime bool
+	// Out, if set, is a folder for the reports and for a recording of each incident.
+	Out string
+}
+
+// Result is how a scenario ended.
+type Result struct {
+	Name string
+	// Verdict is pass, failed, desync, broken or inconclusive.
+	Verdict string
+	// EndTick is the last tick. EndHash covers the trains and rails at that tick, if the server was stepped.
+	EndTick uint32
+	EndHash string
+	// Summary is what trainbot play --json writes.
+	Summary []byte
+}
+
+// ErrNotPassed is wrapped by the error of a scenario that ran and did not pass.
+var ErrNotPassed = errors.New("the scenario did not pass")
+
+// Check reads a scenario and checks it, expressions included, without running it.
+func Check(path string, options Options) error {
+	_, err := load(path, options)
+	return err
+}
+
+func load(path string, options Options) (*script.Scenario, error) {
+	if options.Files == nil {
+		options.Files = safe.Disk{}
+	}
+	return script.Load(options.Files, path, options.Vars)
+}
+
+// Run plays a scenario. If it runs and does not pass, the Result is valid and the error has the full report.
+func Run(ctx context.Context, path string, options Options) (Result, error) {
+	scenario, err := load(path, options)
+	if err != nil {
+		return Result{}, err
+	}
+	seed := cmp.Or(options.Seed, scenario.Seed)
+	stage := script.Stage{
+		Swarm:  swarm.Config{Address: options.Server, OutDir: options.Out, RecordExpected: true, Bot: client.Options{Seed: seed, TrainData: options.TrainData}},
+		Server: server.Config{World: scenario.World, Faults: scenario.Faults, Seed: seed}, Wire: options.Wire,
+	}
+	if options.Realtime {
+		stage.TPS = protocol.TicksPerSecond
+	}
+	outcome, run, err := scenario.Play(ctx, stage)
+	if err != nil {
+		return Result{}, err
+	}
+	summary := report.New("play", seed, run, []script.Outcome{outcome})
+	result := Result{Name: outcome.Name, Verdict: string(summary.Verdict), EndTick: outcome.EndTick, EndHash: outcome.EndHash}
+	result.Summary, err = summary.JSON()
+	if options.Out != "" {
+		err = errors.Join(err, summary.SaveAll(options.Out))
+	}
+	if summary.Verdict != report.Pass {
+		err = errors.Join(ErrNotPassed, errors.New(summary.Text()), err)
+	}
+	return result, err
+}
+
+// Test plays a scenario, and fails the test unless it passes.
+func Test(t testing.TB, path string, options Options) Result {
+	t.Helper()
+	result, err := Run(t.Context(), path, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}

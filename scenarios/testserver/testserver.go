@@ -1,0 +1,204 @@
+// Package testserver gives a Go test the reference server, in the manner of net/http/httptest, and bots that fail the
+// test on any incident.
+package testserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/lockstep"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/sim"
+)
+
+// Options describes a server. The zero value is the network world with no trains, which ticks only on Step.
+type Options struct {
+	// World is network, line or loop.
+	World  string
+	Trains int
+	// Parked leaves the trains at rest and the world unchanging, until a bot acts.
+	Parked bool
+	Seed   uint64
+	// Faults are written NAME@TICK, as for --fault.
+	Faults []string
+	// Wire is the one that URL names and that Bot uses: "ws" or "tcp". Empty means "ws".
+	Wire string
+	// TPS, unless zero, makes the server tick by itself at that rate, and Step is not available.
+	TPS float64
+}
+
+// Server is a running reference server. It is closed when the test ends.
+type Server struct {
+	// URL is where clients connect. NativeURL and GameURL are the same world on each wire.
+	URL, NativeURL, GameURL string
+
+	t       testing.TB
+	clock   *lockstep.Clock
+	stepped bool
+
+	stepping sync.Mutex
+
+	mu        sync.Mutex
+	bots      []*client.Bot
+	incidents []client.Incident
+}
+
+// New starts a server on loopback. Between ticks it answers requests as they come, so a bot's methods work at once.
+func New(t testing.TB, options Options) *Server {
+	t.Helper()
+	activity := make(chan struct{}, 1)
+	config := server.Config{
+		World: server.WorldConfig{Preset: options.World, Trains: options.Trains, Manual: options.Parked}, Seed: options.Seed,
+		OnActivity: func() {
+			select {
+			case activity <- struct{}{}:
+			default:
+			}
+		},
+	}
+	s := &Server{t: t, stepped: options.TPS == 0}
+	for _, text := range options.Faults {
+		fault, err := server.ParseFault(text)
+		s.must(err)
+		if fault.Timed() && s.stepped {
+			t.Fatalf("testserver: the fault %s goes by the wall clock, so it needs Options.TPS", text)
+		}
+		config.Faults = append(config.Faults, fault)
+	}
+	var err error
+	s.clock, err = lockstep.New(config)
+	s.must(err)
+	ctx, stop := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	t.Cleanup(func() {
+		s.closeBots()
+		stop()
+		serving.Wait()
+		_ = s.clock.Server.Close()
+	})
+	s.NativeURL, err = s.clock.Server.Listen("ws://127.0.0.1:0")
+	s.must(err)
+	s.GameURL, err = s.clock.Server.Listen("tcp://127.0.0.1:0")
+	s.must(err)
+	if s.URL = map[string]string{"ws": s.NativeURL, "tcp": s.GameURL}[cmp.Or(options.Wire, "ws")]; s.URL == "" {
+		t.Fatalf("testserver: the wire %q is neither ws nor tcp", options.Wire)
+	}
+	serving.Go(func() { s.serve(ctx, options.TPS, activity) })
+	return s
+}
+
+func (s *Server) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal("testserver: ", err)
+	}
+}
+
+func (s *Server) serve(ctx context.Context, tps float64, activity <-chan struct{}) {
+	if !s.stepped {
+		s.clock.Server.Run(ctx, tps)
+		return
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-activity:
+			s.stepping.Lock()
+			s.clock.Server.ServeRequests()
+			s.stepping.Unlock()
+		}
+	}
+}
+
+// TrainData returns the server's train data, which a client on GameURL needs.
+func (s *Server) TrainData() *sim.TrainData { return server.TrainData() }
+
+// Tick returns the tick that the server is in.
+func (s *Server) Tick() uint32 { return s.clock.Server.CurrentTick() }
+
+// Step runs some ticks. It returns once the bots that Bot made have applied them; other clients are not waited for.
+func (s *Server) Step(ticks int) {
+	s.t.Helper()
+	if !s.stepped {
+		s.t.Fatal("testserver: Step needs a server with no Options.TPS")
+	}
+	s.stepping.Lock()
+	defer s.stepping.Unlock()
+	s.must(s.clock.Serve(s.t.Context()))
+	for range ticks {
+		_, err := s.clock.Tick(s.t.Context())
+		s.must(cmp.Or(err, s.clock.Serve(s.t.Context())))
+	}
+}
+
+// Bot joins a bot, which is closed when the test ends. Any incident that it meets fails the test, unless
+// TakeIncidents has taken it. On a stepped server, the bot's Group, Dial and Sleep are the server's.
+func (s *Server) Bot(options client.Options) *client.Bot {
+	s.t.Helper()
+	s.stepping.Lock()
+	defer s.stepping.Unlock()
+	s.mu.Lock()
+	options.Name = cmp.Or(options.Name, fmt.Sprintf("bot-%d", len(s.bots)))
+	s.mu.Unlock()
+	options.TrainData = cmp.Or(options.TrainData, s.TrainData())
+	observe := options.Trace.Incident
+	options.Trace.Incident = func(incident client.Incident) {
+		s.mu.Lock()
+		s.incidents = append(s.incidents, incident)
+		s.mu.Unlock()
+		if observe != nil {
+			observe(incident)
+		}
+	}
+	bot := s.join(options)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.bots = append(s.bots, bot)
+	return bot
+}
+
+func (s *Server) join(options client.Options) *client.Bot {
+	s.t.Helper()
+	if !s.stepped {
+		bot, err := client.Connect(s.t.Context(), s.URL, options)
+		s.must(err)
+		return bot
+	}
+	// A stepped server is silent for as long as the test is busy with something else.
+	options.StallAfter = cmp.Or(options.StallAfter, 24*time.Hour)
+	seat := s.clock.Seat(&options)
+	bot, err := client.Start(s.URL, options)
+	s.must(err)
+	seat.Started(bot)
+	if err := s.clock.Serve(s.t.Context()); err != nil || bot.State() != client.StateJoined {
+		bot.Close()
+		s.t.Fatalf("testserver: the bot %q could not join; is its name in use?", options.Name)
+	}
+	return bot
+}
+
+// TakeIncidents returns the incidents so far, which then no longer fail the test.
+func (s *Server) TakeIncidents() []client.Incident {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	taken := s.incidents
+	s.incidents = nil
+	return taken
+}
+
+func (s *Server) closeBots() {
+	for _, bot := range s.bots {
+		bot.Close()
+	}
+	for _, incident := range s.TakeIncidents() {
+		s.t.Error(report.Account(&swarm.Incident{Incident: *incident.Incident, Bots: 1, Time: time.Now().UTC()}))
+	}
+}
