@@ -25,8 +25,11 @@ func (s *Summary) facts() []fact {
 		facts = append([]fact{{"bots", fmt.Sprintf("%s of %s joined, over %s", grouped(s.Bots.Joined), grouped(s.Bots.Started), s.duration())}}, facts...)
 	}
 	if s.Resyncs+s.Reconnects > 0 || len(s.ServerAway) > 0 {
-		facts = append(facts, fact{"recovery", fmt.Sprintf("%s, %s; connections were lost %s",
-			plural(s.Resyncs, "resync"), plural(s.Reconnects, "reconnect"), plural(len(s.ServerAway)+s.AwayOmitted, "time"))})
+		recovery := plural(s.Resyncs, "resync") + ", " + plural(s.Reconnects, "reconnect")
+		if away := len(s.ServerAway) + s.AwayOmitted; away > 0 {
+			recovery += "; the server was away " + plural(away, "time")
+		}
+		facts = append(facts, fact{"recovery", recovery})
 	}
 	if len(s.NotVerified) > 0 {
 		facts = append(facts, fact{"skipped", "stepped over and not verified: " + strings.Join(s.NotVerified, ", ")})

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/expr-lang/expr/types"
-
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol"
@@ -33,7 +31,7 @@ func (c *compiler) placeCar(v *value, beside fields) func(*actor) error {
 	if v := f.get("offset"); v != nil {
 		offset = max(-1, min(c.number(v), 1e6))
 	}
-	name := c.name(beside, types.String)
+	name := c.name(beside, "")
 	return func(a *actor) error {
 		carType, typeErr := server.CarTypeNamed(a.world().Data(), typeName)
 		ends, endsErr := findEnds(a)

@@ -103,7 +103,7 @@ func (c *compiler) capture(v *value, _ fields) func(*actor) error {
 	values := make([]*expression, len(keys))
 	for i, key := range keys {
 		values[i] = c.expression(items[i], "an expression")
-		c.declare(key.place, key.text, values[i].resultType())
+		c.declare(key.place, key.text, values[i].sample())
 	}
 	return func(a *actor) error {
 		for i, key := range keys {

@@ -15,7 +15,6 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
-	"github.com/expr-lang/expr/types"
 	"github.com/expr-lang/expr/vm"
 
 	"example.com/trainbot/internal/safe"
@@ -24,22 +23,16 @@ import (
 // variables is what an expression can see. Its values are as dynamic as the language.
 type variables = map[string]any
 
-// scope is the types of those variables, for checking before a run.
-type scope = types.Map
-
 // builtIn are the variables that describe the world, with values of the right type.
 var builtIn = variables{
 	"trains": []trainView{}, "rails": railsView{}, "bot": botView{}, "tick": 0, "server_tick": 0, "points": map[string]int{},
 }
 
-func newScope(constants variables) scope {
-	s := scope{}
-	for _, set := range []variables{builtIn, constants} {
-		for name, v := range set {
-			s[name] = types.TypeOf(v)
-		}
-	}
-	return s
+// newScope gives what a role's first step can see. Expressions are checked against these values' types.
+func newScope(constants variables) variables {
+	names := maps.Clone(builtIn)
+	maps.Copy(names, constants)
+	return names
 }
 
 var nameForm = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
@@ -90,7 +83,7 @@ func (e *expression) Visit(node *ast.Node) {
 	}
 }
 
-func compile(text string, names scope) (*expression, ast.Node, error) {
+func compile(text string, names variables) (*expression, ast.Node, error) {
 	// The clock is left out because a scenario must give the same result every time.
 	program, err := expr.Compile(text, expr.Env(names), expr.DisableBuiltin("now"))
 	if err != nil {
@@ -144,7 +137,8 @@ var unknownName = regexp.MustCompile(`^unknown name (\S+)|^type script\.(\w+)Vie
 func (c *compiler) failInside(v *value, err error) {
 	located, ok := errors.AsType[*file.Error](err)
 	if !ok {
-		v.fail(err.Error())
+		firstLine, _, _ := strings.Cut(err.Error(), "\n")
+		v.fail(firstLine)
 	}
 	at, message := v.place, located.Message
 	if at.column += located.Column; v.quoted {
@@ -163,7 +157,7 @@ func (c *compiler) failInside(v *value, err error) {
 	at.fail(message)
 }
 
-func (e *expression) addOperands(node ast.Node, names scope) {
+func (e *expression) addOperands(node ast.Node, names variables) {
 	const most = 8
 	switch n := node.(type) {
 	case *ast.BinaryNode:
@@ -208,18 +202,18 @@ func (e *expression) seen(env variables) []Seen {
 	return all
 }
 
-// resultType is the type under which a captured expression is known to later ones.
-func (e *expression) resultType() types.Type {
+// sample is a value of the type under which a captured expression is known to later ones.
+func (e *expression) sample() any {
 	if t := e.program.Node().Type(); t != nil && t.Kind() != reflect.Interface {
-		return types.TypeOf(reflect.Zero(t).Interface())
+		return reflect.Zero(t).Interface()
 	}
-	return types.Any
+	return new(any) // the checker looks through the pointer, and finds a value of any type
 }
 
-func (c *compiler) declare(at place, name string, kind types.Type) {
+func (c *compiler) declare(at place, name string, sample any) {
 	checkName(at, name)
-	if earlier, known := c.names[name]; known && !earlier.Equal(kind) {
+	if earlier, known := c.names[name]; known && reflect.TypeOf(earlier) != reflect.TypeOf(sample) {
 		at.fail(fmt.Sprintf("%q already holds a value of another type; use a new name", name))
 	}
-	c.names[name] = kind
+	c.names[name] = sample
 }

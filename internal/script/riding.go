@@ -4,8 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/expr-lang/expr/types"
-
 	"example.com/trainbot/client"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -165,12 +163,12 @@ func (c *compiler) setTimetable(v *value, _ fields) func(*actor) error {
 }
 
 // name declares the variable that a step's "as" names. It is empty if there is none.
-func (c *compiler) name(beside fields, kind types.Type) string {
+func (c *compiler) name(beside fields, sample any) string {
 	as := beside.get("as")
 	if as == nil {
 		return ""
 	}
-	c.declare(as.place, c.text(as), kind)
+	c.declare(as.place, c.text(as), sample)
 	return c.text(as)
 }
 
@@ -179,7 +177,7 @@ func (c *compiler) getTimetable(v *value, beside fields) func(*actor) error {
 	if v.shape != empty {
 		train = v.fields("train").get("train")
 	}
-	name := c.name(beside, types.TypeOf(timetableView{}))
+	name := c.name(beside, timetableView{})
 	return c.onTrain(train, func(a *actor, train *sim.Train) error {
 		call, err := a.request(&protocol.GetTimetable{TrainID: train.ID})
 		if err == nil {

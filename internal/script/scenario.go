@@ -67,7 +67,7 @@ type compiler struct {
 	vars   map[string]string
 	points map[string]int
 	// names is what the role in hand has captured so far.
-	names    scope
+	names    variables
 	raised   map[string]bool
 	awaited  []*value
 	compiled map[string]*expression

@@ -80,6 +80,7 @@ type faults struct {
 	delay      time.Duration
 	stale      *protocol.Train
 	stalledFor []*peer
+	postponed  []request
 }
 
 func (s *Server) injectFaults() {

@@ -8,8 +8,22 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// faultShelter is how many ticks the world leaves a faulty train alone.
-const faultShelter = 200
+// faultShelter is how many ticks a faulty train is kept from being replaced.
+const faultShelter = 60
+
+// wouldHideFault reports whether a request would send out a snapshot of a train whose fault has yet to be seen.
+func (w *world) wouldHideFault(request protocol.Request) bool {
+	sheltered := func(t *train) bool { return t != nil && w.stream.tick < t.faultUntil }
+	switch r := request.(type) {
+	case *protocol.EditSchedule:
+		return sheltered(w.byID[r.TrainID])
+	case *protocol.AttachCar:
+		return sheltered(w.byID[r.TrainID])
+	case *protocol.RemoveCar:
+		return sheltered(w.byCar[r.Car])
+	}
+	return false
+}
 
 // pickMovingTrain finds a train on which a fault will last: it is not about to stop, which resets its motion.
 func (w *world) pickMovingTrain() *train {

@@ -17,7 +17,8 @@ func (s *Server) ServeRequests() {
 	if s.faults.stalledFor != nil {
 		return
 	}
-	requests := s.inbox.take(time.Now().Add(-s.faults.delay))
+	requests := slices.Concat(s.faults.postponed, s.inbox.take(time.Now().Add(-s.faults.delay)))
+	s.faults.postponed = nil
 	if s.config.Rank != nil {
 		// A bot's old connection goes before its new one, whichever the server happened to read first.
 		joins := func(r request) int { return int(bit(r.peer.player == nil)) }
@@ -49,6 +50,8 @@ func (s *Server) serve(r request) {
 		r.reply(s.shakeHands(r.peer, handshake.Identity))
 	case r.peer.player == nil:
 		r.refuse("send va:initialHandshake first")
+	case s.world.wouldHideFault(r.message):
+		s.faults.postponed = append(s.faults.postponed, r)
 	default:
 		if reply := s.act(r.peer, r.message); reply != nil {
 			r.reply(reply)
