@@ -48,6 +48,10 @@ func loadScenario(name string, varTexts []string) (*script.Scenario, error) {
 	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
 		return script.Load(safe.Disk{}, name, vars)
 	}
+	return loadBundled(name, vars)
+}
+
+func loadBundled(name string, vars map[string]string) (*script.Scenario, error) {
 	scenario, err := script.Load(scenarios.Bundled(), strings.ToLower(name)+".yaml", vars)
 	if _, located := errors.AsType[*script.Error](err); err != nil && !located {
 		return nil, fmt.Errorf("there is no file %s, and no bundled scenario of that name; those are %s", name, strings.Join(bundledNames(), ", "))

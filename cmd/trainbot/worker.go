@@ -1,5 +1,125 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"time"
 
-func (a *app) workerCommand() *cobra.Command { return &cobra.Command{Use: "worker"} }
+	"github.com/spf13/cobra"
+
+	"example.com/trainbot/internal/locust"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/script"
+	"example.com/trainbot/internal/selfwatch"
+	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+func (a *app) workerCommand() *cobra.Command {
+	var bot botFlags
+	var output outputFlags
+	var printLocustfile bool
+	var worker locust.Worker
+	cmd := &cobra.Command{
+		Use:   "worker tcp://HOST:5557",
+		Short: "Bots for a Locust master",
+		Long: `Work for a Locust master, which ramps the users and gathers the statistics. One user is
+one bot. The master hands over the scenario, the train data and the seed.`,
+		Example: `  trainbot worker --locustfile > locustfile.py
+  locust -f locustfile.py --master --host ws://game:8080 -u 50000 -r 500
+  trainbot worker tcp://master:5557`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if printLocustfile {
+				_, err = io.WriteString(a.stdout, locust.Locustfile)
+				return err
+			}
+			config, configErr := bot.config()
+			if worker.Master, err = masterAddress(args); err != nil || configErr != nil {
+				return cmp.Or(err, configErr)
+			}
+			if worker.Silence < 2*time.Second {
+				return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
+			}
+			console := report.NewConsole(a.stderr)
+			defer console.Close()
+			attach(&config, console, output)
+			worker.Log = console.Log
+			worker.Fits = func(bots int) error { return selfwatch.CheckLimits(bots, len(config.LocalIPs), false) }
+			worker.Start = func(job locust.Job) (*swarm.Swarm, *script.Cast, error) { return startJob(config, job) }
+			a.exitCode = worker.Run(cmd.Context())
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&printLocustfile, "locustfile", false, "print the master's locustfile")
+	flags.DurationVar(&worker.Silence, "master-timeout", 15*time.Second, "stop the bots when the master has been silent for this long")
+	flags.StringVar(&output.out, "out", defaultOutDir, "write each incident's recording to this `DIR`")
+	bot.add(cmd)
+	return cmd
+}
+
+func masterAddress(args []string) (string, error) {
+	const form = "name the Locust master as tcp://HOST:5557"
+	if len(args) == 0 {
+		return "", errors.New(form)
+	}
+	u, err := url.Parse(args[0])
+	if err != nil || u.Scheme != "tcp" || u.Hostname() == "" {
+		return "", fmt.Errorf("%q will not do: %s", args[0], form)
+	}
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "5557")), nil
+}
+
+// startJob lays what the master asks for over the worker's own flags.
+func startJob(config swarm.Config, job locust.Job) (_ *swarm.Swarm, cast *script.Cast, err error) {
+	bot := &config.Bot
+	bot.Name = fmt.Sprintf("%s-w%d", bot.Name, job.Worker)
+	if job.Verify != "" {
+		bot.OrderOnly = job.Verify == "order"
+	}
+	if job.TrainData != nil {
+		if bot.TrainData, err = sim.ParseTrainData(job.TrainData); err != nil {
+			return nil, nil, fmt.Errorf("the master's --train-data: %w", err)
+		}
+	}
+	if job.Scenario != "" {
+		scenario, err := jobScenario(job)
+		if err != nil {
+			return nil, nil, err
+		}
+		if scenario.NeedsWorld && bot.OrderOnly {
+			return nil, nil, script.ErrNeedsWorld
+		}
+		cast, bot.Seed = scenario.Swarm(), scenario.Seed
+		config.Behaviours, config.Expected = append(config.Behaviours, cast.Behaviour), scenario.Expects
+	}
+	if job.Seed != nil {
+		bot.Seed = *job.Seed
+	}
+	bot.Seed += uint64(job.Worker) << 32 // or every worker's bots would make the same choices
+	if job.Actions {
+		config.Behaviours = append(config.Behaviours, swarm.Actions(protocol.GUID{}))
+	}
+	warnings, err := aim(&config, job.Host)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, warning := range append(warnings, dataWarnings(config)...) {
+		config.OnWarning(warning)
+	}
+	s, err := swarm.New(config)
+	return s, cast, err
+}
+
+func jobScenario(job locust.Job) (*script.Scenario, error) {
+	if _, sent := job.Files[job.Scenario]; sent {
+		return script.Load(job.Files, job.Scenario, job.Vars)
+	}
+	return loadBundled(job.Scenario, job.Vars)
+}

@@ -172,7 +172,7 @@ func (p *performance) playStepped(ctx context.Context) (endTick uint32, endHash 
 		for !p.allEnded() && p.step(stepping) == nil {
 		}
 	})
-	p.swarm.Finish(p.swarm.Grace())
+	p.swarm.Finish()
 	stop()
 	stepper.Wait()
 	return tick, fmt.Sprintf("%08x%08x", trains, rails)
@@ -212,7 +212,7 @@ func (p *performance) playLive(ctx context.Context, tps float64) uint32 {
 	}
 	tick := p.latest.Load()
 	p.halt()
-	p.swarm.Finish(p.swarm.Grace())
+	p.swarm.Finish()
 	stop()
 	embedded.Wait()
 	return tick

@@ -45,7 +45,7 @@ func (s *Swarm) Run(ctx context.Context, plan Plan) (Result, error) {
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		s.Finish(s.Grace())
+		s.Finish()
 	}()
 	r.watchUntil(finished)
 

@@ -159,19 +159,24 @@ func (s *Swarm) Storm() {
 	}
 }
 
-// Finish lets every bot see out what is in doubt, for at most grace, and then closes the swarm.
-func (s *Swarm) Finish(grace time.Duration) {
-	for _, m := range s.members() {
-		m.bot.Finish()
-	}
-	overdue := time.AfterFunc(grace, s.closeBots)
-	s.running.Wait()
-	overdue.Stop()
+// Finish is Wind, then Close.
+func (s *Swarm) Finish() {
+	s.Wind()
 	s.Close()
 }
 
-// Grace is long enough for a finishing bot to notice a stall, or to fetch a diff.
-func (s *Swarm) Grace() time.Duration {
+// Wind ends every bot once it has seen out what is in doubt, and waits for that.
+func (s *Swarm) Wind() {
+	for _, m := range s.members() {
+		m.bot.Finish()
+	}
+	overdue := time.AfterFunc(s.grace(), s.closeBots)
+	s.running.Wait()
+	overdue.Stop()
+}
+
+// grace is long enough for a finishing bot to notice a stall, or to fetch a diff.
+func (s *Swarm) grace() time.Duration {
 	return max(cmp.Or(s.config.Bot.StallAfter, client.DefaultStallAfter), cmp.Or(s.config.Bot.RequestTimeout, client.DefaultRequestTimeout)) + 2*time.Second
 }
 

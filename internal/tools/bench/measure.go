@@ -1,0 +1,132 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/trainbot/client"
+)
+
+// usage is a client process over one window.
+type usage struct {
+	microsPerTick, residentKiB float64
+	tps, serverShare           float64
+}
+
+func median(all []usage) usage {
+	middle := func(value func(usage) float64) float64 {
+		values := make([]float64, len(all))
+		for i, u := range all {
+			values[i] = value(u)
+		}
+		slices.Sort(values)
+		return values[len(values)/2]
+	}
+	return usage{microsPerTick: middle(func(u usage) float64 { return u.microsPerTick }), residentKiB: middle(func(u usage) float64 { return u.residentKiB })}
+}
+
+type server struct {
+	process *exec.Cmd
+	urls    map[string]string
+	// clock is one more bot, which counts the ticks.
+	clock *client.Bot
+}
+
+func (s *settings) trainData() string { return filepath.Join(s.dir, "train.json") }
+
+func (s *settings) serve(ctx context.Context, env []string, args ...string) (*server, error) {
+	args = append([]string{"serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0", "--write-train-data", s.trainData()}, args...)
+	srv := &server{process: exec.CommandContext(ctx, s.trainbot, args...), urls: map[string]string{}}
+	srv.process.Env, srv.process.Stderr = append(os.Environ(), env...), os.Stderr
+	out, err := srv.process.StdoutPipe()
+	if err == nil {
+		err = srv.process.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for lines := bufio.NewScanner(out); len(srv.urls) < 2 && lines.Scan(); {
+		scheme, _, _ := strings.Cut(lines.Text(), ":")
+		srv.urls[scheme] = lines.Text()
+	}
+	if srv.clock, err = client.Connect(ctx, srv.urls["ws"], client.Options{Name: "clock", OrderOnly: true}); err != nil {
+		srv.stop()
+		return nil, err
+	}
+	return srv, nil
+}
+
+func (s *server) stop() {
+	if s.clock != nil {
+		s.clock.Close()
+	}
+	_ = s.process.Process.Kill()
+	_ = s.process.Wait()
+}
+
+func (s *settings) clientCommand(ctx context.Context, url, kind string, bots int) *exec.Cmd {
+	if kind == "bare" {
+		return exec.CommandContext(ctx, "/proc/self/exe", "-bare", url, "-bots", fmt.Sprint(bots))
+	}
+	return exec.CommandContext(ctx, s.trainbot, "load", url, "--bots", fmt.Sprint(bots), "--duration", "10m", "--join-timeout", "1m",
+		"--verify", kind, "--train-data", s.trainData(), "--out", filepath.Join(s.dir, "out"))
+}
+
+// measure takes its window once the joins are over, and counts only a run that passed.
+func (s *settings) measure(ctx context.Context, srv *server, wire, kind string, bots int) (u usage, err error) {
+	var output bytes.Buffer
+	process := s.clientCommand(ctx, srv.urls[wire], kind, bots)
+	process.Stdout, process.Stderr = &output, &output
+	if err := process.Start(); err != nil {
+		return u, err
+	}
+	defer func() {
+		_ = process.Process.Signal(os.Interrupt)
+		if failure := process.Wait(); failure != nil {
+			err = errors.Join(err, fmt.Errorf("the %s client on %s: %w\n%s", kind, wire, failure, output.String()))
+		}
+	}()
+	if err := awaitJoins(ctx, process.Process.Pid, bots); err != nil {
+		return u, err
+	}
+	read := func() (ticks uint64, at time.Time, cpu, serverCPU time.Duration) {
+		return srv.clock.Stats().Ticks, time.Now(), cpuTime(process.Process.Pid), cpuTime(srv.process.Process.Pid)
+	}
+	ticks, at, cpu, serverCPU := read()
+	if err := pause(ctx, s.window); err != nil {
+		return u, err
+	}
+	ticksNow, now, cpuNow, serverCPUNow := read()
+	return usage{
+		microsPerTick: float64((cpuNow - cpu).Microseconds()) / float64(ticksNow-ticks), residentKiB: residentKiB(process.Process.Pid),
+		tps: float64(ticksNow-ticks) / now.Sub(at).Seconds(), serverShare: float64(serverCPUNow-serverCPU) / float64(now.Sub(at)),
+	}, nil
+}
+
+// awaitJoins also waits out both of the recorder's checkpoints, so that all of a bot's memory is counted.
+func awaitJoins(ctx context.Context, pid, bots int) error {
+	const warmUp, longest = 6 * time.Second, time.Minute
+	for start := time.Now(); descriptors(pid) < bots; {
+		if err := pause(ctx, 100*time.Millisecond); err != nil || time.Since(start) > longest {
+			return errors.Join(errors.New("the client did not open all its connections"), err)
+		}
+	}
+	return pause(ctx, warmUp)
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err()
+}
