@@ -14,7 +14,7 @@ const DefaultLimit = 1 << 16
 var ErrFull = errors.New("the future message buffer is full")
 
 // TrainUnitFutureMessageBuffer holds events and hashes, each carried by a message of type M, until their id comes
-// up. The zero value is an empty buffer at (0,0).
+// up. The zero value is an empty buffer at (0,0). Do not copy one that is in use.
 type TrainUnitFutureMessageBuffer[M any] struct {
 	// Limit bounds events and hashes together. Zero means DefaultLimit.
 	Limit int
@@ -51,6 +51,8 @@ func (b *TrainUnitFutureMessageBuffer[M]) enqueue(q *queue[M], id TickUnifiedID,
 		q.live()[at].message = message
 	case b.Len() >= cmp.Or(b.Limit, DefaultLimit):
 		return ErrFull
+	case len(q.entries) == 0:
+		q.entries = append(q.room[:0], entry[M]{id, message})
 	default:
 		q.entries = slices.Insert(q.entries, q.head+at, entry[M]{id, message})
 	}
@@ -103,6 +105,8 @@ type entry[M any] struct {
 type queue[M any] struct {
 	entries []entry[M]
 	head    int
+	// room is enough for a stream that is in order, and saves it a trip to other memory.
+	room [1]entry[M]
 }
 
 func (q *queue[M]) live() []entry[M] { return q.entries[q.head:] }

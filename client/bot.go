@@ -54,9 +54,18 @@ type Stats struct {
 // Bot is one player. It runs on one goroutine of its own until it ends, and its methods are safe for concurrent use.
 // With 50 trains it takes about 100 KiB, when it shares a Group.
 type Bot struct {
+	// With thousands of bots each tick finds the cache cold, so what every message touches lies together.
+	mu                    sync.Mutex // held while a message is applied
+	replica               *reconcile.Replica
+	leaving, finishWanted atomic.Bool
+	// drives and followsRoutes spare a bot that only watches from looking at driver and routes.
+	drives, followsRoutes atomic.Bool
+	lastTick, nextAudit   uint32
+
 	address wire.Address
 	options Options
 	events  chan Event
+	earlier Stats // belongs to mu
 
 	ctx, finishing context.Context
 	cancel, finish context.CancelFunc
@@ -64,24 +73,17 @@ type Bot struct {
 	done           chan struct{}
 	err            error
 
-	state               atomic.Int32
-	leaving             atomic.Bool
-	finishWanted        atomic.Bool
-	rejoin              chan struct{}
-	link                atomic.Pointer[link]
-	dropped, incidents  atomic.Uint64
-	lastIncident        atomic.Pointer[reconcile.Incident]
-	driver              driver
-	routes              routes
-	lastTick, nextAudit uint32
-	resync              resyncs
+	state              atomic.Int32
+	link               atomic.Pointer[link]
+	dropped, incidents atomic.Uint64
+	lastIncident       atomic.Pointer[reconcile.Incident]
+	driver             driver
+	routes             routes
+	resync             resyncs
 
 	presence sync.Mutex // orders Leave and Rejoin with the bot's going
 	comeBack bool
-
-	mu      sync.Mutex // held while a message is applied
-	replica *reconcile.Replica
-	earlier Stats
+	rejoin   chan struct{}
 }
 
 // Start returns a bot that is joining in the background. Call Close when done with it.
@@ -105,6 +107,7 @@ func Start(url string, options Options) (*Bot, error) {
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.finishing, b.finish = context.WithCancel(b.ctx)
 	if options.Resume != nil {
+		b.followsRoutes.Store(true)
 		b.routes.restore(options.Resume.Routes())
 	}
 	go b.run()

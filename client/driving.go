@@ -2,7 +2,6 @@ package client
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"example.com/trainbot/protocol"
 )
@@ -32,9 +31,6 @@ const inputRepeatTicks = protocol.InputLifetime / 2
 
 // driver is the bot's seat and the direction that it holds.
 type driver struct {
-	// active spares a bot that only watches from taking the lock on every tick.
-	active atomic.Bool
-
 	mu        sync.Mutex
 	player    protocol.Player
 	direction Direction
@@ -69,7 +65,7 @@ func (d *driver) input(b *Bot, direction *Direction, branch Branch) error {
 		}
 	}
 	d.sinceSent = 0
-	d.active.Store(true)
+	b.drives.Store(true)
 	input := &protocol.RidingInput{
 		Forward: d.direction == Forward, Backward: d.direction == Backward,
 		PreviousBranch: branch == PreviousBranch, NextBranch: branch == NextBranch,
@@ -79,9 +75,6 @@ func (d *driver) input(b *Bot, direction *Direction, branch Branch) error {
 }
 
 func (d *driver) repeat(b *Bot) {
-	if !d.active.Load() {
-		return
-	}
 	d.mu.Lock()
 	d.sinceSent++
 	due := d.direction != Neutral && d.sinceSent >= inputRepeatTicks
@@ -102,7 +95,6 @@ func (d *driver) joined(player protocol.Player) {
 
 func (d *driver) sit(target *protocol.Ridable, seat int32) {
 	d.player.Riding, d.player.Seat, d.direction, d.probe = target, seat, Neutral, leverProbe{}
-	d.active.Store(false)
 }
 
 func (d *driver) rideEnded(request *protocol.Ride, call *Call) {

@@ -109,10 +109,14 @@ func (b *Bot) carChanged(change reconcile.CarChange) {
 }
 
 func (b *Bot) applied(event protocol.Ordered) {
-	b.routes.observe(event)
+	if b.followsRoutes.Load() {
+		b.routes.observe(event)
+	}
 	switch e := event.(type) {
 	case *protocol.TickDiffBundle:
-		b.driver.watchLever(b, b.replica.World(), e)
+		if b.drives.Load() {
+			b.driver.watchLever(b, b.replica.World(), e)
+		}
 	case *protocol.Skipped:
 	case *protocol.TrainSnapshot:
 		b.driver.forgetAutoRun(e.Subject())

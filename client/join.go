@@ -35,7 +35,7 @@ func (b *Bot) join(ctx context.Context, deadline time.Time, name string) (*sessi
 	defer cancel()
 	conn, err := b.dial(ctx)
 	if err == nil {
-		s.link = newLink(conn, &b.options)
+		s.attach(conn)
 		interrupt := context.AfterFunc(ctx, func() { s.link.close(ErrTimeout) })
 		if err = s.shakeHands(name); !interrupt() {
 			err = ErrTimeout
@@ -55,7 +55,7 @@ func (b *Bot) join(ctx context.Context, deadline time.Time, name string) (*sessi
 
 func (s *session) shakeHands(name string) error {
 	request, g := &protocol.Handshake{Identity: Identity(name)}, &s.greeting
-	if err := s.link.conn.WriteFrame(s.link.conn.Encoding().EncodeCall(request.Tag(), handshakeID, request)); err != nil {
+	if err := s.conn.WriteFrame(s.encoding.EncodeCall(request.Tag(), handshakeID, request)); err != nil {
 		return err
 	}
 	for g.player == nil || !g.snapshot.Complete() {

@@ -31,7 +31,7 @@ func (d *driver) forgetAutoRun(train protocol.GUID) {
 }
 
 func (d *driver) watchLever(b *Bot, world *sim.World, bundle *protocol.TickDiffBundle) {
-	if !d.active.Load() || world == nil || b.options.Trace.InputApplied == nil {
+	if world == nil || b.options.Trace.InputApplied == nil {
 		return
 	}
 	d.mu.Lock()

@@ -72,7 +72,7 @@ type link struct {
 	conn    wire.Conn
 	options *Options
 	// due is when requests made now were due, if that is earlier than now. See epoch.
-	due atomic.Int64
+	due *atomic.Int64
 	// lastTrain belongs to the bot's goroutine.
 	lastTrain protocol.GUID
 
@@ -82,10 +82,6 @@ type link struct {
 	lastID  int32
 	pending map[int32]*Call
 	cause   error
-}
-
-func newLink(conn wire.Conn, options *Options) *link {
-	return &link{conn: conn, options: options, lastID: handshakeID}
 }
 
 // dueNow is when a request that is made now should have gone out. Timing from there keeps a busy bot from hiding

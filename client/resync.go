@@ -56,7 +56,7 @@ func (s *session) recover() ending {
 		s.beginRecovery()
 	}
 	ends := s.endsAtDesync()
-	native := s.link.conn.Encoding() == protocol.CBOR
+	native := s.encoding == protocol.CBOR
 	wanted := b.replica.Unexplained() || (native && !ends)
 	switch {
 	case !ends && s.ticks < r.notBefore:

@@ -3,7 +3,6 @@ package client
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -39,6 +38,7 @@ const StuckTicks = 200
 func (b *Bot) Route(train protocol.GUID) Route {
 	b.routes.mu.Lock()
 	defer b.routes.mu.Unlock()
+	b.followsRoutes.Store(true)
 	return b.routes.follow(train).Route
 }
 
@@ -52,8 +52,6 @@ func (b *Bot) ForgetRoute(train protocol.GUID) {
 
 // routes are those that the user has asked for.
 type routes struct {
-	active atomic.Bool
-
 	mu      sync.Mutex
 	all     []*route
 	byTrain map[protocol.GUID]*route
@@ -67,15 +65,11 @@ func (rs *routes) follow(train protocol.GUID) *route {
 		}
 		r = &route{train: train, Route: Route{Owner: lane.NewPathOwner(lane.Obsolete)}}
 		rs.byTrain[train], rs.all = r, append(rs.all, r)
-		rs.active.Store(true)
 	}
 	return r
 }
 
 func (rs *routes) each(do func(*route)) {
-	if !rs.active.Load() {
-		return
-	}
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	for _, r := range rs.all {
@@ -110,9 +104,6 @@ func (rs *routes) update(b *Bot, replica *reconcile.Replica) {
 }
 
 func (rs *routes) observe(event protocol.Ordered) {
-	if !rs.active.Load() {
-		return
-	}
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	switch e := event.(type) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"example.com/trainbot/protocol"
@@ -24,18 +25,36 @@ const (
 
 // session is one connection, from its handshake to its end. Only the bot's goroutine uses it.
 type session struct {
+	// These come first, and some are copies, to keep a message to few lines of cache.
 	bot      *Bot
+	conn     wire.Conn
+	decoder  *wire.Decoder
+	received func(protocol.Message, int, time.Time)
+	fed      func(protocol.Message)
+	onTick   func(Tick)
+	// arrival is when the message in hand came, and so when a request made on account of it was due.
+	arrival  time.Time
+	ticks    uint32
+	encoding protocol.Encoding
+	audits   bool
+	// due is the link's. It is kept here because it is written on every tick.
+	due      atomic.Int64
+	watchdog watchdog
+
 	link     *link
 	started  time.Time
 	greeting greeting
 	data     *sim.TrainData
-	watchdog watchdog
 	recovery recovery
-	// arrival is when the message in hand came, and so when a request made on account of it was due.
-	arrival time.Time
-	ticks   uint32
 	// lost is why the connection ended, if not by the bot's choice.
 	lost error
+}
+
+func (s *session) attach(conn wire.Conn) {
+	o := &s.bot.options
+	s.conn, s.encoding, s.decoder = conn, conn.Encoding(), o.Group.decoder
+	s.received, s.fed, s.onTick, s.audits = o.Trace.Received, o.Trace.Fed, o.OnTick, o.AuditEvery != 0 && !o.OrderOnly
+	s.link = &link{conn: conn, options: o, lastID: handshakeID, due: &s.due}
 }
 
 // badFrame gives an error from decoding the same class as one from framing.
@@ -44,12 +63,12 @@ type badFrame struct{ error }
 func (badFrame) Is(target error) bool { return target == wire.ErrBadFrame }
 
 func (s *session) read() (protocol.Envelope, int, error) {
-	frame, err := s.link.conn.ReadFrame()
+	frame, err := s.conn.ReadFrame()
 	if err != nil {
 		return protocol.Envelope{}, 0, err
 	}
 	s.arrival = time.Now()
-	envelope, err := s.bot.options.Group.decoder.Decode(s.link.conn.Encoding(), frame)
+	envelope, err := s.decoder.Decode(s.encoding, frame)
 	if err != nil {
 		return envelope, 0, badFrame{err}
 	}
@@ -60,8 +79,8 @@ func (s *session) read() (protocol.Envelope, int, error) {
 func (s *session) begin(reconnect bool) error {
 	b, g := s.bot, s.greeting
 	s.greeting = greeting{}
-	if received := b.options.Trace.Received; received != nil {
-		received(nil, g.bytes, s.arrival)
+	if s.received != nil {
+		s.received(nil, g.bytes, s.arrival)
 	}
 	if err := s.load(g.snapshot); err != nil {
 		s.link.close(err)
@@ -165,8 +184,8 @@ func (s *session) handleNext() error {
 	if err != nil {
 		return err
 	}
-	if received := s.bot.options.Trace.Received; received != nil {
-		received(envelope.Event, size, s.arrival)
+	if s.received != nil {
+		s.received(envelope.Event, size, s.arrival)
 	}
 	if envelope.Event == nil {
 		return s.link.resolve(envelope)
@@ -192,8 +211,8 @@ func (s *session) handleEvent(event protocol.Message) {
 
 func (s *session) feed(event protocol.Message) {
 	b := s.bot
-	if fed := b.options.Trace.Fed; fed != nil {
-		fed(event)
+	if s.fed != nil {
+		s.fed(event)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -202,13 +221,17 @@ func (s *session) feed(event protocol.Message) {
 
 func (s *session) tickClosed(tick reconcile.Tick) {
 	b := s.bot
-	b.driver.repeat(b)
-	b.routes.update(b, b.replica)
-	if b.options.OnTick != nil {
-		s.link.due.Store(int64(s.arrival.Sub(epoch)))
-		b.options.OnTick(Tick{tick, b, b.replica})
-		s.link.due.Store(0)
+	s.due.Store(int64(s.arrival.Sub(epoch)))
+	if b.drives.Load() {
+		b.driver.repeat(b)
 	}
+	if b.followsRoutes.Load() {
+		b.routes.update(b, b.replica)
+	}
+	if s.onTick != nil {
+		s.onTick(Tick{tick, b, b.replica})
+	}
+	s.due.Store(0)
 }
 
 // review decides what follows a message. The bot leaves only on a new bundle, which shows the server to be alive.
@@ -225,7 +248,7 @@ func (s *session) review(advanced bool) ending {
 		return endBot
 	case b.leaving.Load() && !s.link.awaitsReply():
 		return endLeft
-	case b.options.AuditEvery != 0 && s.data != nil && b.replica.Applied().Tick() >= b.nextAudit:
+	case s.audits && b.replica.Applied().Tick() >= b.nextAudit:
 		s.audit()
 	}
 	return goOn

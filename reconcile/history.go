@@ -20,13 +20,15 @@ var errHistoryFull = errors.New("more is held back than the buffer's limit allow
 // history is the recorder: two checkpoints and the messages since the older. It points at shared messages, and
 // reuses its memory, so in steady running it allocates nothing.
 type history struct {
+	messages []protocol.Message
+	// carried weighs the messages that were pending at newer, and added those since.
+	carried, added int
+	newerGood      uint32 // the last good tick at newer
+
 	// join stands in for a checkpoint when the snapshot itself was at fault.
 	join         *Snapshot
 	older, newer *Checkpoint
-	messages     []protocol.Message
 	newerFrom    int // the first message after newer
-	// carried weighs the messages that were pending at newer, and added those since.
-	carried, added int
 }
 
 func weigh(message protocol.Message) int {
@@ -57,7 +59,7 @@ func (h *history) add(message protocol.Message) error {
 }
 
 func (h *history) due(lastGood uint32) bool {
-	return lastGood-h.newer.at.LastGood >= checkpointTicks || h.added > checkpointWeight
+	return lastGood-h.newerGood >= checkpointTicks || h.added > checkpointWeight
 }
 
 func (r *Replica) rotateHistory() {
@@ -71,7 +73,7 @@ func (r *Replica) rotateHistory() {
 	r.capture(h.older)
 	h.join, h.older, h.newer = nil, h.newer, h.older
 	h.messages = slices.Delete(h.messages, 0, h.newerFrom)
-	h.newerFrom, h.carried, h.added = len(h.messages), 0, 0
+	h.newerFrom, h.newerGood, h.carried, h.added = len(h.messages), r.at.LastGood, 0, 0
 	for _, event := range h.newer.pending {
 		h.carried += weigh(event)
 	}

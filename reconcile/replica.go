@@ -7,7 +7,6 @@ package reconcile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"example.com/trainbot/buffer"
@@ -170,7 +169,10 @@ func (r *Replica) Receive(message protocol.Message) {
 	if !ordered {
 		return
 	}
-	err := errors.Join(r.history.add(event), r.enqueue(event))
+	err := r.history.add(event)
+	if err == nil {
+		err = r.enqueue(event)
+	}
 	if r.fault == nil {
 		r.drain()
 	}
@@ -188,9 +190,6 @@ func (r *Replica) Receive(message protocol.Message) {
 }
 
 func (r *Replica) enqueue(event protocol.Ordered) error {
-	if r.history.full() {
-		return nil
-	}
 	if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick > 0 {
 		r.at.NewestBundle = max(r.at.NewestBundle, bundle.ServerTick)
 		if err := r.buffer.EnqueueHash(buffer.NewTickUnifiedID(bundle.ServerTick-1, bundle.HashTickSequenceID), event); err != nil {

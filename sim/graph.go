@@ -45,6 +45,7 @@ func NewGraph(snapshot *protocol.RailGraph) *Graph {
 		g.edit(node.ID).node = node
 		g.index.base[keyOf(node.Dest)] = node.ID
 	}
+	g.index.tangled = len(g.index.base) < len(snapshot.Nodes)
 	g.appendEdges(snapshot.Connections)
 	return g
 }
@@ -71,8 +72,8 @@ func (g *Graph) fork() *Graph {
 }
 
 func (g *Graph) at(id int32) slot {
-	if p := int(id) / pageSlots; id >= 0 && p < len(g.pages) && g.pages[p] != nil {
-		return g.pages[p][id%pageSlots]
+	if p := uint(uint32(id) / pageSlots); p < uint(len(g.pages)) && g.pages[p] != nil {
+		return g.pages[p][uint32(id)%pageSlots]
 	}
 	return slot{}
 }
@@ -135,12 +136,23 @@ func (g *Graph) Opposite(node *Node) *Node { return g.Node(node.ID ^ 1) }
 
 // Distance returns the length of the edge between two nodes, which are looked up by Dest, or -1.
 func (g *Graph) Distance(from, to *Node) int32 {
-	if target := g.index.get(to.Dest); target != noID {
-		if edge, found := g.Edge(g.index.get(from.Dest), target); found {
-			return edge.Distance
+	if target := g.idOf(to); target != noID {
+		edges := g.Edges(g.idOf(from))
+		for i := range edges {
+			if edges[i].ToNodeID == target {
+				return edges[i].Distance
+			}
 		}
 	}
 	return -1
+}
+
+// idOf maps a node's Dest through the index, which is the node's own id unless it has left or Dests have clashed.
+func (g *Graph) idOf(node *Node) int32 {
+	if !g.index.tangled && g.Node(node.ID) == node {
+		return node.ID
+	}
+	return g.index.get(node.Dest)
 }
 
 // IsDeadEnd reports whether no edge from a node's slot leads to a node.

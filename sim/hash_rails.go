@@ -31,47 +31,50 @@ func (g *Graph) Hash(scheme Scheme) uint32 {
 }
 
 func (g *Graph) additiveHash() (sum uint32) {
+	w := make(words, 0, 64)
 	for id := range g.slots {
 		s, spread := g.at(id), uint32(id)*idSpread
 		if s.node != nil && !s.node.GUID.IsZero() {
-			sum += finish(additive(nodeSeed ^ spread).node(s.node).h)
+			sum += w.node(s.node).additive(nodeSeed ^ spread)
 		}
 		if len(s.edges) > 0 {
-			sum += finish(additive(edgeSeed ^ spread).edges(s.edges).h)
+			sum += w.edges(s.edges).additive(edgeSeed ^ spread)
 		}
 	}
 	return sum
 }
 
 func (g *Graph) fnvHash() uint32 {
-	s := fnv()
+	w, h := make(words, 0, 64), uint32(fnvOffset)
 	for node := range g.Nodes() {
 		if !node.GUID.IsZero() {
-			s = s.word(fnvNodeMarker ^ uint32(node.ID)).node(node)
+			h = append(w, fnvNodeMarker^uint32(node.ID)).node(node).fnv(h)
 		}
 	}
-	s = s.word(fnvEdgesMarker)
+	h = append(w, fnvEdgesMarker).fnv(h)
 	for id := range g.slots {
 		if edges := g.Edges(id); len(edges) > 0 {
-			s = s.word(fnvSlotMarker ^ uint32(id)).edges(edges)
+			h = append(w, fnvSlotMarker^uint32(id)).edges(edges).fnv(h)
 		}
 	}
-	return s.h
+	return h
 }
 
-func (s hasher) node(n *Node) hasher {
-	return s.guid(&n.GUID).dest(&n.Dest).vector(n.OriginPoint).vector(n.FrontControlPoint).vector(n.BackControlPoint)
+func (w words) node(n *Node) words {
+	return w.guid(&n.GUID).dest(&n.Dest).vector(n.OriginPoint).vector(n.FrontControlPoint).vector(n.BackControlPoint)
 }
 
-func (s hasher) edges(edges []Edge) hasher {
-	var room [8]Edge
-	sorted := append(room[:0], edges...)
-	slices.SortStableFunc(sorted, CompareEdges)
-	for i := range sorted {
-		e := &sorted[i]
-		s = s.int(e.ToNodeID).int(e.Distance).guid(&e.RailType).word(bit(e.IsDrawable))
+func (w words) edges(edges []Edge) words {
+	if !slices.IsSortedFunc(edges, CompareEdges) {
+		var room [8]Edge
+		edges = append(room[:0], edges...)
+		slices.SortStableFunc(edges, CompareEdges)
 	}
-	return s
+	for i := range edges {
+		e := &edges[i]
+		w = append(append(w, uint32(e.ToNodeID), uint32(e.Distance)).guid(&e.RailType), bit(e.IsDrawable))
+	}
+	return w
 }
 
 // CompareEdges orders the edges of one node as the hash does.

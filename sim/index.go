@@ -18,6 +18,8 @@ func keyOf(d protocol.Dest) destKey {
 // destIndex maps a Dest to a node id. Forks share base, which never changes, and keep their own edits apart.
 type destIndex struct {
 	base, edits map[destKey]int32
+	// tangled is set for good once two nodes have had one Dest.
+	tangled bool
 }
 
 func (x *destIndex) get(dest protocol.Dest) int32 { return x.lookup(keyOf(dest)) }
@@ -33,6 +35,7 @@ func (x *destIndex) lookup(key destKey) int32 {
 }
 
 func (x *destIndex) set(key destKey, id int32) {
+	x.tangled = x.tangled || (id != noID && x.lookup(key) != noID)
 	if _, inBase := x.base[key]; id == noID && !inBase {
 		delete(x.edits, key)
 		return
@@ -45,9 +48,9 @@ func (x *destIndex) set(key destKey, id int32) {
 
 func (x *destIndex) fork() destIndex {
 	if len(x.edits) > 64+len(x.base)/4 {
-		return destIndex{base: x.merged()}
+		return destIndex{base: x.merged(), tangled: x.tangled}
 	}
-	return destIndex{base: x.base, edits: maps.Clone(x.edits)}
+	return destIndex{base: x.base, edits: maps.Clone(x.edits), tangled: x.tangled}
 }
 
 func (x *destIndex) merged() map[destKey]int32 {

@@ -59,11 +59,24 @@ type Motion struct {
 
 // Step advances m by one tick at a lever value, and returns the units to move.
 func (b *Body) Step(m *Motion, mascon int32) (int32, error) {
+	return b.step(m, mascon, b.leverEffect(mascon))
+}
+
+// leverEffect is the speed that power adds in one tick, or the deceleration of the brake.
+func (b *Body) leverEffect(mascon int32) float64 {
+	share := float64(mascon) / b.data.masconMax
+	if mascon < 0 {
+		return float64(b.data.brake * min(-share, 1))
+	}
+	return float64(float64(b.power*share) * TickSeconds)
+}
+
+func (b *Body) step(m *Motion, mascon int32, leverEffect float64) (int32, error) {
 	before, v := m.Speed, m.Speed
 	if mascon > 0 {
-		v += float64(float64(b.power*(float64(mascon)/b.data.masconMax)) * TickSeconds)
+		v += leverEffect
 	} else if mascon < 0 {
-		v = oppose(v, float64(b.data.brake*min(-float64(mascon)/b.data.masconMax, 1)))
+		v = oppose(v, leverEffect)
 	}
 	if (before > 0 && v <= 0) || (before < 0 && v >= 0) {
 		v = 0
@@ -87,9 +100,10 @@ func oppose(v, deceleration float64) float64 {
 		return v
 	}
 	if v > 0 {
-		return max(v-float64(deceleration*TickSeconds), 0)
-	}
-	if v += float64(deceleration * TickSeconds); v >= 0 {
+		if v -= float64(deceleration * TickSeconds); v <= 0 {
+			return 0
+		}
+	} else if v += float64(deceleration * TickSeconds); v >= 0 {
 		return 0
 	}
 	return v

@@ -83,7 +83,7 @@ func (s *search) cost(id int32) int32 {
 
 func (s *search) run(g *Graph, from, to *Node, work *budget) error {
 	s.heap, s.backwards = s.heap[:0], s.backwards[:0]
-	start, goal := g.index.get(from.Dest), g.index.get(to.Dest)
+	start, goal := g.idOf(from), g.idOf(to)
 	if start == noID || goal == noID {
 		return nil
 	}

@@ -59,6 +59,7 @@ func RestoreWorld(data *TrainData, state *State) (*World, error) {
 	rails.slots = state.Slots
 	rails.appendEdges(state.Edges)
 	clear(rails.index.base)
+	rails.index.tangled = true
 	for _, entry := range state.Index {
 		rails.index.base[entry.Dest] = entry.ID
 	}

@@ -20,8 +20,10 @@ type Train struct {
 
 	// The cars are shared with the message that brought them, so a reversal only flips this flag.
 	flipped bool
-	body    Body
-	Target  *Node
+	// leverEffect is worked out when Mascon or the cars change.
+	leverEffect float64
+	body        Body
+	Target      *Node
 	// Position is where the train lies.
 	Position Position
 	cars     []protocol.Car
@@ -59,10 +61,16 @@ func (t *Train) Snapshot() protocol.Train {
 
 func (t *Train) setSimulation(s *protocol.Simulation, data *TrainData) {
 	t.ID, t.Motion = s.TrainID, Motion{s.CurrentSpeed, s.AccumulatedDistance}
-	t.Mascon, t.BranchIndex = s.MasconLevel, s.ManualBranchSelectionIndex
-	t.cars, t.flipped = s.Cars, false
+	t.BranchIndex, t.cars, t.flipped = s.ManualBranchSelectionIndex, s.Cars, false
 	// An unknown car type fails only at the next step, which finds the body empty.
 	t.body, _ = data.Body(t.cars)
+	t.setMascon(s.MasconLevel)
+}
+
+func (t *Train) setMascon(mascon int32) {
+	if t.Mascon = mascon; t.body.data != nil {
+		t.leverEffect = t.body.leverEffect(mascon)
+	}
 }
 
 func (t *Train) restore(snapshot *protocol.Train, g *Graph, data *TrainData) (err error) {
@@ -81,7 +89,7 @@ func (t *Train) applyDiff(diff *protocol.Diff, g *Graph) error {
 		}
 		t.Target, t.flipped = t.Position.Nodes[0], !t.flipped
 	}
-	t.Mascon += diff.MasconLevelDiff
+	t.setMascon(t.Mascon + diff.MasconLevelDiff)
 	t.BranchIndex += diff.ManualBranchSelectionIndexDiff
 	if diff.ApproachingNodeID != protocol.NoNode {
 		t.Target = g.Node(diff.ApproachingNodeID)
@@ -98,12 +106,13 @@ func (t *Train) step(g *Graph, data *TrainData, work *budget) (bool, error) {
 		_, err := data.Body(t.cars)
 		return false, err
 	}
-	distance, err := t.body.Step(&t.Motion, t.Mascon)
+	distance, err := t.body.step(&t.Motion, t.Mascon, t.leverEffect)
 	if err != nil {
 		return false, err
 	}
-	// On most ticks the train stays within one edge, and nothing but this distance changes.
-	if p := &t.Position; distance >= 0 && distance < p.DistanceToNext && p.isTrim(g, p.DistanceToNext-distance) {
+	// On most ticks the train stands, or stays within one edge, and nothing but this distance changes.
+	p := &t.Position
+	if short := distance >= 0 && (distance < p.DistanceToNext || (distance == 0 && !t.DockPending)); short && p.isTrim(g, p.DistanceToNext-distance) {
 		p.DistanceToNext -= distance
 		return distance > 0, nil
 	}

@@ -19,19 +19,23 @@ const catchUp = 500 * time.Millisecond
 
 // member is one bot, and what the swarm knows of it.
 type member struct {
+	// The first group is touched on every bundle, and fits one line of cache.
 	swarm *Swarm
-	index int
-	name  string
-	bot   *client.Bot
 	shard *metrics.Shard
 	// verified is the span of its replica: from the snapshot's tick to the last tick with a matching hash.
 	verified atomic.Uint64
+	// lastBundle and timedFrom count from the swarm's start. lastBundle is zero on a new connection.
+	lastBundle, timedFrom time.Duration
+	lastTick              uint32
+
+	index int
+	name  string
+	bot   *client.Bot
 
 	// These belong to the bot's goroutine.
-	due, lastBundle, timedFrom time.Time
-	lastTick                   uint32
-	skipped                    []string
-	data                       *sim.TrainData
+	due     time.Time
+	skipped []string
+	data    *sim.TrainData
 
 	// These belong to the swarm's lock.
 	earlier                 span
@@ -97,14 +101,9 @@ func (m *member) observe(options *client.Options) {
 	s, collector := m.swarm, m.swarm.collector
 	m.name = options.Name
 	OnEvent(options, m.onEvent)
-	OnTick(options, func(tick client.Tick) {
-		if tick.Verified {
-			m.verified.Store(m.verified.Load()>>32<<32 | uint64(tick.Number))
-			if s.verifiedBy.Load() == nil {
-				s.verifiedBy.Store(new(tick.Replica.Scheme()))
-			}
-		}
-	})
+	if !options.OrderOnly {
+		OnTick(options, m.onTick)
+	}
 	record := func(recording.Record) {}
 	if m.index == 0 && s.whole != nil {
 		record = s.whole.Add
@@ -131,7 +130,7 @@ func (m *member) observe(options *client.Options) {
 			kind = recording.KindAudit
 		}
 		record(recording.Record{Kind: kind, Snapshot: snapshot})
-		m.timedFrom = time.Now().Add(catchUp)
+		m.timedFrom = time.Since(s.started) + catchUp
 	}
 }
 
@@ -152,6 +151,16 @@ func both[T any](first, second func(T)) func(T) {
 	return func(v T) { first(v); second(v) }
 }
 
+func (m *member) onTick(tick client.Tick) {
+	if !tick.Verified {
+		return
+	}
+	m.verified.Store(m.verified.Load()>>32<<32 | uint64(tick.Number))
+	if m.swarm.verifiedBy.Load() == nil {
+		m.swarm.verifiedBy.Store(new(tick.Replica.Scheme()))
+	}
+}
+
 func (m *member) received(event protocol.Message, bytes int, at time.Time) {
 	gap, spread := time.Duration(-1), time.Duration(-1)
 	switch e := event.(type) {
@@ -159,13 +168,13 @@ func (m *member) received(event protocol.Message, bytes int, at time.Time) {
 		if e.ServerTick <= m.lastTick {
 			break
 		}
-		sinceFirst := m.swarm.arrivals.note(e.ServerTick, at.Sub(m.swarm.started))
-		if at.After(m.timedFrom) {
-			if spread = sinceFirst; !m.lastBundle.IsZero() {
-				gap = at.Sub(m.lastBundle)
+		now := at.Sub(m.swarm.started)
+		if sinceFirst := m.swarm.arrivals.note(e.ServerTick, now); now > m.timedFrom {
+			if spread = sinceFirst; m.lastBundle != 0 {
+				gap = now - m.lastBundle
 			}
 		}
-		m.lastTick, m.lastBundle = e.ServerTick, at
+		m.lastTick, m.lastBundle = e.ServerTick, now
 	case *protocol.Skipped:
 		m.noteSkipped(e.Rule.Tag)
 	}
@@ -186,7 +195,7 @@ func (m *member) noteSkipped(tag string) {
 
 func (m *member) loaded(tick uint32) {
 	s := m.swarm
-	if m.lastBundle.IsZero() {
+	if m.lastBundle == 0 {
 		if tick < m.lastTick {
 			s.arrivals.forget() // the server has gone back
 		}
@@ -255,7 +264,7 @@ func (m *member) onJoined(e client.Joined) {
 
 func (m *member) onDisconnected(cause error) {
 	s := m.swarm
-	m.lastBundle = time.Time{}
+	m.lastBundle = 0
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if m.joined, m.out = false, cause != nil && !errors.Is(cause, client.ErrDropped); m.out {

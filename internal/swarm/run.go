@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// Pace is how often a swarm's owner should wake to start bots and to call Woke.
-	Pace = 10 * time.Millisecond
+	// Pace is how often a swarm's owner should wake to call Woke. While bots are being started, it wakes at rampPace.
+	Pace     = 50 * time.Millisecond
+	rampPace = 5 * time.Millisecond
 	// abortGrace keeps the first joins from ending a run before its percentiles mean anything.
 	abortGrace = 3 * time.Second
 )
@@ -97,7 +98,11 @@ func (r *runner) follow(ctx context.Context, shape Shape, enough func() bool) bo
 		if enough() {
 			return true
 		}
-		if r.nap(nil); !time.Now().Before(r.nextSample) {
+		pace := Pace
+		if elapsed = time.Since(start); shape.At(elapsed+Pace) != r.Size() {
+			pace = rampPace
+		}
+		if r.nap(pace, nil); !time.Now().Before(r.nextSample) {
 			r.sample()
 		}
 	}
@@ -113,12 +118,12 @@ func (r *runner) keepTo(shape Shape, start time.Time, before, now time.Duration)
 	return r.Scale(target, start)
 }
 
-func (r *runner) nap(until <-chan struct{}) bool {
-	due := time.Now().Add(Pace)
+func (r *runner) nap(pace time.Duration, until <-chan struct{}) bool {
+	due := time.Now().Add(pace)
 	select {
 	case <-until:
 		return false
-	case <-time.After(Pace):
+	case <-time.After(pace):
 		r.Woke(time.Since(due))
 		return true
 	}
@@ -126,7 +131,7 @@ func (r *runner) nap(until <-chan struct{}) bool {
 
 // watchUntil goes on measuring trainbot's own lateness, since a stall may be seen while the bots finish.
 func (r *runner) watchUntil(finished <-chan struct{}) {
-	for r.nap(finished) {
+	for r.nap(Pace, finished) {
 	}
 }
 

@@ -1,0 +1,112 @@
+package reconcile_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// behindNose measures a bogie's place from the train's own node list, independently of how the view found it.
+func behindNose(t *rapid.T, world *sim.World, train *sim.Train, bogie reconcile.Bogie, notBefore int32) int32 {
+	nodes, distance := train.Position.Nodes, -train.Position.DistanceToNext
+	for i := range len(nodes) - 1 {
+		distance += world.Rails().Distance(nodes[i+1], nodes[i])
+		if bogie.Edge == (reconcile.Lane{From: nodes[i+1].ID, To: nodes[i].ID}) && distance-bogie.Offset >= notBefore {
+			return distance - bogie.Offset
+		}
+	}
+	t.Fatalf("the bogie on %v is not on its train's nodes", bogie.Edge)
+	return 0
+}
+
+func checkBogies(t *rapid.T, r *reconcile.Replica, train *sim.Train) {
+	views, end := r.Cars(train.ID), int32(0)
+	require.Len(t, views, train.NumCars())
+	var total int32
+	for _, car := range train.Cars() {
+		carType, _ := r.World().Data().CarType(car.TypeID)
+		total += carType.Units()
+	}
+	for i, view := range views {
+		require.Equal(t, train.Car(i).ID, view.Car)
+		require.Equal(t, end, behindNose(t, r.World(), train, view.Front, end))
+		carType, _ := r.World().Data().CarType(train.Car(i).TypeID)
+		rear := behindNose(t, r.World(), train, view.Rear, end)
+		require.InDelta(t, float64(carType.Units())*float64(train.Position.Length)/float64(total), rear-end, 1)
+		end = rear
+		for _, bogie := range []reconcile.Bogie{view.Front, view.Rear} {
+			edge, _ := r.Lane(bogie.Lane)
+			curve := bogie.CurvePosition
+			require.Equal(t, bogie.Edge, edge)
+			require.True(t, slices.IsSorted([]float32{0, curve.X, curve.Y, curve.Z, curve.W, 1}), curve)
+		}
+	}
+	require.Equal(t, train.Position.Length, end)
+}
+
+func TestBogiesLieOnTheirTrainsNodesAtTheCarsSpacing(t *testing.T) {
+	var traces []fixture.Trace
+	for _, name := range []string{"junctions-equal-cost", "loop-auto-docking-zero-length", "dead-ends-reversal", "testmod-many-nodes-per-tick", "train-upsert-delete"} {
+		traces = append(traces, fixture.LoadTrace(t, name))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		trace := traces[rapid.IntRange(0, len(traces)-1).Draw(t, "trace")]
+		every, r := rapid.IntRange(5, 60).Draw(t, "every"), start(t, trace, reconcile.Options{})
+		for i, event := range trace.Events {
+			if r.Receive(event); i%every == 0 {
+				for train := range r.World().Trains() {
+					checkBogies(t, r.Replica, train)
+				}
+			}
+		}
+		require.False(t, r.Halted(), "looking changes no hash")
+	})
+}
+
+func TestCarEventsFollowUpsertsAndDeletes(t *testing.T) {
+	trace := fixture.LoadTrace(t, "train-upsert-delete")
+	cars, changes := map[reconcile.CarChange]bool{}, 0
+	r := start(t, trace, reconcile.Options{OnCar: func(change reconcile.CarChange) {
+		added := change.Added
+		change.Added = true
+		require.NotEqual(t, added, cars[change])
+		if changes++; added {
+			cars[change] = true
+		} else {
+			delete(cars, change)
+		}
+	}})
+	for _, car := range r.AllCars() {
+		cars[car] = true
+	}
+	r.feed(trace.Events...)
+	assert.Positive(t, changes)
+	assert.Len(t, cars, len(r.AllCars()))
+	for _, car := range r.AllCars() {
+		assert.True(t, cars[car])
+	}
+}
+
+func TestACheckpointStoresOnlyTheBogiesInUse(t *testing.T) {
+	r := start(t, fixture.LoadTrace(t, "fifty-trains"), reconcile.Options{})
+	views := r.Cars(r.World().TrainAt(3).ID)
+	checkpoint, err := r.Checkpoint()
+	require.NoError(t, err)
+	saved, err := checkpoint.MarshalBinary()
+	require.NoError(t, err)
+	binary, err := views[0].Front.MarshalBinary()
+	require.NoError(t, err)
+	assert.Contains(t, string(saved), string(binary))
+
+	require.NoError(t, checkpoint.UnmarshalBinary(saved))
+	require.Len(t, checkpoint.Bogies(), len(views))
+	assert.Equal(t, views[0].Front.TrainBogieLane, checkpoint.Bogies()[0].Front)
+	assert.Equal(t, views[0].Front.Edge, checkpoint.Lanes()[views[0].Front.Lane])
+}
