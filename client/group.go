@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"sync"
+	"time"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -79,10 +80,12 @@ func ticksAfter(tick, ticks uint32) uint32 {
 	return uint32(min(uint64(tick)+uint64(ticks), math.MaxUint32))
 }
 
-func (b *Bot) dial(ctx context.Context) (wire.Conn, error) {
+func (s *session) dial(ctx context.Context) (wire.Conn, error) {
+	b := s.bot
 	select {
 	case b.options.Group.dials <- struct{}{}:
 		defer func() { <-b.options.Group.dials }()
+		s.greeting.queued = time.Since(s.started)
 		return b.options.Dial(ctx, b.address)
 	case <-ctx.Done():
 		return nil, ctx.Err()

@@ -25,7 +25,9 @@ type greeting struct {
 	snapshot  reconcile.Snapshot
 	trainData *protocol.TrainData
 	early     []protocol.Message
-	bytes     int
+	// bytes counts what came, and sent the handshake. queued is the wait for a turn to dial.
+	bytes, sent int
+	queued      time.Duration
 }
 
 // join dials and shakes hands. A server that breaks the protocol gives an *Incident as the error.
@@ -33,7 +35,7 @@ func (b *Bot) join(ctx context.Context, deadline time.Time, name string) (*sessi
 	s := &session{bot: b, started: time.Now()}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	conn, err := b.dial(ctx)
+	conn, err := s.dial(ctx)
 	if err == nil {
 		s.attach(conn)
 		interrupt := context.AfterFunc(ctx, func() { s.link.close(ErrTimeout) })
@@ -55,7 +57,9 @@ func (b *Bot) join(ctx context.Context, deadline time.Time, name string) (*sessi
 
 func (s *session) shakeHands(name string) error {
 	request, g := &protocol.Handshake{Identity: Identity(name)}, &s.greeting
-	if err := s.conn.WriteFrame(s.encoding.EncodeCall(request.Tag(), handshakeID, request)); err != nil {
+	frame := s.encoding.EncodeCall(request.Tag(), handshakeID, request)
+	g.sent = len(frame)
+	if err := s.conn.WriteFrame(frame); err != nil {
 		return err
 	}
 	for g.player == nil || !g.snapshot.Complete() {

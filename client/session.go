@@ -82,6 +82,9 @@ func (s *session) begin(reconnect bool) error {
 	if s.received != nil {
 		s.received(nil, g.bytes, s.arrival)
 	}
+	if sent := b.options.Trace.Sent; sent != nil {
+		sent(g.sent, g.queued)
+	}
 	if err := s.load(g.snapshot); err != nil {
 		s.link.close(err)
 		return err

@@ -188,11 +188,10 @@ func (c *Clock) Serve(ctx context.Context) error {
 	return c.Settle(ctx)
 }
 
-// Tick starts the next tick, and waits for the bots to take it. Follow it with Serve. It reports false while the
-// server acts out a stall, which bots can only notice by the wall clock, and so takes a tick of that time.
-func (c *Clock) Tick(ctx context.Context) (bool, error) {
-	ticked := c.Server.Tick()
-	if !ticked {
+// Tick starts the next tick, and waits for the bots to take it. Follow it with Serve. While the server acts out a
+// stall, which bots can only notice by the wall clock, it takes a tick of that time.
+func (c *Clock) Tick(ctx context.Context) error {
+	if !c.Server.Tick() {
 		time.Sleep(tickTime)
 	}
 	c.mu.Lock()
@@ -204,5 +203,5 @@ func (c *Clock) Tick(ctx context.Context) (bool, error) {
 		}
 	}
 	c.mu.Unlock()
-	return ticked, c.Settle(ctx)
+	return c.Settle(ctx)
 }

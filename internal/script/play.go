@@ -149,12 +149,10 @@ func (p *performance) over(tick uint32) bool {
 const hopelessRepeats = 5
 
 func (p *performance) step(ctx context.Context) error {
-	ticked, err := p.clock.Tick(ctx)
-	if ticked {
-		for _, a := range p.actors {
-			a.offlineTick()
-		}
+	for _, a := range p.actors {
+		a.offlineTick()
 	}
+	err := p.clock.Tick(ctx)
 	return cmp.Or(err, p.clock.Serve(ctx))
 }
 

@@ -98,7 +98,9 @@ func decode(path string, content []byte) *source {
 func suggest(word string, known []string) string {
 	best, distance := "", 1+max(2, utf8.RuneCountInString(word)/3)
 	for _, candidate := range known {
-		if d := levenshtein.ComputeDistance(strings.ToLower(safe.Clip(word, 64)), strings.ToLower(candidate)); d < distance {
+		// Swapped letters cost two edits, so a tie goes to the word of the same length.
+		d := levenshtein.ComputeDistance(strings.ToLower(safe.Clip(word, 64)), strings.ToLower(candidate))
+		if d < distance || (d == distance && best != "" && len(candidate) == len(word) && len(best) != len(word)) {
 			best, distance = candidate, d
 		}
 	}

@@ -134,8 +134,7 @@ func (s *Server) Step(ticks int) {
 	defer s.stepping.Unlock()
 	s.must(s.clock.Serve(s.t.Context()))
 	for range ticks {
-		_, err := s.clock.Tick(s.t.Context())
-		s.must(cmp.Or(err, s.clock.Serve(s.t.Context())))
+		s.must(cmp.Or(s.clock.Tick(s.t.Context()), s.clock.Serve(s.t.Context())))
 	}
 }
 

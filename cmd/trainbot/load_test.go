@@ -1,0 +1,242 @@
+package main
+
+import (
+	"context"
+	"encoding/pem"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/reconcile"
+)
+
+// firstStatus is in the line that a run prints after one second.
+const firstStatus = "hashes verified"
+
+func TestLoadCountsWhatItVerified(t *testing.T) {
+	for flags, hashes := range map[string]uint64{"--wire ws": 250, "--wire tcp --hash fnv": 250, "--verify order": 0} {
+		o := summarised(t, "load --bots 10 --ticks 100 --tps 500 "+flags).requirePass(t)
+		assert.Equal(t, swarm.Bots{Started: 10, Joined: 10}, o.Bots)
+		assert.EqualValues(t, 1000, o.Ticks)
+		assert.Equal(t, hashes, o.Hashes.Verified)
+		assert.Contains(t, o.stdout, `"incidents": []`)
+	}
+}
+
+func TestNothingListeningIsAnOutageThatNamesTheAddress(t *testing.T) {
+	gone := serve(t, fiveTrains, 100, anyPort)
+	gone.stop()
+	o := summarised(t, "load %s --bots 3 --join-timeout 300ms", gone.ws)
+	assert.Equal(t, 4, o.code)
+	require.Len(t, o.Incidents, 1)
+	assert.Contains(t, o.Reason, gone.ws)
+	assert.Contains(t, o.Reason, "refused")
+}
+
+func TestAServerThatDiesIsAnOutageAndOneThatGoesBackIsNot(t *testing.T) {
+	for _, flags := range []string{"--ticks 100000 --max-outage 300ms", "--duration 2s"} {
+		s := serve(t, fiveTrains, 100, anyPort)
+		o := runUntil(t.Context(), &cue{firstStatus, func(string) { s.stop() }}, words("load %s --bots 3 --json - --out %s "+flags, s.ws, t.TempDir())).parsed(t)
+		require.Len(t, o.Incidents, 1, o.stderr)
+		assert.Equal(t, reconcile.KindOutage, o.Incidents[0].Kind)
+		assert.Nil(t, o.ServerAway[0].To)
+	}
+	s := serve(t, fiveTrains, 100, anyPort)
+	restart := &cue{firstStatus, func(string) { s.stop(); serve(t, fiveTrains, 100, s.ws) }}
+	o := runUntil(t.Context(), restart, words("load %s --bots 3 --ticks 300 --json -", s.ws)).parsed(t).requirePass(t)
+	assert.EqualValues(t, 3, o.Reconnects)
+	assert.NotNil(t, o.ServerAway[0].To)
+}
+
+func TestRerunsOnTheGamesWireWarnAndAddNoPlayers(t *testing.T) {
+	s := serve(t, fiveTrains, 400, anyPort)
+	for range 2 {
+		o := summarised(t, "load %s --bots 4 --ticks 100 --train-data %s", s.tcp, trainDataFile(t)).requirePass(t)
+		assert.Equal(t, 1, strings.Count(o.stderr, "permanent player"))
+	}
+	_, known := s.Players()
+	assert.Equal(t, 4, known)
+}
+
+func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
+	s := serve(t, server.Config{World: fiveTrains.World, Faults: []server.Fault{{Name: "mascon", Tick: 30}}}, 200, anyPort)
+	behind, err := url.Parse(strings.Replace(s.ws, "ws", "http", 1))
+	require.NoError(t, err)
+	proxy := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer hunter2" {
+			httputil.NewSingleHostReverseProxy(behind).ServeHTTP(w, r)
+		}
+	}))
+	defer proxy.Close()
+	ca, out := filepath.Join(t.TempDir(), "ca.pem"), t.TempDir()
+	require.NoError(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}), 0o600))
+	target := strings.Replace(proxy.URL, "https", "wss", 1) + "/?token=hunter2"
+
+	o := summarised(t, "load %s --header %s --ca %s --bots 1 --ticks 100 --out %s", target, "Authorization: Bearer hunter2", ca, out)
+	require.Equal(t, 3, o.code, o.stderr)
+	written := o.stdout + o.stderr + trainbot(t, "replay %s --json -", o.Incidents[0].Recording).stdout
+	for _, name := range []string{"summary.json", "junit.xml", "report.html"} {
+		content, err := os.ReadFile(filepath.Join(out, name))
+		require.NoError(t, err)
+		written += string(content)
+	}
+	assert.NotContains(t, written, "hunter2")
+	summarised(t, "load %s --header %s --insecure --bots 1 --ticks 10", target, "Authorization: Bearer hunter2").requirePass(t)
+}
+
+func TestShapesChurnAndStorms(t *testing.T) {
+	o := summarised(t, "load --stage 400ms:8 --stage 1s:8 --stage 300ms:2 --storm-at 700ms --tps 100").requirePass(t)
+	assert.Equal(t, swarm.Bots{Started: 8, Joined: 8}, o.Bots)
+	assert.EqualValues(t, 8, o.Reconnects)
+	assert.Empty(t, o.ServerAway, "the server had no part in it")
+
+	o = summarised(t, "load --bots 4 --spawn-rate 50 --churn 1s --ticks 200 --tps 200").requirePass(t)
+	assert.Greater(t, o.Metrics[metrics.JoinTime].Count, int64(10))
+	assert.Zero(t, o.Reconnects)
+}
+
+// The server sets the floor of each figure. The ceilings only tell one injected size from the other.
+func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
+	o := summarised(t, "load --scenario rush-hour --bots 10 --ticks 400 --tps 200 --fault delay@1:150ms --fault pause@300:900ms").requirePass(t)
+	request, input, gap := o.Metrics["request_time{rideAction}"], o.Metrics[metrics.InputLatency], o.Metrics[metrics.TickGap]
+	for _, delayed := range []metrics.Stat{request, input} {
+		assert.GreaterOrEqual(t, delayed.Min, 150.0)
+		assert.Less(t, delayed.Min, 300.0)
+	}
+	assert.InDelta(t, 1000, gap.Max, 200)
+	assert.Less(t, gap.P99, 150.0)
+	assert.Less(t, o.Metrics[metrics.TickSpread].P99, 150.0)
+	assert.Equal(t, 2, o.Scenarios[0].Drivers.Seated)
+}
+
+func TestRefusedDriversKeepWatching(t *testing.T) {
+	o := summarised(t, "load --scenario rush-hour --trains 1 --bots 30 --ticks 400 --tps 500").requirePass(t)
+	assert.Equal(t, [2]int{6, 4}, [2]int{o.Scenarios[0].Drivers.Wanted, o.Scenarios[0].Drivers.Seated})
+	assert.EqualValues(t, 30*400, o.Ticks)
+	assert.Greater(t, o.Metrics["errors{request_refused}"].Count, int64(10))
+}
+
+func TestThresholdsGateARun(t *testing.T) {
+	const brief = "load --bots 2 --ticks 20 --tps 200 --threshold "
+	assert.True(t, summarised(t, brief+"tick_gap:p(99)<1m").requirePass(t).Thresholds[0].Passed)
+	empty := summarised(t, brief+"resync_time:max<1m")
+	assert.NotZero(t, empty.code)
+	assert.Contains(t, empty.stderr, "no samples")
+	early := summarised(t, "load --bots 2 --duration 1h --abort-on-fail --threshold tick_gap:avg<1ms")
+	assert.False(t, early.Thresholds[0].Passed)
+}
+
+func TestCapacitySearch(t *testing.T) {
+	const search = "load --find-capacity --max-bots 6 --step-bots 2 --step-duration 100ms --tps 100 --stall-after 700ms --threshold "
+	o := summarised(t, search+"join_time:count==2").requirePass(t)
+	assert.Equal(t, 6, o.Capacity.Bots, "each step is judged on its own two joins")
+	assert.Equal(t, swarm.EndedByCeiling, o.Capacity.EndedBy)
+
+	o = summarised(t, search+"bytes_sent:count<1")
+	assert.NotZero(t, o.code)
+	assert.Zero(t, o.Capacity.Bots)
+
+	o = summarised(t, strings.Replace(search, "--max-bots 6", "--max-bots 200", 1)+"errors:count<1000 --fault stall@150").requirePass(t)
+	assert.Contains(t, []string{swarm.EndedByStall, swarm.EndedByTrainbot}, o.Capacity.EndedBy)
+	assert.Positive(t, o.Capacity.Bots)
+}
+
+func TestMetricsPassPromtool(t *testing.T) {
+	promtool := needs(t, "promtool")
+	ctx, interrupt := context.WithCancel(t.Context())
+	var address string
+	var page []byte
+	log := io.MultiWriter(
+		&cue{"metrics at", func(line string) { address = strings.Fields(line)[2] }},
+		&cue{firstStatus, func(string) {
+			defer interrupt()
+			if response, err := http.Get(address); assert.NoError(t, err) {
+				page, _ = io.ReadAll(response.Body)
+				_ = response.Body.Close()
+			}
+		}})
+	runUntil(ctx, log, words("soak --tps 300 --metrics-addr :0")).requirePass(t)
+	assert.Contains(t, string(page), `trainbot_request_time_seconds_bucket{request="getTrainTimetable",le="0.05"}`)
+	check := exec.Command(promtool, "check", "metrics")
+	check.Stdin = strings.NewReader(string(page))
+	complaints, err := check.CombinedOutput()
+	assert.NoError(t, err, string(complaints))
+}
+
+func TestAnUnwritableOutIsReportedAndTheVerdictStands(t *testing.T) {
+	blocked := filepath.Join(trainDataFile(t), "out")
+	o := trainbot(t, "soak --ticks 60 --tps 300 --fault silent-rail@20 --out %s", blocked)
+	assert.Equal(t, 3, o.code)
+	assert.Contains(t, o.stderr, "cannot write a recording")
+	assert.Contains(t, o.stderr, "cannot write "+filepath.Join(blocked, "report.html"))
+	assert.Contains(t, o.stdout, "desync")
+	if runtime.GOOS == "linux" {
+		full := trainbot(t, "load --bots 1 --ticks 9 --tps 300 --json /dev/full").requirePass(t)
+		assert.Contains(t, full.stderr, "no space left")
+	}
+}
+
+func TestSIGTERMEndsARunInGoodOrderAndAKillLeavesARecording(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("no SIGTERM")
+	}
+	served := spawnTrainbot(t, "serve --listen %s --tps 100", anyPort)
+	address := served.await("ws://")
+	stopped := spawnTrainbot(t, "soak %s --out out", address)
+	killed := spawnTrainbot(t, "soak %s --name-prefix other --record whole.tbrec", address)
+	stopped.await(firstStatus)
+	require.NoError(t, stopped.Process.Signal(syscall.SIGTERM))
+	assert.Zero(t, stopped.exitCode(), stopped.seen.String())
+	assert.FileExists(t, filepath.Join(stopped.Dir, "out", "report.html"))
+
+	killed.await(firstStatus)
+	require.NoError(t, killed.Process.Kill())
+	o := summarised(t, "replay %s", filepath.Join(killed.Dir, "whole.tbrec")).requirePass(t)
+	assert.Contains(t, o.stderr, "cut off")
+	require.NoError(t, served.Process.Signal(os.Interrupt))
+	assert.Zero(t, served.exitCode())
+}
+
+func TestBotsOnBothWiresPlayInOneWorld(t *testing.T) {
+	s := serve(t, server.Config{World: server.WorldConfig{Trains: 12}}, 400, anyPort)
+	var runs sync.WaitGroup
+	outcomes := make([]outcome, 2)
+	for i, address := range []string{s.ws, s.tcp} {
+		args := words("load %s --name-prefix %s --seed %s --train-data %s --bots 25 --actions --json - --ticks %s",
+			address, address[:2], itoa(i), trainDataFile(t), itoa(sized(600, 20_000)))
+		runs.Go(func() { outcomes[i] = runUntil(t.Context(), io.Discard, args) })
+	}
+	runs.Wait()
+	for _, o := range outcomes {
+		o = o.parsed(t).requirePass(t)
+		for _, request := range []string{"rideAction", "trainScheduleEdit", "placeTrainCar", "attachTrainCarToUnit", "railConnectionEdit"} {
+			assert.Positive(t, o.Metrics[metrics.Labelled(metrics.RequestTime, request)].Count, request)
+		}
+		t.Logf("%d ticks, %d hashes, %d requests", o.Ticks, o.Hashes.Verified, o.Metrics[metrics.RequestTime].Count)
+	}
+}
+
+func TestAHugeWorldJoins(t *testing.T) {
+	if !long {
+		t.Skip("takes TRAINBOT_LONG")
+	}
+	for _, wire := range []string{"ws", "tcp"} {
+		assert.NotZero(t, summarised(t, "load --bots 2 --ticks 40 --trains 5000 --nodes 100000 --wire "+wire).requirePass(t).Hashes.Verified)
+	}
+}

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/server"
+)
+
+// beTrainbot makes the test binary act as the program, for the tests that need a process of their own.
+const beTrainbot = "TRAINBOT_TEST_BE_MAIN"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(beTrainbot) != "" {
+		main()
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// long is set for the full runs that docs/testing.md names.
+var long = os.Getenv("TRAINBOT_LONG") != ""
+
+func sized(quick, full int) int {
+	if long {
+		return full
+	}
+	return quick
+}
+
+// needs skips a test where a program is missing, unless CI has promised to install it.
+func needs(t *testing.T, names ...string) string {
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	require.Empty(t, os.Getenv("TRAINBOT_REQUIRE_TOOLS"), "%s is not installed", names[0])
+	t.Skip(names[0], "is not installed")
+	return ""
+}
+
+// outcome is a finished run of the program.
+type outcome struct {
+	code           int
+	stdout, stderr string
+	report.Summary
+}
+
+// words splits a command line. A format's values may hold spaces, since they are filled in afterwards.
+func words(format string, values ...string) []string {
+	args := strings.Fields(format)
+	for i := range args {
+		if strings.Contains(args[i], "%s") {
+			args[i], values = strings.Replace(args[i], "%s", values[0], 1), values[1:]
+		}
+	}
+	return args
+}
+
+func trainbot(t *testing.T, format string, values ...string) outcome {
+	return runUntil(t.Context(), io.Discard, words(format, values...))
+}
+
+func runUntil(ctx context.Context, log io.Writer, args []string) outcome {
+	var stdout, stderr bytes.Buffer
+	code := run(ctx, args, &stdout, io.MultiWriter(&stderr, log))
+	return outcome{code: code, stdout: stdout.String(), stderr: stderr.String()}
+}
+
+// summarised runs a command with --json -, and with its recordings kept out of the source tree.
+func summarised(t *testing.T, format string, values ...string) outcome {
+	t.Helper()
+	if !strings.HasPrefix(format, "replay") && !strings.Contains(format, "--out") {
+		format, values = format+" --out %s", append(values, t.TempDir())
+	}
+	return trainbot(t, format+" --json -", values...).parsed(t)
+}
+
+func (o outcome) parsed(t *testing.T) outcome {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(o.stdout), &o.Summary), o.stderr)
+	require.Equal(t, o.Verdict.ExitCode(), o.code)
+	return o
+}
+
+func (o outcome) requirePass(t *testing.T) outcome {
+	t.Helper()
+	require.Zero(t, o.code, o.stderr)
+	return o
+}
+
+// reference is a server outside the command under test.
+type reference struct {
+	*server.Server
+	ws, tcp string
+	stop    func()
+}
+
+func serve(t *testing.T, config server.Config, tps float64, ws string) reference {
+	s, err := server.New(config)
+	require.NoError(t, err)
+	r := reference{Server: s}
+	r.ws, err = s.Listen(ws)
+	require.NoError(t, err)
+	r.tcp, err = s.Listen("tcp://127.0.0.1:0")
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { s.RunWhenJoined(ctx, tps, 1) })
+	r.stop = func() { cancel(); running.Wait(); _ = s.Close() }
+	t.Cleanup(r.stop)
+	return r
+}
+
+const anyPort = "ws://127.0.0.1:0"
+
+var fiveTrains = server.Config{World: server.WorldConfig{Trains: 5}}
+
+func trainDataFile(t *testing.T, edit ...string) string {
+	path := t.TempDir() + "/train.json"
+	require.NoError(t, os.WriteFile(path, []byte(strings.NewReplacer(edit...).Replace(server.TrainData().Text())), 0o600))
+	return path
+}
+
+// process is a program whose output a test can wait on.
+type process struct {
+	*exec.Cmd
+	t     *testing.T
+	lines *bufio.Scanner
+	seen  strings.Builder
+}
+
+func spawn(t *testing.T, program string, args ...string) *process {
+	p := &process{Cmd: exec.CommandContext(t.Context(), program, args...), t: t}
+	p.Env, p.Dir = append(os.Environ(), beTrainbot+"=1", "PYTHONUNBUFFERED=1"), t.TempDir()
+	out, err := p.StdoutPipe()
+	require.NoError(t, err)
+	p.Stderr, p.lines = p.Stdout, bufio.NewScanner(out)
+	require.NoError(t, p.Start())
+	t.Cleanup(func() { _ = p.Wait() })
+	return p
+}
+
+func spawnTrainbot(t *testing.T, format string, values ...string) *process {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	return spawn(t, self, words(format, values...)...)
+}
+
+// await returns the next line that has some text in it.
+func (p *process) await(text string) string {
+	p.t.Helper()
+	for p.lines.Scan() {
+		if fmt.Fprintln(&p.seen, p.lines.Text()); strings.Contains(p.lines.Text(), text) {
+			return p.lines.Text()
+		}
+	}
+	p.t.Fatalf("%s ended without printing %q:\n%s", p.Args[1], text, p.seen.String())
+	return ""
+}
+
+func (p *process) exitCode() int {
+	for p.lines.Scan() {
+		fmt.Fprintln(&p.seen, p.lines.Text())
+	}
+	_ = p.Wait()
+	return p.ProcessState.ExitCode()
+}
+
+// cue is a log that acts when some text is first written to it.
+type cue struct {
+	text string
+	act  func(written string)
+}
+
+func (c *cue) Write(written []byte) (int, error) {
+	if act := c.act; act != nil && bytes.Contains(written, []byte(c.text)) {
+		c.act = nil
+		act(string(written))
+	}
+	return len(written), nil
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/replay"
+	"example.com/trainbot/reconcile"
+)
+
+func replayLines(t *testing.T, flags, separator string, lines []string) outcome {
+	path := filepath.Join(t.TempDir(), "trace.jsonl")
+	require.NoError(t, os.WriteFile(path, []byte(strings.Join(lines, separator)), 0o600))
+	return summarised(t, "replay %s "+flags, path)
+}
+
+func TestReplayPassesTheReferenceTraces(t *testing.T) {
+	for _, name := range fixture.TraceNames(t) {
+		assert.NotZero(t, summarised(t, "replay %s", fixture.Path("traces/"+name+".jsonl.gz")).requirePass(t).Hashes.Verified)
+	}
+	lines := fixture.Lines(t, "traces/dead-ends-reversal.jsonl.gz")
+	lines[0] = "\ufeff" + lines[0]
+	assert.EqualValues(t, 350, replayLines(t, "", "\r\n\r\n", lines).requirePass(t).Hashes.Verified)
+}
+
+func TestReplayVerdicts(t *testing.T) {
+	edited := func(line int, pattern, with string) []string {
+		lines := fixture.Lines(t, "traces/loop-auto-docking-zero-length.jsonl.gz")
+		require.Regexp(t, pattern, lines[line])
+		lines[line] = regexp.MustCompile(pattern).ReplaceAllString(lines[line], with)
+		return lines
+	}
+	changed := replayLines(t, "", "\n", edited(3, `-878`, "-879"))
+	assert.Equal(t, 3, changed.code)
+	assert.Contains(t, changed.stderr, "mismatch at tick 48296")
+	assert.Contains(t, changed.Incidents[0].DiffNote, "no diff")
+	replayLines(t, "--verify order", "\n", edited(3, `-878`, "-879")).requirePass(t)
+
+	assert.Equal(t, reconcile.KindGap, replayLines(t, "", "\n", edited(848, `.+`, "")).Incidents[0].Kind, "the file ends inside the window")
+
+	unknown := replayLines(t, "", "\n", edited(2, `"UnitsHash":\d+`, `"UnitsHash":1`))
+	assert.Equal(t, 4, unknown.code)
+	assert.Contains(t, unknown.Reason, "hash is unknown")
+
+	assert.Contains(t, replayLines(t, "", "\n", edited(0, "4dccc148", "4dccc149")).Reason, "car type 4dccc148-")
+	assert.Contains(t, replayLines(t, "", "\n", edited(0, `"friction"`, `"referenceWeight":1,"friction"`)).stderr, "referenceWeight")
+
+	nothing := replayLines(t, "", "\n", edited(0, "^", "")[:4])
+	assert.Equal(t, 4, nothing.code)
+	assert.Contains(t, nothing.Reason, "nothing was checked")
+}
+
+func TestReplayPrintsTheWorldAtATick(t *testing.T) {
+	path := fixture.Path("recordings/v1/whole-run.tbrec")
+	for _, tick := range []string{"0", "30", "150"} {
+		var world replay.World
+		require.NoError(t, json.Unmarshal([]byte(trainbot(t, "replay %s --world-at %s", path, tick).requirePass(t).stdout), &world))
+		assert.Len(t, world.Trains[0].Bogies, len(world.Trains[0].Cars))
+	}
+	assert.Contains(t, trainbot(t, "replay %s --world-at 9999", path).stderr, "covers ticks 0 to")
+	assert.Contains(t, trainbot(t, "replay %s --world-at 290", fixture.Path("recordings/v1/speed.tbrec")).stdout, `"route"`)
+}

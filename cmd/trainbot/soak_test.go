@@ -1,0 +1,175 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/Shopify/toxiproxy/v2"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/reconcile"
+)
+
+var itoa = strconv.Itoa
+
+func TestEachFaultIsFoundExplainedAndReproduced(t *testing.T) {
+	for _, fault := range []string{"speed", "mascon", "silent-car", "silent-rail", "stale-snapshot", "skip-id", "stall"} {
+		for _, wire := range []string{"ws", "tcp"} {
+			t.Run(fault+"/"+wire, func(t *testing.T) {
+				t.Parallel()
+				for seed := 1; seed <= sized(1, 20); seed++ {
+					o := summarised(t, "soak --wire %s --seed %s --fault %s --ticks 260 --tps 200 --churn 4s --stall-after 1500ms",
+						wire, itoa(seed), fault+"@"+itoa(40+seed))
+					require.Len(t, o.Faults, 1)
+					require.Len(t, o.Incidents, 1, o.stderr)
+					checkIncident(t, o.Faults[0], o.Incidents[0])
+
+					again := summarised(t, "replay %s", o.Incidents[0].Recording).Incidents[0]
+					want, _ := json.Marshal(o.Incidents[0].Incident)
+					got, _ := json.Marshal(again.Incident)
+					assert.JSONEq(t, string(want), string(got))
+				}
+			})
+		}
+	}
+}
+
+func checkIncident(t *testing.T, fault server.FaultReport, incident swarm.Incident) {
+	kind, tick, scope := reconcile.KindMismatch, (fault.Tick+3)/4*4, swarm.ScopeAll
+	switch fault.Fault {
+	case "skip-id":
+		kind, tick = reconcile.KindGap, fault.Tick
+	case "stall":
+		kind, tick, scope = reconcile.KindStall, fault.Tick, ""
+	case "stale-snapshot":
+		if scope = swarm.ScopeLateJoiners; incident.Audit {
+			tick = fault.Tick
+		}
+	}
+	assert.Equal(t, kind, incident.Kind)
+	assert.Equal(t, tick, incident.FirstBadTick)
+	assert.Equal(t, scope, incident.Scope)
+	assert.Equal(t, kind == reconcile.KindMismatch, len(incident.Diff) > 0, incident.DiffNote)
+	for _, difference := range incident.Diff {
+		assert.Equal(t, reconcile.Difference{Train: fault.Train, Node: fault.Node}.Subject(), difference.Subject())
+	}
+}
+
+func TestAnAuditAloneFindsAStaleSnapshot(t *testing.T) {
+	o := summarised(t, "soak --bots 1 --actions=false --audit 3s --fault stale-snapshot@30 --ticks 200 --tps 200")
+	require.Len(t, o.Incidents, 1)
+	assert.True(t, o.Incidents[0].Audit)
+	checkIncident(t, o.Faults[0], o.Incidents[0])
+	assert.Equal(t, o.Incidents[0].Diff, summarised(t, "replay %s", o.Incidents[0].Recording).Incidents[0].Diff)
+}
+
+func TestWrongTrainDataIsOneIncidentThatBlamesThePhysics(t *testing.T) {
+	for _, wire := range []string{"ws", "tcp"} {
+		out := t.TempDir()
+		o := summarised(t, "soak --wire %s --train-data %s --ticks 400 --tps 200 --out %s", wire, trainDataFile(t, "35300", "35301"), out)
+		require.Len(t, o.Incidents, 1, o.stderr)
+		assert.Contains(t, o.Incidents[0].Hint, "physics or the train data")
+		recordings, _ := filepath.Glob(filepath.Join(out, "*.tbrec"))
+		assert.Equal(t, []string{o.Incidents[0].Recording}, recordings)
+		assert.Less(t, strings.Count(o.stderr, "incident:"), 20, "no line for each resync")
+		assert.Contains(t, summarised(t, "replay %s --train-data %s", recordings[0], trainDataFile(t)).requirePass(t).stderr, "did not recur")
+	}
+}
+
+func TestSoakWarnsOfAWorldThatStandsStill(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "stuck.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(`
+world:
+  layout:
+    points: {a: [0, 0], b: {at: [100, 0], station: true}}
+    tracks: [[a, b]]
+    trains: [{from: a, to: b, cars: Wagon, stops: b}]
+bots: {watcher: []}`), 0o600))
+	o := summarised(t, "soak --bots 1 --scenario %s --ticks 400 --tps 300", path).requirePass(t)
+	assert.Equal(t, 1, strings.Count(o.stderr, "is stuck"))
+	assert.Contains(t, o.stderr, "no train moved")
+}
+
+func TestLateJoinersVerifyTheNetwork(t *testing.T) {
+	var hashes, joins uint64
+	for seed := range sized(2, 20) {
+		o := summarised(t, "soak --bots 4 --actions=false --seed %s --ticks %s --tps %s --churn 1m", itoa(seed), itoa(sized(3000, 100_000)), itoa(sized(3000, 15_000))).requirePass(t)
+		assert.Greater(t, o.MovingTicks, o.Ticks*9/10)
+		hashes, joins = hashes+o.Hashes.Verified, joins+uint64(o.Metrics[metrics.JoinTime].Count)
+	}
+	t.Logf("%d hashes verified over %d joins", hashes, joins)
+}
+
+func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
+	var heaps, goroutines []int
+	measure := func() {
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		heaps, goroutines = append(heaps, int(memory.HeapAlloc>>10)), append(goroutines, runtime.NumGoroutine())
+	}
+	tps := sized(2000, 6000)
+	if fixture.Race {
+		tps = 600
+	}
+	done := make(chan outcome)
+	args := words("soak --bots 8 --json - --ticks %s --tps %s", itoa(sized(6*tps, 1_300_000)), itoa(tps))
+	go func() { done <- runUntil(t.Context(), io.Discard, args) }()
+	sampling := time.NewTicker(time.Duration(sized(150, 1000)) * time.Millisecond)
+	defer sampling.Stop()
+	for {
+		select {
+		case <-sampling.C:
+			measure()
+		case o := <-done:
+			o = o.parsed(t).requirePass(t)
+			assert.Greater(t, o.MovingTicks, o.Ticks*9/10)
+			median := func(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }
+			// The histograms are allocated with the first samples, two seconds in.
+			from, tenth := sized(len(heaps)/2, 0), len(heaps)/10
+			t.Logf("%d bot-ticks, %d joins; heap %d KiB, then %d; goroutines %d, then %d", o.Ticks, o.Metrics[metrics.JoinTime].Count,
+				median(heaps[from:from+tenth]), median(heaps[len(heaps)-tenth:]), median(goroutines[from:from+tenth]), median(goroutines[len(heaps)-tenth:]))
+			assert.Less(t, median(heaps[len(heaps)-tenth:]), median(heaps[from:from+tenth])*5/4)
+			assert.LessOrEqual(t, median(goroutines[len(heaps)-tenth:]), median(goroutines[from:from+tenth])+8)
+			return
+		}
+	}
+}
+
+func TestABadNetworkIsNoDesync(t *testing.T) {
+	for _, wire := range []string{"ws", "tcp"} {
+		s := serve(t, fiveTrains, 100, anyPort)
+		_, upstream, _ := strings.Cut(map[string]string{"ws": s.ws, "tcp": s.tcp}[wire], "://")
+		proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), wire, "127.0.0.1:0", upstream)
+		require.NoError(t, proxy.Start())
+		for _, toxic := range []string{
+			`{"type": "latency", "attributes": {"latency": 30, "jitter": 25}}`,
+			`{"type": "latency", "stream": "upstream", "attributes": {"latency": 20, "jitter": 15}}`,
+			`{"type": "slicer", "attributes": {"average_size": 90, "size_variation": 80, "delay": 10}}`,
+			`{"type": "bandwidth", "attributes": {"rate": 200}}`,
+			`{"type": "limit_data", "attributes": {"bytes": 45000}}`,
+			`{"type": "reset_peer", "toxicity": 0.15, "attributes": {"timeout": 100}}`,
+		} {
+			_, err := proxy.Toxics.AddToxicJson(strings.NewReader(toxic))
+			require.NoError(t, err)
+		}
+		o := summarised(t, "soak %s --actions --train-data %s --ticks %s --join-timeout 1m", wire+"://"+proxy.Listen, trainDataFile(t), itoa(sized(400, 12_000))).requirePass(t)
+		proxy.Stop()
+		assert.Positive(t, o.Reconnects)
+		t.Logf("%s: %d bot-ticks, %d hashes, %d reconnects", wire, o.Ticks, o.Hashes.Verified, o.Reconnects)
+	}
+}

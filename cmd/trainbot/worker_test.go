@@ -1,0 +1,125 @@
+//go:build unix
+
+package main
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/server"
+)
+
+// steering lets a test set the number of users through a file, and prints what the master believes.
+const steering = `
+from locust import LoadTestShape
+
+class Steered(LoadTestShape):
+    def tick(self):
+        print("users:", self.runner.user_count, "workers:", self.runner.worker_count, flush=True)
+        users = int(open(os.path.join(os.path.dirname(__file__), "users")).read() or 1)
+        return (users, 100) if users else None
+`
+
+type cluster struct {
+	t                 *testing.T
+	locust, dir, port string
+}
+
+func newCluster(t *testing.T) *cluster {
+	c := &cluster{t: t, locust: needs(t, "locust"), dir: t.TempDir()}
+	t.Parallel()
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	_, c.port, _ = net.SplitHostPort(probe.Addr().String())
+	require.NoError(t, probe.Close())
+	c.write("locustfile.py", trainbot(t, "worker --locustfile").stdout+steering)
+	return c
+}
+
+func (c *cluster) write(name, text string) string {
+	path := filepath.Join(c.dir, name)
+	require.NoError(c.t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func (c *cluster) master(flags string, values ...string) *process {
+	return spawn(c.t, c.locust, append(words("-f %s --master --master-bind-host 127.0.0.1 --master-bind-port %s --headless --only-summary",
+		filepath.Join(c.dir, "locustfile.py"), c.port), words(flags, values...)...)...)
+}
+
+func (c *cluster) worker(flags string) *process {
+	return spawnTrainbot(c.t, "worker tcp://127.0.0.1:"+c.port+" "+flags)
+}
+
+func (c *cluster) awaitPlayers(s reference, connected int) {
+	c.t.Helper()
+	require.Eventually(c.t, func() bool { now, _ := s.Players(); return now == connected }, time.Minute, 10*time.Millisecond)
+}
+
+func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
+	c, s := newCluster(t), serve(t, fiveTrains, 50, anyPort)
+	c.write("users", "10")
+	c.write("steps.yaml", "- eventually: len(trains) >= least\n  within: 1s")
+	survivor, victim := c.worker(""), c.worker("")
+	survivor.await("waiting for a master")
+	master := c.master("--expect-workers 2 --host %s --train-data %s --scenario %s --var least=5",
+		s.tcp, trainDataFile(t), c.write("s.yaml", "bots: {a: [include: steps.yaml]}"))
+	master.await("users: 10 workers: 2")
+	c.awaitPlayers(s, 10)
+
+	c.write("users", "4")
+	master.await("users: 4 workers: 2")
+	c.awaitPlayers(s, 4)
+	require.NoError(t, victim.Process.Kill())
+	master.await("users: 2 workers: 1")
+	c.awaitPlayers(s, 2)
+
+	c.write("users", "0")
+	require.Zero(t, master.exitCode(), master.seen.String())
+	assert.Zero(t, survivor.exitCode())
+	_, identities := s.Players()
+	assert.Equal(t, 10, identities)
+	joins := regexp.MustCompile(`time\s+join_time\s+(\d+)`).FindStringSubmatch(master.seen.String())
+	require.NotNil(t, joins, master.seen.String())
+	assert.Equal(t, strconv.Itoa(10), joins[1], "no bot had to join twice")
+	assert.Regexp(t, `count\s+hashes_verified\s+[1-9]`, master.seen.String())
+}
+
+func TestLocustExitsThreeOnADesync(t *testing.T) {
+	c := newCluster(t)
+	s := serve(t, server.Config{World: fiveTrains.World}, 50, anyPort)
+	c.write("users", "4")
+	first, _ := c.worker(""), c.worker("")
+	master := c.master("--expect-workers 2 --host %s", s.ws)
+	master.await("users: 4")
+	c.awaitPlayers(s, 4)
+	s.stop()
+	serve(t, server.Config{World: fiveTrains.World, Faults: []server.Fault{{Name: "mascon", Tick: 200}}}, 50, s.ws)
+	first.await("incident: mismatch")
+	c.write("users", "0")
+	assert.Equal(t, 3, master.exitCode(), master.seen.String())
+	assert.Regexp(t, `4\s+incident mismatch: .*mascon local -?\d+ server -?\d+`, master.seen.String())
+}
+
+func TestAWorkerLeavesNoLoadWithoutAMasterAndRejoinsANewOne(t *testing.T) {
+	c, s := newCluster(t), serve(t, fiveTrains, 50, anyPort)
+	c.write("users", "3")
+	worker := c.worker("--master-timeout 3s")
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
+		master := c.master("--host %s", s.ws)
+		master.await("users: 3")
+		c.awaitPlayers(s, 3)
+		require.NoError(t, master.Process.Signal(signal))
+		worker.await("stopped all bots")
+		c.awaitPlayers(s, 0)
+	}
+}
