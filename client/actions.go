@@ -14,7 +14,7 @@ func (b *Bot) Send(request protocol.Request) *Call {
 		return failedCall(ErrNotJoined)
 	}
 	if ride, ok := request.(*protocol.Ride); ok {
-		return l.send(request, func(call *Call) { b.driver.rideEnded(ride, call) })
+		return l.send(request, func(call *Call) { b.driver.rideEnded(b, ride, call) })
 	}
 	return l.send(request, nil)
 }

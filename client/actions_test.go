@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -172,4 +173,23 @@ func TestAFullEventQueueCountsWhatItDrops(t *testing.T) {
 	s.Step(8)
 	assert.GreaterOrEqual(t, bot.Stats().DroppedEvents, uint64(10))
 	assert.EqualValues(t, 8, bot.Stats().Ticks)
+}
+
+func TestOnlyAnInputThatMovesTheLeverIsTimed(t *testing.T) {
+	s, samples := testserver.New(t, parkedLine), 0
+	timed := s.Bot(client.Options{Trace: client.Trace{InputApplied: func(time.Duration) { samples++ }}})
+	other := s.Bot(client.Options{})
+	for _, bot := range []*client.Bot{timed, other} {
+		_, err := bot.Ride(t.Context(), firstTrain(bot).Cars[0].ID)
+		require.NoError(t, err)
+	}
+	for i, step := range []struct {
+		bot       *client.Bot
+		direction client.Direction
+		samples   int
+	}{{timed, client.Forward, 1}, {other, client.Forward, 1}, {timed, client.Neutral, 1}, {other, client.Neutral, 1}, {timed, client.Backward, 2}} {
+		require.NoError(t, step.bot.Drive(step.direction))
+		s.Step(10)
+		assert.Equal(t, step.samples, samples, "step %d", i)
+	}
 }

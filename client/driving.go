@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
 // Direction is where a driver pushes, relative to the ridden car. Against the train's motion it brakes, and once
@@ -58,11 +59,9 @@ func (d *driver) input(b *Bot, direction *Direction, branch Branch) error {
 		d.mu.Unlock()
 		return protocol.ErrNotRiding
 	}
-	if direction != nil && *direction != d.direction {
+	turns := direction != nil && *direction != d.direction
+	if turns {
 		d.direction = *direction
-		if l := b.link.Load(); l != nil && b.options.Trace.InputApplied != nil {
-			d.probe.start(l)
-		}
 	}
 	d.sinceSent = 0
 	b.drives.Store(true)
@@ -71,7 +70,15 @@ func (d *driver) input(b *Bot, direction *Direction, branch Branch) error {
 		PreviousBranch: branch == PreviousBranch, NextBranch: branch == NextBranch,
 	}
 	d.mu.Unlock()
-	return b.Send(input).err
+	l := b.link.Load()
+	if l == nil {
+		return ErrNotJoined
+	}
+	call := l.send(input, nil)
+	if turns && call.err == nil && b.options.Trace.InputApplied != nil && !b.options.OrderOnly {
+		d.startProbe(l, call.due)
+	}
+	return call.err
 }
 
 func (d *driver) repeat(b *Bot) {
@@ -84,11 +91,11 @@ func (d *driver) repeat(b *Bot) {
 	}
 }
 
-func (d *driver) joined(player protocol.Player) {
+func (d *driver) joined(player protocol.Player, world *sim.World) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.player, d.sinceSent, d.probe = player, inputRepeatTicks, leverProbe{}
-	if player.Riding == nil {
+	if d.locate(world); player.Riding == nil {
 		d.direction = Neutral
 	}
 }
@@ -97,7 +104,7 @@ func (d *driver) sit(target *protocol.Ridable, seat int32) {
 	d.player.Riding, d.player.Seat, d.direction, d.probe = target, seat, Neutral, leverProbe{}
 }
 
-func (d *driver) rideEnded(request *protocol.Ride, call *Call) {
+func (d *driver) rideEnded(b *Bot, request *protocol.Ride, call *Call) {
 	if call.err != nil {
 		return
 	}
@@ -105,6 +112,7 @@ func (d *driver) rideEnded(request *protocol.Ride, call *Call) {
 	defer d.mu.Unlock()
 	if request.Action == protocol.ActionRide {
 		d.sit(request.Target, call.reply.(*protocol.RideReply).Seat)
+		d.locate(b.replica.World()) // a reply is resolved on the bot's goroutine, which alone changes the replica
 	} else {
 		d.sit(nil, -1)
 	}

@@ -115,11 +115,10 @@ func (b *Bot) applied(event protocol.Ordered) {
 	switch e := event.(type) {
 	case *protocol.TickDiffBundle:
 		if b.drives.Load() {
-			b.driver.watchLever(b, b.replica.World(), e)
+			b.driver.watchLever(b, e)
 		}
 	case *protocol.Skipped:
 	case *protocol.TrainSnapshot:
-		b.driver.forgetAutoRun(e.Subject())
 		b.emit(TrainChanged{e.Subject(), e.IsDeleted})
 	default:
 		b.emit(RailsChanged{event})

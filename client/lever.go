@@ -7,76 +7,58 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// leverProbe times a change of direction until the train's lever shows it.
+// leverProbe times a change of direction until the diff that it causes.
+//
+// An input has no reply, and the lever also moves for other riders and on auto-run. So a timetable request follows
+// the input: its reply shows when the server has got to the input, and whether the train is on auto-run. Only a diff
+// straight after that reply counts.
 type leverProbe struct {
-	sent  time.Time // zero when nothing is being timed
-	ticks int
-	took  time.Duration
-
-	// On auto-run the lever moves by itself, so a sample counts only once the timetable says that it is off.
-	train     protocol.GUID
-	timetable *Call
+	train protocol.GUID
+	sent  time.Time
+	fence *Call // nil when nothing is being timed
 }
 
-func (p *leverProbe) start(l *link) {
-	p.sent, p.ticks = l.dueNow(), 0
-}
-
-func (d *driver) forgetAutoRun(train protocol.GUID) {
+func (d *driver) startProbe(l *link, sent time.Time) {
+	d.mu.Lock()
+	train := d.probe.train
+	d.mu.Unlock()
+	fence := l.send(&protocol.GetTimetable{TrainID: train}, nil)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.probe.train == train {
-		d.probe.timetable = nil
-	}
+	d.probe.sent, d.probe.fence = sent, fence
 }
 
-func (d *driver) watchLever(b *Bot, world *sim.World, bundle *protocol.TickDiffBundle) {
-	if world == nil || b.options.Trace.InputApplied == nil {
-		return
-	}
-	d.mu.Lock()
-	p := &d.probe
-	if d.player.Riding != nil && !p.sent.IsZero() {
-		p.observe(world, bundle, d.player.Riding.Car, d.direction)
-	}
-	train, took, timetable := p.train, p.took, p.timetable
-	if took != 0 && timetable != nil && timetable.Finished() {
-		p.took = 0
-		if timetable.err != nil {
-			p.timetable = nil
-		} else if !timetable.reply.(*protocol.TimetableReply).Timetable.AutoRun {
-			b.options.Trace.InputApplied(took)
+// locate notes which train the ridden car is in. It runs on the bot's goroutine, with the driver's lock.
+func (d *driver) locate(world *sim.World) (train *sim.Train, car int) {
+	if world != nil && d.player.Riding != nil {
+		if train, car = world.FindCar(d.player.Riding.Car); train != nil {
+			d.probe.train = train.ID
 		}
 	}
-	d.mu.Unlock()
-	if took != 0 && timetable == nil {
-		call := b.Send(&protocol.GetTimetable{TrainID: train})
-		d.mu.Lock()
-		p.timetable = call
-		d.mu.Unlock()
-	}
+	return train, car
 }
 
-// observe looks for the diff that turns the lever to where the direction puts it.
-func (p *leverProbe) observe(world *sim.World, bundle *protocol.TickDiffBundle, car protocol.CarID, direction Direction) {
-	train, index := world.FindCar(car)
-	if p.ticks++; train == nil || p.ticks > protocol.InputLifetime {
-		p.sent = time.Time{}
+func (d *driver) watchLever(b *Bot, bundle *protocol.TickDiffBundle) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	fence := d.probe.fence
+	if fence == nil || !fence.Finished() {
 		return
 	}
-	if !train.Car(index).IsFacingForward {
-		direction = -direction
+	d.probe.fence = nil
+	train, car := d.locate(b.replica.World())
+	if train == nil || fence.err != nil || fence.reply.(*protocol.TimetableReply).Timetable.AutoRun {
+		return
+	}
+	wanted := d.direction
+	if !train.Car(car).IsFacingForward {
+		wanted = -wanted
 	}
 	side := func(lever int32) Direction { return Direction(max(-1, min(lever, 1))) }
 	for _, diff := range bundle.Diffs {
-		turned := diff.IsReversedThisTick || side(train.Mascon-diff.MasconLevelDiff) != direction
-		if diff.TrainID != train.ID || side(train.Mascon) != direction || !turned {
-			continue
+		turned := diff.IsReversedThisTick || side(train.Mascon-diff.MasconLevelDiff) != wanted
+		if diff.TrainID == train.ID && side(train.Mascon) == wanted && turned {
+			b.options.Trace.InputApplied(time.Since(d.probe.sent))
 		}
-		if p.train != train.ID {
-			p.train, p.timetable = train.ID, nil
-		}
-		p.took, p.sent = time.Since(p.sent), time.Time{}
-		return
 	}
 }

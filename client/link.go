@@ -198,14 +198,13 @@ func decodeReply(envelope protocol.Envelope, into protocol.Message) error {
 	return protocol.Refusal(into)
 }
 
-// close ends the connection and every call on it. It returns the first cause that it was given.
-func (l *link) close(cause error) error {
+// close ends the connection and every call on it.
+func (l *link) close(cause error) {
 	l.mu.Lock()
 	pending, first := l.pending, l.cause == nil
 	if l.pending = nil; first {
 		l.cause = cause
 	}
-	cause = l.cause
 	l.mu.Unlock()
 	if first {
 		_ = l.conn.Close()
@@ -213,5 +212,11 @@ func (l *link) close(cause error) error {
 	for _, call := range pending {
 		l.end(call, ErrNotJoined)
 	}
-	return cause
+}
+
+// closedBy returns the first cause that close was given.
+func (l *link) closedBy() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.cause
 }

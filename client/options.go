@@ -93,7 +93,7 @@ type Trace struct {
 	// Replied sees the end of each request that has a reply, timed from when it was due.
 	Replied func(tag string, took time.Duration, err error)
 	// InputApplied sees how long a change of direction took to show in the train's lever. Setting it costs one
-	// timetable request for each train driven, to rule out auto-run.
+	// timetable request for each change, which tells the bot's own effect from that of others and of auto-run.
 	InputApplied func(took time.Duration)
 
 	// Incident sees each incident, whatever becomes of its event.

@@ -223,3 +223,19 @@ func TestOneBotOfAGroupThatGetsOtherBytesIsCaught(t *testing.T) {
 	assert.ErrorContains(t, begin(t, url, trace, options).Err(), "mismatch")
 	require.NoError(t, begin(t, url, trace, options).Err())
 }
+
+func TestABundleFromTheFarFutureCostsOneResync(t *testing.T) {
+	url, trace := script(t, "ws", func(p peer) {
+		p.welcome()
+		p.send(&protocol.TickDiffBundle{ServerTick: 1 << 31, HashTickSequenceID: 2, DiffTickSequenceID: 1})
+		p.reply(p.request().id, p.Rails)
+		p.reply(p.request().id, p.Trains)
+		p.send(p.Events[:50]...)
+		p.send(&protocol.Notification{})
+		p.waitForHangUp()
+	})
+	bot := begin(t, url, trace, client.Options{})
+	await[client.Notified](t, bot)
+	assert.EqualValues(t, 1, bot.Stats().Incidents)
+	assert.EqualValues(t, 50, bot.Stats().Ticks)
+}

@@ -157,7 +157,14 @@ func (s *session) restart() ending {
 	}
 	b.state.Store(int32(StateJoined))
 	b.resynced(snapshot)
+	window, reached := cmp.Or(b.options.GapWindow, reconcile.DefaultGapWindow), snapshot.Trains.ServerTick
 	for _, event := range pending {
+		// One event with an absurd tick would otherwise be a gap in every replica to come.
+		tick, _ := event.Order()
+		if tick > ticksAfter(reached, window) {
+			break
+		}
+		reached = max(reached, tick)
 		s.feed(event)
 	}
 	if b.replica.Done() && !b.replica.Halted() {

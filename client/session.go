@@ -89,7 +89,7 @@ func (s *session) begin(reconnect bool) error {
 		s.link.close(err)
 		return err
 	}
-	b.driver.joined(*g.player)
+	b.driver.joined(*g.player, b.replica.World())
 	b.link.Store(s.link)
 	b.state.Store(int32(StateJoined))
 	if reconnect {
@@ -132,16 +132,11 @@ func (s *session) load(snapshot reconcile.Snapshot) error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var carsBefore []reconcile.CarChange
 	if b.replica != nil {
 		b.earlier.Stats = b.earlier.Add(b.replica.Stats())
-		if b.options.CarEvents {
-			carsBefore = b.replica.AllCars()
-		}
 	}
-	if b.replica = replica; b.options.CarEvents {
-		reconcile.ReportCarChanges(carsBefore, replica.AllCars(), b.carChanged)
-	}
+	replica.AnnounceCars(b.replica)
+	b.replica = replica
 	return nil
 }
 
@@ -260,7 +255,8 @@ func (s *session) review(advanced bool) ending {
 // broken accounts for a connection that has failed.
 func (s *session) broken(err error) ending {
 	b := s.bot
-	cause := s.link.close(err)
+	s.link.close(err)
+	cause := s.link.closedBy()
 	s.lost = cause
 	b.View(func(r *reconcile.Replica) {
 		switch {

@@ -62,7 +62,9 @@ func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
 func (s *session) audit() {
 	b := s.bot
 	snapshot, err := s.askWitness()
-	b.nextAudit = ticksAfter(b.replica.Applied().Tick(), b.options.AuditEvery)
+	// A failure can hold the bot up for a whole time-out, so the next try comes much later.
+	const failurePause = 60 * protocol.TicksPerSecond
+	b.nextAudit = ticksAfter(b.replica.Applied().Tick(), max(b.options.AuditEvery, failurePause))
 	if err == nil {
 		b.nextAudit = ticksAfter(snapshot.Trains.ServerTick, b.options.AuditEvery)
 		s.compare(snapshot, true)

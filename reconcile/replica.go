@@ -237,7 +237,7 @@ func (r *Replica) apply(event protocol.Ordered) {
 		return
 	}
 	if watchCars {
-		ReportCarChanges(before, r.carsTouchedBy(event), r.options.OnCar)
+		reportCarChanges(before, r.carsTouchedBy(event), r.options.OnCar)
 	}
 	if r.options.OnApplied != nil {
 		r.options.OnApplied(event)

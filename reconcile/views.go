@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"math"
-	"slices"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -173,60 +172,4 @@ func finite(p protocol.Vec3) protocol.Vec3 {
 		return protocol.Vec3{}
 	}
 	return p
-}
-
-// CarChange says that a car has joined or left a train. A split removes cars from one train and adds them to others.
-type CarChange struct {
-	Car   protocol.CarID
-	Train protocol.GUID
-	Added bool
-}
-
-func carsOf(train *sim.Train) []CarChange {
-	cars := make([]CarChange, train.NumCars())
-	for i := range cars {
-		cars[i] = CarChange{train.Car(i).ID, train.ID, true}
-	}
-	return cars
-}
-
-// AllCars lists every car in the world as added.
-func (r *Replica) AllCars() []CarChange {
-	var cars []CarChange
-	if r.world != nil {
-		for train := range r.world.Trains() {
-			cars = append(cars, carsOf(train)...)
-		}
-	}
-	return cars
-}
-
-func (r *Replica) carsTouchedBy(event protocol.Ordered) []CarChange {
-	if snapshot, ok := event.(*protocol.TrainSnapshot); ok {
-		if train := r.world.Train(snapshot.Subject()); train != nil {
-			return carsOf(train)
-		}
-	}
-	return nil
-}
-
-// ReportCarChanges reports what differs between two results of AllCars: removals first, then additions.
-func ReportCarChanges(before, after []CarChange, report func(CarChange)) {
-	only := func(these, others []CarChange) []CarChange {
-		shared := make(map[CarChange]bool, len(others))
-		for _, car := range others {
-			shared[car] = true
-		}
-		return slices.DeleteFunc(slices.Clone(these), func(car CarChange) bool { return shared[car] })
-	}
-	if len(before)+len(after) == 0 {
-		return
-	}
-	for _, car := range only(before, after) {
-		car.Added = false
-		report(car)
-	}
-	for _, car := range only(after, before) {
-		report(car)
-	}
 }

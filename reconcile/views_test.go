@@ -83,15 +83,17 @@ func TestCarEventsFollowUpsertsAndDeletes(t *testing.T) {
 			delete(cars, change)
 		}
 	}})
-	for _, car := range r.AllCars() {
-		cars[car] = true
-	}
+	r.AnnounceCars(nil)
+	atStart := changes
 	r.feed(trace.Events...)
-	assert.Positive(t, changes)
-	assert.Len(t, cars, len(r.AllCars()))
-	for _, car := range r.AllCars() {
-		assert.True(t, cars[car])
+	assert.Greater(t, changes, atStart)
+	want := map[reconcile.CarChange]bool{}
+	for train := range r.World().Trains() {
+		for _, car := range train.Cars() {
+			want[reconcile.CarChange{Car: car.ID, Train: train.ID, Added: true}] = true
+		}
 	}
+	assert.Equal(t, want, cars)
 }
 
 func TestACheckpointStoresOnlyTheBogiesInUse(t *testing.T) {

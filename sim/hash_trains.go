@@ -86,6 +86,8 @@ func (w *World) TrainsHash(scheme Scheme) uint32 {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	all, ends := s.words[:0], s.ends[:0]
+	w.prefetch()
+	w.prefetchNodes()
 	for i := range w.trains {
 		if scheme == FNV {
 			i = int(w.byID[i])

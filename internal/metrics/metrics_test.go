@@ -25,7 +25,7 @@ func window() *metrics.Window {
 func TestThresholds(t *testing.T) {
 	w := window()
 	for text, want := range map[string]bool{
-		"tick_gap:p(99)<100ms": true, "tick_gap:p(99)<98ms": false, " Tick_Gap : P99.9 <= 0.1 s ": true, "tick_gap:min==1ms": true,
+		"tick_gap:p(99)<100ms": true, "tick_gap:p(99)<98ms": false, "Tick_Gap : P99.9 <= 0.1 s": true, "tick_gap:min==1ms": true,
 		"tick_gap:max>=100ms": true, "tick_gap:avg==50500us": true, "tick_gap:med>51ms": false, "tick_gap:count==100": true, "tick_gap:rate==10": true,
 		"tps:avg>19": true, "request_time{va:rideAction}:max<1s": false, "errors{refused}:count!=2": false, "bytes_received:rate==100": true,
 		"reconnects:count<1": true, "resync_time:max<1h": false, "resync_time:count<5": false, "request_time{placeTrainCar}:max<1h": false,

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -140,12 +141,8 @@ func notes(i *swarm.Incident) (lines []string) {
 	}
 	if i.DiffNote != "" {
 		lines = append(lines, i.DiffNote)
-		if len(i.Replaced) == 0 {
-			lines = append(lines, "no train was replaced or deleted since the last good tick")
-		}
-	}
-	if len(i.Replaced) > 0 {
-		lines = append(lines, "replaced or deleted since the last good tick: "+safe.Clip(strings.Trim(fmt.Sprint(i.Replaced), "[]"), 400))
+		replaced := cmp.Or(strings.Trim(fmt.Sprint(i.Replaced), "[]"), "none")
+		lines = append(lines, "trains replaced or deleted since the last good tick: "+safe.Clip(replaced, 400))
 	}
 	if len(i.UnknownTags) > 0 {
 		lines = append(lines, "unknown events nearby: "+strings.Join(i.UnknownTags, ", "))

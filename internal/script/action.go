@@ -113,9 +113,11 @@ func (a *actor) world() *sim.World { return a.replica.World() }
 // finder looks something up in the actor's world when its step runs.
 type finder[T any] func(*actor) (T, error)
 
+func fixed[T any](found T) finder[T] { return func(*actor) (T, error) { return found, nil } }
+
 func (c *compiler) index(v *value, wanted string) finder[int] {
 	if v == nil {
-		return func(*actor) (int, error) { return 0, nil }
+		return fixed(0)
 	}
 	e := c.expression(v, wanted, reflect.Int)
 	return func(a *actor) (int, error) {
@@ -192,7 +194,7 @@ func (c *compiler) car(v *value) finder[protocol.CarID] {
 func (c *compiler) node(v *value) finder[*sim.Node] {
 	c.scenario.NeedsWorld = true
 	id, named := c.point(c.text(v))
-	findID := func(*actor) (int, error) { return id, nil }
+	findID := fixed(id)
 	if !named {
 		if _, variable := c.names[v.text]; len(c.points) > 0 && !variable && nameForm.MatchString(v.text) {
 			c.layoutNode(v)

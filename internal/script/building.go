@@ -93,7 +93,7 @@ func (c *compiler) connectRails(v *value, _ fields) func(*actor) error {
 		if err != nil {
 			v.fail(err.Error())
 		}
-		findTool = func(*actor) (protocol.GUID, error) { return tool, nil }
+		findTool = fixed(tool)
 	}
 	return func(a *actor) error {
 		ends, endsErr := findEnds(a)

@@ -61,23 +61,27 @@ func (in *inbox) dismiss(r request) {
 	if key := connKey(r.peer.conn.Encoding(), r.peer.conn.ClientAddr()); in.peers[key] == r.peer {
 		delete(in.peers, key)
 	}
+	r.arrived = time.Now()
 	in.requests = append(in.requests, r)
 }
 
-// take returns the requests that had arrived by a time.
-func (in *inbox) take(arrivedBy time.Time) []request {
+// take returns the requests that had arrived by a time, but only so many of each peer, so that a flood from one cannot
+// hold up the tick. It reports whether any were left for that reason.
+func (in *inbox) take(arrivedBy time.Time) (taken []request, more bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	ready := slices.IndexFunc(in.requests, func(r request) bool { return r.arrived.After(arrivedBy) })
-	if ready < 0 {
-		ready = len(in.requests)
-	}
-	taken := in.requests[:ready]
-	in.requests = slices.Clone(in.requests[ready:])
-	for _, r := range taken {
+	served := map[*peer]int{}
+	in.requests = slices.DeleteFunc(in.requests, func(r request) bool {
+		late := r.arrived.After(arrivedBy) || (!r.left && served[r.peer] >= requestsPerTick)
+		if more = more || served[r.peer] >= requestsPerTick; late {
+			return false
+		}
+		served[r.peer]++
 		r.peer.waiting, r.peer.waitingBytes = r.peer.waiting-1, r.peer.waitingBytes-r.bytes
-	}
-	return taken
+		taken = append(taken, r)
+		return true
+	})
+	return taken, more
 }
 
 func (in *inbox) shut() []*peer {

@@ -14,7 +14,8 @@ const (
 	maxBacklogFrames = 1000
 	maxBacklogBytes  = 4 << 20
 	hardBacklogBytes = 4 * protocol.MaxMessageBytes
-	// A client that has more than this waiting for one tick is dropped.
+	// A client is served this many requests a tick, and dropped once it has more than these waiting.
+	requestsPerTick    = 64
 	maxWaitingRequests = 4096
 	maxWaitingBytes    = 4 * protocol.MaxRequestBytes
 
@@ -31,6 +32,7 @@ type peer struct {
 	// These belong to the server's lock.
 	player *player
 	seat   int
+	gone   bool
 
 	wake chan struct{}
 

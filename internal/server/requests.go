@@ -10,15 +10,16 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// ServeRequests answers the requests that have arrived, as the game does at the end of each tick.
-func (s *Server) ServeRequests() {
+// ServeRequests answers the requests that have arrived, as the game does at the end of each tick. It reports
+// whether some had to be left for the next call.
+func (s *Server) ServeRequests() (more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.faults.stalledFor != nil {
-		return
+		return false
 	}
-	requests := slices.Concat(s.faults.postponed, s.inbox.take(time.Now().Add(-s.faults.delay)))
-	s.faults.postponed = nil
+	requests, more := s.inbox.take(time.Now().Add(-s.faults.delay))
+	requests, s.faults.postponed = slices.Concat(s.faults.postponed, requests), nil
 	if s.config.Rank != nil {
 		// A bot's old connection goes before its new one, whichever the server happened to read first.
 		joins := func(r request) int { return int(bit(r.peer.player == nil)) }
@@ -27,6 +28,7 @@ func (s *Server) ServeRequests() {
 	for _, r := range requests {
 		s.serve(r)
 	}
+	return more
 }
 
 func bit(b bool) int32 {
@@ -39,8 +41,9 @@ func bit(b bool) int32 {
 func (s *Server) serve(r request) {
 	handshake, isHandshake := r.message.(*protocol.Handshake)
 	switch {
+	case r.peer.gone:
 	case r.left:
-		if r.peer.player != nil {
+		if r.peer.gone = true; r.peer.player != nil {
 			s.stream.leave(r.peer)
 			s.players.disconnect(r.peer.player)
 		}
@@ -50,6 +53,7 @@ func (s *Server) serve(r request) {
 		r.reply(s.shakeHands(r.peer, handshake.Identity))
 	case r.peer.player == nil:
 		r.refuse("send va:initialHandshake first")
+	case s.serveSnapshot(r):
 	case s.world.wouldHideFault(r.message):
 		s.faults.postponed = append(s.faults.postponed, r)
 	default:
@@ -102,16 +106,8 @@ func (s *Server) shakeHands(p *peer, identity string) *protocol.HandshakeReply {
 
 // act carries out a joined player's request, and returns its reply if it has one.
 func (s *Server) act(p *peer, message protocol.Request) protocol.Message {
-	w, native := s.world, p.conn.Encoding() == protocol.CBOR
+	w := s.world
 	switch m := message.(type) {
-	case *protocol.GetRailSnapshot:
-		if native {
-			return s.currentSnapshots().rails.event
-		}
-	case *protocol.GetTrainSnapshots:
-		if native {
-			return s.currentSnapshots().trains.event
-		}
 	case *protocol.Ride:
 		return s.players.ride(p.player, m, w)
 	case *protocol.RidingInput:

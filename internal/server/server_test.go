@@ -184,3 +184,18 @@ func TestASeedDecidesTheWorld(t *testing.T) {
 	assert.Equal(t, hash(1), hash(1))
 	assert.NotEqual(t, hash(1), hash(2))
 }
+
+func TestAFloodIsServedAShareAtATime(t *testing.T) {
+	r := start(t, server.WorldConfig{})
+	c := r.dial("ws")
+	c.shake("steam:1")
+	request := c.Encoding().EncodeCall("va:getRailGraphSnapshot", 1, new(protocol.GetRailSnapshot))
+	for range 99 {
+		require.NoError(t, c.WriteFrame(request))
+	}
+	before, _, _ := r.Traffic(c.Encoding(), c.ClientAddr())
+	c.written += 99
+	c.write(request)
+	after, _, _ := r.Traffic(c.Encoding(), c.ClientAddr())
+	assert.EqualValues(t, 64, after-before)
+}

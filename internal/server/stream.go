@@ -68,6 +68,29 @@ func (s *Server) currentSnapshots() *snapshotCache {
 	return c
 }
 
+// serveSnapshot answers a snapshot request, and reports whether r was one. A desync brings one from every bot at once,
+// so the reply is the event's body, already encoded, under a new head.
+func (s *Server) serveSnapshot(r request) bool {
+	var snapshot *sharedEvent
+	switch r.message.(type) {
+	case *protocol.GetRailSnapshot:
+		snapshot = &s.currentSnapshots().rails
+	case *protocol.GetTrainSnapshots:
+		snapshot = &s.currentSnapshots().trains
+	default:
+		return false
+	}
+	if r.peer.conn.Encoding() == protocol.CBOR {
+		head := func(tag string, id int32) []byte {
+			frame := protocol.CBOR.EncodeCall(tag, id, new(protocol.Unknown))
+			return frame[:len(frame)-1] // less its empty body
+		}
+		body := snapshot.frame(protocol.CBOR)[len(head(snapshot.event.Tag(), 0)):]
+		r.peer.send(append(head(r.message.Tag(), r.id), body...))
+	}
+	return true
+}
+
 func (s *Server) trainsSnapshot(trains []protocol.Train) *protocol.TrainFullSnapshot {
 	return &protocol.TrainFullSnapshot{
 		Snapshots: trains, UnitsHash: sim.HashTrains(s.config.Scheme, trains), ServerTick: s.stream.tick, WatermarkTickSequenceID: s.stream.seq,

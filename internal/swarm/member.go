@@ -195,7 +195,7 @@ func (m *member) noteSkipped(tag string) {
 
 func (m *member) loaded(tick uint32) {
 	s := m.swarm
-	if m.lastBundle == 0 {
+	if m.lastBundle == 0 || uint64(m.lastTick) > uint64(tick)+arrivalSlots {
 		if tick < m.lastTick {
 			s.arrivals.forget() // the server has gone back
 		}

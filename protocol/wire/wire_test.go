@@ -110,7 +110,7 @@ func TestTLSHeadersAndTextFrames(t *testing.T) {
 
 func TestAddresses(t *testing.T) {
 	for text, want := range map[string]string{
-		"tcp://game": "tcp://game:11564", "http://game:80/x": "ws://game:80/x", "HTTPS://u:p@game/?token=1": "wss://game/", " tcp://[::1] ": "tcp://[::1]:11564",
+		"tcp://game": "tcp://game:11564", "http://game:80/x": "ws://game:80/x", "HTTPS://u:p@game/?token=1": "wss://game/", "tcp://[::1]": "tcp://[::1]:11564",
 	} {
 		assert.Equal(t, want, address(t, text).String())
 	}

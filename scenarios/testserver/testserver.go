@@ -112,7 +112,8 @@ func (s *Server) serve(ctx context.Context, tps float64, activity <-chan struct{
 			return
 		case <-activity:
 			s.stepping.Lock()
-			s.clock.Server.ServeRequests()
+			for s.clock.Server.ServeRequests() {
+			}
 			s.stepping.Unlock()
 		}
 	}

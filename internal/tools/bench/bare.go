@@ -39,7 +39,7 @@ func runBare(ctx context.Context, url string, connections int) error {
 
 func discardWebSocket(url string, handshake []byte) error {
 	ctx := context.Background()
-	conn, _, err := websocket.Dial(ctx, url, nil) //nolint:bodyclose // Dial closes it
+	conn, _, err := websocket.Dial(ctx, url, nil)
 	if err != nil {
 		return err
 	}

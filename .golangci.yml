@@ -1,0 +1,19 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, nilnil, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    revive:
+      rules:
+        - name: exported
+        - name: package-comments
+        - name: var-naming
+        - name: error-strings
+        - name: error-return
+        - name: receiver-naming
+        - name: indent-error-flow
+        - name: unused-parameter
+        - name: unreachable-code
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
