@@ -205,7 +205,7 @@ func (b *Bot) Drop() {
 }
 
 // Finish ends the bot in good order, and returns at once. The bot first sees out what is in doubt: a missing id gets
-// its gap window, a silent server its StallAfter, a mismatch its diff, and a lost server a last try.
+// its gap window, a silent server its StallAfter, a mismatch its diff, a first join its time, and a lost server a last try.
 func (b *Bot) Finish() {
 	b.finishWanted.Store(true)
 	b.finish()

@@ -47,6 +47,7 @@ func (r retries) next() time.Duration {
 type absence struct {
 	since    time.Time
 	limit    time.Duration
+	first    bool // the bot has never joined
 	lost     bool // the bot had a connection and did not mean to give it up
 	failure  error
 	reported bool
@@ -61,7 +62,7 @@ func (b *Bot) run() {
 	}()
 	retry := newRetries(b.options.Seed, b.options.Name, backoff.SystemClock)
 	settle := sync.OnceFunc(func() { close(b.firstOutcome) })
-	away := absence{since: time.Now(), limit: b.options.JoinTimeout}
+	away := absence{since: time.Now(), limit: b.options.JoinTimeout, first: true}
 	for {
 		s := b.rejoinUntilJoined(&away, retry, settle)
 		if s == nil {
@@ -97,18 +98,23 @@ func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *se
 			}
 			b.options.Sleep(b.finishing, delay)
 		}
-		if b.finishing.Err() != nil {
-			return b.tryLast(away)
-		}
-		if !away.reported && !time.Now().Before(outageAt) {
+		if !away.reported && !time.Now().Before(outageAt) && b.ctx.Err() == nil {
 			b.reportOutage(away, "for "+away.limit.String())
 			settle()
+		}
+		if b.finishing.Err() != nil {
+			return b.tryLast(away)
 		}
 		deadline := time.Now().Add(b.options.RequestTimeout)
 		if !away.reported && outageAt.Before(deadline) {
 			deadline = outageAt
 		}
-		if s := b.attempt(b.finishing, deadline, away); s != nil {
+		// A first join gets its full time, or a server that leaves some bots waiting would pass a short run.
+		ctx := b.finishing
+		if away.first && !away.reported {
+			ctx = b.ctx
+		}
+		if s := b.attempt(ctx, deadline, away); s != nil {
 			return s
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"reflect"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,11 +18,10 @@ import (
 
 // CarType is one entry of train.json. Length is in metres.
 type CarType struct {
-	ID       protocol.GUID `json:"trainCarGuid"`
-	Name     string        `json:"name"`
-	Traction int32         `json:"tractionForce"`
-	Weight   int32         `json:"weight"`
-	Length   float64       `json:"length"`
+	ID               protocol.GUID
+	Name             string
+	Traction, Weight int32
+	Length           float64
 }
 
 // Units returns the car's length in rail units.
@@ -37,14 +38,32 @@ type TrainData struct {
 }
 
 type trainFile struct {
-	Cars   []CarType `json:"trainCars"`
+	Cars []struct {
+		ID       protocol.GUID `json:"trainCarGuid"`
+		Name     string        `json:"name"`
+		Traction whole         `json:"tractionForce"`
+		Weight   float64       `json:"weight"`
+		Length   float64       `json:"length"`
+	} `json:"trainCars"`
 	Motion *struct {
-		Friction        *int32   `json:"friction"`
-		Air             *int32   `json:"airResistance"`
+		Friction        *whole   `json:"friction"`
+		Air             *whole   `json:"airResistance"`
 		Brake           *float64 `json:"maxBrakeDecelerationKmhPerSecond"`
-		MasconMax       *int32   `json:"masconLevelMaximum"`
+		MasconMax       *whole   `json:"masconLevelMaximum"`
 		ReferenceWeight *float64 `json:"referenceWeight"`
 	} `json:"motionParameters"`
+}
+
+// whole is an int32 that an editor may have saved as 35300.0.
+type whole int32
+
+func (w *whole) UnmarshalJSON(text []byte) error {
+	var number float64
+	if err := json.Unmarshal(text, &number); err != nil || number != math.Trunc(number) || number < math.MinInt32 || number > math.MaxInt32 {
+		return &json.UnmarshalTypeError{Value: fmt.Sprintf("value of %.40s; the game reads a 32-bit integer there", text), Type: reflect.TypeFor[int32]()}
+	}
+	*w = whole(number)
+	return nil
 }
 
 // ParseTrainData reads the content of a train.json, in UTF-8 or, with a byte order mark, UTF-16.
@@ -60,12 +79,13 @@ func ParseTrainData(content []byte) (*TrainData, error) {
 	if file.Motion == nil || file.Cars == nil {
 		return nil, errors.New(`not a train.json: it needs "trainCars" and "motionParameters"`)
 	}
-	d := &TrainData{text: string(text), cars: file.Cars, byID: make(map[protocol.GUID]CarType, len(file.Cars))}
-	for i, car := range file.Cars {
+	d := &TrainData{text: string(text), byID: make(map[protocol.GUID]CarType, len(file.Cars))}
+	for i, entry := range file.Cars {
+		car := CarType{entry.ID, entry.Name, int32(entry.Traction), int32(entry.Weight), entry.Length}
 		if earlier, repeated := d.byID[car.ID]; repeated && earlier.Traction != car.Traction {
 			return nil, fmt.Errorf("trainCars[%d] repeats the trainCarGuid %s with another tractionForce", i, car.ID)
 		}
-		d.byID[car.ID] = car
+		d.byID[car.ID], d.cars = car, append(d.cars, car)
 	}
 	d.friction = float64(parameter(d, "friction", file.Motion.Friction, 35300)) / 1e7
 	d.air = float64(parameter(d, "airResistance", file.Motion.Air, 117)) / 1e7
@@ -78,7 +98,7 @@ func ParseTrainData(content []byte) (*TrainData, error) {
 	return d, nil
 }
 
-func parameter[T int32 | float64](d *TrainData, name string, value *T, schemaDefault T) T {
+func parameter[T whole | float64](d *TrainData, name string, value *T, schemaDefault T) T {
 	if value != nil {
 		return *value
 	}
@@ -92,7 +112,8 @@ func withLine(text []byte, err error) error {
 		offset = syntax.Offset
 	} else if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		offset, err = misfit.Offset, fmt.Errorf("%q cannot be a %s", misfit.Field, misfit.Value)
-	} else {
+	}
+	if offset == 0 {
 		return err
 	}
 	return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")), err)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,14 +36,13 @@ func TestMotionVectors(t *testing.T) {
 			Fail                               bool
 		}
 	}](t, "vectors.json", "motion") {
-		types, cars := []sim.CarType{}, []protocol.Car{}
+		var types []string
+		var cars []protocol.Car
 		for i, car := range c.Cars {
-			types = append(types, sim.CarType{ID: guid(i), Traction: car.TractionForce})
+			types = append(types, fmt.Sprintf(`{"trainCarGuid":%q,"tractionForce":%d}`, guid(i), car.TractionForce))
 			cars = append(cars, protocol.Car{TypeID: guid(i), Weight: car.Weight})
 		}
-		list, err := json.Marshal(types)
-		require.NoError(t, err)
-		data, err := sim.ParseTrainData(fmt.Appendf(nil, `{"trainCars":%s,"motionParameters":%s}`, list, c.MotionParameters))
+		data, err := sim.ParseTrainData(fmt.Appendf(nil, `{"trainCars":[%s],"motionParameters":%s}`, strings.Join(types, ","), c.MotionParameters))
 		require.NoError(t, err)
 		body, err := data.Body(cars)
 		require.NoError(t, err)

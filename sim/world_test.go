@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -278,6 +279,9 @@ func TestTrainData(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, plain.Digest(), data.Digest())
 	}
+	pointed, err := sim.ParseTrainData([]byte(strings.Replace(trainJSON, "100000", "100000.0", 1)))
+	require.NoError(t, err)
+	assert.Equal(t, plain.CarTypes(), pointed.CarTypes())
 	variant, err := sim.ParseTrainData([]byte(`{"trainCars": [], "motionParameters": {"referenceWeight": 120000}}`))
 	require.NoError(t, err)
 	assert.Contains(t, fmt.Sprint(variant.Warnings()), "referenceWeight")

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -239,4 +240,11 @@ func TestAHugeWorldJoins(t *testing.T) {
 	for _, wire := range []string{"ws", "tcp"} {
 		assert.NotZero(t, summarised(t, "load --bots 2 --ticks 40 --trains 5000 --nodes 100000 --wire "+wire).requirePass(t).Hashes.Verified)
 	}
+}
+
+func TestARunThatEndsWhileABotStillWaitsToJoinDoesNotPass(t *testing.T) {
+	s := serve(t, server.Config{World: fiveTrains.World, Faults: []server.Fault{{Name: "delay", Tick: 1, For: time.Hour}}}, 100, anyPort)
+	o := summarised(t, "load %s --bots 2 --spawn-rate 2 --duration 800ms --join-timeout 1s", s.ws)
+	assert.Equal(t, swarm.Bots{Started: 2, Joined: 1}, o.Bots)
+	assert.Equal(t, 4, o.code)
 }

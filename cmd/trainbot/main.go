@@ -49,9 +49,9 @@ tick and checks its hash against the server's.
 
 Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync,
 4 the server is broken or nothing was checked, 5 trainbot itself was overloaded.`,
-		Example: `  trainbot load                          100 bots against the built-in server
-  trainbot soak --fault speed@60 --duration 5s    see a desync explained
-  trainbot play driving                  run a bundled scenario
+		Example: `  trainbot load                                  # 100 bots against the built-in server
+  trainbot soak --fault speed@60 --duration 5s   # see a desync explained
+  trainbot play driving                          # run a bundled scenario
   trainbot load tcp://HOST:11564 --train-data train.json`,
 		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
 	}

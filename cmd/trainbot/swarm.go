@@ -72,7 +72,7 @@ func (r *swarmRun) run(ctx context.Context, changed func(string) bool, args []st
 	if r.saving.Wait(); err != nil {
 		return nil, err
 	}
-	r.warnOfIdleness(&result)
+	r.addClosingWarnings(&result)
 	return r.summary(result), nil
 }
 
@@ -195,9 +195,15 @@ func (r *swarmRun) onStep(step swarm.Step) {
 	r.console.Log(fmt.Sprintf("%d bots: %s", step.Bots, map[bool]string{true: "held", false: "did not hold"}[step.Held]))
 }
 
-func (r *swarmRun) warnOfIdleness(result *swarm.Result) {
+func (r *swarmRun) addClosingWarnings(result *swarm.Result) {
 	if result.Stats.Ticks > 0 && result.Stats.MovingTicks == 0 && !result.OrderOnly {
 		r.swarm.Warn("no train moved in this run, so its hashes say little about the simulation; start a train, or pass --actions")
+	}
+	if missing := result.Bots.Started - result.Bots.Joined; missing > 0 && len(result.Incidents) == 0 {
+		r.swarm.Warn(fmt.Sprintf("%d bots had not joined when the run ended", missing))
+	}
+	if away := result.Away; len(away) > 0 && away[len(away)-1].To == nil && len(result.Incidents) == 0 {
+		r.swarm.Warn("some bots had lost their connection and were not back when the run ended")
 	}
 	if r.embedded != nil {
 		if unfired := r.embedded.UnfiredFaults(); len(unfired) > 0 {

@@ -73,7 +73,10 @@ func (t *trace) parse(line []byte) (Record, error) {
 		}
 		if first.Master != nil {
 			data, err := sim.ParseTrainData(first.Master)
-			return Record{Kind: KindTrainData, Data: data}, err
+			if err != nil {
+				return Record{}, fmt.Errorf("its train data: %w", err)
+			}
+			return Record{Kind: KindTrainData, Data: data}, nil
 		}
 	}
 	event, err := protocol.UnmarshalEvent(line, t.skips)

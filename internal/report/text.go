@@ -70,7 +70,7 @@ func (s *Summary) Text() string {
 	for _, f := range s.facts() {
 		fmt.Fprintf(&out, "%-10s%s\n", f.Label, safe.Line(f.Text))
 	}
-	if s.Command == "load" {
+	if s.Command == "load" && s.Bots.Joined > 0 {
 		s.writeMetrics(&out)
 	}
 	for _, t := range s.Thresholds {

@@ -66,6 +66,7 @@ func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 		steps("- include: nowhere.yaml"):        "cannot include",
 		steps("- include: s.yaml"):              "cycle",
 		"bots:\n\ta: []":                        "2:1: this line is indented with a tab",
+		"name:\u00a0x":                          "no plain one",
 		"nane: x":                               `did you mean "name"?`,
 		"":                                      "empty",
 		"name: caf\xe9":                         "save the file as UTF-8",
@@ -110,7 +111,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		}
 		return string(out)
 	}
-	shouted := strings.NewReplacer("ride:", "Ride:", "forward", "FORWARD", "10s", "10 S", "ticks", "Ticks", "false", "False", "line", "LINE",
+	shouted := strings.NewReplacer("ride:", "Ride:", "forward", "ＦＯＲＷＡＲＤ", "10s", "10 S", "ticks", "Ticks", "false", "False", "line", "LINE",
 		"bots:", "BOTS:", "dismount", "Dismount", "driver:", "運転士:").Replace(plain)
 	for _, text := range []string{
 		"\ufeff" + plain, strings.ReplaceAll(plain, "\n", " \t\r\n\r\n"), "---\n" + plain + "...\n", shouted,

@@ -5,6 +5,7 @@ package script
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -64,6 +65,8 @@ func (e *Error) Error() string {
 // fail ends the parse. A scenario has one first error, so unwinding to Parse keeps every rule to a line.
 func (p place) fail(message string) { panic(&Error{p, message}) }
 
+var keyThenOddSpace = regexp.MustCompile(`^(?:- +)?[\pL\pN_-]+:[\x{a0}\x{3000}]`)
+
 // decode reads text as editors save it.
 func decode(path string, content []byte) *source {
 	fallback := encoding.Nop.NewDecoder()
@@ -87,6 +90,8 @@ func decode(path string, content []byte) *source {
 			at.fail("this line is indented with a tab, which YAML does not allow; use spaces")
 		case first == '\u00a0' || first == '\u3000':
 			at.fail(fmt.Sprintf("this line is indented with the character %U, which is no plain space; use spaces", first))
+		case keyThenOddSpace.MatchString(body):
+			at.fail("the colon after this key is followed by a space that is no plain one, as pasted text may have; type it again")
 		default:
 			s.lines[i] = strings.TrimRight(line, " \t")
 		}

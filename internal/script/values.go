@@ -8,12 +8,14 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"example.com/trainbot/protocol"
 )
 
 // keyword folds what people vary in a keyword.
 func keyword(text string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), "-", "_")
+	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(width.Fold.String(text))), "-", "_")
 }
 
 // fields is a mapping whose keys have been checked.
@@ -146,7 +148,7 @@ var (
 
 // ticks reads a time such as 10s, 1m30s or 100 ticks, and rounds it up to whole ticks.
 func (c *compiler) ticks(v *value) int {
-	text, total := strings.Join(strings.Fields(c.text(v)), " "), 0.0
+	text, total := strings.Join(strings.Fields(width.Fold.String(c.text(v))), " "), 0.0
 	for rest := text; rest != "" || text == ""; {
 		part := timePart.FindStringSubmatch(rest)
 		if part == nil || (part[2] == "" && part[0] != text) {
