@@ -111,6 +111,22 @@ func TestTheGreetingMayComeInAnyOrderAndBeltsAreSteppedOver(t *testing.T) {
 	assert.Equal(t, client.Stats{Stats: reconcile.Stats{Ticks: 1211, MovingTicks: bot.Stats().MovingTicks, Verified: 303}}, bot.Stats())
 }
 
+func TestAnUnknownEventThatTakesAnIDIsAGapUntilItIsSkipped(t *testing.T) {
+	gear := protocol.SkipRule{Tag: "va:event:gear", TickKey: 2, SeqKey: 1}
+	url, trace := script(t, "tcp", func(p peer) {
+		p.welcome()
+		bundle := *p.Events[0].(*protocol.TickDiffBundle)
+		p.send(&protocol.Skipped{Rule: gear, ServerTick: bundle.ServerTick - 1, TickSequenceID: bundle.HashTickSequenceID})
+		bundle.HashTickSequenceID++
+		p.send(&bundle)
+		p.send(p.Events[1:40]...)
+		p.waitForHangUp()
+	})
+	assert.Equal(t, []string{gear.Tag}, await[client.Incident](t, begin(t, url, trace, client.Options{StopOnDesync: true})).UnknownTags)
+	skipping := client.NewGroup(client.GroupOptions{Skips: []protocol.SkipRule{gear}})
+	assert.NoError(t, begin(t, url, trace, client.Options{StopOnDesync: true, Ticks: 40, Group: skipping}).Err())
+}
+
 func TestGarbageIsAProtocolIncidentAndTheBotComesBack(t *testing.T) {
 	for _, scheme := range []string{"ws", "tcp"} {
 		url, trace := script(t, scheme, func(p peer) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/pem"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -12,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,9 +23,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/metrics"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 )
 
@@ -247,4 +252,35 @@ func TestARunThatEndsWhileABotStillWaitsToJoinDoesNotPass(t *testing.T) {
 	o := summarised(t, "load %s --bots 2 --spawn-rate 2 --duration 800ms --join-timeout 1s", s.ws)
 	assert.Equal(t, swarm.Bots{Started: 2, Joined: 1}, o.Bots)
 	assert.Equal(t, 4, o.code)
+}
+
+func TestPeersThatNeverAnswerACloseDoNotHoldUpTheReport(t *testing.T) {
+	trace, sources := fixture.LoadTrace(t, "dead-ends-reversal"), make(chan wire.Conn, 20)
+	address, err := wire.ParseAddress(anyPort)
+	require.NoError(t, err)
+	var writing sync.WaitGroup
+	listener, err := wire.Listen(address, func(conn wire.Conn) {
+		sources <- conn
+		writing.Go(func() {
+			_ = conn.WriteFrame(protocol.CBOR.EncodeCall("va:initialHandshake", 1, new(protocol.HandshakeReply)))
+			for _, event := range append([]protocol.Message{&protocol.TrainData{Text: trace.Data.Text()}, trace.Rails, trace.Trains}, trace.Events[:20]...) {
+				_ = conn.WriteFrame(protocol.CBOR.EncodeEvent(event))
+			}
+		})
+	})
+	require.NoError(t, err)
+	// Only Linux answers on all of 127.0.0.0/8.
+	ips, out := map[bool]string{true: "127.0.0.2,127.0.0.3", false: "127.0.0.1"}[runtime.GOOS == "linux"], t.TempDir()
+	summarised(t, "load %s --bots 20 --ticks 20 --local-ips %s --out %s", listener.Address().String(), ips, out).requirePass(t)
+	assert.FileExists(t, filepath.Join(out, "report.html"))
+
+	require.NoError(t, listener.Close())
+	used := map[string]bool{}
+	for range 20 {
+		conn := <-sources
+		used[strings.Split(conn.ClientAddr(), ":")[0]] = true
+		_ = conn.Close()
+	}
+	writing.Wait()
+	assert.Equal(t, strings.Split(ips, ","), slices.Sorted(maps.Keys(used)))
 }

@@ -27,7 +27,10 @@ func TestMain(m *testing.M) {
 	if os.Getenv(beTrainbot) != "" {
 		main()
 	}
-	goleak.VerifyTestMain(m)
+	// Toxiproxy leaves its own goroutines behind when it cuts a connection.
+	const proxy = "github.com/Shopify/toxiproxy/v2"
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction(proxy+"/toxics.(*ToxicStub).Run"),
+		goleak.IgnoreAnyFunction(proxy+".(*ToxicLink).read"), goleak.IgnoreAnyFunction(proxy+".(*ToxicLink).write"))
 }
 
 // long is set for the full runs that docs/testing.md names.

@@ -121,3 +121,10 @@ func TestInstalledAndReleasedBinariesRunOutsideTheCheckout(t *testing.T) {
 		assert.Contains(t, shell(t, dir, nil, "%s load --ticks 20", binary), "100 of 100 joined")
 	}
 }
+
+// The traces cannot be run for another processor here, but its code can be read.
+func TestTheMotionStepIsNotFusedOnARM(t *testing.T) {
+	assembly := shell(t, fixture.Root(), []string{"GOARCH=arm64", "CGO_ENABLED=0"}, "go build -gcflags=-S ./sim")
+	require.Regexp(t, `motion\.go:\d+\)\s+FMULD`, assembly)
+	assert.Empty(t, regexp.MustCompile(`motion\.go:\d+\)\s+FN?M(ADD|SUB)`).FindString(assembly))
+}

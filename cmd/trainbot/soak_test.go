@@ -127,7 +127,7 @@ func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
 		tps = 600
 	}
 	done := make(chan outcome)
-	args := words("soak --bots 8 --json - --ticks %s --tps %s", itoa(sized(6*tps, 1_300_000)), itoa(tps))
+	args := words("soak --bots 8 --json - --ticks %s --tps %s", itoa(sized(6*tps, 1_450_000)), itoa(tps))
 	go func() { done <- runUntil(t.Context(), io.Discard, args) }()
 	sampling := time.NewTicker(time.Duration(sized(150, 1000)) * time.Millisecond)
 	defer sampling.Stop()
@@ -138,6 +138,7 @@ func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
 		case o := <-done:
 			o = o.parsed(t).requirePass(t)
 			assert.Greater(t, o.MovingTicks, o.Ticks*9/10)
+			assert.Greater(t, o.Ticks, uint64(sized(0, 10_000_000)))
 			median := func(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }
 			// The histograms are allocated with the first samples, two seconds in.
 			from, tenth := sized(len(heaps)/2, 0), len(heaps)/10

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -74,14 +73,8 @@ func TestACutOffOrDamagedRecordingGivesWhatIsReadable(t *testing.T) {
 	assert.ErrorContains(t, err, "format version 2")
 }
 
-func block(t testing.TB, records io.Reader) []byte {
-	var packed bytes.Buffer
-	encoder, err := zstd.NewWriter(&packed, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
-	require.NoError(t, err)
-	_, err = io.Copy(encoder, records)
-	require.NoError(t, err)
-	require.NoError(t, encoder.Close())
-	return append(binary.BigEndian.AppendUint32([]byte("TBREC\x01"), uint32(packed.Len())), packed.Bytes()...)
+func fileOf(frame []byte) []byte {
+	return append(binary.BigEndian.AppendUint32([]byte("TBREC\x01"), uint32(len(frame))), frame...)
 }
 
 func TestABlockThatUnpacksTooFarIsRefused(t *testing.T) {
@@ -89,7 +82,7 @@ func TestABlockThatUnpacksTooFarIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	frame := encoder.EncodeAll(make([]byte, 1<<20), nil)
 	binary.LittleEndian.PutUint32(frame[5:], recording.MaxUnpackedBytes+1) // the frame's content size
-	_, err = check(append(binary.BigEndian.AppendUint32([]byte("TBREC\x01"), uint32(len(frame))), frame...))
+	_, err = check(fileOf(frame))
 	assert.ErrorContains(t, err, "more than the limit")
 }
 
@@ -156,8 +149,10 @@ func FuzzRecording(f *testing.F) {
 		rest = rest[end:]
 	}
 	f.Add(records)
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
+	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, records []byte) {
-		exercise(t, block(t, bytes.NewReader(records)))
+		exercise(t, fileOf(encoder.EncodeAll(records, nil)))
 		exercise(t, append([]byte("TBREC\x01"), records...))
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"example.com/trainbot/internal/metrics"
@@ -34,7 +35,7 @@ func ListenMetrics(address string) (net.Listener, error) {
 // ServeMetrics serves a swarm's metrics in Prometheus's format, until stop is called.
 func ServeMetrics(listener net.Listener, s *swarm.Swarm) (stop func()) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(exporter{s})
+	registry.MustRegister(exporter{s}, collectors.NewGoCollector())
 	server := &http.Server{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), ReadHeaderTimeout: 10 * time.Second}
 	done := make(chan struct{})
 	go func() {

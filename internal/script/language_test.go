@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 	"unicode/utf16"
 
 	"github.com/stretchr/testify/assert"
@@ -172,4 +173,15 @@ func FuzzScenario(f *testing.F) {
 			require.NotContains(t, err.Error(), "\x1b")
 		}
 	})
+}
+
+func TestAStalledServerEndsAScenario(t *testing.T) {
+	s, err := script.Load(files("bots: {a: [wait: 1h]}\nworld: {faults: stall@20}"), "s.yaml", nil)
+	require.NoError(t, err)
+	var stage script.Stage
+	stage.Server.Faults, stage.Swarm.Bot.StallAfter = s.Faults, 300*time.Millisecond
+	outcome, result, err := s.Play(t.Context(), stage)
+	require.NoError(t, err)
+	assert.EqualValues(t, "stall", result.Incidents[0].Kind)
+	assert.Contains(t, outcome.Failures[0].Message, "before its last step")
 }

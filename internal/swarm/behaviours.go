@@ -109,3 +109,20 @@ func (w *routeWatch) check(tick client.Tick) {
 		}
 	}
 }
+
+// OnTick adds a tick hook after any that the options have.
+func OnTick(options *client.Options, hook func(client.Tick)) {
+	options.OnTick = both(options.OnTick, hook)
+}
+
+// OnEvent adds an event hook after any that the options have.
+func OnEvent(options *client.Options, hook func(client.Event)) {
+	options.OnEvent = both(options.OnEvent, hook)
+}
+
+func both[T any](first, second func(T)) func(T) {
+	if first == nil {
+		return second
+	}
+	return func(v T) { first(v); second(v) }
+}

@@ -95,15 +95,15 @@ func (s *settings) cost(ctx context.Context) error {
 			results[e] = append(results[e], u)
 		}
 	}
-	fmt.Printf("\n%d bots, %d trains\n%-5s %-15s %14s %16s %14s %12s\n", s.bots, s.trains, "wire", "client", "µs/bot/tick", "× bare, its wire", "× bare ws", "KiB/bot")
+	fmt.Printf("\n%d bots, %d trains\n%-5s %-15s %14s %16s %14s %12s %16s\n", s.bots, s.trains, "wire", "client", "µs/bot/tick", "× bare, its wire", "× bare ws", "KiB/bot", "allocs/bot/tick")
 	for _, e := range entrants {
 		u, name := median(results[e]), "--verify "+e.client
 		if e.client == "bare" {
 			name = "bare"
 		}
-		fmt.Printf("%-5s %-15s %14.1f %16.2f %14.2f %12.0f\n", e.wire, name, u.microsPerTick/float64(s.bots),
+		fmt.Printf("%-5s %-15s %14.1f %16.2f %14.2f %12.0f %16.2f\n", e.wire, name, u.microsPerTick/float64(s.bots),
 			u.microsPerTick/median(results[entrant{e.wire, "bare"}]).microsPerTick,
-			u.microsPerTick/median(results[entrant{"ws", "bare"}]).microsPerTick, u.residentKiB/float64(s.bots))
+			u.microsPerTick/median(results[entrant{"ws", "bare"}]).microsPerTick, u.residentKiB/float64(s.bots), u.allocsPerTick/float64(s.bots))
 	}
 	return nil
 }

@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,8 +21,8 @@ import (
 
 // usage is a client process over one window.
 type usage struct {
-	microsPerTick, residentKiB float64
-	tps, serverShare           float64
+	microsPerTick, allocsPerTick, residentKiB float64
+	tps, serverShare                          float64
 }
 
 func median(all []usage) usage {
@@ -31,7 +34,11 @@ func median(all []usage) usage {
 		slices.Sort(values)
 		return values[len(values)/2]
 	}
-	return usage{microsPerTick: middle(func(u usage) float64 { return u.microsPerTick }), residentKiB: middle(func(u usage) float64 { return u.residentKiB })}
+	return usage{
+		microsPerTick: middle(func(u usage) float64 { return u.microsPerTick }),
+		allocsPerTick: middle(func(u usage) float64 { return u.allocsPerTick }),
+		residentKiB:   middle(func(u usage) float64 { return u.residentKiB }),
+	}
 }
 
 type server struct {
@@ -73,18 +80,22 @@ func (s *server) stop() {
 	_ = s.process.Wait()
 }
 
-func (s *settings) clientCommand(ctx context.Context, url, kind string, bots int) *exec.Cmd {
+func (s *settings) clientCommand(ctx context.Context, url, metrics, kind string, bots int) *exec.Cmd {
 	if kind == "bare" {
 		return exec.CommandContext(ctx, "/proc/self/exe", "-bare", url, "-bots", fmt.Sprint(bots))
 	}
 	return exec.CommandContext(ctx, s.trainbot, "load", url, "--bots", fmt.Sprint(bots), "--duration", "10m", "--join-timeout", "1m",
-		"--verify", kind, "--train-data", s.trainData(), "--out", filepath.Join(s.dir, "out"))
+		"--verify", kind, "--metrics-addr", metrics, "--train-data", s.trainData(), "--out", filepath.Join(s.dir, "out"))
 }
 
 // measure takes its window once the joins are over, and counts only a run that passed.
 func (s *settings) measure(ctx context.Context, srv *server, wire, kind string, bots int) (u usage, err error) {
 	var output bytes.Buffer
-	process := s.clientCommand(ctx, srv.urls[wire], kind, bots)
+	metrics, err := freeAddress()
+	if err != nil {
+		return u, err
+	}
+	process := s.clientCommand(ctx, srv.urls[wire], metrics, kind, bots)
 	process.Stdout, process.Stderr = &output, &output
 	if err := process.Start(); err != nil {
 		return u, err
@@ -101,15 +112,42 @@ func (s *settings) measure(ctx context.Context, srv *server, wire, kind string, 
 	read := func() (ticks uint64, at time.Time, cpu, serverCPU time.Duration) {
 		return srv.clock.Stats().Ticks, time.Now(), cpuTime(process.Process.Pid), cpuTime(srv.process.Process.Pid)
 	}
+	allocs := allocations(metrics, kind)
 	ticks, at, cpu, serverCPU := read()
 	if err := pause(ctx, s.window); err != nil {
 		return u, err
 	}
 	ticksNow, now, cpuNow, serverCPUNow := read()
 	return usage{
+		allocsPerTick: (allocations(metrics, kind) - allocs) / float64(ticksNow-ticks),
 		microsPerTick: float64((cpuNow - cpu).Microseconds()) / float64(ticksNow-ticks), residentKiB: residentKiB(process.Process.Pid),
 		tps: float64(ticksNow-ticks) / now.Sub(at).Seconds(), serverShare: float64(serverCPUNow-serverCPU) / float64(now.Sub(at)),
 	}, nil
+}
+
+func freeAddress() (string, error) {
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return probe.Addr().String(), probe.Close()
+}
+
+// allocations is how many the whole process has made, or NaN where that cannot be had.
+func allocations(metrics, kind string) float64 {
+	count := math.NaN()
+	if kind == "bare" {
+		return count
+	}
+	response, err := http.Get("http://" + metrics + "/metrics")
+	if err != nil {
+		return count
+	}
+	defer func() { _ = response.Body.Close() }()
+	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+		_, _ = fmt.Sscanf(lines.Text(), "go_memstats_mallocs_total %g", &count)
+	}
+	return count
 }
 
 // awaitJoins also waits out both of the recorder's checkpoints, so that all of a bot's memory is counted.
