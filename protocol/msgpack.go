@@ -3,6 +3,7 @@ package protocol
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -64,7 +65,11 @@ func (f msgpackFormat) readFloat64(in []byte) (float64, []byte, error) {
 
 func (msgpackFormat) readBool(in []byte) (bool, []byte, error) { return msgp.ReadBoolBytes(in) }
 
-func (msgpackFormat) readText(in []byte) (string, []byte, error) { return msgp.ReadStringBytes(in) }
+// readText mends bad UTF-8, which CBOR, and so a recording, could not hold.
+func (msgpackFormat) readText(in []byte) (string, []byte, error) {
+	text, rest, err := msgp.ReadStringBytes(in)
+	return strings.ToValidUTF8(text, "\uFFFD"), rest, err
+}
 
 func (msgpackFormat) readGUID(in []byte) (g GUID, rest []byte, err error) {
 	text, rest, err := msgp.ReadStringZC(in)
