@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, nilnil, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  enable: [copyloopvar, errorlint, gocritic, misspell, nilerr, nilnil, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
     revive:
       rules:

@@ -97,7 +97,7 @@ func parseHeaders(texts []string) (http.Header, error) {
 }
 
 func (f *botFlags) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: f.insecure} //nolint:gosec // the user's own choice
+	config := &tls.Config{InsecureSkipVerify: f.insecure}
 	if f.ca == "" {
 		return config, nil
 	}

@@ -40,6 +40,8 @@ type card struct {
 type diffRow struct {
 	reconcile.Difference
 	LocalText, ServerText string
+	// First is set on the first row of each train or node.
+	First bool
 }
 
 type metricRow struct {
@@ -53,9 +55,9 @@ func (s *Summary) HTML() ([]byte, error) {
 	for n := range s.Incidents {
 		i := &s.Incidents[n]
 		c := card{Incident: i, Number: n + 1, Headline: Headline(i), Who: who(i), Notes: notes(i), Maps: trackMaps(i)}
-		for _, d := range i.Diff {
+		for n, d := range i.Diff {
 			local, server := sides(d)
-			c.Rows = append(c.Rows, diffRow{d, safe.Clip(local, 1000), safe.Clip(server, 1000)})
+			c.Rows = append(c.Rows, diffRow{d, safe.Clip(local, 1000), safe.Clip(server, 1000), n == 0 || d.Subject() != i.Diff[n-1].Subject()})
 		}
 		data.Cards = append(data.Cards, c)
 	}

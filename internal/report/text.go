@@ -49,7 +49,7 @@ func (s *Summary) facts() []fact {
 }
 
 func (s *Summary) duration() time.Duration {
-	return time.Duration(s.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
+	return time.Duration(s.Seconds * float64(time.Second)).Round(10 * time.Millisecond)
 }
 
 // Text is the summary for a terminal. The verdict comes last, where the eye lands.

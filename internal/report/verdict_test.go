@@ -80,3 +80,8 @@ func TestTheLiveViewFitsItsTerminalAndHonoursNoColor(t *testing.T) {
 	assert.Contains(t, plain, "100 ms      ▄▇")
 	assert.Less(t, lipgloss.Width(liveView(p, 60, true)), 60)
 }
+
+func TestAListShowsOnlyWhatDiffers(t *testing.T) {
+	local, server := sides(reconcile.Difference{Local: []byte(`[{"id":1},{"id":2,"weight":5}]`), Server: []byte(`[{"id":1},{"id":2,"weight":6}]`)})
+	assert.Equal(t, []string{"[1] weight 5", "[1] weight 6"}, []string{local, server})
+}

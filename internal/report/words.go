@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -114,10 +115,26 @@ func sides(d reconcile.Difference) (local, server string) {
 	}
 	for i := range a {
 		if x, y := compact(a[i]), compact(b[i]); x != y {
+			x, y = differingKeys(x, y)
 			local, server = local+fmt.Sprintf(" [%d] %s", i, x), server+fmt.Sprintf(" [%d] %s", i, y)
 		}
 	}
 	return strings.TrimSpace(local), strings.TrimSpace(server)
+}
+
+// differingKeys cuts two JSON objects down to the keys in which they differ. It leaves other values as they are.
+func differingKeys(local, server string) (string, string) {
+	var a, b map[string]json.RawMessage
+	if json.Unmarshal([]byte(local), &a) != nil || json.Unmarshal([]byte(server), &b) != nil {
+		return local, server
+	}
+	var x, y []string
+	for _, key := range slices.Sorted(maps.Keys(a)) {
+		if !bytes.Equal(a[key], b[key]) {
+			x, y = append(x, key+" "+string(a[key])), append(y, key+" "+string(b[key]))
+		}
+	}
+	return strings.Join(x, ", "), strings.Join(y, ", ")
 }
 
 func describeBogies(cars []reconcile.CarView) string {

@@ -47,7 +47,7 @@ func (d Dialer) dialWebSocket(ctx context.Context, address Address) (Conn, error
 	defer transport.CloseIdleConnections()
 	// A redirect would take the headers, and the load, to a host that the user did not name.
 	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	ws, _, err := websocket.Dial(ctx, address.url.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
+	ws, _, err := websocket.Dial(ctx, address.url.String(), &websocket.DialOptions{
 		HTTPClient:   &http.Client{Transport: transport, CheckRedirect: noRedirects},
 		HTTPHeader:   d.Header,
 		Subprotocols: []string{Subprotocol},

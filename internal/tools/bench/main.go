@@ -101,9 +101,10 @@ func (s *settings) cost(ctx context.Context) error {
 		if e.client == "bare" {
 			name = "bare"
 		}
-		fmt.Printf("%-5s %-15s %14.1f %16.2f %14.2f %12.0f %16.2f\n", e.wire, name, u.microsPerTick/float64(s.bots),
+		fmt.Printf("%-5s %-15s %14.1f %16.2f %14.2f %12.0f %16s\n", e.wire, name, u.microsPerTick/float64(s.bots),
 			u.microsPerTick/median(results[entrant{e.wire, "bare"}]).microsPerTick,
-			u.microsPerTick/median(results[entrant{"ws", "bare"}]).microsPerTick, u.residentKiB/float64(s.bots), u.allocsPerTick/float64(s.bots))
+			u.microsPerTick/median(results[entrant{"ws", "bare"}]).microsPerTick, u.residentKiB/float64(s.bots),
+			strings.Replace(fmt.Sprintf("%.2f", u.allocsPerTick/float64(s.bots)), "NaN", "-", 1))
 	}
 	return nil
 }
