@@ -86,7 +86,7 @@ func TestTheDocsNameOnlyFlagsThatExist(t *testing.T) {
 		for _, flag := range regexp.MustCompile("`(--[a-z][a-z-]+)").FindAllStringSubmatch(string(content), -1) {
 			assert.True(t, strings.Contains(help, flag[1]+" "), "%s names %s", page, flag[1])
 		}
-		for _, link := range regexp.MustCompile(`\]\(([^)#]+)`).FindAllStringSubmatch(string(content), -1) {
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(string(content), -1) {
 			assert.FileExists(t, filepath.Join(filepath.Dir(page), link[1]))
 		}
 	}
