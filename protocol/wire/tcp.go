@@ -20,7 +20,7 @@ type tcpConn struct {
 }
 
 func newTCPConn(socket net.Conn, client net.Addr, limit int) *tcpConn {
-	return &tcpConn{Conn: socket, client: client, reader: bufio.NewReader(socket), limit: limit}
+	return &tcpConn{Conn: socket, client: client, reader: bufio.NewReader(socket), limit: limit, large: frameBuffer{closed: make(chan struct{})}}
 }
 
 func (c *tcpConn) Encoding() protocol.Encoding { return protocol.MessagePack }
@@ -54,8 +54,13 @@ func (c *tcpConn) take(n int) ([]byte, error) {
 }
 
 func (c *tcpConn) WriteFrame(frame []byte) error {
-	var scratch frameBuffer
-	defer scratch.release()
-	_, err := c.Write(append(binary.BigEndian.AppendUint32(scratch.borrow(), uint32(len(frame))), frame...))
+	scratch := buffers.Get().(*[]byte)
+	defer buffers.Put(scratch)
+	_, err := c.Write(append(binary.BigEndian.AppendUint32((*scratch)[:0], uint32(len(frame))), frame...))
 	return err
+}
+
+func (c *tcpConn) Close() error {
+	c.large.close()
+	return c.Conn.Close()
 }

@@ -29,7 +29,7 @@ type webSocketConn struct {
 func newWebSocketConn(ws *websocket.Conn, socket net.Conn, client net.Addr, limit int) *webSocketConn {
 	// ReadFrame keeps the limit, so that going past it can be told from a lost connection.
 	ws.SetReadLimit(-1)
-	return &webSocketConn{ws: ws, socket: socket, client: client, limit: limit}
+	return &webSocketConn{ws: ws, socket: socket, client: client, limit: limit, frame: frameBuffer{closed: make(chan struct{})}}
 }
 
 func (d Dialer) dialWebSocket(ctx context.Context, address Address) (Conn, error) {
@@ -94,6 +94,7 @@ func (c *webSocketConn) WriteFrame(frame []byte) error {
 
 // Close shuts the socket first: a closing handshake, or a TLS alert, can wait seconds for a peer that never reads.
 func (c *webSocketConn) Close() error {
+	c.frame.close()
 	err := c.socket.Close()
 	_ = c.ws.CloseNow()
 	return err

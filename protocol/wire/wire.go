@@ -6,11 +6,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"sync"
 
 	"example.com/trainbot/protocol"
 )
@@ -67,43 +64,4 @@ func (d Dialer) dialSocket(ctx context.Context, network, hostPort string) (net.C
 		dialer.LocalAddr = &net.TCPAddr{IP: d.LocalIP}
 	}
 	return dialer.DialContext(ctx, network, hostPort)
-}
-
-// A connection borrows a buffer only while it holds a frame, so idle ones cost none and a large snapshot does not
-// stay with each bot.
-var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, 4096)) }}
-
-type frameBuffer struct{ borrowed *[]byte }
-
-func (b *frameBuffer) borrow() []byte {
-	b.borrowed = buffers.Get().(*[]byte)
-	return (*b.borrowed)[:0]
-}
-
-func (b *frameBuffer) release() {
-	if b.borrowed != nil {
-		buffers.Put(b.borrowed)
-		b.borrowed = nil
-	}
-}
-
-// readUpTo reads until r ends or limit bytes are in. The buffer grows with what has arrived, never by a length
-// that the peer claimed.
-func (b *frameBuffer) readUpTo(r io.Reader, limit int) ([]byte, error) {
-	data := b.borrow()
-	var err error
-	for len(data) < limit && err == nil {
-		if len(data) == cap(data) {
-			data = append(make([]byte, 0, min(2*cap(data), limit)), data...)
-		}
-		var n int
-		n, err = r.Read(data[len(data):min(cap(data), limit)])
-		data = data[:len(data)+n]
-	}
-	*b.borrowed = data
-	return data, err
-}
-
-func errTooLarge(limit int) error {
-	return fmt.Errorf("%w: a message is larger than the limit of %d bytes", ErrBadFrame, limit)
 }

@@ -151,3 +151,20 @@ func Example() {
 	fmt.Println(envelope.Event.Tag())
 	// Output: va:event:notification
 }
+
+func TestAConnectionGivesUpItsTurnForALargeFrameOnItsNextReadOrItsClose(t *testing.T) {
+	large := make([]byte, 2<<20)
+	for i := range 40 { // more than may hold one at once
+		client, server := pair(t, []string{"ws", "tcp"}[i%2], wire.Dialer{})
+		go func() { _, _ = server.WriteFrame(large), server.WriteFrame([]byte{1}) }()
+		frame, err := client.ReadFrame()
+		require.NoError(t, err)
+		require.Len(t, frame, len(large))
+		if i < 20 {
+			require.NoError(t, client.Close())
+		} else {
+			_, err = client.ReadFrame()
+			require.NoError(t, err)
+		}
+	}
+}

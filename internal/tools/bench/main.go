@@ -22,7 +22,7 @@ import (
 type settings struct {
 	bots, trains, rounds int
 	window               time.Duration
-	dir, trainbot        string
+	world, dir, trainbot string
 }
 
 func main() {
@@ -31,6 +31,7 @@ func main() {
 	flag.IntVar(&s.trains, "trains", 50, "the number of trains")
 	flag.IntVar(&s.rounds, "rounds", 3, "how often to measure each; the median is printed")
 	flag.DurationVar(&s.window, "window", 10*time.Second, "how long each measurement lasts")
+	flag.StringVar(&s.world, "world", "network", "the server's world; loop has no edits, so all its ticks are steady")
 	only := flag.String("only", "cost,scale,server", "the parts to run")
 	bare := flag.String("bare", "", "be the bare client of this URL")
 	flag.Parse()

@@ -51,7 +51,7 @@ type server struct {
 func (s *settings) trainData() string { return filepath.Join(s.dir, "train.json") }
 
 func (s *settings) serve(ctx context.Context, env []string, args ...string) (*server, error) {
-	args = append([]string{"serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0", "--write-train-data", s.trainData()}, args...)
+	args = append([]string{"serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0", "--world", s.world, "--write-train-data", s.trainData()}, args...)
 	srv := &server{process: exec.CommandContext(ctx, s.trainbot, args...), urls: map[string]string{}}
 	srv.process.Env, srv.process.Stderr = append(os.Environ(), env...), os.Stderr
 	out, err := srv.process.StdoutPipe()
