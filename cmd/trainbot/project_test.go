@@ -20,11 +20,12 @@ import (
 
 const module = "example.com/trainbot/"
 
+// shell builds as a release does, so that these tests and the linters compile the dependencies once between them.
 func shell(t *testing.T, dir string, env []string, format string, values ...string) string {
 	t.Helper()
 	args := words(format, values...)
 	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "GOFLAGS=-trimpath " + os.Getenv("GOFLAGS")}, env)
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(out))
 	return string(out)
@@ -110,7 +111,7 @@ func TestInstalledAndReleasedBinariesRunOutsideTheCheckout(t *testing.T) {
 	}
 	dir := t.TempDir()
 	shell(t, dir, nil, "git clone -q file://%s clone", fixture.Root())
-	shell(t, filepath.Join(dir, "clone"), []string{"GOBIN=" + dir}, "go install -trimpath ./cmd/trainbot")
+	shell(t, filepath.Join(dir, "clone"), []string{"GOBIN=" + dir}, "go install ./cmd/trainbot")
 	require.NoError(t, os.RemoveAll(filepath.Join(dir, "clone")))
 	name := "trainbot_v0.0.1_" + runtime.GOOS + "_" + runtime.GOARCH
 	shell(t, fixture.Root(), nil, "go run ./internal/tools/release -version v0.0.1 -out %s -targets %s", dir, runtime.GOOS+"/"+runtime.GOARCH)
@@ -124,7 +125,7 @@ func TestInstalledAndReleasedBinariesRunOutsideTheCheckout(t *testing.T) {
 
 // The traces cannot be run for another processor here, but its code can be read.
 func TestTheMotionStepIsNotFusedOnARM(t *testing.T) {
-	assembly := shell(t, fixture.Root(), []string{"GOARCH=arm64", "CGO_ENABLED=0"}, "go build -gcflags=-S ./sim")
+	assembly := shell(t, fixture.Root(), []string{"GOARCH=arm64"}, "go build -gcflags=-S ./sim")
 	require.Regexp(t, `motion\.go:\d+\)\s+FMULD`, assembly)
 	assert.Empty(t, regexp.MustCompile(`motion\.go:\d+\)\s+FN?M(ADD|SUB)`).FindString(assembly))
 }
