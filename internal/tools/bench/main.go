@@ -110,9 +110,10 @@ func (s *settings) cost(ctx context.Context) error {
 	return nil
 }
 
+// scale starts from a quarter of the bots, so that ten times as many leave room for the server on two cores.
 func (s *settings) scale(ctx context.Context) error {
 	const nodes = 4000
-	bots := max(s.bots/2, 1)
+	bots := max(s.bots/4, 1)
 	fmt.Printf("\nten times the size, against %d bots, %d trains and %d rail nodes\n%-7s %8s %9s\n", bots, s.trains, nodes, "", "× CPU", "× memory")
 	var base usage
 	for _, size := range []struct {

@@ -84,7 +84,7 @@ func (s *settings) clientCommand(ctx context.Context, url, metrics, kind string,
 	if kind == "bare" {
 		return exec.CommandContext(ctx, "/proc/self/exe", "-bare", url, "-bots", fmt.Sprint(bots))
 	}
-	return exec.CommandContext(ctx, s.trainbot, "load", url, "--bots", fmt.Sprint(bots), "--duration", "10m", "--join-timeout", "1m",
+	return exec.CommandContext(ctx, s.trainbot, "load", url, "--bots", fmt.Sprint(bots), "--duration", "10m", "--join-timeout", "2m",
 		"--verify", kind, "--metrics-addr", metrics, "--train-data", s.trainData(), "--out", filepath.Join(s.dir, "out"))
 }
 
@@ -106,20 +106,25 @@ func (s *settings) measure(ctx context.Context, srv *server, wire, kind string, 
 			err = errors.Join(err, fmt.Errorf("the %s client on %s: %w\n%s", kind, wire, failure, output.String()))
 		}
 	}()
-	if err := awaitJoins(ctx, process.Process.Pid, bots); err != nil {
+	joined := func() bool { return scrape(metrics, "trainbot_bots_connected") >= float64(bots) }
+	allocations := func() float64 { return scrape(metrics, "go_memstats_mallocs_total") }
+	if kind == "bare" {
+		joined, allocations = func() bool { return descriptors(process.Process.Pid) >= bots }, math.NaN
+	}
+	if err := awaitJoins(ctx, joined); err != nil {
 		return u, err
 	}
 	read := func() (ticks uint64, at time.Time, cpu, serverCPU time.Duration) {
 		return srv.clock.Stats().Ticks, time.Now(), cpuTime(process.Process.Pid), cpuTime(srv.process.Process.Pid)
 	}
-	allocs := allocations(metrics, kind)
+	allocs := allocations()
 	ticks, at, cpu, serverCPU := read()
 	if err := pause(ctx, s.window); err != nil {
 		return u, err
 	}
 	ticksNow, now, cpuNow, serverCPUNow := read()
 	return usage{
-		allocsPerTick: (allocations(metrics, kind) - allocs) / float64(ticksNow-ticks),
+		allocsPerTick: (allocations() - allocs) / float64(ticksNow-ticks),
 		microsPerTick: float64((cpuNow - cpu).Microseconds()) / float64(ticksNow-ticks), residentKiB: residentKiB(process.Process.Pid),
 		tps: float64(ticksNow-ticks) / now.Sub(at).Seconds(), serverShare: float64(serverCPUNow-serverCPU) / float64(now.Sub(at)),
 	}, nil
@@ -133,29 +138,26 @@ func freeAddress() (string, error) {
 	return probe.Addr().String(), probe.Close()
 }
 
-// allocations is how many the whole process has made, or NaN where that cannot be had.
-func allocations(metrics, kind string) float64 {
-	count := math.NaN()
-	if kind == "bare" {
-		return count
-	}
-	response, err := http.Get("http://" + metrics + "/metrics")
+// scrape reads one of trainbot's metrics. It is NaN where that cannot be had.
+func scrape(address, name string) float64 {
+	value := math.NaN()
+	response, err := http.Get("http://" + address + "/metrics")
 	if err != nil {
-		return count
+		return value
 	}
 	defer func() { _ = response.Body.Close() }()
 	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
-		_, _ = fmt.Sscanf(lines.Text(), "go_memstats_mallocs_total %g", &count)
+		_, _ = fmt.Sscanf(lines.Text(), name+" %g", &value)
 	}
-	return count
+	return value
 }
 
 // awaitJoins also waits out both of the recorder's checkpoints, so that all of a bot's memory is counted.
-func awaitJoins(ctx context.Context, pid, bots int) error {
-	const warmUp, longest = 6 * time.Second, time.Minute
-	for start := time.Now(); descriptors(pid) < bots; {
-		if err := pause(ctx, 100*time.Millisecond); err != nil || time.Since(start) > longest {
-			return errors.Join(errors.New("the client did not open all its connections"), err)
+func awaitJoins(ctx context.Context, joined func() bool) error {
+	const warmUp, longest = 6 * time.Second, 2 * time.Minute
+	for start := time.Now(); !joined(); {
+		if err := pause(ctx, 500*time.Millisecond); err != nil || time.Since(start) > longest {
+			return errors.Join(errors.New("not all of the client's bots joined"), err)
 		}
 	}
 	return pause(ctx, warmUp)
