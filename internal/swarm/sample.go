@@ -2,8 +2,6 @@ package swarm
 
 import (
 	"maps"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -37,8 +35,7 @@ type samples struct {
 	ticks, latest int64
 	reconnects    uint64
 	series        series
-	// joins counts those since memory was last released.
-	joins int64
+	joins         joinGarbage
 }
 
 func (p *samples) start() { p.watcher, p.last = selfwatch.Start(), time.Now() }
@@ -81,21 +78,10 @@ func (s *Swarm) Sample(read func(interval *metrics.Window)) Point {
 	if read != nil {
 		read(w)
 	}
-	p.releaseJoinMemory(w.Trend(metrics.JoinTime).Count())
-	return point
-}
-
-// releaseJoinMemory gives back what a wave of joins has left, once it is over. Steady ticks allocate nothing, so no
-// collection would come by itself.
-func (p *samples) releaseJoinMemory(joins int64) {
-	const wave = 200
-	if p.joins += joins; joins == 0 && p.joins >= wave {
-		p.joins = 0
-		go func() {
-			runtime.GC() // a pooled buffer outlives one collection
-			debug.FreeOSMemory()
-		}()
+	if p.joins.due(w.Trend(metrics.JoinTime).Count(), allocatedBytes()) {
+		go releaseMemory()
 	}
+	return point
 }
 
 // sampleTPS measures from one first arrival to another, so a tick that falls either side of the sample costs nothing.

@@ -17,13 +17,16 @@ const (
 
 var (
 	// A connection borrows a buffer only while it holds a frame, so idle ones cost none.
-	buffers     = sync.Pool{New: func() any { return new(make([]byte, 0, 4096)) }}
-	largeFrames = make(chan struct{}, maxLargeFrames)
+	buffers = sync.Pool{New: func() any { return new(make([]byte, 0, 4096)) }}
+	// Large buffers go from one turn to the next. In the common pool, each connection would grow its own.
+	largeBuffers = sync.Pool{New: func() any { return new([]byte) }}
+	largeFrames  = make(chan struct{}, maxLargeFrames)
 )
 
 // frameBuffer is where one connection reads its frames. Only close may be called from another goroutine.
 type frameBuffer struct {
 	borrowed *[]byte
+	lender   *sync.Pool
 	hasTurn  atomic.Bool
 	closed   chan struct{}
 	closing  sync.Once
@@ -31,7 +34,7 @@ type frameBuffer struct {
 
 func (b *frameBuffer) release() {
 	if b.borrowed != nil {
-		buffers.Put(b.borrowed)
+		b.lender.Put(b.borrowed)
 		b.borrowed = nil
 		b.endTurn()
 	}
@@ -66,15 +69,23 @@ func (b *frameBuffer) awaitTurn() error {
 // readUpTo reads until r ends or limit bytes are in. The buffer grows with what has arrived, never by a length
 // that the peer claimed.
 func (b *frameBuffer) readUpTo(r io.Reader, limit int) ([]byte, error) {
-	b.borrowed = buffers.Get().(*[]byte)
+	b.borrowed, b.lender = buffers.Get().(*[]byte), &buffers
 	data, err := fill((*b.borrowed)[:0], r, min(limit, largeFrameBytes))
 	if err == nil && len(data) < limit {
 		if err = b.awaitTurn(); err == nil {
-			data, err = fill(data, r, limit)
+			data, err = fill(b.moveToLargeBuffer(data), r, limit)
 		}
 	}
 	*b.borrowed = data
 	return data, err
+}
+
+func (b *frameBuffer) moveToLargeBuffer(data []byte) []byte {
+	small, large := b.borrowed, largeBuffers.Get().(*[]byte)
+	*small, *large = data, append((*large)[:0], data...)
+	buffers.Put(small)
+	b.borrowed, b.lender = large, &largeBuffers
+	return *large
 }
 
 func fill(data []byte, r io.Reader, limit int) (_ []byte, err error) {

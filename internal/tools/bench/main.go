@@ -114,12 +114,12 @@ func (s *settings) cost(ctx context.Context) error {
 func (s *settings) scale(ctx context.Context) error {
 	const nodes = 4000
 	bots := max(s.bots/4, 1)
-	fmt.Printf("\nten times the size, against %d bots, %d trains and %d rail nodes\n%-7s %8s %9s\n", bots, s.trains, nodes, "", "× CPU", "× memory")
+	fmt.Printf("\nten times the size, against %d bots, %d trains and %d rail nodes\n%-7s %8s %9s %6s\n", bots, s.trains, nodes, "", "× CPU", "× memory", "MiB")
 	var base usage
 	for _, size := range []struct {
 		name                string
 		bots, trains, nodes int
-	}{{"", bots, s.trains, nodes}, {"trains", bots, 10 * s.trains, nodes}, {"rails", bots, s.trains, 10 * nodes}, {"bots", 10 * bots, s.trains, nodes}} {
+	}{{"base", bots, s.trains, nodes}, {"trains", bots, 10 * s.trains, nodes}, {"rails", bots, s.trains, 10 * nodes}, {"bots", 10 * bots, s.trains, nodes}} {
 		server, err := s.serve(ctx, nil, "--trains", fmt.Sprint(size.trains), "--nodes", fmt.Sprint(size.nodes))
 		if err != nil {
 			return err
@@ -128,11 +128,10 @@ func (s *settings) scale(ctx context.Context) error {
 		if server.stop(); err != nil {
 			return err
 		}
-		if size.name == "" {
+		if size.name == "base" {
 			base = u
-		} else {
-			fmt.Printf("%-7s %8.1f %9.1f\n", size.name, u.microsPerTick/base.microsPerTick, u.residentKiB/base.residentKiB)
 		}
+		fmt.Printf("%-7s %8.1f %9.1f %6.0f\n", size.name, u.microsPerTick/base.microsPerTick, u.residentKiB/base.residentKiB, u.residentKiB/1024)
 	}
 	return nil
 }
