@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"sync"
 
 	"example.com/trainbot/protocol"
 )
@@ -33,22 +32,15 @@ const (
 	minusOne  = math.MaxUint32
 )
 
-// words is state as both schemes take it in. Writing it out first, and mixing it afterwards, lets the processor
-// fetch many trains at once instead of waiting for each behind a chain of multiplications.
+// words is state as both schemes take it in.
 type words []uint32
-
-// scratch is pooled, so that thousands of bots use the same few lines of cache.
-type scratch struct {
-	words words
-	ends  []int
-}
-
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func mix(h, word uint32) uint32 {
 	x := (h ^ word) * 0x85EBCA6B
 	return x ^ x>>15
 }
+
+func mix64(h uint32, v uint64) uint32 { return mix(mix(h, uint32(v)), uint32(v>>32)) }
 
 func finish(h uint32) uint32 {
 	x := h * 0xC2B2AE35
@@ -84,17 +76,28 @@ func count(n int) uint32 {
 	return uint32(n)
 }
 
-// guid takes the words of .NET's byte order, in which the first three groups are little-endian.
+// guidWords follows .NET's byte order, in which the first three groups are little-endian.
+func guidWords(g *protocol.GUID) (a, b, c, d uint32) {
+	return binary.BigEndian.Uint32(g[:4]), bits.RotateLeft32(binary.BigEndian.Uint32(g[4:8]), 16),
+		binary.LittleEndian.Uint32(g[8:12]), binary.LittleEndian.Uint32(g[12:])
+}
+
 func (w words) guid(g *protocol.GUID) words {
-	return append(w, binary.BigEndian.Uint32(g[:4]), bits.RotateLeft32(binary.BigEndian.Uint32(g[4:8]), 16),
-		binary.LittleEndian.Uint32(g[8:12]), binary.LittleEndian.Uint32(g[12:]))
+	a, b, c, d := guidWords(g)
+	return append(w, a, b, c, d)
+}
+
+func isDefault(d *protocol.Dest) bool {
+	p := &d.BlockPosition
+	return !d.IsFrontSide && p.X&p.Y&p.Z&d.ComponentIndex == -1
 }
 
 func (w words) dest(d *protocol.Dest) words {
-	if p := &d.BlockPosition; d.IsFrontSide || p.X&p.Y&p.Z&d.ComponentIndex != -1 {
-		return append(w, uint32(p.X), uint32(p.Y), uint32(p.Z), uint32(d.ComponentIndex), bit(d.IsFrontSide))
+	if isDefault(d) {
+		return append(w, minusOne)
 	}
-	return append(w, minusOne) // the default Dest
+	p := &d.BlockPosition
+	return append(w, uint32(p.X), uint32(p.Y), uint32(p.Z), uint32(d.ComponentIndex), bit(d.IsFrontSide))
 }
 
 func (w words) vector(v protocol.Vec3) words {

@@ -192,16 +192,6 @@ func (w *World) prefetch() {
 	w.prefetched = sum
 }
 
-func (w *World) prefetchNodes() {
-	var sum int32
-	for i := range w.trains {
-		if nodes := w.trains[i].Position.Nodes; len(nodes) > 0 {
-			sum += nodes[0].Dest.ComponentIndex
-		}
-	}
-	w.prefetched = sum
-}
-
 // locate looks near a guess first, because a server tends to list diffs in the order of its snapshots.
 func (w *World) locate(id *protocol.GUID, guess int) int {
 	for at := guess; at < min(guess+8, len(w.trains)); at++ {
