@@ -49,7 +49,7 @@ func (b *Bot) join(ctx context.Context, deadline time.Time, name string) (*sessi
 	switch {
 	case err == nil:
 		return s, nil
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case !time.Now().Before(deadline): // a socket may see the deadline before ctx does
 		return nil, ErrTimeout
 	}
 	return nil, err
