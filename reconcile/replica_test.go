@@ -225,9 +225,6 @@ func TestTheFirstSnapshotDecidesTheScheme(t *testing.T) {
 }
 
 func TestASteadyTickAllocatesNothing(t *testing.T) {
-	if fixture.Race {
-		t.Skip("the race detector makes sync.Pool drop what it is given")
-	}
 	trace := fixture.LoadTrace(t, "fifty-trains")
 	r, rest := start(t, trace, reconcile.Options{}).feed(trace.Events[:210]...), trace.Events[210:]
 	assert.Zero(t, testing.AllocsPerRun(len(rest)-1, func() { r.Receive(rest[0]); rest = rest[1:] }))

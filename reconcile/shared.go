@@ -1,0 +1,93 @@
+package reconcile
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+// In a wave of joins, snapshots from either side of a rail edit are loaded in any order, so Shared remembers a few
+// graphs: fewer of a large world.
+const (
+	sharedGraphs = 8
+	sharedNodes  = 200_000
+)
+
+// Shared is what the replicas of one run have in common: the hash scheme, which the first snapshot decides, and one
+// copy of the rail graph. The zero value is ready, and it is safe for concurrent use.
+type Shared struct {
+	mu      sync.Mutex
+	decided bool
+	scheme  sim.Scheme
+	unknown error
+	graphs  []sharedGraph // newest first
+}
+
+type sharedGraph struct {
+	source *protocol.RailGraph
+	rails  *sim.Graph
+}
+
+// SharedWithScheme returns a Shared for a run whose scheme is already known.
+func SharedWithScheme(scheme sim.Scheme) *Shared { return &Shared{decided: true, scheme: scheme} }
+
+// Scheme returns the run's hash scheme, once one has been recognised.
+func (s *Shared) Scheme() (sim.Scheme, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.scheme, s.decided && s.unknown == nil
+}
+
+func (s *Shared) recognise(snapshot Snapshot, rails *sim.Graph) (sim.Scheme, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.decided {
+		s.decided = true
+		switch {
+		case snapshot.misfit(sim.Additive, rails) == "":
+			s.scheme = sim.Additive
+		case snapshot.misfit(sim.FNV, rails) == "":
+			s.scheme = sim.FNV
+		default:
+			s.unknown = errors.New("this server's hash is unknown: its first snapshots fit neither the additive nor " +
+				"the FNV scheme. That is no desync, and --verify order still load-tests it")
+		}
+	}
+	return s.scheme, s.unknown
+}
+
+func (s *Shared) graph(source *protocol.RailGraph) *sim.Graph {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, known := range s.graphs {
+		if sameGraph(known.source, source) {
+			return known.rails
+		}
+	}
+	s.graphs = slices.Insert(s.graphs, 0, sharedGraph{source, sim.NewGraph(source).Freeze()})
+	room := min(max(sharedNodes/(len(source.Nodes)+1), 1), sharedGraphs, len(s.graphs))
+	s.graphs = slices.Delete(s.graphs, room, len(s.graphs))
+	return s.graphs[0].rails
+}
+
+// sameGraph goes by the claimed hash only to rule a graph out quickly.
+func sameGraph(a, b *protocol.RailGraph) bool {
+	return a == b || (a.GraphHash == b.GraphHash && slices.EqualFunc(a.Nodes, b.Nodes, sameNode) && slices.Equal(a.Connections, b.Connections))
+}
+
+func sameNode(a, b sim.Node) bool {
+	return a.ID == b.ID && a.GUID == b.GUID && a.Dest == b.Dest && sameVector(a.OriginPoint, b.OriginPoint) &&
+		sameVector(a.FrontControlPoint, b.FrontControlPoint) && sameVector(a.BackControlPoint, b.BackControlPoint)
+}
+
+// sameVector compares bits, as the hash does: -0 differs from 0, and a NaN equals itself.
+func sameVector(a, b protocol.Vec3) bool {
+	bits := func(v protocol.Vec3) [3]uint32 {
+		return [3]uint32{math.Float32bits(v.X), math.Float32bits(v.Y), math.Float32bits(v.Z)}
+	}
+	return bits(a) == bits(b)
+}
