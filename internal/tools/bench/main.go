@@ -29,7 +29,7 @@ func main() {
 	var s settings
 	flag.IntVar(&s.bots, "bots", 1000, "the number of connections")
 	flag.IntVar(&s.trains, "trains", 50, "the number of trains")
-	flag.IntVar(&s.rounds, "rounds", 3, "how often to measure each; the median is printed")
+	flag.IntVar(&s.rounds, "rounds", 3, "how often to measure each cost; the median is printed")
 	flag.DurationVar(&s.window, "window", 10*time.Second, "how long each measurement lasts")
 	flag.StringVar(&s.world, "world", "network", "the server's world; loop has no edits, so all its ticks are steady")
 	only := flag.String("only", "cost,scale,server", "the parts to run")
@@ -60,7 +60,7 @@ func (s *settings) run(ctx context.Context, parts []string) (err error) {
 	if out, err := exec.CommandContext(ctx, "go", "build", "-o", s.trainbot, "example.com/trainbot/cmd/trainbot").CombinedOutput(); err != nil {
 		return fmt.Errorf("building trainbot: %w\n%s", err, out)
 	}
-	fmt.Printf("%s, %d cores, %s; the median of %d rounds of %s\n", cpuModel(), runtime.NumCPU(), runtime.Version(), s.rounds, s.window)
+	fmt.Printf("%s, %d cores, %s; windows of %s\n", cpuModel(), runtime.NumCPU(), runtime.Version(), s.window)
 	for _, part := range []struct {
 		name string
 		run  func(context.Context) error
@@ -96,7 +96,7 @@ func (s *settings) cost(ctx context.Context) error {
 			results[e] = append(results[e], u)
 		}
 	}
-	fmt.Printf("\n%d bots, %d trains\n%-5s %-15s %14s %16s %14s %12s %16s\n", s.bots, s.trains, "wire", "client", "µs/bot/tick", "× bare, its wire", "× bare ws", "KiB/bot", "allocs/bot/tick")
+	fmt.Printf("\n%d bots, %d trains, the median of %d rounds\n%-5s %-15s %14s %16s %14s %12s %16s\n", s.bots, s.trains, s.rounds, "wire", "client", "µs/bot/tick", "× bare, its wire", "× bare ws", "KiB/bot", "allocs/bot/tick")
 	for _, e := range entrants {
 		u, name := median(results[e]), "--verify "+e.client
 		if e.client == "bare" {
