@@ -42,7 +42,7 @@ func NewConsole(out io.Writer) *Console {
 	}
 	go func() {
 		defer close(c.done)
-		for job := range c.jobs {
+		for job := <-c.jobs; job != nil; job = <-c.jobs {
 			job()
 		}
 	}()
@@ -90,10 +90,10 @@ func (c *Console) redraw(text, view string) {
 	_, _ = io.WriteString(c.out, text+view) // there is nowhere else to say that stderr is gone
 }
 
-// Close takes the live view away, and waits until all is written. Nothing may be shown after it.
+// Close takes the live view away, and waits until all is written. What comes after it is dropped.
 func (c *Console) Close() {
 	c.jobs <- func() { c.redraw("", "") }
-	close(c.jobs)
+	c.jobs <- nil // closing the channel would make a late line panic
 	<-c.done
 }
 
