@@ -18,7 +18,7 @@ const (
 )
 
 // Shared is what the replicas of one run have in common: the hash scheme, which the first snapshot decides, and one
-// copy of the rail graph. The zero value is ready, and it is safe for concurrent use.
+// copy of each recent rail graph. The zero value is ready, and it is safe for concurrent use.
 type Shared struct {
 	mu      sync.Mutex
 	decided bool
@@ -69,8 +69,10 @@ func (s *Shared) graph(source *protocol.RailGraph) *sim.Graph {
 		}
 	}
 	s.graphs = slices.Insert(s.graphs, 0, sharedGraph{source, sim.NewGraph(source).Freeze()})
-	room := min(max(sharedNodes/(len(source.Nodes)+1), 1), sharedGraphs, len(s.graphs))
-	s.graphs = slices.Delete(s.graphs, room, len(s.graphs))
+	fit := max(sharedNodes/(len(source.Nodes)+1), 1)
+	if keep := min(fit, sharedGraphs); len(s.graphs) > keep {
+		s.graphs = slices.Delete(s.graphs, keep, len(s.graphs))
+	}
 	return s.graphs[0].rails
 }
 

@@ -87,13 +87,8 @@ func (w words) guid(g *protocol.GUID) words {
 	return append(w, a, b, c, d)
 }
 
-func isDefault(d *protocol.Dest) bool {
-	p := &d.BlockPosition
-	return !d.IsFrontSide && p.X&p.Y&p.Z&d.ComponentIndex == -1
-}
-
 func (w words) dest(d *protocol.Dest) words {
-	if isDefault(d) {
+	if *d == protocol.DefaultDest() {
 		return append(w, minusOne)
 	}
 	p := &d.BlockPosition

@@ -87,7 +87,7 @@ func mixPosition(h uint32, length, distanceToNext int32, nodes int) uint32 {
 }
 
 func mixDest(h uint32, d *protocol.Dest) uint32 {
-	if isDefault(d) {
+	if *d == protocol.DefaultDest() {
 		return mix(h, minusOne)
 	}
 	p := &d.BlockPosition

@@ -18,7 +18,11 @@ type joinGarbage struct {
 
 // due takes the joins of one interval, and the bytes that the process has ever allocated.
 func (g *joinGarbage) due(joins int64, allocated uint64) bool {
-	if g.joined = g.joined || joins > 0; joins > 0 || !g.joined || allocated-g.releasedAt < worthReleasing {
+	if joins > 0 {
+		g.joined = true
+		return false
+	}
+	if !g.joined || allocated-g.releasedAt < worthReleasing {
 		return false
 	}
 	g.joined, g.releasedAt = false, allocated
