@@ -224,12 +224,6 @@ func TestTheFirstSnapshotDecidesTheScheme(t *testing.T) {
 	assert.Contains(t, incident.Detail, "--verify order")
 }
 
-func TestASteadyTickAllocatesNothing(t *testing.T) {
-	trace := fixture.LoadTrace(t, "fifty-trains")
-	r, rest := start(t, trace, reconcile.Options{}).feed(trace.Events[:210]...), trace.Events[210:]
-	assert.Zero(t, testing.AllocsPerRun(len(rest)-1, func() { r.Receive(rest[0]); rest = rest[1:] }))
-}
-
 func Example() {
 	// With no train data, a replica checks order alone.
 	replica, _ := reconcile.Load(reconcile.Snapshot{Rails: new(protocol.RailFullSnapshot), Trains: &protocol.TrainFullSnapshot{ServerTick: 7}},

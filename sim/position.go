@@ -29,8 +29,8 @@ func NewPosition(g *Graph, from *protocol.RailPosition) (Position, error) {
 	if from == nil {
 		return Position{}, nil
 	}
-	// The spare room lets a train cross nodes without allocating.
-	nodes := make([]*Node, 0, len(from.RailNodes)+2)
+	// The spare room lets a train run onto shorter edges without allocating. Eight nodes fill one line of cache.
+	nodes := make([]*Node, 0, max(2*len(from.RailNodes), 8))
 	for _, dest := range from.RailNodes {
 		if node := g.Find(dest); node != nil {
 			nodes = append(nodes, node)

@@ -55,12 +55,22 @@ func TestBadThresholdsNameTheirCause(t *testing.T) {
 }
 
 func TestAHistogramDoesNotGrow(t *testing.T) {
-	w, d := window(), time.Duration(1)
-	assert.Zero(t, testing.AllocsPerRun(10_000, func() {
-		d = d*3%(100*time.Hour) + 1
-		w.Time(metrics.TickGap, d)
+	const runs = 20
+	windows := make([]*metrics.Window, runs+1) // AllocsPerRun does not count its first call
+	for i := range windows {
+		windows[i] = window()
+	}
+	// AllocsPerRun rounds down, so a run is a whole window's samples: one allocation among them fails the test.
+	next := 0
+	assert.Zero(t, testing.AllocsPerRun(runs, func() {
+		d := time.Duration(1)
+		for range 10_000 {
+			d = d*3%(100*time.Hour) + 1
+			windows[next].Time(metrics.TickGap, d)
+		}
+		next++
 	}))
-	assert.Greater(t, w.Trend(metrics.TickGap).Percentile(100), float64(time.Hour.Milliseconds()), "the maximum is exact past the buckets")
+	assert.Greater(t, windows[runs].Trend(metrics.TickGap).Percentile(100), float64(time.Hour.Milliseconds()), "the maximum is exact past the buckets")
 }
 
 func FuzzThreshold(f *testing.F) {
