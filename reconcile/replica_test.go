@@ -224,6 +224,18 @@ func TestTheFirstSnapshotDecidesTheScheme(t *testing.T) {
 	assert.Contains(t, incident.Detail, "--verify order")
 }
 
+func TestASteadyTickAllocatesNothing(t *testing.T) {
+	if fixture.Race {
+		t.Skip("the race detector makes sync.Pool drop what it is given")
+	}
+	const warmUp = 210 // by then the recorder has made both of its checkpoints
+	trace := fixture.LoadTrace(t, "fifty-trains")
+	warm := func() *watched { return start(t, trace, reconcile.Options{}).feed(trace.Events[:warmUp]...) }
+	var last *watched
+	assert.Zero(t, fixture.Allocations(warm, func(r *watched) { last = r.feed(trace.Events[warmUp:]...) }))
+	assert.EqualValues(t, len(trace.Events), last.Stats().Ticks)
+}
+
 func Example() {
 	// With no train data, a replica checks order alone.
 	replica, _ := reconcile.Load(reconcile.Snapshot{Rails: new(protocol.RailFullSnapshot), Trains: &protocol.TrainFullSnapshot{ServerTick: 7}},

@@ -16,7 +16,7 @@ func (w *World) fnvTrainsHash() uint32 {
 	h := words{placed}.fnv(fnvOffset)
 	for _, i := range w.byID {
 		if p := &w.trains[i].Position; p.Exists() {
-			h = words{uint32(p.Length), uint32(p.DistanceToNext), count(len(p.Nodes))}.fnv(fnvTrain(h, &w.trains[i], rank))
+			h = fnvPosition(fnvTrain(h, &w.trains[i], rank), p.Length, p.DistanceToNext, len(p.Nodes))
 			for _, node := range p.Nodes {
 				h = fnvDest(h, &node.Dest)
 			}
@@ -37,7 +37,7 @@ func fnvHashTrains(trains []protocol.Train) uint32 {
 			h = words{minusOne}.fnv(h)
 			continue
 		}
-		h = words{uint32(p.TrainLength), uint32(p.DistanceToNextNode), count(len(p.RailNodes))}.fnv(h)
+		h = fnvPosition(h, p.TrainLength, p.DistanceToNextNode, len(p.RailNodes))
 		for i := range p.RailNodes {
 			h = fnvDest(h, &p.RailNodes[i])
 		}
@@ -58,6 +58,10 @@ func fnvTrain(h uint32, t *Train, rank uint32) uint32 {
 		h = words{bit(car.IsFacingForward), uint32(car.Weight)}.fnv(h)
 	}
 	return h
+}
+
+func fnvPosition(h uint32, length, distanceToNext int32, nodes int) uint32 {
+	return words{uint32(length), uint32(distanceToNext), count(nodes)}.fnv(h)
 }
 
 // fnvGUID shortens the zero guid to one word.

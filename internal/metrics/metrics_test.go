@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/metrics"
 )
 
@@ -55,22 +56,16 @@ func TestBadThresholdsNameTheirCause(t *testing.T) {
 }
 
 func TestAHistogramDoesNotGrow(t *testing.T) {
-	const runs = 20
-	windows := make([]*metrics.Window, runs+1) // AllocsPerRun does not count its first call
-	for i := range windows {
-		windows[i] = window()
-	}
-	// AllocsPerRun rounds down, so a run is a whole window's samples: one allocation among them fails the test.
-	next := 0
-	assert.Zero(t, testing.AllocsPerRun(runs, func() {
+	var last *metrics.Window
+	assert.Zero(t, fixture.Allocations(window, func(w *metrics.Window) {
 		d := time.Duration(1)
 		for range 10_000 {
 			d = d*3%(100*time.Hour) + 1
-			windows[next].Time(metrics.TickGap, d)
+			w.Time(metrics.TickGap, d)
 		}
-		next++
+		last = w
 	}))
-	assert.Greater(t, windows[runs].Trend(metrics.TickGap).Percentile(100), float64(time.Hour.Milliseconds()), "the maximum is exact past the buckets")
+	assert.Greater(t, last.Trend(metrics.TickGap).Percentile(100), float64(time.Hour.Milliseconds()), "the maximum is exact past the buckets")
 }
 
 func FuzzThreshold(f *testing.F) {
