@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/script"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/protocol"

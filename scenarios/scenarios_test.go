@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/script"
 	"example.com/trainbot/scenarios"
 	"example.com/trainbot/scenarios/testserver"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/trainbot/internal/script"
+	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"

@@ -24,7 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/protocol"

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/observe/host"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/script"
-	"example.com/trainbot/internal/selfwatch"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/scenarios"
@@ -162,7 +162,7 @@ func (f *playFlags) bookOne(name string, config swarm.Config, changed func(strin
 	if b.stage.TPS == 0 && slices.ContainsFunc(b.stage.Server.Faults, server.Fault.Timed) {
 		return b, errors.New("delay and pause go by the wall clock, so they need --realtime")
 	}
-	return b, selfwatch.CheckLimits(b.scenario.Bots(), len(config.LocalIPs), f.url == "")
+	return b, host.CheckLimits(b.scenario.Bots(), len(config.LocalIPs), f.url == "")
 }
 
 func (f *playFlags) perform(ctx context.Context, bookings []booking, console *report.Console) (*report.Summary, error) {

@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/recording"
-	"example.com/trainbot/internal/replay"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/recording"
 	"example.com/trainbot/sim/lane"
 )
 
@@ -56,7 +55,7 @@ func (a *app) replay(f *replayFlags, changed func(string) bool, path string) err
 	if err != nil {
 		return err
 	}
-	options := replay.Options{Data: checks.data, OrderOnly: checks.orderOnly}
+	options := recording.Options{Data: checks.data, OrderOnly: checks.orderOnly}
 	if changed("gap-window") {
 		options.GapWindow = f.check.gapWindow
 	}
@@ -70,7 +69,7 @@ func (a *app) replay(f *replayFlags, changed func(string) bool, path string) err
 	case err != nil:
 	case f.trace:
 		var warnings []string
-		warnings, err = replay.PrintTrace(source, a.stdout)
+		warnings, err = recording.PrintTrace(source, a.stdout)
 		a.warn(warnings)
 	case changed("world-at"):
 		err = a.printWorld(source, options, f.worldAt)
@@ -89,8 +88,8 @@ func (a *app) warn(warnings []string) {
 	}
 }
 
-func (a *app) printWorld(source recording.Source, options replay.Options, tick uint32) error {
-	world, err := replay.WorldAt(source, options, tick)
+func (a *app) printWorld(source recording.Source, options recording.Options, tick uint32) error {
+	world, err := recording.WorldAt(source, options, tick)
 	if err != nil {
 		return err
 	}
@@ -99,9 +98,9 @@ func (a *app) printWorld(source recording.Source, options replay.Options, tick u
 	return out.Encode(world)
 }
 
-func (a *app) checkFile(source recording.Source, options replay.Options, path string, output outputFlags) error {
+func (a *app) checkFile(source recording.Source, options recording.Options, path string, output outputFlags) error {
 	started := time.Now().UTC()
-	r, err := replay.Check(source, options)
+	r, err := recording.Replay(source, options)
 	if err != nil {
 		return err
 	}

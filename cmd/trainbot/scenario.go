@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/script"
 	"example.com/trainbot/scenarios"
 )
 

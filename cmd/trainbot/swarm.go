@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/observe/host"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/script"
-	"example.com/trainbot/internal/selfwatch"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/swarm"
 )
@@ -95,7 +95,7 @@ func (r *swarmRun) prepare(changed func(string) bool, args []string) (err error)
 	if err := r.castScenario(changed, embedded); err != nil {
 		return err
 	}
-	if err := selfwatch.CheckLimits(r.plan.Shape.Peak(), len(r.config.LocalIPs), embedded); err != nil {
+	if err := host.CheckLimits(r.plan.Shape.Peak(), len(r.config.LocalIPs), embedded); err != nil {
 		return err
 	}
 	if r.metricsAddr != "" {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/trainbot/internal/locust"
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/observe/host"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/script"
-	"example.com/trainbot/internal/selfwatch"
+	"example.com/trainbot/internal/run/locust"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -50,7 +50,7 @@ one bot. The master hands over the scenario, the train data and the seed.`,
 			defer console.Close()
 			attach(&config, console, output)
 			worker.Log = console.Log
-			worker.Fits = func(bots int) error { return selfwatch.CheckLimits(bots, len(config.LocalIPs), false) }
+			worker.Fits = func(bots int) error { return host.CheckLimits(bots, len(config.LocalIPs), false) }
 			worker.Start = func(job locust.Job) (*swarm.Swarm, *script.Cast, error) { return startJob(config, job) }
 			a.exitCode = worker.Run(cmd.Context())
 			return nil

@@ -5,7 +5,7 @@ import (
 	_ "embed"
 	"html/template"
 
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/reconcile"

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/reconcile"
 )

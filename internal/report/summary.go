@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/observe/host"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/script"
-	"example.com/trainbot/internal/selfwatch"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/internal/version"
@@ -57,7 +57,7 @@ type Summary struct {
 	Capacity   *swarm.Capacity         `json:"capacity,omitempty"`
 	Scenarios  []script.Outcome        `json:"scenarios,omitempty"`
 	Faults     []server.FaultReport    `json:"faults,omitempty"`
-	Trainbot   selfwatch.Tally         `json:"trainbot,omitzero"`
+	Trainbot   host.Tally              `json:"trainbot,omitzero"`
 	Warnings   []string                `json:"warnings"`
 
 	series []swarm.Point

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/safe"
 )
 

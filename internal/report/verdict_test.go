@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/metrics"
-	"example.com/trainbot/internal/script"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/reconcile"
 )

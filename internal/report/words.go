@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/reconcile"

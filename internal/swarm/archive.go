@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"time"
 
-	"example.com/trainbot/internal/recording"
+	"example.com/trainbot/internal/observe/recorder"
 	"example.com/trainbot/internal/version"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
 )
 
 // archive writes incident recordings on a goroutine of its own, so that no bot waits for the disk.
 type archive struct {
 	swarm *Swarm
-	store recording.Store
+	store recorder.Store
 	jobs  chan func()
 	done  chan struct{}
 }
 
 func startArchive(s *Swarm) *archive {
-	a := &archive{swarm: s, store: recording.Store{Dir: s.config.OutDir}, jobs: make(chan func(), 4*maxIncidents), done: make(chan struct{})}
+	a := &archive{swarm: s, store: recorder.Store{Dir: s.config.OutDir}, jobs: make(chan func(), 4*maxIncidents), done: make(chan struct{})}
 	go func() {
 		defer close(a.done)
 		for job := range a.jobs {
@@ -50,7 +51,7 @@ func (a *archive) save(e *entry, report *reconcile.Incident, data *sim.TrainData
 	s, bot := a.swarm, e.Bot
 	a.queue(func() {
 		var path string
-		content, err := recording.EncodeIncident(s.header(bot), report, data)
+		content, err := recorder.EncodeIncident(s.header(bot), report, data)
 		if err == nil {
 			path, err = a.store.Save(content)
 		}

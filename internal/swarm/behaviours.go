@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/player"
+	"example.com/trainbot/internal/behave/random"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim/lane"
 )
@@ -34,7 +34,7 @@ func Churn(meanTicks, nth int) Behaviour {
 // Actions makes every bot play at random.
 func Actions(railTool protocol.GUID) Behaviour {
 	return func(index int, options *client.Options) func() {
-		OnTick(options, player.New(options.Seed, index, railTool).Tick)
+		OnTick(options, random.New(options.Seed, index, railTool).Tick)
 		return nil
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/trainbot/internal/metrics"
-	"example.com/trainbot/internal/selfwatch"
+	"example.com/trainbot/internal/observe/host"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/reconcile"
 )
 
@@ -117,5 +117,5 @@ func (r *runner) judgeStep(step *Step) {
 	step.Thresholds, step.Held = metrics.JudgeAll(r.plan.Thresholds, &r.samples.step)
 	step.ShortOf = r.samples.stepSelf.Short()
 	r.samples.step.Reset()
-	r.samples.stepSelf = selfwatch.Tally{}
+	r.samples.stepSelf = host.Tally{}
 }

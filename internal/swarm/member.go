@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )

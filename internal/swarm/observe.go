@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/metrics"
-	"example.com/trainbot/internal/recording"
-	"example.com/trainbot/internal/selfwatch"
+	"example.com/trainbot/internal/observe/host"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
 )
 
@@ -179,13 +179,13 @@ func (m *member) onDisconnected(cause error) {
 func (m *member) onJoinFailed(err error) {
 	s, class := m.swarm, metrics.ClassOther
 	_, rejected := errors.AsType[protocol.Rejection](err)
-	switch lack := selfwatch.Lack(err); {
+	switch lack := host.Lack(err); {
 	case lack != "":
 		class = lack
 		s.mu.Lock()
 		s.lacking[lack] = true
 		s.mu.Unlock()
-	case selfwatch.Refused(err):
+	case host.Refused(err):
 		class = metrics.ClassRefused
 	case rejected:
 		class = metrics.ClassRejected

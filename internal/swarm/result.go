@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/metrics"
-	"example.com/trainbot/internal/selfwatch"
+	"example.com/trainbot/internal/observe/host"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
@@ -36,7 +36,7 @@ type Result struct {
 
 	Metrics map[string]metrics.Stat
 	Series  []Point
-	Self    selfwatch.Tally
+	Self    host.Tally
 
 	// Thresholds and Capacity are filled in by Run.
 	Thresholds []metrics.Outcome

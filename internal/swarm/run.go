@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/observe/metrics"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/metrics"
-	"example.com/trainbot/internal/selfwatch"
+	"example.com/trainbot/internal/observe/host"
+	"example.com/trainbot/internal/observe/metrics"
 )
 
 const (
@@ -26,10 +26,10 @@ type Point struct {
 
 // samples is the metrics so far.
 type samples struct {
-	watcher               *selfwatch.Watcher
+	watcher               *host.Watcher
 	last                  time.Time
 	interval, total, step metrics.Window
-	self, stepSelf        selfwatch.Tally
+	self, stepSelf        host.Tally
 	lastShort             time.Time
 
 	ticks, latest int64
@@ -38,7 +38,7 @@ type samples struct {
 	joins         joinGarbage
 }
 
-func (p *samples) start() { p.watcher, p.last = selfwatch.Start(), time.Now() }
+func (p *samples) start() { p.watcher, p.last = host.Start(), time.Now() }
 
 // Woke tells the swarm how late its owner's timer fired, which is how it sees its own scheduling delay.
 func (s *Swarm) Woke(late time.Duration) {
@@ -103,7 +103,7 @@ func (s *Swarm) sampleTPS(w *metrics.Window, joined int) {
 	}
 }
 
-func (s *Swarm) noteShortage(self *selfwatch.Sample, now time.Time) {
+func (s *Swarm) noteShortage(self *host.Sample, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	self.Short = append(self.Short, slices.Sorted(maps.Keys(s.lacking))...)

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/metrics"
-	"example.com/trainbot/internal/recording"
+	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/observe/recorder"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/sim"
 )
@@ -56,7 +56,7 @@ type Swarm struct {
 	arrivals   arrivals
 	verifiedBy atomic.Pointer[sim.Scheme]
 	archive    *archive
-	whole      *recording.Live
+	whole      *recorder.Live
 	running    sync.WaitGroup
 
 	mu      sync.Mutex
@@ -97,7 +97,7 @@ func New(config Config) (*Swarm, error) {
 		alive: map[*member]bool{}, skipped: map[string]bool{}, lacking: map[string]bool{}, data: config.Bot.TrainData,
 	}
 	if config.RecordTo != "" {
-		if s.whole, err = recording.Create(config.RecordTo, s.header(s.name(0))); err != nil {
+		if s.whole, err = recorder.Create(config.RecordTo, s.header(s.name(0))); err != nil {
 			return nil, err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/metrics"
+	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/lockstep"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/server/stepped"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/sim"
 )
@@ -40,7 +40,7 @@ type Server struct {
 	URL, NativeURL, GameURL string
 
 	t       testing.TB
-	clock   *lockstep.Clock
+	clock   *stepped.Clock
 	stepped bool
 
 	stepping sync.Mutex
@@ -73,7 +73,7 @@ func New(t testing.TB, options Options) *Server {
 		config.Faults = append(config.Faults, fault)
 	}
 	var err error
-	s.clock, err = lockstep.New(config)
+	s.clock, err = stepped.New(config)
 	s.must(err)
 	ctx, stop := context.WithCancel(context.Background())
 	var serving sync.WaitGroup

@@ -1,0 +1,187 @@
+package script_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+	"unicode/utf16"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/scenarios"
+)
+
+func files(texts ...string) fstest.MapFS {
+	all := fstest.MapFS{"s.yaml": {Data: []byte(texts[0])}}
+	for i, text := range texts[1:] {
+		all[fmt.Sprintf("lib/%d.yaml", i)] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return all
+}
+
+// steps makes a scenario of one bot. Its first step is on line 4.
+func steps(lines ...string) string {
+	return "world: {preset: line, trains: 1, auto: false}\nbots:\n  a:\n    " + strings.Join(lines, "\n    ") + "\n"
+}
+
+func play(t *testing.T, vars map[string]string, texts ...string) script.Outcome {
+	t.Helper()
+	s, err := script.Load(files(texts...), "s.yaml", vars)
+	require.NoError(t, err)
+	var stage script.Stage
+	stage.Server.World, stage.Server.Faults = s.World, s.Faults
+	outcome, _, err := s.Play(t.Context(), stage)
+	require.NoError(t, err)
+	return outcome
+}
+
+func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		steps("- wiat: 1s"):                     `4:7: unknown step "wiat"; did you mean "wait"?`,
+		steps("- wait: 10"):                     "4:13: 10 has no unit",
+		steps("- wait: 1,5s"):                   "is not a time",
+		steps("- wait: 3 days"):                 "not a unit of time",
+		steps("- drive:forward"):                `put ": " after "drive"`,
+		steps("- drive: forwart"):               `did you mean "forward"?`,
+		steps("- eventually: true"):             `needs "within"`,
+		steps("- always: true", "  fro: 1s"):    `5:7: unknown key "fro"; did you mean "for"?`,
+		steps("- wait: 1s", "  drive: forward"): "two steps",
+		steps("- expect: trains[0].sped > 1"):   `4:25: train has no field "sped"; did you mean "speed"?`,
+		steps("- expect: len(trians) > 1"):      `did you mean "trains"?`,
+		steps("- expect: tick + 1"):             "but this gives a whole number",
+		steps("- expect: tick = 1"):             "write ==",
+		steps("- expect: !bot.riding"):          `"!"`,
+		steps("- expect: all(trains, #.speed)"): "comment",
+		steps("- expect: now() != nil"):         "now",
+		steps("- wait: ${t}"):                   `no variable is called "t"`,
+		steps("- capture: {tick: 1}"):           "built in",
+		steps("- {await: go, within: 1s}"):      "no bot raises",
+		steps("- {ride: any, refused: full}"):   "no refusal is called",
+		steps("- include: nowhere.yaml"):        "cannot include",
+		steps("- include: s.yaml"):              "cycle",
+		"bots:\n\ta: []":                        "2:1: this line is indented with a tab",
+		"name:\u00a0x":                          "no plain one",
+		"nane: x":                               `did you mean "name"?`,
+		"":                                      "empty",
+		"name: caf\xe9":                         "save the file as UTF-8",
+		"bots: {a: []}\n---\nbots: {b: []}":     "second",
+		"bots: {a: [], a: []}":                  "already defined",
+		"bots: " + strings.Repeat("[", 50_000):  "nested deeper",
+		"bots: {a: []}\nworld: {faults: [x@1]}": "no fault is called",
+		"bots: {a: []}\nworld: {layout: {points: {p: [0, 0], q: [5, 0]}, tracks: [[p, q]], trains: [{from: p, to: q}]}}": "ends too soon",
+		"name: " + strings.Repeat("x", script.MaxBytes):                                                                  "larger than the limit",
+	} {
+		_, err := script.Load(files(text), "s.yaml", nil)
+		assert.ErrorContains(t, err, want, "%.80s", text)
+	}
+	_, err := script.Load(files(steps("- wait: 10")), "s.yaml", nil)
+	assert.True(t, strings.HasSuffix(err.Error(), "\n        - wait: 10\n                ^"), err)
+}
+
+func TestExplosionsAreRefused(t *testing.T) {
+	aliases := "vars:\n  a0: &a0 [x, x]\n"
+	includes := []string{steps("- include: lib/0.yaml")}
+	for i := 1; i < 40; i++ {
+		aliases += fmt.Sprintf("  a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
+		includes = append(includes, strings.Repeat(fmt.Sprintf("- include: %d.yaml\n", i), 2))
+	}
+	for _, texts := range [][]string{{aliases}, append(includes, "- dismount")} {
+		_, err := script.Load(files(texts...), "s.yaml", nil)
+		assert.ErrorContains(t, err, "more than the limit")
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	plain := string(fixture.Read(t, "scenarios/v1/starts-a-train.yaml"))
+	want := play(t, nil, plain)
+	require.True(t, want.Passed)
+	wide := func(text string, bigEndian bool) string {
+		var out []byte
+		for _, unit := range utf16.Encode([]rune(text)) {
+			if bigEndian {
+				unit = unit<<8 | unit>>8
+			}
+			out = append(out, byte(unit), byte(unit>>8))
+		}
+		return string(out)
+	}
+	shouted := strings.NewReplacer("ride:", "Ride:", "forward", "ＦＯＲＷＡＲＤ", "10s", "10 S", "ticks", "Ticks", "false", "False", "line", "LINE",
+		"bots:", "BOTS:", "dismount", "Dismount", "driver:", "運転士:").Replace(plain)
+	for _, text := range []string{
+		"\ufeff" + plain, strings.ReplaceAll(plain, "\n", " \t\r\n\r\n"), "---\n" + plain + "...\n", shouted,
+		wide("\ufeff"+shouted, false), wide("\ufeff"+plain, true), wide(plain, false),
+	} {
+		assert.Equal(t, want.EndHash, play(t, nil, text).EndHash)
+	}
+}
+
+func TestEachKindOfCheckCanFail(t *testing.T) {
+	for text, want := range map[string]string{
+		steps("- wait: 1s", "- expect: trains[0].speed > 2 or len(trains) == 0"): "s.yaml:5:7: a, at tick 20: expected trains[0].speed > 2 or len(trains) == 0\n" +
+			"    - expect: trains[0].speed > 2 or len(trains) == 0\n    saw trains[0].speed = 0\n    saw len(trains) = 1",
+		steps("- expect: trains[3].speed == 0"):                                 "index out of range",
+		steps("- {eventually: tick > 21, within: 21 ticks}"):                    "at tick 21: tick > 21 did not come true within 21 ticks",
+		steps("- {always: tick < 20, for: 1s}"):                                 "held for only 20 of 20 ticks",
+		steps("- {await: go, within: 1s}", "- signal: go"):                      `the signal "go" did not come`,
+		steps("- wait: 1s", "- at: 5"):                                          "tick 5 has already passed",
+		steps("- dismount"):                                                     "ride refused: not riding",
+		steps("- {ride: any, refused: true}"):                                   "the server accepted it",
+		steps("- {dismount: true, refused: No Seat}"):                           `but got "not riding"`,
+		steps("- ride: {train: 1}"):                                             "there is no train 1",
+		steps("- disconnect", "- expect: len(trains) == 1"):                     "is disconnected",
+		steps("- rejoin"):                                                       "not disconnected",
+		steps("- {timetable: {train: 0, stops: []}}", "- auto_run: {train: 0}"): "stayed off",
+		steps("- wait: 1s") + "expect_incident: gap":                            "the expected gap incident did not happen",
+	} {
+		outcome := play(t, nil, text)
+		require.Len(t, outcome.Failures, 1, text)
+		assert.Contains(t, outcome.Failures[0].Error(), want)
+		assert.False(t, outcome.Passed)
+	}
+}
+
+func TestVariablesIncludesRepeatsAndTime(t *testing.T) {
+	text := "vars: {laps: 1, 速度: 2.5, pause: 1s}\n" + steps(
+		"- capture: {n: 0, anything: 'fromJSON(\"4\")'}", "- repeat: ${laps}", "  steps: [{include: lib/0.yaml}]",
+		"- expect: n == laps and tick == 90 and 速度 == 2.5 and anything > 3", "- at: 100", "- disconnect", "- wait: 1m30s", "- rejoin",
+		"- expect: tick > 1900 and tick < 1905 and server_tick == tick", "- move: [1, 2, 3]", "- command: trainAutoRun on",
+		"- {eventually: 'trains[0].speed > 速度', within: 2s}", "- repeat: 5000", "  steps: []")
+	outcome := play(t, map[string]string{"laps": "3", "pause": "1.5 s"}, text, "- include: 1.yaml\n- wait: ${pause}", "- capture: {n: n + 1}")
+	assert.Empty(t, outcome.Failures)
+}
+
+func FuzzScenario(f *testing.F) {
+	names, err := fs.Glob(scenarios.Bundled(), "*.yaml")
+	require.NoError(f, err)
+	for _, name := range names {
+		content, err := fs.ReadFile(scenarios.Bundled(), name)
+		require.NoError(f, err)
+		f.Add(string(content))
+	}
+	f.Add("vars: {a: &x 1, b: *x}\nbots:\n  ? a\n  : - include: lib/0.yaml\n    - expect: >\n        a == ${b}\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		_, err := script.Load(files(text, "- dismount"), "s.yaml", nil)
+		if _, located := errors.AsType[*script.Error](err); err != nil && len(text) < script.MaxBytes {
+			require.True(t, located, err)
+			require.NotContains(t, err.Error(), "\x1b")
+		}
+	})
+}
+
+func TestAStalledServerEndsAScenario(t *testing.T) {
+	s, err := script.Load(files("bots: {a: [wait: 1h]}\nworld: {faults: stall@20}"), "s.yaml", nil)
+	require.NoError(t, err)
+	var stage script.Stage
+	stage.Server.Faults, stage.Swarm.Bot.StallAfter = s.Faults, 300*time.Millisecond
+	outcome, result, err := s.Play(t.Context(), stage)
+	require.NoError(t, err)
+	assert.EqualValues(t, "stall", result.Incidents[0].Kind)
+	assert.Contains(t, outcome.Failures[0].Message, "before its last step")
+}

@@ -1,0 +1,75 @@
+// Package locust makes a swarm a worker of a Locust master, which ramps the users and gathers the statistics.
+package locust
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/swarm"
+)
+
+// Locustfile is the master's side.
+//
+//go:embed locustfile.py
+var Locustfile string
+
+const redialDelay = 500 * time.Millisecond
+
+// Worker is the settings of one worker.
+type Worker struct {
+	// Master is HOST:PORT.
+	Master string
+	// Silence is how long a master may say nothing before its bots are stopped.
+	Silence time.Duration
+	// Start makes the swarm for a job, and the cast of its scenario if it has one.
+	Start func(Job) (*swarm.Swarm, *script.Cast, error)
+	// Fits refuses a number of bots that the machine cannot carry.
+	Fits func(bots int) error
+	Log  func(string)
+}
+
+var errQuit = errors.New("the master said to quit")
+
+// Run works for the master until it says to quit or the context ends. It waits for a master that is not there, and
+// stops its bots whenever it loses one. It returns the worst exit code that it reported.
+func (w Worker) Run(ctx context.Context) (exitCode int) {
+	host, _ := os.Hostname() // only a label
+	node := fmt.Sprintf("%.64s_trainbot_%s", host, strings.ToLower(rand.Text()))
+	for waiting := false; ctx.Err() == nil; {
+		l, err := dial(ctx, w.Master, node)
+		if err == nil {
+			s := &session{Worker: w, link: l, state: stateReady}
+			err, waiting = s.run(ctx), false
+			exitCode = worse(exitCode, s.worst)
+		}
+		if errors.Is(err, errQuit) || ctx.Err() != nil {
+			break
+		}
+		if !waiting {
+			waiting = true
+			w.Log(fmt.Sprintf("waiting for a master at %s: %v", w.Master, err))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(redialDelay):
+		}
+	}
+	return exitCode
+}
+
+// worse ranks exit codes as the command line does.
+func worse(a, b int) int {
+	for _, code := range []int{2, 3, 4, 5, 1} {
+		if a == code || b == code {
+			return code
+		}
+	}
+	return 0
+}

@@ -1,0 +1,86 @@
+package recording
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// PrintTrace writes a recording as a trace in JSON Lines, and returns what the user should know about it.
+func PrintTrace(source Source, out io.Writer) (warnings []string, err error) {
+	lines := bufio.NewWriter(out)
+	for printedData := false; ; {
+		record, err := source.Next()
+		if cutOff, ok := errors.AsType[*CutOff](err); ok {
+			return append(warnings, cutOff.Error()), lines.Flush()
+		} else if errors.Is(err, io.EOF) {
+			return warnings, lines.Flush()
+		} else if err != nil {
+			return warnings, err
+		}
+		events, data, err := traceLines(record)
+		if err != nil {
+			return warnings, err
+		}
+		if data != nil && !printedData {
+			var compact bytes.Buffer
+			_ = json.Compact(&compact, []byte(data.Text())) // the text has been parsed
+			_, _ = fmt.Fprintf(lines, "{\"master\":%s}\n", compact.Bytes())
+			printedData = true
+		}
+		for _, event := range events {
+			line, err := protocol.MarshalEvent(event)
+			if err != nil {
+				return warnings, errors.Join(fmt.Errorf("a trace cannot hold this %s: %w", event.Tag(), err), lines.Flush())
+			}
+			_, _ = lines.Write(append(line, '\n')) // Flush reports a failure
+		}
+	}
+}
+
+func traceLines(record Record) (events []protocol.Message, data *sim.TrainData, err error) {
+	switch record.Kind {
+	case KindTrainData:
+		return nil, record.Data, nil
+	case KindLoad, KindReference:
+		return []protocol.Message{record.Snapshot.Rails, record.Snapshot.Trains}, nil, nil
+	case KindMessage:
+		return []protocol.Message{record.Message}, nil, nil
+	case KindCheckpoint:
+		replica, err := reconcile.Resume(record.Checkpoint, reconcile.Options{Data: record.Checkpoint.Data()})
+		if err != nil {
+			return nil, nil, err
+		}
+		snapshot := snapshotOf(replica)
+		events = []protocol.Message{snapshot.Rails, snapshot.Trains}
+		for _, event := range replica.Pending() {
+			events = append(events, event)
+		}
+		return events, record.Checkpoint.Data(), nil
+	}
+	return nil, nil, nil
+}
+
+// snapshotOf gives what a server in the replica's state would send.
+func snapshotOf(replica *reconcile.Replica) reconcile.Snapshot {
+	rails, trains := new(protocol.RailFullSnapshot), &protocol.TrainFullSnapshot{Snapshots: []protocol.Train{}}
+	if world := replica.World(); world != nil {
+		rails.Snapshot = world.Rails().Snapshot()
+		rails.Snapshot.GraphHash = world.Rails().Hash(replica.Scheme())
+		for train := range world.Trains() {
+			trains.Snapshots = append(trains.Snapshots, train.Snapshot())
+		}
+		trains.UnitsHash = sim.HashTrains(replica.Scheme(), trains.Snapshots)
+	}
+	at := replica.Applied()
+	rails.Snapshot.GraphTick, rails.Snapshot.GraphTickSequenceID = at.Tick(), at.Seq()
+	trains.ServerTick, trains.WatermarkTickSequenceID = at.Tick(), at.Seq()
+	return reconcile.Snapshot{Rails: rails, Trains: trains}
+}
