@@ -23,10 +23,12 @@ type request struct {
 
 // inbox is the open connections, and the one queue that all their requests share.
 type inbox struct {
-	mu       sync.Mutex
-	peers    map[string]*peer // by connKey
-	requests []request
-	closed   bool
+	mu    sync.Mutex
+	peers map[*peer]bool
+	// byAddress is for Traffic. In-memory connections may share an address, and then it holds the latest.
+	byAddress map[string]*peer
+	requests  []request
+	closed    bool
 }
 
 func connKey(encoding protocol.Encoding, clientAddr string) string {
@@ -40,9 +42,9 @@ func (in *inbox) admit(p *peer, start func()) bool {
 		return false
 	}
 	if in.peers == nil {
-		in.peers = map[string]*peer{}
+		in.peers, in.byAddress = map[*peer]bool{}, map[string]*peer{}
 	}
-	in.peers[connKey(p.conn.Encoding(), p.conn.ClientAddr())] = p
+	in.peers[p], in.byAddress[connKey(p.conn.Encoding(), p.conn.ClientAddr())] = true, p
 	start()
 	return true
 }
@@ -58,8 +60,9 @@ func (in *inbox) put(r request) bool {
 func (in *inbox) dismiss(r request) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if key := connKey(r.peer.conn.Encoding(), r.peer.conn.ClientAddr()); in.peers[key] == r.peer {
-		delete(in.peers, key)
+	delete(in.peers, r.peer)
+	if key := connKey(r.peer.conn.Encoding(), r.peer.conn.ClientAddr()); in.byAddress[key] == r.peer {
+		delete(in.byAddress, key)
 	}
 	r.arrived = time.Now()
 	in.requests = append(in.requests, r)
@@ -88,7 +91,7 @@ func (in *inbox) shut() []*peer {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.closed = true
-	return slices.Collect(maps.Values(in.peers))
+	return slices.Collect(maps.Keys(in.peers))
 }
 
 // Traffic returns how many frames the server has queued for an open connection and read from it, and whether the
@@ -96,7 +99,7 @@ func (in *inbox) shut() []*peer {
 func (s *Server) Traffic(encoding protocol.Encoding, clientAddr string) (sent, read int64, open bool) {
 	s.inbox.mu.Lock()
 	defer s.inbox.mu.Unlock()
-	if p := s.inbox.peers[connKey(encoding, clientAddr)]; p != nil {
+	if p := s.inbox.byAddress[connKey(encoding, clientAddr)]; p != nil {
 		return p.sent.Load(), p.read.Load(), true
 	}
 	return 0, 0, false

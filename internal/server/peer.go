@@ -42,7 +42,9 @@ type peer struct {
 	closed                bool
 }
 
-func (s *Server) accept(conn wire.Conn) {
+// Accept serves a connection that is already open, and closes it when the client leaves or the server closes. It does
+// not block. It needs no listener, so a server can run on in-memory connections in virtual time.
+func (s *Server) Accept(conn wire.Conn) {
 	p := &peer{conn: conn, wake: make(chan struct{}, 1)}
 	p.unintroduced = time.AfterFunc(handshakeTimeout, p.close)
 	admitted := s.inbox.admit(p, func() {

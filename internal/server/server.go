@@ -63,7 +63,7 @@ func (s *Server) Listen(url string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	listener, err := wire.Listen(address, s.accept)
+	listener, err := wire.Listen(address, s.Accept)
 	if err != nil {
 		return "", err
 	}
