@@ -2,13 +2,9 @@ package wire
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
-	"net/url"
-	"sync/atomic"
 
 	"github.com/coder/websocket"
 
@@ -30,40 +26,6 @@ func newWebSocketConn(ws *websocket.Conn, socket net.Conn, client net.Addr, limi
 	// ReadFrame keeps the limit, so that going past it can be told from a lost connection.
 	ws.SetReadLimit(-1)
 	return &webSocketConn{ws: ws, socket: socket, client: client, limit: limit, frame: frameBuffer{closed: make(chan struct{})}}
-}
-
-func (d Dialer) dialWebSocket(ctx context.Context, address Address) (Conn, error) {
-	var socket atomic.Pointer[net.Conn]
-	transport := &http.Transport{
-		TLSClientConfig: d.TLS,
-		DialContext: func(_ context.Context, network, hostPort string) (net.Conn, error) {
-			conn, err := d.dialSocket(ctx, network, hostPort)
-			if err == nil {
-				socket.Store(&conn)
-			}
-			return conn, err
-		},
-	}
-	defer transport.CloseIdleConnections()
-	// A redirect would take the headers, and the load, to a host that the user did not name.
-	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	ws, _, err := websocket.Dial(ctx, address.url.String(), &websocket.DialOptions{
-		HTTPClient:   &http.Client{Transport: transport, CheckRedirect: noRedirects},
-		HTTPHeader:   d.Header,
-		Subprotocols: []string{Subprotocol},
-	})
-	opened := socket.Load()
-	if err != nil {
-		if opened != nil {
-			_ = (*opened).Close()
-		}
-		// A url.Error quotes the whole URL, tokens and all.
-		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err
-		}
-		return nil, err
-	}
-	return newWebSocketConn(ws, *opened, (*opened).LocalAddr(), d.MaxFrameBytes), nil
 }
 
 func (c *webSocketConn) Encoding() protocol.Encoding { return protocol.CBOR }
