@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,4 +31,19 @@ func TestWriteFileReplacesInOneStepAndLeavesNoDraft(t *testing.T) {
 	assert.Len(t, entries, 1)
 	_, err := safe.ReadFile(safe.Disk{}, path, 2)
 	assert.ErrorContains(t, err, "limit")
+}
+
+func TestReadTextTakesFilesAsEditorsSaveThem(t *testing.T) {
+	read := func(content string) (string, error) {
+		return safe.ReadText(fstest.MapFS{"f": {Data: []byte(content)}}, "f", 100)
+	}
+	for _, saved := range []string{"é\nb", "\ufeffé\r\nb", "é\rb", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00", "\xfe\xff\x00\xe9\x00\n\x00b"} {
+		text, err := read(saved)
+		require.NoError(t, err)
+		assert.Equal(t, "é\nb", text)
+	}
+	for _, saved := range []string{"a\r\ncaf\xe9", "\ufeffa\n\xe9", "a\n\x00b\x00"} {
+		_, err := read(saved)
+		assert.ErrorContains(t, err, "f: line 2 is neither UTF-8")
+	}
 }

@@ -1,5 +1,5 @@
-// Package safe has the two things that must hold wherever trainbot writes: text from others stays text, and a file
-// is never left half written.
+// Package safe reads and writes files and text: reads are bounded, a user's file is decoded in one way, text from
+// others stays text, and a file is never left half written.
 package safe
 
 import (
