@@ -57,6 +57,9 @@ type Incident struct {
 	// UnknownHash is set if no known scheme fits the server's hashes.
 	UnknownHash bool `json:"unknown_hash,omitempty"`
 
+	// Others is what the other bots of a run saw. A replica leaves it nil.
+	Others *Others `json:"others,omitempty"`
+
 	// Evidence reproduces the incident. It is nil if the bot never joined.
 	Evidence *Evidence `json:"-"`
 }
@@ -66,6 +69,16 @@ func (i *Incident) Error() string {
 		return fmt.Sprintf("%s: %s", i.Kind, i.Detail)
 	}
 	return fmt.Sprintf("%s at tick %d: %s", i.Kind, i.FirstBadTick, i.Detail)
+}
+
+// Others is what the other bots of a run saw at the time of an incident, which one bot's evidence cannot show.
+type Others struct {
+	// Verified is set if a replica that started from an earlier snapshot verified the first bad tick.
+	Verified bool `json:"verified,omitempty"`
+	// Received lists the events, among those that the bot was missing, which another bot received.
+	Received []Touch `json:"received,omitempty"`
+	// AlsoMissed is set if another bot was missing the same id.
+	AlsoMissed bool `json:"also_missed,omitempty"`
 }
 
 // TrainPlaces is one train's cars as the bot and as the server have them.

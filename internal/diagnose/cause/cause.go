@@ -1,0 +1,91 @@
+// Package cause finds out why a desync happened. It simulates the evidence again under one explanation after
+// another, and keeps an explanation only if it reproduces the server's hashes and its snapshot.
+package cause
+
+import (
+	"fmt"
+
+	"example.com/trainbot/protocol"
+)
+
+// Kind is the class of mistake that a server made.
+type Kind string
+
+// The kinds of cause. docs/causes.md describes them.
+const (
+	HashTiming    Kind = "hash_timing"
+	Encoding      Kind = "encoding"
+	IDs           Kind = "ids"
+	Diff          Kind = "diff"
+	Physics       Kind = "physics"
+	SilentChange  Kind = "silent_change"
+	StaleSnapshot Kind = "stale_snapshot"
+	LostEvent     Kind = "lost_event"
+	Unknown       Kind = "unknown"
+)
+
+// Cause is why a bot and the server disagreed. It is plain data, and its JSON form is part of the summary.
+type Cause struct {
+	Kind Kind `json:"kind"`
+	// Tick is set if the mistake was made in one tick, and the evidence shows which.
+	Tick *uint32 `json:"tick,omitempty"`
+	// Ticks is set instead, to the first and the last, if several ticks fit the evidence equally well.
+	Ticks *[2]uint32     `json:"ticks,omitempty"`
+	Train *protocol.GUID `json:"train,omitempty"`
+	Node  *int32         `json:"node,omitempty"`
+	// Field is the root field, under the name that it has in a diff. Other differences follow from it.
+	Field string `json:"field,omitempty"`
+	// Text is one sentence for the server's author.
+	Text string `json:"text"`
+	// Evidence says what the explanation reproduces.
+	Evidence string `json:"evidence,omitempty"`
+	// Rule names a mistake that the server makes every time, such as a formula. It is empty for a single event.
+	Rule string `json:"rule,omitempty"`
+
+	// Server is the server's side of the first few trains that differ, as the explanation simulates it.
+	Server []ServerState `json:"-"`
+}
+
+// ServerState is the server's state of some trains at the end of a tick. A listed train that has no RailPosition does
+// not exist on the server.
+type ServerState struct {
+	Tick   uint32
+	Trains []protocol.Train
+}
+
+// Known reports whether a cause was shown. It is false for nil.
+func (c *Cause) Known() bool { return c != nil && c.Kind != Unknown }
+
+func (c *Cause) String() string { return fmt.Sprintf("%s: %s", c.Kind, c.Text) }
+
+// Same reports whether two causes, found in one run, are one mistake: the same rule, or the same event at the same
+// tick. An unknown cause is never the same as another.
+func (c *Cause) Same(other *Cause) bool {
+	if !c.Alike(other) {
+		return false
+	}
+	if c.Rule != "" {
+		return true
+	}
+	first, last := c.span()
+	otherFirst, otherLast := other.span()
+	return first <= otherLast && otherFirst <= last && equal(c.Train, other.Train) && equal(c.Node, other.Node)
+}
+
+// Alike reports whether two causes are the same sort of mistake, whichever tick and train it hit. Use it to compare
+// the causes of different runs.
+func (c *Cause) Alike(other *Cause) bool {
+	return c.Known() && other.Known() && c.Kind == other.Kind && c.Rule == other.Rule && (c.Rule != "" || c.Field == other.Field)
+}
+
+func (c *Cause) span() (first, last uint32) {
+	switch {
+	case c.Tick != nil:
+		return *c.Tick, *c.Tick
+	case c.Ticks != nil:
+		return c.Ticks[0], c.Ticks[1]
+	}
+	return 0, 0
+}
+
+func equal[T comparable](a, b *T) bool { return a == b || (a != nil && b != nil && *a == *b) }
