@@ -1,8 +1,7 @@
-// Package recording writes and reads recordings, and reads traces as the same kind of records.
-// docs/recordings.md states the formats.
 package recording
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -16,55 +15,33 @@ import (
 
 const (
 	magic = "TBREC"
-	// Version is the format that this release writes, in the byte after the magic.
-	Version = 1
-	// MaxUnpackedBytes bounds one block of a recording, and one line of a trace.
-	MaxUnpackedBytes = 256 << 20
+	// version is the format that this release writes, in the byte after the magic. Version 1 has no times.
+	version = 2
+	// maxUnpackedBytes bounds one block of a recording, and one line of a trace.
+	maxUnpackedBytes = 256 << 20
+	// callID stands in the frames of requests and replies. An event has the id 0.
+	callID = 1
 )
 
-// Kind says what a record holds. Its value is the byte that starts the record in a file.
-type Kind byte
+var errPastBlock = errors.New("a record runs past its block")
 
-// The kinds of record.
-const (
-	KindHeader     Kind = 'H'
-	KindTrainData  Kind = 'D'
-	KindCheckpoint Kind = 'C'
-	// KindLoad starts a new replica at a snapshot.
-	KindLoad    Kind = 'L'
-	KindMessage Kind = 'M'
-	// KindReference is the snapshot that a halted replica was compared with, and KindAudit one for a healthy replica.
-	KindReference Kind = 'R'
-	KindAudit     Kind = 'A'
-	// KindIncident is an incident as the bot reported it.
-	KindIncident Kind = 'I'
-	kindEnd      Kind = 'E'
-)
-
-// Header says how the recorded bot was set up.
-type Header struct {
-	Trainbot    string              `json:"trainbot"`
-	Time        time.Time           `json:"time"`
-	URL         string              `json:"url"`
-	Bot         string              `json:"bot"`
-	GapWindow   uint32              `json:"gap_window"`
-	BufferLimit int                 `json:"buffer_limit,omitempty"`
-	Skips       []protocol.SkipRule `json:"skips,omitempty"`
-	// Scheme is nil if it had not been recognised.
-	Scheme *sim.Scheme `json:"scheme,omitempty"`
-	// Incident is what an incident's file is about. It comes first so that even a cut-off file has it.
-	Incident *reconcile.Incident `json:"incident,omitempty"`
+// appendTime writes microseconds since 1970, or 0 for no time.
+func appendTime(out []byte, t time.Time) []byte {
+	if t.IsZero() {
+		return append(out, 0)
+	}
+	return binary.AppendVarint(out, t.UnixMicro())
 }
 
-// Record is one step of a recording or a trace. Kind says which field is set.
-type Record struct {
-	Kind       Kind
-	Header     *Header
-	Data       *sim.TrainData
-	Checkpoint *reconcile.Checkpoint
-	Snapshot   reconcile.Snapshot
-	Message    protocol.Message
-	Incident   *reconcile.Incident
+func cutTime(in []byte) (t time.Time, rest []byte, err error) {
+	micros, n := binary.Varint(in)
+	if n <= 0 {
+		return t, nil, errPastBlock
+	}
+	if micros != 0 {
+		t = time.UnixMicro(micros).UTC()
+	}
+	return t, in[n:], nil
 }
 
 func appendSized(out, body []byte) []byte {
@@ -74,12 +51,36 @@ func appendSized(out, body []byte) []byte {
 func cutSized(in []byte) (body, rest []byte, err error) {
 	size, n := binary.Uvarint(in)
 	if n <= 0 || size > uint64(len(in)-n) {
-		return nil, nil, errors.New("a record runs past its block")
+		return nil, nil, errPastBlock
 	}
 	return in[n : n+int(size)], in[n+int(size):], nil
 }
 
-func (r Record) body() ([]byte, error) {
+// complete reports whether the record has the fields that its kind needs.
+func (r *Record) complete() bool {
+	switch r.Kind {
+	case KindHeader:
+		return r.Header != nil
+	case KindTrainData:
+		return r.Data != nil
+	case KindCheckpoint:
+		return r.Checkpoint != nil
+	case KindLoad, KindReference, KindAudit:
+		return r.Snapshot.Complete()
+	case KindMessage:
+		return r.Message != nil
+	case KindIncident:
+		return r.Incident != nil
+	case KindRequest, KindReply:
+		return r.Request != nil
+	}
+	return r.Kind == KindRefused || r.Kind == KindDisconnect || r.Kind == kindEnd
+}
+
+func (r *Record) body() ([]byte, error) {
+	if !r.complete() {
+		return nil, fmt.Errorf("a record of kind %q is of no known kind or lacks its content", byte(r.Kind))
+	}
 	switch r.Kind {
 	case KindHeader:
 		return json.Marshal(r.Header)
@@ -93,6 +94,20 @@ func (r Record) body() ([]byte, error) {
 		return protocol.CBOR.EncodeEvent(r.Message), nil
 	case KindIncident:
 		return json.Marshal(r.Incident)
+	case KindRequest:
+		return protocol.CBOR.EncodeCall(r.Request.Tag(), callID, r.Request), nil
+	case KindReply:
+		body := binary.AppendVarint(nil, r.Took.Microseconds())
+		body = appendSized(body, []byte(r.Reason))
+		body = appendSized(body, protocol.CBOR.EncodeCall(r.Request.Tag(), callID, r.Request))
+		if r.Message != nil {
+			body = append(body, protocol.CBOR.EncodeCall(r.Request.Tag(), callID, r.Message)...)
+		}
+		return body, nil
+	case KindRefused:
+		return append(appendSized(nil, []byte(r.Reason)), r.Frame...), nil
+	case KindDisconnect:
+		return []byte(r.Reason), nil
 	}
 	return nil, nil
 }
@@ -116,11 +131,45 @@ func parseRecord(kind Kind, body []byte, skips []protocol.SkipRule) (r Record, e
 	case KindIncident:
 		r.Incident = new(reconcile.Incident)
 		err = json.Unmarshal(body, r.Incident)
+	case KindRequest:
+		r.Request, _, err = protocol.CBOR.DecodeRequest(body)
+	case KindReply:
+		err = r.parseReply(body)
+	case KindRefused:
+		var reason, frame []byte
+		reason, frame, err = cutSized(body)
+		r.Reason, r.Frame = string(reason), bytes.Clone(frame)
+	case KindDisconnect:
+		r.Reason = string(body)
 	case kindEnd:
 	default:
 		err = fmt.Errorf("a record of the unknown kind %q", byte(kind))
 	}
 	return r, err
+}
+
+func (r *Record) parseReply(body []byte) error {
+	micros, n := binary.Varint(body)
+	if n <= 0 {
+		return errPastBlock
+	}
+	reason, rest, err := cutSized(body[n:])
+	if err != nil {
+		return err
+	}
+	request, reply, err := cutSized(rest)
+	if err != nil {
+		return err
+	}
+	r.Took, r.Reason = time.Duration(micros)*time.Microsecond, string(reason)
+	if r.Request, _, err = protocol.CBOR.DecodeRequest(request); err != nil || len(reply) == 0 {
+		return err
+	}
+	envelope, err := protocol.CBOR.Decode(reply, nil)
+	if r.Message = r.Request.NewReply(); err != nil || r.Message == nil {
+		return errors.Join(errors.New("a reply that fits no request"), err)
+	}
+	return envelope.DecodeReply(r.Message)
 }
 
 func (h *Header) check() error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -15,7 +16,8 @@ import (
 
 // Source is the records of a recording or a trace, in order.
 type Source interface {
-	// Next returns io.EOF at a proper end, and a *CutOff where a recording ends early or is damaged.
+	// Next returns io.EOF at a proper end, and a *CutOff where a recording ends early or is damaged. Any other error
+	// is a line of a trace that makes no sense, or comes from the reader that Open was given.
 	Next() (Record, error)
 }
 
@@ -29,7 +31,8 @@ func (c *CutOff) Error() string {
 	return fmt.Sprintf("the recording is readable up to byte %d: %v", c.Offset, c.Cause)
 }
 
-// Open tells a recording from a trace by its first bytes. skips apply to a trace; a recording has its own.
+// Open reads a recording of any version, or a trace, gzipped or not. skips apply to a trace, and may be nil; a
+// recording has its own. The Source is not safe for concurrent use.
 func Open(in io.Reader, skips []protocol.SkipRule) (Source, error) {
 	buffered := bufio.NewReader(in)
 	start, err := buffered.Peek(len(magic) + 1)
@@ -40,73 +43,95 @@ func Open(in io.Reader, skips []protocol.SkipRule) (Source, error) {
 		return openTrace(buffered, skips)
 	case err != nil:
 		return nil, errors.New("the recording is cut off before its first record")
-	case start[len(magic)] != Version:
-		return nil, fmt.Errorf("the recording has format version %d, and this trainbot reads version %d; use a newer trainbot", start[len(magic)], Version)
+	case start[len(magic)] < 1 || start[len(magic)] > version:
+		return nil, fmt.Errorf("the recording has format version %d, and this trainbot reads versions 1 to %d; use a newer trainbot", start[len(magic)], version)
 	}
+	timed := start[len(magic)] > 1
 	skipped, _ := buffered.Discard(len(start))
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxUnpackedBytes))
-	return &reader{in: buffered, decoder: decoder, next: int64(skipped)}, err
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxUnpackedBytes))
+	return &reader{in: buffered, decoder: decoder, timed: timed, next: int64(skipped)}, err
 }
 
 type reader struct {
 	in      io.Reader
 	decoder *zstd.Decoder
 	skips   []protocol.SkipRule
+	timed   bool
 	block   []byte
 	// offset is where the block in hand starts in the file, and next where the one after it does.
 	offset, next int64
+	// end is the error that every further call of Next returns.
+	end error
 }
 
 func (r *reader) Next() (Record, error) {
-	record, err := r.read()
+	for r.end == nil && len(r.block) == 0 {
+		r.end = r.readBlock()
+	}
+	if r.end != nil {
+		return Record{}, r.end
+	}
+	record, err := r.cutRecord()
 	switch {
 	case err != nil:
-		return Record{}, &CutOff{r.offset, err}
+		r.end = &CutOff{r.offset, err}
 	case record.Kind == kindEnd:
-		return Record{}, io.EOF
+		r.end = io.EOF
 	case record.Kind == KindHeader:
 		r.skips = record.Header.Skips
+	}
+	if r.end != nil {
+		return Record{}, r.end
 	}
 	return record, nil
 }
 
-func (r *reader) read() (Record, error) {
-	for len(r.block) == 0 {
-		if err := r.readBlock(); err != nil {
-			return Record{}, err
+func (r *reader) cutRecord() (record Record, err error) {
+	kind, rest := Kind(r.block[0]), r.block[1:]
+	var at time.Time
+	if r.timed {
+		if at, rest, err = cutTime(rest); err != nil {
+			return record, err
 		}
 	}
-	kind := Kind(r.block[0])
-	body, rest, err := cutSized(r.block[1:])
-	if err != nil {
-		return Record{}, err
+	var body []byte
+	if body, r.block, err = cutSized(rest); err != nil {
+		return record, err
 	}
-	r.block = rest
-	return parseRecord(kind, body, r.skips)
+	record, err = parseRecord(kind, body, r.skips)
+	record.Time, record.Offset = at, r.offset
+	return record, err
 }
 
 func (r *reader) readBlock() error {
-	cutOff := errors.New("it is cut off there")
 	r.offset = r.next
 	var size uint32
-	if binary.Read(r.in, binary.BigEndian, &size) != nil {
-		return cutOff
+	if err := binary.Read(r.in, binary.BigEndian, &size); err != nil {
+		return r.readFailed(err)
 	}
-	if size > MaxUnpackedBytes {
-		return fmt.Errorf("a block claims more than the limit of %d bytes", MaxUnpackedBytes)
+	if size > maxUnpackedBytes {
+		return &CutOff{r.offset, fmt.Errorf("a block claims more than the limit of %d bytes", maxUnpackedBytes)}
 	}
 	var packed bytes.Buffer
 	if _, err := io.CopyN(&packed, r.in, int64(size)); err != nil {
-		return cutOff
+		return r.readFailed(err)
 	}
 	r.next += 4 + int64(size)
 	block, err := r.decoder.DecodeAll(packed.Bytes(), nil)
 	switch {
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("a block unpacks to more than the limit of %d bytes", MaxUnpackedBytes)
+		return &CutOff{r.offset, fmt.Errorf("a block unpacks to more than the limit of %d bytes", maxUnpackedBytes)}
 	case err != nil:
-		return fmt.Errorf("it is damaged there (%w)", err)
+		return &CutOff{r.offset, fmt.Errorf("it is damaged there (%w)", err)}
 	}
 	r.block = block
 	return nil
+}
+
+// readFailed tells a file that ends early from one that could not be read, which may well be whole.
+func (r *reader) readFailed(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return &CutOff{r.offset, errors.New("it is cut off there")}
+	}
+	return fmt.Errorf("cannot read the recording after byte %d: %w", r.offset, err)
 }

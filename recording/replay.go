@@ -15,25 +15,40 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// Options changes how a file is replayed.
+// Options changes how a file is replayed. The hooks may be nil. They may read the replica, but not feed it.
 type Options struct {
 	// Data takes the place of the file's own train data.
-	Data      *sim.TrainData
+	Data *sim.TrainData
+	// OrderOnly checks ids only. The replica then has no world.
 	OrderOnly bool
 	// GapWindow takes the place of a recording's, unless it is zero.
 	GapWindow uint32
+
+	// OnTick runs as each tick closes, while the replica's world is exactly what that tick's hash covers.
+	OnTick func(reconcile.Tick, *reconcile.Replica)
+	// OnRecord runs after each record, and ends the replay by returning false. The replica is nil before the first
+	// snapshot, and is replaced at each join and resync.
+	OnRecord func(Record, *reconcile.Replica) bool
+	// OnIncident gets each incident. If it is set, the replay goes on past incidents to the end of the file.
+	OnIncident func(*reconcile.Incident)
 }
 
 // Result is what a replay found.
 type Result struct {
-	Header   Header
-	Stats    reconcile.Stats
+	// Header is zero for a trace.
+	Header Header
+	Stats  reconcile.Stats
+	// Incident is the first one, or nil.
 	Incident *reconcile.Incident
 	// Data is the train data that was used. It is nil if only order was checked.
-	Data     *sim.TrainData
-	Scheme   *sim.Scheme
-	Skipped  []string
-	Routes   []reconcile.RouteState
+	Data *sim.TrainData
+	// Scheme is nil if no hash scheme was recognised.
+	Scheme *sim.Scheme
+	// Skipped lists the tags of the events that took an id and were stepped over.
+	Skipped []string
+	// Routes are those of the file's checkpoint.
+	Routes []reconcile.RouteState
+	// Warnings say, among other things, where a damaged recording ends.
 	Warnings []string
 }
 
@@ -45,19 +60,15 @@ type player struct {
 	early     []protocol.Message
 	skipped   map[string]bool
 	recording bool
-	onTick    func(reconcile.Tick)
-}
-
-func newPlayer(options Options) *player {
-	p := &player{options: options, shared: new(reconcile.Shared), skipped: map[string]bool{}}
-	p.useData(options.Data)
-	return p
+	// found is set when the replica reports an incident, until the bot's own report of it has been read.
+	found bool
 }
 
 // Replay checks a file up to the first incident. An error means that the file could not be used.
 func Replay(source Source, options Options) (Result, error) {
-	p := newPlayer(options)
-	if err := p.play(source, func() bool { return p.Incident != nil }); err != nil {
+	p := &player{options: options, shared: new(reconcile.Shared), skipped: map[string]bool{}}
+	p.useData(options.Data)
+	if err := p.play(source); err != nil {
 		return Result{}, err
 	}
 	if p.replica != nil {
@@ -70,8 +81,8 @@ func Replay(source Source, options Options) (Result, error) {
 	return p.Result, nil
 }
 
-func (p *player) play(source Source, enough func() bool) error {
-	for !enough() {
+func (p *player) play(source Source) error {
+	for p.Incident == nil || p.options.OnIncident != nil {
 		record, err := source.Next()
 		if err != nil {
 			return p.end(err)
@@ -79,8 +90,18 @@ func (p *player) play(source Source, enough func() bool) error {
 		if err := p.take(record); err != nil {
 			return err
 		}
+		if p.options.OnRecord != nil && !p.options.OnRecord(record, p.replica) {
+			break
+		}
 	}
 	return nil
+}
+
+func (p *player) report(incident *reconcile.Incident) {
+	p.Incident = cmp.Or(p.Incident, incident)
+	if p.options.OnIncident != nil {
+		p.options.OnIncident(incident)
+	}
 }
 
 func (p *player) end(err error) error {
@@ -93,7 +114,7 @@ func (p *player) end(err error) error {
 			p.replica.Abandon("the recording ends before the server's snapshot")
 		}
 		if p.Incident == nil && p.Header.Incident != nil {
-			p.Incident = p.Header.Incident
+			p.report(p.Header.Incident)
 			warning += "; its incident is shown as recorded, not reproduced"
 		}
 		p.Warnings = append(p.Warnings, warning)
@@ -143,11 +164,18 @@ func (p *player) useData(data *sim.TrainData) {
 }
 
 func (p *player) replicaOptions() reconcile.Options {
-	return reconcile.Options{
-		Data: p.Data, Shared: p.shared, OnTick: p.onTick,
+	options := reconcile.Options{
+		Data: p.Data, Shared: p.shared,
 		GapWindow: cmp.Or(p.options.GapWindow, p.Header.GapWindow), BufferLimit: p.Header.BufferLimit,
-		OnIncident: func(incident *reconcile.Incident) { p.Incident = cmp.Or(p.Incident, incident) },
+		OnIncident: func(incident *reconcile.Incident) {
+			p.found = true
+			p.report(incident)
+		},
 	}
+	if onTick := p.options.OnTick; onTick != nil {
+		options.OnTick = func(tick reconcile.Tick) { onTick(tick, p.replica) }
+	}
+	return options
 }
 
 func (p *player) resume(checkpoint *reconcile.Checkpoint) (err error) {
@@ -177,7 +205,12 @@ func (p *player) load(snapshot reconcile.Snapshot) error {
 	}
 	var err error
 	if p.replica, err = reconcile.Load(snapshot, p.replicaOptions()); err != nil {
-		p.Incident, _ = errors.AsType[*reconcile.Incident](err)
+		incident, ok := errors.AsType[*reconcile.Incident](err)
+		if !ok {
+			return err
+		}
+		p.found = true
+		p.report(incident)
 		return nil
 	}
 	for _, event := range p.early {
@@ -199,8 +232,8 @@ func (p *player) receive(event protocol.Message) error {
 	return nil
 }
 
-// reconsider is called where the bot reported an incident. A desync has to be reproduced; what befell the
-// connection can only be passed on.
+// reconsider is called where the bot reported an incident. A desync has to be reproduced. Stalls, outages and refused
+// frames cannot be replayed, so they are reported as recorded.
 func (p *player) reconsider(recorded *reconcile.Incident) {
 	if p.replica != nil {
 		if recorded.Kind == reconcile.KindGap {
@@ -209,10 +242,10 @@ func (p *player) reconsider(recorded *reconcile.Incident) {
 		p.replica.Abandon(cmp.Or(strings.TrimPrefix(recorded.DiffNote, "no diff: "), "the recording has no later snapshot"))
 	}
 	switch {
-	case p.Incident != nil:
-	case recorded.Kind.IsDesync() || recorded.Kind == reconcile.KindUnverified:
+	case !recorded.Kind.IsDesync() && recorded.Kind != reconcile.KindUnverified:
+		p.report(recorded)
+	case !p.found:
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the recorded %s at tick %d did not recur", recorded.Kind, recorded.FirstBadTick))
-	default:
-		p.Incident = recorded
 	}
+	p.found = false
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 )
@@ -68,8 +69,8 @@ func TestACutOffOrDamagedRecordingGivesWhatIsReadable(t *testing.T) {
 	}
 	_, err = check(whole[:headerEnd-1])
 	assert.ErrorContains(t, err, "cut off")
-	_, err = check([]byte("TBREC\x02"))
-	assert.ErrorContains(t, err, "format version 2")
+	_, err = check([]byte("TBREC\x03"))
+	assert.ErrorContains(t, err, "format version 3")
 }
 
 func fileOf(frame []byte) []byte {
@@ -80,7 +81,7 @@ func TestABlockThatUnpacksTooFarIsRefused(t *testing.T) {
 	encoder, err := zstd.NewWriter(nil, zstd.WithSingleSegment(true))
 	require.NoError(t, err)
 	frame := encoder.EncodeAll(make([]byte, 1<<20), nil)
-	binary.LittleEndian.PutUint32(frame[5:], recording.MaxUnpackedBytes+1) // the frame's content size
+	binary.LittleEndian.PutUint32(frame[5:], 256<<20+1) // the frame's content size
 	_, err = check(fileOf(frame))
 	assert.ErrorContains(t, err, "more than the limit")
 }
@@ -93,7 +94,7 @@ func TestARecordingPrintsAsATraceWithTheSameDiff(t *testing.T) {
 		source, err := recording.Open(bytes.NewReader(content), nil)
 		require.NoError(t, err)
 		var trace bytes.Buffer
-		_, err = recording.PrintTrace(source, &trace)
+		_, err = playback.PrintTrace(source, &trace)
 		require.NoError(t, err)
 		got, err := check(trace.Bytes())
 		require.NoError(t, err)
@@ -124,7 +125,7 @@ func exercise(t *testing.T, content []byte) {
 		require.NoError(t, err, "an incident must fit in a summary")
 	}
 	if source, err := recording.Open(bytes.NewReader(content), nil); err == nil {
-		_, _ = recording.WorldAt(source, recording.Options{}, 3)
+		_, _ = playback.WorldAt(source, recording.Options{}, 3)
 	}
 }
 

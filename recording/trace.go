@@ -9,9 +9,8 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -35,8 +34,8 @@ func openTrace(in *bufio.Reader, skips []protocol.SkipRule) (Source, error) {
 		}
 		text = unpacked
 	}
-	lines := bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, MaxUnpackedBytes)
+	lines := bufio.NewScanner(safe.Decode(text))
+	lines.Buffer(nil, maxUnpackedBytes)
 	return &trace{lines: lines, skips: skips}, nil
 }
 
@@ -57,7 +56,7 @@ func (t *trace) Next() (Record, error) {
 	}
 	switch err := t.lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return Record{}, fmt.Errorf("line %d is longer than the limit of %d bytes", t.line+1, MaxUnpackedBytes)
+		return Record{}, fmt.Errorf("line %d is longer than the limit of %d bytes", t.line+1, maxUnpackedBytes)
 	case err != nil:
 		return Record{}, fmt.Errorf("after line %d: %w", t.line, err)
 	}

@@ -11,7 +11,8 @@ import (
 // blockBytes is when a block is closed. Damage costs the block that it is in, and those after it.
 const blockBytes = 64 << 10
 
-// Writer packs records into blocks, each compressed and checksummed on its own. Its first error sticks.
+// Writer packs records into blocks, each compressed and checksummed on its own. After a failure it writes nothing
+// more, and Flush and Close return that failure. It is not safe for concurrent use.
 type Writer struct {
 	out     io.Writer
 	encoder *zstd.Encoder
@@ -19,34 +20,42 @@ type Writer struct {
 	err     error
 }
 
-// NewWriter starts a recording with its header.
+// NewWriter starts a recording in the newest format, and writes its header at once.
 func NewWriter(out io.Writer, header Header) *Writer {
 	w := &Writer{out: out}
 	w.encoder, w.err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(true), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
 	if w.err == nil {
-		_, w.err = out.Write(append([]byte(magic), Version))
+		_, w.err = out.Write(append([]byte(magic), version))
 	}
 	w.Add(Record{Kind: KindHeader, Header: &header})
-	w.Flush()
+	w.writeBlock()
 	return w
 }
 
-// Add appends a record. Close reports any failure.
+// Add appends a record.
 func (w *Writer) Add(record Record) {
+	var body []byte
+	if w.err == nil {
+		body, w.err = record.body()
+	}
 	if w.err != nil {
 		return
 	}
-	var body []byte
-	body, w.err = record.body()
-	if w.block = appendSized(append(w.block, byte(record.Kind)), body); len(w.block) > MaxUnpackedBytes {
-		w.err = fmt.Errorf("a record is larger than the limit of %d bytes", MaxUnpackedBytes)
+	w.block = appendSized(appendTime(append(w.block, byte(record.Kind)), record.Time), body)
+	if len(w.block) > maxUnpackedBytes {
+		w.err = fmt.Errorf("a record is larger than the limit of %d bytes", maxUnpackedBytes)
 	} else if len(w.block) >= blockBytes {
-		w.Flush()
+		w.writeBlock()
 	}
 }
 
 // Flush closes the current block, so that all added so far survives a crash.
-func (w *Writer) Flush() {
+func (w *Writer) Flush() error {
+	w.writeBlock()
+	return w.err
+}
+
+func (w *Writer) writeBlock() {
 	if w.err != nil || len(w.block) == 0 {
 		return
 	}
@@ -56,9 +65,8 @@ func (w *Writer) Flush() {
 	w.block = w.block[:0]
 }
 
-// Close marks the end of the recording, and returns the first error. It does not close the underlying writer.
+// Close marks the end of the recording. It does not close the underlying writer.
 func (w *Writer) Close() error {
 	w.Add(Record{Kind: kindEnd})
-	w.Flush()
-	return w.err
+	return w.Flush()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/recording"
@@ -69,7 +70,7 @@ func (a *app) replay(f *replayFlags, changed func(string) bool, path string) err
 	case err != nil:
 	case f.trace:
 		var warnings []string
-		warnings, err = recording.PrintTrace(source, a.stdout)
+		warnings, err = playback.PrintTrace(source, a.stdout)
 		a.warn(warnings)
 	case changed("world-at"):
 		err = a.printWorld(source, options, f.worldAt)
@@ -89,7 +90,7 @@ func (a *app) warn(warnings []string) {
 }
 
 func (a *app) printWorld(source recording.Source, options recording.Options, tick uint32) error {
-	world, err := recording.WorldAt(source, options, tick)
+	world, err := playback.WorldAt(source, options, tick)
 	if err != nil {
 		return err
 	}

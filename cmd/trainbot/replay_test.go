@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/reconcile"
-	"example.com/trainbot/recording"
 )
 
 func replayLines(t *testing.T, flags, separator string, lines []string) outcome {
@@ -61,7 +61,7 @@ func TestReplayVerdicts(t *testing.T) {
 func TestReplayPrintsTheWorldAtATick(t *testing.T) {
 	path := fixture.Path("recordings/v1/whole-run.tbrec")
 	for _, tick := range []string{"0", "30", "150"} {
-		var world recording.World
+		var world playback.World
 		require.NoError(t, json.Unmarshal([]byte(trainbot(t, "replay %s --world-at %s", path, tick).requirePass(t).stdout), &world))
 		assert.Len(t, world.Trains[0].Bogies, len(world.Trains[0].Cars))
 	}

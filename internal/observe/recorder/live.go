@@ -69,7 +69,9 @@ func (l *Live) write(w *recording.Writer) error {
 		for _, record := range batch {
 			w.Add(record)
 		}
-		if w.Flush(); overflow {
+		if err := w.Flush(); err != nil {
+			return err
+		} else if overflow {
 			return errors.New("the disk could not keep up")
 		}
 	}

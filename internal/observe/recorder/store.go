@@ -42,14 +42,14 @@ func EncodeIncident(header recording.Header, incident *reconcile.Incident, data 
 		}
 		w.Add(recording.Record{Kind: recording.KindLoad, Snapshot: *evidence.Join})
 	}
-	w.Flush()
+	_ = w.Flush() // Close reports a failure
 	if incident.Audit {
 		w.Add(recording.Record{Kind: recording.KindAudit, Snapshot: *evidence.Reference})
 	}
 	for _, message := range evidence.Messages {
 		w.Add(recording.Record{Kind: recording.KindMessage, Message: message})
 	}
-	w.Flush()
+	_ = w.Flush() // Close reports a failure
 	if evidence.Reference != nil && !incident.Audit {
 		w.Add(recording.Record{Kind: recording.KindReference, Snapshot: *evidence.Reference})
 	}

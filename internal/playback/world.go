@@ -1,4 +1,4 @@
-package recording
+package playback
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
 )
 
@@ -43,27 +44,38 @@ type Route struct {
 }
 
 // WorldAt replays up to the end of a tick. It goes on past incidents, wherever the recorded bot resynced.
-func WorldAt(source Source, options Options, tick uint32) (*World, error) {
-	var world *World
-	var first *uint32
-	p := newPlayer(options)
+func WorldAt(source recording.Source, options recording.Options, tick uint32) (*World, error) {
+	var (
+		world   *World
+		first   *uint32
+		replica *reconcile.Replica
+		routes  []reconcile.RouteState
+	)
 	look := func() {
-		if r := p.replica; world == nil && r != nil && r.World() != nil {
+		if world == nil && replica != nil && replica.World() != nil {
 			if first == nil {
-				first = new(r.Applied().Tick())
+				first = new(replica.Applied().Tick())
 			}
-			if r.Applied().Tick() == tick {
-				world = describe(r, p.Routes)
+			if replica.Applied().Tick() == tick {
+				world = describe(replica, routes)
 			}
 		}
 	}
-	p.onTick = func(reconcile.Tick) { look() }
-	err := p.play(source, func() bool {
-		if p.replica != nil && p.replica.Halted() {
+	options.OnIncident = func(*reconcile.Incident) {}
+	options.OnTick = func(_ reconcile.Tick, r *reconcile.Replica) {
+		replica = r
+		look()
+	}
+	options.OnRecord = func(record recording.Record, r *reconcile.Replica) bool {
+		if record.Kind == recording.KindCheckpoint {
+			routes = record.Checkpoint.Routes()
+		}
+		if replica = r; r != nil && r.Halted() {
 			look()
 		}
-		return world != nil
-	})
+		return world == nil
+	}
+	_, err := recording.Replay(source, options)
 	switch look(); {
 	case world != nil:
 		return world, nil
@@ -73,7 +85,7 @@ func WorldAt(source Source, options Options, tick uint32) (*World, error) {
 		return nil, errors.New("the file has no world: only order was checked")
 	}
 	return nil, fmt.Errorf("the file has no world at tick %d; it covers ticks %d to %d, but for those between an incident and its resync",
-		tick, *first, p.replica.Applied().Tick())
+		tick, *first, replica.Applied().Tick())
 }
 
 func describe(r *reconcile.Replica, routes []reconcile.RouteState) *World {

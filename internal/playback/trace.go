@@ -1,4 +1,4 @@
-package recording
+package playback
 
 import (
 	"bufio"
@@ -10,15 +10,16 @@ import (
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
 )
 
 // PrintTrace writes a recording as a trace in JSON Lines, and returns what the user should know about it.
-func PrintTrace(source Source, out io.Writer) (warnings []string, err error) {
+func PrintTrace(source recording.Source, out io.Writer) (warnings []string, err error) {
 	lines := bufio.NewWriter(out)
 	for printedData := false; ; {
 		record, err := source.Next()
-		if cutOff, ok := errors.AsType[*CutOff](err); ok {
+		if cutOff, ok := errors.AsType[*recording.CutOff](err); ok {
 			return append(warnings, cutOff.Error()), lines.Flush()
 		} else if errors.Is(err, io.EOF) {
 			return warnings, lines.Flush()
@@ -45,15 +46,15 @@ func PrintTrace(source Source, out io.Writer) (warnings []string, err error) {
 	}
 }
 
-func traceLines(record Record) (events []protocol.Message, data *sim.TrainData, err error) {
+func traceLines(record recording.Record) (events []protocol.Message, data *sim.TrainData, err error) {
 	switch record.Kind {
-	case KindTrainData:
+	case recording.KindTrainData:
 		return nil, record.Data, nil
-	case KindLoad, KindReference:
+	case recording.KindLoad, recording.KindReference:
 		return []protocol.Message{record.Snapshot.Rails, record.Snapshot.Trains}, nil, nil
-	case KindMessage:
+	case recording.KindMessage:
 		return []protocol.Message{record.Message}, nil, nil
-	case KindCheckpoint:
+	case recording.KindCheckpoint:
 		replica, err := reconcile.Resume(record.Checkpoint, reconcile.Options{Data: record.Checkpoint.Data()})
 		if err != nil {
 			return nil, nil, err
