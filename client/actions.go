@@ -8,15 +8,23 @@ import (
 
 // Send writes any request and returns without waiting for its reply, so OnTick may call it. The methods that take a
 // context are Send followed by a wait.
+//
+// A tag that has failed three times in the bot's group, and has never had a readable reply, is not sent any more: the
+// call fails with ErrUnsupported, and one Warning says why.
 func (b *Bot) Send(request protocol.Request) *Call {
 	l := b.link.Load()
 	if l == nil {
 		return failedCall(ErrNotJoined)
 	}
-	if ride, ok := request.(*protocol.Ride); ok {
-		return l.send(request, func(call *Call) { b.driver.rideEnded(b, ride, call) })
+	if b.support().of(request.Tag()).leftAlone() {
+		return failedCall(ErrUnsupported)
 	}
-	return l.send(request, nil)
+	return l.send(request, func(call *Call) {
+		b.support().noteResult(call)
+		if ride, ok := request.(*protocol.Ride); ok {
+			b.driver.rideEnded(b, ride, call)
+		}
+	})
 }
 
 func ask[Reply protocol.Message](ctx context.Context, b *Bot, request protocol.Request) (reply Reply, err error) {
@@ -77,8 +85,8 @@ func (b *Bot) AttachCar(ctx context.Context, attachment *protocol.AttachCar) err
 	return b.Send(attachment).wait(ctx)
 }
 
-// RemoveCar takes a car off the track. The game does not answer: a success shows in the world, and a refusal as a
-// Notified event.
+// RemoveCar takes a car off the track. Older builds do not answer, so it does not wait: a success shows in the world,
+// and a refusal as a Refused or a Notified event.
 func (b *Bot) RemoveCar(car protocol.CarID) error { return b.Send(&protocol.RemoveCar{Car: car}).err }
 
 // ConnectRails lays a track. The game needs the guid of an unlocked connect tool. A refusal is a
@@ -87,7 +95,7 @@ func (b *Bot) ConnectRails(ctx context.Context, ends protocol.RailEnds, tool pro
 	return b.Send(&protocol.EditRail{RailEnds: ends, Mode: protocol.ModeConnect, Tool: tool}).wait(ctx)
 }
 
-// ConnectDests lays a track between two nodes named by place. The game does not answer; see RemoveCar.
+// ConnectDests lays a track between two nodes named by place. The game does not answer: a refusal is a Notified event.
 func (b *Bot) ConnectDests(from, to protocol.Dest, tool protocol.GUID) error {
 	return b.Send(&protocol.ConnectByDest{From: from, To: to, Tool: tool}).err
 }

@@ -76,7 +76,7 @@ func (d *driver) input(b *Bot, direction *Direction, branch Branch) error {
 	}
 	call := l.send(input, nil)
 	if turns && call.err == nil && b.options.Trace.InputApplied != nil && !b.options.OrderOnly {
-		d.startProbe(l, call.due)
+		d.startProbe(b, call.due)
 	}
 	return call.err
 }

@@ -18,11 +18,11 @@ type leverProbe struct {
 	fence *Call // nil when nothing is being timed
 }
 
-func (d *driver) startProbe(l *link, sent time.Time) {
+func (d *driver) startProbe(b *Bot, sent time.Time) {
 	d.mu.Lock()
 	train := d.probe.train
 	d.mu.Unlock()
-	fence := l.send(&protocol.GetTimetable{TrainID: train}, nil)
+	fence := b.Send(&protocol.GetTimetable{TrainID: train})
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.probe.sent, d.probe.fence = sent, fence

@@ -19,11 +19,15 @@ type Call struct {
 	due     time.Time
 	timer   *time.Timer
 	after   func(*Call)
+	// optional is set if silence is no failure. Such a call is the link's own, and nobody waits for it.
+	optional bool
 
 	done  chan struct{}
 	reply protocol.Message
-	train protocol.GUID
-	err   error
+	// replied is set if a reply came, whatever it said.
+	replied bool
+	train   protocol.GUID
+	err     error
 }
 
 // Finished reports whether the call has its result. A request with no reply finishes once it is written.
@@ -93,20 +97,27 @@ func (l *link) dueNow() time.Time {
 	return time.Now()
 }
 
+// maybeAnswered is a request that only some servers answer.
+type maybeAnswered interface{ NewOptionalReply() protocol.Message }
+
 // send writes a request. If it has a reply, after runs when the call ends, before any waiter sees the result.
 func (l *link) send(request protocol.Request, after func(*Call)) *Call {
 	call := &Call{request: request, reply: request.NewReply(), due: l.dueNow(), after: after, done: make(chan struct{})}
-	answered := call.reply != nil
-	id, open := l.register(call)
+	awaited := call
+	if maybe, ok := request.(maybeAnswered); ok {
+		awaited = &Call{request: request, reply: maybe.NewOptionalReply(), due: call.due, optional: true, done: make(chan struct{})}
+	}
+	id, open := l.register(awaited)
 	if !open {
 		return failedCall(ErrNotJoined)
 	}
-	err := l.write(l.conn.Encoding().EncodeCall(request.Tag(), id, request), call.due)
-	if !answered {
+	err := l.write(request.Tag(), id, l.conn.Encoding().EncodeCall(request.Tag(), id, request), call.due)
+	if err != nil {
+		l.end(l.take(id), err)
+	}
+	if call.reply == nil {
 		call.err = err
 		close(call.done)
-	} else if err != nil {
-		l.end(l.take(id), err)
 	}
 	return call
 }
@@ -129,13 +140,14 @@ func (l *link) register(call *Call) (int32, bool) {
 	return id, true
 }
 
-func (l *link) write(frame []byte, due time.Time) error {
+func (l *link) write(tag string, id int32, frame []byte, due time.Time) error {
 	if len(frame) > protocol.MaxRequestBytes {
 		return fmt.Errorf("the request is larger than the limit of %d bytes", protocol.MaxRequestBytes)
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	defer time.AfterFunc(l.options.RequestTimeout, func() { l.close(errWriteBlocked) }).Stop()
+	l.traceRequest(tag, id, frame) // first, since the reply may be read before WriteFrame returns
 	if err := l.conn.WriteFrame(frame); err != nil {
 		l.close(err)
 		return ErrNotJoined
@@ -149,7 +161,12 @@ func (l *link) write(frame []byte, due time.Time) error {
 func (l *link) awaitsReply() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return len(l.pending) > 0
+	for _, call := range l.pending {
+		if !call.optional {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *link) take(id int32) *Call {
@@ -160,10 +177,18 @@ func (l *link) take(id int32) *Call {
 	return call
 }
 
+// end is for a call that got no reply.
 func (l *link) end(call *Call, err error) {
-	if call == nil {
-		return
+	switch {
+	case call == nil:
+	case call.optional:
+		call.timer.Stop()
+	default:
+		l.finish(call, err)
 	}
+}
+
+func (l *link) finish(call *Call, err error) {
 	call.timer.Stop()
 	if call.err = err; call.after != nil {
 		call.after(call)
@@ -174,17 +199,25 @@ func (l *link) end(call *Call, err error) {
 	close(call.done)
 }
 
-// resolve ends the call that a reply belongs to. A reply that nobody waits for any more is dropped.
-func (l *link) resolve(envelope protocol.Envelope) error {
+// answer ends the call that a reply belongs to, and returns it. It returns nil if nobody waits for the reply any more.
+func (l *link) answer(envelope protocol.Envelope, arrival time.Time) *Call {
 	call := l.take(envelope.ID)
 	if call == nil {
+		l.traceReceived(envelope.Tag(), envelope, len(envelope.Frame()), arrival)
 		return nil
 	}
-	call.train = l.lastTrain
+	l.traceReceived(call.request.Tag(), envelope, len(envelope.Frame()), arrival)
+	call.train, call.replied = l.lastTrain, true
 	err := decodeReply(envelope, call.reply)
-	if l.end(call, err); errors.Is(err, wire.ErrBadFrame) {
-		return err
+	if bad, ok := errors.AsType[badFrame](err); ok {
+		err = fmt.Errorf("%w to %s: %w", ErrBadReply, call.request.Tag(), bad.error)
 	}
+	l.finish(call, err)
+	return call
+}
+
+func (l *link) resolve(envelope protocol.Envelope) error {
+	l.answer(envelope, time.Now())
 	return nil
 }
 

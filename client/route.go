@@ -15,11 +15,15 @@ type place struct {
 	distance int32
 }
 
+const retryTicks = 2 * protocol.TicksPerSecond
+
 // route follows one train, once a tick.
 type route struct {
 	Route
 	train protocol.GUID
 	call  *Call
+	// pause is the ticks left until a request that has failed is made again.
+	pause int
 	// nodes[i] ends Path[i], and toStop[i] is the distance from there to the stop.
 	nodes  []*sim.Node
 	toStop []int64
@@ -48,7 +52,8 @@ func (r *route) clearPath() {
 	r.Owner.ElementIndex, r.Path, r.Lanes, r.Remaining, r.nodes, r.toStop = 0, nil, nil, 0, nil, nil
 }
 
-func (r *route) update(b *Bot, replica *reconcile.Replica) {
+// update reports whether it has asked for the timetable.
+func (r *route) update(b *Bot, replica *reconcile.Replica, mayAsk bool) (asked bool) {
 	train := replica.World().Train(r.train)
 	if train != nil && !train.Position.Exists() {
 		train = nil
@@ -57,7 +62,9 @@ func (r *route) update(b *Bot, replica *reconcile.Replica) {
 	// Asking before this tick's changes are noted leaves Obsolete on show for one tick.
 	if r.call != nil && r.call.Finished() {
 		r.resolve(replica, train)
-	} else if r.Owner.Request() {
+	} else if r.pause > 0 {
+		r.pause--
+	} else if asked = mayAsk && r.Owner.Request(); asked {
 		r.call = b.Send(&protocol.GetTimetable{TrainID: r.train})
 	}
 	if train != nil {
@@ -65,6 +72,7 @@ func (r *route) update(b *Bot, replica *reconcile.Replica) {
 		r.checkRails(replica.World().Rails(), train)
 		r.watchProgress(train)
 	}
+	return asked
 }
 
 func (r *route) resolve(replica *reconcile.Replica, train *sim.Train) {
@@ -72,6 +80,7 @@ func (r *route) resolve(replica *reconcile.Replica, train *sim.Train) {
 	r.call = nil
 	if _, refused := call.err.(protocol.ScheduleError); call.err != nil && !refused { //nolint:errorlint // never wrapped
 		r.Owner.Abandon()
+		r.pause = retryTicks
 		return
 	}
 	r.Timetable = protocol.Timetable{}

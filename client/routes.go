@@ -98,9 +98,21 @@ func (rs *routes) outdateAll() {
 }
 
 func (rs *routes) update(b *Bot, replica *reconcile.Replica) {
-	if replica.World() != nil {
-		rs.each(func(r *route) { r.update(b, replica) })
+	if replica.World() == nil {
+		return
 	}
+	// Until the server has shown that it knows the request, all routes together try it only a few times.
+	support, asking := b.support().of(new(protocol.GetTimetable).Tag()), 0
+	rs.each(func(r *route) {
+		if r.call != nil {
+			asking++
+		}
+	})
+	rs.each(func(r *route) {
+		if r.update(b, replica, support.answered || support.failures+asking < maxTries) {
+			asking++
+		}
+	})
 }
 
 func (rs *routes) observe(event protocol.Ordered) {

@@ -77,10 +77,24 @@ type RemoveCar struct {
 // Tag implements Message.
 func (*RemoveCar) Tag() string { return "va:removeTrainCar" }
 
-// NewReply implements Request.
+// NewReply implements Request. Only newer builds answer, so nobody can wait for it.
 func (*RemoveCar) NewReply() Message { return nil }
 
+// NewOptionalReply returns an empty reply for the builds that send one.
+func (*RemoveCar) NewOptionalReply() Message { return new(RemoveCarReply) }
+
 func (m *RemoveCar) fields(c *coder) { c.i64((*int64)(&m.Car)) }
+
+// RemoveCarReply answers a RemoveCar, in builds from November 2026 on.
+type RemoveCarReply struct {
+	OK     bool
+	Reason RemoveCarError
+}
+
+// Tag implements Message.
+func (*RemoveCarReply) Tag() string { return new(RemoveCar).Tag() }
+
+func (m *RemoveCarReply) fields(c *coder) { c.flag(&m.OK); c.i32((*int32)(&m.Reason)) }
 
 // EditRail lays or lifts the track between two nodes, in both directions. Tool is zero to disconnect.
 type EditRail struct {

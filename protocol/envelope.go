@@ -43,6 +43,17 @@ type Envelope struct {
 	frame    []byte
 }
 
+// Tag returns the tag that the frame came under. A game's reply need not have one.
+func (env Envelope) Tag() string {
+	if env.Event != nil {
+		return env.Event.Tag()
+	}
+	return env.tag
+}
+
+// Frame returns a reply as it came, and nil for an event. Do not change it.
+func (env Envelope) Frame() []byte { return env.frame }
+
 // DecodeReply reads a reply into the type that its request expects. The game matches replies by id alone, so the
 // frame does not say which. An error reply is returned as an *ErrorReply.
 func (env Envelope) DecodeReply(into Message) error {
@@ -79,20 +90,54 @@ func (e Encoding) EncodeCall(tag string, id int32, body Message) []byte {
 
 // Decode reads a frame from a server. The result does not refer to frame. Tags that neither this package nor skips
 // know become an *Unknown.
+//
+// An error means that the tick stream cannot be trusted any more. So only the head of a reply is read here, and an
+// event beside the stream that does not decode becomes a *BadEvent.
 func (e Encoding) Decode(frame []byte, skips []SkipRule) (Envelope, error) {
 	env := Envelope{encoding: e}
-	err := e.read(frame, func(c *coder, tag string, id int32) {
-		switch {
-		case e == MessagePack && tag == gameEventTag:
+	if event := e.Unread(frame); event != nil {
+		env.Event = event
+		return env, nil
+	}
+	if tag, id, ok := e.head(frame); ok && !e.isEvent(tag, id) {
+		env.ID, env.tag, env.frame = id, tag, bytes.Clone(frame)
+		return env, nil
+	}
+	err := e.read(frame, func(c *coder, tag string, _ int32) {
+		if e == MessagePack {
 			env.Event = readGameEvent(c, skips)
-		case e == CBOR && id == 0:
+		} else {
 			env.Event = eventFor(tag, skips)
 			c.event(env.Event)
-		default:
-			env.ID, env.tag, env.frame = id, tag, bytes.Clone(frame)
 		}
 	})
+	if err == nil {
+		return env, nil
+	}
+	switch env.Event.(type) {
+	case *RidingState, *Notification:
+		env.Event, err = &BadEvent{env.Event.Tag(), err}, nil
+	case *Unknown:
+		err = nil
+	}
 	return env, err
+}
+
+func (e Encoding) isEvent(tag string, id int32) bool {
+	if e == MessagePack {
+		return tag == gameEventTag
+	}
+	return id == 0
+}
+
+// head reads a frame's tag and id, and nothing after them.
+func (e Encoding) head(frame []byte) (tag string, id int32, ok bool) {
+	c := coder{format: e.format()}
+	c.keys, _, c.data, c.err = c.format.readArray(frame)
+	c.require(2)
+	c.tag(&tag)
+	c.i32(&id)
+	return tag, id, c.err == nil
 }
 
 // DecodeRequest reads a frame from a client. The id is valid even with an error, if the frame got that far.
@@ -124,9 +169,18 @@ func (c *coder) payload(m Message) {
 }
 
 func (c *coder) event(m Message) {
-	if _, unknown := m.(*Unknown); !unknown {
+	if hasPayload(m) {
 		c.payload(m)
 	}
+}
+
+// hasPayload reports whether an event's payload is read at all.
+func hasPayload(event Message) bool {
+	switch event.(type) {
+	case *Unknown, *Unread:
+		return false
+	}
+	return true
 }
 
 func (e Encoding) encodePayload(m Message) []byte {

@@ -144,6 +144,9 @@ func eventFor(tag string, skips []SkipRule) Message {
 	if newMessage := newEvent[tag]; newMessage != nil {
 		return newMessage()
 	}
+	if event := unreadEvent([]byte(tag)); event != nil {
+		return event
+	}
 	for _, rules := range [][]SkipRule{skips, beltAndFluidRules} {
 		for _, rule := range rules {
 			if rule.Tag == tag {

@@ -27,7 +27,7 @@ func UnmarshalEvent(line []byte, skips []SkipRule) (Message, error) {
 		return nil, errors.New(`the line has no "tag"`)
 	}
 	event := eventFor(raw.Tag, skips)
-	if _, unknown := event.(*Unknown); unknown {
+	if !hasPayload(event) {
 		return event, nil
 	}
 	if len(raw.Payload) == 0 || string(raw.Payload) == "null" {

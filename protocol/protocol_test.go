@@ -60,7 +60,7 @@ func TestSamplesOfTheGameDecodeAndEncodeBack(t *testing.T) {
 		case *protocol.Skipped:
 			assert.NotZero(t, event.ServerTick)
 			assert.NotZero(t, event.TickSequenceID)
-		case *protocol.Unknown:
+		case *protocol.Unread:
 			assert.Contains(t, s.Tag, "FullSnapshot", "a belt or fluid snapshot's id is someone else's")
 		default:
 			assert.Equal(t, frame, protocol.MessagePack.EncodeEvent(event), s.Tag)

@@ -84,6 +84,20 @@ func (e AttachError) Error() string {
 	return reason("attach", int32(e), "bad request", "no such rail", "unknown car type", "bad position", "no train", "locked", "items short")
 }
 
+// RemoveCarError is why a RemoveCar was refused.
+type RemoveCarError int32
+
+// The values of RemoveCarError.
+const (
+	ErrRemoveNoTrain RemoveCarError = iota + 1
+	ErrRemoveNoCar
+	ErrRemoveInventoryFull
+)
+
+func (e RemoveCarError) Error() string {
+	return reason("remove", int32(e), "no train", "no car", "inventory full")
+}
+
 // RailEditError is why an EditRail was refused.
 type RailEditError int32
 
@@ -125,6 +139,8 @@ func Refusal(reply Message) error {
 	case *PlaceReply:
 		return unless(r.OK, r.Reason)
 	case *AttachReply:
+		return unless(r.OK, r.Reason)
+	case *RemoveCarReply:
 		return unless(r.OK, r.Reason)
 	case *RailEditReply:
 		return unless(r.OK, r.Reason)

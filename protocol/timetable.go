@@ -124,7 +124,20 @@ type TimetableReply struct {
 // Tag implements Message.
 func (*TimetableReply) Tag() string { return new(GetTimetable).Tag() }
 
-func (m *TimetableReply) fields(c *coder) { c.flag(&m.Found); optional(c, &m.Timetable) }
+// The game sends the timetable or nil. Its earlier builds, and the native wire, put Found before that.
+func (m *TimetableReply) fields(c *coder) {
+	_, withFound := c.format.(cborFormat)
+	if !c.writing {
+		_, _, err := c.format.readBool(c.data)
+		withFound = err == nil && !c.format.isNull(c.data)
+	}
+	if withFound {
+		c.flag(&m.Found)
+	}
+	if optional(c, &m.Timetable); !withFound && !c.writing {
+		m.Found = m.Timetable != nil
+	}
+}
 
 // StopAt returns a stop at the station that a node belongs to, on that node's side, with a fixed wait.
 func StopAt(node Dest, waitTicks int32) Stop {
