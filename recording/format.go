@@ -1,12 +1,13 @@
 package recording
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/fxamacker/cbor/v2"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -19,9 +20,18 @@ const (
 	version = 2
 	// maxUnpackedBytes bounds one block of a recording, and one line of a trace.
 	maxUnpackedBytes = 256 << 20
-	// callID stands in the frames of requests and replies. An event has the id 0.
-	callID = 1
 )
+
+// savedFrame is the body of a record that holds a Frame. Reason is bytes, since it may quote text that is not UTF-8.
+type savedFrame struct {
+	_        struct{} `cbor:",toarray"`
+	Tag      string
+	ID       int32
+	Encoding protocol.Encoding
+	Size     int
+	Data     []byte
+	Reason   []byte
+}
 
 var errPastBlock = errors.New("a record runs past its block")
 
@@ -71,10 +81,10 @@ func (r *Record) complete() bool {
 		return r.Message != nil
 	case KindIncident:
 		return r.Incident != nil
-	case KindRequest, KindReply:
-		return r.Request != nil
+	case KindRequest, KindReply, KindRefused:
+		return r.Frame != nil
 	}
-	return r.Kind == KindRefused || r.Kind == KindDisconnect || r.Kind == kindEnd
+	return r.Kind == KindDisconnect || r.Kind == kindEnd
 }
 
 func (r *Record) body() ([]byte, error) {
@@ -94,18 +104,9 @@ func (r *Record) body() ([]byte, error) {
 		return protocol.CBOR.EncodeEvent(r.Message), nil
 	case KindIncident:
 		return json.Marshal(r.Incident)
-	case KindRequest:
-		return protocol.CBOR.EncodeCall(r.Request.Tag(), callID, r.Request), nil
-	case KindReply:
-		body := binary.AppendVarint(nil, r.Took.Microseconds())
-		body = appendSized(body, []byte(r.Reason))
-		body = appendSized(body, protocol.CBOR.EncodeCall(r.Request.Tag(), callID, r.Request))
-		if r.Message != nil {
-			body = append(body, protocol.CBOR.EncodeCall(r.Request.Tag(), callID, r.Message)...)
-		}
-		return body, nil
-	case KindRefused:
-		return append(appendSized(nil, []byte(r.Reason)), r.Frame...), nil
+	case KindRequest, KindReply, KindRefused:
+		f := r.Frame
+		return cbor.Marshal(savedFrame{Tag: f.Tag, ID: f.ID, Encoding: f.Encoding, Size: f.Size, Data: f.Data, Reason: []byte(r.Reason)})
 	case KindDisconnect:
 		return []byte(r.Reason), nil
 	}
@@ -131,14 +132,12 @@ func parseRecord(kind Kind, body []byte, skips []protocol.SkipRule) (r Record, e
 	case KindIncident:
 		r.Incident = new(reconcile.Incident)
 		err = json.Unmarshal(body, r.Incident)
-	case KindRequest:
-		r.Request, _, err = protocol.CBOR.DecodeRequest(body)
-	case KindReply:
-		err = r.parseReply(body)
-	case KindRefused:
-		var reason, frame []byte
-		reason, frame, err = cutSized(body)
-		r.Reason, r.Frame = string(reason), bytes.Clone(frame)
+	case KindRequest, KindReply, KindRefused:
+		var saved savedFrame
+		if err = cbor.Unmarshal(body, &saved); err == nil && saved.Encoding > protocol.MessagePack {
+			err = errors.New("a frame in an unknown encoding")
+		}
+		r.Frame, r.Reason = &Frame{saved.Tag, saved.ID, saved.Size, saved.Data, saved.Encoding}, string(saved.Reason)
 	case KindDisconnect:
 		r.Reason = string(body)
 	case kindEnd:
@@ -146,30 +145,6 @@ func parseRecord(kind Kind, body []byte, skips []protocol.SkipRule) (r Record, e
 		err = fmt.Errorf("a record of the unknown kind %q", byte(kind))
 	}
 	return r, err
-}
-
-func (r *Record) parseReply(body []byte) error {
-	micros, n := binary.Varint(body)
-	if n <= 0 {
-		return errPastBlock
-	}
-	reason, rest, err := cutSized(body[n:])
-	if err != nil {
-		return err
-	}
-	request, reply, err := cutSized(rest)
-	if err != nil {
-		return err
-	}
-	r.Took, r.Reason = time.Duration(micros)*time.Microsecond, string(reason)
-	if r.Request, _, err = protocol.CBOR.DecodeRequest(request); err != nil || len(reply) == 0 {
-		return err
-	}
-	envelope, err := protocol.CBOR.Decode(reply, nil)
-	if r.Message = r.Request.NewReply(); err != nil || r.Message == nil {
-		return errors.Join(errors.New("a reply that fits no request"), err)
-	}
-	return envelope.DecodeReply(r.Message)
 }
 
 func (h *Header) check() error {

@@ -33,11 +33,9 @@ const (
 	KindAudit Kind = 'A'
 	// KindIncident is an Incident as the bot reported it.
 	KindIncident Kind = 'I'
-	// KindRequest is a Request that the bot sent.
+	// KindRequest is a Frame that the bot sent, and KindReply one that answered it.
 	KindRequest Kind = 'Q'
-	// KindReply is the end of a Request, which it repeats, after the time in Took. Message is the reply, if one was
-	// kept, and Reason is set if the request failed.
-	KindReply Kind = 'P'
+	KindReply   Kind = 'P'
 	// KindRefused is a Frame that the bot could not accept, and the Reason.
 	KindRefused Kind = 'X'
 	// KindDisconnect is the end of a connection. Reason is empty if the bot chose to leave.
@@ -76,8 +74,17 @@ type Record struct {
 	Snapshot   reconcile.Snapshot
 	Message    protocol.Message
 	Incident   *reconcile.Incident
-	Request    protocol.Request
-	Took       time.Duration
-	Frame      []byte
+	Frame      *Frame
 	Reason     string
+}
+
+// Frame is a frame as it was on the wire.
+type Frame struct {
+	// Tag and ID are those of the request, also in its reply. A refused frame has neither.
+	Tag string
+	ID  int32
+	// Size is the frame's length. Data is shorter, or empty, if not all of it was kept.
+	Size     int
+	Data     []byte
+	Encoding protocol.Encoding
 }

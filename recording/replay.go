@@ -60,8 +60,8 @@ type player struct {
 	early     []protocol.Message
 	skipped   map[string]bool
 	recording bool
-	// found is set when the replica reports an incident, until the bot's own report of it has been read.
-	found bool
+	// found is the replica's last incident, until the bot's own report of it has been read.
+	found *reconcile.Incident
 }
 
 // Replay checks a file up to the first incident. An error means that the file could not be used.
@@ -95,6 +95,19 @@ func (p *player) play(source Source) error {
 		}
 	}
 	return nil
+}
+
+func (p *player) reproduced(incident *reconcile.Incident) {
+	addOthers(incident, p.Header.Incident)
+	p.found = incident
+	p.report(incident)
+}
+
+// addOthers passes on what the run's other bots saw, which no replay can work out.
+func addOthers(found, recorded *reconcile.Incident) {
+	if found != nil && recorded != nil && recorded.Others != nil && found.Kind == recorded.Kind && found.FirstBadTick == recorded.FirstBadTick {
+		found.Others = recorded.Others
+	}
 }
 
 func (p *player) report(incident *reconcile.Incident) {
@@ -167,10 +180,7 @@ func (p *player) replicaOptions() reconcile.Options {
 	options := reconcile.Options{
 		Data: p.Data, Shared: p.shared,
 		GapWindow: cmp.Or(p.options.GapWindow, p.Header.GapWindow), BufferLimit: p.Header.BufferLimit,
-		OnIncident: func(incident *reconcile.Incident) {
-			p.found = true
-			p.report(incident)
-		},
+		OnIncident: p.reproduced,
 	}
 	if onTick := p.options.OnTick; onTick != nil {
 		options.OnTick = func(tick reconcile.Tick) { onTick(tick, p.replica) }
@@ -209,8 +219,7 @@ func (p *player) load(snapshot reconcile.Snapshot) error {
 		if !ok {
 			return err
 		}
-		p.found = true
-		p.report(incident)
+		p.reproduced(incident)
 		return nil
 	}
 	for _, event := range p.early {
@@ -244,8 +253,9 @@ func (p *player) reconsider(recorded *reconcile.Incident) {
 	switch {
 	case !recorded.Kind.IsDesync() && recorded.Kind != reconcile.KindUnverified:
 		p.report(recorded)
-	case !p.found:
+	case p.found == nil:
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the recorded %s at tick %d did not recur", recorded.Kind, recorded.FirstBadTick))
 	}
-	p.found = false
+	addOthers(p.found, recorded)
+	p.found = nil
 }

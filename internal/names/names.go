@@ -2,12 +2,17 @@
 package names
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
 )
 
 // Hash gives eight hexadecimal digits, as in 0badf00d.
@@ -45,14 +50,45 @@ func (p Places) Nodes(places []string) string {
 		}
 		parts[i] = place
 	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
-// Value gives one side of a difference in a field. Nodes come out as ids, and any other value as its JSON.
-func (p Places) Value(field string, value json.RawMessage) string {
-	var places []string
-	if field == "nodes" && json.Unmarshal(value, &places) == nil && len(places) > 0 {
-		return p.Nodes(places)
+// Sides gives both values of a difference. A train's nodes come out as ids. Of two other lists of one length it gives
+// only the items that differ.
+func (p Places) Sides(d reconcile.Difference) (local, server string) {
+	var ours, theirs []string
+	if d.Field == "nodes" && json.Unmarshal(d.Local, &ours) == nil && json.Unmarshal(d.Server, &theirs) == nil {
+		return p.Nodes(ours), p.Nodes(theirs)
 	}
-	return string(value)
+	compact := func(value json.RawMessage) string {
+		var out bytes.Buffer
+		_ = json.Compact(&out, value) // it was marshalled by us, or has been parsed
+		return out.String()
+	}
+	var a, b []json.RawMessage
+	if json.Unmarshal(d.Local, &a) != nil || json.Unmarshal(d.Server, &b) != nil || len(a) != len(b) {
+		return compact(d.Local), compact(d.Server)
+	}
+	for i := range a {
+		if x, y := compact(a[i]), compact(b[i]); x != y {
+			x, y = differingKeys(x, y)
+			local, server = local+fmt.Sprintf(" [%d] %s", i, x), server+fmt.Sprintf(" [%d] %s", i, y)
+		}
+	}
+	return strings.TrimSpace(local), strings.TrimSpace(server)
+}
+
+// differingKeys cuts two JSON objects down to the keys in which they differ. It leaves other values as they are.
+func differingKeys(local, server string) (string, string) {
+	var a, b map[string]json.RawMessage
+	if json.Unmarshal([]byte(local), &a) != nil || json.Unmarshal([]byte(server), &b) != nil {
+		return local, server
+	}
+	var x, y []string
+	for _, key := range slices.Sorted(maps.Keys(a)) {
+		if !bytes.Equal(a[key], b[key]) {
+			x, y = append(x, key+" "+string(a[key])), append(y, key+" "+string(b[key]))
+		}
+	}
+	return strings.Join(x, ", "), strings.Join(y, ", ")
 }
