@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -27,7 +28,10 @@ func ParseAddress(text string) (Address, error) {
 		return Address{}, errors.New("the URL has no scheme: " + addressForms)
 	}
 	u, err := url.Parse(text)
-	if err != nil {
+	if err != nil && strings.Contains(text, "@") {
+		// The parser would quote the start of a password as a bad port.
+		return Address{}, errors.New("the URL is malformed; percent-encode any user and password in it: " + addressForms)
+	} else if err != nil {
 		return Address{}, fmt.Errorf("the URL is malformed (%w): %s", errors.Unwrap(err), addressForms)
 	}
 	switch u.Scheme {
@@ -60,5 +64,16 @@ func (a Address) Encoding() protocol.Encoding {
 
 // String leaves out the user, password and query, which may hold tokens.
 func (a Address) String() string {
-	return (&url.URL{Scheme: a.url.Scheme, Host: a.url.Host, Path: a.url.Path}).String()
+	return braces.Replace((&url.URL{Scheme: a.url.Scheme, Host: a.url.Host, Path: a.url.Path}).String())
+}
+
+// braces keeps a placeholder such as {bot} readable.
+var braces = strings.NewReplacer("%7B", "{", "%7D", "}")
+
+func (a Address) hostPort() string {
+	usual := "80"
+	if a.url.Scheme == "wss" {
+		usual = "443"
+	}
+	return net.JoinHostPort(a.url.Hostname(), cmp.Or(a.url.Port(), usual))
 }
