@@ -34,6 +34,7 @@ type Group struct {
 	shared  reconcile.Shared
 	dials   chan struct{}
 	witness witness
+	support serverSupport
 
 	mu        sync.Mutex
 	data      *sim.TrainData

@@ -216,11 +216,6 @@ func (l *link) answer(envelope protocol.Envelope, arrival time.Time) *Call {
 	return call
 }
 
-func (l *link) resolve(envelope protocol.Envelope) error {
-	l.answer(envelope, time.Now())
-	return nil
-}
-
 func decodeReply(envelope protocol.Envelope, into protocol.Message) error {
 	err := envelope.DecodeReply(into)
 	if _, refused := errors.AsType[*protocol.ErrorReply](err); refused {

@@ -186,25 +186,17 @@ func (s *session) handleNext() error {
 		s.received(envelope.Event, size, s.arrival)
 	}
 	if envelope.Event == nil {
-		return s.link.resolve(envelope)
+		s.handleReply(envelope)
+		return nil
 	}
 	s.handleEvent(envelope.Event)
 	return nil
 }
 
 func (s *session) handleEvent(event protocol.Message) {
-	switch e := event.(type) {
-	case *protocol.TrainSnapshot:
-		s.link.lastTrain = e.Subject()
-	case *protocol.RidingState:
-		s.bot.driver.ridingChanged(e)
-		s.bot.emit(RidingChanged{*e})
-		return
-	case *protocol.Notification:
-		s.bot.emit(Notified{*e})
-		return
+	if !s.handleSideEvent(event) {
+		s.feed(event)
 	}
-	s.feed(event)
 }
 
 func (s *session) feed(event protocol.Message) {

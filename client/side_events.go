@@ -64,4 +64,4 @@ func (s *session) warnOfSupport() {
 	}
 }
 
-func (b *Bot) support() *serverSupport { return new(serverSupport) }
+func (b *Bot) support() *serverSupport { return &b.options.Group.support }

@@ -42,6 +42,9 @@ func NewDecoder(skips []protocol.SkipRule) *Decoder {
 
 // Decode is protocol.Encoding.Decode, with events shared between callers.
 func (d *Decoder) Decode(encoding protocol.Encoding, frame []byte) (protocol.Envelope, error) {
+	if event := encoding.Unread(frame); event != nil {
+		return protocol.Envelope{Event: event}, nil
+	}
 	slot := d.slot(frame)
 	if event := slot.lookup(encoding, frame); event != nil {
 		return protocol.Envelope{Event: event}, nil
