@@ -1,105 +1,111 @@
 package wire
 
 import (
-	"fmt"
 	"io"
-	"net"
+	"math/bits"
 	"sync"
-	"sync/atomic"
 )
 
+// Buffers come in sizes that double from the smallest to the largest. A connection borrows one only while it holds
+// bytes, so idle connections cost none.
 const (
-	// Only so many connections at once may hold a frame past this size. A thousand bots that each held a large
-	// world's snapshot would take gigabytes; those that wait leave theirs with the server.
-	largeFrameBytes = 1<<20 + 1
-	maxLargeFrames  = 8
+	bufferSizes    = 7
+	smallestBuffer = 2 << 10
+	largestBuffer  = smallestBuffer << (bufferSizes - 1)
 )
 
 var (
-	// A connection borrows a buffer only while it holds a frame, so idle ones cost none.
-	buffers = sync.Pool{New: func() any { return new(make([]byte, 0, 4096)) }}
-	// Large buffers go from one turn to the next. In the common pool, each connection would grow its own.
-	largeBuffers = sync.Pool{New: func() any { return new([]byte) }}
-	largeFrames  = make(chan struct{}, maxLargeFrames)
+	buffers [bufferSizes]sync.Pool
+	// Buffers past the largest size go from one turn in the queue to the next, and keep what they have grown to.
+	grownBuffers sync.Pool
 )
 
-// frameBuffer is where one connection reads its frames. Only close may be called from another goroutine.
-type frameBuffer struct {
-	borrowed *[]byte
-	lender   *sync.Pool
-	hasTurn  atomic.Bool
-	closed   chan struct{}
-	closing  sync.Once
-}
+type buffer struct{ data []byte }
 
-func (b *frameBuffer) release() {
-	if b.borrowed != nil {
-		b.lender.Put(b.borrowed)
-		b.borrowed = nil
-		b.endTurn()
+func sizeIndex(size int) int { return bits.Len(uint(max(size, 1)-1) / smallestBuffer) }
+
+func poolFor(size int) *sync.Pool {
+	if size > largestBuffer {
+		return &grownBuffers
 	}
+	return &buffers[sizeIndex(size)]
 }
 
-func (b *frameBuffer) endTurn() {
-	if b.hasTurn.Load() && b.hasTurn.Swap(false) {
-		<-largeFrames
+// borrow returns an empty buffer with room for size bytes.
+func borrow(size int) *buffer {
+	if b, ok := poolFor(size).Get().(*buffer); ok && cap(b.data) >= size {
+		return b
 	}
-}
-
-func (b *frameBuffer) close() {
-	b.closing.Do(func() { close(b.closed) })
-	b.endTurn()
-}
-
-func (b *frameBuffer) awaitTurn() error {
-	select {
-	case largeFrames <- struct{}{}:
-		b.hasTurn.Store(true)
-	case <-b.closed:
+	if size <= largestBuffer {
+		size = smallestBuffer << sizeIndex(size)
 	}
-	select {
-	case <-b.closed:
-		b.endTurn()
-		return net.ErrClosed
-	default:
+	return &buffer{make([]byte, 0, size)}
+}
+
+func (b *buffer) giveBack() {
+	b.data = b.data[:0]
+	poolFor(cap(b.data)).Put(b)
+}
+
+func (b *buffer) Write(p []byte) (int, error) {
+	b.data = append(b.data, p...)
+	return len(p), nil
+}
+
+// message collects a message that comes in fragments, or that is too long to be returned where it was read.
+// Its memory grows with what has arrived, never by a length that the peer claimed.
+type message struct {
+	turn
+	held *buffer
+}
+
+func (m *message) bytes() []byte {
+	if m.held == nil {
 		return nil
 	}
+	return m.held.data
 }
 
-// readUpTo reads until r ends or limit bytes are in. The buffer grows with what has arrived, never by a length
-// that the peer claimed.
-func (b *frameBuffer) readUpTo(r io.Reader, limit int) ([]byte, error) {
-	b.borrowed, b.lender = buffers.Get().(*[]byte), &buffers
-	data, err := fill((*b.borrowed)[:0], r, min(limit, largeFrameBytes))
-	if err == nil && len(data) < limit {
-		if err = b.awaitTurn(); err == nil {
-			data, err = fill(b.moveToLargeBuffer(data), r, limit)
+func (m *message) release() {
+	if m.held != nil {
+		m.held.giveBack()
+		m.held = nil
+	}
+	m.endTurn()
+}
+
+// readUpTo reads until the message is size bytes long, or r fails or ends. It will grow to no more than most bytes.
+func (m *message) readUpTo(r io.Reader, size, most int) error {
+	for len(m.bytes()) < size {
+		if err := m.makeRoom(most); err != nil {
+			return err
+		}
+		data := m.held.data
+		n, err := r.Read(data[len(data):min(cap(data), size)])
+		if m.held.data = data[:len(data)+n]; err != nil {
+			return err
 		}
 	}
-	*b.borrowed = data
-	return data, err
+	return nil
 }
 
-func (b *frameBuffer) moveToLargeBuffer(data []byte) []byte {
-	small, large := b.borrowed, largeBuffers.Get().(*[]byte)
-	*small, *large = data, append((*large)[:0], data...)
-	buffers.Put(small)
-	b.borrowed, b.lender = large, &largeBuffers
-	return *large
-}
-
-func fill(data []byte, r io.Reader, limit int) (_ []byte, err error) {
-	for len(data) < limit && err == nil {
-		if len(data) == cap(data) {
-			data = append(make([]byte, 0, min(2*cap(data), limit)), data...)
-		}
-		var n int
-		n, err = r.Read(data[len(data):min(cap(data), limit)])
-		data = data[:len(data)+n]
+func (m *message) makeRoom(most int) error {
+	data := m.bytes()
+	if len(data) < cap(data) {
+		return nil
 	}
-	return data, err
-}
-
-func errTooLarge(limit int) error {
-	return fmt.Errorf("%w: a message is larger than the limit of %d bytes", ErrBadFrame, limit)
+	size := min(max(2*len(data), smallestBuffer), most)
+	if size > largestBuffer {
+		if err := m.awaitTurn(most); err != nil {
+			return err
+		}
+	}
+	larger := borrow(size)
+	larger.data = append(larger.data, data...)
+	// An outgrown buffer from grownBuffers would be outgrown again by the next connection.
+	if m.held != nil && cap(data) <= largestBuffer {
+		m.held.giveBack()
+	}
+	m.held = larger
+	return nil
 }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"context"
 	"errors"
 	"io"
 	"log"
@@ -9,8 +8,6 @@ import (
 	"net/http"
 	"sync"
 	"time"
-
-	"github.com/coder/websocket"
 
 	"example.com/trainbot/protocol"
 )
@@ -77,21 +74,14 @@ func acceptTCP(listener net.Listener, accept func(Conn)) {
 	}
 }
 
-type socketKey struct{}
-
 func upgradeServer(accept func(Conn)) *http.Server {
 	return &http.Server{
 		ReadHeaderTimeout: upgradeTimeout,
 		IdleTimeout:       upgradeTimeout,
 		ErrorLog:          log.New(io.Discard, "", 0),
-		ConnContext: func(ctx context.Context, socket net.Conn) context.Context {
-			return context.WithValue(ctx, socketKey{}, socket)
-		},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{Subprotocol}})
-			if err == nil {
-				socket := r.Context().Value(socketKey{}).(net.Conn)
-				accept(newWebSocketConn(ws, socket, socket.RemoteAddr(), protocol.MaxRequestBytes))
+			if conn, err := acceptWebSocket(w, r, protocol.MaxRequestBytes); err == nil {
+				accept(conn)
 			}
 		}),
 	}

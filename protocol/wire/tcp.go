@@ -1,66 +1,61 @@
 package wire
 
 import (
-	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"example.com/trainbot/protocol"
 )
 
 const lengthBytes = 4
 
-type tcpConn struct {
-	net.Conn
-	client net.Addr
-	reader *bufio.Reader
-	limit  int
-	large  frameBuffer
-}
+// tcpConn is either end of the game's wire, where each frame follows its length.
+type tcpConn struct{ socketConn }
 
 func newTCPConn(socket net.Conn, client net.Addr, limit int) *tcpConn {
-	return &tcpConn{Conn: socket, client: client, reader: bufio.NewReader(socket), limit: limit, large: frameBuffer{closed: make(chan struct{})}}
+	c := new(tcpConn)
+	c.init(socket, nil, client, limit)
+	return c
 }
 
 func (c *tcpConn) Encoding() protocol.Encoding { return protocol.MessagePack }
-func (c *tcpConn) ClientAddr() string          { return c.client.String() }
 
-func (c *tcpConn) ReadFrame() ([]byte, error) {
-	c.large.release()
-	header, err := c.take(lengthBytes)
-	if err != nil {
-		return nil, err
+func (c *tcpConn) ReadFrame() (frame []byte, err error) {
+	if c.message.release(); c.ended == nil {
+		frame, c.ended = c.readFrame()
 	}
-	switch length := int(int32(binary.BigEndian.Uint32(header))); {
-	case length <= 0:
-		return nil, fmt.Errorf("%w: its length is %d", ErrBadFrame, length)
-	case length > c.limit:
-		return nil, errTooLarge(c.limit)
-	case length <= c.reader.Size():
-		return c.take(length)
-	default:
-		return c.large.readUpTo(c.reader, length)
-	}
+	return frame, c.ended
 }
 
-// take returns the next n bytes where they lie in the reader's buffer.
-func (c *tcpConn) take(n int) ([]byte, error) {
-	data, err := c.reader.Peek(n)
-	if err == nil {
-		_, err = c.reader.Discard(n)
+func (c *tcpConn) readFrame() ([]byte, error) {
+	if err := c.in.needHeader(lengthBytes); err != nil {
+		return nil, err
 	}
-	return data, err
+	switch length := int(int32(binary.BigEndian.Uint32(c.in.unread))); {
+	case length <= 0:
+		return nil, c.refuse(fmt.Sprintf("its length is %d", length), lengthBytes, maxHeadBytes)
+	case length > c.limit:
+		return nil, c.refuse(tooLarge(c.limit), lengthBytes, int64(length))
+	default:
+		return c.body(lengthBytes, length)
+	}
 }
 
 func (c *tcpConn) WriteFrame(frame []byte) error {
-	scratch := buffers.Get().(*[]byte)
-	defer buffers.Put(scratch)
-	_, err := c.Write(append(binary.BigEndian.AppendUint32((*scratch)[:0], uint32(len(frame))), frame...))
+	out := borrow(lengthBytes + len(frame))
+	defer out.giveBack()
+	_, err := c.in.stream.Write(append(binary.BigEndian.AppendUint32(out.data, uint32(len(frame))), frame...))
 	return err
 }
 
-func (c *tcpConn) Close() error {
-	c.large.close()
-	return c.Conn.Close()
+func (c *tcpConn) Leave(wait time.Duration) {
+	c.leave(wait, func() error {
+		if socket, ok := c.in.stream.(interface{ CloseWrite() error }); ok {
+			return socket.CloseWrite()
+		}
+		return errors.ErrUnsupported
+	})
 }

@@ -3,19 +3,20 @@
 package wire
 
 import (
-	"errors"
+	"time"
 
 	"example.com/trainbot/protocol"
 )
 
-// ErrBadFrame marks a read error that is the peer's fault: an oversized, empty or text frame. Any other read
-// error means that the connection was lost.
-var ErrBadFrame = errors.New("bad frame")
+// Subprotocol names version 1 of the native wire.
+const Subprotocol = "trainbot.v1"
 
 // Conn is one connection on either wire. One goroutine may read while another writes. Neither call takes a
 // context, which would cost allocations on every frame; Close interrupts both.
 type Conn interface {
-	// ReadFrame returns the next frame, which stays valid until the next call.
+	// ReadFrame returns the next frame, which stays valid until the next call. Its error is a *FrameError for a
+	// frame that was refused, a *CloseError for a close frame, and otherwise the socket's own: io.EOF if it ended
+	// between two frames, and io.ErrUnexpectedEOF if it ended inside one.
 	ReadFrame() ([]byte, error)
 	// WriteFrame sends one frame. It does not keep or change it.
 	WriteFrame(frame []byte) error
@@ -25,4 +26,21 @@ type Conn interface {
 	Encoding() protocol.Encoding
 	// ClientAddr is the address of the client's end.
 	ClientAddr() string
+}
+
+// Leaver is a Conn that can end in good order. Every Conn from a Dialer is one.
+type Leaver interface {
+	// Leave tells the server that the client is going, waits until the server has closed its side, and closes the
+	// connection. It sends a close frame on a WebSocket and half-closes on tcp://, and discards what still arrives.
+	// It takes no longer than wait, and Close cuts it short. Any goroutine may call it; a ReadFrame that is
+	// waiting then fails with net.ErrClosed.
+	Leave(wait time.Duration)
+}
+
+// QueueReporter is a Conn that may wait in the queue which bounds the memory that one process spends on large
+// messages. That time is the client's own, not the server's. Every Conn from a Dialer is one.
+type QueueReporter interface {
+	// OnQueueWait sets a function that ReadFrame calls with true when such a wait begins, and with false when it
+	// ends. It must not be called during a ReadFrame.
+	OnQueueWait(notify func(waiting bool))
 }

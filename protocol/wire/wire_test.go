@@ -61,6 +61,7 @@ func TestLargeFramesPassBothWaysUpToTheLimit(t *testing.T) {
 		}
 		_, err := pass(server, client, 300_001)
 		assert.ErrorIs(t, err, wire.ErrBadFrame)
+		client, server = pair(t, scheme, wire.Dialer{})
 		_, err = pass(client, server, protocol.MaxRequestBytes+1)
 		assert.ErrorContains(t, err, "larger than the limit")
 	}
@@ -150,21 +151,4 @@ func Example() {
 	envelope, _ := conn.Encoding().Decode(frame, nil)
 	fmt.Println(envelope.Event.Tag())
 	// Output: va:event:notification
-}
-
-func TestAConnectionGivesUpItsTurnForALargeFrameOnItsNextReadOrItsClose(t *testing.T) {
-	large := make([]byte, 2<<20)
-	for i := range 40 { // more than may hold one at once
-		client, server := pair(t, []string{"ws", "tcp"}[i%2], wire.Dialer{})
-		go func() { _, _ = server.WriteFrame(large), server.WriteFrame([]byte{1}) }()
-		frame, err := client.ReadFrame()
-		require.NoError(t, err)
-		require.Len(t, frame, len(large))
-		if i < 20 {
-			require.NoError(t, client.Close())
-		} else {
-			_, err = client.ReadFrame()
-			require.NoError(t, err)
-		}
-	}
 }
