@@ -23,7 +23,7 @@ type FrameError struct {
 	// Reason says what is wrong with the frame.
 	Reason string
 	// Head is the frame as it came, from its header or length prefix on, as far as it had arrived and up to 256
-	// bytes. It is nil at the server's end of a WebSocket.
+	// bytes, with the dialler's secrets hidden. It is nil at the server's end of a WebSocket.
 	Head []byte
 }
 
@@ -36,7 +36,7 @@ func (e *FrameError) Unwrap() error { return ErrBadFrame }
 type CloseError struct {
 	// Code is the status code of RFC 6455, section 7.4. It is 1005 if the frame had none.
 	Code int
-	// Reason is the peer's own text, of at most 123 bytes. It may be empty.
+	// Reason is the peer's own text, with the dialler's secrets hidden. It may be empty.
 	Reason string
 }
 

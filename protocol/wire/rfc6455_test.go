@@ -11,6 +11,8 @@ import (
 	"github.com/gobwas/ws"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/network/secret"
 )
 
 func onEveryEnd(t *testing.T, name string, test func(*testing.T, Conn, peer)) {
@@ -151,5 +153,19 @@ func TestFramesThatComeWithTheUpgradeAreKept(t *testing.T) {
 		p.send(p.frame(0x82, "later"))
 		expectFrame(t, conn, "later")
 		assert.Nil(t, conn.(*webSocketClient).in.early)
+	}
+}
+
+func TestWhatTheServerSaysIsQuotedWithoutSecrets(t *testing.T) {
+	const token = "s3cr3t-t0ken"
+	for frame, want := range map[string]error{
+		string(peer{}.frame(0x88, "\x0f\xa1bad "+token)): &CloseError{4001, "bad [hidden]"},
+		string(peer{}.frame(0x81, text(248)+token)):      &FrameError{textMessage, []byte("\x81\x7e\x01\x04" + text(248) + "[hid")},
+	} {
+		conn, p := webSocketEnds["client"](t)
+		conn.(*webSocketClient).hideSecrets(secret.List{token})
+		p.send([]byte(frame))
+		_, err := conn.ReadFrame()
+		assert.Equal(t, want, err)
 	}
 }

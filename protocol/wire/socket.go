@@ -1,10 +1,11 @@
 package wire
 
 import (
-	"bytes"
 	"io"
 	"net"
 	"time"
+
+	"example.com/trainbot/internal/network/secret"
 )
 
 // socketConn is what the wires that read their frames straight from a socket have in common.
@@ -13,6 +14,7 @@ type socketConn struct {
 	message message
 	client  net.Addr
 	limit   int
+	secrets secret.List
 	// ended is the error that ended reading. What follows a refused frame cannot be trusted to start another.
 	ended error
 }
@@ -24,6 +26,9 @@ func (c *socketConn) init(stream net.Conn, early io.Reader, client net.Addr, lim
 
 func (c *socketConn) ClientAddr() string                    { return c.client.String() }
 func (c *socketConn) OnQueueWait(notify func(waiting bool)) { c.message.onWait = notify }
+
+// hideSecrets keeps secrets out of the errors that quote the server.
+func (c *socketConn) hideSecrets(secrets secret.List) { c.secrets = secrets }
 
 // Close goes below any TLS, whose closing alert can wait seconds for a peer that never reads.
 func (c *socketConn) Close() error {
@@ -54,8 +59,13 @@ func (c *socketConn) body(headerBytes, length int) ([]byte, error) {
 
 // refuse is the error for the frame that is next to be read, which claims to be length bytes long after its header.
 func (c *socketConn) refuse(reason string, headerBytes int, length int64) *FrameError {
-	size := min(headerBytes+int(min(length, maxHeadBytes)), maxHeadBytes, len(c.in.unread))
-	return &FrameError{Reason: reason, Head: bytes.Clone(c.in.unread[:size])}
+	return &FrameError{Reason: reason, Head: c.quote(headerBytes + int(min(length, 2*maxHeadBytes)))}
+}
+
+// quote copies the next size bytes as far as they have arrived, hides secrets, and only then cuts them short.
+func (c *socketConn) quote(size int) []byte {
+	head := c.secrets.Hide(string(c.in.unread[:min(size, len(c.in.unread))]))
+	return []byte(head[:min(len(head), maxHeadBytes)])
 }
 
 // closeAfter closes the connection unless stop is called in time. That ends every blocked read and write, even on

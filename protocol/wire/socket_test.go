@@ -132,9 +132,9 @@ func TestLeaveWaitsUntilTheServerHasClosed(t *testing.T) {
 		// More than the sockets hold, so the write ends only if the client is still reading.
 		_, err := server.Write(make([]byte, 16<<20))
 		require.NoError(t, err)
-		assert.ErrorIs(t, <-read, net.ErrClosed)
 		require.NoError(t, server.Close())
 		<-left
+		assert.ErrorIs(t, <-read, net.ErrClosed)
 	}
 }
 

@@ -107,6 +107,7 @@ func (c *webSocketClient) readControl(h ws.Header, headerBytes int) error {
 		if err != nil {
 			return c.forbidden(err, h, headerBytes)
 		}
+		closed.Reason = c.secrets.Hide(closed.Reason)
 		c.answerClose(payload[:min(len(payload), closeCodeBytes)], closed)
 		return closed
 	}
@@ -131,7 +132,7 @@ func parseClose(payload []byte) (*CloseError, error) {
 }
 
 func (c *webSocketClient) forbidden(cause error, h ws.Header, headerBytes int) error {
-	reason := fmt.Sprintf("RFC 6455 forbids the frame that starts with % x: %v", c.in.unread[:headerBytes], cause)
+	reason := fmt.Sprintf("RFC 6455 forbids the frame that starts with % x: %v", c.quote(headerBytes), cause)
 	return c.fail(ws.StatusProtocolError, reason, headerBytes, h.Length)
 }
 

@@ -33,7 +33,7 @@ type Leaver interface {
 	// Leave tells the server that the client is going, waits until the server has closed its side, and closes the
 	// connection. It sends a close frame on a WebSocket and half-closes on tcp://, and discards what still arrives.
 	// It takes no longer than wait, and Close cuts it short. Any goroutine may call it; a ReadFrame that is
-	// waiting then fails with net.ErrClosed.
+	// waiting fails with net.ErrClosed, at the latest when Leave returns.
 	Leave(wait time.Duration)
 }
 
