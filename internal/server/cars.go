@@ -51,7 +51,7 @@ func (w *world) placeCar(request *protocol.PlaceCar) protocol.PlaceError {
 		reason = protocol.ErrPlaceItemsShort
 	}
 	if reason == 0 {
-		w.addTrain(&train{id: w.newGUID(), position: position, cars: []protocol.Car{w.newCar(carType, true)}})
+		w.addTrain(&train{id: newGUID(w.random), position: position, cars: []protocol.Car{w.newCar(carType, true)}})
 	}
 	return reason
 }
@@ -126,7 +126,7 @@ func (w *world) removeCar(id protocol.CarID) {
 		length := w.lengthOf(part)
 		if position, err := t.position.Stretch(w.rails, behindNose, length); len(part) > 0 && err == nil {
 			w.addTrain(&train{id: trainID, position: position, cars: slices.Clone(part), schedule: schedule{stops: stops}})
-			trainID, stops = w.newGUID(), nil
+			trainID, stops = newGUID(w.random), nil
 		}
 		behindNose += length + w.lengthOf(t.cars[index:index+1])
 	}

@@ -1,8 +1,10 @@
 package server
 
 import (
+	"encoding/json"
 	"fmt"
-	"maps"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,119 +13,125 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// Fault is a bug that the server acts out on purpose.
+// The kinds of cause that a fault can be, as a diagnosis names them.
+const (
+	KindHashTiming    = "hash_timing"
+	KindEncoding      = "encoding"
+	KindIDs           = "ids"
+	KindDiff          = "diff"
+	KindPhysics       = "physics"
+	KindSilentChange  = "silent_change"
+	KindStaleSnapshot = "stale_snapshot"
+	KindLostEvent     = "lost_event"
+)
+
+// Fault is a mistake that the server makes on purpose. The server's seed picks the train or player that it affects.
 type Fault struct {
 	Name string
-	// Tick is the first tick at which it may act. A fault that needs a moving train waits for one.
+	// Tick is the first tick at which it may act. A fault that needs a moving train, say, waits for one.
 	Tick uint32
 	// For is the size of a delay or a pause.
 	For time.Duration
+	// Size is in the fault's own unit, such as ulps or kilograms. Zero means its default.
+	Size int64
 }
 
-// FaultReport says what a fault did.
+// FaultReport says what a fault did: the truth that a diagnosis is scored against. A fault reports once, when it has
+// first made a difference that a client can see.
 type FaultReport struct {
-	Fault string         `json:"fault"`
-	Tick  uint32         `json:"tick"`
+	Fault string `json:"fault"`
+	// Tick is where the difference began. A silent change in a tick comes before that tick's step; a wrong hash has
+	// the tick that it claims to cover; a wrong snapshot has the tick of its watermark.
+	Tick uint32 `json:"tick"`
+	// Train is nil for a fault that affects every train alike.
 	Train *protocol.GUID `json:"train,omitempty"`
 	Node  *int32         `json:"node,omitempty"`
+	// Kind is empty for a fault that only affects timing.
+	Kind string `json:"kind,omitempty"`
+	// Field is the root field, as an incident's diff names it. It is empty if there is no single one.
+	Field string `json:"field,omitempty"`
+	// Player is the id of the one player who was affected, if the others were not.
+	Player int32 `json:"player,omitempty"`
+	// HashTick is the tick of the first hash that showed a difference of state.
+	HashTick uint32 `json:"hash_tick,omitempty"`
 }
 
-// injector acts out one kind of fault, just before the trains of its tick move. It reports false if it has to wait.
-type injector func(s *Server, f Fault, report *FaultReport) bool
-
-var injectors = map[string]injector{
-	"speed":          onMovingTrain(flipSpeedBit),
-	"mascon":         onMovingTrain(misreportLever),
-	"silent-car":     onMovingTrain(loadCarSilently),
-	"silent-rail":    relayTrackSilently,
-	"skip-id":        skipID,
-	"stale-snapshot": rememberStaleTrain,
-	"stall":          nil, // acts before a tick begins; see stalls
-	"pause":          nil, // acts between ticks; see takePause
-	"delay":          delayRequests,
+// MarshalJSON keeps the basic faults to the keys that scripts already read.
+func (r FaultReport) MarshalJSON() ([]byte, error) {
+	type plain FaultReport
+	if t := faultTypeNamed(r.Fault); t != nil && t.basic {
+		r = FaultReport{Fault: r.Fault, Tick: r.Tick, Train: r.Train, Node: r.Node}
+	}
+	return json.Marshal(plain(r))
 }
-
-// FaultNames lists the faults.
-func FaultNames() []string { return slices.Sorted(maps.Keys(injectors)) }
 
 // Timed reports whether the fault is measured by the wall clock.
-func (f Fault) Timed() bool { return f.Name == "delay" || f.Name == "pause" }
+func (f Fault) Timed() bool { return f.takesDuration() || f.Name == slowestClient }
 
-// ParseFault reads NAME@TICK, or NAME@TICK:DURATION for a delay or a pause.
+func (f Fault) takesDuration() bool { return f.Name == "delay" || f.Name == "pause" }
+
+// String returns the text that ParseFault reads.
+func (f Fault) String() string {
+	switch {
+	case f.takesDuration():
+		return fmt.Sprintf("%s@%d:%s", f.Name, f.Tick, f.For)
+	case f.Size != 0:
+		return fmt.Sprintf("%s@%d:%d", f.Name, f.Tick, f.Size)
+	}
+	return fmt.Sprintf("%s@%d", f.Name, f.Tick)
+}
+
+// ParseFault reads NAME@TICK, NAME@TICK:SIZE, or NAME@TICK:DURATION for a delay or a pause. All but the basic faults
+// may leave the tick out, and then start at tick 0.
 func ParseFault(text string) (Fault, error) {
-	name, when, _ := strings.Cut(text, "@")
-	when, size, sized := strings.Cut(when, ":")
+	head, size, sized := strings.Cut(text, ":")
+	name, when, hasTick := strings.Cut(head, "@")
 	f := Fault{Name: strings.ToLower(strings.TrimSpace(name))}
-	if _, known := injectors[f.Name]; !known {
-		return f, fmt.Errorf("no fault is called %q; the faults are %s", name, strings.Join(FaultNames(), ", "))
+	t := faultTypeNamed(f.Name)
+	if t == nil {
+		return f, unknownFault(name)
 	}
-	tick, err := strconv.ParseUint(strings.TrimSpace(when), 10, 32)
-	if err != nil {
-		return f, fmt.Errorf("%q needs a tick, as in %s@100", text, f.Name)
-	}
-	if f.Tick = uint32(tick); !f.Timed() {
-		if sized {
-			return f, fmt.Errorf("the fault %s takes no duration", f.Name)
+	if hasTick || t.basic {
+		tick, err := strconv.ParseUint(strings.TrimSpace(when), 10, 32)
+		if err != nil {
+			return f, fmt.Errorf("%q needs a tick, as in %s@100", text, f.Name)
 		}
-		return f, nil
+		f.Tick = uint32(tick)
 	}
-	if f.For, err = time.ParseDuration(size); err != nil || f.For < 0 {
-		return f, fmt.Errorf("%q needs a duration, as in %s@%d:500ms", text, f.Name, f.Tick)
+	var err error
+	switch size = strings.TrimSpace(size); {
+	case f.takesDuration():
+		if f.For, err = time.ParseDuration(size); err != nil || f.For < 0 {
+			return f, fmt.Errorf("%q needs a duration, as in %s@%d:500ms", text, f.Name, f.Tick)
+		}
+	case !sized:
+	case t.size.max == 0:
+		return f, fmt.Errorf("the fault %s takes no duration or size", f.Name)
+	default:
+		if f.Size, err = strconv.ParseInt(size, 10, 64); err != nil || !t.size.allows(f.Size) {
+			return f, t.sizeError()
+		}
 	}
 	return f, nil
 }
 
-// faults is what has yet to be injected, and what is in effect.
-type faults struct {
-	waiting    []Fault
-	skipID     bool
-	delay      time.Duration
-	stale      *protocol.Train
-	stalledFor []*peer
-	postponed  []request
-}
-
-func (s *Server) injectFaults() {
-	s.faults.waiting = slices.DeleteFunc(s.faults.waiting, func(f Fault) bool {
-		report := FaultReport{Fault: f.Name, Tick: s.stream.tick}
-		inject := injectors[f.Name]
-		if f.Tick > s.stream.tick || inject == nil || !inject(s, f, &report) {
-			return false
+// RandomFault draws a desync from a seed: first one of the eight kinds, then a fault of that kind, a tick up to
+// lastTick (0 one time in eight), and a size whose magnitude is spread evenly over the powers of two. None needs a
+// player to act, but some need a second player, or one who joins after the tick, or wait for a train to dock or turn.
+func RandomFault(seed uint64, lastTick uint32) Fault {
+	random := rand.New(rand.NewPCG(seed, 0x6661756C74))
+	kind := faultKinds[random.IntN(len(faultKinds))]
+	types := slices.DeleteFunc(slices.Clone(allFaultTypes), func(t *faultType) bool { return t.kind != kind || t.needsActions })
+	t := types[random.IntN(len(types))]
+	f := Fault{Name: t.name}
+	if random.IntN(8) != 0 {
+		f.Tick = uint32(random.Uint64N(uint64(lastTick) + 1))
+	}
+	if t.size.max != 0 {
+		f.Size = min(int64(math.Pow(float64(t.size.max+1), random.Float64())), t.size.max)
+		if t.size.signed && random.IntN(2) == 0 {
+			f.Size = -f.Size
 		}
-		if f.Name != "stale-snapshot" {
-			s.reportFault(report)
-		}
-		return true
-	})
-}
-
-// takeBeforeTick removes a fault of that name which is due at the coming tick.
-func (s *Server) takeBeforeTick(name string) (Fault, bool) {
-	at := slices.IndexFunc(s.faults.waiting, func(f Fault) bool { return f.Name == name && f.Tick <= s.stream.tick+1 })
-	if at < 0 {
-		return Fault{}, false
 	}
-	f := s.faults.waiting[at]
-	s.faults.waiting = slices.Delete(s.faults.waiting, at, at+1)
-	s.reportFault(FaultReport{Fault: name, Tick: s.stream.tick + 1})
-	return f, true
-}
-
-func (s *Server) reportFault(report FaultReport) {
-	if s.config.OnFault != nil {
-		s.config.OnFault(report)
-	}
-}
-
-// UnfiredFaults names the faults that have not acted.
-func (s *Server) UnfiredFaults() (names []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, f := range s.faults.waiting {
-		names = append(names, fmt.Sprintf("%s@%d", f.Name, f.Tick))
-	}
-	if s.faults.stale != nil {
-		names = append(names, "stale-snapshot")
-	}
-	return names
+	return f
 }

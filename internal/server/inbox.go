@@ -57,7 +57,7 @@ func (in *inbox) put(r request) bool {
 	return r.peer.waiting <= maxWaitingRequests && r.peer.waitingBytes <= maxWaitingBytes
 }
 
-func (in *inbox) dismiss(r request) {
+func (in *inbox) remove(r request) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	delete(in.peers, r.peer)
@@ -87,7 +87,7 @@ func (in *inbox) take(arrivedBy time.Time) (taken []request, more bool) {
 	return taken, more
 }
 
-func (in *inbox) shut() []*peer {
+func (in *inbox) close() []*peer {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.closed = true

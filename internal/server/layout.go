@@ -139,7 +139,7 @@ func (w *world) buildTrain(plan TrainPlan) (*train, error) {
 	if len(plan.Cars) == 0 || len(plan.Cars) > maxCars {
 		return nil, fmt.Errorf("a train has from 1 to %d cars", maxCars)
 	}
-	t := &train{id: w.newGUID()}
+	t := &train{id: newGUID(w.random)}
 	for _, name := range plan.Cars {
 		carType, err := CarTypeNamed(w.data, name)
 		if err != nil {

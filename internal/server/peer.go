@@ -24,17 +24,18 @@ const (
 
 // peer is one connection. It has a goroutine each way, so a slow client holds up nobody else.
 type peer struct {
-	conn         wire.Conn
-	unintroduced *time.Timer
-	sent, read   atomic.Int64
+	conn           wire.Conn
+	handshakeTimer *time.Timer
+	sent, read     atomic.Int64
 	// These belong to the inbox's lock.
 	waiting, waitingBytes int
 	// These belong to the server's lock.
 	player *player
-	seat   int
+	index  int // in the stream's subscribers
 	gone   bool
 
-	wake chan struct{}
+	// wake tells the writer of new frames, and drained tells that it has written all that it had.
+	wake, drained chan struct{}
 
 	mu                    sync.Mutex
 	queue                 [][]byte
@@ -45,14 +46,14 @@ type peer struct {
 // Accept serves a connection that is already open, and closes it when the client leaves or the server closes. It does
 // not block. It needs no listener, so a server can run on in-memory connections in virtual time.
 func (s *Server) Accept(conn wire.Conn) {
-	p := &peer{conn: conn, wake: make(chan struct{}, 1)}
-	p.unintroduced = time.AfterFunc(handshakeTimeout, p.close)
+	p := &peer{conn: conn, wake: make(chan struct{}, 1), drained: make(chan struct{}, 1)}
+	p.handshakeTimer = time.AfterFunc(handshakeTimeout, p.close)
 	admitted := s.inbox.admit(p, func() {
 		s.tasks.Go(p.writeAll)
 		s.tasks.Go(func() { s.readAll(p) })
 	})
 	if !admitted {
-		p.unintroduced.Stop()
+		p.handshakeTimer.Stop()
 		p.close()
 	}
 	s.noteActivity()
@@ -82,9 +83,10 @@ func (s *Server) readAll(p *peer) {
 		p.read.Add(1)
 		s.noteActivity()
 	}
-	p.unintroduced.Stop()
+	p.handshakeTimer.Stop()
+	// In this order, a client that has seen the connection close cannot come back to find its identity in use.
+	s.inbox.remove(request{peer: p, rank: rank, left: true})
 	p.close()
-	s.inbox.dismiss(request{peer: p, rank: rank, left: true})
 	s.noteActivity()
 }
 
@@ -101,12 +103,12 @@ func (p *peer) send(frame []byte) {
 	if behind && !closed {
 		p.close()
 	}
-	p.signal()
+	signal(p.wake)
 }
 
-func (p *peer) signal() {
+func signal(c chan<- struct{}) {
 	select {
-	case p.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -131,6 +133,7 @@ func (p *peer) writeAll() {
 			p.backlog, p.backlogBytes = p.backlog-1, p.backlogBytes-len(frame)
 			p.mu.Unlock()
 		}
+		signal(p.drained)
 	}
 }
 
@@ -139,11 +142,18 @@ func (p *peer) close() {
 	p.closed, p.queue = true, nil
 	p.mu.Unlock()
 	_ = p.conn.Close()
-	p.signal()
+	signal(p.wake)
+	signal(p.drained)
 }
 
 func (p *peer) isClosed() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.closed
+}
+
+func (p *peer) hasBacklog() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.closed && p.backlog > 0
 }

@@ -29,7 +29,7 @@ type WorldConfig struct {
 
 func (c WorldConfig) preset() string { return strings.ToLower(cmp.Or(c.Preset, DefaultPreset)) }
 
-func (c WorldConfig) lively() bool {
+func (c WorldConfig) hasBackgroundEvents() bool {
 	return c.Layout == nil && !c.Manual && c.preset() == DefaultPreset
 }
 

@@ -15,11 +15,11 @@ import (
 func (s *Server) ServeRequests() (more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.faults.stalledFor != nil {
+	if s.stalledFor != nil {
 		return false
 	}
-	requests, more := s.inbox.take(time.Now().Add(-s.faults.delay))
-	requests, s.faults.postponed = slices.Concat(s.faults.postponed, requests), nil
+	requests, more := s.inbox.take(time.Now().Add(-s.requestDelay))
+	requests, s.postponed = slices.Concat(s.postponed, requests), nil
 	if s.config.Rank != nil {
 		// A bot's old connection goes before its new one, whichever the server happened to read first.
 		joins := func(r request) int { return int(bit(r.peer.player == nil)) }
@@ -50,14 +50,14 @@ func (s *Server) serve(r request) {
 	case r.err != nil:
 		r.refuse(r.err.Error())
 	case isHandshake:
-		r.reply(s.shakeHands(r.peer, handshake.Identity))
+		r.reply(s.handshake(r.peer, handshake.Identity))
 	case r.peer.player == nil:
 		r.refuse("send va:initialHandshake first")
 	case s.serveSnapshot(r):
 	case s.world.wouldHideFault(r.message):
-		s.faults.postponed = append(s.faults.postponed, r)
+		s.postponed = append(s.postponed, r)
 	default:
-		if reply := s.act(r.peer, r.message); reply != nil {
+		if reply := s.actWithFaults(r.peer, r.message); reply != nil {
 			r.reply(reply)
 		}
 	}
@@ -76,7 +76,7 @@ func (r request) refuse(why string) {
 
 var identityForm = regexp.MustCompile(`^(steam:[0-9]{1,20}|device:[0-9a-f]{64})$`)
 
-func (s *Server) shakeHands(p *peer, identity string) *protocol.HandshakeReply {
+func (s *Server) handshake(p *peer, identity string) *protocol.HandshakeReply {
 	known := s.players.byIdentity[identity]
 	switch {
 	case p.player != nil:
@@ -88,18 +88,14 @@ func (s *Server) shakeHands(p *peer, identity string) *protocol.HandshakeReply {
 	case known != nil && known.connected:
 		return &protocol.HandshakeReply{Rejection: protocol.ErrIdentityInUse}
 	}
-	p.unintroduced.Stop()
+	p.handshakeTimer.Stop()
 	p.player = s.players.connect(identity, s.world)
-	encoding, snapshots := p.conn.Encoding(), s.currentSnapshots()
+	encoding, snapshots := p.conn.Encoding(), s.joinSnapshots(p)
 	if encoding == protocol.CBOR {
 		p.send(encoding.EncodeEvent(&protocol.TrainData{Text: s.world.data.Text()}))
 	}
 	p.send(snapshots.rails.frame(encoding))
-	if stale := s.staleSnapshot(); stale != nil {
-		p.send(encoding.EncodeEvent(stale))
-	} else {
-		p.send(snapshots.trains.frame(encoding))
-	}
+	p.send(snapshots.trains.frame(encoding))
 	s.stream.join(p)
 	return &protocol.HandshakeReply{Accepted: new(p.player.Player)}
 }

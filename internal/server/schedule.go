@@ -65,7 +65,7 @@ func (t *train) mayDepart() bool {
 }
 
 // driveBySchedule sets the lever, and reports whether the train takes a step this tick.
-func (w *world) driveBySchedule(t *train, j *journey) bool {
+func (w *world) driveBySchedule(t *train, j *trainMove) bool {
 	if t.docked {
 		if t.mascon, t.waited = 0, t.waited+1; t.mayDepart() {
 			t.docked, t.stop, t.current = false, nil, (t.current+1)%len(t.stops)
@@ -75,7 +75,7 @@ func (w *world) driveBySchedule(t *train, j *journey) bool {
 	if t.stop == nil {
 		path, turn := w.wayToStop(t)
 		if path == nil || (turn && !w.reverse(t, j)) {
-			t.auto, t.mascon, t.Accumulated, j.unfollowable = false, 0, 0, true
+			t.auto, t.mascon, t.Accumulated, j.needsSnapshot = false, 0, 0, true
 			return false
 		}
 		t.stop, t.remaining = path[len(path)-1], int64(t.position.DistanceToNext)+w.rails.Length(path)

@@ -22,7 +22,7 @@ type Config struct {
 	// Scheme is how the server hashes.
 	Scheme sim.Scheme
 	Faults []Fault
-	// OnFault is told what each fault did. It runs inside Tick.
+	// OnFault is told what each fault did. It runs under the server's lock, so it must not call the server.
 	OnFault func(FaultReport)
 
 	// Rank, if set, orders the requests of a tick by their sender's identity, not by arrival.
@@ -41,19 +41,27 @@ type Server struct {
 	world     *world
 	stream    stream
 	players   players
-	faults    faults
-	snapshots snapshotCache
+	snapshots *snapshots
 	listeners []*wire.Listener
+
+	// These are set by faults.
+	requestDelay time.Duration
+	stalledFor   []*peer
+	staleSpeed   *fault
+	postponed    []request
 }
 
 // New builds a server at tick 0.
 func New(config Config) (*Server, error) {
-	s := &Server{config: config, faults: faults{waiting: append([]Fault(nil), config.Faults...)}}
+	s := &Server{config: config}
 	var err error
 	if s.world, err = newWorld(config.World, config.Seed); err != nil {
 		return nil, err
 	}
 	s.world.stream = &s.stream
+	if err := s.installFaults(); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -83,7 +91,7 @@ func (s *Server) Close() error {
 	for _, listener := range listeners {
 		err = errors.Join(err, listener.Close())
 	}
-	for _, p := range s.inbox.shut() {
+	for _, p := range s.inbox.close() {
 		p.close()
 	}
 	s.tasks.Wait()
@@ -107,6 +115,7 @@ func (s *Server) Run(ctx context.Context, ticksPerSecond float64) {
 			due = now
 		}
 		s.Tick()
+		s.waitForSlowestClient(ctx, interval)
 		s.ServeRequests()
 	}
 }
@@ -119,48 +128,49 @@ func (s *Server) Tick() bool {
 	if s.stalls() {
 		return false
 	}
+	s.faultsAtTickEnd()
 	if s.stream.tick%hashInterval == 0 {
-		bundle.UnitsHash, bundle.RailGraphHash = s.hashes()
+		hashes := s.hashes()
+		bundle.UnitsHash, bundle.RailGraphHash = hashes.trains, hashes.rails
 	}
 	_, bundle.HashTickSequenceID = s.stream.nextID()
 	s.stream.advance()
-	s.injectFaults()
 	s.players.vote(s.world, s.stream.tick)
+	s.faultsBeforeMove()
 
-	var unfollowable []*train
-	bundle.Diffs, unfollowable = s.world.moveTrains()
+	var needsSnapshot []*train
+	bundle.Diffs, needsSnapshot = s.world.moveTrains()
 	bundle.ServerTick, bundle.DiffTickSequenceID = s.stream.nextID()
+	s.faultsOnBundle(bundle)
 	s.stream.broadcast(bundle)
-	for _, t := range unfollowable {
+	for _, t := range needsSnapshot {
 		s.world.announce(t)
 	}
-	if s.faults.skipID {
-		s.faults.skipID = false
-		s.stream.nextID()
-	}
-	s.world.live(&s.players)
+	s.faultsAfterBundle()
+	s.world.runBackgroundEvents(&s.players)
 	return true
 }
 
 const hashInterval = 4
 
-func (s *Server) hashes() (trains, rails uint32) {
-	return sim.HashTrains(s.config.Scheme, s.world.trainSnapshots()), s.world.rails.Hash(s.config.Scheme)
+type hashPair struct{ trains, rails uint32 }
+
+func (s *Server) hashes() hashPair {
+	return hashPair{s.hashTrains(s.world.trainSnapshots()), s.hashRails(s.world.rails)}
 }
 
-// State returns the current tick and the hashes of the world as it stands.
+// State returns the current tick and the hashes of the world as it stands, whatever a fault makes of them.
 func (s *Server) State() (tick, trainsHash, railsHash uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	trainsHash, railsHash = s.hashes()
-	return s.stream.tick, trainsHash, railsHash
+	return s.stream.tick, sim.HashTrains(s.config.Scheme, s.world.trainSnapshots()), s.world.rails.Hash(s.config.Scheme)
 }
 
 // Players returns how many players are connected, and how many have ever joined.
 func (s *Server) Players() (connected, known int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.stream.audience), len(s.players.byIdentity)
+	return len(s.stream.subscribers), len(s.players.byIdentity)
 }
 
 // CurrentTick returns the tick that the server is in.

@@ -40,7 +40,7 @@ func (w *world) addPoint(origin, heading protocol.Vec3) *sim.Node {
 	front, back := heading, protocol.Vec3{X: -heading.X, Z: -heading.Z}
 	for side := range int32(2) {
 		node := &sim.Node{
-			ID: id + side, GUID: w.newGUID(), Dest: protocol.Dest{BlockPosition: block, IsFrontSide: side == 0},
+			ID: id + side, GUID: newGUID(w.random), Dest: protocol.Dest{BlockPosition: block, IsFrontSide: side == 0},
 			OriginPoint: origin, FrontControlPoint: front, BackControlPoint: back,
 		}
 		node.ServerTick, node.TickSequenceID = w.stream.nextID()

@@ -25,8 +25,8 @@ type train struct {
 	votes, branchInput int32
 	// masconError is added to the next diff, but not to the lever.
 	masconError int32
-	// faultUntil keeps the world's own changes away from a train that a fault is meant to show on.
-	faultUntil uint32
+	// editsHeldUntil keeps changes away from a train that a fault is meant to show on.
+	editsHeldUntil uint32
 }
 
 func (t *train) snapshot() protocol.Train {
@@ -42,39 +42,39 @@ func (t *train) carIndex(id protocol.CarID) int {
 
 func (t *train) head() *sim.Node { return t.position.Nodes[0] }
 
-// journey is what one train did in one tick.
-type journey struct {
+// trainMove is what one train did in one tick.
+type trainMove struct {
 	diff protocol.Diff
 	// crossed is the head node at the start, and then each node that the train was extended to.
 	crossed []*sim.Node
-	// unfollowable is set if no diff can take a client to the same state.
-	unfollowable bool
+	// needsSnapshot is set if no diff can take a client to the same state.
+	needsSnapshot bool
 }
 
 // moveTrains runs one tick. It returns the diffs, and the trains that need a snapshot after them.
-func (w *world) moveTrains() (diffs []protocol.Diff, unfollowable []*train) {
+func (w *world) moveTrains() (diffs []protocol.Diff, needsSnapshot []*train) {
 	diffs = make([]protocol.Diff, 0, len(w.trains))
-	var j journey
+	var j trainMove
 	for _, t := range w.trains {
 		quiet := protocol.Diff{TrainID: t.id, ApproachingNodeID: protocol.NoNode}
-		j = journey{diff: quiet, crossed: j.crossed[:0]}
+		j = trainMove{diff: quiet, crossed: j.crossed[:0]}
 		mascon, branch := t.mascon, t.branch
 		w.update(t, &j)
 		j.diff.MasconLevelDiff, j.diff.ManualBranchSelectionIndexDiff = t.mascon-mascon+t.masconError, t.branch-branch
 		t.votes, t.branchInput, t.masconError = 0, 0, 0
-		if j.unfollowable || !w.clientFollows(j.crossed) {
+		if j.needsSnapshot || !w.clientFollows(j.crossed) {
 			// A docking flag that the client does not reach would outlive the snapshot, and stop it later.
 			j.diff.IsNowDockingSpeedZero = false
-			unfollowable = append(unfollowable, t)
+			needsSnapshot = append(needsSnapshot, t)
 		}
 		if j.diff != quiet {
 			diffs = append(diffs, j.diff)
 		}
 	}
-	return diffs, unfollowable
+	return diffs, needsSnapshot
 }
 
-func (w *world) update(t *train, j *journey) {
+func (w *world) update(t *train, j *trainMove) {
 	var steps bool
 	if t.auto {
 		steps = w.driveBySchedule(t, j)
@@ -92,16 +92,16 @@ func (w *world) update(t *train, j *journey) {
 	if t.mascon > 0 && t.body.Power() <= 0 {
 		t.mascon = 0
 	}
-	distance, err := t.body.Step(&t.Motion, t.mascon)
+	distance, err := w.step(t)
 	if err == nil {
 		err = w.move(t, distance, j)
 	}
 	if err != nil {
-		t.Motion, j.unfollowable = sim.Motion{}, true
+		t.Motion, j.needsSnapshot = sim.Motion{}, true
 	}
 }
 
-func (w *world) driveByHand(t *train, j *journey) bool {
+func (w *world) driveByHand(t *train, j *trainMove) bool {
 	if t.docked {
 		t.docked, t.mascon = false, 0
 		return false
@@ -114,7 +114,7 @@ func (w *world) driveByHand(t *train, j *journey) bool {
 	return true
 }
 
-func (w *world) reverse(t *train, j *journey) bool {
+func (w *world) reverse(t *train, j *trainMove) bool {
 	turned := t.position.Clone()
 	if turned.Reverse(w.rails) != nil {
 		return false
@@ -128,7 +128,7 @@ func (w *world) reverse(t *train, j *journey) bool {
 	return true
 }
 
-func (w *world) move(t *train, distance int32, j *journey) error {
+func (w *world) move(t *train, distance int32, j *trainMove) error {
 	const maxNodesPerTick = 4096
 	j.crossed = append(j.crossed, t.head())
 	for len(j.crossed) < maxNodesPerTick {
@@ -153,15 +153,15 @@ func (w *world) move(t *train, distance int32, j *journey) error {
 		t.position.Extend(w.rails, next)
 		j.crossed, j.diff.ApproachingNodeID = append(j.crossed, next), next.ID
 	}
-	j.unfollowable = true
+	j.needsSnapshot = true
 	return nil
 }
 
-func (w *world) nextNode(t *train, j *journey) *sim.Node {
+func (w *world) nextNode(t *train, j *trainMove) *sim.Node {
 	if t.auto {
 		path := w.pathFrom(&t.position, t.stop)
 		if len(path) < 2 {
-			t.auto, t.mascon, t.Accumulated, j.unfollowable = false, 0, 0, true
+			t.auto, t.mascon, t.Accumulated, j.needsSnapshot = false, 0, 0, true
 			return nil
 		}
 		t.remaining = w.rails.Length(path)
@@ -170,7 +170,7 @@ func (w *world) nextNode(t *train, j *journey) *sim.Node {
 	branches := w.leftToRight(t.head())
 	switch count := int32(len(branches)); count {
 	case 0:
-		t.Speed = 0
+		w.stopAtDeadEnd(t)
 		return nil
 	case 1:
 		return branches[0]

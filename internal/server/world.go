@@ -38,10 +38,10 @@ type world struct {
 	// platforms are the tracks inside a station, by trackKey.
 	platforms map[[2]int32]bool
 
-	trains []*train
-	byID   map[protocol.GUID]*train
-	byCar  map[protocol.CarID]*train
-	life   *life
+	trains     []*train
+	byID       map[protocol.GUID]*train
+	byCar      map[protocol.CarID]*train
+	background *backgroundEvents
 }
 
 func newWorld(config WorldConfig, seed uint64) (*world, error) {
@@ -51,7 +51,7 @@ func newWorld(config WorldConfig, seed uint64) (*world, error) {
 		blocks: map[protocol.BlockPosition]bool{}, stations: map[protocol.BlockPosition]*sim.Node{}, platforms: map[[2]int32]bool{},
 		byID: map[protocol.GUID]*train{}, byCar: map[protocol.CarID]*train{},
 	}
-	w.railType = w.newGUID()
+	w.railType = newGUID(w.random)
 	layout, err := config.layout(w.random)
 	if err != nil {
 		return nil, err
@@ -59,15 +59,15 @@ func newWorld(config WorldConfig, seed uint64) (*world, error) {
 	if err := w.build(layout); err != nil {
 		return nil, err
 	}
-	if config.lively() {
-		w.life = &life{plans: layout.Trains, points: int32(len(layout.Points))}
+	if config.hasBackgroundEvents() {
+		w.background = &backgroundEvents{plans: layout.Trains, points: int32(len(layout.Points))}
 	}
 	return w, nil
 }
 
-func (w *world) newGUID() (id protocol.GUID) {
-	binary.BigEndian.PutUint64(id[:], w.random.Uint64())
-	binary.BigEndian.PutUint64(id[8:], w.random.Uint64())
+func newGUID(random *rand.Rand) (id protocol.GUID) {
+	binary.BigEndian.PutUint64(id[:], random.Uint64())
+	binary.BigEndian.PutUint64(id[8:], random.Uint64())
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
 	return id
 }
@@ -100,7 +100,7 @@ func (w *world) setCars(t *train, cars []protocol.Car) {
 }
 
 func (w *world) announce(t *train) {
-	event := &protocol.TrainSnapshot{TrainID: t.id, Snapshot: new(t.snapshot())}
+	event := &protocol.TrainSnapshot{TrainID: t.id, Snapshot: &w.stream.asSent([]protocol.Train{t.snapshot()})[0]}
 	event.ServerTick, event.TickSequenceID = w.stream.nextID()
 	w.stream.broadcast(event)
 }

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"slices"
+
+	"example.com/trainbot/protocol"
+)
+
+func idFaults() []*faultType {
+	ids := sizeRange{"ids", 1, 8, false}
+	return []*faultType{
+		{name: "hash-id-ahead", size: ids, help: "every hash has an id N too high", install: func(f *fault) { shiftHashID(f, uint32(f.Size)) }},
+		{name: "hash-id-reused", help: "every hash has the id of the entry before it", install: func(f *fault) { shiftHashID(f, ^uint32(0)) }},
+		{name: "ids-run-on", help: "ids do not start again with each tick", install: runIDsOn},
+		{name: "ids-from-zero", help: "each tick's ids start at 0", install: startIDsAtZero},
+		{name: "event-id-reused", help: "one train's snapshot has the id of the entry before it", install: reuseEventID},
+		{name: "snapshot-takes-id", help: "each full snapshot uses up an id, which the other players miss", install: takeIDForSnapshot},
+		{name: "watermark-behind", help: "a joiner's snapshots claim the id before the last", install: lowerWatermark},
+	}
+}
+
+func shiftHashID(f *fault, by uint32) {
+	f.editHash = func(b *protocol.TickDiffBundle, tick uint32) {
+		b.HashTickSequenceID += by
+		f.report(FaultReport{Tick: tick})
+	}
+}
+
+func runIDsOn(f *fault) {
+	var hashID uint32
+	f.tickEnded = func() { hashID = f.world.stream.seq + 1 }
+	f.beforeMove = func() {
+		f.world.stream.seq = hashID
+		f.report(f.effect(nil, ""))
+	}
+}
+
+func startIDsAtZero(f *fault) {
+	f.editBundle = func(b *protocol.TickDiffBundle) {
+		b.DiffTickSequenceID, f.world.stream.seq = 0, 0
+		f.report(f.effect(nil, ""))
+	}
+}
+
+// reuseEventID changes a weight too, so that a client which drops the event as a repeat has missed something.
+func reuseEventID(f *fault) {
+	f.afterBundle = func() {
+		if f.reported {
+			return
+		}
+		if t := f.pickTrain(anyTrain); t != nil {
+			f.world.addWeight(t, 0, kilograms.standard)
+			f.world.stream.seq--
+			f.world.announce(t)
+			f.report(f.effect(nil, ""))
+		}
+	}
+}
+
+func takeIDForSnapshot(f *fault) {
+	f.beforeSnapshot = func(asker *peer) {
+		f.world.stream.nextID()
+		if slices.ContainsFunc(f.world.stream.subscribers, func(p *peer) bool { return p != asker }) {
+			f.report(f.effect(nil, ""))
+		}
+	}
+}
+
+func lowerWatermark(f *fault) {
+	f.editJoin = func(j *joinState) {
+		if j.seq > 0 {
+			j.seq--
+			f.report(j.effect(f, nil, ""))
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package server_test
+
+import (
+	"fmt"
+	"net"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+)
+
+// memoryServer is a server in a synctest bubble, whose clients are bare replicas.
+type memoryServer struct {
+	*server.Server
+	t       *testing.T
+	clients []*memoryClient
+	reports []server.FaultReport
+}
+
+func inMemory(t *testing.T, config server.Config, test func(*memoryServer)) {
+	synctest.Test(t, func(t *testing.T) {
+		m := &memoryServer{t: t}
+		config.OnFault = func(report server.FaultReport) { m.reports = append(m.reports, report) }
+		var err error
+		m.Server, err = server.New(config)
+		require.NoError(t, err)
+		defer func() { require.NoError(t, m.Close()) }()
+		test(m)
+	})
+}
+
+func (m *memoryServer) serve() {
+	synctest.Wait()
+	m.ServeRequests()
+	synctest.Wait()
+}
+
+func (m *memoryServer) step(ticks int) {
+	for range ticks {
+		m.Tick()
+		m.serve()
+	}
+}
+
+// connect sends a handshake, which the next serve answers.
+func (m *memoryServer) connect(encoding protocol.Encoding) *memoryClient {
+	c := &memoryClient{encoding: encoding, requests: make(chan []byte), closed: make(chan struct{})}
+	m.clients = append(m.clients, c)
+	m.Accept(c)
+	c.send(&protocol.Handshake{Identity: fmt.Sprint("steam:", len(m.clients))})
+	return c
+}
+
+func (m *memoryServer) join(encoding protocol.Encoding) *memoryClient {
+	c := m.connect(encoding)
+	m.serve()
+	return c
+}
+
+// problems lists what the clients have noticed.
+func (m *memoryServer) problems() (all []string) {
+	for _, c := range m.clients {
+		if c.problem != "" {
+			all = append(all, c.problem)
+		}
+	}
+	return all
+}
+
+// memoryClient is the server's end of a connection, and takes in each frame as it is written.
+type memoryClient struct {
+	encoding protocol.Encoding
+	requests chan []byte
+	closed   chan struct{}
+	closing  sync.Once
+	// blocked makes writes wait, as on a full socket.
+	blocked bool
+
+	snapshot reconcile.Snapshot
+	replica  *reconcile.Replica
+	problem  string
+}
+
+func (c *memoryClient) send(request protocol.Request) {
+	c.requests <- c.encoding.EncodeCall(request.Tag(), 1, request)
+	synctest.Wait()
+}
+
+func (c *memoryClient) Encoding() protocol.Encoding { return c.encoding }
+func (c *memoryClient) ClientAddr() string          { return "memory" }
+
+func (c *memoryClient) Close() error {
+	c.closing.Do(func() { close(c.closed) })
+	return nil
+}
+
+func (c *memoryClient) ReadFrame() ([]byte, error) {
+	select {
+	case frame := <-c.requests:
+		return frame, nil
+	case <-c.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (c *memoryClient) WriteFrame(frame []byte) error {
+	if c.blocked {
+		<-c.closed
+		return net.ErrClosed
+	}
+	envelope, err := c.encoding.Decode(frame, nil)
+	switch {
+	case c.problem != "" || (err == nil && envelope.Event == nil):
+	case err != nil:
+	case c.replica != nil:
+		c.replica.Receive(envelope.Event)
+	case c.snapshot.Take(envelope.Event) && c.snapshot.Complete():
+		c.replica, err = reconcile.Load(c.snapshot, reconcile.Options{Data: server.TrainData()})
+	}
+	if err != nil {
+		c.problem = err.Error()
+	} else if c.problem == "" && c.replica != nil && c.replica.Halted() {
+		c.problem = fmt.Sprint("halted at ", c.replica.Applied())
+	}
+	return nil
+}
