@@ -118,6 +118,7 @@ func ParseFault(text string) (Fault, error) {
 // RandomFault draws a desync from a seed: first one of the eight kinds, then a fault of that kind, a tick up to
 // lastTick (0 one time in eight), and a size whose magnitude is spread evenly over the powers of two. None needs a
 // player to act, but some need a second player, or one who joins after the tick, or wait for a train to dock or turn.
+// A slip in the last bit of a small term may be rounded away at every step, and then never acts.
 func RandomFault(seed uint64, lastTick uint32) Fault {
 	random := rand.New(rand.NewPCG(seed, 0x6661756C74))
 	kind := faultKinds[random.IntN(len(faultKinds))]

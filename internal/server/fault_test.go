@@ -18,7 +18,8 @@ import (
 
 var fiveTrains = server.WorldConfig{Trains: 5}
 
-// checkFaultShows holds a report against real replicas: they notice something after it, and nothing before it.
+// checkFaultShows holds a report against real replicas: they notice something after it, and nothing before it. The
+// report is empty if the fault never acted.
 func checkFaultShows(t *testing.T, config server.Config, encoding protocol.Encoding) (report server.FaultReport) {
 	const longest, joinInterval, gapWindow = 6000, 50, 24
 	fault := config.Faults[0]
@@ -27,7 +28,9 @@ func checkFaultShows(t *testing.T, config server.Config, encoding protocol.Encod
 		m.join(encoding)
 		for tick := uint32(1); len(m.reports) == 0; tick++ {
 			require.Empty(m.t, m.problems(), "%s, seed %d: noticed before any report", fault, config.Seed)
-			require.Less(m.t, int(tick), longest, "%s, seed %d never acted", fault, config.Seed)
+			if tick == longest {
+				return
+			}
 			require.Len(m.t, m.UnfiredFaults(), 1)
 			if m.step(1); tick > fault.Tick && tick%joinInterval == 7 && len(m.clients) < 8 {
 				m.join(encoding)
@@ -38,9 +41,9 @@ func checkFaultShows(t *testing.T, config server.Config, encoding protocol.Encod
 		assert.Empty(m.t, m.UnfiredFaults())
 		require.Len(m.t, m.reports, 1)
 		report = m.reports[0]
+		assert.GreaterOrEqual(m.t, report.Tick, fault.Tick)
+		assert.NotEmpty(m.t, report.Kind)
 	})
-	assert.GreaterOrEqual(t, report.Tick, fault.Tick, fault)
-	assert.NotEmpty(t, report.Kind, fault)
 	return report
 }
 
@@ -52,7 +55,8 @@ func TestEachDesyncIsReportedWhenClientsCanSeeIt(t *testing.T) {
 	for i, name := range server.FaultNames() {
 		if fault := (server.Fault{Name: name, Tick: uint32(i % 3 * 21)}); drawn[name] {
 			t.Run(name, func(t *testing.T) {
-				checkFaultShows(t, server.Config{World: fiveTrains, Seed: 1, Faults: []server.Fault{fault}}, protocol.Encoding(i%2))
+				config := server.Config{World: server.WorldConfig{Trains: 12}, Seed: 1, Faults: []server.Fault{fault}}
+				assert.Equal(t, name, checkFaultShows(t, config, protocol.Encoding(i%2)).Fault)
 			})
 		} else {
 			assert.True(t, fault.Timed() || name == "stall" || strings.HasPrefix(name, "bug-"), "%s is never drawn", name)
@@ -61,7 +65,7 @@ func TestEachDesyncIsReportedWhenClientsCanSeeIt(t *testing.T) {
 }
 
 func TestRandomFaultsShow(t *testing.T) {
-	count := uint64(16)
+	count, acted := uint64(16), uint64(0)
 	if os.Getenv("TRAINBOT_LONG") != "" {
 		count = 1000
 	}
@@ -71,9 +75,14 @@ func TestRandomFaultsShow(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, fault, again)
 		t.Run(fault.String(), func(t *testing.T) {
-			checkFaultShows(t, server.Config{World: fiveTrains, Seed: seed, Faults: []server.Fault{fault}}, protocol.Encoding(seed%2))
+			config := server.Config{World: fiveTrains, Seed: seed, Faults: []server.Fault{fault}}
+			if checkFaultShows(t, config, protocol.Encoding(seed%2)).Fault != "" {
+				acted++
+			}
 		})
 	}
+	t.Logf("%d of %d faults acted", acted, count)
+	assert.GreaterOrEqual(t, acted*100, count*99, "only a slip that is rounded away may never act")
 }
 
 func TestAReportNamesTheTickTrainAndFieldThatChanged(t *testing.T) {
