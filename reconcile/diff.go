@@ -77,8 +77,8 @@ func jsonValue[T any](v T) json.RawMessage {
 func (r *Replica) compare(incident *Incident, reference Snapshot) *sim.World {
 	rails := r.options.Shared.graph(&reference.Rails.Snapshot)
 	d := differ{found: []Difference{}}
-	d.trains(r.world, reference.Trains.Snapshots)
-	d.rails(r.world.Rails(), rails)
+	d.trains(r.World(), reference.Trains.Snapshots)
+	d.rails(r.World().Rails(), rails)
 	incident.DiffTick, incident.Diff, incident.DiffOmitted = new(r.Applied().Tick()), d.found, d.omitted
 	if len(d.found) == 0 {
 		incident.DiffNote = fmt.Sprintf("the diff is empty: the states agree again at tick %d", *incident.DiffTick)
@@ -88,7 +88,7 @@ func (r *Replica) compare(incident *Incident, reference Snapshot) *sim.World {
 	for _, difference := range d.found {
 		id, placed := difference.Train, len(incident.Bogies)
 		if id != nil && placed < maxPlacedTrains && (placed == 0 || incident.Bogies[placed-1].Train != *id) {
-			incident.Bogies = append(incident.Bogies, TrainPlaces{*id, lanes.cars(r.world, *id), lanes.cars(restored, *id)})
+			incident.Bogies = append(incident.Bogies, TrainPlaces{*id, lanes.cars(r.World(), *id), lanes.cars(restored, *id)})
 		}
 	}
 	return restored

@@ -98,7 +98,7 @@ type audit struct {
 // Audit compares the replica with a fresh snapshot as it passes that snapshot's watermark. A difference is reported
 // after the next real hash has matched: the stream is then right, and what late joiners get is wrong.
 func (r *Replica) Audit(reference Snapshot) {
-	if r.fault == nil && r.audit == nil && r.world != nil && r.at.HashDue != 0 && reference.Watermark() >= r.Applied() {
+	if r.fault == nil && r.audit == nil && r.World() != nil && r.at.HashDue != 0 && reference.Watermark() >= r.Applied() {
 		r.audit = &audit{reference: reference}
 		r.checkAudit()
 	}
@@ -129,7 +129,7 @@ func (r *Replica) checkAudit() {
 }
 
 func (r *Replica) sameHashes(other *sim.World) bool {
-	return other.TrainsHash(r.scheme) == r.world.TrainsHash(r.scheme) && other.Rails().Hash(r.scheme) == r.world.Rails().Hash(r.scheme)
+	return other.TrainsHash(r.scheme) == r.World().TrainsHash(r.scheme) && other.Rails().Hash(r.scheme) == r.World().Rails().Hash(r.scheme)
 }
 
 func (r *Replica) concludeAudit() {

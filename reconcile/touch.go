@@ -43,7 +43,7 @@ func (i *Incident) addContext() {
 		if tick > i.FirstBadTick || len(i.Diff) == 0 {
 			continue
 		}
-		for _, touch := range touches(event) {
+		for _, touch := range Touches(event) {
 			if len(i.Events) < maxTouches && ((touch.Train != nil && trains[*touch.Train]) || (touch.Node != nil && nodes[*touch.Node])) {
 				touch.Tick, touch.Seq = tick, seq
 				i.Events = append(i.Events, touch)
@@ -70,7 +70,8 @@ func (e *Evidence) ordered() []protocol.Ordered {
 	return slices.CompactFunc(events, func(a, b protocol.Ordered) bool { return byID(a, b) == 0 })
 }
 
-func touches(event protocol.Ordered) []Touch {
+// Touches says what an event does to each train or node. It leaves Tick and Seq to the caller.
+func Touches(event protocol.Ordered) []Touch {
 	switch e := event.(type) {
 	case *protocol.TickDiffBundle:
 		all := make([]Touch, len(e.Diffs))

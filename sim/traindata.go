@@ -147,3 +147,6 @@ func (d *TrainData) MasconMax() int32 { return int32(d.masconMax) }
 
 // Brake is the full brake's deceleration in m/s².
 func (d *TrainData) Brake() float64 { return d.brake }
+
+// Drag returns the coefficients of rolling friction and of air resistance, which train.json gives in ten-millionths.
+func (d *TrainData) Drag() (friction, air float64) { return d.friction, d.air }
