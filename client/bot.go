@@ -153,7 +153,7 @@ func (b *Bot) View(read func(*reconcile.Replica)) bool {
 	return b.replica != nil
 }
 
-// Checkpoint saves the bot's replica, with the bogie lanes and routes in use.
+// Checkpoint saves the bot's replica, with its bogie lanes and the routes in use.
 func (b *Bot) Checkpoint() (*reconcile.Checkpoint, error) {
 	var checkpoint *reconcile.Checkpoint
 	err := ErrNotJoined

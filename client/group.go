@@ -25,10 +25,15 @@ type GroupOptions struct {
 	WitnessName string
 	// MaxDials caps concurrent dials. Zero means DefaultMaxDials.
 	MaxDials int
+	// ShareReplicas lets bots whose whole world is equal, and that receive the same events, simulate it once between
+	// them. Each bot still checks every hash, and its counts, incidents and hooks are what they would be alone. A bot
+	// that receives anything else goes on with a world of its own, until that is equal to another's again.
+	ShareReplicas bool
 }
 
 // Group is what the bots of one run against one server share: decoded messages, the rail graph, the hash scheme and
-// the witness. Each bot still simulates and hashes its own replica. It is safe for concurrent use.
+// the witness. Each bot simulates and hashes its own replica, unless GroupOptions.ShareReplicas is set. It is
+// safe for concurrent use.
 type Group struct {
 	decoder *wire.Decoder
 	shared  reconcile.Shared
@@ -40,12 +45,15 @@ type Group struct {
 	data      *sim.TrainData
 	dataText  string
 	firstTick *uint32
+	// replicas counts the bots that have loaded a replica and not ended.
+	replicas, peakReplicas int
 }
 
 // NewGroup returns an empty group.
 func NewGroup(options GroupOptions) *Group {
 	return &Group{
 		decoder: wire.NewDecoder(options.Skips),
+		shared:  reconcile.Shared{ShareWorlds: options.ShareReplicas},
 		dials:   make(chan struct{}, cmp.Or(options.MaxDials, DefaultMaxDials)),
 		witness: witness{name: cmp.Or(options.WitnessName, DefaultName+"-witness"), turn: make(chan struct{}, 1)},
 	}
@@ -53,6 +61,24 @@ func NewGroup(options GroupOptions) *Group {
 
 // Scheme returns the server's hash scheme, once it has been recognised.
 func (g *Group) Scheme() (sim.Scheme, bool) { return g.shared.Scheme() }
+
+// PeakReplicas returns the most replicas that have been alive at once. Bots that shared a world count as one. Bots
+// that check order only have none to share, and count as one each.
+func (g *Group) PeakReplicas() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if worlds := g.shared.PeakWorlds(); worlds > 0 {
+		return min(worlds, g.peakReplicas)
+	}
+	return g.peakReplicas
+}
+
+func (g *Group) countReplicas(change int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.replicas += change
+	g.peakReplicas = max(g.peakReplicas, g.replicas)
+}
 
 // trainData parses what the server sent, once for all bots.
 func (g *Group) trainData(text string) (data *sim.TrainData, fresh bool, err error) {

@@ -134,6 +134,8 @@ func (s *session) load(snapshot reconcile.Snapshot) error {
 	defer b.mu.Unlock()
 	if b.replica != nil {
 		b.earlier.Stats = b.earlier.Add(b.replica.Stats())
+	} else {
+		b.options.Group.countReplicas(1)
 	}
 	replica.AnnounceCars(b.replica)
 	b.replica = replica

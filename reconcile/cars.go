@@ -32,8 +32,8 @@ func (r *Replica) AnnounceCars(previous *Replica) {
 
 func (r *Replica) allCars() []CarChange {
 	var cars []CarChange
-	if r != nil && r.world != nil {
-		for train := range r.world.Trains() {
+	if r != nil && r.hasWorld() {
+		for train := range r.World().Trains() {
 			cars = append(cars, carsOf(train)...)
 		}
 	}
@@ -42,7 +42,7 @@ func (r *Replica) allCars() []CarChange {
 
 func (r *Replica) carsTouchedBy(event protocol.Ordered) []CarChange {
 	if snapshot, ok := event.(*protocol.TrainSnapshot); ok {
-		if train := r.world.Train(snapshot.Subject()); train != nil {
+		if train := r.World().Train(snapshot.Subject()); train != nil {
 			return carsOf(train)
 		}
 	}

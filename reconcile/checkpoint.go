@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"errors"
-	"slices"
 
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/protocol"
@@ -11,17 +10,16 @@ import (
 )
 
 // Checkpoint is a replica's whole state at one moment: the world with its unhashed fields, the train data, the
-// messages that were waiting, and the bogie lanes and path owners that were in use.
+// messages that were waiting, the bogie lanes, and the path owners that were in use.
 type Checkpoint struct {
-	applied  buffer.TickUnifiedID
-	at       progress
-	scheme   sim.Scheme
-	hasWorld bool
-	world    sim.World
-	pending  []protocol.Ordered
-	lanes    []Lane
-	bogies   []CarBogies
-	routes   []RouteState
+	applied buffer.TickUnifiedID
+	at      progress
+	scheme  sim.Scheme
+	world   *sim.World // nil if only order was checked
+	pending []protocol.Ordered
+	// loaded is what a saved checkpoint held. Any other works its bogies out from its world.
+	loaded *bogieTable
+	routes []RouteState
 }
 
 // RouteState is the owner of one train's route.
@@ -48,16 +46,12 @@ func (r *Replica) Checkpoint() (*Checkpoint, error) {
 }
 
 func (r *Replica) capture(c *Checkpoint) {
-	c.applied, c.at, c.scheme, c.hasWorld = r.Applied(), r.at, r.scheme, r.world != nil
-	c.pending, c.bogies, c.routes = c.pending[:0], nil, nil
+	c.applied, c.at, c.scheme = r.Applied(), r.at, r.scheme
+	c.pending, c.routes = c.pending[:0], nil
 	if r.buffer.Len() > 0 {
 		c.pending = r.Pending()
 	}
-	if c.hasWorld {
-		r.world.CopyTo(&c.world)
-		c.bogies = r.views.bogiesInUse(r.world)
-		c.lanes = slices.Clip(r.views.lanes)
-	}
+	r.saveWorld(c)
 	if r.options.Routes != nil {
 		c.routes = r.options.Routes()
 	}
@@ -65,8 +59,9 @@ func (r *Replica) capture(c *Checkpoint) {
 
 func (c *Checkpoint) clone() *Checkpoint {
 	clone := *c
-	if clone.world = (sim.World{}); c.hasWorld {
-		c.world.CopyTo(&clone.world)
+	if c.world != nil {
+		clone.world = new(sim.World)
+		c.world.CopyTo(clone.world)
 	}
 	return &clone
 }
@@ -75,13 +70,47 @@ func (c *Checkpoint) clone() *Checkpoint {
 func (c *Checkpoint) Applied() buffer.TickUnifiedID { return c.applied }
 
 // Data returns the train data that the checkpoint ran on, or nil if only order was checked.
-func (c *Checkpoint) Data() *sim.TrainData { return c.world.Data() }
+func (c *Checkpoint) Data() *sim.TrainData {
+	if c.world == nil {
+		return nil
+	}
+	return c.world.Data()
+}
 
 // Lanes returns the table that the entities of Bogies index.
-func (c *Checkpoint) Lanes() []Lane { return c.lanes }
+func (c *Checkpoint) Lanes() []Lane { return c.bogieTable().lanes }
 
-// Bogies returns the bogies of the trains whose car views had been asked for.
-func (c *Checkpoint) Bogies() []CarBogies { return c.bogies }
+// Bogies returns the bogies of every car. A checkpoint that an earlier release saved has those of some trains only.
+func (c *Checkpoint) Bogies() []CarBogies { return c.bogieTable().bogies }
+
+// bogieTable is every car's bogies, with entities that index lanes.
+type bogieTable struct {
+	lanes  []Lane
+	bogies []CarBogies
+}
+
+func (c *Checkpoint) bogieTable() (table bogieTable) {
+	if c.loaded != nil {
+		return *c.loaded
+	}
+	if c.world == nil {
+		return table
+	}
+	entities := map[Lane]lane.Entity{noLane: lane.Null}
+	renumber := func(b Bogie) lane.TrainBogieLane {
+		if _, known := entities[b.Edge]; !known {
+			entities[b.Edge], table.lanes = lane.Entity(len(table.lanes)), append(table.lanes, b.Edge)
+		}
+		b.Lane = entities[b.Edge]
+		return b.TrainBogieLane
+	}
+	for train := range c.world.Trains() {
+		for _, car := range carViews(c.world, train.ID) {
+			table.bogies = append(table.bogies, CarBogies{train.ID, car.Car, renumber(car.Front), renumber(car.Rear)})
+		}
+	}
+	return table
+}
 
 // Routes returns the owners of the routes that had been asked for.
 func (c *Checkpoint) Routes() []RouteState { return c.routes }
@@ -93,14 +122,13 @@ func Resume(c *Checkpoint, options Options) (*Replica, error) {
 	r := newReplica(c.applied, options)
 	r.at, r.scheme = c.at, c.scheme
 	if options.Data != nil {
-		if !c.hasWorld {
+		if c.world == nil {
 			return nil, errors.New("the checkpoint has no world: only order was checked")
 		}
 		var err error
-		if r.world, err = sim.RestoreWorld(options.Data, new(c.world.State())); err != nil {
+		if r.own, err = sim.RestoreWorld(options.Data, new(c.world.State())); err != nil {
 			return nil, err
 		}
-		r.views.restore(c.lanes, c.bogies)
 	}
 	for _, event := range c.pending {
 		if err := r.enqueue(event); err != nil {

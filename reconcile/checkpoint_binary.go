@@ -32,11 +32,12 @@ type savedCheckpoint struct {
 
 // MarshalBinary gives a versioned form that later releases can read.
 func (c *Checkpoint) MarshalBinary() ([]byte, error) {
+	table := c.bogieTable()
 	saved := savedCheckpoint{
 		Version: checkpointVersion, Applied: c.applied, Progress: c.at, Scheme: c.scheme,
-		Lanes: c.lanes, Bogies: c.bogies, Routes: c.routes,
+		Lanes: table.lanes, Bogies: table.bogies, Routes: c.routes,
 	}
-	if c.hasWorld {
+	if c.world != nil {
 		saved.TrainData, saved.World = c.Data().Text(), new(c.world.State())
 	}
 	for _, event := range c.pending {
@@ -66,8 +67,8 @@ func (c *Checkpoint) UnmarshalBinary(data []byte) error {
 		return fmt.Errorf("the checkpoint has format version %d, and this trainbot reads %d", saved.Version, checkpointVersion)
 	}
 	*c = Checkpoint{
-		applied: saved.Applied, at: saved.Progress, scheme: saved.Scheme, hasWorld: saved.World != nil,
-		lanes: saved.Lanes, bogies: saved.Bogies, routes: saved.Routes,
+		applied: saved.Applied, at: saved.Progress, scheme: saved.Scheme,
+		loaded: &bogieTable{saved.Lanes, saved.Bogies}, routes: saved.Routes,
 	}
 	for _, frame := range saved.Pending {
 		envelope, err := protocol.CBOR.Decode(frame, saved.Skips)
@@ -77,16 +78,15 @@ func (c *Checkpoint) UnmarshalBinary(data []byte) error {
 		}
 		c.pending = append(c.pending, event)
 	}
-	if !c.hasWorld {
+	if saved.World == nil {
 		return nil
 	}
 	trainData, err := sim.ParseTrainData([]byte(saved.TrainData))
 	if err != nil {
 		return fmt.Errorf("the checkpoint's train data: %w", err)
 	}
-	world, err := sim.RestoreWorld(trainData, saved.World)
-	if err == nil {
-		world.CopyTo(&c.world)
+	if c.world, err = sim.RestoreWorld(trainData, saved.World); err == nil {
+		c.world.Rails().Freeze()
 	}
 	return err
 }

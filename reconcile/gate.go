@@ -14,16 +14,17 @@ func (r *Replica) gate(bundle *protocol.TickDiffBundle) {
 	// Belt and fluid hashes are not ours to check, so they have no say in what counts as a dummy.
 	isReal := bundle.UnitsHash != protocol.DummyHash || bundle.RailGraphHash != protocol.DummyHash
 	switch {
-	case r.world == nil:
+	case !r.hasWorld():
 		r.at.LastGood = tick.Number
 	case isReal:
-		trains, rails := r.world.TrainsHash(r.scheme), r.world.Rails().Hash(r.scheme)
+		trains, rails := r.hashes()
 		if trains != bundle.UnitsHash || rails != bundle.RailGraphHash {
 			r.stats.Mismatched++
 			r.halt(KindMismatch, tick.Number, describeHashes(trains, bundle.UnitsHash, rails, bundle.RailGraphHash))
 			return
 		}
 		r.stats.Verified++
+		r.mergeWorld()
 		tick.Verified, r.at.LastGood, r.at.HashDue = true, tick.Number, uint64(tick.Number)+UnverifiedTicks
 		if r.audit != nil {
 			r.concludeAudit()

@@ -58,8 +58,9 @@ func (h *history) add(message protocol.Message) error {
 	return nil
 }
 
+// due picks the same ticks for every replica, whenever it joined, so that their checkpoints can hold one shared world.
 func (h *history) due(lastGood uint32) bool {
-	return lastGood-h.newerGood >= checkpointTicks || h.added > checkpointWeight
+	return lastGood/checkpointTicks != h.newerGood/checkpointTicks || h.added > checkpointWeight
 }
 
 func (r *Replica) rotateHistory() {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"example.com/trainbot/buffer"
+	"example.com/trainbot/internal/cohort"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -76,7 +77,9 @@ type progress struct {
 // To go on, load a new one.
 type Replica struct {
 	buffer buffer.TrainUnitFutureMessageBuffer[protocol.Ordered]
-	world  *sim.World
+	// The world is either the replica's own or shared with others. Both are nil when only order is checked.
+	own    *sim.World
+	shared *cohort.State
 	scheme sim.Scheme
 	at     progress
 	stats  Stats
@@ -86,7 +89,6 @@ type Replica struct {
 	audit   *audit
 	options Options
 	history history
-	views   views
 	unknown []unknownTag
 }
 
@@ -117,7 +119,7 @@ func Load(snapshot Snapshot, options Options) (*Replica, error) {
 			incident.UnknownHash = true
 			return nil, incident
 		}
-		r.world, err = sim.NewWorld(options.Data, rails, snapshot.Trains.Snapshots)
+		err = r.loadWorld(rails, snapshot.Trains)
 		if misfit := snapshot.misfit(r.scheme, rails); misfit != "" {
 			r.halt(KindMismatch, tick, misfit)
 		} else if err != nil {
@@ -125,13 +127,11 @@ func Load(snapshot Snapshot, options Options) (*Replica, error) {
 		}
 	}
 	if r.fault == nil {
+		r.mergeWorld()
 		r.rotateHistory()
 	}
 	return r, nil
 }
-
-// World returns the trains and rails, for reading. It is nil when only order is checked.
-func (r *Replica) World() *sim.World { return r.world }
 
 // Scheme returns the hash scheme in use.
 func (r *Replica) Scheme() sim.Scheme { return r.scheme }
@@ -220,7 +220,7 @@ func (r *Replica) drain() {
 }
 
 func (r *Replica) apply(event protocol.Ordered) {
-	watchCars := r.options.OnCar != nil && r.world != nil
+	watchCars := r.options.OnCar != nil && r.hasWorld()
 	var before []CarChange
 	if watchCars {
 		before = r.carsTouchedBy(event)
@@ -242,14 +242,4 @@ func (r *Replica) apply(event protocol.Ordered) {
 	if r.options.OnApplied != nil {
 		r.options.OnApplied(event)
 	}
-}
-
-func (r *Replica) mutate(event protocol.Ordered) (moved bool, err error) {
-	if r.world == nil {
-		return false, nil
-	}
-	if bundle, ok := event.(*protocol.TickDiffBundle); ok {
-		return r.world.Tick(bundle.Diffs)
-	}
-	return false, r.world.Apply(event)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"example.com/trainbot/internal/cohort"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -20,6 +21,11 @@ const (
 // Shared is what the replicas of one run have in common: the hash scheme, which the first snapshot decides, and one
 // copy of each recent rail graph. The zero value is ready, and it is safe for concurrent use.
 type Shared struct {
+	// ShareWorlds lets replicas whose worlds are equal, and that apply the same events, simulate once between them.
+	// Each still orders and checks its own messages, and reports what it would alone. Set it before the first Load.
+	ShareWorlds bool
+	worlds      cohort.Pool
+
 	mu      sync.Mutex
 	decided bool
 	scheme  sim.Scheme
@@ -41,6 +47,9 @@ func (s *Shared) Scheme() (sim.Scheme, bool) {
 	defer s.mu.Unlock()
 	return s.scheme, s.decided && s.unknown == nil
 }
+
+// PeakWorlds returns the most worlds that have been simulated through any one tick, under ShareWorlds.
+func (s *Shared) PeakWorlds() int { return s.worlds.Peak() }
 
 func (s *Shared) recognise(snapshot Snapshot, rails *sim.Graph) (sim.Scheme, error) {
 	s.mu.Lock()

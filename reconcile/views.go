@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"iter"
 	"math"
 
 	"example.com/trainbot/protocol"
@@ -34,80 +35,67 @@ type CarView struct {
 }
 
 // Cars returns the views of a train's cars, head first, or nil if there is no such train. They are worked out on
-// each call, so a bot that never asks pays nothing.
+// each call, so a bot that never asks pays nothing, and asking changes nothing.
 func (r *Replica) Cars(train protocol.GUID) []CarView {
-	if r.world == nil || r.world.Train(train) == nil {
+	if !r.hasWorld() {
 		return nil
 	}
-	r.views.use(train)
-	return r.views.cars(r.world, train)
+	return carViews(r.World(), train)
 }
 
-// Entity returns the index of a lane in this replica's table.
-func (r *Replica) Entity(l Lane) lane.Entity { return r.views.entity(l) }
+// Entity returns the number of a lane, or lane.Null if the rails have no such lane. It depends on the rails alone, so
+// it is the same in every replica that has them.
+func (r *Replica) Entity(l Lane) lane.Entity {
+	if !r.hasWorld() {
+		return lane.Null
+	}
+	return entityOf(r.World().Rails(), l)
+}
 
-// Lane returns the lane that an entity of this replica stands for.
+// Lane returns the lane that an entity stands for, if the rails have it.
 func (r *Replica) Lane(entity lane.Entity) (Lane, bool) {
-	if entity < 0 || int(entity) >= len(r.views.lanes) {
-		return Lane{}, false
-	}
-	return r.views.lanes[entity], true
-}
-
-// views is the lane table, and the trains that have been asked about.
-type views struct {
-	lanes    []Lane
-	entities map[Lane]lane.Entity
-	inUse    map[protocol.GUID]bool
-}
-
-func (v *views) entity(l Lane) lane.Entity {
-	entity, known := v.entities[l]
-	if !known {
-		if v.entities == nil {
-			v.entities = map[Lane]lane.Entity{}
-		}
-		entity = lane.Entity(len(v.lanes))
-		v.entities[l], v.lanes = entity, append(v.lanes, l)
-	}
-	return entity
-}
-
-func (v *views) use(train protocol.GUID) {
-	if v.inUse == nil {
-		v.inUse = map[protocol.GUID]bool{}
-	}
-	v.inUse[train] = true
-}
-
-func (v *views) restore(lanes []Lane, bogies []CarBogies) {
-	for _, l := range lanes {
-		v.entity(l)
-	}
-	for _, car := range bogies {
-		v.use(car.Train)
-	}
-}
-
-func (v *views) bogiesInUse(world *sim.World) []CarBogies {
-	if len(v.inUse) == 0 {
-		return nil
-	}
-	var all []CarBogies
-	wasInUse := v.inUse
-	v.inUse = nil // drops the trains that are gone
-	for train := range world.Trains() {
-		if wasInUse[train.ID] {
-			v.use(train.ID)
-			for _, car := range v.cars(world, train.ID) {
-				all = append(all, CarBogies{train.ID, car.Car, car.Front.TrainBogieLane, car.Rear.TrainBogieLane})
+	if r.hasWorld() {
+		for l, number := range lanesFrom(r.World().Rails(), int32(entity/entitiesPerNode)) {
+			if number == entity {
+				return l, true
 			}
 		}
 	}
-	return all
+	return Lane{}, false
 }
 
-func (v *views) cars(world *sim.World, id protocol.GUID) []CarView {
+const entitiesPerNode = (math.MaxInt32 + 1) / (protocol.MaxNodeID + 1)
+
+var noLane = Lane{protocol.NoNode, protocol.NoNode}
+
+// lanesFrom numbers the lanes that leave a node. Two node ids do not fit in an entity, so it has the first and the low
+// bits of the second. In the rare case that those clash, the later lane takes the next free number.
+func lanesFrom(rails *sim.Graph, from int32) iter.Seq2[Lane, lane.Entity] {
+	return func(yield func(Lane, lane.Entity) bool) {
+		var taken [entitiesPerNode]bool
+		edges := rails.Edges(from)
+		for _, edge := range edges[:min(len(edges), entitiesPerNode)] {
+			low := uint32(edge.ToNodeID) % entitiesPerNode
+			for taken[low] {
+				low = (low + 1) % entitiesPerNode
+			}
+			if taken[low] = true; !yield(Lane{from, edge.ToNodeID}, lane.Entity(from*entitiesPerNode+int32(low))) {
+				return
+			}
+		}
+	}
+}
+
+func entityOf(rails *sim.Graph, wanted Lane) lane.Entity {
+	for l, entity := range lanesFrom(rails, wanted.From) {
+		if l == wanted {
+			return entity
+		}
+	}
+	return lane.Null
+}
+
+func carViews(world *sim.World, id protocol.GUID) []CarView {
 	train := world.Train(id)
 	if train == nil {
 		return nil
@@ -118,8 +106,8 @@ func (v *views) cars(world *sim.World, id protocol.GUID) []CarView {
 	for i := range cars {
 		car := &cars[i]
 		car.Car = train.Car(i).ID
-		car.Front = v.bogie(world, train, ends[i], ahead)
-		car.Rear = v.bogie(world, train, ends[i+1], &car.Front)
+		car.Front = bogieAt(world, train, ends[i], ahead)
+		car.Rear = bogieAt(world, train, ends[i+1], &car.Front)
 		a, b := car.Front.Position, car.Rear.Position
 		car.Position, ahead = protocol.Vec3{X: a.X/2 + b.X/2, Y: a.Y/2 + b.Y/2, Z: a.Z/2 + b.Z/2}, &car.Rear
 	}
@@ -141,10 +129,10 @@ func carEnds(train *sim.Train, data *sim.TrainData) []int32 {
 	return ends
 }
 
-func (v *views) bogie(world *sim.World, train *sim.Train, behindNose int32, ahead *Bogie) Bogie {
+func bogieAt(world *sim.World, train *sim.Train, behindNose int32, ahead *Bogie) Bogie {
 	spot, onTrack := train.Position.SpotBehindNose(world.Rails(), behindNose)
 	if !onTrack {
-		return Bogie{TrainBogieLane: lane.BogieAt(lane.Null, 0), Edge: Lane{protocol.NoNode, protocol.NoNode}}
+		return Bogie{TrainBogieLane: lane.BogieAt(lane.Null, 0), Edge: noLane}
 	}
 	b := Bogie{Edge: Lane{spot.From.ID, spot.To.ID}, Offset: spot.Offset, Position: finite(spot.Point())}
 	curve := lane.Float4{Y: spot.Fraction(), Z: 1, W: 1}
@@ -162,7 +150,7 @@ func (v *views) bogie(world *sim.World, train *sim.Train, behindNose int32, ahea
 			flags |= lane.LaneEndReached
 		}
 	}
-	b.TrainBogieLane = lane.NewTrainBogieLane(v.entity(b.Edge), curve, flags)
+	b.TrainBogieLane = lane.NewTrainBogieLane(entityOf(world.Rails(), b.Edge), curve, flags)
 	return b
 }
 
@@ -173,3 +161,7 @@ func finite(p protocol.Vec3) protocol.Vec3 {
 	}
 	return p
 }
+
+type views struct{}
+
+func (views) cars(world *sim.World, id protocol.GUID) []CarView { return carViews(world, id) }

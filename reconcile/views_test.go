@@ -9,8 +9,10 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
+	"example.com/trainbot/sim/lane"
 )
 
 // behindNose measures a bogie's place from the train's own node list, independently of how the view found it.
@@ -96,19 +98,58 @@ func TestCarEventsFollowUpsertsAndDeletes(t *testing.T) {
 	assert.Equal(t, want, cars)
 }
 
-func TestACheckpointStoresOnlyTheBogiesInUse(t *testing.T) {
-	r := start(t, fixture.LoadTrace(t, "fifty-trains"), reconcile.Options{})
-	views := r.Cars(r.World().TrainAt(3).ID)
+func TestLookingAtCarsChangesNothing(t *testing.T) {
+	trace := fixture.LoadTrace(t, "fifty-trains")
+	looked, untouched := start(t, trace, reconcile.Options{}), start(t, trace, reconcile.Options{})
+	for train := range looked.World().Trains() {
+		looked.Cars(train.ID)
+	}
+	assert.Equal(t, save(t, untouched.Replica), save(t, looked.Replica))
+	last := looked.World().TrainAt(49).ID
+	assert.Equal(t, untouched.Cars(last), looked.Cars(last))
+}
+
+func save(t *testing.T, r *reconcile.Replica) []byte {
 	checkpoint, err := r.Checkpoint()
 	require.NoError(t, err)
 	saved, err := checkpoint.MarshalBinary()
 	require.NoError(t, err)
-	binary, err := views[0].Front.MarshalBinary()
-	require.NoError(t, err)
-	assert.Contains(t, string(saved), string(binary))
+	return saved
+}
 
-	require.NoError(t, checkpoint.UnmarshalBinary(saved))
-	require.Len(t, checkpoint.Bogies(), len(views))
-	assert.Equal(t, views[0].Front.TrainBogieLane, checkpoint.Bogies()[0].Front)
-	assert.Equal(t, views[0].Front.Edge, checkpoint.Lanes()[views[0].Front.Lane])
+func TestACheckpointStoresEveryBogieWithItsLane(t *testing.T) {
+	r := start(t, fixture.LoadTrace(t, "fifty-trains"), reconcile.Options{})
+	var checkpoint reconcile.Checkpoint
+	require.NoError(t, checkpoint.UnmarshalBinary(save(t, r.Replica)))
+	stored := checkpoint.Bogies()
+	for train := range r.World().Trains() {
+		for _, view := range r.Cars(train.ID) {
+			require.Equal(t, view.Car, stored[0].Car)
+			require.Equal(t, view.Front.CurvePosition, stored[0].Front.CurvePosition)
+			require.Equal(t, view.Front.Edge, checkpoint.Lanes()[stored[0].Front.Lane])
+			require.Equal(t, view.Rear.Edge, checkpoint.Lanes()[stored[0].Rear.Lane])
+			stored = stored[1:]
+		}
+	}
+	assert.Empty(t, stored)
+}
+
+func TestEveryLaneHasItsOwnEntity(t *testing.T) {
+	snapshot, from := emptyWorld(1, 0), int32(protocol.MaxNodeID)
+	graph := &snapshot.Rails.Snapshot
+	graph.Nodes = []protocol.RailNode{{ID: from}}
+	for _, to := range []int32{2047, 2047 + 2048, 0, 2048, 7} {
+		graph.Connections = append(graph.Connections, protocol.RailEdge{FromNodeID: from, ToNodeID: to})
+	}
+	graph.GraphHash = sim.NewGraph(graph).Hash(sim.Additive)
+	r := load(t, snapshot, reconcile.Options{Data: fixture.LoadTrace(t, "fifty-trains").Data})
+	for _, edge := range graph.Connections {
+		want := reconcile.Lane{From: from, To: edge.ToNodeID}
+		got, found := r.Lane(r.Entity(want))
+		assert.True(t, found)
+		assert.Equal(t, want, got)
+	}
+	assert.Equal(t, lane.Null, r.Entity(reconcile.Lane{From: from, To: 8}))
+	_, found := r.Lane(lane.Null)
+	assert.False(t, found)
 }

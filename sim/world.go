@@ -212,13 +212,17 @@ func (w *World) CopyTo(dst *World) {
 		dst.trains = make([]Train, 0, cap(w.trains))
 	}
 	dst.trains = dst.trains[:len(w.trains)]
+	var spare []*Node
 	for i := range w.trains {
 		from, nodes := &w.trains[i], dst.trains[i].Position.Nodes[:0]
-		if cap(nodes) < len(from.Position.Nodes) {
-			nodes = make([]*Node, 0, cap(from.Position.Nodes))
+		if room := cap(from.Position.Nodes); cap(nodes) < len(from.Position.Nodes) {
+			// A first copy takes the lists of many trains from one allocation.
+			if len(spare) < room {
+				spare = make([]*Node, max(room, min(8*(len(w.trains)-i), 512)))
+			}
+			nodes, spare = spare[:0:room], spare[room:]
 		}
-		nodes = append(nodes, from.Position.Nodes...)
 		dst.trains[i] = *from
-		dst.trains[i].Position.Nodes = nodes
+		dst.trains[i].Position.Nodes = append(nodes, from.Position.Nodes...)
 	}
 }

@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"math"
+	"slices"
+
+	"example.com/trainbot/protocol"
+)
+
+// Equal reports whether two worlds have the same whole state, hashed or not, so that the same events take both the
+// same way. Floats are compared by their bits. Caches do not count, nor does the tick at which a node was sent.
+func (w *World) Equal(other *World) bool {
+	if w.data != other.data || len(w.trains) != len(other.trains) {
+		return false
+	}
+	for i := range w.trains {
+		if !w.trains[i].equal(&other.trains[i]) {
+			return false
+		}
+	}
+	return w.rails.equal(other.rails)
+}
+
+func (t *Train) equal(other *Train) bool {
+	if t.NumCars() != other.NumCars() {
+		return false
+	}
+	for i := range t.NumCars() {
+		if t.Car(i) != other.Car(i) {
+			return false
+		}
+	}
+	p, q := &t.Position, &other.Position
+	return t.ID == other.ID && t.Mascon == other.Mascon && t.BranchIndex == other.BranchIndex &&
+		math.Float64bits(t.Speed) == math.Float64bits(other.Speed) &&
+		math.Float64bits(t.Accumulated) == math.Float64bits(other.Accumulated) &&
+		t.DockPending == other.DockPending && sameNode(t.Target, other.Target) &&
+		p.DistanceToNext == q.DistanceToNext && p.Length == q.Length && slices.EqualFunc(p.Nodes, q.Nodes, sameNode)
+}
+
+func (g *Graph) equal(other *Graph) bool {
+	if g == other {
+		return true
+	}
+	if g.slots != other.slots {
+		return false
+	}
+	for id := range g.slots {
+		if a, b := g.at(id), other.at(id); !sameNode(a.node, b.node) || !slices.Equal(a.edges, b.edges) {
+			return false
+		}
+	}
+	return g.index.within(&other.index) && other.index.within(&g.index)
+}
+
+// within reports whether every Dest that x knows of names the same node in other.
+func (x *destIndex) within(other *destIndex) bool {
+	for _, keys := range [...]map[destKey]int32{x.base, x.edits} {
+		for key := range keys {
+			if x.lookup(key) != other.lookup(key) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func sameNode(a, b *Node) bool {
+	return a == b || (a != nil && b != nil && a.ID == b.ID && a.GUID == b.GUID && a.Dest == b.Dest &&
+		sameVector(a.OriginPoint, b.OriginPoint) && sameVector(a.FrontControlPoint, b.FrontControlPoint) &&
+		sameVector(a.BackControlPoint, b.BackControlPoint))
+}
+
+func sameVector(a, b protocol.Vec3) bool {
+	return math.Float32bits(a.X) == math.Float32bits(b.X) && math.Float32bits(a.Y) == math.Float32bits(b.Y) &&
+		math.Float32bits(a.Z) == math.Float32bits(b.Z)
+}
