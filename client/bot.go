@@ -110,7 +110,11 @@ func Start(url string, options Options) (*Bot, error) {
 		b.followsRoutes.Store(true)
 		b.routes.restore(options.Resume.Routes())
 	}
-	go b.run()
+	go func() {
+		if b.run(); b.replica != nil {
+			b.options.Group.countReplicas(-1)
+		}
+	}()
 	return b, nil
 }
 
