@@ -55,7 +55,7 @@ func TestEachDesyncIsReportedWhenClientsCanSeeIt(t *testing.T) {
 	for i, name := range server.FaultNames() {
 		if fault := (server.Fault{Name: name, Tick: uint32(i % 3 * 21)}); drawn[name] {
 			t.Run(name, func(t *testing.T) {
-				config := server.Config{World: server.WorldConfig{Trains: 12}, Seed: 1, Faults: []server.Fault{fault}}
+				config := server.Config{World: server.WorldConfig{Trains: 12}, Seed: 2, Faults: []server.Fault{fault}}
 				assert.Equal(t, name, checkFaultShows(t, config, protocol.Encoding(i%2)).Fault)
 			})
 		} else {
