@@ -11,11 +11,11 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"go.yaml.in/yaml/v3"
 
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/fixture"
@@ -86,7 +86,9 @@ func TestTheSchemaFitsTheLanguage(t *testing.T) {
 	schema, err := compiler.Compile("schema.json")
 	require.NoError(t, err)
 	validate := func(source []byte) error {
-		text, err := yaml.YAMLToJSON(source)
+		var tree any
+		require.NoError(t, yaml.Unmarshal(source, &tree))
+		text, err := json.Marshal(tree)
 		require.NoError(t, err)
 		instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 		require.NoError(t, err)

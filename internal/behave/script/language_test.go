@@ -44,37 +44,49 @@ func play(t *testing.T, vars map[string]string, texts ...string) script.Outcome 
 
 func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		steps("- wiat: 1s"):                     `4:7: unknown step "wiat"; did you mean "wait"?`,
-		steps("- wait: 10"):                     "4:13: 10 has no unit",
-		steps("- wait: 1,5s"):                   "is not a time",
-		steps("- wait: 3 days"):                 "not a unit of time",
-		steps("- drive:forward"):                `put ": " after "drive"`,
-		steps("- drive: forwart"):               `did you mean "forward"?`,
-		steps("- eventually: true"):             `needs "within"`,
-		steps("- always: true", "  fro: 1s"):    `5:7: unknown key "fro"; did you mean "for"?`,
-		steps("- wait: 1s", "  drive: forward"): "two steps",
-		steps("- expect: trains[0].sped > 1"):   `4:25: train has no field "sped"; did you mean "speed"?`,
-		steps("- expect: len(trians) > 1"):      `did you mean "trains"?`,
-		steps("- expect: tick + 1"):             "but this gives a whole number",
-		steps("- expect: tick = 1"):             "write ==",
-		steps("- expect: !bot.riding"):          `"!"`,
-		steps("- expect: all(trains, #.speed)"): "comment",
-		steps("- expect: now() != nil"):         "now",
-		steps("- wait: ${t}"):                   `no variable is called "t"`,
-		steps("- capture: {tick: 1}"):           "built in",
-		steps("- {await: go, within: 1s}"):      "no bot raises",
-		steps("- {ride: any, refused: full}"):   "no refusal is called",
-		steps("- include: nowhere.yaml"):        "cannot include",
-		steps("- include: s.yaml"):              "cycle",
-		"bots:\n\ta: []":                        "2:1: this line is indented with a tab",
-		"name:\u00a0x":                          "no plain one",
-		"nane: x":                               `did you mean "name"?`,
-		"":                                      "empty",
-		"name: caf\xe9":                         "save the file as UTF-8",
-		"bots: {a: []}\n---\nbots: {b: []}":     "second",
-		"bots: {a: [], a: []}":                  "already defined",
-		"bots: " + strings.Repeat("[", 50_000):  "nested deeper",
-		"bots: {a: []}\nworld: {faults: [x@1]}": "no fault is called",
+		steps("- wiat: 1s"):                                      `4:7: unknown step "wiat"; did you mean "wait"?`,
+		steps("- wait: 10"):                                      "4:13: 10 has no unit",
+		steps("- wait: 1,5s"):                                    "is not a time",
+		steps("- wait: 3 days"):                                  "not a unit of time",
+		steps("- drive:forward"):                                 `put ": " after "drive"`,
+		steps("- drive: forwart"):                                `did you mean "forward"?`,
+		steps("- eventually: true"):                              `needs "within"`,
+		steps("- always: true", "  fro: 1s"):                     `5:7: unknown key "fro"; did you mean "for"?`,
+		steps("- wait: 1s", "  drive: forward"):                  "two steps",
+		steps("- expect: trains[0].sped > 1"):                    `4:25: train has no field "sped"; did you mean "speed"?`,
+		steps("- expect: len(trians) > 1"):                       `did you mean "trains"?`,
+		steps("- expect: tick + 1"):                              "but this gives a whole number",
+		steps("- expect: tick = 1"):                              "write ==",
+		steps("- expect: !bot.riding"):                           `"!"`,
+		steps("- expect: all(trains, #.speed)"):                  "comment",
+		steps("- expect: now() != nil"):                          "now",
+		steps("- wait: ${t}"):                                    `no variable is called "t"`,
+		steps("- capture: {tick: 1}"):                            "built in",
+		steps("- {await: go, within: 1s}"):                       "no bot raises",
+		steps("- {ride: any, refused: full}"):                    "no refusal is called",
+		steps("- include: nowhere.yaml"):                         "cannot include",
+		steps("- include: s.yaml"):                               "cycle",
+		"bots:\n\ta: []":                                         "2:1: this line is indented with a tab",
+		"name:\u00a0x":                                           "no plain one",
+		"nane: x":                                                `did you mean "name"?`,
+		"":                                                       "empty",
+		"name: caf\xe9":                                          "save the file as UTF-8",
+		"bots: {a: []}\n---\nbots: {b: []}":                      "second",
+		"bots: {a: []}\n---\n# two\n---\nbots: {b: []}":          "5:1: a file holds one YAML document",
+		"bots: {a: []}\n...\n---\n---\n- dismount":               "5:1: a file holds one YAML document",
+		steps("- expect: ! bot.riding"):                          `4:15: YAML takes what starts with "!"`,
+		steps("- expect: &e ! bot.riding"):                       `YAML takes what starts with "!"`,
+		steps("- command: x", "    - dismount"):                  "5:9: this step is indented too far",
+		steps("- command: x", "    - expect: false"):             "5:17: this is not valid YAML",
+		steps("- wait: 1s", "- wait: 2s") + "   - expect: false": "6:4: this is not valid YAML",
+		steps("- wait: 1s") + "  a: []":                          `5:3: the key "a" is already defined on line 3`,
+		steps("- wait: 1s") + "\u3000\u3000b: []":                "5:1: this line is indented with the character U+3000",
+		steps("- capture: {x: 1, x: 2}"):                         "already defined",
+		"{\n\"bots\": {\n\"a\": [],\n\"b\": []\n\"c\": []}}":     "5:3: this is not valid YAML",
+		"bots: &b {a: *b}":                                       "inside its own anchor",
+		"bots: {a: [], a: []}":                                   "already defined",
+		"bots: " + strings.Repeat("[", 50_000):                   "nested deeper",
+		"bots: {a: []}\nworld: {faults: [x@1]}":                  "no fault is called",
 		"bots: {a: []}\nworld: {layout: {points: {p: [0, 0], q: [5, 0]}, tracks: [[p, q]], trains: [{from: p, to: q}]}}": "ends too soon",
 		"name: " + strings.Repeat("x", script.MaxBytes):                                                                  "larger than the limit",
 	} {
@@ -119,6 +131,34 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		wide("\ufeff"+shouted, false), wide("\ufeff"+plain, true), wide(plain, false),
 	} {
 		assert.Equal(t, want.EndHash, play(t, nil, text).EndHash)
+	}
+}
+
+func TestValidYAMLIsReadAsItIsWritten(t *testing.T) {
+	const bots = "\nbots: {a: []}\n"
+	for text, want := range map[string]string{
+		"description: a\tb" + bots:                                     "a\tb",
+		"description: |\n\n# later" + bots:                             "",
+		"description: |\n  one\n  \ttwo  \n  \t# three" + bots:         "one\n\ttwo  \n\t# three",
+		"description: |\n  一\n  \u3000二" + bots:                        "一\n\u3000二",
+		"description: a\n  - b" + bots:                                 "a - b",
+		"{\n\t\"description\": \"x\",\n\t\"bots\": {\n\t\t\"a\": []}}": "x",
+		"---\n# licence\n---\ndescription: x" + bots + "---\n":         "x",
+
+		// Beyond YAML 1.1.
+		"%YAML 1.2\n---\ndescription: x" + bots:                         "x",
+		"# licence\n...\ndescription: x" + bots:                         "x",
+		`description: "a\/b \ud83d\ude82 \\/"` + bots:                   `a/b 🚂 \/`,
+		`{description: why? a\/b, bots: {a: []}}`:                       `why? a\/b`,
+		"description: a\x1bb\u2028c" + bots:                             "a\x1bb\u2028c",
+		"name: &名 x &名\ndescription: *名" + bots:                         "x &名",
+		"{description:x, bots:{a:[{dismount:}, ride: {train:0}]}}":      "x",
+		"description: x\n\t\n\t# c\n\u3000\nbots:\n  a:\n  -\tdismount": "x",
+	} {
+		s, err := script.Load(files(text), "s.yaml", nil)
+		if assert.NoError(t, err, text) {
+			assert.Equal(t, want, s.Description, text)
+		}
 	}
 }
 

@@ -30,6 +30,8 @@ type Scenario struct {
 	Faults   []server.Fault
 	// NeedsWorld is set if a step reads the trains or rails, which --verify order does not have.
 	NeedsWorld bool
+	// Files lists the scenario's own file and all that it includes.
+	Files []string
 
 	roles     []*role
 	expected  []expectation
@@ -95,6 +97,7 @@ func Load(files fs.FS, name string, vars map[string]string) (scenario *Scenario,
 	}
 	c.including = []string{path.Clean(name)}
 	c.top(root, vars)
+	c.scenario.Files = slices.Sorted(maps.Keys(c.parsed))
 	return c.scenario, nil
 }
 
@@ -114,7 +117,7 @@ func (c *compiler) read(name string) (*value, error) {
 		if c.bytes += len(content); c.bytes > MaxBytes {
 			return nil, errors.New("the scenario and its includes are larger than the limit of " + strconv.Itoa(MaxBytes) + " bytes")
 		}
-		c.parsed[name] = parseYAML(decode(name, content))
+		c.parsed[name] = parseYAML(name, content)
 	}
 	return c.parsed[name], nil
 }

@@ -1,15 +1,14 @@
 package script
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v3"
+
+	"example.com/trainbot/internal/yamlfile"
 )
 
 type shape int
@@ -33,112 +32,59 @@ type value struct {
 	size int
 }
 
-// tree turns one file's syntax into values.
-type tree struct {
-	source  *source
-	anchors map[string]*value
+func parseYAML(path string, content []byte) *value {
+	// Scenario files have always been read in UTF-16 without a byte order mark too.
+	if nul := bytes.IndexByte(content[:min(len(content), 2)], 0); nul >= 0 {
+		content = append([]byte([]string{"\xfe\xff", "\xff\xfe"}[nul]), content...)
+	}
+	file, err := yamlfile.Parse(path, content)
+	if err != nil {
+		panic(err)
+	}
+	start := place{&source{path, file}, 1, 1}
+	if file.Root == nil {
+		return &value{place: start}
+	}
+	return anchors{}.convert(file.Root, start)
 }
 
-func parseYAML(s *source) *value {
-	start := place{s, 1, 1}
-	t := tree{s, map[string]*value{}}
-	file, err := t.syntax(strings.Join(s.lines, "\n"))
-	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		at := t.at(located.GetToken())
-		hint := ""
-		if strings.Count(at.text(), ": ") > 1 || strings.Contains(at.text(), ": !") {
-			hint = `; put quotes round text that has ": " in it, or that starts with "!"`
-		}
-		at.fail("this is not valid YAML: " + located.GetMessage() + hint)
-	} else if err != nil {
-		start.fail("this is not valid YAML: " + err.Error())
-	}
-	root := &value{place: start}
-	for _, document := range file.Docs {
-		if _, directive := document.Body.(*ast.DirectiveNode); document.Body == nil || directive {
-			continue
-		}
-		next := t.convert(document.Body, start, 0)
-		if root.shape != empty && next.shape != empty {
-			next.fail("a file holds one YAML document, and this is a second")
-		} else if next.shape != empty {
-			root = next
-		}
-	}
-	return root
-}
+// anchors holds the value of each node that an alias may stand for.
+type anchors map[*yaml.Node]*value
 
-// syntax also stands between the library and input that would make it recurse for long, or panic.
-func (t *tree) syntax(text string) (file *ast.File, err error) {
-	defer func() {
-		if failure := recover(); failure != nil {
-			if ours, ok := failure.(*Error); ok {
-				panic(ours)
-			}
-			err = fmt.Errorf("%v", failure)
-		}
-	}()
-	tokens, brackets, onLine, line := lexer.Tokenize(text), 0, 0, 0
-	for _, tk := range tokens {
-		if tk.Position.Line != line {
-			line, onLine = tk.Position.Line, 0
-		}
-		switch tk.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType, token.TagType:
-			onLine++
-		default:
-		}
-		if brackets+onLine > maxNesting {
-			t.at(tk).fail(fmt.Sprintf("nested deeper than the limit of %d", maxNesting))
-		}
+func (a anchors) convert(node *yaml.Node, parent place) *value {
+	if node = yamlfile.Resolve(node); a[node] != nil {
+		return a[node]
 	}
-	return parser.Parse(tokens, 0)
-}
-
-func (t *tree) at(tk *token.Token) place {
-	return place{t.source, tk.Position.Line, tk.Position.Column}
-}
-
-func (t *tree) convert(node ast.Node, parent place, depth int) *value {
-	v := &value{place: parent, size: 1}
-	if node == nil || node.GetToken() == nil {
-		return v
-	}
-	if v.place = t.at(node.GetToken()); depth > maxNesting {
-		v.fail(fmt.Sprintf("nested deeper than the limit of %d", maxNesting))
-	}
-	switch n := node.(type) {
-	case *ast.NullNode:
+	v := &value{place: place{parent.source, node.Line, node.Column}, size: 1}
+	switch {
+	case yamlfile.IsNull(node):
 		v.place = parent
-	case *ast.AnchorNode:
-		v = t.convert(n.Value, v.place, depth+1)
-		t.anchors[n.Name.GetToken().Value] = v
-	case *ast.AliasNode:
-		name := n.Value.GetToken().Value
-		if t.anchors[name] == nil {
-			v.fail(fmt.Sprintf("no anchor &%s comes before this alias", name))
-		}
-		return t.anchors[name]
-	case *ast.TagNode:
-		v.fail(`YAML takes what starts with "!" for a tag; put quotes round it, or write "not"`)
-	case *ast.MappingNode:
-		t.mapping(v, n.Values, depth)
-	case *ast.MappingValueNode:
-		t.mapping(v, []*ast.MappingValueNode{n}, depth)
-	case *ast.SequenceNode:
+	case node.Kind == yaml.SequenceNode:
 		v.shape = sequence
-		for _, item := range n.Values {
-			v.add(t.convert(item, v.place, depth+1))
+		for _, item := range node.Content {
+			v.add(a.convert(item, v.place))
 		}
-	case *ast.LiteralNode:
-		v.shape, v.text, v.quoted = scalar, strings.TrimSpace(n.Value.Value), true
+	case node.Kind == yaml.MappingNode:
+		v.shape = mapping
+		for i := 0; i < len(node.Content); i += 2 {
+			key := a.convert(node.Content[i], v.place)
+			if v.keys = append(v.keys, key); i == 0 {
+				v.place = key.place
+			}
+			v.add(a.convert(node.Content[i+1], key.place))
+		}
+	case node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
+		v.shape, v.text, v.quoted = scalar, strings.TrimSpace(node.Value), true
 	default:
-		tk := node.GetToken()
-		v.shape, v.text, v.quoted = scalar, tk.Value, tk.Type == token.SingleQuoteType || tk.Type == token.DoubleQuoteType
+		v.shape, v.text, v.quoted = scalar, node.Value, node.Style != 0
+	}
+	if node.Style&yaml.FlowStyle == 0 {
+		for _, item := range v.items {
+			item.refuseSwallowedStep()
+		}
+	}
+	if node.Anchor != "" {
+		a[node] = v
 	}
 	return v
 }
@@ -149,20 +95,21 @@ func (v *value) add(item *value) {
 	}
 }
 
-func (t *tree) mapping(v *value, pairs []*ast.MappingValueNode, depth int) {
-	v.shape = mapping
-	for i, pair := range pairs {
-		key := t.convert(pair.Key, v.place, depth+1)
-		if _, merge := pair.Key.(*ast.MergeKeyNode); merge {
-			key.fail("merge keys (<<) are not supported; use an alias for the whole value, or include")
+var bareStep = regexp.MustCompile(`^(\s*)(- +(\S+))\s*(?:#.*)?$`)
+
+// refuseSwallowedStep finds a step that is indented too far, which YAML reads as more of the text above it.
+func (v *value) refuseSwallowedStep() {
+	if v.quoted || !strings.Contains(v.text, "- ") || strings.Contains(v.place.text(), v.text) {
+		return
+	}
+	for at := (place{v.source, v.line + 1, 1}); at.line <= len(v.source.file.Lines); at.line++ {
+		step := bareStep.FindStringSubmatch(at.text())
+		if step != nil && verbs[keyword(step[3])].compile != nil && strings.Contains(v.text, step[2]) {
+			at.column += len(step[1])
+			at.fail("this step is indented too far, so YAML reads it as part of the text above; line it up with the other steps")
 		}
-		if key.shape != scalar {
-			key.fail("a key must be plain text")
+		if !strings.Contains(v.text, strings.TrimSpace(at.text())) {
+			return
 		}
-		if i == 0 {
-			v.place = key.place
-		}
-		v.keys = append(v.keys, key)
-		v.add(t.convert(pair.Value, key.place, depth+1))
 	}
 }
