@@ -2,8 +2,6 @@ package protocol
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"io"
 	"math"
 
@@ -20,14 +18,22 @@ const (
 	cborBytes = 2 << 5
 	cborText  = 3 << 5
 	cborArray = 4 << 5
+	cborTag   = 6 << 5
 
 	cborIndefinite = 31
 	cborFalse      = 0xf4
 	cborTrue       = 0xf5
 	cborNull       = 0xf6
+	cborUndefined  = 0xf7
+	cborFloat16    = 0xf9
 	cborFloat32    = 0xfa
 	cborFloat64    = 0xfb
 	cborBreak      = 0xff
+
+	// These tags add nothing to what a layout already says.
+	tagUUID          = 37
+	tagByteArray     = 64
+	tagSelfDescribed = 55799
 )
 
 var cborLibrary = func() cbor.DecMode {
@@ -40,6 +46,9 @@ var cborLibrary = func() cbor.DecMode {
 
 func cborValue[T any](in []byte) (T, []byte, error) {
 	var v T
+	if len(in) == 0 {
+		return v, nil, io.ErrUnexpectedEOF
+	}
 	rest, err := cborLibrary.UnmarshalFirst(in, &v)
 	return v, rest, err
 }
@@ -50,7 +59,7 @@ func cborHead(in []byte, major byte, want string) (uint64, []byte, error) {
 	}
 	low := in[0] & 31
 	if in[0]-low != major || low > 27 {
-		return 0, nil, fmt.Errorf("CBOR byte 0x%02x where %s is needed", in[0], want)
+		return 0, nil, wrongType(want)
 	}
 	if low < 24 {
 		return uint64(low), in[1:], nil
@@ -82,15 +91,33 @@ func appendCBORHead(out []byte, major byte, n uint64) []byte {
 
 func startsWith(in []byte, first byte, size int) bool { return len(in) >= size && in[0] == first }
 
-func (cborFormat) isNull(in []byte) bool { return startsWith(in, cborNull, 1) }
+func cborMajor(in []byte) byte { return in[0] &^ 31 }
+
+func withoutTag(in []byte, tag uint64) []byte {
+	if len(in) > 0 && cborMajor(in) == cborTag {
+		if n, rest, err := cborHead(in, cborTag, "a tag"); err == nil && n == tag {
+			return rest
+		}
+	}
+	return in
+}
+
+func (cborFormat) isNull(in []byte) bool {
+	return len(in) > 0 && (in[0] == cborNull || in[0] == cborUndefined)
+}
+
+// skippedValue has the library check a value and step over it, without a copy.
+type skippedValue struct{}
+
+func (*skippedValue) UnmarshalCBOR([]byte) error { return nil }
 
 func (cborFormat) skip(in []byte) ([]byte, error) {
-	_, rest, err := cborValue[cbor.RawMessage](in)
+	_, rest, err := cborValue[skippedValue](in)
 	return rest, err
 }
 
 func (f cborFormat) readArray(in []byte) (int, bool, []byte, error) {
-	if startsWith(in, cborArray|cborIndefinite, 1) {
+	if in = withoutTag(in, tagSelfDescribed); startsWith(in, cborArray|cborIndefinite, 1) {
 		items := 0
 		for rest := in[1:]; !startsWith(rest, cborBreak, 1); items++ {
 			var err error
@@ -108,19 +135,34 @@ func (f cborFormat) readArray(in []byte) (int, bool, []byte, error) {
 }
 
 func (cborFormat) readInt(in []byte) (int64, []byte, error) {
-	major := byte(cborUint)
-	if len(in) > 0 && in[0]&^31 == cborNeg {
-		major = cborNeg
+	if len(in) == 0 || cborMajor(in) > cborNeg {
+		return readRareInt(in)
 	}
-	n, rest, err := cborHead(in, major, "an integer")
+	n, rest, err := cborHead(in, cborMajor(in), "an integer")
 	if err != nil {
 		return 0, nil, err
 	}
 	v, err := signed(n)
-	if major == cborNeg {
+	if cborMajor(in) == cborNeg {
 		v = -1 - v
 	}
 	return v, rest, err
+}
+
+// readRareInt reads a bignum, and the floats that JavaScript's one type of number makes of integers: -0, and those
+// past 32 bits that are still exact. Any other float is more likely a field in the wrong place.
+func readRareInt(in []byte) (int64, []byte, error) {
+	switch {
+	case len(in) == 0 || cborMajor(in) == cborTag:
+		return cborValue[int64](in)
+	case cborFloat16 <= in[0] && in[0] <= cborFloat64:
+		v, rest, err := cborValue[float64](in)
+		wide := (v < math.MinInt32 || v > math.MaxUint32) && math.Abs(v) < 1<<53 && v == math.Trunc(v)
+		if err != nil || wide || v == 0 && math.Signbit(v) {
+			return int64(v), rest, err
+		}
+	}
+	return 0, nil, wrongType("an integer")
 }
 
 func (cborFormat) readFloat32(in []byte) (float32, []byte, error) {
@@ -146,16 +188,27 @@ func (cborFormat) readBool(in []byte) (bool, []byte, error) {
 
 func (cborFormat) readText(in []byte) (string, []byte, error) { return cborValue[string](in) }
 
-func (cborFormat) readGUID(in []byte) (GUID, []byte, error) {
-	const want = "a guid of 16 bytes"
-	n, rest, err := cborHead(in, cborBytes, want)
+func (f cborFormat) readGUID(in []byte) (GUID, []byte, error) {
+	const size = len(GUID{})
+	if startsWith(in, cborBytes|byte(size), 1+size) {
+		return GUID(in[1:]), in[1+size:], nil
+	}
+	data, rest, err := f.readBytes(in)
+	if err == nil && len(data) != size {
+		err = wrongType("a guid of 16 bytes")
+	}
 	if err != nil {
 		return GUID{}, nil, err
 	}
-	if n != 16 || len(rest) < 16 {
-		return GUID{}, nil, errors.New("a byte string where " + want + " is needed")
+	return GUID(data), rest, nil
+}
+
+// readBytes looks at the type first, since the library would also fill a []byte from an array or a bignum.
+func (cborFormat) readBytes(in []byte) ([]byte, []byte, error) {
+	if in = withoutTag(withoutTag(in, tagUUID), tagByteArray); len(in) > 0 && cborMajor(in) != cborBytes {
+		return nil, nil, wrongType("a guid of 16 bytes")
 	}
-	return GUID(rest), rest[16:], nil
+	return cborValue[[]byte](in)
 }
 
 func (cborFormat) appendNull(out []byte) []byte { return append(out, cborNull) }
@@ -192,4 +245,8 @@ func (cborFormat) appendText(out []byte, v string) []byte {
 
 func (cborFormat) appendGUID(out []byte, v GUID) []byte {
 	return append(append(out, cborBytes|16), v[:]...)
+}
+
+func (cborFormat) appendBytes(out, v []byte) []byte {
+	return append(appendCBORHead(out, cborBytes, uint64(len(v))), v...)
 }

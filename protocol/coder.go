@@ -30,6 +30,8 @@ type format interface {
 	readBool(in []byte) (bool, []byte, error)
 	readText(in []byte) (string, []byte, error)
 	readGUID(in []byte) (GUID, []byte, error)
+	// readBytes returns a copy.
+	readBytes(in []byte) ([]byte, []byte, error)
 
 	appendNull(out []byte) []byte
 	appendArray(out []byte, items int) []byte
@@ -39,6 +41,7 @@ type format interface {
 	appendBool(out []byte, v bool) []byte
 	appendText(out []byte, v string) []byte
 	appendGUID(out []byte, v GUID) []byte
+	appendBytes(out, v []byte) []byte
 }
 
 // coder walks a layout to read or to write it. When it reads, missing trailing keys and nulls keep their defaults,
@@ -98,14 +101,15 @@ func narrow[T int32 | uint32](c *coder, v *T) {
 	}
 }
 
-func (c *coder) i32(v *int32)   { narrow(c, v) }
-func (c *coder) u32(v *uint32)  { narrow(c, v) }
-func (c *coder) i64(v *int64)   { scalar(c, v, format.readInt, format.appendInt) }
-func (c *coder) f32(v *float32) { scalar(c, v, format.readFloat32, format.appendFloat32) }
-func (c *coder) f64(v *float64) { scalar(c, v, format.readFloat64, format.appendFloat64) }
-func (c *coder) flag(v *bool)   { scalar(c, v, format.readBool, format.appendBool) }
-func (c *coder) text(v *string) { scalar(c, v, format.readText, format.appendText) }
-func (c *coder) guid(v *GUID)   { scalar(c, v, format.readGUID, format.appendGUID) }
+func (c *coder) i32(v *int32)    { narrow(c, v) }
+func (c *coder) u32(v *uint32)   { narrow(c, v) }
+func (c *coder) i64(v *int64)    { scalar(c, v, format.readInt, format.appendInt) }
+func (c *coder) f32(v *float32)  { scalar(c, v, format.readFloat32, format.appendFloat32) }
+func (c *coder) f64(v *float64)  { scalar(c, v, format.readFloat64, format.appendFloat64) }
+func (c *coder) flag(v *bool)    { scalar(c, v, format.readBool, format.appendBool) }
+func (c *coder) text(v *string)  { scalar(c, v, format.readText, format.appendText) }
+func (c *coder) guid(v *GUID)    { scalar(c, v, format.readGUID, format.appendGUID) }
+func (c *coder) bytes(v *[]byte) { scalar(c, v, format.readBytes, format.appendBytes) }
 
 // trailingU32 is a last key that older servers leave off.
 func (c *coder) trailingU32(v **uint32) {
@@ -224,3 +228,8 @@ func signed(v uint64) (int64, error) {
 	}
 	return int64(v), nil
 }
+
+// wrongType is the error for a value of another type than the one that it names.
+type wrongType string
+
+func (want wrongType) Error() string { return string(want) + " is needed" }

@@ -79,6 +79,10 @@ func (msgpackFormat) readGUID(in []byte) (g GUID, rest []byte, err error) {
 	return g, rest, err
 }
 
+func (msgpackFormat) readBytes(in []byte) ([]byte, []byte, error) {
+	return msgp.ReadBytesBytes(in, nil)
+}
+
 func (msgpackFormat) appendNull(out []byte) []byte { return msgp.AppendNil(out) }
 
 func (msgpackFormat) appendArray(out []byte, items int) []byte {
@@ -97,3 +101,4 @@ func (msgpackFormat) appendFloat64(out []byte, v float64) []byte { return msgp.A
 func (msgpackFormat) appendBool(out []byte, v bool) []byte       { return msgp.AppendBool(out, v) }
 func (msgpackFormat) appendText(out []byte, v string) []byte     { return msgp.AppendString(out, v) }
 func (msgpackFormat) appendGUID(out []byte, v GUID) []byte       { return msgp.AppendString(out, v.String()) }
+func (msgpackFormat) appendBytes(out, v []byte) []byte           { return msgp.AppendBytes(out, v) }
