@@ -19,6 +19,9 @@ func (b *Bot) Send(request protocol.Request) *Call {
 	if b.support().of(request.Tag()).leftAlone() {
 		return failedCall(ErrUnsupported)
 	}
+	if move, ok := request.(*protocol.MovePlayer); ok {
+		b.driver.moved(move.Position)
+	}
 	return l.send(request, func(call *Call) {
 		b.support().noteResult(call)
 		if ride, ok := request.(*protocol.Ride); ok {

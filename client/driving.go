@@ -39,7 +39,7 @@ type driver struct {
 	probe     leverProbe
 }
 
-// Player returns the bot's player id, and the seat that it holds now. Riding is nil on foot.
+// Player returns the bot's player id, its position and the seat that it holds now. Riding is nil on foot.
 func (b *Bot) Player() protocol.Player {
 	b.driver.mu.Lock()
 	defer b.driver.mu.Unlock()
@@ -98,6 +98,12 @@ func (d *driver) joined(player protocol.Player, world *sim.World) {
 	if d.locate(world); player.Riding == nil {
 		d.direction = Neutral
 	}
+}
+
+func (d *driver) moved(position protocol.Vec3) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.player.Position = position
 }
 
 func (d *driver) sit(target *protocol.Ridable, seat int32) {

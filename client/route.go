@@ -11,7 +11,7 @@ import (
 
 // place is where a train's nose is.
 type place struct {
-	head     *sim.Node
+	head     protocol.GUID
 	distance int32
 }
 
@@ -94,20 +94,21 @@ func (r *route) resolve(replica *reconcile.Replica, train *sim.Train) {
 	}
 }
 
-// search finds the way to the nearest node of the current stop.
-func (r *route) search(rails *sim.Graph, train *sim.Train) (best []*sim.Node) {
+// search finds the way to the current stop.
+func (r *route) search(rails *sim.Graph, train *sim.Train) []*sim.Node {
 	if r.Timetable.Current < 0 || int(r.Timetable.Current) >= len(r.Timetable.Stops) {
 		return nil
 	}
-	for node := range rails.Nodes() {
-		if r.Timetable.Stops[r.Timetable.Current].At(node.Dest) {
-			path, _ := rails.Path(train.Position.Nodes[0], node) // a search that fails has found no way
-			if path != nil && (best == nil || rails.Length(path) < rails.Length(best)) {
-				best = path
-			}
-		}
+	exit := r.Timetable.Stops[r.Timetable.Current].Exit()
+	if rails.Find(exit) == nil {
+		exit.ComponentIndex = 0 // the stations of trainbot's first reference server have no other
 	}
-	return best
+	stop := rails.Find(exit)
+	if stop == nil {
+		return nil
+	}
+	path, _ := rails.Path(train.Position.Nodes[0], stop) // a search that fails has found no way
+	return path
 }
 
 func (r *route) takeUp(replica *reconcile.Replica, train *sim.Train, nodes []*sim.Node) {
@@ -159,14 +160,15 @@ func (r *route) checkRails(rails *sim.Graph, train *sim.Train) {
 	if r.nodes != nil {
 		before, length = r.nodes[r.index():], r.toStop[r.index()]
 	}
-	if now := r.search(rails, train); !slices.Equal(now, before) || rails.Length(now) != length {
+	same := func(a, b *sim.Node) bool { return a.ID == b.ID && a.GUID == b.GUID }
+	if now := r.search(rails, train); !slices.EqualFunc(now, before, same) || rails.Length(now) != length {
 		r.outdate()
 	}
 }
 
 func (r *route) watchProgress(train *sim.Train) {
-	now := place{train.Position.Nodes[0], train.Position.DistanceToNext}
-	if moved := r.place.head != nil && r.place != now; moved {
+	now := place{train.Position.Nodes[0].GUID, train.Position.DistanceToNext}
+	if moved := !r.place.head.IsZero() && r.place != now; moved {
 		if r.docked {
 			r.outdate() // it has left for its next stop
 		}

@@ -11,8 +11,7 @@ import (
 
 // Route is a train's way to its next timetable stop.
 //
-// The stop is taken to be the nearest node whose Dest has the stop's block position and side. That is how the
-// reference server works, and is inferred for the real game.
+// The way ends at the station's exit node on the stop's side. See protocol.Stop.Exit.
 type Route struct {
 	// Owner has the route's state, and the index in Path of the lane that the train's nose is on.
 	//

@@ -99,7 +99,7 @@ func (e Encoding) Decode(frame []byte, skips []SkipRule) (Envelope, error) {
 		env.Event = event
 		return env, nil
 	}
-	if tag, id, ok := e.head(frame); ok && !e.isEvent(tag, id) {
+	if c, tag, id := e.head(frame); c.err == nil && !e.isEvent(tag, id) {
 		env.ID, env.tag, env.frame = id, tag, bytes.Clone(frame)
 		return env, nil
 	}
@@ -130,14 +130,14 @@ func (e Encoding) isEvent(tag string, id int32) bool {
 	return id == 0
 }
 
-// head reads a frame's tag and id, and nothing after them.
-func (e Encoding) head(frame []byte) (tag string, id int32, ok bool) {
-	c := coder{format: e.format()}
+// head reads a frame's tag and id, and returns the coder that stands after them.
+func (e Encoding) head(frame []byte) (c coder, tag string, id int32) {
+	c = coder{format: e.format()}
 	c.keys, _, c.data, c.err = c.format.readArray(frame)
 	c.require(2)
 	c.tag(&tag)
 	c.i32(&id)
-	return tag, id, c.err == nil
+	return c, tag, id
 }
 
 // DecodeRequest reads a frame from a client. The id is valid even with an error, if the frame got that far.

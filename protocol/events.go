@@ -41,6 +41,9 @@ type Notification struct {
 // Tag implements Message.
 func (*Notification) Tag() string { return "va:event:notification" }
 
+// Denied reports whether the notification is the refusal of a request.
+func (n *Notification) Denied() bool { return n.Category == 1 }
+
 func (n *Notification) fields(c *coder) { c.i32(&n.Category); c.text(&n.MessageID) }
 
 // Unknown is an event whose tag this package has no type for. Its payload is not read.

@@ -1,6 +1,9 @@
 package protocol
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Rejection is why a handshake was turned down. Zero means accepted.
 type Rejection int32
@@ -118,6 +121,22 @@ func (e RailEditError) Error() string {
 	return reason("rail edit", int32(e), "bad node", "train on it", "inside a station", "bad mode", "items short", "inventory full", "too long", "locked", "other")
 }
 
+// RemoveBlockError is why a RemoveBlock was refused.
+type RemoveBlockError int32
+
+// The values of RemoveBlockError.
+const (
+	ErrBlockTrainOnIt RemoveBlockError = iota + 1
+	ErrBlockOther
+)
+
+func (e RemoveBlockError) Error() string {
+	return reason("block removal", int32(e), "train on it", "other")
+}
+
+// ErrRefused is a refusal for which the game gives no reason, as of a ConnectWithPier or a CompleteResearch.
+var ErrRefused = errors.New("refused: no reason given")
+
 func reason(request string, code int32, names ...string) string {
 	if code < 1 || int(code) > len(names) {
 		return fmt.Sprintf("%s refused: code %d", request, code)
@@ -142,6 +161,12 @@ func Refusal(reply Message) error {
 		return unless(r.OK, r.Reason)
 	case *RemoveCarReply:
 		return unless(r.OK, r.Reason)
+	case *RemoveBlockReply:
+		return unless(r.OK, r.Reason)
+	case *PierReply:
+		return unless(r.OK, ErrRefused)
+	case *ResearchReply:
+		return unless(r.OK, ErrRefused)
 	case *RailEditReply:
 		return unless(r.OK, r.Reason)
 	}

@@ -119,4 +119,15 @@ var newRequest = byTag(
 	func() Request { return new(RemoveCar) },
 	func() Request { return new(EditRail) },
 	func() Request { return new(ConnectByDest) },
+	func() Request { return new(PlaceBlocks) },
+	func() Request { return new(ConnectWithPier) },
+	func() Request { return new(RemoveBlock) },
+	func() Request { return new(CompleteResearch) },
+	func() Request { return new(RequestBlockState) },
 )
+
+func init() {
+	for i, query := range JoinQueries() {
+		newRequest[query.Tag()] = func() Request { return JoinQueries()[i] }
+	}
+}

@@ -43,7 +43,15 @@ func (m *Stop) fields(c *coder) {
 	c.i32(&m.WaitTicks)
 }
 
-// At reports whether a node with that Dest belongs to the stop.
+// Exit returns the node at which a train stops: the one by which it will leave the station on that side.
+func (m *Stop) Exit() Dest {
+	if m.Side == SideFront {
+		return Dest{BlockPosition: m.Station, ComponentIndex: 1, IsFrontSide: true}
+	}
+	return Dest{BlockPosition: m.Station}
+}
+
+// At reports whether a node with that Dest is in the stop's station, on its side. A train stops only at Exit.
 func (m *Stop) At(dest Dest) bool {
 	return dest.BlockPosition == m.Station && dest.IsFrontSide == (m.Side == SideFront)
 }

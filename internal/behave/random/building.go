@@ -11,25 +11,25 @@ import (
 
 const maxOwnCars = 4
 
-// yard is the cars that the player has put on the track.
-type yard struct {
+// placedCars is the cars that the player has put on the track.
+type placedCars struct {
 	cars []protocol.CarID
-	// clearing is set from when the yard is full until it is empty again.
+	// clearing is set from when there are maxOwnCars until none is left.
 	clearing bool
 }
 
-func (p *Player) shunt() {
-	y, types := &p.yard, p.world.Data().CarTypes()
-	y.cars = slices.DeleteFunc(y.cars, func(car protocol.CarID) bool { train, _ := p.world.FindCar(car); return train == nil })
-	if y.clearing = len(y.cars) >= maxOwnCars || (y.clearing && len(y.cars) > 0); len(types) == 0 {
+func (p *Player) placeOrRemoveCar() {
+	own, types := &p.placed, p.world.Data().CarTypes()
+	own.cars = slices.DeleteFunc(own.cars, func(car protocol.CarID) bool { train, _ := p.world.FindCar(car); return train == nil })
+	if own.clearing = len(own.cars) >= maxOwnCars || (own.clearing && len(own.cars) > 0); len(types) == 0 {
 		return
 	}
 	carType := types[p.random.IntN(len(types))]
 	switch {
-	case y.clearing || (len(y.cars) > 0 && p.random.IntN(4) == 0):
-		_ = p.bot.RemoveCar(y.cars[p.random.IntN(len(y.cars))]) // tried again while the car is there
-	case len(y.cars) > 0:
-		train, _ := p.world.FindCar(y.cars[0])
+	case own.clearing || (len(own.cars) > 0 && p.random.IntN(4) == 0):
+		_ = p.bot.RemoveCar(own.cars[p.random.IntN(len(own.cars))]) // tried again while the car is there
+	case len(own.cars) > 0:
+		train, _ := p.world.FindCar(own.cars[0])
 		if request, err := client.AttachmentTo(p.world, train, p.random.IntN(2) == 0, carType); err == nil {
 			p.send(request, p.adopt)
 		}
@@ -48,25 +48,25 @@ func (p *Player) adopt(call *client.Call, err error) {
 		return
 	}
 	for _, car := range train.Cars() {
-		if !slices.Contains(p.yard.cars, car.ID) {
-			p.yard.cars = append(p.yard.cars, car.ID)
+		if !slices.Contains(p.placed.cars, car.ID) {
+			p.placed.cars = append(p.placed.cars, car.ID)
 		}
 	}
 }
 
-// works is the player's one change to the track.
-type works struct {
+// railEdit is the player's one change to the track.
+type railEdit struct {
 	undo *protocol.EditRail
 	// canConnect is set once the server has laid a track for this player. Until then it lifts none, since it might
 	// not be able to put it back.
 	canConnect bool
 }
 
-func (p *Player) build() {
-	if undo := p.works.undo; undo != nil {
+func (p *Player) editRails() {
+	if undo := p.edit.undo; undo != nil {
 		p.send(undo, func(_ *client.Call, err error) {
 			if err == nil || errors.Is(err, protocol.ErrRailBadNode) {
-				p.works.undo = nil
+				p.edit.undo = nil
 			}
 		})
 		return
@@ -77,7 +77,7 @@ func (p *Player) build() {
 	}
 	rails, tool := p.world.Rails(), cmp.Or(p.tool, edge.RailType)
 	from, to := rails.Node(edge.FromNodeID), rails.Node(edge.ToNodeID)
-	lifts := p.works.canConnect && p.random.IntN(3) == 0
+	lifts := p.edit.canConnect && p.random.IntN(3) == 0
 	if !lifts {
 		// A new track skips one node, which makes a fork and a merge.
 		onward := rails.Edges(to.ID)
@@ -97,7 +97,7 @@ func (p *Player) build() {
 	p.send(do, func(_ *client.Call, err error) {
 		// With the reply lost, the edit may have been made, and undoing one that was not is harmless.
 		if _, refused := errors.AsType[protocol.RailEditError](err); !refused {
-			p.works = works{undo, p.works.canConnect || err == nil}
+			p.edit = railEdit{undo, p.edit.canConnect || err == nil}
 		}
 	})
 }

@@ -24,8 +24,8 @@ type Player struct {
 	then func(*client.Call, error)
 
 	driving driving
-	yard    yard
-	works   works
+	placed  placedCars
+	edit    railEdit
 }
 
 // New returns the player of one bot.
@@ -39,18 +39,21 @@ const maxRest = 80
 
 // Tick acts now and then.
 func (p *Player) Tick(tick client.Tick) {
+	if p.call == nil {
+		p.rest--
+	}
+	// The world is asked for only when it is needed, since that may cost a copy of a shared one.
+	if due := (p.call == nil && p.rest <= 0) || (p.call != nil && p.call.Finished()); !due {
+		return
+	}
 	if p.bot, p.world = tick.Bot, tick.Replica.World(); p.world == nil {
 		return
 	}
+	defer func() { p.world = nil }()
 	if call := p.call; call != nil {
-		if call.Finished() {
-			_, err := call.Result()
-			p.call = nil
-			p.then(call, err)
-		}
-		return
-	}
-	if p.rest--; p.rest > 0 {
+		_, err := call.Result()
+		p.call = nil
+		p.then(call, err)
 		return
 	}
 	p.rest = 1 + p.random.IntN(maxRest)
@@ -60,9 +63,9 @@ func (p *Player) Tick(tick client.Tick) {
 	case choice < 11:
 		p.editTimetable()
 	case choice < 15:
-		p.shunt()
+		p.placeOrRemoveCar()
 	case choice < 19:
-		p.build()
+		p.editRails()
 	default:
 		_ = p.bot.Move(protocol.Vec3{X: 100 * p.random.Float32(), Z: 100 * p.random.Float32()}) // a lost connection shows elsewhere
 	}

@@ -46,7 +46,9 @@ var (
 
 var labels = map[string][]string{
 	RequestTime: strings.Fields(`rideAction trainScheduleEdit getTrainTimetable placeTrainCar attachTrainCarToUnit
-		railConnectionEdit getRailGraphSnapshot getTrainUnitSnapshots`),
+		railConnectionEdit getRailGraphSnapshot getTrainUnitSnapshots removeTrainCar railConnectWithPlacePier removeBlock
+		completeResearch mapObjectInfo getWorldData playerInvRequest getGameUnlockState mapData getChallengeInfo getPlayedSkitIds
+		getResearchInfo`),
 	Errors: {
 		ClassRefused, ClassRejected, ClassJoinTimeout, ClassConnectionLost, ClassProtocol, ClassRequestTimeout,
 		ClassRequestRefused, ClassDescriptors, ClassPorts, ClassOther,

@@ -1,0 +1,187 @@
+package protocol
+
+import "slices"
+
+// Query is a request with no fields, whose reply trainbot does not read.
+type Query struct {
+	Name string
+}
+
+// Tag implements Message.
+func (m *Query) Tag() string { return m.Name }
+
+// NewReply implements Request.
+func (m *Query) NewReply() Message { return &Unread{m.Name} }
+
+func (*Query) fields(*coder) {}
+
+// JoinQueries returns the eight requests that the game's client sends at once when its handshake is accepted.
+func JoinQueries() []Request {
+	return []Request{
+		&Query{"va:mapObjectInfo"}, new(GetWorldData), &Query{"va:playerInvRequest"}, new(GetUnlockState), new(GetMapData),
+		&Query{"va:getChallengeInfo"}, &Query{"va:getPlayedSkitIds"}, &Query{"va:getResearchInfo"},
+	}
+}
+
+// GetWorldData asks for every block in the world.
+type GetWorldData struct{}
+
+// Tag implements Message.
+func (*GetWorldData) Tag() string { return "va:getWorldData" }
+
+// NewReply implements Request.
+func (*GetWorldData) NewReply() Message { return new(WorldData) }
+
+func (*GetWorldData) fields(*coder) {}
+
+// Block is a block that stands in the world.
+type Block struct {
+	ID        BlockID
+	Position  BlockPosition
+	Direction Facing
+	Instance  int32
+}
+
+func (m *Block) fields(c *coder) {
+	c.i32((*int32)(&m.ID))
+	c.object(&m.Position)
+	c.i32((*int32)(&m.Direction))
+	c.i32(&m.Instance)
+}
+
+// WorldData answers a GetWorldData.
+type WorldData struct {
+	Blocks []Block
+}
+
+// Tag implements Message.
+func (*WorldData) Tag() string { return new(GetWorldData).Tag() }
+
+func (m *WorldData) fields(c *coder) { list(c, &m.Blocks) }
+
+// At returns the block that was placed at a position.
+func (m *WorldData) At(position BlockPosition) (Block, bool) {
+	if i := slices.IndexFunc(m.Blocks, func(b Block) bool { return b.Position == position }); i >= 0 {
+		return m.Blocks[i], true
+	}
+	return Block{}, false
+}
+
+// Numbered returns the number that this world's server has for a facing. Builds before November 2026 count from 4,
+// which shows only in the blocks that stand, so an empty world is taken for a newer one.
+func (m *WorldData) Numbered(facing Facing) Facing {
+	const oldNorth = 4
+	if facing <= West && slices.ContainsFunc(m.Blocks, func(b Block) bool { return b.Direction >= oldNorth && b.Direction <= oldNorth+West }) {
+		return facing + oldNorth
+	}
+	return facing
+}
+
+// GetUnlockState asks what research has unlocked.
+type GetUnlockState struct{}
+
+// Tag implements Message.
+func (*GetUnlockState) Tag() string { return "va:getGameUnlockState" }
+
+// NewReply implements Request.
+func (*GetUnlockState) NewReply() Message { return new(UnlockState) }
+
+func (*GetUnlockState) fields(*coder) {}
+
+// UnlockState answers a GetUnlockState.
+type UnlockState struct {
+	LockedBlocks, UnlockedBlocks []GUID
+	LockedCars, UnlockedCars     []GUID
+	LockedTools, UnlockedTools   []GUID
+}
+
+// Tag implements Message.
+func (*UnlockState) Tag() string { return new(GetUnlockState).Tag() }
+
+func (m *UnlockState) fields(c *coder) {
+	c.unusedKeys(8)
+	for _, ids := range [...]*[]GUID{&m.LockedBlocks, &m.UnlockedBlocks, &m.LockedCars, &m.UnlockedCars, &m.LockedTools, &m.UnlockedTools} {
+		c.guids(ids)
+	}
+}
+
+// Locked reports whether a type of block, car or connect tool is still locked.
+func (m *UnlockState) Locked(id GUID) bool {
+	return slices.Contains(m.LockedBlocks, id) || slices.Contains(m.LockedCars, id) || slices.Contains(m.LockedTools, id)
+}
+
+func (c *coder) unusedKeys(keys int) {
+	for range keys {
+		c.unused()
+	}
+}
+
+func (c *coder) guids(ids *[]GUID) {
+	if c.writing {
+		c.writeArray(func() {
+			for i := range *ids {
+				c.guid(&(*ids)[i])
+			}
+		})
+	} else if c.present() {
+		c.readArray(func() {
+			for c.err == nil && c.keys > 0 {
+				var id GUID
+				if c.guid(&id); !id.IsZero() {
+					*ids = append(*ids, id)
+				}
+			}
+		})
+	}
+}
+
+// GetMapData asks for the map's layout, or with Terrain for one chunk of its terrain.
+type GetMapData struct {
+	Terrain bool
+	Chunk   int32
+}
+
+// Tag implements Message.
+func (*GetMapData) Tag() string { return "va:mapData" }
+
+// NewReply implements Request.
+func (m *GetMapData) NewReply() Message {
+	if m.Terrain {
+		return &Unread{m.Tag()}
+	}
+	return new(MapData)
+}
+
+func (m *GetMapData) fields(c *coder) {
+	var mode int32
+	if m.Terrain {
+		mode = 1
+	}
+	if c.i32(&mode); !c.writing {
+		m.Terrain = mode == 1
+	}
+	c.i32(&m.Chunk)
+}
+
+// MapData answers a GetMapData for the layout. Chunks is how many the terrain has.
+type MapData struct {
+	Chunks int32
+}
+
+// Tag implements Message.
+func (*MapData) Tag() string { return new(GetMapData).Tag() }
+
+func (m *MapData) fields(c *coder) { c.unusedKeys(7); c.i32(&m.Chunks) }
+
+// RequestBlockState makes the server put a block's state into its next broadcast, which goes to everyone.
+type RequestBlockState struct {
+	Position BlockPosition
+}
+
+// Tag implements Message.
+func (*RequestBlockState) Tag() string { return "va:requestBlockState" }
+
+// NewReply implements Request.
+func (*RequestBlockState) NewReply() Message { return nil }
+
+func (m *RequestBlockState) fields(c *coder) { c.object(&m.Position) }
