@@ -66,11 +66,11 @@ func (w *world) build(layout Layout) error {
 		return err
 	}
 	for i, heading := range layout.headings() {
-		point := layout.Points[i]
-		front := w.addPoint(protocol.Vec3{X: float32(point.X), Z: float32(point.Z)}, heading)
+		point, add := layout.Points[i], w.addPoint
 		if point.Station {
-			w.stations[front.Dest.BlockPosition] = front
+			add = w.addStationPoint
 		}
+		add(protocol.Vec3{X: float32(point.X), Z: float32(point.Z)}, heading)
 	}
 	for _, track := range layout.Tracks {
 		if w.layTrack(w.rails.Node(track.From), w.rails.Node(track.To), w.railType); track.Platform {
@@ -167,7 +167,7 @@ func (w *world) buildTrain(plan TrainPlan) (*train, error) {
 func (w *world) plannedStops(plans []StopPlan) (stops []protocol.Stop, err error) {
 	for _, plan := range plans {
 		node := w.rails.Node(plan.Node)
-		if node == nil || w.stations[node.Dest.BlockPosition] == nil {
+		if node == nil || !w.stations[node.Dest.BlockPosition] {
 			return nil, fmt.Errorf("node %d is not a station", plan.Node)
 		}
 		stops = append(stops, protocol.StopAt(node.Dest, plan.WaitTicks))

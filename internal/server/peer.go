@@ -66,7 +66,7 @@ func (s *Server) noteActivity() {
 }
 
 func (s *Server) readAll(p *peer) {
-	rank := 0
+	rank, introduced := 0, false
 	for {
 		frame, err := p.conn.ReadFrame()
 		if err != nil {
@@ -74,10 +74,15 @@ func (s *Server) readAll(p *peer) {
 		}
 		r := request{peer: p, arrived: time.Now(), bytes: len(frame)}
 		r.message, r.id, r.err = p.conn.Encoding().DecodeRequest(frame)
-		if handshake, ok := r.message.(*protocol.Handshake); ok && s.config.Rank != nil {
-			rank = s.config.Rank(handshake.Identity)
+		if handshake, ok := r.message.(*protocol.Handshake); ok {
+			if introduced = true; s.config.Rank != nil {
+				rank = s.config.Rank(handshake.Identity)
+			}
 		}
-		if r.rank = rank; !s.inbox.put(r) {
+		// A player's join brings one of these for every block, which is far more than the inbox takes.
+		if state, ok := r.message.(*protocol.RequestBlockState); ok && introduced && r.err == nil {
+			s.world.factory.requestState(state.Position)
+		} else if r.rank = rank; !s.inbox.put(r) {
 			break
 		}
 		p.read.Add(1)

@@ -12,7 +12,7 @@ import (
 const DefaultPreset = "network"
 
 // Presets lists the worlds that the server can generate.
-var Presets = []string{DefaultPreset, "line", "loop"}
+var Presets = []string{DefaultPreset, "line", "loop", "empty"}
 
 // WorldConfig picks a world.
 type WorldConfig struct {
@@ -21,6 +21,8 @@ type WorldConfig struct {
 	Trains int
 	// Nodes is the least number of rail nodes. A preset grows with its trains anyway.
 	Nodes int
+	// Blocks is the size of a factory beside the tracks, whose block states are broadcast on every tick.
+	Blocks int
 	// Manual leaves the trains at rest, and the world unchanging, until players act.
 	Manual bool
 	// Layout, if set, takes the place of the preset.
@@ -47,6 +49,7 @@ func (c WorldConfig) layout(random *rand.Rand) (Layout, error) {
 	switch c.preset() {
 	case "line":
 		g.line()
+	case "empty":
 	case "loop":
 		g.loop()
 	case DefaultPreset:

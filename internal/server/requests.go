@@ -119,8 +119,12 @@ func (s *Server) act(p *peer, message protocol.Request) protocol.Message {
 		reason := w.attachCar(m)
 		return &protocol.AttachReply{OK: reason == 0, Reason: reason}
 	case *protocol.RemoveCar:
+		if w.byCar[m.Car] == nil {
+			return &protocol.RemoveCarReply{Reason: protocol.ErrRemoveNoCar}
+		}
 		s.players.evict(m.Car, w)
 		w.removeCar(m.Car)
+		return &protocol.RemoveCarReply{OK: true}
 	case *protocol.EditRail:
 		reason := w.editRail(m)
 		p.denyRailEdit(reason)
@@ -131,6 +135,18 @@ func (s *Server) act(p *peer, message protocol.Request) protocol.Message {
 		p.player.Position = m.Position
 	case *protocol.SendCommand:
 		w.command(m.Text)
+		w.economy.command(m.Text, len(s.players.byIdentity))
+	case *protocol.PlaceBlocks:
+		w.placeBlocks(p, m.Placements)
+	case *protocol.ConnectWithPier:
+		return w.connectWithPier(p, m)
+	case *protocol.RemoveBlock:
+		reason := w.removeBlock(m.Position)
+		return &protocol.RemoveBlockReply{OK: reason == 0, Reason: reason}
+	case *protocol.CompleteResearch:
+		return w.economy.research(p.player.ID, m.Research)
+	default:
+		return w.answerQuery(p.player.ID, message)
 	}
 	return nil
 }
@@ -139,11 +155,15 @@ func (p *peer) denyRailEdit(reason protocol.RailEditError) {
 	if reason == 0 {
 		return
 	}
-	const denied = 1
 	id := "denied.railEdit."
 	_, words, _ := strings.Cut(reason.Error(), ": ")
 	for word := range strings.FieldsSeq(words) {
 		id += strings.ToUpper(word[:1]) + word[1:]
 	}
+	p.deny(id)
+}
+
+func (p *peer) deny(id string) {
+	const denied = 1
 	p.send(p.conn.Encoding().EncodeEvent(&protocol.Notification{Category: denied, MessageID: id}))
 }

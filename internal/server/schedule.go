@@ -24,14 +24,6 @@ type schedule struct {
 	remaining int64
 }
 
-func (w *world) stopNode(stop protocol.Stop) *sim.Node {
-	front := w.stations[stop.Station]
-	if stop.Side == protocol.SideBack {
-		return w.rails.Opposite(front)
-	}
-	return front
-}
-
 func (w *world) pathFrom(position *sim.Position, to *sim.Node) []*sim.Node {
 	path, _ := w.rails.Path(position.Nodes[0], to) // a search that gives up has found no way
 	return path
@@ -42,7 +34,10 @@ func (w *world) wayToStop(t *train) (path []*sim.Node, turn bool) {
 	if len(t.stops) == 0 {
 		return nil, false
 	}
-	stop := w.stopNode(t.stops[t.current])
+	stop := w.rails.Find(t.stops[t.current].Exit())
+	if stop == nil {
+		return nil, false // a player has removed the station
+	}
 	if path = w.pathFrom(&t.position, stop); path != nil || t.Speed != 0 {
 		return path, false
 	}
@@ -138,7 +133,7 @@ func (w *world) checkStops(stops []protocol.Stop) protocol.ScheduleError {
 		switch {
 		case !w.blocks[stop.Station]:
 			return protocol.ErrScheduleNoBlock
-		case w.stations[stop.Station] == nil:
+		case !w.stations[stop.Station]:
 			return protocol.ErrScheduleNotStation
 		case stop.Side != protocol.SideFront && stop.Side != protocol.SideBack:
 			return protocol.ErrScheduleBadSide
@@ -157,7 +152,7 @@ func (w *world) timetable(id protocol.GUID) *protocol.TimetableReply {
 	return &protocol.TimetableReply{Found: true, Timetable: &protocol.Timetable{TrainID: id, AutoRun: t.auto, Current: int32(t.current), Stops: t.stops}}
 }
 
-// command runs the one console command that means something without inventories or fuel.
+// command runs the console command that is about trains. They need no fuel here.
 func (w *world) command(text string) {
 	on := text == "trainAutoRun on"
 	if !on && text != "trainAutoRun off" {

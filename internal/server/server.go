@@ -148,6 +148,7 @@ func (s *Server) Tick() bool {
 	}
 	s.faultsAfterBundle()
 	s.world.runBackgroundEvents(&s.players)
+	s.world.broadcastStates()
 	return true
 }
 

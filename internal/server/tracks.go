@@ -26,21 +26,38 @@ func (w *world) changeRails(event protocol.Message) {
 	w.stream.broadcast(event)
 }
 
-// addPoint makes the two nodes of a point of track, and returns the one that faces along heading.
+// addPoint makes a block at a point of track, and returns the node that faces along heading.
 func (w *world) addPoint(origin, heading protocol.Vec3) *sim.Node {
-	id := w.rails.Slots()
-	if len(w.freePairs) > 0 {
-		id, w.freePairs = w.freePairs[0], w.freePairs[1:]
-	}
+	return w.addNodes(origin, heading, w.addBlockAbove(pierType, origin), [2]int32{0, 0})
+}
+
+// addStationPoint makes a station of no length. It has only its two exit nodes, so a layout's node ids stay in pairs.
+func (w *world) addStationPoint(origin, heading protocol.Vec3) *sim.Node {
+	block := w.addBlockAbove(stationType, origin)
+	w.stations[block] = true
+	return w.addNodes(origin, heading, block, [2]int32{1, 0})
+}
+
+// addBlockAbove takes the lowest free cell at a spot, since points of track may coincide.
+func (w *world) addBlockAbove(blockType string, origin protocol.Vec3) protocol.BlockPosition {
 	block := protocol.BlockPosition{X: int32(math.Floor(float64(origin.X))), Z: int32(math.Floor(float64(origin.Z)))}
 	for w.blocks[block] {
 		block.Y++
 	}
-	w.blocks[block] = true
+	w.addBlock(blockType, block, protocol.North)
+	return block
+}
+
+// addNodes makes a front node and its opposite, each with its component of the block, and returns the first.
+func (w *world) addNodes(origin, heading protocol.Vec3, block protocol.BlockPosition, components [2]int32) *sim.Node {
+	id := w.rails.Slots()
+	if len(w.freePairs) > 0 {
+		id, w.freePairs = w.freePairs[0], w.freePairs[1:]
+	}
 	front, back := heading, protocol.Vec3{X: -heading.X, Z: -heading.Z}
 	for side := range int32(2) {
 		node := &sim.Node{
-			ID: id + side, GUID: newGUID(w.random), Dest: protocol.Dest{BlockPosition: block, IsFrontSide: side == 0},
+			ID: id + side, GUID: newGUID(w.random), Dest: protocol.Dest{BlockPosition: block, ComponentIndex: components[side], IsFrontSide: side == 0},
 			OriginPoint: origin, FrontControlPoint: front, BackControlPoint: back,
 		}
 		node.ServerTick, node.TickSequenceID = w.stream.nextID()
@@ -52,21 +69,29 @@ func (w *world) addPoint(origin, heading protocol.Vec3) *sim.Node {
 
 // removePoint takes out a point and its tracks, unless a train is on one of them.
 func (w *world) removePoint(front *sim.Node) bool {
-	back := w.rails.Opposite(front)
-	for _, t := range w.trains {
-		if slices.Contains(t.position.Nodes, front) || slices.Contains(t.position.Nodes, back) {
-			return false
-		}
+	if w.underTrain(front) {
+		return false
 	}
-	for _, node := range []*sim.Node{front, back} {
+	w.removeNodes(front)
+	w.deleteBlock(front.Dest.BlockPosition)
+	return true
+}
+
+func (w *world) underTrain(front *sim.Node) bool {
+	back := w.rails.Opposite(front)
+	return slices.ContainsFunc(w.trains, func(t *train) bool {
+		return slices.Contains(t.position.Nodes, front) || slices.Contains(t.position.Nodes, back)
+	})
+}
+
+func (w *world) removeNodes(front *sim.Node) {
+	for _, node := range []*sim.Node{front, w.rails.Opposite(front)} {
 		event := &protocol.RailNodeRemoved{ID: node.ID, GUID: node.GUID}
 		event.ServerTick, event.TickSequenceID = w.stream.nextID()
 		w.changeRails(event)
 	}
-	delete(w.blocks, front.Dest.BlockPosition)
 	at, _ := slices.BinarySearch(w.freePairs, front.ID)
 	w.freePairs = slices.Insert(w.freePairs, at, front.ID)
-	return true
 }
 
 func (w *world) bothWays(from, to *sim.Node) [2]protocol.RailEnds {
@@ -106,6 +131,14 @@ func (w *world) connectRails(from, to *sim.Node, tool protocol.GUID) protocol.Ra
 	if from == nil || to == nil {
 		return protocol.ErrRailBadNode
 	}
+	reason := w.checkTrack(from, to, tool)
+	if reason == 0 {
+		w.layTrack(from, to, tool)
+	}
+	return reason
+}
+
+func (w *world) checkTrack(from, to *sim.Node, tool protocol.GUID) protocol.RailEditError {
 	_, exists := w.rails.Edge(from.ID, to.ID)
 	switch length := chordUnits(from, to); {
 	case tool.IsZero():
@@ -118,7 +151,6 @@ func (w *world) connectRails(from, to *sim.Node, tool protocol.GUID) protocol.Ra
 	case len(w.rails.Edges(from.ID)) >= maxEdgesPerNode || len(w.rails.Edges(to.ID^1)) >= maxEdgesPerNode:
 		return protocol.ErrRailOther
 	}
-	w.layTrack(from, to, tool)
 	return 0
 }
 

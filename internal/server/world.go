@@ -11,7 +11,7 @@ import (
 	"example.com/trainbot/sim"
 )
 
-//go:embed train.json
+//go:embed master/train.json
 var trainJSON []byte
 
 // TrainData returns the train data that the reference server runs on.
@@ -32,9 +32,12 @@ type world struct {
 	rails     *sim.Graph
 	freePairs []int32 // even node ids, ascending
 	railType  protocol.GUID
-	// blocks has every cell that holds a point of track, and stations the front node of those that are stations.
-	blocks   map[protocol.BlockPosition]bool
-	stations map[protocol.BlockPosition]*sim.Node
+	// blockList has every block, oldest first. A block takes one cell, which is in blocks, and in stations if it is one.
+	blockList        []protocol.Block
+	blocks, stations map[protocol.BlockPosition]bool
+	lastInstance     int32
+	factory          factory
+	economy          economy
 	// platforms are the tracks inside a station, by trackKey.
 	platforms map[[2]int32]bool
 
@@ -48,7 +51,7 @@ func newWorld(config WorldConfig, seed uint64) (*world, error) {
 	w := &world{
 		data: TrainData(), random: rand.New(rand.NewPCG(seed, 0x7261696C73)), stream: new(stream),
 		rails:  sim.NewGraph(&protocol.RailGraph{}),
-		blocks: map[protocol.BlockPosition]bool{}, stations: map[protocol.BlockPosition]*sim.Node{}, platforms: map[[2]int32]bool{},
+		blocks: map[protocol.BlockPosition]bool{}, stations: map[protocol.BlockPosition]bool{}, platforms: map[[2]int32]bool{},
 		byID: map[protocol.GUID]*train{}, byCar: map[protocol.CarID]*train{},
 	}
 	w.railType = newGUID(w.random)
@@ -57,6 +60,9 @@ func newWorld(config WorldConfig, seed uint64) (*world, error) {
 		return nil, err
 	}
 	if err := w.build(layout); err != nil {
+		return nil, err
+	}
+	if err := w.buildFactory(config.Blocks); err != nil {
 		return nil, err
 	}
 	if config.hasBackgroundEvents() {
