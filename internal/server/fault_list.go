@@ -61,6 +61,7 @@ func init() {
 		ofKind(KindHashTiming, hashTimingFaults()), ofKind(KindEncoding, encodingFaults()), ofKind(KindIDs, idFaults()),
 		ofKind(KindDiff, diffFaults()), ofKind(KindPhysics, physicsFaults()), ofKind(KindSilentChange, silentFaults()),
 		ofKind(KindStaleSnapshot, staleFaults()), ofKind(KindLostEvent, lostEventFaults()),
+		actionBugs(),
 	)
 }
 
