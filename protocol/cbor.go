@@ -18,6 +18,7 @@ const (
 	cborBytes = 2 << 5
 	cborText  = 3 << 5
 	cborArray = 4 << 5
+	cborMap   = 5 << 5
 	cborTag   = 6 << 5
 
 	cborIndefinite = 31
@@ -30,6 +31,8 @@ const (
 	cborFloat64    = 0xfb
 	cborBreak      = 0xff
 
+	tagBignum         = 2
+	tagNegativeBignum = 3
 	// These tags add nothing to what a layout already says.
 	tagUUID          = 37
 	tagByteArray     = 64
@@ -101,6 +104,8 @@ func withoutTag(in []byte, tag uint64) []byte {
 	}
 	return in
 }
+
+func (cborFormat) guidForm() string { return "a guid of 16 bytes" }
 
 func (cborFormat) isNull(in []byte) bool {
 	return len(in) > 0 && (in[0] == cborNull || in[0] == cborUndefined)
@@ -195,7 +200,7 @@ func (f cborFormat) readGUID(in []byte) (GUID, []byte, error) {
 	}
 	data, rest, err := f.readBytes(in)
 	if err == nil && len(data) != size {
-		err = wrongType("a guid of 16 bytes")
+		err = wrongType(f.guidForm())
 	}
 	if err != nil {
 		return GUID{}, nil, err
@@ -206,7 +211,7 @@ func (f cborFormat) readGUID(in []byte) (GUID, []byte, error) {
 // readBytes looks at the type first, since the library would also fill a []byte from an array or a bignum.
 func (cborFormat) readBytes(in []byte) ([]byte, []byte, error) {
 	if in = withoutTag(withoutTag(in, tagUUID), tagByteArray); len(in) > 0 && cborMajor(in) != cborBytes {
-		return nil, nil, wrongType("a guid of 16 bytes")
+		return nil, nil, wrongType("a byte string")
 	}
 	return cborValue[[]byte](in)
 }

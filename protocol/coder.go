@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 )
 
 // layout is a type that travels as an array. Its one fields method serves reading and writing in both encodings,
@@ -21,6 +22,10 @@ type layoutPointer[T any] interface {
 // format is the primitive values of one encoding. Readers return the input that is left.
 type format interface {
 	isNull(in []byte) bool
+	// describe says in words what value in starts with.
+	describe(in []byte) string
+	// guidForm says in words what a guid looks like.
+	guidForm() string
 	skip(in []byte) ([]byte, error)
 	// readArray reports with terminated that a one-byte end marker follows the items.
 	readArray(in []byte) (items int, terminated bool, rest []byte, err error)
@@ -55,16 +60,10 @@ type coder struct {
 	err     error
 }
 
-func (c *coder) fail(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
-
 // require refuses an array with fewer keys. It must come before the first of them.
 func (c *coder) require(keys int) {
 	if !c.writing && c.keys < keys {
-		c.fail(fmt.Errorf("%d keys where at least %d are needed", c.keys, keys))
+		c.refuseArray("an array of at least "+count(uint64(keys), "item"), nil)
 	}
 }
 
@@ -81,43 +80,66 @@ func (c *coder) present() bool {
 	return true
 }
 
-func scalar[T any](c *coder, v *T, read func(format, []byte) (T, []byte, error), write func(format, []byte, T) []byte) {
+func scalar[T any](c *coder, v *T, expected string, read func(format, []byte) (T, []byte, error), write func(format, []byte, T) []byte) {
 	if c.writing {
 		c.keys++
 		c.data = write(c.format, c.data, *v)
 	} else if c.present() {
-		*v, c.data, c.err = read(c.format, c.data)
+		if value, rest, err := read(c.format, c.data); err == nil {
+			*v, c.data = value, rest
+		} else {
+			c.refuse(c.data, address(v), expected, err)
+		}
 	}
 }
 
 func narrow[T int32 | uint32](c *coder, v *T) {
-	wide := int64(*v)
-	c.i64(&wide)
 	if c.writing {
-		return
-	}
-	if *v = T(wide); int64(*v) != wide {
-		c.fail(fmt.Errorf("%d does not fit in %T", wide, *v))
+		c.keys++
+		c.data = c.format.appendInt(c.data, int64(*v))
+	} else if c.present() {
+		wide, rest, err := c.format.readInt(c.data)
+		if err == nil && int64(T(wide)) != wide {
+			err = fmt.Errorf("it does not fit in %T", *v)
+		}
+		if err == nil {
+			*v, c.data = T(wide), rest
+		} else {
+			c.refuse(c.data, address(v), "an integer", err)
+		}
 	}
 }
 
-func (c *coder) i32(v *int32)    { narrow(c, v) }
-func (c *coder) u32(v *uint32)   { narrow(c, v) }
-func (c *coder) i64(v *int64)    { scalar(c, v, format.readInt, format.appendInt) }
-func (c *coder) f32(v *float32)  { scalar(c, v, format.readFloat32, format.appendFloat32) }
-func (c *coder) f64(v *float64)  { scalar(c, v, format.readFloat64, format.appendFloat64) }
-func (c *coder) flag(v *bool)    { scalar(c, v, format.readBool, format.appendBool) }
-func (c *coder) text(v *string)  { scalar(c, v, format.readText, format.appendText) }
-func (c *coder) guid(v *GUID)    { scalar(c, v, format.readGUID, format.appendGUID) }
-func (c *coder) bytes(v *[]byte) { scalar(c, v, format.readBytes, format.appendBytes) }
+func (c *coder) i32(v *int32)  { narrow(c, v) }
+func (c *coder) u32(v *uint32) { narrow(c, v) }
+func (c *coder) i64(v *int64)  { scalar(c, v, "a 64-bit integer", format.readInt, format.appendInt) }
+func (c *coder) f32(v *float32) {
+	scalar(c, v, "a 32-bit float", format.readFloat32, format.appendFloat32)
+}
+func (c *coder) f64(v *float64)  { scalar(c, v, "a float", format.readFloat64, format.appendFloat64) }
+func (c *coder) flag(v *bool)    { scalar(c, v, "true or false", format.readBool, format.appendBool) }
+func (c *coder) text(v *string)  { scalar(c, v, "a text", format.readText, format.appendText) }
+func (c *coder) guid(v *GUID)    { scalar(c, v, c.format.guidForm(), format.readGUID, format.appendGUID) }
+func (c *coder) bytes(v *[]byte) { scalar(c, v, "a byte string", format.readBytes, format.appendBytes) }
 
 // trailingU32 is a last key that older servers leave off.
 func (c *coder) trailingU32(v **uint32) {
+	if c.err != nil && !c.writing {
+		return
+	}
 	if !c.writing && c.keys > 0 {
 		*v = new(uint32)
 	}
 	if *v != nil {
 		c.u32(*v)
+		c.blame(address(v))
+	}
+}
+
+// blame names the field that was just read, if that failed.
+func (c *coder) blame(field uintptr) {
+	if c.err != nil {
+		c.failure().field = field
 	}
 }
 
@@ -127,7 +149,11 @@ func (c *coder) unused() {
 		c.keys++
 		c.data = c.format.appendNull(c.data)
 	} else if c.present() {
-		c.data, c.err = c.format.skip(c.data)
+		if rest, err := c.format.skip(c.data); err == nil {
+			c.data = rest
+		} else {
+			c.refuse(c.data, 0, "any complete value", err)
+		}
 	}
 }
 
@@ -138,7 +164,9 @@ func (c *coder) object(v layout) bool {
 		return true
 	}
 	if c.present() {
-		c.readArray(func() { v.fields(c) })
+		if c.readArray(func() { c.fieldsOf(v) }); c.err != nil {
+			c.blame(reflect.ValueOf(v).Pointer())
+		}
 		return true
 	}
 	n, ok := v.(nullable)
@@ -148,17 +176,29 @@ func (c *coder) object(v layout) bool {
 	return ok
 }
 
+// fieldsOf reads or writes v within the current array.
+func (c *coder) fieldsOf(v layout) {
+	if v.fields(c); c.err != nil {
+		f := c.failure()
+		f.name = fieldName(v, f.field)
+	}
+}
+
 func (c *coder) readArray(body func()) {
-	outer := c.keys
-	var terminated bool
-	if c.keys, terminated, c.data, c.err = c.format.readArray(c.data); c.err != nil {
+	outer, start := c.keys, c.data
+	keys, terminated, rest, err := c.format.readArray(start)
+	if err != nil {
+		c.refuse(start, 0, "an array", err)
 		return
 	}
+	c.keys, c.data = keys, rest
 	body()
 	for c.err == nil && c.keys > 0 {
 		c.unused()
 	}
-	if c.err == nil && terminated {
+	if c.err != nil {
+		c.leaveArray(start, keys-c.keys-1)
+	} else if terminated {
 		c.data = c.data[1:]
 	}
 	c.keys = outer
@@ -180,10 +220,12 @@ func (c *coder) writeArray(body func()) {
 
 func optional[T any, P layoutPointer[T]](c *coder, v **T) {
 	switch {
+	case !c.writing && c.err != nil:
 	case !c.writing:
 		if value := new(T); c.object(P(value)) {
 			*v = value
 		}
+		c.blame(address(v))
 	case *v == nil:
 		c.unused()
 	default:
@@ -206,7 +248,7 @@ func list[T any, P layoutPointer[T]](c *coder, v *[]T) {
 	}
 	c.readArray(func() {
 		if c.items += c.keys; c.items > MaxListItems {
-			c.fail(fmt.Errorf("more than the limit of %d list items", MaxListItems))
+			c.refuseArray(fmt.Sprintf("at most the limit of %d list items in one message", MaxListItems), nil)
 			return
 		}
 		// The format has checked that each item has at least a byte of input.
@@ -218,6 +260,7 @@ func list[T any, P layoutPointer[T]](c *coder, v *[]T) {
 		}
 		*v = items[:kept]
 	})
+	c.blame(address(v))
 }
 
 var errIntegerRange = errors.New("an integer does not fit in 64 signed bits")
@@ -228,8 +271,3 @@ func signed(v uint64) (int64, error) {
 	}
 	return int64(v), nil
 }
-
-// wrongType is the error for a value of another type than the one that it names.
-type wrongType string
-
-func (want wrongType) Error() string { return string(want) + " is needed" }

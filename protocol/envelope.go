@@ -3,7 +3,6 @@ package protocol
 import (
 	"bytes"
 	"errors"
-	"fmt"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -61,6 +60,9 @@ func (env Envelope) DecodeReply(into Message) error {
 		into = new(ErrorReply)
 	}
 	err := env.encoding.read(env.frame, func(c *coder, _ string, _ int32) { env.encoding.body(c, into) })
+	if bad, ok := errors.AsType[*DecodeError](err); ok && bad.Tag == "" {
+		bad.Tag = into.Tag()
+	}
 	if refusal, ok := into.(*ErrorReply); ok && err == nil {
 		return refusal
 	}
@@ -114,6 +116,9 @@ func (e Encoding) Decode(frame []byte, skips []SkipRule) (Envelope, error) {
 	if err == nil {
 		return env, nil
 	}
+	if bad, ok := errors.AsType[*DecodeError](err); ok && bad.malformed {
+		return Envelope{}, err
+	}
 	switch env.Event.(type) {
 	case *RidingState, *Notification:
 		env.Event, err = &BadEvent{env.Event.Tag(), err}, nil
@@ -148,7 +153,7 @@ func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err er
 			request = newMessage()
 			e.body(c, request)
 		} else {
-			c.fail(errors.New("unknown request"))
+			c.refuseArray("a request that the server knows", errors.New("unknown request"))
 		}
 	})
 	return request, id, err
@@ -156,15 +161,9 @@ func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err er
 
 func (e Encoding) body(c *coder, m Message) {
 	if e == MessagePack {
-		m.fields(c)
+		c.fieldsOf(m)
 	} else {
 		c.payload(m)
-	}
-}
-
-func (c *coder) payload(m Message) {
-	if !c.object(m) {
-		c.fail(errors.New("the payload is missing"))
 	}
 }
 
@@ -189,34 +188,6 @@ func (e Encoding) encodePayload(m Message) []byte {
 	return c.data
 }
 
-func readGameEvent(c *coder, skips []SkipRule) (event Message) {
-	if !c.present() {
-		c.fail(errors.New("the event is missing"))
-		return nil
-	}
-	c.readArray(func() {
-		var tag string
-		c.tag(&tag)
-		event = eventFor(tag, skips)
-		nested := coder{format: c.format}
-		if c.present() {
-			nested.keys = 1
-			nested.data, c.data, c.err = msgp.ReadBytesZC(c.data)
-		}
-		if nested.event(event); nested.err != nil {
-			c.fail(fmt.Errorf("%q: %w", tag, nested.err))
-		}
-	})
-	return event
-}
-
-func (c *coder) tag(tag *string) {
-	if c.text(tag); len(*tag) > maxTagBytes {
-		*tag = ""
-		c.fail(fmt.Errorf("a tag is longer than the limit of %d bytes", maxTagBytes))
-	}
-}
-
 func (e Encoding) write(tag string, id int32, body func(*coder)) []byte {
 	c := coder{format: e.format(), writing: true, data: make([]byte, 0, 128)}
 	c.writeArray(func() {
@@ -225,29 +196,4 @@ func (e Encoding) write(tag string, id int32, body func(*coder)) []byte {
 		body(&c)
 	})
 	return c.data
-}
-
-func (e Encoding) read(frame []byte, body func(c *coder, tag string, id int32)) error {
-	c := coder{format: e.format(), data: frame}
-	if e == CBOR {
-		if err := cborLibrary.Wellformed(frame); err != nil {
-			return fmt.Errorf("undecodable message: %w", err)
-		}
-	}
-	var tag string
-	c.readArray(func() {
-		var id int32
-		c.require(2)
-		c.tag(&tag)
-		if c.i32(&id); c.err == nil {
-			body(&c, tag, id)
-		}
-	})
-	switch {
-	case c.err == nil:
-		return nil
-	case tag == "":
-		return fmt.Errorf("undecodable message: %w", c.err)
-	}
-	return fmt.Errorf("undecodable message %q: %w", tag, c.err)
 }

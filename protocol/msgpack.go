@@ -11,6 +11,8 @@ import (
 // msgpackFormat matches MessagePack-CSharp: shortest integers, and guids as text.
 type msgpackFormat struct{}
 
+func (msgpackFormat) guidForm() string { return "a guid as text" }
+
 func (msgpackFormat) isNull(in []byte) bool { return msgp.IsNil(in) }
 
 func (msgpackFormat) skip(in []byte) ([]byte, error) { return skipMsgpack(in, MaxNesting) }

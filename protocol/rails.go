@@ -30,7 +30,10 @@ func (n *RailNode) Validate() error {
 }
 
 func (n *RailNode) fields(c *coder) {
-	c.i32(&n.ID)
+	at := c.data
+	if c.i32(&n.ID); !c.writing && n.Validate() != nil {
+		c.refuse(at, address(&n.ID), "a node id", n.Validate())
+	}
 	c.guid(&n.GUID)
 	c.object(&n.Dest)
 	c.object(&n.OriginPoint)
@@ -38,7 +41,6 @@ func (n *RailNode) fields(c *coder) {
 	c.object(&n.BackControlPoint)
 	c.u32(&n.ServerTick)
 	c.u32(&n.TickSequenceID)
-	c.fail(n.Validate())
 }
 
 // RailNodeRemoved removes a node and every edge from or to it, if that id still holds that guid.

@@ -1,0 +1,188 @@
+package protocol
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/tinylib/msgp/msgp"
+)
+
+// DecodeError says where and why a frame does not decode. Decode, DecodeReply and DecodeRequest return one for every
+// such frame, and a BadEvent holds one.
+type DecodeError struct {
+	// Tag is the message's tag, or empty if the frame did not get that far.
+	Tag string
+	// Path names the value within the message's body, as in "diffs[3].masconLevelDiff". It is "tag", "id" or "body"
+	// for those parts of the frame, and empty for the frame as a whole.
+	Path string
+	// Keys is Path as an index into each array on the way. On the game's wire, the fields of a request or a reply
+	// start at key 2.
+	Keys []int
+	// Offset is where the value starts, in bytes from the start of the frame.
+	Offset int
+	// Expected and Got describe the value in words. Got never quotes text or bytes.
+	Expected, Got string
+	// Err is any further cause, such as io.ErrUnexpectedEOF or a limit. It is nil for a value of the wrong type.
+	Err error
+
+	malformed bool // the frame is not CBOR at all
+}
+
+func (e *DecodeError) Error() string {
+	var text strings.Builder
+	text.WriteString("undecodable message")
+	if e.Tag != "" {
+		fmt.Fprintf(&text, " %q", e.Tag)
+	}
+	text.WriteString(": ")
+	if e.Path != "" {
+		text.WriteString(e.Path + " ")
+	}
+	if len(e.Keys) > 0 {
+		fmt.Fprintf(&text, "(key %s) ", strings.ReplaceAll(fmt.Sprint(e.Keys), " ", "]["))
+	}
+	fmt.Fprintf(&text, "at byte %d: %s", e.Offset, e.detail())
+	return text.String()
+}
+
+func (e *DecodeError) detail() string {
+	if e.Err == nil {
+		return fmt.Sprintf("expected %s, got %s", e.Expected, e.Got)
+	}
+	return fmt.Sprintf("expected %s, got %s: %v", e.Expected, e.Got, e.Err)
+}
+
+// Unwrap returns Err.
+func (e *DecodeError) Unwrap() error { return e.Err }
+
+// wrongType is the error for a value of another type than the one that it names.
+type wrongType string
+
+func (want wrongType) Error() string { return string(want) + " is needed" }
+
+// failure is a DecodeError in the making. Each array around the bad value adds its step to the path as the coder
+// returns from it, so frames that decode pay nothing for paths.
+type failure struct {
+	DecodeError
+	// left is how many bytes of the frame remain at the value. It is unplaced while the failure is about the array
+	// that is being read.
+	left int
+	// field is the address that the innermost open array was reading into, and name is the name found for it.
+	field uintptr
+	name  string
+	// rooted is set once the path is complete.
+	rooted bool
+}
+
+const unplaced = -1
+
+func (f *failure) Error() string { return f.detail() }
+
+// address lets a field be recognised in its struct. As a number it does not force the field onto the heap.
+func address[T any](field *T) uintptr { return uintptr(unsafe.Pointer(field)) } //nolint:gosec // it is only compared
+
+// refuse fails on the value that starts at, which was to be read into field. cause may be nil.
+func (c *coder) refuse(at []byte, field uintptr, expected string, cause error) {
+	if c.err != nil {
+		return
+	}
+	_, ours := errors.AsType[wrongType](cause)
+	_, ofCBOR := errors.AsType[*cbor.UnmarshalTypeError](cause)
+	if _, ofMsgpack := errors.AsType[msgp.TypeError](cause); ours || ofCBOR || ofMsgpack {
+		cause = nil
+	} else if errors.Is(cause, msgp.ErrShortBytes) {
+		cause = io.ErrUnexpectedEOF
+	}
+	c.err = &failure{DecodeError: DecodeError{Expected: expected, Got: c.format.describe(at), Err: cause}, left: len(at), field: field}
+}
+
+// refuseArray fails on the array that is being read, as a whole. cause may be nil.
+func (c *coder) refuseArray(expected string, cause error) {
+	if c.err == nil {
+		c.err = &failure{DecodeError: DecodeError{Expected: expected, Err: cause}, left: unplaced}
+	}
+}
+
+// fail is refuseArray for a layout's own check, unless err is nil.
+func (c *coder) fail(err error) {
+	if err != nil {
+		c.refuseArray("valid content", err)
+	}
+}
+
+// failure returns the failure of a coder that has one.
+func (c *coder) failure() *failure {
+	f, ok := c.err.(*failure) //nolint:errorlint // one inside another error belongs to another coder
+	if !ok {
+		f = &failure{DecodeError: DecodeError{Expected: "valid content", Err: c.err}, left: unplaced}
+		c.err = f
+	}
+	return f
+}
+
+// leaveArray adds the step of the array that starts at, and in which key was the last to be read.
+func (c *coder) leaveArray(at []byte, key int) {
+	switch f := c.failure(); {
+	case f.left == unplaced:
+		f.left, f.Got = len(at), c.format.describe(at)
+	case !f.rooted:
+		step := fmt.Sprintf("[%d]", key)
+		if f.name != "" {
+			step = "." + f.name
+		}
+		f.Path, f.Keys, f.field, f.name = step+f.Path, slices.Insert(f.Keys, 0, key), 0, ""
+	}
+}
+
+// root completes the path of a failure, if there is one, within the part of the frame with this name.
+func (c *coder) root(name string) {
+	if c.err == nil {
+		return
+	}
+	if f := c.failure(); !f.rooted && f.left != unplaced {
+		f.Path, f.rooted = cmp.Or(f.Path, name), true
+	}
+}
+
+// fieldName returns the name that traces give to the field of v at an address, with a small first letter. It is
+// empty if v has no such field.
+func fieldName(v layout, address uintptr) string {
+	value := reflect.ValueOf(v).Elem()
+	if value.Kind() != reflect.Struct {
+		return ""
+	}
+	for _, field := range reflect.VisibleFields(value.Type()) {
+		if found, err := value.FieldByIndexErr(field.Index); err != nil || field.Anonymous || found.UnsafeAddr() != address {
+			continue
+		}
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name = cmp.Or(name, field.Name); name == strings.ToUpper(name) {
+			return strings.ToLower(name)
+		}
+		return strings.ToLower(name[:1]) + name[1:]
+	}
+	return ""
+}
+
+// decodeError completes the failure of a coder that has read frame.
+func (c *coder) decodeError(frame []byte, tag string) *DecodeError {
+	f := c.failure()
+	err := f.DecodeError
+	err.Tag, err.Path, err.Offset = cmp.Or(f.Tag, tag), strings.TrimPrefix(f.Path, "."), len(frame)-f.left
+	return &err
+}
+
+// count gives a number with its unit, as in "1 item" and "2 items".
+func count(n uint64, unit string) string {
+	if n != 1 {
+		unit += "s"
+	}
+	return fmt.Sprintf("%d %s", n, unit)
+}
