@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -7,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 
 	"github.com/coder/websocket"
@@ -20,12 +23,11 @@ import (
 func runBare(ctx context.Context, url string, connections int) error {
 	failed := make(chan error, connections)
 	for i := range connections {
-		handshake := &protocol.Handshake{Identity: client.Identity(fmt.Sprint("bare-", i))}
 		go func() {
 			if address, isTCP := strings.CutPrefix(url, "tcp://"); isTCP {
-				failed <- discardTCP(address, protocol.MessagePack.EncodeCall(handshake.Tag(), 1, handshake))
+				failed <- discardTCP(address, tcpHandshake(i))
 			} else {
-				failed <- discardWebSocket(url, protocol.CBOR.EncodeCall(handshake.Tag(), 1, handshake))
+				failed <- discardWebSocket(url, webSocketHandshake(i))
 			}
 		}()
 	}
@@ -35,6 +37,19 @@ func runBare(ctx context.Context, url string, connections int) error {
 	case err := <-failed:
 		return err
 	}
+}
+
+// handshake names a player after the process, since the server may not yet have freed those of the last client.
+func handshake(encoding protocol.Encoding, index int) []byte {
+	request := &protocol.Handshake{Identity: client.Identity(fmt.Sprint("bench-", os.Getpid(), "-", index))}
+	return encoding.EncodeCall(request.Tag(), 1, request)
+}
+
+func webSocketHandshake(index int) []byte { return handshake(protocol.CBOR, index) }
+
+func tcpHandshake(index int) []byte {
+	frame := handshake(protocol.MessagePack, index)
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...)
 }
 
 func discardWebSocket(url string, handshake []byte) error {
@@ -59,7 +74,7 @@ func discardTCP(address string, handshake []byte) error {
 		return err
 	}
 	in := bufio.NewReader(conn)
-	for _, err = conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(handshake))), handshake...)); err == nil; {
+	for _, err = conn.Write(handshake); err == nil; {
 		var header []byte
 		if header, err = in.Peek(4); err == nil {
 			_, err = in.Discard(4 + int(binary.BigEndian.Uint32(header)))

@@ -1,9 +1,12 @@
+//go:build linux
+
 package main
 
 import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -12,33 +15,43 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"example.com/trainbot/client"
 )
 
-// usage is a client process over one window.
-type usage struct {
-	microsPerTick, allocsPerTick, residentKiB float64
-	tps, serverShare                          float64
+// Any other client is trainbot: with --replicas shared or each, or with --verify order.
+const (
+	limitClient = "limit"
+	bareClient  = "bare"
+)
+
+const anyCore = ""
+
+// entrant is a client to measure.
+type entrant struct {
+	wire, client string
+	bots         int
+	core         string
 }
 
-func median(all []usage) usage {
-	middle := func(value func(usage) float64) float64 {
-		values := make([]float64, len(all))
-		for i, u := range all {
-			values[i] = value(u)
-		}
-		slices.Sort(values)
-		return values[len(values)/2]
+func (e entrant) isTrainbot() bool { return e.client != limitClient && e.client != bareClient }
+
+// usage is a client process over one window. The shares are of one core.
+type usage struct {
+	microsPerTick, bytesPerSecond, share float64
+	residentKiB, peakKiB                 float64
+	serverTPS, serverShare               float64
+	// These two are NaN for a client that is not trainbot.
+	appliedPerSecond, replicas float64
+}
+
+func command(ctx context.Context, core string, args ...string) *exec.Cmd {
+	if core != anyCore {
+		args = append([]string{"taskset", "--cpu-list", core}, args...)
 	}
-	return usage{
-		microsPerTick: middle(func(u usage) float64 { return u.microsPerTick }),
-		allocsPerTick: middle(func(u usage) float64 { return u.allocsPerTick }),
-		residentKiB:   middle(func(u usage) float64 { return u.residentKiB }),
-	}
+	return exec.CommandContext(ctx, args[0], args[1:]...)
 }
 
 type server struct {
@@ -50,10 +63,10 @@ type server struct {
 
 func (s *settings) trainData() string { return filepath.Join(s.dir, "train.json") }
 
-func (s *settings) serve(ctx context.Context, env []string, args ...string) (*server, error) {
-	args = append([]string{"serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0", "--world", s.world, "--write-train-data", s.trainData()}, args...)
-	srv := &server{process: exec.CommandContext(ctx, s.trainbot, args...), urls: map[string]string{}}
-	srv.process.Env, srv.process.Stderr = append(os.Environ(), env...), os.Stderr
+func (s *settings) serve(ctx context.Context, core string, args ...string) (*server, error) {
+	args = append([]string{s.trainbot, "serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0", "--world", s.world, "--write-train-data", s.trainData()}, args...)
+	srv := &server{process: command(ctx, core, args...), urls: map[string]string{}}
+	srv.process.Stderr = os.Stderr
 	out, err := srv.process.StdoutPipe()
 	if err == nil {
 		err = srv.process.Start()
@@ -65,7 +78,7 @@ func (s *settings) serve(ctx context.Context, env []string, args ...string) (*se
 		scheme, _, _ := strings.Cut(lines.Text(), ":")
 		srv.urls[scheme] = lines.Text()
 	}
-	if srv.clock, err = client.Connect(ctx, srv.urls["ws"], client.Options{Name: "clock", OrderOnly: true}); err != nil {
+	if srv.clock, err = client.Connect(ctx, srv.urls["ws"], client.Options{Name: "clock", OrderOnly: true, StallAfter: time.Minute}); err != nil {
 		srv.stop()
 		return nil, err
 	}
@@ -80,54 +93,74 @@ func (s *server) stop() {
 	_ = s.process.Wait()
 }
 
-func (s *settings) clientCommand(ctx context.Context, url, metrics, kind string, bots int) *exec.Cmd {
-	if kind == "bare" {
-		return exec.CommandContext(ctx, "/proc/self/exe", "-bare", url, "-bots", fmt.Sprint(bots))
+func (s *settings) summary() string { return filepath.Join(s.dir, "summary.json") }
+
+func (s *settings) clientCommand(ctx context.Context, url, metrics string, e entrant) *exec.Cmd {
+	if !e.isTrainbot() {
+		return command(ctx, e.core, fmt.Sprintf("/proc/%d/exe", os.Getpid()), "-"+e.client, url, "-bots", fmt.Sprint(e.bots))
 	}
-	return exec.CommandContext(ctx, s.trainbot, "load", url, "--bots", fmt.Sprint(bots), "--duration", "10m", "--join-timeout", "2m",
-		"--verify", kind, "--metrics-addr", metrics, "--train-data", s.trainData(), "--out", filepath.Join(s.dir, "out"))
+	mode := "--replicas=" + e.client
+	if e.client == "order" {
+		mode = "--verify=order"
+	}
+	return command(ctx, e.core, s.trainbot, "load", url, mode, "--bots", fmt.Sprint(e.bots), "--duration", "1h", "--join-timeout", "2m",
+		"--metrics-addr", metrics, "--train-data", s.trainData(), "--out", filepath.Join(s.dir, "out"), "--json", s.summary())
 }
 
-// measure takes its window once the joins are over, and counts only a run that passed.
-func (s *settings) measure(ctx context.Context, srv *server, wire, kind string, bots int) (u usage, err error) {
+// measure runs a client, and fails unless it passes.
+func (s *settings) measure(ctx context.Context, srv *server, e entrant) (usage, error) {
 	var output bytes.Buffer
 	metrics, err := freeAddress()
 	if err != nil {
-		return u, err
+		return usage{}, err
 	}
-	process := s.clientCommand(ctx, srv.urls[wire], metrics, kind, bots)
+	process := s.clientCommand(ctx, srv.urls[e.wire], metrics, e)
 	process.Stdout, process.Stderr = &output, &output
 	if err := process.Start(); err != nil {
-		return u, err
+		return usage{}, err
 	}
-	defer func() {
-		_ = process.Process.Signal(os.Interrupt)
-		if failure := process.Wait(); failure != nil {
-			err = errors.Join(err, fmt.Errorf("the %s client on %s: %w\n%s", kind, wire, failure, output.String()))
-		}
-	}()
-	joined := func() bool { return scrape(metrics, "trainbot_bots_connected") >= float64(bots) }
-	allocations := func() float64 { return scrape(metrics, "go_memstats_mallocs_total") }
-	if kind == "bare" {
-		joined, allocations = func() bool { return descriptors(process.Process.Pid) >= bots }, math.NaN
+	u, err := s.watch(ctx, srv, e, process.Process.Pid, metrics)
+	_ = process.Process.Signal(os.Interrupt)
+	if failure := process.Wait(); failure != nil {
+		return u, errors.Join(err, fmt.Errorf("the %s client on %s: %w\n%s", e.client, e.wire, failure, output.String()))
+	}
+	if u.replicas = math.NaN(); e.isTrainbot() && err == nil {
+		var summary struct{ Replicas float64 }
+		text, readErr := os.ReadFile(s.summary())
+		err = errors.Join(readErr, json.Unmarshal(text, &summary))
+		u.replicas = summary.Replicas
+	}
+	return u, err
+}
+
+// watch takes its window once the joins are over.
+func (s *settings) watch(ctx context.Context, srv *server, e entrant, pid int, metrics string) (usage, error) {
+	joined, warmUp := func() bool { return descriptors(pid) >= e.bots }, time.Second
+	if e.isTrainbot() {
+		// By then the recorder has made both of its checkpoints, so that all of a bot's memory is counted.
+		joined, warmUp = func() bool { return scrape(metrics, "trainbot_bots_connected") >= float64(e.bots) }, s.warmUp
 	}
 	if err := awaitJoins(ctx, joined); err != nil {
-		return u, err
+		return usage{}, err
 	}
-	read := func() (ticks uint64, at time.Time, cpu, serverCPU time.Duration) {
-		return srv.clock.Stats().Ticks, time.Now(), cpuTime(process.Process.Pid), cpuTime(srv.process.Process.Pid)
+	if err := pause(ctx, warmUp); err != nil {
+		return usage{}, err
 	}
-	allocs := allocations()
-	ticks, at, cpu, serverCPU := read()
-	if err := pause(ctx, s.window); err != nil {
-		return u, err
+	read := func() (ticks uint64, at time.Time, cpu, serverCPU time.Duration, bytes float64) {
+		return srv.clock.Stats().Ticks, time.Now(), cpuTime(pid), cpuTime(srv.process.Process.Pid), procNumber(pid, "io", "rchar")
 	}
-	ticksNow, now, cpuNow, serverCPUNow := read()
+	applied, appliedAt := scrape(metrics, "trainbot_ticks_total"), time.Now()
+	ticks, at, cpu, serverCPU, bytes := read()
+	err := pause(ctx, s.window)
+	ticksNow, now, cpuNow, serverCPUNow, bytesNow := read()
+	seconds := now.Sub(at).Seconds()
 	return usage{
-		allocsPerTick: (allocations() - allocs) / float64(ticksNow-ticks),
-		microsPerTick: float64((cpuNow - cpu).Microseconds()) / float64(ticksNow-ticks), residentKiB: residentKiB(process.Process.Pid),
-		tps: float64(ticksNow-ticks) / now.Sub(at).Seconds(), serverShare: float64(serverCPUNow-serverCPU) / float64(now.Sub(at)),
-	}, nil
+		microsPerTick: float64((cpuNow - cpu).Microseconds()) / float64(ticksNow-ticks), share: (cpuNow - cpu).Seconds() / seconds,
+		residentKiB: procNumber(pid, "status", "VmRSS"), peakKiB: procNumber(pid, "status", "VmHWM"),
+		serverTPS: float64(ticksNow-ticks) / seconds, serverShare: (serverCPUNow - serverCPU).Seconds() / seconds,
+		bytesPerSecond:   (bytesNow - bytes) / seconds,
+		appliedPerSecond: (scrape(metrics, "trainbot_ticks_total") - applied) / time.Since(appliedAt).Seconds(),
+	}, err
 }
 
 func freeAddress() (string, error) {
@@ -152,15 +185,14 @@ func scrape(address, name string) float64 {
 	return value
 }
 
-// awaitJoins also waits out both of the recorder's checkpoints, so that all of a bot's memory is counted.
 func awaitJoins(ctx context.Context, joined func() bool) error {
-	const warmUp, longest = 6 * time.Second, 2 * time.Minute
+	const longest = 2 * time.Minute
 	for start := time.Now(); !joined(); {
 		if err := pause(ctx, 500*time.Millisecond); err != nil || time.Since(start) > longest {
 			return errors.Join(errors.New("not all of the client's bots joined"), err)
 		}
 	}
-	return pause(ctx, warmUp)
+	return nil
 }
 
 func pause(ctx context.Context, d time.Duration) error {

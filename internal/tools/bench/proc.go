@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -32,10 +34,10 @@ func procValue(path, key string) string {
 	return ""
 }
 
-// residentKiB is the whole process: its code and the runtime count against the bots too.
-func residentKiB(pid int) float64 {
-	kib, _ := strconv.ParseFloat(strings.TrimSuffix(procValue(fmt.Sprintf("/proc/%d/status", pid), "VmRSS"), " kB"), 64)
-	return kib
+// procNumber reads a figure of a process. Those of memory are in KiB, and count its code and the runtime too.
+func procNumber(pid int, file, key string) float64 {
+	number, _ := strconv.ParseFloat(strings.TrimSuffix(procValue(fmt.Sprintf("/proc/%d/%s", pid, file), key), " kB"), 64)
+	return number
 }
 
 func descriptors(pid int) int {
