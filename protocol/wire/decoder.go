@@ -9,71 +9,132 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// Large frames get fewer slots, which bounds the cache by bytes as well as by count.
-var cacheTiers = [...]struct{ maxBytes, slots int }{{8 << 10, 256}, {512 << 10, 8}, {protocol.MaxMessageBytes, 3}}
+const (
+	// The cache has to reach as far back as bots lag, or each of them decodes and then keeps a message of its own.
+	cachedFrames = 1024
+	// Until a frame has come twice, the Decoder may well have only one user.
+	cachedFramesAlone = 16
+	// Snapshots have a budget apart, so that a wave of joins does not push the ticks out.
+	snapshotBytes       = 64 << 10
+	cachedTickBytes     = 2 << 20
+	cachedSnapshotBytes = 12 << 20
+	// A snapshot is of use only to the bots that joined at its tick, so it goes after this many later frames.
+	snapshotLifetime = 128
+)
 
 // Decoder decodes each broadcast once for all the connections that get the same bytes. Frames are compared in
 // full, so a connection that gets other bytes gets another message. It is safe for concurrent use.
 type Decoder struct {
 	skips []protocol.SkipRule
 	seed  maphash.Seed
-	tiers [len(cacheTiers)][]cacheSlot
+	// latest has the last event of each length. It spares nearly every call the hash and the lock, since all
+	// connections get a broadcast at about the same time.
+	latest    [31]atomic.Pointer[cachedFrame]
+	sawRepeat atomic.Bool
+
+	mu               sync.Mutex
+	byHash           map[uint64]*cachedFrame
+	ticks, snapshots frameQueue
+	added            int
 }
 
-type cacheSlot struct {
-	decoding sync.Mutex
-	entry    atomic.Pointer[cacheEntry]
-}
-
-type cacheEntry struct {
+type cachedFrame struct {
 	encoding protocol.Encoding
-	frame    []byte
-	event    protocol.Message
+	bytes    []byte
+	hash     uint64
+	number   int
+
+	decoding sync.Once
+	envelope protocol.Envelope
+	err      error
+}
+
+// frameQueue is oldest first.
+type frameQueue struct {
+	frames []*cachedFrame
+	bytes  int
 }
 
 // NewDecoder returns a Decoder that steps over the events in skips.
 func NewDecoder(skips []protocol.SkipRule) *Decoder {
-	d := &Decoder{skips: skips, seed: maphash.MakeSeed()}
-	for i, tier := range cacheTiers {
-		d.tiers[i] = make([]cacheSlot, tier.slots)
-	}
-	return d
+	return &Decoder{skips: skips, seed: maphash.MakeSeed(), byHash: map[uint64]*cachedFrame{}}
 }
 
 // Decode is protocol.Encoding.Decode, with events shared between callers.
 func (d *Decoder) Decode(encoding protocol.Encoding, frame []byte) (protocol.Envelope, error) {
+	latest := &d.latest[len(frame)%len(d.latest)]
+	if cached := latest.Load(); cached.is(encoding, frame) {
+		d.noteRepeat()
+		return cached.envelope, nil
+	}
 	if event := encoding.Unread(frame); event != nil {
 		return protocol.Envelope{Event: event}, nil
 	}
-	slot := d.slot(frame)
-	if event := slot.lookup(encoding, frame); event != nil {
-		return protocol.Envelope{Event: event}, nil
+	cached := d.findOrAdd(encoding, frame)
+	cached.decoding.Do(func() {
+		cached.envelope, cached.err = encoding.Decode(cached.bytes, d.skips)
+		d.keepIfEvent(cached)
+	})
+	if cached.isEvent() && len(frame) < snapshotBytes {
+		latest.Store(cached)
 	}
-	slot.decoding.Lock()
-	defer slot.decoding.Unlock()
-	if event := slot.lookup(encoding, frame); event != nil {
-		return protocol.Envelope{Event: event}, nil
-	}
-	envelope, err := encoding.Decode(frame, d.skips)
-	if err == nil && envelope.Event != nil {
-		slot.entry.Store(&cacheEntry{encoding, bytes.Clone(frame), envelope.Event})
-	}
-	return envelope, err
+	return cached.envelope, cached.err
 }
 
-func (d *Decoder) slot(frame []byte) *cacheSlot {
-	tier := 0
-	for tier < len(cacheTiers)-1 && len(frame) > cacheTiers[tier].maxBytes {
-		tier++
+func (d *Decoder) noteRepeat() {
+	if !d.sawRepeat.Load() {
+		d.sawRepeat.Store(true)
 	}
-	// The tag and the tick lie near the start, and that is enough to spread the frames.
-	hash := maphash.Bytes(d.seed, frame[:min(len(frame), 128)])
-	return &d.tiers[tier][hash%uint64(len(d.tiers[tier]))]
 }
 
-func (s *cacheSlot) lookup(encoding protocol.Encoding, frame []byte) protocol.Message {
-	if entry := s.entry.Load(); entry != nil && entry.encoding == encoding && bytes.Equal(entry.frame, frame) {
-		return entry.event
+func (c *cachedFrame) isEvent() bool { return c.err == nil && c.envelope.Event != nil }
+
+func (c *cachedFrame) is(encoding protocol.Encoding, frame []byte) bool {
+	return c != nil && c.encoding == encoding && bytes.Equal(c.bytes, frame)
+}
+
+func (d *Decoder) findOrAdd(encoding protocol.Encoding, frame []byte) *cachedFrame {
+	hash := maphash.Bytes(d.seed, frame)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if known := d.byHash[hash]; known.is(encoding, frame) {
+		d.noteRepeat()
+		return known
 	}
-	return nil
+	added := &cachedFrame{encoding: encoding, bytes: bytes.Clone(frame), hash: hash}
+	d.byHash[hash] = added
+	return added
+}
+
+// keepIfEvent forgets a reply at once: it is for one connection, and a thousand of them would push the ticks out.
+func (d *Decoder) keepIfEvent(c *cachedFrame) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !c.isEvent() {
+		delete(d.byHash, c.hash)
+		return
+	}
+	queue := &d.ticks
+	if len(c.bytes) >= snapshotBytes {
+		queue = &d.snapshots
+	}
+	d.added++
+	c.number, queue.frames, queue.bytes = d.added, append(queue.frames, c), queue.bytes+len(c.bytes)
+	d.trim(&d.ticks, cachedTickBytes, cachedFrames)
+	d.trim(&d.snapshots, cachedSnapshotBytes, snapshotLifetime)
+}
+
+// trim leaves the two newest frames whatever their size, which may be the two halves of a snapshot.
+func (d *Decoder) trim(queue *frameQueue, maxBytes, lifetime int) {
+	if !d.sawRepeat.Load() {
+		lifetime = cachedFramesAlone
+	}
+	for len(queue.frames) > 0 {
+		oldest := queue.frames[0]
+		if d.added-oldest.number < lifetime && (queue.bytes <= maxBytes || len(queue.frames) <= 2) {
+			return
+		}
+		delete(d.byHash, oldest.hash)
+		queue.frames[0], queue.frames, queue.bytes = nil, queue.frames[1:], queue.bytes-len(oldest.bytes)
+	}
 }
