@@ -78,3 +78,68 @@ func TestBlockStatesAreSkippedWithoutAllocating(t *testing.T) {
 		}
 	}
 }
+
+func TestBuildingRequestsHaveTheGamesKeys(t *testing.T) {
+	id, at := protocol.GUID{15: 1}, protocol.BlockPosition{X: 1, Y: 2, Z: 3}
+	cell, north := []any{1, 2, 3}, gameFrame(t, []any{float32(0), float32(0), float32(1)})
+	pier := protocol.Placement{Position: at, Block: 9, RailDirection: new(protocol.North.Vector())}
+	for request, keys := range map[protocol.Request][]any{
+		&protocol.PlaceBlocks{Placements: []protocol.Placement{{Position: at, Direction: protocol.South, Block: 8}}}: {nil, []any{[]any{cell, 2, 1, []any{}, 8}}},
+		&protocol.ConnectWithPier{FromNodeID: 4, FromGUID: id, Pier: pier, Tool: id}: {
+			4, id.String(), []any{cell, 0, 1, []any{[]any{"RailBridgePier", north}}, 9}, 9, id.String(),
+		},
+		&protocol.RemoveBlock{Position: at}:           {cell},
+		&protocol.CompleteResearch{Research: id}:      {id.String()},
+		&protocol.RequestBlockState{Position: at}:     {cell},
+		&protocol.GetMapData{}:                        {0, 0},
+		&protocol.GetMapData{Terrain: true, Chunk: 5}: {1, 5},
+	} {
+		assert.Equal(t, gameFrame(t, append([]any{request.Tag(), 7}, keys...)...), protocol.MessagePack.EncodeCall(request.Tag(), 7, request), request.Tag())
+		for _, encoding := range encodings {
+			back, _, err := encoding.DecodeRequest(encoding.EncodeCall(request.Tag(), 7, request))
+			require.NoError(t, err)
+			assert.Equal(t, request, back)
+		}
+	}
+}
+
+func TestJoinRepliesAreReadByTheGamesKeys(t *testing.T) {
+	decode := func(into protocol.Message, keys ...any) {
+		envelope, err := protocol.MessagePack.Decode(gameFrame(t, append([]any{into.Tag(), 1}, keys...)...), nil)
+		require.NoError(t, err)
+		require.NoError(t, envelope.DecodeReply(into))
+	}
+	none, id := []any{}, protocol.GUID{3}
+	var unlocks protocol.UnlockState
+	decode(&unlocks, none, none, none, none, none, none, none, none, none, none, []any{id.String()}, none, none, none, false)
+	assert.Equal(t, protocol.UnlockState{LockedCars: []protocol.GUID{id}}, unlocks)
+
+	var layout protocol.MapData
+	decode(&layout, []any{0, 0, 0}, none, none, "mode", 1, 2, 3, 12, "hash")
+	assert.EqualValues(t, 12, layout.Chunks)
+
+	for direction, east := range map[int]protocol.Facing{3: 1, 4: 5, 7: 5} {
+		var world protocol.WorldData
+		decode(&world, []any{[]any{2, []any{1, 2, 3}, direction, 77}}, none)
+		assert.Equal(t, east, world.Numbered(protocol.East))
+	}
+}
+
+func TestARawRequestKeepsItsBytesAndCrossesToTheNativeWire(t *testing.T) {
+	id := protocol.GUID{15: 1}
+	unknown := []any{1, -70000, "text", []byte{1}, nil, []any{float32(1.5), true}, map[string]any{"key": 2.5}}
+	for _, c := range []struct {
+		tag          string
+		game, native []any
+	}{{"va:mining", unknown, unknown}, {"va:getTrainTimetable", []any{id.String(), "a new key"}, []any{id[:]}}} {
+		raw, err := protocol.ParseRaw(gameFrame(t, append([]any{c.tag, 900}, c.game...)...))
+		require.NoError(t, err)
+		assert.Equal(t, gameFrame(t, append([]any{c.tag, 7}, c.game...)...), protocol.MessagePack.EncodeCall(raw.Tag(), 7, raw))
+		assert.Equal(t, nativeFrame(t, c.tag, 7, c.native...), protocol.CBOR.EncodeCall(raw.Tag(), 7, raw))
+	}
+	whole := gameFrame(t, "va:mining", 1, "text")
+	for _, bad := range [][]byte{nil, {0xc1}, whole[:len(whole)-1], append(whole, 0), gameFrame(t, nil, 1)} {
+		_, err := protocol.ParseRaw(bad)
+		assert.Error(t, err)
+	}
+}

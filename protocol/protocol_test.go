@@ -213,6 +213,9 @@ func fuzzWire(f *testing.F, encoding protocol.Encoding) {
 	f.Add(encoding.EncodeCall("va:initialHandshake", 1, &protocol.HandshakeReply{Accepted: &protocol.Player{Riding: protocol.RidableCar(1)}}))
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		_, _, _ = encoding.DecodeRequest(frame)
+		if raw, err := protocol.ParseRaw(frame); err == nil {
+			require.NoError(t, cbor.Wellformed(protocol.CBOR.EncodeCall(raw.Tag(), 1, raw)))
+		}
 		envelope, err := encoding.Decode(frame, nil)
 		if err != nil {
 			return
