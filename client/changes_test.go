@@ -37,7 +37,7 @@ func warningsUntilNotified(bot *client.Bot) (warnings []string) {
 
 func TestAReplyOrSideEventThatDoesNotDecodeLeavesTheStreamAlone(t *testing.T) {
 	text := &protocol.SendCommand{Text: "where a number was"}
-	for scheme, key := range map[string]string{"ws": "key 0", "tcp": "key 2"} {
+	for scheme, key := range map[string]string{"ws": "key [0]", "tcp": "key [2]"} {
 		url, trace := script(t, scheme, func(p peer) {
 			p.welcome()
 			for range 2 {

@@ -210,7 +210,10 @@ func (l *link) answer(envelope protocol.Envelope, arrival time.Time) *Call {
 	call.train, call.replied = l.lastTrain, true
 	err := decodeReply(envelope, call.reply)
 	if bad, ok := errors.AsType[badFrame](err); ok {
-		err = fmt.Errorf("%w to %s: %w", ErrBadReply, call.request.Tag(), bad.error)
+		if cause, ok := errors.AsType[*protocol.DecodeError](bad.error); ok {
+			cause.Tag = call.request.Tag() // a game's reply need not have one
+		}
+		err = fmt.Errorf("%w: %w", ErrBadReply, bad.error)
 	}
 	l.finish(call, err)
 	return call
