@@ -47,3 +47,7 @@ func TestReadTextTakesFilesAsEditorsSaveThem(t *testing.T) {
 		assert.ErrorContains(t, err, "f: line 2 is neither UTF-8")
 	}
 }
+
+func TestMarkdownFormatsNothing(t *testing.T) {
+	assert.Equal(t, `tick_gap \_\_a\_ \| &lt;b&gt; \[x\](y) @&#8203;all \#1\\n`, safe.Markdown("tick_gap __a_ | <b> [x](y) @all #1\n"))
+}

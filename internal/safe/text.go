@@ -3,6 +3,8 @@
 package safe
 
 import (
+	"html"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -36,4 +38,19 @@ func Clip(text string, limit int) string {
 		return string(runes[:limit-1]) + "…"
 	}
 	return text
+}
+
+var markdownSyntax = regexp.MustCompile("[\\\\`*\\[\\]|~$#&<>@]|\\b_+|_+\\b")
+
+// Markdown makes text fit for one line or table cell of Markdown, where it formats nothing and mentions nobody.
+func Markdown(text string) string {
+	return markdownSyntax.ReplaceAllStringFunc(Line(text), func(syntax string) string {
+		switch syntax {
+		case "&", "<", ">":
+			return html.EscapeString(syntax)
+		case "@":
+			return "@&#8203;" // a zero-width space, since an escaped @ still mentions
+		}
+		return `\` + strings.Join(strings.Split(syntax, ""), `\`)
+	})
 }

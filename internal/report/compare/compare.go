@@ -1,0 +1,181 @@
+// Package compare shows what changed between two runs, and fails on the changes that a user has ruled out.
+package compare
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+
+	"example.com/trainbot/internal/observe/metrics"
+)
+
+// The kinds of change.
+const (
+	verdict   = "verdict"
+	coverage  = "coverage"
+	capacity  = "capacity"
+	cause     = "cause"
+	scenario  = "scenario"
+	threshold = "threshold"
+	metric    = "metric"
+)
+
+// The directions of a change. Bytes and sample counts are neither good nor bad, so they are only "changed".
+const (
+	same    = "same"
+	better  = "better"
+	worse   = "worse"
+	changed = "changed"
+)
+
+// Comparison is all that differs between two runs. docs/ci.md describes its JSON form.
+type Comparison struct {
+	Format   int       `json:"format"`
+	Passed   bool      `json:"passed"`
+	Old      Identity  `json:"old"`
+	New      Identity  `json:"new"`
+	Changes  []Change  `json:"changes"`
+	Rules    []Outcome `json:"rules"`
+	Warnings []string  `json:"warnings"`
+}
+
+// Change is one thing in both runs.
+type Change struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Statistic string `json:"stat,omitempty"`
+	Old       Value  `json:"old"`
+	New       Value  `json:"new"`
+	Unit      string `json:"unit,omitempty"`
+	// Percent is absent if a side has no number, or the old one is zero.
+	Percent         *float64 `json:"percent,omitempty"`
+	Direction       string   `json:"direction"`
+	WithinVariation bool     `json:"within_variation"`
+}
+
+// Value is a number, a text, or neither if the run does not have the thing.
+type Value struct {
+	number *float64
+	text   string
+}
+
+// MarshalJSON gives a number, a string or null.
+func (v Value) MarshalJSON() ([]byte, error) {
+	if v.text != "" {
+		return json.Marshal(v.text)
+	}
+	return json.Marshal(v.number)
+}
+
+// Options say what fails a comparison.
+type Options struct {
+	Rules []Rule
+	// Strict fails a rule even on a change that is within the runs' own variation.
+	Strict bool
+}
+
+// Runs compares an old run with a new one.
+func Runs(before, after *Run, options Options) *Comparison {
+	c := &Comparison{Format: 1, Passed: true, Old: before.Identity, New: after.Identity, Rules: []Outcome{}, Warnings: warnings(before, after)}
+	c.Changes = []Change{{
+		Kind: verdict, Name: verdict, Old: Value{text: before.Verdict}, New: Value{text: after.Verdict},
+		Direction: direction(float64(slices.Index(verdicts, after.Verdict) - slices.Index(verdicts, before.Verdict))),
+	}}
+	c.addFigure(before, after, coverage, "rate")
+	c.addFigure(before, after, capacity, "bots")
+	c.Changes = slices.Concat(c.Changes, causeChanges(before, after),
+		checkChanges(scenario, before.scenarios(), after.scenarios()), checkChanges(threshold, before.thresholds(), after.thresholds()))
+	both := map[string]metrics.Stat{}
+	maps.Copy(both, before.Metrics)
+	maps.Copy(both, after.Metrics)
+	for _, name := range metrics.Ordered(both) {
+		for _, statistic := range append([]string{"count", "rate"}, metrics.Statistics...) {
+			c.addFigure(before, after, name, statistic)
+		}
+	}
+	for _, rule := range options.Rules {
+		outcome := rule.judge(c.Changes, before, after, options.Strict)
+		c.Rules, c.Passed = append(c.Rules, outcome), c.Passed && outcome.Passed
+	}
+	return c
+}
+
+func direction(worseBy float64) string {
+	switch {
+	case worseBy > 0:
+		return worse
+	case worseBy < 0:
+		return better
+	}
+	return same
+}
+
+func (c *Comparison) addFigure(before, after *Run, name, statistic string) {
+	if change := figureChange(before, after, name, statistic); change.Old.number != nil || change.New.number != nil {
+		c.Changes = append(c.Changes, change)
+	}
+}
+
+func figureChange(before, after *Run, name, statistic string) Change {
+	c := Change{Kind: metric, Name: name, Statistic: statistic, Unit: unitOf(name, statistic), Direction: changed}
+	if name == coverage || name == capacity {
+		c.Kind = name
+	}
+	was, hadIt := before.figure(name, statistic)
+	is, hasIt := after.figure(name, statistic)
+	if hadIt {
+		c.Old.number = &was
+	}
+	if hasIt {
+		c.New.number = &is
+	}
+	if !hadIt || !hasIt {
+		return c
+	}
+	if percent := math.Round((is-was)/was*1e4) / 100; !math.IsNaN(percent) && !math.IsInf(percent, 0) {
+		c.Percent = &percent
+	}
+	if sign := worseSign(name, statistic); sign != 0 || is == was {
+		c.Direction = direction(sign * (is - was))
+	}
+	c.WithinVariation = c.Kind == metric && withinVariation(before, after, name, statistic)
+	return c
+}
+
+func isCount(statistic string) bool { return statistic == "count" || statistic == "rate" }
+
+// worseSign is 1 if more is worse, -1 if less is, and 0 if neither.
+func worseSign(name, statistic string) float64 {
+	switch whole, _ := metrics.Split(name); {
+	case whole == metrics.Errors || whole == metrics.Reconnects:
+		return 1
+	case name == coverage || name == capacity:
+		return -1
+	case isCount(statistic):
+		return 0
+	case name == metrics.TPS:
+		return -1
+	}
+	return 1
+}
+
+func unitOf(name, statistic string) string {
+	switch {
+	case name == coverage || statistic == "count":
+		return ""
+	case name == capacity:
+		return "bots"
+	case statistic == "rate":
+		return "/s"
+	case name == metrics.TPS:
+		return "ticks/s"
+	}
+	return "ms"
+}
+
+// JSON returns the comparison as it is saved.
+func (c *Comparison) JSON() ([]byte, error) {
+	text, err := json.MarshalIndent(c, "", "  ")
+	return append(text, '\n'), err
+}
