@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"example.com/trainbot/internal/report/compare"
+	"example.com/trainbot/internal/safe"
+)
+
+// exitRuleFailed is the code of a failed threshold too.
+const exitRuleFailed = 1
+
+type compareFlags struct {
+	rules               []string
+	strict              bool
+	json, markdown, out string
+}
+
+func (a *app) compareCommand() *cobra.Command {
+	var f compareFlags
+	cmd := &cobra.Command{
+		Use:   "compare OLD NEW",
+		Short: "What got worse between two runs?",
+		Long: `Show what changed between two runs: the verdict, coverage, capacity, causes and each
+metric. OLD and NEW are summaries that --json wrote, or folders that --out wrote.
+
+With --fail-on it is a gate, and exits 1 if a rule fails. A change that is within the runs'
+own variation is marked, and fails no rule.`,
+		Example: `  trainbot compare last-night tonight
+  trainbot compare main.json branch.json --fail-on 'tick_gap:p(99)>+20%' --fail-on verdict
+  trainbot compare main branch --fail-on 'capacity:bots<-10%' --markdown comment.md`,
+		RunE: func(_ *cobra.Command, args []string) error { return a.compare(&f, args) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.rules, "fail-on", nil, "exit 1 on this `RULE`: a change such as 'tick_gap:p(99)>+20%' or 'tps:avg<-1', "+
+		"or a worse verdict, a new cause or a failing scenario, by those words (repeatable)")
+	flags.BoolVar(&f.strict, "strict", false, "fail a rule even on a change that is within the runs' own variation")
+	flags.StringVar(&f.json, "json", "", "write the comparison as JSON to this `FILE`; - is stdout, which then holds nothing else")
+	flags.StringVar(&f.markdown, "markdown", "", "write it as Markdown, for a pull request, to this `FILE`; - is stdout")
+	flags.StringVar(&f.out, "out", "", "write compare.json and compare.md to this `DIR`")
+	return cmd
+}
+
+func (a *app) compare(f *compareFlags, args []string) error {
+	if len(args) != 2 {
+		return errors.New("compare takes two runs, OLD and NEW; each is a summary that --json wrote, or a folder that --out wrote")
+	}
+	if f.json == "-" && f.markdown == "-" {
+		return errors.New("--json and --markdown cannot both go to stdout")
+	}
+	rules, ruleErr := parseEach("--fail-on", f.rules, compare.ParseRule)
+	before, oldErr := compare.Load(args[0])
+	after, newErr := compare.Load(args[1])
+	if err := errors.Join(ruleErr, oldErr, newErr); err != nil {
+		return err
+	}
+	comparison := compare.Runs(before, after, compare.Options{Rules: rules, Strict: f.strict})
+	if !comparison.Passed {
+		a.exitCode = exitRuleFailed
+	}
+	text := a.stdout
+	write := func(path string, form func() ([]byte, error)) {
+		content, err := form()
+		if err == nil && path == "-" {
+			text = a.stderr
+			_, err = a.stdout.Write(content)
+		} else if err == nil && path != "" {
+			err = safe.WriteFile(path, content)
+		}
+		if err != nil { // as with a run, a report that cannot be written does not change the result
+			a.note("trainbot: " + err.Error())
+		}
+	}
+	write(f.json, comparison.JSON)
+	write(f.markdown, comparison.Markdown)
+	if f.out != "" {
+		write(filepath.Join(f.out, "compare.json"), comparison.JSON)
+		write(filepath.Join(f.out, "compare.md"), comparison.Markdown)
+	}
+	if _, err := io.WriteString(text, comparison.Text()); err != nil {
+		a.note("trainbot: " + err.Error())
+	}
+	return nil
+}
