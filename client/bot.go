@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -80,6 +81,10 @@ type Bot struct {
 	driver             driver
 	routes             routes
 	resync             resyncs
+	own                ownTime
+	// lateness and silent outlive a connection, and belong to the bot's goroutine.
+	lateness lateness
+	silent   time.Duration
 
 	presence sync.Mutex // orders Leave and Rejoin with the bot's going
 	comeBack bool
@@ -99,6 +104,7 @@ func Start(url string, options Options) (*Bot, error) {
 		address: address, options: options.withDefaults(),
 		firstOutcome: make(chan struct{}), done: make(chan struct{}), rejoin: make(chan struct{}, 1),
 	}
+	b.own.paused, b.own.trace = options.Paused, options.Trace.Held
 	queue := b.options.EventQueue
 	if options.OnEvent != nil {
 		queue = 0
@@ -110,11 +116,7 @@ func Start(url string, options Options) (*Bot, error) {
 		b.followsRoutes.Store(true)
 		b.routes.restore(options.Resume.Routes())
 	}
-	go func() {
-		if b.run(); b.replica != nil {
-			b.options.Group.countReplicas(-1)
-		}
-	}()
+	go b.run()
 	return b, nil
 }
 

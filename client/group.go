@@ -108,13 +108,28 @@ func ticksAfter(tick, ticks uint32) uint32 {
 }
 
 func (s *session) dial(ctx context.Context) (wire.Conn, error) {
-	b := s.bot
-	select {
-	case b.options.Group.dials <- struct{}{}:
-		defer func() { <-b.options.Group.dials }()
-		s.greeting.queued = time.Since(s.started)
-		return b.options.Dial(ctx, b.address)
-	case <-ctx.Done():
+	b, asked := s.bot, time.Now()
+	if !s.awaitDialTurn(ctx) {
 		return nil, ctx.Err()
+	}
+	defer func() { <-b.options.Group.dials }()
+	s.greeting.queued = time.Since(asked)
+	return b.options.Dial(ctx, b.address)
+}
+
+func (s *session) awaitDialTurn(ctx context.Context) bool {
+	dials := s.bot.options.Group.dials
+	select {
+	case dials <- struct{}{}:
+		return true
+	default:
+	}
+	s.own.hold(true)
+	defer s.own.hold(false)
+	select {
+	case dials <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }

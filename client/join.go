@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,41 +31,53 @@ type greeting struct {
 	queued      time.Duration
 }
 
-// join dials and shakes hands. A server that breaks the protocol gives an *Incident as the error.
-func (b *Bot) join(ctx context.Context, deadline time.Time, name string) (*session, error) {
-	s := &session{bot: b, started: time.Now()}
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
+var errLeftInQueue = fmt.Errorf("%w: the run ended while the bot waited in a queue of its own", ErrDropped)
+
+// join dials and shakes hands, within a limit of the server's time. A server that breaks the protocol gives an
+// *Incident as the error.
+func (b *Bot) join(ctx context.Context, limit time.Duration, name string, own *ownTime) (*session, error) {
+	s := &session{bot: b, started: time.Now(), own: own}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer own.afterFunc(limit, func() { cancel(ErrTimeout) }).Stop()
+	defer context.AfterFunc(b.finishing, func() {
+		if sleep(ctx, lastTry); own.isHeld() {
+			cancel(errLeftInQueue)
+		}
+	})()
 	conn, err := s.dial(ctx)
 	if err == nil {
 		s.attach(conn)
-		interrupt := context.AfterFunc(ctx, func() { s.link.close(ErrTimeout) })
+		interrupt := context.AfterFunc(ctx, func() { s.link.close(context.Cause(ctx)) })
 		if err = s.shakeHands(name); !interrupt() {
-			err = ErrTimeout
+			err = ctx.Err()
 		}
 		if err != nil {
 			s.link.close(err)
 		}
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return s, nil
-	case !time.Now().Before(deadline): // a socket may see the deadline before ctx does
-		return nil, ErrTimeout
 	}
-	return nil, err
+	return nil, cmp.Or(context.Cause(ctx), err)
 }
 
 func (s *session) shakeHands(name string) error {
 	request, g := &protocol.Handshake{Identity: Identity(name)}, &s.greeting
 	frame := s.encoding.EncodeCall(request.Tag(), handshakeID, request)
-	g.sent = len(frame)
+	own := name == s.bot.options.Name
+	if g.sent = len(frame); own {
+		s.link.traceRequest(request.Tag(), handshakeID, frame)
+	}
 	if err := s.conn.WriteFrame(frame); err != nil {
 		return err
 	}
 	for g.player == nil || !g.snapshot.Complete() {
 		envelope, size, err := s.read()
 		if err == nil {
+			if own {
+				s.link.traceReceived(envelope.Tag(), envelope, size, s.arrival)
+			}
 			err = g.take(envelope, size)
 		}
 		if errors.Is(err, wire.ErrBadFrame) {
@@ -73,7 +86,7 @@ func (s *session) shakeHands(name string) error {
 			return err
 		}
 	}
-	if name != s.bot.options.Name {
+	if !own {
 		return nil
 	}
 	var err error
@@ -96,6 +109,7 @@ func (g *greeting) take(envelope protocol.Envelope, size int) error {
 		if envelope.ID == handshakeID {
 			return g.takeReply(envelope)
 		}
+	case *protocol.Unread:
 	case *protocol.TrainData:
 		g.trainData = event
 	default:

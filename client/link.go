@@ -17,8 +17,10 @@ import (
 type Call struct {
 	request protocol.Request
 	due     time.Time
-	timer   *time.Timer
-	after   func(*Call)
+	// ownBefore is the bot's own time when the request was made.
+	ownBefore time.Duration
+	timer     *serverTimer
+	after     func(*Call)
 	// optional is set if silence is no failure. Such a call is the link's own, and nobody waits for it.
 	optional bool
 
@@ -75,6 +77,7 @@ var errWriteBlocked = errors.New("the server does not read")
 type link struct {
 	conn    wire.Conn
 	options *Options
+	own     *ownTime
 	// due is when requests made now were due, if that is earlier than now. See epoch.
 	due *atomic.Int64
 	// lastTrain belongs to the bot's goroutine.
@@ -135,7 +138,7 @@ func (l *link) register(call *Call) (int32, bool) {
 			l.pending = map[int32]*Call{}
 		}
 		l.pending[id] = call
-		call.timer = time.AfterFunc(l.options.RequestTimeout, func() { l.end(l.take(id), ErrTimeout) })
+		call.ownBefore, call.timer = l.own.total(), l.own.afterFunc(l.options.RequestTimeout, func() { l.end(l.take(id), ErrTimeout) })
 	}
 	return id, true
 }
@@ -146,7 +149,7 @@ func (l *link) write(tag string, id int32, frame []byte, due time.Time) error {
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	defer time.AfterFunc(l.options.RequestTimeout, func() { l.close(errWriteBlocked) }).Stop()
+	defer l.own.afterFunc(l.options.RequestTimeout, func() { l.close(errWriteBlocked) }).Stop()
 	l.traceRequest(tag, id, frame) // first, since the reply may be read before WriteFrame returns
 	if err := l.conn.WriteFrame(frame); err != nil {
 		l.close(err)
@@ -194,7 +197,7 @@ func (l *link) finish(call *Call, err error) {
 		call.after(call)
 	}
 	if replied := l.options.Trace.Replied; replied != nil {
-		replied(call.request.Tag(), time.Since(call.due), err)
+		replied(call.request.Tag(), max(0, time.Since(call.due)-(l.own.total()-call.ownBefore)), err)
 	}
 	close(call.done)
 }

@@ -48,7 +48,8 @@ type Options struct {
 	// Resume takes over the routes of a checkpoint. The world always comes from the server.
 	Resume *reconcile.Checkpoint
 
-	// RequestTimeout bounds every request, the handshake included.
+	// RequestTimeout bounds every request, the handshake included. Like the next three, it stands still while the
+	// client itself holds the bot up; see Trace.Held.
 	RequestTimeout time.Duration
 	// StallAfter is how long a joined bot may go without a bundle.
 	StallAfter time.Duration
@@ -72,6 +73,8 @@ type Options struct {
 	Dial func(context.Context, wire.Address) (wire.Conn, error)
 	// Sleep waits between attempts to join, or until the context ends. Nil means the wall clock.
 	Sleep func(context.Context, time.Duration)
+	// Paused, if set, returns for how long this process has got no CPU so far. No time-out runs during that time.
+	Paused func() time.Duration
 }
 
 // Tick is a tick that has just closed.

@@ -45,7 +45,7 @@ func (r retries) next() time.Duration {
 
 // absence is one spell of being unjoined.
 type absence struct {
-	since    time.Time
+	since    time.Duration // in the server's time
 	limit    time.Duration
 	first    bool // the bot has never joined
 	lost     bool // the bot had a connection and did not mean to give it up
@@ -55,14 +55,16 @@ type absence struct {
 
 func (b *Bot) run() {
 	defer func() {
-		b.cancel()
+		if b.cancel(); b.replica != nil {
+			b.options.Group.countReplicas(-1)
+		}
 		b.state.Store(int32(StateEnded))
 		close(b.events)
 		close(b.done)
 	}()
 	retry := newRetries(b.options.Seed, b.options.Name, backoff.SystemClock)
 	settle := sync.OnceFunc(func() { close(b.firstOutcome) })
-	away := absence{since: time.Now(), limit: b.options.JoinTimeout, first: true}
+	away := absence{since: b.own.serverTime(), limit: b.options.JoinTimeout, first: true}
 	for {
 		s := b.rejoinUntilJoined(&away, retry, settle)
 		if s == nil {
@@ -82,7 +84,7 @@ func (b *Bot) run() {
 		if end == endBot || (end == endLeft && !b.awaitRejoin()) {
 			return
 		}
-		away = absence{since: time.Now(), limit: b.options.MaxOutage, lost: end == endLost}
+		away = absence{since: b.own.serverTime(), limit: b.options.MaxOutage, lost: end == endLost}
 	}
 }
 
@@ -90,24 +92,24 @@ func (b *Bot) run() {
 func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *session {
 	for wait := away.lost; ; wait = true {
 		b.state.Store(int32(StateConnecting))
-		outageAt := away.since.Add(away.limit)
+		outageAt := away.since + away.limit
 		if wait {
 			delay := retry.next()
 			if !away.reported {
-				delay = min(delay, time.Until(outageAt))
+				delay = min(delay, outageAt-b.own.serverTime())
 			}
 			b.options.Sleep(b.finishing, delay)
 		}
-		if !away.reported && !time.Now().Before(outageAt) && b.ctx.Err() == nil {
+		if !away.reported && b.own.serverTime() >= outageAt && b.ctx.Err() == nil {
 			b.reportOutage(away, "for "+away.limit.String())
 			settle()
 		}
 		if b.finishing.Err() != nil {
 			return b.tryLast(away)
 		}
-		deadline := time.Now().Add(b.options.RequestTimeout)
-		if !away.reported && outageAt.Before(deadline) {
-			deadline = outageAt
+		deadline := b.own.serverTime() + b.options.RequestTimeout
+		if !away.reported {
+			deadline = min(deadline, outageAt)
 		}
 		// A first join gets its full time, or a server that leaves some bots waiting would pass a short run.
 		ctx := b.finishing
@@ -120,11 +122,12 @@ func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *se
 	}
 }
 
-func (b *Bot) attempt(ctx context.Context, deadline time.Time, away *absence) *session {
-	s, err := b.join(ctx, deadline, b.options.Name)
+func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence) *session {
+	limit := deadline - b.own.serverTime()
+	s, err := b.join(ctx, limit, b.options.Name, &b.own)
 	if err != nil && ctx.Err() == nil {
 		// An attempt that the outage's limit cut short says less than the failure before it.
-		if away.failure == nil || !errors.Is(err, ErrTimeout) {
+		if away.failure == nil || !errors.Is(err, ErrTimeout) || limit >= min(time.Second, b.options.RequestTimeout) {
 			away.failure = err
 		}
 		if incident, ok := errors.AsType[*reconcile.Incident](err); ok {
@@ -141,15 +144,15 @@ func (b *Bot) tryLast(away *absence) *session {
 	if away.reported || (!away.lost && away.failure == nil) {
 		return nil
 	}
-	deadline := time.Now().Add(lastTry)
-	for b.ctx.Err() == nil && time.Now().Before(deadline) {
+	deadline := b.own.serverTime() + lastTry
+	for b.ctx.Err() == nil && b.own.serverTime() < deadline && !errors.Is(away.failure, errLeftInQueue) {
 		if s := b.attempt(b.ctx, deadline, away); s != nil {
 			return s
 		}
 		b.options.Sleep(b.ctx, firstRetry)
 	}
 	// A server that takes the connection but is slow to answer has not had its time yet.
-	if b.ctx.Err() == nil && !errors.Is(away.failure, ErrTimeout) {
+	if b.ctx.Err() == nil && !errors.Is(away.failure, ErrTimeout) && !errors.Is(away.failure, ErrDropped) {
 		b.reportOutage(away, "when the run ended")
 	}
 	return nil

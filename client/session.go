@@ -31,6 +31,7 @@ type session struct {
 	decoder  *wire.Decoder
 	received func(protocol.Message, int, time.Time)
 	fed      func(protocol.Message)
+	closed   func(reconcile.Tick)
 	onTick   func(Tick)
 	// arrival is when the message in hand came, and so when a request made on account of it was due.
 	arrival  time.Time
@@ -42,6 +43,7 @@ type session struct {
 	watchdog watchdog
 
 	link     *link
+	own      *ownTime
 	started  time.Time
 	greeting greeting
 	data     *sim.TrainData
@@ -53,8 +55,12 @@ type session struct {
 func (s *session) attach(conn wire.Conn) {
 	o := &s.bot.options
 	s.conn, s.encoding, s.decoder = conn, conn.Encoding(), o.Group.decoder
-	s.received, s.fed, s.onTick, s.audits = o.Trace.Received, o.Trace.Fed, o.OnTick, o.AuditEvery != 0 && !o.OrderOnly
-	s.link = &link{conn: conn, options: o, lastID: handshakeID, due: &s.due}
+	s.received, s.fed, s.closed = o.Trace.Received, o.Trace.Fed, o.Trace.Closed
+	s.onTick, s.audits = o.OnTick, o.AuditEvery != 0 && !o.OrderOnly
+	if queued, ok := conn.(wire.QueueReporter); ok {
+		queued.OnQueueWait(s.own.hold)
+	}
+	s.link = &link{conn: conn, options: o, own: s.own, lastID: handshakeID, due: &s.due}
 }
 
 // badFrame gives an error from decoding the same class as one from framing.
@@ -156,8 +162,8 @@ func (b *Bot) planLastTick(snapshotTick uint32) {
 // follow reads and applies until the session is over.
 func (s *session) follow() ending {
 	b := s.bot
-	s.watchdog.start(b.options.StallAfter, s.link)
-	defer s.watchdog.stop()
+	s.watchdog.start(b.options.StallAfter, b.silent, s.link)
+	defer func() { b.silent = s.watchdog.stop() }()
 	defer context.AfterFunc(b.ctx, func() { s.link.close(context.Canceled) })()
 	end := s.review(false)
 	for end == goOn {
@@ -170,6 +176,9 @@ func (s *session) follow() ending {
 		if advanced {
 			s.ticks++
 			s.watchdog.feed(s.arrival)
+		}
+		if advanced || b.lateness.open != 0 {
+			b.lateness.update(b.replica)
 		}
 		end = s.review(advanced)
 	}
@@ -220,6 +229,9 @@ func (s *session) tickClosed(tick reconcile.Tick) {
 	if b.followsRoutes.Load() {
 		b.routes.update(b, b.replica)
 	}
+	if s.closed != nil {
+		s.closed(tick)
+	}
 	if s.onTick != nil {
 		s.onTick(Tick{tick, b, b.replica})
 	}
@@ -261,6 +273,7 @@ func (s *session) broken(err error) ending {
 		case errors.Is(cause, wire.ErrBadFrame):
 			defer b.report(r.Report(reconcile.KindProtocol, cause.Error()))
 		}
+		b.connectionEnded(r, cause)
 		r.Abandon("the connection ended before a snapshot came")
 	})
 	if b.ctx.Err() != nil {

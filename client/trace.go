@@ -24,6 +24,12 @@ type Trace struct {
 	// timetable request for each change, which tells the bot's own effect from that of others and of auto-run.
 	InputApplied func(took time.Duration)
 
+	// Closed sees each tick close. Unlike Options.OnTick it is not shown the world.
+	Closed func(reconcile.Tick)
+	// Held is called with true when the client itself starts to hold the bot up, and with false when it stops: in the
+	// queue for dials or for large messages, or while it uses the witness. Such times may overlap.
+	Held func(held bool)
+
 	// Incident sees each incident, whatever becomes of its event.
 	Incident func(Incident)
 

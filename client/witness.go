@@ -24,8 +24,8 @@ type witness struct {
 // meanwhile, so the replica cannot run past the snapshot.
 func (s *session) askWitness() (reconcile.Snapshot, error) {
 	b, w, asked := s.bot, &s.bot.options.Group.witness, time.Now()
-	s.watchdog.stop()
-	defer s.watchdog.resume()
+	b.own.hold(true)
+	defer b.own.hold(false)
 	select {
 	case w.turn <- struct{}{}:
 		defer func() { <-w.turn }()
@@ -42,9 +42,10 @@ func (s *session) askWitness() (reconcile.Snapshot, error) {
 }
 
 func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
-	deadline := time.Now().Add(b.options.RequestTimeout)
+	own := &ownTime{paused: b.options.Paused} // the bot's own stands still meanwhile
+	deadline := own.serverTime() + b.options.RequestTimeout
 	for {
-		s, err := b.join(b.ctx, deadline, name)
+		s, err := b.join(b.ctx, deadline-own.serverTime(), name, own)
 		switch {
 		case err == nil:
 			s.link.close(ErrNotJoined)

@@ -13,10 +13,12 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/internal/verdict"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -92,24 +94,26 @@ func Run(ctx context.Context, path string, options Options) (Result, error) {
 		return Result{}, err
 	}
 	seed := cmp.Or(options.Seed, scenario.Seed)
-	stage := script.Stage{
-		Swarm:  swarm.Config{Address: options.Server, OutDir: options.Out, RecordExpected: true, Bot: client.Options{Seed: seed, TrainData: options.TrainData}},
-		Server: server.Config{World: scenario.World, Faults: scenario.Faults, Seed: seed}, Wire: options.Wire,
+	spec := run.Spec{
+		Target:   run.Target{URL: options.Server, Wire: options.Wire, Server: server.Config{World: scenario.World, Faults: scenario.Faults, Seed: seed}},
+		Scenario: scenario, Bot: client.Options{Seed: seed, TrainData: options.TrainData}, Group: client.GroupOptions{ShareReplicas: true},
+		OutDir: options.Out, RecordExpected: true,
 	}
 	if options.Realtime {
-		stage.TPS = protocol.TicksPerSecond
+		spec.Target.TPS = protocol.TicksPerSecond
 	}
-	outcome, run, err := scenario.Play(ctx, stage)
-	if err != nil {
-		return Result{}, err
+	summary, saveErr := report.Gather("play", options.Out, func(progress func(observe.Result)) (observe.Result, error) {
+		spec.Hooks.Progress = progress
+		return run.Do(ctx, spec)
+	})
+	if summary == nil {
+		return Result{}, saveErr
 	}
-	summary := report.New("play", seed, run, []script.Outcome{outcome})
+	outcome := summary.Scenarios[0]
 	result := Result{Name: outcome.Name, Verdict: string(summary.Verdict), EndTick: outcome.EndTick, EndHash: outcome.EndHash}
 	result.Summary, err = summary.JSON()
-	if options.Out != "" {
-		err = errors.Join(err, summary.SaveAll(options.Out))
-	}
-	if summary.Verdict != report.Pass {
+	err = errors.Join(err, saveErr)
+	if summary.Verdict != verdict.Pass || !outcome.Passed {
 		err = errors.Join(ErrNotPassed, errors.New(summary.Text()), err)
 	}
 	return result, err

@@ -1,16 +1,15 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -25,40 +24,46 @@ type serverFlags struct {
 	world, hash, wire string
 	tps               float64
 	faults            []string
-
-	mu       sync.Mutex
-	injected []server.FaultReport
 }
 
 var serverFlagNames = []string{"trains", "nodes", "world", "tps", "hash", "fault", "wire"}
 
 func (f *serverFlags) add(cmd *cobra.Command) {
 	f.cmd = cmd
-	flags := cmd.Flags()
-	flags.IntVar(&f.trains, "trains", script.DefaultTrains, "reference server: the number of trains")
-	flags.IntVar(&f.nodes, "nodes", 0, "reference server: at least this many rail nodes")
-	choiceFlag(cmd, &f.world, "world", "reference server: the world", server.Presets...)
-	flags.Float64Var(&f.tps, "tps", protocol.TicksPerSecond, "reference server: ticks per second")
-	choiceFlag(cmd, &f.hash, "hash", "reference server: the hash scheme", sim.Additive.String(), sim.FNV.String())
-	flags.StringArrayVar(&f.faults, "fault", nil, "reference server: act out `NAME@TICK` (repeatable): "+
-		strings.Join(server.FaultNames(), ", ")+"; delay and pause take a size, as in pause@100:500ms")
+	inGroup(cmd, groupServer, func(flags *pflag.FlagSet) {
+		flags.IntVar(&f.trains, "trains", script.DefaultTrains, "the number of trains")
+		flags.IntVar(&f.nodes, "nodes", 0, "at least this many rail nodes")
+		choiceFlag(cmd, &f.world, "world", "the world", server.Presets...)
+		flags.Float64Var(&f.tps, "tps", protocol.TicksPerSecond, "ticks per second")
+		choiceFlag(cmd, &f.hash, "hash", "the hash scheme", sim.Additive.String(), sim.FNV.String())
+		flags.StringArrayVar(&f.faults, "fault", nil, "make a mistake on purpose, written `NAME@TICK` (repeatable); trainbot serve --list-faults lists them")
+	})
 }
 
 func (f *serverFlags) addEmbedded(cmd *cobra.Command) {
 	f.add(cmd)
-	choiceFlag(cmd, &f.wire, "wire", "reference server: the wire that the bots use", "ws", "tcp")
+	inGroup(cmd, groupServer, func(*pflag.FlagSet) { choiceFlag(cmd, &f.wire, "wire", "the wire that the bots use", "ws", "tcp") })
 }
 
-// refuseWithURL keeps a flag from being ignored in silence.
-func (f *serverFlags) refuseWithURL() error {
-	if at := slices.IndexFunc(serverFlagNames, f.cmd.Flags().Changed); at >= 0 {
-		return fmt.Errorf("--%s sets up the embedded server, so it cannot go with a URL; pass it to trainbot serve", serverFlagNames[at])
+// apply sets up a spec's embedded server, which ticks by the wall clock if realtime is set. With a URL there is none,
+// and a flag for it is refused, so that it is not ignored in silence.
+func (f *serverFlags) apply(spec *run.Spec, realtime bool) (err error) {
+	target, changed := &spec.Target, f.cmd.Flags().Changed
+	if target.URL != "" {
+		if at := slices.IndexFunc(serverFlagNames, changed); at >= 0 {
+			return fmt.Errorf("--%s sets up the embedded server, so it cannot go with a URL; pass it to trainbot serve", serverFlagNames[at])
+		}
+		return nil
 	}
-	return nil
+	if target.Wire = f.wire; realtime || changed("tps") {
+		target.TPS = f.tps
+	}
+	target.Server, err = f.config(spec.Bot.Seed, spec.Scenario)
+	return err
 }
 
 // config starts from a scenario's world, if there is one, and lays the flags that were given over it.
-func (f *serverFlags) config(seed uint64, scenario *script.Scenario, log func(string)) (server.Config, error) {
+func (f *serverFlags) config(seed uint64, scenario *script.Scenario) (server.Config, error) {
 	config, changed := server.Config{Seed: seed, World: server.WorldConfig{Trains: f.trains}}, f.cmd.Flags().Changed
 	if scenario != nil {
 		config.World, config.Faults = scenario.World, scenario.Faults
@@ -83,18 +88,5 @@ func (f *serverFlags) config(seed uint64, scenario *script.Scenario, log func(st
 	}
 	faults, err := parseEach("--fault", f.faults, server.ParseFault)
 	config.Faults = slices.Concat(config.Faults, faults)
-	config.OnFault = func(report server.FaultReport) {
-		line, _ := json.Marshal(report) // numbers and text only
-		log(string(line))
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.injected = append(f.injected, report)
-	}
 	return config, err
-}
-
-func (f *serverFlags) faultsInjected() []server.FaultReport {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.Clone(f.injected)
 }

@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/internal/run"
 )
 
 func (a *app) loadCommand() *cobra.Command {
-	f := &swarmFlags{bots: 100, duration: 10 * time.Second, churnEvery: 1}
+	f := &swarmFlags{bots: 100, duration: 10 * time.Second}
 	cmd := &cobra.Command{
 		Use:   "load [URL]",
 		Short: "Many bots: how does the server hold up?",
@@ -27,16 +28,17 @@ holds up. Without a URL, the reference server runs in this process.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.runSwarm(cmd, f, args) },
 	}
 	f.add(cmd)
-	flags := cmd.Flags()
-	flags.BoolVar(&f.findCapacity, "find-capacity", false, "raise the number of bots in steps until a threshold fails; needs --threshold and --max-bots")
-	flags.IntVar(&f.search.MaxBots, "max-bots", 0, "the most bots that --find-capacity tries")
-	flags.IntVar(&f.search.StepBots, "step-bots", 0, "the bots that each step adds (default a tenth of --max-bots)")
-	flags.DurationVar(&f.search.Hold, "step-duration", 10*time.Second, "how long each step holds once its bots have joined")
+	inGroup(cmd, groupGates, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&f.findCapacity, "find-capacity", false, "raise the number of bots in steps until a threshold fails; needs --threshold and --max-bots")
+		flags.IntVar(&f.search.MaxBots, "max-bots", 0, "the most bots that --find-capacity tries")
+		flags.IntVar(&f.search.StepBots, "step-bots", 0, "the bots that each step adds (default a tenth of --max-bots)")
+		flags.DurationVar(&f.search.Hold, "step-duration", 10*time.Second, "how long each step holds once its bots have joined")
+	})
 	return cmd
 }
 
 // planSearch checks the flags of --find-capacity.
-func (f *swarmFlags) planSearch(changed func(string) bool, plan *swarm.Plan) error {
+func (f *swarmFlags) planSearch(changed func(string) bool, spec *run.Spec) error {
 	if !f.findCapacity {
 		if changed("max-bots") || changed("step-bots") || changed("step-duration") {
 			return errors.New("--max-bots, --step-bots and --step-duration go with --find-capacity")
@@ -49,13 +51,13 @@ func (f *swarmFlags) planSearch(changed func(string) bool, plan *swarm.Plan) err
 		}
 	}
 	search := f.search
-	if len(plan.Thresholds) == 0 || search.MaxBots < 1 {
+	if len(spec.Thresholds) == 0 || search.MaxBots < 1 {
 		return errors.New("--find-capacity needs --max-bots and a --threshold, as in --max-bots 2000 --threshold 'tick_gap:p(99)<100ms'")
 	}
 	if search.StepBots < 0 || search.Hold <= 0 {
 		return errors.New("--step-bots and --step-duration must be above zero")
 	}
 	search.StepBots, search.SpawnRate = cmp.Or(search.StepBots, (search.MaxBots+9)/10), f.spawnRate
-	plan.Search, plan.Shape = &search, swarm.Ramp(0, search.MaxBots, 0)
+	spec.Search, spec.Shape = &search, nil
 	return nil
 }

@@ -24,9 +24,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -38,7 +38,7 @@ const firstStatus = "hashes verified"
 func TestLoadCountsWhatItVerified(t *testing.T) {
 	for flags, hashes := range map[string]uint64{"--wire ws": 250, "--wire tcp --hash fnv": 250, "--verify order": 0} {
 		o := summarised(t, "load --bots 10 --ticks 100 --tps 500 "+flags).requirePass(t)
-		assert.Equal(t, swarm.Bots{Started: 10, Joined: 10}, o.Bots)
+		assert.Equal(t, observe.Bots{Started: 10, Joined: 10}, o.Bots)
 		assert.EqualValues(t, 1000, o.Ticks)
 		assert.Equal(t, hashes, o.Hashes.Verified)
 		assert.Contains(t, o.stdout, `"incidents": []`)
@@ -108,7 +108,7 @@ func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
 
 func TestShapesChurnAndStorms(t *testing.T) {
 	o := summarised(t, "load --stage 400ms:8 --stage 1s:8 --stage 300ms:2 --storm-at 700ms --tps 100").requirePass(t)
-	assert.Equal(t, swarm.Bots{Started: 8, Joined: 8}, o.Bots)
+	assert.Equal(t, observe.Bots{Started: 8, Joined: 8}, o.Bots)
 	assert.EqualValues(t, 8, o.Reconnects)
 	assert.Empty(t, o.ServerAway, "the server had no part in it")
 
@@ -152,14 +152,14 @@ func TestCapacitySearch(t *testing.T) {
 	const search = "load --find-capacity --max-bots 6 --step-bots 2 --step-duration 100ms --tps 100 --stall-after 700ms --threshold "
 	o := summarised(t, search+"join_time:count==2").requirePass(t)
 	assert.Equal(t, 6, o.Capacity.Bots, "each step is judged on its own two joins")
-	assert.Equal(t, swarm.EndedByCeiling, o.Capacity.EndedBy)
+	assert.Equal(t, observe.EndedByCeiling, o.Capacity.EndedBy)
 
 	o = summarised(t, search+"bytes_sent:count<1")
 	assert.NotZero(t, o.code)
 	assert.Zero(t, o.Capacity.Bots)
 
 	o = summarised(t, strings.Replace(search, "--max-bots 6", "--max-bots 200", 1)+"errors:count<1000 --fault stall@150").requirePass(t)
-	assert.Contains(t, []string{swarm.EndedByStall, swarm.EndedByTrainbot}, o.Capacity.EndedBy)
+	assert.Contains(t, []string{observe.EndedByStall, observe.EndedByTrainbot}, o.Capacity.EndedBy)
 	assert.Positive(t, o.Capacity.Bots)
 }
 
@@ -250,7 +250,7 @@ func TestAHugeWorldJoins(t *testing.T) {
 func TestARunThatEndsWhileABotStillWaitsToJoinDoesNotPass(t *testing.T) {
 	s := serve(t, server.Config{World: fiveTrains.World, Faults: []server.Fault{{Name: "delay", Tick: 1, For: time.Hour}}}, 100, anyPort)
 	o := summarised(t, "load %s --bots 2 --spawn-rate 2 --duration 800ms --join-timeout 1s", s.ws)
-	assert.Equal(t, swarm.Bots{Started: 2, Joined: 1}, o.Bots)
+	assert.Equal(t, observe.Bots{Started: 2, Joined: 1}, o.Bots)
 	assert.Equal(t, 4, o.code)
 }
 

@@ -11,36 +11,59 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/verdict"
 	"example.com/trainbot/internal/version"
 )
 
 // exitInterrupted is the shell's code for a process that a second Ctrl-C has cut short.
 const exitInterrupted = 130
 
-func main() {
+func main() { os.Exit(execute(untilSignalled(), os.Args[1:], os.Stdout, os.Stderr)) }
+
+// untilSignalled ends with the first interrupt or hang-up, so that the run can finish in good order.
+func untilSignalled() context.Context {
 	ctx, finish := context.WithCancel(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	signals := make(chan os.Signal, 4)
+	// Without a handler for SIGPIPE, a closed stdout or stderr would end the process before it wrote its reports.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if signal.Notify(signals, os.Interrupt, syscall.SIGTERM); !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		<-signals
 		finish()
-		<-signals
+		for <-signals == syscall.SIGHUP { // a closing terminal sends more than one
+		}
 		os.Exit(exitInterrupted)
 	}()
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	return ctx
 }
 
 // app is one run of the program.
 type app struct {
 	stdout, stderr io.Writer
 	exitCode       int
+	// settings and labels go into each summary.
+	settings map[string]any
+	labels   map[string]string
 }
 
-// run returns the exit code. A command returns an error only if nothing ran; a verdict goes into exitCode.
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+// execute returns the exit code. A command returns an error only if nothing ran; a verdict goes into exitCode.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	if err := root.ExecuteContext(ctx); err != nil {
+		a.note("trainbot: " + err.Error())
+		return verdict.ExitUsage
+	}
+	return a.exitCode
+}
+
+func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "trainbot",
 		Short: "Bots for a lockstep train game: load tests, desync hunts and scenarios",
@@ -59,14 +82,8 @@ Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
-		a.note("trainbot: " + err.Error())
-		return report.ExitUsage
-	}
-	return a.exitCode
+	groupFlagsInHelp(root)
+	return root
 }
 
 // note writes to stderr, where a failure has nowhere to be reported.

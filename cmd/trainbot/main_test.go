@@ -79,7 +79,7 @@ func trainbot(t *testing.T, format string, values ...string) outcome {
 
 func runUntil(ctx context.Context, log io.Writer, args []string) outcome {
 	var stdout, stderr bytes.Buffer
-	code := run(ctx, args, &stdout, io.MultiWriter(&stderr, log))
+	code := execute(ctx, args, &stdout, io.MultiWriter(&stderr, log))
 	return outcome{code: code, stdout: stdout.String(), stderr: stderr.String()}
 }
 

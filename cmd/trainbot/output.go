@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
 )
 
@@ -21,6 +22,12 @@ func (f *outputFlags) add(flags *pflag.FlagSet) {
 	f.addJSON(flags)
 	flags.StringVar(&f.out, "out", "", "write summary.json, junit.xml, report.html and recordings to this `DIR` "+
 		"(without it, only recordings are written, to "+defaultOutDir+")")
+}
+
+func (a *app) summarise(command string, r observe.Result) *report.Summary {
+	summary := report.New(command, r)
+	summary.Settings, summary.Labels = a.settings, a.labels
+	return summary
 }
 
 // conclude writes the reports and prints the verdict. A report that cannot be written does not change it.

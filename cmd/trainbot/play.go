@@ -1,23 +1,18 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/observe/host"
-	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/scenarios"
 )
 
@@ -61,7 +56,7 @@ fast as the bots keep up.`,
 	flags.BoolVar(&f.list, "list", false, "list the bundled scenarios")
 	flags.StringVar(&f.show, "show", "", "print the bundled scenario of this `NAME`, to copy from")
 	flags.BoolVar(&f.schema, "schema", false, "print the JSON Schema of a scenario, for editors")
-	f.output.add(flags)
+	inGroup(cmd, groupOutput, f.output.add)
 	f.bot.add(cmd)
 	f.server.addEmbedded(cmd)
 	return cmd
@@ -87,101 +82,68 @@ func (a *app) printBundled(f *playFlags) (err error) {
 	return err
 }
 
-// booking is a scenario with all that it needs to run.
-type booking struct {
-	scenario *script.Scenario
-	stage    script.Stage
-}
-
 func (a *app) play(ctx context.Context, f *playFlags, changed func(string) bool, args []string) error {
 	if len(args) == 0 {
 		return errors.New("name a scenario file, a folder or a bundled scenario; trainbot play --list shows those")
 	}
-	console := report.NewConsole(a.stderr)
-	bookings, err := f.book(args, changed, console)
-	if err != nil || f.check {
-		console.Close()
-		for _, b := range bookings {
-			_, err = fmt.Fprintln(a.stdout, safe.Line(b.scenario.Path)+": ok")
-		}
-		return err
+	if !f.check {
+		s := a.startSession("play", f.output)
+		return s.end(s.play(ctx, f, changed, args))
 	}
-	summary, err := f.perform(ctx, bookings, console)
-	if console.Close(); err == nil {
-		a.conclude(summary, f.output)
+	specs, err := f.specs(args, changed)
+	for _, spec := range specs {
+		_, err = fmt.Fprintln(a.stdout, safe.Line(spec.Scenario.Path)+": ok")
 	}
 	return err
 }
 
-// book checks every scenario before any runs, and reports all that are at fault.
-func (f *playFlags) book(args []string, changed func(string) bool, console *report.Console) (bookings []booking, err error) {
-	config, err := f.bot.config()
-	if err != nil {
-		return nil, err
-	}
-	attach(&config, console, f.output)
-	warnings := dataWarnings(config)
-	if f.url != "" && !f.check {
-		more, err := aim(&config, f.url)
-		if err = cmp.Or(err, f.server.refuseWithURL()); err != nil {
-			return nil, err
-		}
-		warnings = append(warnings, more...)
-	}
+// specs checks every scenario before any runs, and reports all that are at fault.
+func (f *playFlags) specs(args []string, changed func(string) bool) (specs []run.Spec, err error) {
 	names, err := scenarioFiles(args)
 	for _, name := range names {
-		b, bookErr := f.bookOne(name, config, changed, console)
-		bookings, err = append(bookings, b), errors.Join(err, bookErr)
+		spec, flagErr := f.bot.spec(f.url)
+		if flagErr != nil {
+			return nil, flagErr
+		}
+		err = errors.Join(err, f.complete(&spec, name, changed))
+		specs = append(specs, spec)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range warnings {
-		console.Warn(warning)
-	}
-	return bookings, nil
+	return specs, nil
 }
 
-func (f *playFlags) bookOne(name string, config swarm.Config, changed func(string) bool, console *report.Console) (b booking, err error) {
-	if b.scenario, err = loadScenario(name, f.vars); err != nil {
-		return b, err
+func (f *playFlags) complete(spec *run.Spec, name string, changed func(string) bool) error {
+	if err := useScenario(spec, name, f.vars, changed("seed")); err != nil {
+		return err
 	}
-	if b.scenario.NeedsWorld && config.Bot.OrderOnly {
-		return b, fmt.Errorf("%s: %w", name, script.ErrNeedsWorld)
+	if spec.Scenario.NeedsWorld && spec.Bot.OrderOnly {
+		return fmt.Errorf("%s: %w", name, script.ErrNeedsWorld)
 	}
-	if !changed("seed") {
-		config.Bot.Seed = b.scenario.Seed
+	if err := f.server.apply(spec, f.realtime); err != nil || f.check {
+		return err
 	}
-	b.stage = script.Stage{Swarm: config, Wire: f.server.wire}
-	if f.realtime || changed("tps") {
-		b.stage.TPS = f.server.tps
-	}
-	if b.stage.Server, err = f.server.config(config.Bot.Seed, b.scenario, console.Log); err != nil || f.check {
-		return b, err
-	}
-	if b.stage.TPS == 0 && slices.ContainsFunc(b.stage.Server.Faults, server.Fault.Timed) {
-		return b, errors.New("delay and pause go by the wall clock, so they need --realtime")
-	}
-	return b, host.CheckLimits(b.scenario.Bots(), len(config.LocalIPs), f.url == "")
+	return spec.Check()
 }
 
-func (f *playFlags) perform(ctx context.Context, bookings []booking, console *report.Console) (*report.Summary, error) {
-	var total swarm.Result
-	var outcomes []script.Outcome
-	for _, b := range bookings {
-		if b.scenario.HasWorld && f.url != "" {
-			console.Log(worldSkipped(b.scenario))
-		}
-		outcome, result, err := b.scenario.Play(ctx, b.stage)
+func (s *session) play(ctx context.Context, f *playFlags, changed func(string) bool, args []string) error {
+	specs, err := f.specs(args, changed)
+	if err != nil {
+		return err
+	}
+	for _, spec := range specs {
+		result, err := s.run(ctx, spec)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", b.scenario.Path, err)
+			return fmt.Errorf("%s: %w", spec.Scenario.Path, err)
 		}
-		total.Add(result)
-		outcomes = append(outcomes, outcome)
-		console.Log(fmt.Sprintf("%-4s  %s (to tick %d, in %s)", map[bool]string{true: "ok", false: "FAIL"}[outcome.Passed],
-			outcome.Name, outcome.EndTick, result.Elapsed.Round(time.Millisecond)))
+		outcome, word := result.Scenarios[0], "FAIL"
+		if outcome.Passed {
+			word = "ok"
+		} else if len(outcome.Failures)+len(result.Incidents) == 0 {
+			word = "part"
+		}
+		s.console.Log(fmt.Sprintf("%-4s  %s (to tick %d, in %s)", word, outcome.Name, outcome.EndTick, result.Elapsed.Round(time.Millisecond)))
 	}
-	summary := report.New("play", bookings[0].stage.Swarm.Bot.Seed, total, outcomes)
-	summary.Faults = f.server.faultsInjected()
-	return summary, nil
+	return nil
 }

@@ -9,10 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/trainbot/client"
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/playback"
-	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/recording"
 	"example.com/trainbot/sim/lane"
 )
@@ -105,13 +103,13 @@ func (a *app) checkFile(source recording.Source, options recording.Options, path
 	if err != nil {
 		return err
 	}
-	result := swarm.Result{
-		URL: r.Header.URL, Started: started, Elapsed: time.Since(started), Bots: swarm.Bots{Started: 1, Joined: 1},
-		Stats: client.Stats{Stats: r.Stats}, OrderOnly: r.Data == nil && r.Header.Scheme == nil || options.OrderOnly,
+	result := observe.Result{
+		URL: r.Header.URL, Started: started, Elapsed: time.Since(started), Bots: observe.Bots{Started: 1, Joined: 1},
+		Stats: observe.Stats{Stats: r.Stats}, OrderOnly: r.Data == nil && r.Header.Scheme == nil || options.OrderOnly,
 		Data: r.Data, Scheme: r.Scheme, Skipped: r.Skipped, Warnings: r.Warnings,
 	}
 	if r.Incident != nil {
-		incident := swarm.Incident{Incident: *r.Incident, Time: started, Bots: 1, Bot: r.Header.Bot}
+		incident := observe.Incident{Incident: *r.Incident, Time: started, Bots: 1, Bot: r.Header.Bot}
 		if r.Header.Incident != nil {
 			incident.Time, incident.Recording = r.Header.Time, path
 		}
@@ -123,6 +121,6 @@ func (a *app) checkFile(source recording.Source, options recording.Options, path
 			a.note(fmt.Sprintf("at the checkpoint, the route of train %s was %s", route.Train, route.Owner.State))
 		}
 	}
-	a.conclude(report.New("replay", 0, result, nil), output)
+	a.conclude(a.summarise("replay", result), output)
 	return nil
 }

@@ -84,7 +84,3 @@ func scenarioFiles(args []string) (names []string, err error) {
 	}
 	return names, nil
 }
-
-func worldSkipped(s *script.Scenario) string {
-	return fmt.Sprintf("note: %s: its world is skipped, because the server has one of its own", s.Path)
-}

@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/report/live"
+	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/server"
 )
@@ -15,6 +16,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var listen []string
 	var seed uint64
 	var trainDataTo string
+	var listFaults bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the reference server",
@@ -25,12 +27,17 @@ it listens, and a line of JSON on stderr for each fault that it acts out.`,
   trainbot serve --fault mascon@200`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			console := report.NewConsole(a.stderr)
+			if listFaults {
+				_, err := fmt.Fprint(a.stdout, server.FaultHelp())
+				return err
+			}
+			console := live.NewConsole(a.stderr)
 			defer console.Close()
-			config, err := world.config(seed, nil, console.Log)
+			config, err := world.config(seed, nil)
 			if err != nil {
 				return err
 			}
+			config.OnFault = func(report server.FaultReport) { console.Log(run.FaultLine(report)) }
 			s, err := server.New(config)
 			if err != nil {
 				return err
@@ -58,5 +65,6 @@ it listens, and a line of JSON on stderr for each fault that it acts out.`,
 	cmd.Flags().StringArrayVar(&listen, "listen", []string{"ws://127.0.0.1:8080"}, "a ws:// or tcp:// `URL` to listen on; port 0 picks one (repeatable)")
 	cmd.Flags().Uint64Var(&seed, "seed", 1, "the seed of the world")
 	cmd.Flags().StringVar(&trainDataTo, "write-train-data", "", "write the server's train.json to this `FILE`, for bots on tcp://")
+	cmd.Flags().BoolVar(&listFaults, "list-faults", false, "list the faults that --fault takes")
 	return cmd
 }

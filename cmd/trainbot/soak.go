@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) soakCommand() *cobra.Command {
-	f := &swarmFlags{bots: 8, soak: true, churn: 10 * time.Second, churnEvery: 2, audit: 10 * time.Second}
+	f := &swarmFlags{bots: 8, activity: activityFlags{soak: true, churn: 10 * time.Second, churnEvery: 2, audit: 10 * time.Second}}
 	cmd := &cobra.Command{
 		Use:   "soak [URL]",
 		Short: "Few bots for long: does anything desync, and why?",

@@ -18,9 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/reconcile"
 )
 
@@ -48,15 +47,15 @@ func TestEachFaultIsFoundExplainedAndReproduced(t *testing.T) {
 	}
 }
 
-func checkIncident(t *testing.T, fault server.FaultReport, incident swarm.Incident) {
-	kind, tick, scope := reconcile.KindMismatch, (fault.Tick+3)/4*4, swarm.ScopeAll
+func checkIncident(t *testing.T, fault observe.Fault, incident observe.Incident) {
+	kind, tick, scope := reconcile.KindMismatch, (fault.Tick+3)/4*4, observe.ScopeAll
 	switch fault.Fault {
 	case "skip-id":
 		kind, tick = reconcile.KindGap, fault.Tick
 	case "stall":
 		kind, tick, scope = reconcile.KindStall, fault.Tick, ""
 	case "stale-snapshot":
-		if scope = swarm.ScopeLateJoiners; incident.Audit {
+		if scope = observe.ScopeLateJoiners; incident.Audit {
 			tick = fault.Tick
 		}
 	}

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/observe/host"
-	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/report/live"
+	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/run/locust"
-	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -39,19 +39,21 @@ one bot. The master hands over the scenario, the train data and the seed.`,
 				_, err = io.WriteString(a.stdout, locust.Locustfile)
 				return err
 			}
-			config, configErr := bot.config()
+			_, configErr := bot.spec("")
 			if worker.Master, err = masterAddress(args); err != nil || configErr != nil {
 				return cmp.Or(err, configErr)
 			}
 			if worker.Silence < 2*time.Second {
 				return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
 			}
-			console := report.NewConsole(a.stderr)
+			console := live.NewConsole(a.stderr)
 			defer console.Close()
-			attach(&config, console, output)
 			worker.Log = console.Log
-			worker.Fits = func(bots int) error { return host.CheckLimits(bots, len(config.LocalIPs), false) }
-			worker.Start = func(job locust.Job) (*swarm.Swarm, *script.Cast, error) { return startJob(config, job) }
+			worker.Spec = func(job locust.Job) (run.Spec, error) {
+				spec, err := jobSpec(&bot, job)
+				connect(&spec, console, output)
+				return spec, err
+			}
 			a.exitCode = worker.Run(cmd.Context())
 			return nil
 		},
@@ -76,45 +78,36 @@ func masterAddress(args []string) (string, error) {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "5557")), nil
 }
 
-// startJob lays what the master asks for over the worker's own flags.
-func startJob(config swarm.Config, job locust.Job) (_ *swarm.Swarm, cast *script.Cast, err error) {
-	bot := &config.Bot
+// jobSpec lays what the master asks for over the worker's own flags.
+func jobSpec(flags *botFlags, job locust.Job) (run.Spec, error) {
+	spec, err := flags.spec(job.Host)
+	if err != nil {
+		return spec, err
+	}
+	bot := &spec.Bot
 	bot.Name = fmt.Sprintf("%s-w%d", bot.Name, job.Worker)
 	if job.Verify != "" {
 		bot.OrderOnly = job.Verify == "order"
 	}
 	if job.TrainData != nil {
 		if bot.TrainData, err = sim.ParseTrainData(job.TrainData); err != nil {
-			return nil, nil, fmt.Errorf("the master's --train-data: %w", err)
+			return spec, fmt.Errorf("the master's --train-data: %w", err)
 		}
 	}
 	if job.Scenario != "" {
-		scenario, err := jobScenario(job)
-		if err != nil {
-			return nil, nil, err
+		if spec.Scenario, err = jobScenario(job); err != nil {
+			return spec, err
 		}
-		if scenario.NeedsWorld && bot.OrderOnly {
-			return nil, nil, script.ErrNeedsWorld
-		}
-		cast, bot.Seed = scenario.Swarm(), scenario.Seed
-		config.Behaviours, config.Expected = append(config.Behaviours, cast.Behaviour), scenario.Expects
+		bot.Seed = spec.Scenario.Seed
 	}
 	if job.Seed != nil {
 		bot.Seed = *job.Seed
 	}
 	bot.Seed += uint64(job.Worker) << 32 // or every worker's bots would make the same choices
 	if job.Actions {
-		config.Behaviours = append(config.Behaviours, swarm.Actions(protocol.GUID{}))
+		spec.Behaviours = append(spec.Behaviours, behave.Actions(protocol.GUID{}))
 	}
-	warnings, err := aim(&config, job.Host)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, warning := range append(warnings, dataWarnings(config)...) {
-		config.OnWarning(warning)
-	}
-	s, err := swarm.New(config)
-	return s, cast, err
+	return spec, nil
 }
 
 func jobScenario(job locust.Job) (*script.Scenario, error) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/internal/observe"
 )
 
 // The plot's edges inside a chart's view box of 480 by 150.
@@ -45,18 +45,18 @@ func roundUp(v float64) float64 {
 func (s *Summary) charts() (charts []chart) {
 	for _, c := range []struct {
 		title  string
-		value  func(swarm.Point) float64
+		value  func(observe.Point) float64
 		sparse bool // zero means no samples
 	}{
-		{"Bots connected", func(p swarm.Point) float64 { return float64(p.Bots) }, false},
-		{"Server ticks per second", func(p swarm.Point) float64 { return p.TPS }, false},
-		{"tick_gap, p(99) in ms", func(p swarm.Point) float64 { return p.TickGap }, true},
-		{"tick_spread, p(99) in ms", func(p swarm.Point) float64 { return p.TickSpread }, true},
-		{"request_time, p(99) in ms", func(p swarm.Point) float64 { return p.RequestTime }, true},
-		{"input_latency, p(99) in ms", func(p swarm.Point) float64 { return p.InputTime }, true},
-		{"trainbot's own CPU, % of its cores", func(p swarm.Point) float64 { return 100 * p.CPU }, true},
+		{"Bots connected", func(p observe.Point) float64 { return float64(p.Bots) }, false},
+		{"Server ticks per second", func(p observe.Point) float64 { return p.TPS }, false},
+		{"tick_gap, p(99) in ms", func(p observe.Point) float64 { return p.TickGap }, true},
+		{"tick_spread, p(99) in ms", func(p observe.Point) float64 { return p.TickSpread }, true},
+		{"request_time, p(99) in ms", func(p observe.Point) float64 { return p.RequestTime }, true},
+		{"input_latency, p(99) in ms", func(p observe.Point) float64 { return p.InputTime }, true},
+		{"trainbot's own CPU, % of its cores", func(p observe.Point) float64 { return 100 * p.CPU }, true},
 	} {
-		points := slices.DeleteFunc(slices.Clone(s.series), func(p swarm.Point) bool { return c.sparse && c.value(p) == 0 })
+		points := slices.DeleteFunc(slices.Clone(s.result.Series), func(p observe.Point) bool { return c.sparse && c.value(p) == 0 })
 		if len(points) > 0 {
 			charts = append(charts, s.chart(c.title, points, c.value))
 		}
@@ -64,7 +64,7 @@ func (s *Summary) charts() (charts []chart) {
 	return charts
 }
 
-func (s *Summary) chart(title string, points []swarm.Point, value func(swarm.Point) float64) chart {
+func (s *Summary) chart(title string, points []observe.Point, value func(observe.Point) float64) chart {
 	top := 0.0
 	for _, p := range points {
 		top = max(top, value(p))
@@ -80,7 +80,7 @@ func (s *Summary) chart(title string, points []swarm.Point, value func(swarm.Poi
 	for _, p := range points {
 		line = append(line, fmt.Sprint(x(p.At), ",", y(value(p))))
 		if len(points) <= 60 {
-			c.Dots = append(c.Dots, mark{x(p.At), y(value(p)), fmt.Sprintf("%s at %s", figure(value(p)), p.At.Round(time.Second))})
+			c.Dots = append(c.Dots, mark{x(p.At), y(value(p)), fmt.Sprintf("%s at %s", Figure(value(p)), p.At.Round(time.Second))})
 		}
 	}
 	c.Line = strings.Join(line, " ")

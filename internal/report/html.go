@@ -2,46 +2,31 @@ package report
 
 import (
 	"bytes"
-	_ "embed"
+	"embed"
 	"html/template"
 
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/swarm"
-	"example.com/trainbot/reconcile"
+	"example.com/trainbot/internal/verdict"
 )
 
-//go:embed report.html.tmpl
-var pageSource string
+//go:embed *.html.tmpl
+var templates embed.FS
 
 // The page has no script and loads nothing, so it works offline and text from a peer has nothing to run in.
-var page = template.Must(template.New("report").Funcs(template.FuncMap{
-	"figure": figure, "grouped": grouped[int64], "value": outcomeValue, "text": safe.Line,
-	"touch": describeTouch, "bogies": describeBogies,
-}).Parse(pageSource))
+var page = template.Must(template.New("report.html.tmpl").Funcs(incidentFuncs).Funcs(template.FuncMap{
+	"figure": Figure, "grouped": Grouped[int64], "value": outcomeValue, "text": safe.Line, "failure": FailureText,
+}).ParseFS(templates, "*.html.tmpl"))
 
 type pageData struct {
 	*Summary
+	Share            string
+	States           []coverageState
+	OtherWarnings    []string
 	Facts            []fact
 	Charts           []chart
 	Cards            []card
 	Trends, Counters []metricRow
-}
-
-type card struct {
-	*swarm.Incident
-	Number        int
-	Headline, Who string
-	Rows          []diffRow
-	Notes         []string
-	Maps          []trackMap
-}
-
-type diffRow struct {
-	reconcile.Difference
-	LocalText, ServerText string
-	// First is set on the first row of each train or node.
-	First bool
 }
 
 type metricRow struct {
@@ -51,15 +36,12 @@ type metricRow struct {
 
 // HTML is the report as one self-contained page.
 func (s *Summary) HTML() ([]byte, error) {
-	data := pageData{Summary: s, Facts: s.facts(), Charts: s.charts()}
+	data := pageData{Summary: s, Facts: s.facts(), Charts: s.charts(), OtherWarnings: s.result.Warnings}
+	if s.Coverage != nil {
+		data.Share, data.States = percent(verdict.JudgedCoverage(&s.result).Share()), coverageStates(*s.Coverage)
+	}
 	for n := range s.Incidents {
-		i := &s.Incidents[n]
-		c := card{Incident: i, Number: n + 1, Headline: Headline(i), Who: who(i), Notes: notes(i), Maps: trackMaps(i)}
-		for n, d := range i.Diff {
-			local, server := sides(d)
-			c.Rows = append(c.Rows, diffRow{d, safe.Clip(local, 1000), safe.Clip(server, 1000), n == 0 || d.Subject() != i.Diff[n-1].Subject()})
-		}
-		data.Cards = append(data.Cards, c)
+		data.Cards = append(data.Cards, newCard(n+1, &s.Incidents[n]))
 	}
 	for _, name := range metrics.Ordered(s.Metrics) {
 		if row := (metricRow{name, s.Metrics[name]}); row.Spread != nil {

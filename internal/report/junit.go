@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/verdict"
 )
 
 type junitSuites struct {
@@ -45,10 +46,11 @@ func (s *Summary) JUnit() ([]byte, error) {
 		}
 		suite.Tests, suite.Cases = suite.Tests+1, append(suite.Cases, c)
 	}
-	add(s.Command, "verdict", 0, s.Verdict == Pass, string(s.Verdict)+": "+s.Reason, s.Text())
+	add(s.Command, "verdict", 0, s.Verdict == verdict.Pass, string(s.Verdict)+": "+s.Reason, s.Text())
 	for n := range s.Incidents {
 		i := &s.Incidents[n]
-		add("incident", Headline(i), 0, s.weigh(i) == Pass, Headline(i), Account(i))
+		weight, _ := verdict.Weigh(&s.result, i)
+		add("incident", Headline(i), 0, weight == verdict.Pass, Headline(i), Account(i))
 	}
 	for _, t := range s.Thresholds {
 		add("threshold", t.Threshold, 0, t.Passed, "the value was "+outcomeValue(t), "")
@@ -56,7 +58,7 @@ func (s *Summary) JUnit() ([]byte, error) {
 	for _, scenario := range s.Scenarios {
 		message, texts := "an incident that it did not expect", []string{}
 		for n, failure := range scenario.Failures {
-			if texts = append(texts, failure.Error()); n == 0 {
+			if texts = append(texts, FailureText(failure)); n == 0 {
 				message = failure.Message
 			}
 		}

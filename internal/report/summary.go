@@ -1,19 +1,15 @@
-// Package report turns a run's result into a verdict, and writes it for people and for machines.
+// Package report puts a run's result and its verdict into words and files, for people and for machines.
 package report
 
 import (
 	"encoding/json"
-	"errors"
 	"math"
-	"path/filepath"
 	"time"
 
-	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/host"
 	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/internal/verdict"
 	"example.com/trainbot/internal/version"
 	"example.com/trainbot/reconcile"
 )
@@ -23,44 +19,55 @@ const Format = 1
 
 // Summary is all that a run has to say. docs/summary.md describes its JSON form.
 type Summary struct {
-	Format  int     `json:"format"`
-	Verdict Verdict `json:"verdict"`
-	Reason  string  `json:"reason"`
+	Format  int             `json:"format"`
+	Verdict verdict.Verdict `json:"verdict"`
+	Reason  string          `json:"reason"`
 	// Running is set in the summaries that are written while the run goes on.
-	Running bool `json:"running,omitempty"`
+	Running  bool `json:"running,omitempty"`
+	CutShort bool `json:"cut_short,omitempty"`
+	// Coverage is nil for a replay, and in the summaries of older releases.
+	Coverage   *observe.Coverage `json:"coverage,omitempty"`
+	NotChecked []NotChecked      `json:"not_checked"`
 
-	Command         string    `json:"command"`
-	Version         string    `json:"version"`
-	Seed            uint64    `json:"seed"`
-	URL             string    `json:"url"`
-	Verify          string    `json:"verify"`
-	HashScheme      string    `json:"hash_scheme,omitempty"`
-	TrainDataDigest string    `json:"train_data_digest,omitempty"`
-	Started         time.Time `json:"started"`
-	Seconds         float64   `json:"seconds"`
+	Command         string            `json:"command"`
+	Version         string            `json:"version"`
+	Seed            uint64            `json:"seed"`
+	URL             string            `json:"url"`
+	Verify          string            `json:"verify"`
+	HashScheme      string            `json:"hash_scheme,omitempty"`
+	TrainDataDigest string            `json:"train_data_digest,omitempty"`
+	Started         time.Time         `json:"started"`
+	Seconds         float64           `json:"seconds"`
+	Labels          map[string]string `json:"labels,omitempty"`
+	Settings        map[string]any    `json:"settings,omitempty"`
 
-	Bots        swarm.Bots `json:"bots"`
-	Ticks       uint64     `json:"ticks"`
-	MovingTicks uint64     `json:"moving_ticks"`
-	Hashes      Hashes     `json:"hashes"`
-	Resyncs     uint64     `json:"resyncs"`
-	Reconnects  uint64     `json:"reconnects"`
-	NotVerified []string   `json:"not_verified"`
+	Bots        observe.Bots     `json:"bots"`
+	Ticks       uint64           `json:"ticks"`
+	MovingTicks uint64           `json:"moving_ticks"`
+	Hashes      Hashes           `json:"hashes"`
+	Resyncs     uint64           `json:"resyncs"`
+	Reconnects  uint64           `json:"reconnects"`
+	Restarts    int              `json:"restarts"`
+	Replicas    int              `json:"replicas"`
+	Requests    observe.Requests `json:"requests"`
+	NotVerified []string         `json:"not_verified"`
 
-	Incidents        []swarm.Incident       `json:"incidents"`
+	Incidents        []observe.Incident     `json:"incidents"`
 	IncidentsOmitted map[reconcile.Kind]int `json:"incidents_omitted,omitempty"`
-	ServerAway       []swarm.Absence        `json:"server_away"`
+	ServerAway       []observe.Absence      `json:"server_away"`
 	AwayOmitted      int                    `json:"server_away_omitted,omitempty"`
 
-	Metrics    map[string]metrics.Stat `json:"metrics"`
-	Thresholds []metrics.Outcome       `json:"thresholds"`
-	Capacity   *swarm.Capacity         `json:"capacity,omitempty"`
-	Scenarios  []script.Outcome        `json:"scenarios,omitempty"`
-	Faults     []server.FaultReport    `json:"faults,omitempty"`
-	Trainbot   host.Tally              `json:"trainbot,omitzero"`
-	Warnings   []string                `json:"warnings"`
+	Metrics    map[string]metrics.Stat  `json:"metrics"`
+	Groups     map[string]observe.Group `json:"groups,omitempty"`
+	Thresholds []metrics.Outcome        `json:"thresholds"`
+	Capacity   *observe.Capacity        `json:"capacity,omitempty"`
+	Scenarios  []observe.Scenario       `json:"scenarios,omitempty"`
+	Faults     []observe.Fault          `json:"faults,omitempty"`
+	Trainbot   host.Tally               `json:"trainbot,omitzero"`
+	Warnings   []string                 `json:"warnings"`
+	Variation  *metrics.Variation       `json:"variation,omitempty"`
 
-	series []swarm.Point
+	result observe.Result
 }
 
 // Hashes counts the ticks with a real hash.
@@ -70,15 +77,17 @@ type Hashes struct {
 }
 
 // New sums up a result, and gives its verdict.
-func New(command string, seed uint64, r swarm.Result, scenarios []script.Outcome) *Summary {
+func New(command string, r observe.Result) *Summary {
 	s := &Summary{
-		Format: Format, Command: command, Version: version.String(), Seed: seed, URL: r.URL, Verify: "hash",
+		Format: Format, Command: command, Version: version.String(), Seed: r.Seed, URL: r.URL, Verify: "hash",
 		Started: r.Started, Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000,
 		Bots: r.Bots, Ticks: r.Stats.Ticks, MovingTicks: r.Stats.MovingTicks, Hashes: Hashes{r.Stats.Verified, r.Stats.Mismatched},
 		Resyncs: r.Stats.Resyncs, Reconnects: r.Stats.Reconnects, NotVerified: list(r.Skipped),
 		Incidents: list(r.Incidents), IncidentsOmitted: r.Omitted, ServerAway: list(r.Away), AwayOmitted: r.AwayOmitted,
-		Metrics: r.Metrics, Thresholds: list(r.Thresholds), Capacity: r.Capacity, Scenarios: scenarios,
-		Trainbot: r.Self, Warnings: list(r.Warnings), series: r.Series,
+		Metrics: r.Metrics, Thresholds: list(r.Thresholds), Capacity: r.Capacity, Scenarios: r.Scenarios, Faults: r.Faults,
+		Trainbot: r.Self, Warnings: list(r.Warnings), Variation: r.Variation, result: r,
+		Running: r.Running, CutShort: r.CutShort, Coverage: r.Coverage, NotChecked: notChecked(&r),
+		Restarts: r.Restarts, Replicas: r.Replicas, Requests: r.Requests, Groups: r.Groups,
 	}
 	if s.Metrics == nil {
 		s.Metrics = map[string]metrics.Stat{}
@@ -92,7 +101,11 @@ func New(command string, seed uint64, r swarm.Result, scenarios []script.Outcome
 	if r.Data != nil {
 		s.TrainDataDigest = r.Data.Digest()
 	}
-	s.Verdict, s.Reason = s.judge()
+	for _, shortfall := range s.NotChecked {
+		s.Warnings = append(s.Warnings, shortfall.Text)
+	}
+	decision := verdict.Decide(&r)
+	s.Verdict, s.Reason = decision.Verdict, reason(&r, decision)
 	return s
 }
 
@@ -103,23 +116,4 @@ func list[T any](items []T) []T { return append([]T{}, items...) }
 func (s *Summary) JSON() ([]byte, error) {
 	text, err := json.MarshalIndent(s, "", "  ")
 	return append(text, '\n'), err
-}
-
-// Save writes one form of the summary to a file.
-func Save(path string, form func() ([]byte, error)) error {
-	content, err := form()
-	if err != nil {
-		return err
-	}
-	return safe.WriteFile(path, content)
-}
-
-// SaveSummary writes summary.json into a folder.
-func (s *Summary) SaveSummary(dir string) error {
-	return Save(filepath.Join(dir, "summary.json"), s.JSON)
-}
-
-// SaveAll writes summary.json, junit.xml and report.html into a folder, or as many of them as it can.
-func (s *Summary) SaveAll(dir string) error {
-	return errors.Join(s.SaveSummary(dir), Save(filepath.Join(dir, "junit.xml"), s.JUnit), Save(filepath.Join(dir, "report.html"), s.HTML))
 }

@@ -2,32 +2,42 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/verdict"
 )
 
 // fact is one labelled line at the top of a report.
 type fact struct{ Label, Text string }
 
 func (s *Summary) facts() []fact {
-	hashes := fmt.Sprintf("%s verified, %s mismatched", grouped(s.Hashes.Verified), grouped(s.Hashes.Mismatched))
-	ticks := fmt.Sprintf("%s applied, %s with a train moving", grouped(s.Ticks), grouped(s.MovingTicks))
+	hashes := fmt.Sprintf("%s verified, %s mismatched", Grouped(s.Hashes.Verified), Grouped(s.Hashes.Mismatched))
+	ticks := fmt.Sprintf("%s applied, %s with a train moving", Grouped(s.Ticks), Grouped(s.MovingTicks))
 	if s.Verify == "order" {
-		hashes, ticks = "none checked: --verify order checks the sequence only, and simulates nothing", grouped(s.Ticks)+" applied"
+		hashes, ticks = "none checked: --verify order checks the sequence only, and simulates nothing", Grouped(s.Ticks)+" applied"
 	} else if s.HashScheme != "" {
 		hashes += " (" + s.HashScheme + ")"
 	}
 	facts := []fact{{"ticks", ticks}, {"hashes", hashes}}
 	if s.Command != "replay" {
-		facts = append([]fact{{"bots", fmt.Sprintf("%s of %s joined, over %s", grouped(s.Bots.Joined), grouped(s.Bots.Started), s.duration())}}, facts...)
+		facts = append([]fact{{"bots", fmt.Sprintf("%s of %s joined, over %s", Grouped(s.Bots.Joined), Grouped(s.Bots.Started), s.duration())}}, facts...)
+	}
+	if c := s.Coverage; c != nil {
+		facts = append(facts, fact{"coverage", fmt.Sprintf("%s checked (%s)", percent(verdict.JudgedCoverage(&s.result).Share()), botSeconds(*c))})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Groups)) {
+		facts = append(facts, fact{"group", describeGroup(name, s.Groups[name])})
 	}
 	if s.Resyncs+s.Reconnects > 0 || len(s.ServerAway) > 0 {
-		recovery := plural(s.Resyncs, "resync") + ", " + plural(s.Reconnects, "reconnect")
+		recovery := Plural(s.Resyncs, "resync") + ", " + Plural(s.Reconnects, "reconnect")
 		if away := len(s.ServerAway) + s.AwayOmitted; away > 0 {
-			recovery += "; the server was away " + plural(away, "time")
+			recovery += "; the server was away " + Plural(away, "time")
 		}
 		facts = append(facts, fact{"recovery", recovery})
 	}
@@ -36,16 +46,27 @@ func (s *Summary) facts() []fact {
 	}
 	for _, scenario := range s.Scenarios {
 		if d := scenario.Drivers; d != nil && s.Command != "play" {
-			facts = append(facts, fact{"drivers", fmt.Sprintf("%s wanted, %s seated", grouped(d.Wanted), grouped(d.Seated))})
+			facts = append(facts, fact{"drivers", fmt.Sprintf("%s wanted, %s seated", Grouped(d.Wanted), Grouped(d.Seated))})
 		}
 	}
 	if c := s.Capacity; c != nil {
-		facts = append(facts, fact{"capacity", fmt.Sprintf("%s held; the search was ended by: %s", plural(c.Bots, "bot"), c.EndedBy)})
+		facts = append(facts, fact{"capacity", fmt.Sprintf("%s held; the search was ended by: %s", Plural(c.Bots, "bot"), c.EndedBy)})
 	}
 	if short := s.Trainbot.Short(); short != "" && s.Command != "play" {
 		facts = append(facts, fact{"trainbot", "was short of " + short + ", so its timings may be worse than the server's"})
 	}
 	return facts
+}
+
+func describeGroup(name string, g observe.Group) string {
+	text := fmt.Sprintf("%s: %s of %s joined, %s checked", name, Grouped(g.Bots.Joined), Grouped(g.Bots.Started), percent(g.Coverage.Share()))
+	if gap, tps := g.Metrics[metrics.TickGap], g.Metrics[metrics.TPS]; gap.Spread != nil && tps.Spread != nil {
+		text += fmt.Sprintf(", %s ticks a second, tick_gap p(99) %s ms and max %s ms", Figure(tps.Avg), Figure(gap.P99), Figure(gap.Max))
+	}
+	if errors := g.Metrics[metrics.Errors].Count; errors > 0 {
+		text += ", " + Plural(errors, "error")
+	}
+	return text
 }
 
 func (s *Summary) duration() time.Duration {
@@ -60,11 +81,11 @@ func (s *Summary) Text() string {
 		out.WriteString(Account(&s.Incidents[i]) + "\n\n")
 	}
 	if more := len(s.Incidents) - mostIncidents; more > 0 {
-		fmt.Fprintf(&out, "and %s; --json or --out has them all\n\n", plural(more, "more incident"))
+		fmt.Fprintf(&out, "and %s; --json or --out has them all\n\n", Plural(more, "more incident"))
 	}
 	for _, scenario := range s.Scenarios {
 		for _, failure := range scenario.Failures {
-			out.WriteString(failure.Error() + "\n\n")
+			out.WriteString(FailureText(failure) + "\n\n")
 		}
 	}
 	for _, f := range s.facts() {
@@ -76,6 +97,9 @@ func (s *Summary) Text() string {
 	for _, t := range s.Thresholds {
 		fmt.Fprintf(&out, "%-10s%s: %s\n", map[bool]string{true: "held", false: "FAILED"}[t.Passed], safe.Line(t.Threshold), outcomeValue(t))
 	}
+	for _, shortfall := range s.NotChecked {
+		fmt.Fprintf(&out, "%-10s%s\n", "warning", safe.Line(shortfall.Text))
+	}
 	fmt.Fprintf(&out, "%-10s%s: %s\n", "verdict", s.Verdict, safe.Line(s.Reason))
 	return out.String()
 }
@@ -86,9 +110,9 @@ func (s *Summary) writeMetrics(out *strings.Builder) {
 	for _, name := range metrics.Ordered(s.Metrics) {
 		m := s.Metrics[name]
 		if whole, label := metrics.Split(name); m.Spread != nil && label == "" {
-			fmt.Fprintf(out, row, strings.TrimSuffix(name+" ("+m.Unit+")", " (ticks/s)"), grouped(m.Count), figure(m.Min), figure(m.Med), figure(m.P99), figure(m.Max))
+			fmt.Fprintf(out, row, strings.TrimSuffix(name+" ("+m.Unit+")", " (ticks/s)"), Grouped(m.Count), Figure(m.Min), Figure(m.Med), Figure(m.P99), Figure(m.Max))
 		} else if whole == metrics.Errors && label != "" {
-			fmt.Fprintf(out, "%-24s %6s\n", name, grouped(m.Count))
+			fmt.Fprintf(out, "%-24s %6s\n", name, Grouped(m.Count))
 		}
 	}
 	out.WriteString("\n")

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/server/stepped"
-	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/sim"
 )
 
@@ -174,7 +174,7 @@ func (s *Server) join(options client.Options) *client.Bot {
 	}
 	// A stepped server is silent for as long as the test is busy with something else.
 	options.StallAfter = cmp.Or(options.StallAfter, 24*time.Hour)
-	seat := s.clock.Seat(&options)
+	seat := s.clock.Seat(&options, client.GroupOptions{})
 	bot, err := client.Start(s.URL, options)
 	s.must(err)
 	seat.Started(bot)
@@ -199,6 +199,6 @@ func (s *Server) closeBots() {
 		bot.Close()
 	}
 	for _, incident := range s.TakeIncidents() {
-		s.t.Error(report.Account(&swarm.Incident{Incident: *incident.Incident, Bots: 1, Time: time.Now().UTC()}))
+		s.t.Error(report.Account(&observe.Incident{Incident: *incident.Incident, Bots: 1, Time: time.Now().UTC()}))
 	}
 }

@@ -70,7 +70,7 @@ func action(compile func(*compiler, *value, fields) func(*actor) error) func(*co
 					return fmt.Errorf("expected the refusal %q, but got %q", expected, got.reason)
 				case expected != "" && refused:
 					return nil
-				case !a.cast.swarming || (!refused && !lost) || errors.Is(err, protocol.ErrNotRiding):
+				case !a.roles.mode.Mixed || (!refused && !lost) || errors.Is(err, protocol.ErrNotRiding):
 					return err
 				}
 				if err := a.sleep(protocol.TicksPerSecond + a.random.IntN(4*protocol.TicksPerSecond)); err != nil {

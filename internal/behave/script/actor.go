@@ -22,7 +22,7 @@ const stepsPerTick = 1000
 // actor is one bot's way through its role. The steps run as a coroutine, resumed as each tick closes, so they read
 // top to bottom and yet never block the bot.
 type actor struct {
-	cast   *Cast
+	roles  *Roles
 	role   *role
 	name   string
 	copy   int
@@ -55,7 +55,7 @@ func (a *actor) onTick(tick client.Tick) {
 	if a.bot = tick.Bot; tick.Verified {
 		a.verified++
 	}
-	start, ready := a.cast.sawTick(tick.Number)
+	start, ready := a.roles.sawTick(tick.Number)
 	if a.resume == nil {
 		a.clock = int(tick.Number - min(start, tick.Number))
 	} else {
@@ -83,11 +83,11 @@ func (a *actor) onEvent(event client.Event) {
 	switch e := event.(type) {
 	case client.Joined:
 		a.offline = false
-		a.cast.joined(a, e.Tick)
+		a.roles.joined(a, e.Tick)
 	case client.Disconnected:
 		if a.away && !a.offline {
 			a.offline = true
-			a.cast.wentOffline(a)
+			a.roles.wentOffline(a)
 		}
 	case client.Resynced:
 		a.resyncs++
@@ -103,7 +103,7 @@ func (a *actor) advance() {
 		a.resume, a.stop = iter.Pull(func(yield func(struct{}) bool) {
 			a.yield = yield
 			if a.perform(a.role.steps) == nil {
-				a.endless()
+				a.markFinished()
 			}
 		})
 	}
@@ -111,8 +111,11 @@ func (a *actor) advance() {
 	a.resume()
 }
 
-// endless counts the role as finished. One that repeats for ever runs for as long as the others need.
-func (a *actor) endless() { a.cast.countOnce(&a.finished, &a.cast.finished) }
+// markFinished counts the role as finished. One that repeats for ever runs for as long as the others need.
+func (a *actor) markFinished() {
+	a.roles.countOnce(&a.finished, &a.roles.finished)
+	a.roles.reach(a.role.end)
+}
 
 func (a *actor) end() {
 	a.mu.Lock()
@@ -130,10 +133,11 @@ func (a *actor) perform(steps []step) error {
 		}
 		if err := s.run(a); err != nil {
 			if !errors.Is(err, errStopped) {
-				a.cast.fail(a, s.at, err)
+				a.roles.fail(a, s.at, err)
 			}
 			return errStopped
 		}
+		a.roles.reach(s.id)
 	}
 	return a.spend()
 }

@@ -6,12 +6,14 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+
+	"example.com/trainbot/internal/observe"
 )
 
 // unmet is a check that failed, with what it saw.
 type unmet struct {
 	message string
-	seen    []Seen
+	seen    []observe.Seen
 }
 
 func (u *unmet) Error() string { return u.message }
@@ -91,7 +93,7 @@ func (c *compiler) at(v *value, _ fields) func(*actor) error {
 	}
 	return func(a *actor) error {
 		// A bot that joins a swarm late, or a server that is already running, has no say in when it starts.
-		if a.clock > tick && a.began <= tick && !a.cast.swarming {
+		if a.clock > tick && a.began <= tick && !a.roles.mode.Mixed {
 			return fmt.Errorf("tick %d has already passed", tick)
 		}
 		return a.sleep(tick - a.clock)
@@ -121,7 +123,7 @@ func (c *compiler) signal(v *value, _ fields) func(*actor) error {
 	name := c.text(v)
 	c.raised[name] = true
 	return func(a *actor) error {
-		a.cast.raise(name, a.clock)
+		a.roles.raise(name, a.clock)
 		return nil
 	}
 }
@@ -130,7 +132,7 @@ func (c *compiler) await(v *value, f fields) func(*actor) error {
 	name, ticks := c.text(v), c.ticks(f.need("within", "30s"))
 	c.awaited = append(c.awaited, v)
 	return func(a *actor) error {
-		raised, err := a.within(ticks, func() bool { return a.cast.raisedBefore(name, a.clock) })
+		raised, err := a.within(ticks, func() bool { return a.roles.raisedBefore(name, a.clock) })
 		if err == nil && !raised {
 			return errors.New("the signal " + strconv.Quote(name) + " did not come within " + strconv.Itoa(ticks) + " ticks")
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/safe"
 )
 
@@ -186,8 +187,8 @@ func (e *expression) evaluate(env variables) (any, error) {
 }
 
 // seen gives the value of each operand.
-func (e *expression) seen(env variables) []Seen {
-	var all []Seen
+func (e *expression) seen(env variables) []observe.Seen {
+	var all []observe.Seen
 	for _, operand := range e.operands {
 		result, err := operand.evaluate(env)
 		text, jsonErr := json.Marshal(result)
@@ -197,7 +198,7 @@ func (e *expression) seen(env variables) []Seen {
 		case jsonErr != nil:
 			text = fmt.Append(nil, result)
 		}
-		all = append(all, Seen{operand.text, safe.Clip(string(text), 300)})
+		all = append(all, observe.Seen{Expression: operand.text, Value: safe.Clip(string(text), 300)})
 	}
 	return all
 }

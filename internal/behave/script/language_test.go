@@ -15,6 +15,10 @@ import (
 
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/server"
 	"example.com/trainbot/scenarios"
 )
 
@@ -31,15 +35,13 @@ func steps(lines ...string) string {
 	return "world: {preset: line, trains: 1, auto: false}\nbots:\n  a:\n    " + strings.Join(lines, "\n    ") + "\n"
 }
 
-func play(t *testing.T, vars map[string]string, texts ...string) script.Outcome {
+func play(t *testing.T, vars map[string]string, texts ...string) observe.Scenario {
 	t.Helper()
 	s, err := script.Load(files(texts...), "s.yaml", vars)
 	require.NoError(t, err)
-	var stage script.Stage
-	stage.Server.World, stage.Server.Faults = s.World, s.Faults
-	outcome, _, err := s.Play(t.Context(), stage)
+	result, err := run.Do(t.Context(), run.Spec{Scenario: s, Target: run.Target{Server: server.Config{World: s.World, Faults: s.Faults}}})
 	require.NoError(t, err)
-	return outcome
+	return result.Scenarios[0]
 }
 
 func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
@@ -182,7 +184,7 @@ func TestEachKindOfCheckCanFail(t *testing.T) {
 	} {
 		outcome := play(t, nil, text)
 		require.Len(t, outcome.Failures, 1, text)
-		assert.Contains(t, outcome.Failures[0].Error(), want)
+		assert.Contains(t, report.FailureText(outcome.Failures[0]), want)
 		assert.False(t, outcome.Passed)
 	}
 }
@@ -218,10 +220,10 @@ func FuzzScenario(f *testing.F) {
 func TestAStalledServerEndsAScenario(t *testing.T) {
 	s, err := script.Load(files("bots: {a: [wait: 1h]}\nworld: {faults: stall@20}"), "s.yaml", nil)
 	require.NoError(t, err)
-	var stage script.Stage
-	stage.Server.Faults, stage.Swarm.Bot.StallAfter = s.Faults, 300*time.Millisecond
-	outcome, result, err := s.Play(t.Context(), stage)
+	spec := run.Spec{Scenario: s}
+	spec.Target.Server.Faults, spec.Bot.StallAfter = s.Faults, 300*time.Millisecond
+	result, err := run.Do(t.Context(), spec)
 	require.NoError(t, err)
 	assert.EqualValues(t, "stall", result.Incidents[0].Kind)
-	assert.Contains(t, outcome.Failures[0].Message, "before its last step")
+	assert.Contains(t, result.Scenarios[0].Failures[0].Message, "before its last step")
 }

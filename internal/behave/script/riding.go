@@ -25,14 +25,14 @@ func (c *compiler) ride(v *value, _ fields) func(*actor) error {
 		v.fail("expected any, or a train, as in ride: {train: 0}")
 	}
 	return func(a *actor) error {
-		a.cast.countOnce(&a.wanted, &a.cast.drivers.Wanted)
+		a.roles.countOnce(&a.wanted, &a.roles.drivers.Wanted)
 		err := board(a)
 		// A seat can come back with a reconnect, and then the bot has what it wanted.
-		if a.cast.swarming && errors.Is(err, protocol.ErrAlreadyRiding) {
+		if a.roles.mode.Mixed && errors.Is(err, protocol.ErrAlreadyRiding) {
 			err = nil
 		}
 		if err == nil {
-			a.cast.countOnce(&a.seated, &a.cast.drivers.Seated)
+			a.roles.countOnce(&a.seated, &a.roles.drivers.Seated)
 		}
 		return err
 	}
@@ -46,7 +46,7 @@ func (a *actor) rideCar(car protocol.CarID) error {
 func (a *actor) rideAny() error {
 	cars := carsByRank(a.world())
 	tries := len(cars)
-	if a.cast.swarming {
+	if a.roles.mode.Mixed {
 		tries = min(tries, 3) // a full world would otherwise get a request from every bot on every tick
 	}
 	var err error = protocol.ErrNoSeat

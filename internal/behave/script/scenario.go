@@ -11,14 +11,17 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/swarm"
 	"example.com/trainbot/reconcile"
 )
 
 // DefaultTrains is the number of trains in a world that does not say.
 const DefaultTrains = 10
+
+// ErrNeedsWorld is why a scenario cannot run with order checked alone.
+var ErrNeedsWorld = errors.New("the scenario reads trains or rails, which --verify order does not simulate")
 
 // Scenario is a checked scenario, ready to run any number of times.
 type Scenario struct {
@@ -33,15 +36,18 @@ type Scenario struct {
 	// Files lists the scenario's own file and all that it includes.
 	Files []string
 
-	roles     []*role
-	expected  []expectation
-	constants variables
+	roles      []*role
+	milestones []milestone
+	expected   []expectation
+	constants  variables
 }
 
 type role struct {
 	name          string
 	count, weight int
 	steps         []step
+	// end is the milestone that follows those of its steps.
+	end int
 }
 
 type expectation struct {
@@ -51,7 +57,7 @@ type expectation struct {
 	field string
 }
 
-func (e expectation) matches(incident *swarm.Incident) bool {
+func (e expectation) matches(incident *observe.Incident) bool {
 	return incident.Kind == e.kind && (e.tick < 0 || int(incident.FirstBadTick) == e.tick) &&
 		(e.field == "" || slices.ContainsFunc(incident.Diff, func(d reconcile.Difference) bool { return d.Field == e.field }))
 }
@@ -203,6 +209,7 @@ func (c *compiler) roles(v *value) {
 		}
 		c.names, c.compiled = newScope(c.scenario.constants), map[string]*expression{}
 		r.steps = c.steps(steps)
+		r.end = c.milestone(key.place, "")
 		c.scenario.roles = append(c.scenario.roles, r)
 	}
 	if bots == 0 {
@@ -233,6 +240,6 @@ func (s *Scenario) Bots() (total int) {
 }
 
 // Expects reports whether the scenario expects an incident.
-func (s *Scenario) Expects(incident *swarm.Incident) bool {
+func (s *Scenario) Expects(incident *observe.Incident) bool {
 	return slices.ContainsFunc(s.expected, func(e expectation) bool { return e.matches(incident) })
 }

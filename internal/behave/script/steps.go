@@ -12,6 +12,7 @@ import (
 // step is one thing that a bot does. It runs inside the actor's coroutine, and waits with actor.nextTick.
 type step struct {
 	at  place
+	id  int // among the scenario's milestones
 	run func(*actor) error
 }
 
@@ -99,7 +100,8 @@ func (c *compiler) step(v *value) step {
 		first.fail(fmt.Sprintf("unknown step %q; %s", first.text, hint))
 	}
 	f := v.fields(append([]string{name}, verbs[name].beside...)...)
-	return step{v.place, verbs[name].compile(c, f.byKey[name], f)}
+	id := c.milestone(v.place, name)
+	return step{v.place, id, verbs[name].compile(c, f.byKey[name], f)}
 }
 
 func (c *compiler) include(v *value, _ fields) func(*actor) error {
@@ -125,10 +127,14 @@ func (c *compiler) repeat(v *value, f fields) func(*actor) error {
 	if !forever {
 		times = c.whole(v, 0, 1_000_000, 0)
 	}
+	first := len(c.scenario.milestones)
 	steps := c.steps(f.need("steps", "[...]"))
+	if !forever && times == 0 {
+		c.forgetMilestones(first)
+	}
 	return func(a *actor) error {
 		if forever {
-			a.endless()
+			a.markFinished()
 		}
 		for round := 0; forever || round < times; round++ {
 			began := a.clock

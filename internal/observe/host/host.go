@@ -51,8 +51,8 @@ type Watcher struct {
 // Start begins the first sample.
 func Start() *Watcher { return &Watcher{since: time.Now(), cpu: CPUTime()} }
 
-// Woke notes how late a timer fired.
-func (w *Watcher) Woke(late time.Duration) {
+// NoteTimerDelay notes how late a timer fired.
+func (w *Watcher) NoteTimerDelay(late time.Duration) {
 	w.wakes, w.total, w.most = w.wakes+1, w.total+late, max(w.most, late)
 }
 
@@ -103,6 +103,11 @@ func (t *Tally) Merge(o Tally) {
 	}
 	slices.Sort(short)
 	t.ShortOf = append([]string{}, slices.Compact(short)...)
+}
+
+// Overloaded reports whether trainbot was short of something for most of the time, and not just for a moment.
+func (t Tally) Overloaded() bool {
+	return t.Samples > 0 && (2*t.ShortCPUSamples >= t.Samples || slices.Contains(t.ShortOf, Ports) || slices.Contains(t.ShortOf, Descriptors))
 }
 
 // Short says what trainbot lacked. It is empty if nothing.

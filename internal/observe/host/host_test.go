@@ -17,7 +17,7 @@ func TestLimitsAreNamedWithTheirRemedy(t *testing.T) {
 func TestLateTimersAndFullCoresAreAShortage(t *testing.T) {
 	sample := func(late, cpu time.Duration) []string {
 		w := &Watcher{since: time.Now().Add(-time.Minute), cpu: CPUTime() - cpu}
-		w.Woke(late)
+		w.NoteTimerDelay(late)
 		return w.Sample(0).Short
 	}
 	assert.Empty(t, sample(time.Millisecond, time.Second))

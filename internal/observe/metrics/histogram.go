@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"iter"
+	"math"
 	"time"
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
@@ -71,7 +72,9 @@ func (h *Histogram) Percentile(p float64) float64 {
 	case p >= 100:
 		return float64(h.max) / perUnit
 	}
-	return float64(max(h.min, min(h.buckets.ValueAtQuantile(p), h.max))) / perUnit
+	// The library rounds a rank to the nearest, which would let more than 1% of the samples lie above p(99).
+	rank := max(1, math.Ceil(p*float64(h.count)/100-1e-9))
+	return float64(max(h.min, min(h.buckets.ValueAtQuantile(100*rank/float64(h.count)), h.max))) / perUnit
 }
 
 // Bars yields each value that has samples, ascending, with their number.

@@ -10,15 +10,19 @@ import (
 	"time"
 )
 
+// Coverage is the metric of a threshold on the share of bot time that was checked.
+const Coverage = "coverage"
+
 // Threshold is a condition on one statistic of one metric, such as tick_gap:p(99)<100ms.
 type Threshold struct {
 	text, metric, stat, operator string
+	group                        string
 	percentile, limit            float64
 }
 
-var thresholdForm = regexp.MustCompile(`^\s*(\w+)\s*(?:\{\s*([\w:]+)\s*\})?\s*:\s*([a-zA-Z]+)\s*(?:\(\s*([0-9.]+)\s*\)|([0-9.]+))?\s*(<=|>=|==|!=|<|>)\s*(\S.*?)\s*$`)
+var thresholdForm = regexp.MustCompile(`^\s*(\w+)\s*(?:\{([^{}]+)\})?\s*:\s*([a-zA-Z]+)\s*(?:\(\s*([0-9.]+)\s*\)|([0-9.]+))?\s*(<=|>=|==|!=|<|>)\s*(\S.*?)\s*$`)
 
-// ParseThreshold reads METRIC:STAT<LIMIT, or METRIC{PART}:STAT<LIMIT.
+// ParseThreshold reads METRIC:STAT<LIMIT, or METRIC{PART}:STAT<LIMIT. The braces may also hold group=NAME.
 func ParseThreshold(text string) (Threshold, error) {
 	parts := thresholdForm.FindStringSubmatch(text)
 	if parts == nil {
@@ -29,19 +33,36 @@ func ParseThreshold(text string) (Threshold, error) {
 	if err == nil {
 		err = t.parseLimit(strings.ToLower(strings.ReplaceAll(parts[7], " ", "")))
 	}
-	if label := strings.TrimPrefix(parts[2], "va:"); err == nil && label != "" {
-		if known := labels[t.metric]; known == nil {
-			err = fmt.Errorf("%s has no parts", t.metric)
-		} else if !slices.Contains(known, label) {
-			err = fmt.Errorf("%s has no part %q; it has %s", t.metric, label, strings.Join(known, ", "))
+	for part := range strings.SplitSeq(parts[2], ",") {
+		if err == nil && part != "" {
+			err = t.parsePart(strings.TrimSpace(part))
 		}
-		t.metric = Labelled(t.metric, label)
 	}
 	if err != nil {
 		return Threshold{}, fmt.Errorf("the threshold %q: %w", text, err)
 	}
 	return t, nil
 }
+
+func (t *Threshold) parsePart(text string) error {
+	if key, name, found := strings.Cut(text, "="); found && strings.EqualFold(strings.TrimSpace(key), "group") {
+		t.group = strings.TrimSpace(name)
+		return nil
+	}
+	label, known := strings.TrimPrefix(text, "va:"), labels[t.metric]
+	if known == nil {
+		return fmt.Errorf("%s has no parts; a group of bots is written group=NAME", t.metric)
+	} else if !slices.Contains(known, label) {
+		return fmt.Errorf("%s has no part %q; it has %s", t.metric, label, strings.Join(known, ", "))
+	}
+	t.metric = Labelled(t.metric, label)
+	return nil
+}
+
+// Group returns the group of bots that the threshold names, or "".
+func (t Threshold) Group() string { return t.group }
+
+func (t Threshold) String() string { return t.text }
 
 func (t *Threshold) isCount() bool { return t.stat == "count" || t.stat == "rate" }
 
@@ -52,8 +73,12 @@ func (t *Threshold) parseStat(percentile string) (err error) {
 	var known bool
 	t.percentile, known = named[t.stat]
 	switch {
+	case t.metric == Coverage:
+		if t.stat != "rate" {
+			return fmt.Errorf("%s has only rate, the share from 0 to 1, as in 'coverage:rate>0.99'", Coverage)
+		}
 	case !slices.Contains(Trends, t.metric) && !slices.Contains(Counters, t.metric):
-		return fmt.Errorf("no metric is called %q; the metrics are %s", t.metric, strings.Join(slices.Concat(Trends, Counters), ", "))
+		return fmt.Errorf("no metric is called %q; the metrics are %s", t.metric, strings.Join(slices.Concat(Trends, Counters, []string{Coverage}), ", "))
 	case slices.Contains(Counters, t.metric) && !t.isCount():
 		return fmt.Errorf("%s is a counter, which has only count and rate", t.metric)
 	case t.stat == "p":
@@ -104,12 +129,16 @@ func (t Threshold) Judge(w *Window) Outcome {
 			return outcome
 		}
 	}
-	switch t.stat {
-	case "avg":
-		value = w.Trend(t.metric).Avg()
-	case "count":
+	switch {
+	case t.metric == Coverage && w.Checked+w.Lost <= 0:
+		return outcome
+	case t.metric == Coverage:
+		value = max(0, min(float64(w.Checked)/float64(w.Checked+w.Lost), 1))
+	case t.stat == "avg":
+		value = w.Avg(t.metric)
+	case t.stat == "count":
 		value = float64(count)
-	case "rate":
+	case t.stat == "rate":
 		value = w.rate(count)
 	}
 	outcome.Value = &value
@@ -126,11 +155,11 @@ func (t Threshold) FailsEarly(w *Window) bool {
 	return !outcome.Passed && outcome.Value != nil && (t.stat != "count" || t.operator[0] == '<' || *outcome.Value > t.limit)
 }
 
-// JudgeAll judges each threshold, and reports whether all passed.
-func JudgeAll(thresholds []Threshold, w *Window) (outcomes []Outcome, passed bool) {
+// JudgeAll judges each threshold on the window of its group, and reports whether all passed.
+func JudgeAll(thresholds []Threshold, window func(group string) *Window) (outcomes []Outcome, passed bool) {
 	outcomes, passed = []Outcome{}, true
 	for _, t := range thresholds {
-		outcomes = append(outcomes, t.Judge(w))
+		outcomes = append(outcomes, t.Judge(window(t.group)))
 		passed = passed && outcomes[len(outcomes)-1].Passed
 	}
 	return outcomes, passed

@@ -9,7 +9,13 @@ import (
 
 // Window is all metrics over some span of time. The zero value is empty. It is not safe for concurrent use.
 type Window struct {
-	Elapsed  time.Duration
+	Elapsed time.Duration
+	// Ticks is how many the bots received in Waited, the time that they spent waiting for ticks. That gives the mean TPS.
+	Ticks  int64
+	Waited time.Duration
+	// Checked and Lost are the bot time that gives the share of coverage.
+	Checked, Lost time.Duration
+
 	trends   map[string]*Histogram
 	counters map[string]int64
 }
@@ -25,6 +31,14 @@ func (w *Window) Trend(name string) *Histogram {
 		w.trends[name] = h
 	}
 	return h
+}
+
+// Avg returns a trend's mean. That of TPS is ticks over time, since a mean of rates would favour the fast moments.
+func (w *Window) Avg(name string) float64 {
+	if name == TPS && w.Waited > 0 {
+		return float64(w.Ticks) / w.Waited.Seconds()
+	}
+	return w.Trend(name).Avg()
 }
 
 // Counter returns a counter's value.
@@ -48,7 +62,8 @@ func (w *Window) Count(name string, n int64) {
 
 // Add merges a window that follows or lies beside this one.
 func (w *Window) Add(other *Window) {
-	w.Elapsed += other.Elapsed
+	w.Elapsed, w.Ticks, w.Waited = w.Elapsed+other.Elapsed, w.Ticks+other.Ticks, w.Waited+other.Waited
+	w.Checked, w.Lost = w.Checked+other.Checked, w.Lost+other.Lost
 	for name, h := range other.trends {
 		w.Trend(name).add(h)
 	}
@@ -59,7 +74,7 @@ func (w *Window) Add(other *Window) {
 
 // Reset empties the window and keeps its memory.
 func (w *Window) Reset() {
-	w.Elapsed = 0
+	*w = Window{trends: w.trends, counters: w.counters}
 	clear(w.counters)
 	for _, h := range w.trends {
 		h.reset()
@@ -124,7 +139,7 @@ func (w *Window) Stats() map[string]Stat {
 			unit = "ticks/s"
 		}
 		p := h.Percentile
-		stats[name] = Stat{h.count, w.rate(h.count), &Spread{unit, p(0), math.Round(h.Avg()*perUnit) / perUnit, p(50), p(90), p(95), p(99), p(100)}}
+		stats[name] = Stat{h.count, w.rate(h.count), &Spread{unit, p(0), math.Round(w.Avg(name)*perUnit) / perUnit, p(50), p(90), p(95), p(99), p(100)}}
 	}
 	for _, name := range w.CounterNames() {
 		stats[name] = Stat{Count: w.Counter(name), Rate: w.rate(w.Counter(name))}

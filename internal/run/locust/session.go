@@ -8,8 +8,9 @@ import (
 	"runtime"
 	"time"
 
-	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/internal/behave"
+	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/verdict"
 )
 
 // The states that Locust knows a worker by.
@@ -59,12 +60,12 @@ func (s *session) run(ctx context.Context) error {
 		close(done)
 		_ = s.link.socket.Close()
 		if s.test != nil {
-			s.test.swarm.Close()
+			s.test.run.Abort()
+			<-s.test.run.Done()
 			s.Log("stopped all bots")
 		}
 	}()
-	pace, second := time.NewTicker(swarm.Pace), time.NewTicker(time.Second)
-	defer pace.Stop()
+	second := time.NewTicker(time.Second)
 	defer second.Stop()
 	s.lastHeard = time.Now()
 	err := s.link.send("client_ready", whole(anyVersion))
@@ -75,10 +76,6 @@ func (s *session) run(ctx context.Context) error {
 		case err = <-failed:
 		case m := <-messages:
 			s.lastHeard, err = time.Now(), s.handle(m)
-		case due := <-pace.C:
-			if s.test != nil {
-				s.test.swarm.Woke(time.Since(due))
-			}
 		case <-second.C:
 			if err = cmp.Or(s.heartbeat(), s.report(false)); s.test != nil && time.Since(s.lastHeard) > s.Silence {
 				err = fmt.Errorf("the master has been silent for %s", s.Silence)
@@ -127,7 +124,7 @@ func (s *session) spawn(order *spawn) error {
 	}
 	if s.failure == nil {
 		if s.failure = s.scale(order); s.failure != nil {
-			s.worst = report.ExitUsage
+			s.worst = verdict.ExitUsage
 			s.Log("cannot run the test: " + s.failure.Error())
 			if err := s.link.send("exception", object{"msg": text(s.failure.Error()), "traceback": text("")}.encode()); err != nil {
 				return err
@@ -143,22 +140,28 @@ func (s *session) scale(order *spawn) error {
 			return err
 		}
 	}
-	if err := s.Fits(order.count()); err != nil {
-		return err
-	}
 	if s.test == nil {
 		job, err := order.job(s.index)
 		if err != nil {
 			return err
 		}
 		t := &test{host: order.Host, since: time.Now(), told: map[string]int{}}
-		if t.swarm, t.cast, err = s.Start(job); err != nil {
+		spec, err := s.Spec(job)
+		if err != nil {
+			return err
+		}
+		spec.Steered = true
+		behave.Chain(&spec.Hooks.Interval, t.addInterval)
+		if t.run, err = run.Start(context.Background(), spec); err != nil {
 			return err
 		}
 		s.test = t
 	}
+	if err := s.test.run.Resize(order.count()); err != nil {
+		return err
+	}
 	s.users = order.Users
-	return s.test.swarm.Scale(order.count(), time.Now())
+	return nil
 }
 
 func (s *session) userCounts() object {
@@ -187,12 +190,12 @@ func (s *session) report(finished bool) error {
 	}
 	data, exitCode, checked := s.userCounts(), 0, false
 	if s.test != nil {
-		exitCode, checked = s.test.report(data)
+		exitCode, checked = s.test.report(data, finished)
 	} else {
 		new(statistics).into(data, time.Now(), time.Now())
 	}
 	if s.failure != nil {
-		exitCode = report.ExitUsage
+		exitCode = verdict.ExitUsage
 	}
 	s.worst = worse(s.worst, exitCode)
 	data["trainbot"] = object{"exit_code": whole(exitCode), "checked": truth(checked), "finished": truth(finished)}.encode()
@@ -202,20 +205,15 @@ func (s *session) report(finished bool) error {
 // finish ends the bots in good order, without missing a heartbeat, and sends the last report.
 func (s *session) finish() (err error) {
 	if t := s.test; t != nil {
-		finished := make(chan struct{})
-		go func() {
-			defer close(finished)
-			t.swarm.Wind()
-		}()
+		t.run.Stop()
 		for waiting := true; waiting; {
 			select {
-			case <-finished:
+			case <-t.run.Done():
 				waiting = false
 			case <-time.After(time.Second):
 				err = cmp.Or(err, s.heartbeat())
 			}
 		}
-		defer t.swarm.Close()
 	}
 	s.users, s.lastHeard = nil, time.Now()
 	err = cmp.Or(err, s.report(true))

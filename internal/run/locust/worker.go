@@ -1,4 +1,4 @@
-// Package locust makes a swarm a worker of a Locust master, which ramps the users and gathers the statistics.
+// Package locust makes the engine a worker of a Locust master, which ramps the users and gathers the statistics.
 package locust
 
 import (
@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/swarm"
+	"example.com/trainbot/internal/run"
 )
 
 // Locustfile is the master's side.
@@ -28,10 +27,8 @@ type Worker struct {
 	Master string
 	// Silence is how long a master may say nothing before its bots are stopped.
 	Silence time.Duration
-	// Start makes the swarm for a job, and the cast of its scenario if it has one.
-	Start func(Job) (*swarm.Swarm, *script.Cast, error)
-	// Fits refuses a number of bots that the machine cannot carry.
-	Fits func(bots int) error
+	// Spec gives the run for a job.
+	Spec func(Job) (run.Spec, error)
 	Log  func(string)
 }
 

@@ -61,6 +61,7 @@ func (c *Clock) notify() {
 // Seat is the clock's view of one bot.
 type Seat struct {
 	clock *Clock
+	open  func(context.Context, wire.Address) (wire.Conn, error)
 	// These belong to the clock's lock.
 	bot     *client.Bot
 	conns   []*conn
@@ -70,10 +71,14 @@ type Seat struct {
 }
 
 // Seat puts a bot that is about to start under the clock. Pass the bot to Started afterwards.
-func (c *Clock) Seat(options *client.Options) *Seat {
-	seat, witness := &Seat{clock: c}, options.Name+"-witness"
+func (c *Clock) Seat(options *client.Options, group client.GroupOptions) *Seat {
+	seat, witness := &Seat{clock: c, open: options.Dial}, options.Name+"-witness"
+	if seat.open == nil {
+		seat.open = wire.Dialer{}.Dial
+	}
 	// With a shared witness, which bot got there first would decide when the others resync.
-	options.Group = client.NewGroup(client.GroupOptions{WitnessName: witness})
+	group.WitnessName = witness
+	options.Group = client.NewGroup(group)
 	options.Dial, options.Sleep = seat.dial, seat.sleep
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -104,7 +109,7 @@ func (s *Seat) sleep(ctx context.Context, d time.Duration) {
 }
 
 func (s *Seat) dial(ctx context.Context, address wire.Address) (wire.Conn, error) {
-	inner, err := wire.Dialer{}.Dial(ctx, address)
+	inner, err := s.open(ctx, address)
 	if err != nil {
 		return nil, err
 	}
@@ -158,6 +163,13 @@ func (s *Seat) idle() bool {
 		return false
 	})
 	return idle
+}
+
+// AllEnded reports whether every bot has ended.
+func (c *Clock) AllEnded() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !slices.ContainsFunc(c.seats, func(s *Seat) bool { return s.bot != nil && s.bot.State() != client.StateEnded })
 }
 
 // Settle waits until nothing is in flight.

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"slices"
+
+	"example.com/trainbot/internal/behave"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/report/live"
+	"example.com/trainbot/internal/run"
+)
+
+// session is one command's runs, from clearing its reports to printing its verdict.
+type session struct {
+	*app
+	command string
+	output  outputFlags
+	console *live.Console
+	folder  report.Folder
+	// metrics, if set, is where the run in hand serves Prometheus.
+	metrics net.Listener
+	total   observe.Result
+}
+
+// startSession clears the reports first, so that not even a run that cannot start leaves an old pass behind.
+func (a *app) startSession(command string, output outputFlags) *session {
+	s := &session{app: a, command: command, output: output, console: live.NewConsole(a.stderr)}
+	s.folder = report.Folder{Dir: output.out, Summarise: s.summarise, Warn: s.console.Warn}
+	err := s.folder.Clear()
+	if output.json != "" && output.json != "-" {
+		err = cmp.Or(err, report.ClearFile(output.json))
+	}
+	if err != nil {
+		s.console.Warn(err.Error())
+	}
+	return s
+}
+
+func (s *session) summarise(r observe.Result) *report.Summary { return s.app.summarise(s.command, r) }
+
+// connect sends a run's news to a console, and its recordings to the folder that the flags name.
+func connect(spec *run.Spec, console *live.Console, output outputFlags) {
+	spec.OutDir, spec.RecordExpected = cmp.Or(output.out, defaultOutDir), output.out != ""
+	behave.Chain(&spec.Hooks.Incident, console.Incident)
+	behave.Chain(&spec.Hooks.Warning, console.Warn)
+	behave.Chain(&spec.Hooks.Note, console.Log)
+	behave.Chain(&spec.Hooks.Interval, new(joinGarbage).release)
+}
+
+// run carries out one spec, and adds its result to the session's.
+func (s *session) run(ctx context.Context, spec run.Spec) (observe.Result, error) {
+	connect(&spec, s.console, s.output)
+	behave.Chain(&spec.Hooks.Progress, func(r observe.Result) {
+		r.Incidents, r.Scenarios = slices.Concat(s.total.Incidents, r.Incidents), slices.Concat(s.total.Scenarios, r.Scenarios)
+		s.folder.Update(r)
+	})
+	r, err := run.Start(ctx, spec)
+	if err != nil {
+		return observe.Result{}, err
+	}
+	if s.metrics != nil {
+		defer live.ServeMetrics(s.metrics, r)()
+		s.console.Log("metrics at http://" + s.metrics.Addr().String() + "/metrics")
+	}
+	defer context.AfterFunc(ctx, func() { s.console.Log("finishing; interrupt again to quit without a report") })()
+	result, err := r.Wait()
+	s.total.Add(result)
+	return result, err
+}
+
+// end prints the verdict and writes the reports, unless err says that nothing ran.
+func (s *session) end(err error) error {
+	if s.metrics != nil {
+		_ = s.metrics.Close()
+	}
+	_ = s.folder.Finish(nil) // with no summary, it only waits for the last update
+	if s.console.Close(); err == nil {
+		s.conclude(s.summarise(s.total), s.output)
+	}
+	return err
+}

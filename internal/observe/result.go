@@ -1,0 +1,186 @@
+// Package observe holds what happened in a run, as plain data with no pointer into the live run. The engine fills
+// it in, package verdict judges it, and package report puts it into words.
+package observe
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"example.com/trainbot/internal/observe/host"
+	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// Result is what a run has seen so far.
+type Result struct {
+	URL     string
+	Seed    uint64
+	Started time.Time
+	Elapsed time.Duration
+	// Running is set until the run has ended. CutShort is set if it was stopped before the end that it had planned.
+	Running, CutShort bool
+	Plan              Plan
+
+	Bots      Bots
+	Connected int
+	// Replicas is the most that were alive at once.
+	Replicas  int
+	Stats     Stats
+	OrderOnly bool
+	Data      *sim.TrainData
+	Scheme    *sim.Scheme
+	// Skipped lists the tags that were stepped over, and so not verified.
+	Skipped  []string
+	Warnings []string
+
+	// Coverage is nil for a replay, which has no bot time.
+	Coverage *Coverage
+	// Groups is set if some bots were on an impaired link. The unimpaired ones are then the group Unimpaired.
+	Groups   map[string]Group
+	Requests Requests
+	// Unserved is how long, at the end, no bot had been given a tick.
+	Unserved time.Duration
+	Restarts int
+
+	Incidents []Incident
+	// Omitted counts, by kind, the reports that came after the list of incidents was full.
+	Omitted     map[reconcile.Kind]int
+	Away        []Absence
+	AwayOmitted int
+	// LastFailure is why a bot last failed to join or lost its connection.
+	LastFailure string
+
+	Metrics   map[string]metrics.Stat
+	Variation *metrics.Variation
+	Series    []Point
+	Self      host.Tally
+	// Totals is what Metrics sums up. It is set once the run has ended.
+	Totals *metrics.Window
+
+	Thresholds []metrics.Outcome
+	Capacity   *Capacity
+	Scenarios  []Scenario
+	// Faults are those that the embedded server acted out, and UnfiredFaults those that it never could.
+	Faults        []Fault
+	UnfiredFaults []string
+}
+
+// Plan is what the run set out to do, as far as the verdict holds it to that.
+type Plan struct {
+	// Bots is the most that were to run at once. It is zero where a search or a Locust master decides.
+	Bots int
+	// Duration is zero if the run has no set length.
+	Duration time.Duration
+	// TPS is the server's intended rate.
+	TPS        float64
+	StallAfter time.Duration
+}
+
+// Bots counts a run's bots.
+type Bots struct {
+	Started int `json:"started"`
+	// Joined counts those that joined at least once.
+	Joined int `json:"joined"`
+}
+
+// Stats is what the bots have done, summed.
+type Stats struct {
+	reconcile.Stats
+	Resyncs, Reconnects uint64
+}
+
+// Add returns the sum of two counts.
+func (s Stats) Add(o Stats) Stats {
+	return Stats{s.Stats.Add(o.Stats), s.Resyncs + o.Resyncs, s.Reconnects + o.Reconnects}
+}
+
+// Unimpaired names the group of the bots whose link trainbot leaves alone.
+const Unimpaired = "unimpaired"
+
+// Group is the bots that share one kind of link. Its JSON form is part of the summary.
+type Group struct {
+	Bots     Bots                    `json:"bots"`
+	Coverage Coverage                `json:"coverage"`
+	Metrics  map[string]metrics.Stat `json:"metrics"`
+}
+
+// Requests counts the requests that should be answered. Its JSON form is part of the summary.
+type Requests struct {
+	Answered int64 `json:"answered"`
+	// Unanswered ones timed out, or had waited for seconds when their connection ended.
+	Unanswered int64 `json:"unanswered"`
+	// Open ones had waited for longer than usual when their connection or the run ended.
+	Open int64 `json:"open"`
+}
+
+// Add returns the sum of two counts.
+func (r Requests) Add(o Requests) Requests {
+	return Requests{r.Answered + o.Answered, r.Unanswered + o.Unanswered, r.Open + o.Open}
+}
+
+// Absence is one time that the server was away: from the first lost connection until all those bots were back.
+type Absence struct {
+	From time.Time `json:"from"`
+	// To is nil if some never came back.
+	To   *time.Time `json:"to"`
+	Bots int        `json:"bots"`
+	// Recording holds the last moments before it, for the first few absences of a run.
+	Recording string `json:"recording,omitempty"`
+}
+
+// Fault is a planted fault that the embedded server acted out.
+type Fault struct {
+	Fault string         `json:"fault"`
+	Tick  uint32         `json:"tick"`
+	Train *protocol.GUID `json:"train,omitempty"`
+	Node  *int32         `json:"node,omitempty"`
+}
+
+// Add takes in the result of a later run. Both must have ended.
+func (r *Result) Add(later Result) {
+	if r.Totals == nil {
+		*r = later
+		return
+	}
+	for _, point := range later.Series {
+		point.At += later.Started.Sub(r.Started)
+		r.Series = append(r.Series, point)
+	}
+	r.Totals.Add(later.Totals)
+	r.Elapsed, r.Metrics, r.Variation = later.Started.Add(later.Elapsed).Sub(r.Started), r.Totals.Stats(), nil
+	r.CutShort, r.Plan.Bots = r.CutShort || later.CutShort, r.Plan.Bots+later.Plan.Bots
+	r.Bots, r.Stats = r.Bots.add(later.Bots), r.Stats.Add(later.Stats)
+	r.Replicas = max(r.Replicas, later.Replicas)
+	r.Data, r.Scheme = cmp.Or(r.Data, later.Data), cmp.Or(r.Scheme, later.Scheme)
+	r.Skipped = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Skipped, later.Skipped))))
+	for _, warning := range later.Warnings {
+		if !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+	r.Coverage = new(r.Coverage.Add(*later.Coverage))
+	for name, group := range later.Groups {
+		if r.Groups == nil {
+			r.Groups = map[string]Group{}
+		}
+		// Distributions cannot be merged from their figures, so a group keeps only its counts.
+		r.Groups[name] = Group{Bots: r.Groups[name].Bots.add(group.Bots), Coverage: r.Groups[name].Coverage.Add(group.Coverage)}
+	}
+	r.Requests = r.Requests.Add(later.Requests)
+	r.Unserved, r.Restarts, r.LastFailure = max(r.Unserved, later.Unserved), r.Restarts+later.Restarts, cmp.Or(later.LastFailure, r.LastFailure)
+	r.Incidents, r.Scenarios = append(r.Incidents, later.Incidents...), append(r.Scenarios, later.Scenarios...)
+	r.Faults, r.UnfiredFaults = append(r.Faults, later.Faults...), append(r.UnfiredFaults, later.UnfiredFaults...)
+	r.Away, r.AwayOmitted = append(r.Away, later.Away...), r.AwayOmitted+later.AwayOmitted
+	r.Self.Merge(later.Self)
+	for kind, n := range later.Omitted {
+		if r.Omitted == nil {
+			r.Omitted = map[reconcile.Kind]int{}
+		}
+		r.Omitted[kind] += n
+	}
+}
+
+func (b Bots) add(o Bots) Bots { return Bots{b.Started + o.Started, b.Joined + o.Joined} }

@@ -1,0 +1,37 @@
+package report
+
+import (
+	"html/template"
+
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/reconcile"
+)
+
+type card struct {
+	*observe.Incident
+	Number        int
+	Headline, Who string
+	Rows          []diffRow
+	Notes         []string
+	Maps          []trackMap
+}
+
+type diffRow struct {
+	reconcile.Difference
+	LocalText, ServerText string
+	// First is set on the first row of each train or node.
+	First bool
+}
+
+func newCard(number int, i *observe.Incident) card {
+	c := card{Incident: i, Number: number, Headline: Headline(i), Who: who(i), Notes: notes(i), Maps: trackMaps(i)}
+	for n, d := range i.Diff {
+		local, server := sides(d)
+		c.Rows = append(c.Rows, diffRow{d, safe.Clip(local, 1000), safe.Clip(server, 1000), n == 0 || d.Subject() != i.Diff[n-1].Subject()})
+	}
+	return c
+}
+
+// incidentFuncs are for incident.html.tmpl.
+var incidentFuncs = template.FuncMap{"touch": describeTouch, "bogies": describeBogies}

@@ -1,0 +1,114 @@
+// Package live shows a run while it goes on: on a terminal, and to Prometheus.
+package live
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/safe"
+)
+
+// Progress is a run as it goes.
+type Progress struct {
+	Command string
+	observe.Result
+	// Done is from 0 to 1, or negative for a run with no set end.
+	Done float64
+}
+
+// Console shows progress and log lines: under a live view on a terminal, and as plain lines anywhere else. Its
+// methods do not wait for the output, and are safe for concurrent use.
+type Console struct {
+	out   io.Writer
+	tty   *os.File
+	color bool
+	jobs  chan func()
+	done  chan struct{}
+
+	view     string
+	nextLine time.Duration
+}
+
+// NewConsole writes to out, usually stderr.
+func NewConsole(out io.Writer) *Console {
+	c := &Console{out: out, jobs: make(chan func(), 4096), done: make(chan struct{})}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		c.tty, c.color = file, os.Getenv("NO_COLOR") == ""
+	}
+	go func() {
+		defer close(c.done)
+		for job := <-c.jobs; job != nil; job = <-c.jobs {
+			job()
+		}
+	}()
+	return c
+}
+
+// do drops a job if the output has been stuck for thousands of lines. The summary has it all.
+func (c *Console) do(job func()) {
+	select {
+	case c.jobs <- job:
+	default:
+	}
+}
+
+// Log prints one line.
+func (c *Console) Log(line string) { c.do(func() { c.redraw(safe.Line(line)+"\n", c.view) }) }
+
+// Warn prints a warning.
+func (c *Console) Warn(text string) { c.Log("warning: " + text) }
+
+// Incident prints an incident's headline.
+func (c *Console) Incident(i observe.Incident) {
+	c.Log(i.Time.Format("15:04:05 UTC ") + "incident: " + report.Headline(&i))
+}
+
+// Show updates the live view. Off a terminal it prints a line, less and less often as the run goes on.
+func (c *Console) Show(p Progress) {
+	c.do(func() {
+		if c.tty != nil {
+			width, _, _ := term.GetSize(int(c.tty.Fd()))
+			c.redraw("", liveView(p, width, c.color))
+		} else if p.Elapsed >= c.nextLine {
+			c.nextLine = p.Elapsed + min(max(p.Elapsed/5, 1900*time.Millisecond), time.Minute)
+			c.redraw(statusLine(p)+"\n", "")
+		}
+	})
+}
+
+// redraw puts text above the live view.
+func (c *Console) redraw(text, view string) {
+	if lines := strings.Count(c.view, "\n"); lines > 0 {
+		text = fmt.Sprintf("\x1b[%dA\r\x1b[J", lines) + text
+	}
+	c.view = view
+	_, _ = io.WriteString(c.out, text+view) // there is nowhere else to say that stderr is gone
+}
+
+// Close takes the live view away, and waits until all is written. What comes after it is dropped.
+func (c *Console) Close() {
+	c.jobs <- func() { c.redraw("", "") }
+	c.jobs <- nil // closing the channel would make a late line panic
+	<-c.done
+}
+
+func latest(p Progress) observe.Point {
+	if len(p.Series) == 0 {
+		return observe.Point{}
+	}
+	return p.Series[len(p.Series)-1]
+}
+
+func statusLine(p Progress) string {
+	now := latest(p)
+	return fmt.Sprintf("%7s  %s bots  %s tps  tick_gap p(99) %s ms  %s ticks  %s hashes verified  %s",
+		p.Elapsed.Round(time.Second), report.Grouped(p.Connected), report.Figure(now.TPS), report.Figure(now.TickGap),
+		report.Grouped(p.Stats.Ticks), report.Grouped(p.Stats.Verified), report.Plural(len(p.Incidents), "incident"))
+}

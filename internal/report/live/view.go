@@ -1,0 +1,79 @@
+package live
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/safe"
+)
+
+const barWidth = 40
+
+func liveView(p Progress, width int, color bool) string {
+	plain := lipgloss.NewStyle()
+	soft, strong, good, bad := plain, plain, plain, plain
+	if color {
+		soft, strong, good, bad = plain.Faint(true), plain.Bold(true), plain.Foreground(lipgloss.Green), plain.Foreground(lipgloss.Red).Bold(true)
+	}
+	lines := []string{"", strong.Render("trainbot "+p.Command) + " " + safe.Line(p.URL)}
+	row := func(label, text string) { lines = append(lines, soft.Render(fmt.Sprintf("  %-20s", label))+text) }
+
+	elapsed := p.Elapsed.Round(time.Second).String()
+	if p.Done >= 0 {
+		filled := int(min(p.Done, 1) * barWidth)
+		row("progress", fmt.Sprintf("%-11s %s%s %.0f%%", elapsed, good.Render(strings.Repeat("█", filled)), soft.Render(strings.Repeat("░", barWidth-filled)), 100*min(p.Done, 1)))
+	} else {
+		row("running", fmt.Sprintf("%-11s %s", elapsed, soft.Render("Ctrl-C ends the run and gives the verdict")))
+	}
+	recent := p.Series[max(0, len(p.Series)-barWidth):]
+	trend := func(label, unit string, always bool, value func(observe.Point) float64) {
+		if always || slices.ContainsFunc(recent, func(p observe.Point) bool { return value(p) > 0 }) {
+			row(label, fmt.Sprintf("%-11s %s", strings.TrimSuffix(report.Figure(value(latest(p))), ".00")+unit, sparkline(recent, value)))
+		}
+	}
+	row("bots", fmt.Sprintf("%-11s %s", report.Grouped(p.Connected), sparkline(recent, func(p observe.Point) float64 { return float64(p.Bots) })))
+	trend("server tps", "", true, func(p observe.Point) float64 { return p.TPS })
+	trend("tick_gap p(99)", " ms", true, func(p observe.Point) float64 { return p.TickGap })
+	trend("tick_spread p(99)", " ms", true, func(p observe.Point) float64 { return p.TickSpread })
+	trend("request_time p(99)", " ms", false, func(p observe.Point) float64 { return p.RequestTime })
+	trend("input_latency p(99)", " ms", false, func(p observe.Point) float64 { return p.InputTime })
+	trend("trainbot CPU", " %", true, func(p observe.Point) float64 { return 100 * p.CPU })
+	if p.OrderOnly {
+		row("ticks in order", report.Grouped(p.Stats.Ticks))
+	} else {
+		row("hashes verified", report.Grouped(p.Stats.Verified))
+	}
+	if count := len(p.Incidents); count == 0 {
+		row("incidents", good.Render("none"))
+	} else {
+		row("incidents", bad.Render(fmt.Sprint(count))+"  latest: "+safe.Line(report.Headline(&p.Incidents[count-1])))
+	}
+	// A line that wrapped would throw off the count of lines to erase.
+	if width > 1 {
+		for i, line := range lines {
+			lines[i] = plain.MaxWidth(width - 1).Render(line)
+		}
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// sparkline is scaled from zero, so that a steady value looks steady.
+func sparkline(points []observe.Point, value func(observe.Point) float64) string {
+	levels, top := []rune("▁▂▃▄▅▆▇"), 0.0
+	for _, p := range points {
+		top = max(top, value(p))
+	}
+	line := make([]rune, len(points))
+	for i, p := range points {
+		if line[i] = ' '; value(p) > 0 {
+			line[i] = levels[int(value(p)/top*float64(len(levels)-1)+0.5)]
+		}
+	}
+	return string(line)
+}

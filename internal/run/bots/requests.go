@@ -1,0 +1,59 @@
+package bots
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/observe/metrics"
+)
+
+// unansweredAfter is the age at which a request counts as unanswered when its connection ends, before its time-out.
+const unansweredAfter = 2 * time.Second
+
+// requests counts what became of a run's requests.
+type requests struct {
+	mu     sync.Mutex
+	counts observe.Requests
+	took   time.Duration // summed over the answered ones
+}
+
+// note reports whether a request's time is worth a sample. The age of one that was still open is only a lower bound,
+// which says something once it is above the usual time.
+func (r *requests) note(took time.Duration, err error) (timed bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	open := errors.Is(err, client.ErrNotJoined)
+	switch {
+	case errors.Is(err, client.ErrTimeout), open && took >= unansweredAfter:
+		r.counts.Unanswered++
+	case !open:
+		r.counts.Answered, r.took = r.counts.Answered+1, r.took+took
+	case took > 2*max(TickTime, r.took/time.Duration(max(r.counts.Answered, 1))):
+		r.counts.Open++
+	default:
+		return false
+	}
+	return true
+}
+
+func (r *requests) soFar() observe.Requests {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counts
+}
+
+func (m *member) replied(tag string, took time.Duration, err error) {
+	collector := m.group.collector
+	// A time-out is timed too: leaving it out would make a silent server look fast.
+	if m.group.requests.note(took, err) {
+		collector.Time(metrics.RequestTime, tag, took)
+	}
+	if errors.Is(err, client.ErrTimeout) {
+		collector.Count(metrics.Errors, metrics.ClassRequestTimeout, 1)
+	} else if err != nil && !errors.Is(err, client.ErrNotJoined) {
+		collector.Count(metrics.Errors, metrics.ClassRequestRefused, 1)
+	}
+}

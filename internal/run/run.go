@@ -1,0 +1,192 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/observe/incidents"
+	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/observe/recorder"
+	"example.com/trainbot/internal/run/bots"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/sim"
+)
+
+const maxWarnings = 50
+
+// Run is a run under way. Its methods are safe for concurrent use.
+type Run struct {
+	spec      Spec
+	address   wire.Address
+	clock     *bots.Clock
+	bots      *bots.Set
+	incidents *incidents.List
+	recorder  *recorder.Recorder
+	// server and roles are nil without an embedded server and a scenario.
+	server *embedded
+	roles  *script.Roles
+
+	stopWanted, newIncident atomic.Bool
+	// resizing keeps Resize apart from itself and from the end of the run.
+	resizing sync.Mutex
+
+	mu            sync.Mutex
+	groups        []*client.Group
+	warnings      []string
+	otherWarnings int
+
+	// These belong to the engine's goroutine.
+	storms     []time.Duration
+	nextSample time.Duration
+	ending     ending
+
+	done   chan struct{}
+	result observe.Result
+	err    error
+}
+
+// ending is what only the end of a run can say.
+type ending struct {
+	cutShort bool
+	capacity *observe.Capacity
+	// brokenEarly is the thresholds as they stood when one of them stopped the run.
+	brokenEarly []metrics.Outcome
+	tick        uint32
+	hash        string
+}
+
+// Do starts a run and waits for its result.
+func Do(ctx context.Context, spec Spec) (observe.Result, error) {
+	r, err := Start(ctx, spec)
+	if err != nil {
+		return observe.Result{}, err
+	}
+	return r.Wait()
+}
+
+// Resize sets the number of bots of a steered run: it starts more, or finishes the newest.
+func (r *Run) Resize(bots int) error {
+	r.resizing.Lock()
+	defer r.resizing.Unlock()
+	if err := r.spec.admit(bots); err != nil || r.stopWanted.Load() {
+		return err
+	}
+	return r.bots.Resize(bots, r.clock.Now())
+}
+
+// Stop ends the run as if its planned time were over, and returns at once.
+func (r *Run) Stop() {
+	r.resizing.Lock()
+	defer r.resizing.Unlock()
+	r.stopWanted.Store(true)
+}
+
+// Abort ends the run without waiting for its bots to see out what is in doubt.
+func (r *Run) Abort() {
+	r.Stop()
+	r.bots.Abort()
+}
+
+// Done is closed when the run has ended.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// Wait returns the result once the run has ended. An error means that a bot could not be started.
+func (r *Run) Wait() (observe.Result, error) {
+	<-r.done
+	return r.result, r.err
+}
+
+// Snapshot returns what the run has seen, as of the last second.
+func (r *Run) Snapshot() observe.Result { return r.observe(true, ending{}) }
+
+// Metrics shows read the metrics of the whole run so far.
+func (r *Run) Metrics(read func(total *metrics.Window)) {
+	r.bots.Metrics(func(total func(string) *metrics.Window) { read(total("")) })
+}
+
+// Warn tells the user something, unless it has been said before.
+func (r *Run) Warn(text string) {
+	r.mu.Lock()
+	fresh := !slices.Contains(r.warnings, text)
+	if fresh && len(r.warnings) == maxWarnings {
+		fresh, r.otherWarnings = false, r.otherWarnings+1
+	} else if fresh {
+		r.warnings = append(r.warnings, text)
+	}
+	r.mu.Unlock()
+	if fresh {
+		call(r.spec.Hooks.Warning, text)
+	}
+}
+
+func (r *Run) announce(incident observe.Incident) {
+	r.newIncident.Store(true)
+	call(r.spec.Hooks.Incident, incident)
+}
+
+// scheme is nil until it is known. The bots of a stepped run each have a group of their own.
+func (r *Run) scheme() *sim.Scheme {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, group := range r.groups {
+		if scheme, known := group.Scheme(); known {
+			return &scheme
+		}
+	}
+	return nil
+}
+
+func (r *Run) peakReplicas() (peak int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, group := range r.groups {
+		peak += group.PeakReplicas()
+	}
+	return peak
+}
+
+func (r *Run) observe(running bool, end ending) observe.Result {
+	spec, started := &r.spec, r.clock.Started()
+	result := observe.Result{
+		URL: r.address.String(), Seed: spec.Bot.Seed, Started: started.UTC(), Elapsed: time.Since(started), OrderOnly: spec.Bot.OrderOnly,
+		Running: running, CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(),
+		Plan: observe.Plan{Bots: spec.plannedBots(), Duration: spec.Duration, TPS: spec.Target.intendedTPS(), StallAfter: spec.stallAfter()},
+	}
+	r.bots.Fill(&result)
+	result.Replicas = r.peakReplicas()
+	result.Incidents, result.Omitted = r.incidents.All()
+	result.Thresholds = r.judgeThresholds(end)
+	if r.server != nil {
+		r.server.fill(&result)
+	}
+	if r.roles != nil {
+		result.Scenarios = []observe.Scenario{r.scenarioOutcome(&result, end)}
+	}
+	for _, observer := range spec.Observers {
+		observer(&result)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if result.Warnings = slices.Concat(r.warnings, result.Warnings); r.otherWarnings > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("%d more warnings came after the limit of %d", r.otherWarnings, maxWarnings))
+	}
+	return result
+}
+
+func (r *Run) judgeThresholds(end ending) (outcomes []metrics.Outcome) {
+	switch {
+	case end.capacity != nil:
+		return decidingThresholds(end.capacity)
+	case end.brokenEarly != nil:
+		return end.brokenEarly // the last samples must not talk a run back into passing
+	}
+	r.bots.Metrics(func(total func(string) *metrics.Window) { outcomes, _ = metrics.JudgeAll(r.spec.Thresholds, total) })
+	return outcomes
+}

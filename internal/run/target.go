@@ -1,0 +1,124 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/server/stepped"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+)
+
+// Target is the server that the bots join.
+type Target struct {
+	// URL is somebody's server. With "", the run has an embedded one, which the other fields describe.
+	URL string
+
+	Server server.Config
+	// Wire is "ws" or "tcp". Empty means "ws".
+	Wire string
+	// TPS makes it tick by the wall clock. With zero it is stepped whenever the bots are idle, which is deterministic.
+	TPS float64
+}
+
+func (t Target) stepped() bool { return t.URL == "" && t.TPS == 0 }
+
+// intendedTPS is the game's, unless the user has set the embedded server to another rate.
+func (t Target) intendedTPS() float64 {
+	if t.URL == "" && t.TPS != 0 {
+		return t.TPS
+	}
+	return protocol.TicksPerSecond
+}
+
+const savesWarning = "each bot's identity, and the witness's, adds a permanent player to the game's save (reruns with the same " +
+	"--name-prefix add none); on a migrated save the owner must join first, or a bot inherits their player"
+
+// check refuses a target that the bots could not use, and returns what the user must know before they join it.
+func (t Target) check(bot client.Options) (warnings []string, err error) {
+	if bot.TrainData != nil && !bot.OrderOnly {
+		warnings = bot.TrainData.Warnings()
+	}
+	if t.URL == "" {
+		if t.stepped() && slices.ContainsFunc(t.Server.Faults, server.Fault.Timed) {
+			err = errors.New("delay and pause go by the wall clock, so they need --realtime")
+		}
+		return warnings, err
+	}
+	address, err := wire.ParseAddress(t.URL)
+	if err != nil || address.Encoding() != protocol.MessagePack {
+		return warnings, err
+	}
+	if bot.TrainData == nil && !bot.OrderOnly {
+		return nil, errors.New("tcp:// needs --train-data, because the game's wire does not carry it. The file is " +
+			"mods/<mod>/master/train.json in the server's data folder; --verify order needs none")
+	}
+	return append(slices.Clip(warnings), savesWarning), nil
+}
+
+// FaultLine is how a fault that has acted is logged: as one line of JSON.
+func FaultLine(report server.FaultReport) string {
+	line, _ := json.Marshal(report) // numbers and text only
+	return string(line)
+}
+
+// embedded is the reference server inside a run.
+type embedded struct {
+	*stepped.Clock
+	url     string
+	stop    context.CancelFunc
+	serving sync.WaitGroup
+
+	mu     sync.Mutex
+	faults []observe.Fault
+}
+
+func startEmbedded(t Target, note func(string)) (e *embedded, err error) {
+	e = &embedded{stop: func() {}}
+	config := t.Server
+	config.OnFault = func(report server.FaultReport) {
+		call(note, FaultLine(report))
+		call(t.Server.OnFault, report)
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.faults = append(e.faults, observe.Fault{Fault: report.Fault, Tick: report.Tick, Train: report.Train, Node: report.Node})
+	}
+	if t.stepped() {
+		e.Clock, err = stepped.New(config)
+	} else {
+		e.Clock = new(stepped.Clock)
+		e.Server, err = server.New(config)
+	}
+	if err == nil {
+		e.url, err = e.Server.Listen(cmp.Or(t.Wire, "ws") + "://127.0.0.1:0")
+	}
+	return e, err
+}
+
+// tickLive holds the first tick for a moment while some bots join. The server outlives an interrupt, since finishing
+// bots need it.
+func (e *embedded) tickLive(tps float64, firstBots int) {
+	var ctx context.Context
+	ctx, e.stop = context.WithCancel(context.Background())
+	e.serving.Go(func() { e.Server.RunWhenJoined(ctx, tps, firstBots) })
+}
+
+func (e *embedded) fill(r *observe.Result) {
+	r.UnfiredFaults = e.Server.UnfiredFaults()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r.Faults = slices.Clone(e.faults)
+}
+
+func (e *embedded) close() {
+	e.stop()
+	e.serving.Wait()
+	_ = e.Server.Close()
+}
