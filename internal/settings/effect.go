@@ -32,21 +32,23 @@ func InEffect(flags *pflag.FlagSet) map[string]any {
 	return all
 }
 
-func shown(f *pflag.Flag, texts []string) any {
-	texts = slices.Clone(texts)
-	for i, text := range texts {
-		if texts[i] = withoutSecrets(text); has(f, Secret) {
-			texts[i] = hidden
+func shown(f *pflag.Flag, raw []string) any {
+	texts := []string{}
+	for _, text := range raw {
+		if has(f, Secret) {
+			text = hidden
 		}
+		texts = append(texts, withoutSecrets(text))
 	}
 	switch {
 	case isPairs(f) && !has(f, Secret):
 		pairs := map[string]string{}
-		for _, text := range texts {
+		for _, text := range raw {
 			key, value, _ := strings.Cut(text, "=")
-			if pairs[strings.TrimSpace(key)] = value; secretName.MatchString(key) {
-				pairs[strings.TrimSpace(key)] = hidden
+			if secretName.MatchString(key) {
+				value = hidden
 			}
+			pairs[strings.TrimSpace(key)] = withoutSecrets(value)
 		}
 		return pairs
 	case IsList(f):

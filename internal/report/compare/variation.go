@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/protocol"
 )
 
 const (
@@ -46,39 +47,41 @@ type side struct {
 }
 
 func (r *Run) side(name, statistic string, sign float64) side {
-	value, _ := r.figure(name, statistic)
-	s := side{value: value, Range: r.rangeOf(name, statistic, value), usualDelay: timerGrain, delay: max(timerGrain, r.Trainbot.MaxDelay)}
+	var s side
+	var measured bool
+	s.value, _ = r.figure(name, statistic)
 	if r.Variation != nil {
-		s.usualDelay = max(timerGrain, r.Variation.OwnDelay.Median)
+		s.Range, measured = r.Variation.Metrics[name][statistic]
 	}
-	if rank, isRank := ranks[statistic]; !isRank || r.samplesPerBot(name)*min(rank, 1-rank) > fewSamples {
-		s.delay = s.usualDelay
-		if r.Variation != nil && isRank && rank != ranks["med"] {
-			s.delay = max(s.delay, r.Variation.OwnDelay.High)
-		}
+	s.usualDelay, s.delay = r.ownDelays(name, statistic)
+	if !measured {
+		s.Range, s.usualDelay = r.estimate(name, statistic, s.value), s.delay
 	}
 	if unitOf(name, statistic) != "ms" { // a rate is off by the delay's share of the second that it was taken over
-		s.usualDelay, s.delay = value*s.usualDelay/1000, value*s.delay/1000
+		s.usualDelay, s.delay = s.value*s.usualDelay/1000, s.value*s.delay/1000
 	}
 	if sign < 0 {
-		s.value, s.Range = -value, metrics.Range{Low: -s.High, Median: -s.Median, High: -s.Low}
+		s.value, s.Range = -s.value, metrics.Range{Low: -s.High, Median: -s.Median, High: -s.Low}
 	}
 	return s
 }
 
-// rangeOf takes a figure's range from the run's intervals, or else estimates it.
-func (r *Run) rangeOf(name, statistic string, value float64) metrics.Range {
+// ownDelays gives, in milliseconds, trainbot's usual scheduling delay and the worst that can have reached a figure.
+func (r *Run) ownDelays(name, statistic string) (usual, worst float64) {
+	own := metrics.Range{Median: timerGrain}
 	if r.Variation != nil {
-		if measured, present := r.Variation.Metrics[name][statistic]; present {
-			return measured
-		}
+		own = r.Variation.OwnDelay
 	}
-	if isCount(statistic) {
-		const oneTickInASecond = 0.05
-		by := value * oneTickInASecond / max(1, r.Seconds) * fewSamples
-		return metrics.Range{Low: value - by, Median: value, High: value + by}
+	usual, peak := max(timerGrain, own.Median), max(timerGrain, r.Trainbot.MaxDelay)
+	switch rank, isRank := ranks[statistic]; {
+	case name == metrics.JoinTime && r.samplesPerBot(name) < fewSamples:
+		return usual, fewSamples * peak // all joins may lie in one bad moment, and each waits several times
+	case isRank && r.samplesPerBot(name)*min(rank, 1-rank) <= fewSamples:
+		return usual, peak
+	case isRank && statistic != "med":
+		return usual, max(usual, own.High)
 	}
-	return r.estimate(name, statistic, value)
+	return usual, usual
 }
 
 var ranks = map[string]float64{"min": 0, "med": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99, "max": 1}
@@ -95,6 +98,10 @@ func (r *Run) samplesPerBot(name string) float64 {
 // estimate moves a percentile's rank by two standard errors each way, along the percentiles that the summary has.
 // It serves summaries without intervals, and metrics with samples in too few of them.
 func (r *Run) estimate(name, statistic string, value float64) metrics.Range {
+	if isCount(statistic) { // a run may hold a few ticks more or fewer
+		by := value * fewSamples / max(1, r.Seconds*protocol.TicksPerSecond)
+		return metrics.Range{Low: value - by, Median: value, High: value + by}
+	}
 	rank, isRank := ranks[statistic]
 	if !isRank {
 		rank = ranks["med"]
