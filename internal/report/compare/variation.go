@@ -32,10 +32,10 @@ func withinVariation(before, after *Run, name, statistic string) bool {
 	}
 	usualDelay, delay := max(good.usualDelay, bad.usualDelay), max(good.delay, bad.delay)
 	// A figure that is worse throughout has changed, whatever one bad moment of the better run reached.
-	if bad.Low > 2*good.Median-good.Low+usualDelay && bad.value > good.value+usualDelay {
+	if bad.Low > 2*good.Median-good.Low+usualDelay && bad.value > good.value+delay {
 		return false
 	}
-	return bad.value <= max(good.High, good.value)+delay
+	return bad.value <= max(good.High+usualDelay, good.value+delay)
 }
 
 // side is one run's figure with its range, turned round if need be so that more is worse.
@@ -55,7 +55,7 @@ func (r *Run) side(name, statistic string, sign float64) side {
 	}
 	s.usualDelay, s.delay = r.ownDelays(name, statistic)
 	if !measured {
-		s.Range, s.usualDelay = r.estimate(name, statistic, s.value), s.delay
+		s.Range = r.estimate(name, statistic, s.value)
 	}
 	if unitOf(name, statistic) != "ms" { // a rate is off by the delay's share of the second that it was taken over
 		s.usualDelay, s.delay = s.value*s.usualDelay/1000, s.value*s.delay/1000
