@@ -9,10 +9,8 @@ import (
 
 	"example.com/trainbot/internal/report/compare"
 	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/verdict"
 )
-
-// exitRuleFailed is the code of a failed threshold too.
-const exitRuleFailed = 1
 
 type compareFlags struct {
 	rules               []string
@@ -61,7 +59,7 @@ func (a *app) compare(f *compareFlags, args []string) error {
 	}
 	comparison := compare.Runs(before, after, compare.Options{Rules: rules, Strict: f.strict})
 	if !comparison.Passed {
-		a.exitCode = exitRuleFailed
+		a.exitCode = verdict.Failed.ExitCode()
 	}
 	text := a.stdout
 	write := func(path string, form func() ([]byte, error)) {

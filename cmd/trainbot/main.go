@@ -44,9 +44,8 @@ func untilSignalled() context.Context {
 type app struct {
 	stdout, stderr io.Writer
 	exitCode       int
-	// settings and labels go into each summary.
-	settings map[string]any
-	labels   map[string]string
+	// config is nil for a command that runs nothing.
+	config *configured
 }
 
 // execute returns the exit code. A command returns an error only if nothing ran; a verdict goes into exitCode.
@@ -79,6 +78,8 @@ Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync
 		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.serveCommand(), a.workerCommand())
+	root.AddCommand(a.compareCommand())
+	a.addConfig(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

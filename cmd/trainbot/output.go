@@ -20,13 +20,13 @@ func (f *outputFlags) addJSON(flags *pflag.FlagSet) {
 
 func (f *outputFlags) add(flags *pflag.FlagSet) {
 	f.addJSON(flags)
-	flags.StringVar(&f.out, "out", "", "write summary.json, junit.xml, report.html and recordings to this `DIR` "+
+	flags.StringVar(&f.out, "out", "", "write summary.json, summary.md, junit.xml, report.html and recordings to this `DIR` "+
 		"(without it, only recordings are written, to "+defaultOutDir+")")
 }
 
 func (a *app) summarise(command string, r observe.Result) *report.Summary {
 	summary := report.New(command, r)
-	summary.Settings, summary.Labels = a.settings, a.labels
+	summary.Settings, summary.Labels = a.config.inEffect()
 	return summary
 }
 
