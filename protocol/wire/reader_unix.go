@@ -21,10 +21,10 @@ func readyReader(socket *net.TCPConn, r *reader) func() (int, error) {
 	var errno error
 	// The runtime forgets that a socket was ready whenever a read begins, so each wait must follow a try.
 	try := func(fd uintptr) (done bool) {
-		for errno = syscall.EINTR; errno == syscall.EINTR; { //nolint:errorlint // syscall.Read does not wrap
+		for errno = syscall.EINTR; errno == syscall.EINTR; {
 			n, errno = syscall.Read(int(fd), r.room())
 		}
-		if errno == syscall.EAGAIN { //nolint:errorlint // as above
+		if errno == syscall.EAGAIN {
 			r.idle()
 			return false
 		}

@@ -183,12 +183,12 @@ func TestATurnForALargeMessagePassesOn(t *testing.T) {
 		for _, w := range wires {
 			synctest.Test(t, func(t *testing.T) {
 				queue, large := semaphore.NewWeighted(testLimit), w.frame(make([]byte, testLimit))
-				var waits []bool
+				waits := make(chan bool, 4)
 				start := func(sent []byte) (Conn, <-chan error) {
 					client, server := net.Pipe()
 					conn, inner := w.open(client, testLimit)
 					inner.message.queue = queue
-					conn.(QueueReporter).OnQueueWait(func(waiting bool) { waits = append(waits, waiting) })
+					conn.(QueueReporter).OnQueueWait(func(waiting bool) { waits <- waiting })
 					t.Cleanup(func() { _ = conn.Close() })
 					go func() { _, _ = server.Write(sent) }()
 					defer synctest.Wait()
@@ -201,12 +201,13 @@ func TestATurnForALargeMessagePassesOn(t *testing.T) {
 				holder, _ := start(first)
 				assert.Empty(t, waits, how)
 				waiter, read := start(large)
-				assert.Equal(t, []bool{true}, waits, how)
+				assert.True(t, <-waits, how)
+				assert.Empty(t, waits, how)
 				began := time.Now()
 				tc.act(holder, waiter)
 				assert.Equal(t, tc.err, <-read, how)
 				assert.Equal(t, tc.wait, time.Since(began), how)
-				assert.Equal(t, []bool{true, false}, waits, how)
+				assert.False(t, <-waits, how)
 			})
 		}
 	}
