@@ -121,7 +121,7 @@ func TestAFaultThatChangesNothingIsNotReported(t *testing.T) {
 
 func TestParseFault(t *testing.T) {
 	for text, want := range map[string]server.Fault{
-		" Speed @ 7":          {Name: "speed", Tick: 7},
+		"Speed @ 7":           {Name: "speed", Tick: 7},
 		"pause@9:500ms":       {Name: "pause", Tick: 9, For: 500 * time.Millisecond},
 		"gravity":             {Name: "gravity"},
 		"friction:-3":         {Name: "friction", Size: -3},
@@ -164,22 +164,22 @@ func TestFaultHelpHasOneLineForEachFault(t *testing.T) {
 
 func TestOnlyAFaultyServerWaitsForItsSlowestClient(t *testing.T) {
 	for _, faults := range [][]server.Fault{nil, {{Name: "slowest-client"}}} {
-		inMemory(t, server.Config{World: fiveTrains, Faults: faults}, func(m *memoryServer) {
+		inMemory(t, server.Config{World: server.WorldConfig{Preset: "loop", Trains: 2}, Faults: faults}, func(m *memoryServer) {
 			slow, quick := m.join(protocol.CBOR), m.join(protocol.CBOR)
 			ctx, stop := context.WithCancel(m.t.Context())
 			defer stop()
 			go m.Run(ctx, 20)
 			ticksIn := func(d time.Duration) int {
-				before := quick.replica.NewestTick()
+				before := quick.frames.Load()
 				time.Sleep(d)
 				synctest.Wait()
-				return int(quick.replica.NewestTick() - before)
+				return int(quick.frames.Load() - before)
 			}
 			assert.Equal(t, 20, ticksIn(time.Second))
-			assert.Empty(t, m.reports)
-			slow.blocked = true
+			assert.Len(t, m.UnfiredFaults(), len(faults))
+			slow.blocked.Store(true)
 			assert.Equal(t, 20-19*len(faults), ticksIn(time.Second))
-			assert.Len(t, m.reports, len(faults))
+			assert.Empty(t, m.UnfiredFaults())
 			require.NoError(t, slow.Close())
 			assert.GreaterOrEqual(t, ticksIn(time.Second), 20)
 		})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -79,7 +80,8 @@ type memoryClient struct {
 	closed   chan struct{}
 	closing  sync.Once
 	// blocked makes writes wait, as on a full socket.
-	blocked bool
+	blocked atomic.Bool
+	frames  atomic.Int64
 
 	snapshot reconcile.Snapshot
 	replica  *reconcile.Replica
@@ -109,10 +111,11 @@ func (c *memoryClient) ReadFrame() ([]byte, error) {
 }
 
 func (c *memoryClient) WriteFrame(frame []byte) error {
-	if c.blocked {
+	if c.blocked.Load() {
 		<-c.closed
 		return net.ErrClosed
 	}
+	c.frames.Add(1)
 	envelope, err := c.encoding.Decode(frame, nil)
 	switch {
 	case c.problem != "" || (err == nil && envelope.Event == nil):
