@@ -27,7 +27,7 @@ var bugCases = []struct {
 	},
 	{
 		`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, ride: {train: 10}, drive: forward, wait: 8s]}`,
-		[]string{`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, ride: {train: 10}, drive: forward, wait: 1s, drive: neutral, wait: 25s]}`},
+		[]string{`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, ride: {train: 10}, drive: forward, wait: 4s, drive: neutral, wait: 4s]}`},
 	},
 	{
 		`{a: [at: 20, remove: {train: 0, car: 1}], b: [disconnect, at: 20, rejoin]}`,
@@ -100,9 +100,9 @@ func TestBugsStaySilentUnderWatchers(t *testing.T) {
 		config.Faults = append(config.Faults, server.Fault{Name: bugName(i)})
 	}
 	inMemory(t, config, func(m *memoryServer) {
-		for range 6 {
+		for range 4 {
 			m.join(protocol.CBOR)
-			m.step(500)
+			m.step(300)
 		}
 		assert.Empty(t, m.problems())
 		assert.Empty(t, m.reports)

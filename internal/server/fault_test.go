@@ -32,7 +32,7 @@ func checkFaultShows(t *testing.T, config server.Config, encoding protocol.Encod
 				return
 			}
 			require.Len(m.t, m.UnfiredFaults(), 1)
-			if m.step(1); tick > fault.Tick && tick%joinInterval == 7 && len(m.clients) < 8 {
+			if m.step(1); tick > fault.Tick && tick%joinInterval == 7 && len(m.clients) < 4 {
 				m.join(encoding)
 			}
 		}

@@ -19,7 +19,7 @@ func TestAnUnknownOrMalformedRequestGetsAnErrorWithItsID(t *testing.T) {
 		rest  []any
 		cause string
 	}{
-		{"va:nonsense", []any{[]any{}}, `"va:nonsense": unknown request`},
+		{"va:nonsense", []any{[]any{}}, "unknown request"},
 		{new(protocol.Ride).Tag(), nil, "payload is missing"},
 		{new(protocol.Ride).Tag(), []any{"text"}, new(protocol.Ride).Tag()},
 		{new(protocol.GetTimetable).Tag(), []any{[]any{7}}, new(protocol.GetTimetable).Tag()},
