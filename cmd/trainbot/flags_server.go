@@ -19,20 +19,21 @@ const maxTPS = 1e6
 
 // serverFlags describe the reference server, on its own or embedded.
 type serverFlags struct {
-	cmd               *cobra.Command
-	trains, nodes     int
-	world, hash, wire string
-	tps               float64
-	faults            []string
+	cmd                   *cobra.Command
+	trains, nodes, blocks int
+	world, hash, wire     string
+	tps                   float64
+	faults                []string
 }
 
-var serverFlagNames = []string{"trains", "nodes", "world", "tps", "hash", "fault", "wire"}
+var serverFlagNames = []string{"trains", "nodes", "blocks", "world", "tps", "hash", "fault", "wire"}
 
 func (f *serverFlags) add(cmd *cobra.Command) {
 	f.cmd = cmd
 	inGroup(cmd, groupServer, func(flags *pflag.FlagSet) {
 		flags.IntVar(&f.trains, "trains", script.DefaultTrains, "the number of trains")
 		flags.IntVar(&f.nodes, "nodes", 0, "at least this many rail nodes")
+		flags.IntVar(&f.blocks, "blocks", 0, "add a factory of this many blocks, whose states are broadcast; the game's baseline world has 15000")
 		choiceFlag(cmd, &f.world, "world", "the world", server.Presets...)
 		flags.Float64Var(&f.tps, "tps", protocol.TicksPerSecond, "ticks per second")
 		choiceFlag(cmd, &f.hash, "hash", "the hash scheme", sim.Additive.String(), sim.FNV.String())
@@ -76,6 +77,9 @@ func (f *serverFlags) config(seed uint64, scenario *script.Scenario) (server.Con
 	}
 	if changed("nodes") {
 		config.World.Nodes = f.nodes
+	}
+	if changed("blocks") {
+		config.World.Blocks = f.blocks
 	}
 	if changed("world") {
 		config.World.Preset = f.world

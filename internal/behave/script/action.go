@@ -21,26 +21,32 @@ func (r refusal) Error() string { return "refused: " + r.reason }
 var (
 	errStayedOff  = refusal{"stayed off"}
 	errNotRemoved = refusal{"not removed"}
+	errNotPlaced  = refusal{"not placed"}
+	errLocked     = refusal{"locked"}
+	errItemsShort = refusal{"items short"}
+	errNoReason   = refusal{"no reason given"}
 )
 
 func asRefusal(err error) (refusal, bool) {
 	switch e := err.(type) { //nolint:errorlint // reason codes are never wrapped
 	case refusal:
 		return e, true
-	case protocol.RideError, protocol.ScheduleError, protocol.PlaceError, protocol.AttachError, protocol.RailEditError:
+	case protocol.RideError, protocol.ScheduleError, protocol.PlaceError, protocol.AttachError, protocol.RailEditError,
+		protocol.RemoveCarError, protocol.RemoveBlockError:
 		_, reason, _ := strings.Cut(err.Error(), ": ")
 		return refusal{reason}, true
 	}
-	return refusal{}, false
+	return errNoReason, errors.Is(err, protocol.ErrRefused)
 }
 
 func reasonKey(reason string) string { return strings.ReplaceAll(keyword(reason), " ", "_") }
 
 // reasons lists every refusal that a scenario can expect.
 func reasons() []string {
-	all := []error{errStayedOff, errNotRemoved}
+	all := []error{errStayedOff, errNotRemoved, errNotPlaced, errNoReason}
 	for code := int32(1); code <= int32(protocol.ErrRailOther); code++ {
-		all = append(all, protocol.RideError(code), protocol.ScheduleError(code), protocol.PlaceError(code), protocol.AttachError(code), protocol.RailEditError(code))
+		all = append(all, protocol.RideError(code), protocol.ScheduleError(code), protocol.PlaceError(code), protocol.AttachError(code), protocol.RailEditError(code),
+			protocol.RemoveCarError(code), protocol.RemoveBlockError(code))
 	}
 	var names []string
 	for _, err := range all {
@@ -66,6 +72,8 @@ func action(compile func(*compiler, *value, fields) func(*actor) error) func(*co
 				switch lost := errors.Is(err, client.ErrNotJoined); {
 				case expected != "" && err == nil:
 					return errors.New("expected a refusal, but the server accepted it")
+				case expected == errNotRemoved.reason && errors.As(err, new(protocol.RemoveCarError)):
+					return nil // older builds give no reason, and scenarios were written for those
 				case expected != "" && refused && expected != "true" && expected != got.reason:
 					return fmt.Errorf("expected the refusal %q, but got %q", expected, got.reason)
 				case expected != "" && refused:
@@ -106,6 +114,35 @@ func (a *actor) request(request protocol.Request) (*client.Call, error) {
 func (a *actor) send(request protocol.Request) error {
 	_, err := a.request(request)
 	return err
+}
+
+// ask is request for a step that reads the reply.
+func ask[Reply protocol.Message](a *actor, request protocol.Request) (reply Reply, err error) {
+	call, err := a.request(request)
+	if err == nil {
+		result, _ := call.Result()
+		reply = result.(Reply)
+	}
+	return reply, err
+}
+
+// refusals is the latest that the server has said no to, outside the reply that a step waits for.
+type refusals struct {
+	denied  string
+	refused error
+}
+
+func (r *refusals) note(event client.Event) {
+	switch e := event.(type) {
+	case client.Notified:
+		if e.Denied() {
+			r.denied = e.MessageID
+		}
+	case client.Refused:
+		if _, removal := e.Request.(*protocol.RemoveCar); removal {
+			r.refused = e.Err
+		}
+	}
 }
 
 func (a *actor) world() *sim.World { return a.replica.World() }

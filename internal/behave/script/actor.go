@@ -41,6 +41,7 @@ type actor struct {
 	serverTick   uint32
 	budget       int
 	variables    variables
+	refusals
 
 	verified, resyncs, seatsTried int
 	// away is set from a disconnect step to a rejoin step, and offline while there is really no connection.
@@ -80,6 +81,7 @@ func (a *actor) offlineTick() {
 func (a *actor) onEvent(event client.Event) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.note(event)
 	switch e := event.(type) {
 	case client.Joined:
 		a.offline = false

@@ -10,7 +10,7 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// removalTicks is how long a removal, which has no reply, may take to show. It matches a request's time-out.
+// removalTicks is how long a removal, which older builds do not answer, may take to show. It matches a request's time-out.
 const removalTicks = 10 * protocol.TicksPerSecond
 
 func (c *compiler) ends(f fields) finder[protocol.RailEnds] {
@@ -71,14 +71,17 @@ func (c *compiler) remove(v *value, _ fields) func(*actor) error {
 	findCar := c.car(v)
 	return func(a *actor) error {
 		car, err := findCar(a)
-		if err == nil {
+		if a.refused = nil; err == nil {
 			err = a.bot.RemoveCar(car)
 		}
 		if err != nil {
 			return err
 		}
-		gone, err := a.within(removalTicks, func() bool { train, _ := a.world().FindCar(car); return train == nil })
-		if err == nil && !gone {
+		gone, err := a.within(removalTicks, func() bool { train, _ := a.world().FindCar(car); return train == nil || a.refused != nil })
+		switch {
+		case err == nil && a.refused != nil:
+			return a.refused
+		case err == nil && !gone:
 			return errNotRemoved
 		}
 		return err
@@ -89,11 +92,7 @@ func (c *compiler) connectRails(v *value, _ fields) func(*actor) error {
 	f := v.fields("from", "to", "tool")
 	findEnds, findTool := c.ends(f), anyRailType
 	if v := f.get("tool"); v != nil {
-		tool, err := protocol.ParseGUID(c.text(v))
-		if err != nil {
-			v.fail(err.Error())
-		}
-		findTool = fixed(tool)
+		findTool = c.tool(c.text(v))
 	}
 	return func(a *actor) error {
 		ends, endsErr := findEnds(a)

@@ -179,10 +179,9 @@ func (c *compiler) getTimetable(v *value, beside fields) func(*actor) error {
 	}
 	name := c.name(beside, timetableView{})
 	return c.onTrain(train, func(a *actor, train *sim.Train) error {
-		call, err := a.request(&protocol.GetTimetable{TrainID: train.ID})
+		reply, err := ask[*protocol.TimetableReply](a, &protocol.GetTimetable{TrainID: train.ID})
 		if err == nil {
-			reply, _ := call.Result()
-			t := reply.(*protocol.TimetableReply).Timetable
+			t := reply.Timetable
 			a.variables[name] = timetableView{t.AutoRun, int(t.Current), len(t.Stops)}
 		}
 		return err
@@ -198,13 +197,10 @@ func (c *compiler) autoRun(v *value, _ fields) func(*actor) error {
 	}
 	on := c.flag(enabled, true)
 	return c.onTrain(train, func(a *actor, train *sim.Train) error {
-		call, err := a.request(&protocol.EditSchedule{TrainID: train.ID, Operation: protocol.SetAutoRun, AutoRun: on})
-		if err != nil {
-			return err
-		}
-		if reply, _ := call.Result(); on && !reply.(*protocol.ScheduleReply).AutoRun {
+		reply, err := ask[*protocol.ScheduleReply](a, &protocol.EditSchedule{TrainID: train.ID, Operation: protocol.SetAutoRun, AutoRun: on})
+		if err == nil && on && !reply.AutoRun {
 			return errStayedOff
 		}
-		return nil
+		return err
 	})
 }

@@ -40,6 +40,7 @@ type Scenario struct {
 	milestones []milestone
 	expected   []expectation
 	constants  variables
+	mod        mod
 }
 
 type role struct {

@@ -53,6 +53,12 @@ func init() {
 		"remove":           {refusable, action((*compiler).remove)},
 		"connect_rails":    {refusable, action((*compiler).connectRails)},
 		"disconnect_rails": {refusable, action((*compiler).disconnectRails)},
+		"place_block":      {naming, action((*compiler).placeBlock)},
+		"remove_block":     {refusable, action((*compiler).removeBlock)},
+		"pier":             {naming, action((*compiler).pier)},
+		"give":             {nil, action((*compiler).give)},
+		"research":         {refusable, action((*compiler).research)},
+		"unlock":           {refusable, action((*compiler).unlock)},
 		"move":             {nil, action((*compiler).move)},
 		"command":          {nil, action((*compiler).command)},
 	}

@@ -104,7 +104,7 @@ type timetableView struct {
 var viewFields = map[string][]string{
 	"train": fieldsOf[trainView](), "car": fieldsOf[carView](), "bogie": fieldsOf[bogieView](), "point": fieldsOf[pointView](),
 	"route": fieldsOf[routeView](), "rails": fieldsOf[railsView](), "node": fieldsOf[nodeView](), "edge": fieldsOf[edgeView](),
-	"bot": fieldsOf[botView](), "timetable": fieldsOf[timetableView](),
+	"bot": fieldsOf[botView](), "timetable": fieldsOf[timetableView](), "block": fieldsOf[blockView](),
 }
 
 func fieldsOf[T any]() (names []string) {

@@ -11,11 +11,12 @@ import (
 )
 
 func (c *compiler) world(v *value) {
-	s, f := c.scenario, v.fields("preset", "trains", "nodes", "auto", "layout", "faults")
+	s, f := c.scenario, v.fields("preset", "trains", "nodes", "blocks", "auto", "layout", "faults")
 	s.HasWorld = true
 	s.World = server.WorldConfig{
 		Trains: c.whole(f.get("trains"), 0, server.MaxTrains, DefaultTrains),
 		Nodes:  c.whole(f.get("nodes"), 0, server.MaxPresetNodes, 0),
+		Blocks: c.whole(f.get("blocks"), 0, server.MaxFactoryBlocks, 0),
 		Manual: !c.flag(f.get("auto"), true),
 	}
 	if preset := f.get("preset"); preset != nil {

@@ -1,0 +1,65 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"example.com/trainbot/internal/master"
+	"example.com/trainbot/internal/server"
+)
+
+// mod is the master data that a scenario's building steps take their ids from.
+type mod struct {
+	needed bool
+	data   *master.Data
+	// missing is why a folder that was given has none.
+	missing error
+}
+
+// UseMod names the server's master folder, which is read only if a step needs it. Call it before the scenario runs.
+// It is no error for the folder to hold nothing but a train.json, since the reference server needs no more.
+func (s *Scenario) UseMod(files fs.FS, dir string) (err error) {
+	if !s.mod.needed {
+		return nil
+	}
+	if s.mod.data, err = master.Read(files, dir); errors.Is(err, master.ErrIncomplete) {
+		s.mod.missing, err = err, nil
+	}
+	return err
+}
+
+var errNoMod = errors.New("this step takes ids from the server's master data; pass the mod folder with --train-data")
+
+// masterData falls back on the reference server's, if that is what the bot has joined.
+func (c *compiler) masterData() finder[*master.Data] {
+	m := &c.scenario.mod
+	m.needed, c.scenario.NeedsWorld = true, true
+	return func(a *actor) (*master.Data, error) {
+		switch {
+		case m.data != nil:
+			return m.data, nil
+		case a.world().Data().Text() == server.TrainData().Text():
+			return server.Master(), nil
+		case m.missing != nil:
+			return nil, m.missing
+		}
+		return nil, errNoMod
+	}
+}
+
+// entry is a name, a guid or a type in the master data.
+func (c *compiler) entry(text string, kinds ...master.Kind) finder[*master.Entry] {
+	findData := c.masterData()
+	return func(a *actor) (*master.Entry, error) {
+		data, err := findData(a)
+		if err != nil {
+			return nil, err
+		}
+		entry, err := data.Find(text, kinds...)
+		if unknown, ok := errors.AsType[*master.NotFoundError](err); ok && len(unknown.Known) > 0 {
+			err = fmt.Errorf("%w; %s", err, suggest(text, unknown.Known))
+		}
+		return entry, err
+	}
+}
