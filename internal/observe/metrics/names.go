@@ -33,6 +33,7 @@ const (
 	ClassProtocol       = "protocol"
 	ClassRequestTimeout = "request_timeout"
 	ClassRequestRefused = "request_refused"
+	ClassBadReply       = "bad_reply"
 	ClassDescriptors    = "descriptors"
 	ClassPorts          = "ports"
 	ClassOther          = "other"
@@ -51,7 +52,7 @@ var labels = map[string][]string{
 		getResearchInfo`),
 	Errors: {
 		ClassRefused, ClassRejected, ClassJoinTimeout, ClassConnectionLost, ClassProtocol, ClassRequestTimeout,
-		ClassRequestRefused, ClassDescriptors, ClassPorts, ClassOther,
+		ClassRequestRefused, ClassBadReply, ClassDescriptors, ClassPorts, ClassOther,
 	},
 }
 
@@ -65,3 +66,6 @@ func Split(name string) (metric, label string) {
 	metric, label, _ = strings.Cut(strings.TrimSuffix(name, "}"), "{")
 	return metric, label
 }
+
+// Parts lists the labels that a metric can have.
+func Parts(metric string) []string { return labels[metric] }
