@@ -62,6 +62,7 @@ type Bot struct {
 	// drives and followsRoutes spare a bot that only watches from looking at driver and routes.
 	drives, followsRoutes atomic.Bool
 	lastTick, nextAudit   uint32
+	lateness              lateness // outlives a connection, and belongs to the bot's goroutine
 
 	address wire.Address
 	options Options
@@ -82,9 +83,7 @@ type Bot struct {
 	routes             routes
 	resync             resyncs
 	own                ownTime
-	// lateness and silent outlive a connection, and belong to the bot's goroutine.
-	lateness lateness
-	silent   time.Duration
+	silent             time.Duration // as lateness
 
 	presence sync.Mutex // orders Leave and Rejoin with the bot's going
 	comeBack bool

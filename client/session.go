@@ -73,12 +73,17 @@ func (s *session) read() (protocol.Envelope, int, error) {
 	if err != nil {
 		return protocol.Envelope{}, 0, err
 	}
+	envelope, err := s.decode(frame)
+	return envelope, len(frame), err
+}
+
+func (s *session) decode(frame []byte) (protocol.Envelope, error) {
 	s.arrival = time.Now()
 	envelope, err := s.decoder.Decode(s.encoding, frame)
 	if err != nil {
-		return envelope, 0, badFrame{err}
+		return envelope, badFrame{err}
 	}
-	return envelope, len(frame), nil
+	return envelope, nil
 }
 
 // begin turns the greeting into a replica. An error ends the bot.
@@ -168,7 +173,12 @@ func (s *session) follow() ending {
 	end := s.review(false)
 	for end == goOn {
 		newest := b.replica.NewestTick()
-		if err := s.handleNext(); err != nil {
+		// The bot waits here, under few and small frames, so that the runtime can shrink its stack to 4 KiB.
+		frame, err := s.conn.ReadFrame()
+		if err == nil {
+			err = s.handleFrame(frame)
+		}
+		if err != nil {
 			end = s.broken(err)
 			break
 		}
@@ -188,13 +198,13 @@ func (s *session) follow() ending {
 	return end
 }
 
-func (s *session) handleNext() error {
-	envelope, size, err := s.read()
+func (s *session) handleFrame(frame []byte) error {
+	envelope, err := s.decode(frame)
 	if err != nil {
 		return err
 	}
 	if s.received != nil {
-		s.received(envelope.Event, size, s.arrival)
+		s.received(envelope.Event, len(frame), s.arrival)
 	}
 	if envelope.Event == nil {
 		s.handleReply(envelope)

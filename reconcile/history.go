@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"example.com/trainbot/internal/cohort"
 	"example.com/trainbot/protocol"
 )
 
@@ -20,7 +21,8 @@ var errHistoryFull = errors.New("more is held back than the buffer's limit allow
 // history is the recorder: two checkpoints and the messages since the older. It points at shared messages, and
 // reuses its memory, so in steady running it allocates nothing.
 type history struct {
-	messages []protocol.Message
+	// The messages since newer, and those between the two checkpoints.
+	recent, earlier messageList
 	// carried weighs the messages that were pending at newer, and added those since.
 	carried, added int
 	newerGood      uint32 // the last good tick at newer
@@ -28,7 +30,29 @@ type history struct {
 	// join stands in for a checkpoint when the snapshot itself was at fault.
 	join         *Snapshot
 	older, newer *Checkpoint
-	newerFrom    int // the first message after newer
+}
+
+// messageList is the replica's own slice, or under Shared.ShareWorlds a log that it has in common with others.
+type messageList struct {
+	log *cohort.Log
+	own []protocol.Message
+}
+
+func (l *messageList) add(message protocol.Message) {
+	if l.log != nil {
+		l.log = l.log.Append(message)
+	} else {
+		l.own = append(l.own, message)
+	}
+}
+
+// emptyList reuses the memory of a list that has served its time.
+func (r *Replica) emptyList(old messageList) messageList {
+	if run := r.options.Shared; run != nil && run.ShareWorlds {
+		return messageList{log: run.worlds.EmptyLog(r.Applied().Tick())}
+	}
+	clear(old.own)
+	return messageList{own: slices.Grow(old.own[:0], checkpointTicks+16)}
 }
 
 func weigh(message protocol.Message) int {
@@ -49,7 +73,7 @@ func (h *history) full() bool { return h.carried+h.added > maxHeldWeight }
 
 func (h *history) add(message protocol.Message) error {
 	if !h.full() {
-		h.messages = append(h.messages, message)
+		h.recent.add(message)
 		h.added += weigh(message)
 	}
 	if h.full() {
@@ -68,13 +92,10 @@ func (r *Replica) rotateHistory() {
 	if h.older == nil {
 		h.older = new(Checkpoint)
 	}
-	if h.messages == nil {
-		h.messages = make([]protocol.Message, 0, 2*checkpointTicks+32)
-	}
 	r.capture(h.older)
 	h.join, h.older, h.newer = nil, h.newer, h.older
-	h.messages = slices.Delete(h.messages, 0, h.newerFrom)
-	h.newerFrom, h.newerGood, h.carried, h.added = len(h.messages), r.at.LastGood, 0, 0
+	h.earlier, h.recent = h.recent, r.emptyList(h.earlier)
+	h.newerGood, h.carried, h.added = r.at.LastGood, 0, 0
 	for _, event := range h.newer.pending {
 		h.carried += weigh(event)
 	}
@@ -82,7 +103,8 @@ func (r *Replica) rotateHistory() {
 
 // evidence returns a copy that later messages do not change.
 func (h *history) evidence(reference *Snapshot) *Evidence {
-	e := &Evidence{Join: h.join, Messages: slices.Clone(h.messages), Reference: reference}
+	messages := slices.Concat(h.earlier.log.Messages(), h.earlier.own, h.recent.log.Messages(), h.recent.own)
+	e := &Evidence{Join: h.join, Messages: messages, Reference: reference}
 	if h.older != nil {
 		e.Checkpoint = h.older.clone()
 	} else if h.newer != nil {

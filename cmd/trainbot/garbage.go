@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	runtimemetrics "runtime/metrics"
@@ -8,18 +9,23 @@ import (
 	"example.com/trainbot/internal/observe/metrics"
 )
 
-const worthReleasing = 32 << 20
+const (
+	worthReleasing = 16 << 20
+	// By default Go lets the heap double between collections. Steady ticks leave so little garbage that collecting
+	// four times as often costs next to nothing.
+	defaultGCPercent, steadyGCPercent = 100, 25
+)
 
-// joinGarbage decides when to give back what a wave of joins has left. Steady ticks allocate nothing, so no
-// collection would come by itself.
+// joinGarbage keeps the process's memory near what the bots really hold.
 type joinGarbage struct {
-	joined bool
-	// releasedAt is how many bytes had been allocated at the last release.
-	releasedAt uint64
+	joined, steady bool
+	// allocated is how many bytes had ever been allocated at the last interval, and releasedAt at the last release.
+	allocated, releasedAt uint64
 }
 
-// due takes the joins of one interval, and the bytes that the process has ever allocated.
-func (g *joinGarbage) due(joins int64, allocated uint64) bool {
+// releaseIsDue reports whether to give back what a wave of joins has left, which would otherwise wait long for a
+// collection. It takes the joins of one interval, and the bytes that the process has ever allocated.
+func (g *joinGarbage) releaseIsDue(joins int64, allocated uint64) bool {
 	if joins > 0 {
 		g.joined = true
 		return false
@@ -31,17 +37,27 @@ func (g *joinGarbage) due(joins int64, allocated uint64) bool {
 	return true
 }
 
-// release is told each second's metrics.
-func (g *joinGarbage) release(interval *metrics.Window) {
-	if g.due(interval.Trend(metrics.JoinTime).Count(), allocatedBytes()) {
-		go releaseMemory()
+// gcPercent is the low one only while that leaves at least two intervals between collections.
+func (g *joinGarbage) gcPercent(allocated, live uint64) (percent int, changed bool) {
+	steady := 2*(allocated-g.allocated) <= live*steadyGCPercent/100
+	changed, g.steady, g.allocated = steady != g.steady, steady, allocated
+	if steady {
+		return steadyGCPercent, changed
 	}
+	return defaultGCPercent, changed
 }
 
-func allocatedBytes() uint64 {
-	sample := []runtimemetrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	runtimemetrics.Read(sample)
-	return sample[0].Value.Uint64()
+// release is told each second's metrics.
+func (g *joinGarbage) release(interval *metrics.Window) {
+	heap := []runtimemetrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	runtimemetrics.Read(heap)
+	allocated, live := heap[0].Value.Uint64(), heap[1].Value.Uint64()
+	if percent, changed := g.gcPercent(allocated, live); changed && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
+	if g.releaseIsDue(interval.Trend(metrics.JoinTime).Count(), allocated) {
+		go releaseMemory()
+	}
 }
 
 func releaseMemory() {

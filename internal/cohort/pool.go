@@ -28,6 +28,7 @@ type recentTick struct {
 	number  uint32
 	loaded  map[origin]*State
 	stepped []*State
+	log     *Log
 	// verified are those that others may merge into.
 	verified map[fingerprint][]*State
 }
