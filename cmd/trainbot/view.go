@@ -1,0 +1,160 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/report/viewer"
+	"example.com/trainbot/internal/safe"
+)
+
+type viewFlags struct {
+	check              checkFlags
+	out, listen, ticks string
+	noOpen             bool
+}
+
+func (a *app) viewCommand() *cobra.Command {
+	var f viewFlags
+	cmd := &cobra.Command{
+		Use:   "view PATH",
+		Short: "Show a recording, a trace or a run's folder in the browser",
+		Long: `Show a recording, a trace or an --out folder in the browser: the track, the trains, a
+timeline and the events. It opens at the incident. The viewer is served on loopback until
+you interrupt it, and its URL is printed on a line of stdout. With --out it is written as
+one page instead, which needs neither trainbot nor a network.`,
+		Example: `  trainbot view trainbot-out
+  trainbot view trainbot-out/incident-1.tbrec --out desync.html
+  trainbot view night.tbrec --listen 127.0.0.1:8000 --no-open`,
+		Args: onePath,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.view(cmd, &f, args[0]) },
+	}
+	f.check.add(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.out, "out", "", "write one self-contained page to this `FILE`, and serve nothing")
+	flags.StringVar(&f.ticks, "ticks", "", "with --out, the ticks that the page holds, as `FIRST:LAST` (default: all, or those around the incidents of a long recording)")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "the loopback `ADDR` to serve on; port 0 picks one")
+	flags.BoolVar(&f.noOpen, "no-open", false, "do not start a browser")
+	cmd.MarkFlagsMutuallyExclusive("out", "listen")
+	return cmd
+}
+
+func onePath(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("%s takes one PATH: a recording, a trace or a folder of recordings", cmd.Name())
+	}
+	return nil
+}
+
+// playbackOptions leaves a recording its own gap window unless the flag was given.
+func (f *checkFlags) playbackOptions(cmd *cobra.Command) (playback.Options, error) {
+	checks, err := f.read()
+	options := playback.Options{Data: checks.data, OrderOnly: checks.orderOnly, Skips: checks.skips}
+	if cmd.Flags().Changed("gap-window") {
+		options.GapWindow = f.gapWindow
+	}
+	return options, err
+}
+
+// parseTicks gives nil for no text.
+func parseTicks(text string) (ticks *playback.Range, err error) {
+	if text != "" {
+		ticks = new(playback.Range)
+		if *ticks, err = playback.ParseTicks(text); err != nil {
+			return nil, fmt.Errorf("--ticks: %w", err)
+		}
+	}
+	return ticks, nil
+}
+
+func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
+	options, err := f.check.playbackOptions(cmd)
+	if err != nil {
+		return err
+	}
+	ticks, err := parseTicks(f.ticks)
+	if err != nil {
+		return err
+	} else if ticks != nil && f.out == "" {
+		return errors.New("--ticks goes with --out; the served viewer shows every tick")
+	}
+	inputs, err := playback.Inputs(path)
+	if err != nil {
+		return err
+	}
+	if f.out == "" {
+		return a.serveViewer(cmd.Context(), f, inputs, options)
+	}
+	if err := refuseToReplace(f.out, inputs); err != nil {
+		return err
+	}
+	page, notes, err := viewer.Export(inputs, options, ticks)
+	if err != nil {
+		return err
+	}
+	a.warn(notes)
+	return safe.WriteFile(f.out, page)
+}
+
+func refuseToReplace(out string, inputs []playback.Input) error {
+	if existing, err := os.Stat(out); err == nil {
+		for _, input := range inputs {
+			if info, err := os.Stat(input.Path); err == nil && os.SameFile(existing, info) {
+				return fmt.Errorf("--out: %s is the recording itself; name another file", out)
+			}
+		}
+	}
+	return nil
+}
+
+func (a *app) serveViewer(ctx context.Context, f *viewFlags, inputs []playback.Input, options playback.Options) error {
+	listener, err := viewer.Listen(f.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer func() { _ = listener.Close() }()
+	handler, err := viewer.NewServer(inputs, options)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = handler.Close() }()
+	url := "http://" + listener.Addr().String() + "/"
+	if _, err := fmt.Fprintln(a.stdout, url); err != nil {
+		return err
+	}
+	if a.note("the viewer is served until you press Ctrl-C"); !f.noOpen {
+		if err := openBrowser(url); err != nil {
+			a.note("no browser could be started (" + err.Error() + "); open the URL yourself")
+		}
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// openBrowser does not wait, since an opener may stay for as long as the browser does.
+func openBrowser(url string) error {
+	opener := exec.Command("xdg-open", url)
+	switch runtime.GOOS {
+	case "darwin":
+		opener = exec.Command("open", url)
+	case "windows":
+		opener = exec.Command("rundll32", "url.dll,FileProtocolHandler", url)
+	}
+	if err := opener.Start(); err != nil {
+		return err
+	}
+	return opener.Process.Release()
+}

@@ -1,0 +1,165 @@
+package playback
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"sort"
+	"time"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/recording"
+)
+
+const (
+	maxTags = 500
+	// lateTicks is how long after its tick an event is still looked for.
+	lateTicks = 2 * bookmarkTicks
+)
+
+// The directions of an Event.
+const (
+	Received = "in"
+	Sent     = "out"
+	// Noted is what the bot itself noted, such as an incident.
+	Noted = "note"
+)
+
+// Event is one record in words.
+type Event struct {
+	// Number is the record's place in the file.
+	Number int `json:"number"`
+	// Tick is the event's own tick if it has an id, which Seq then completes, and else the newest that had arrived.
+	Moment
+	Seq       *uint32   `json:"seq,omitempty"`
+	Time      time.Time `json:"time,omitzero"`
+	Direction string    `json:"direction"`
+	Tag       string    `json:"tag"`
+	Text      string    `json:"text,omitempty"`
+	Effects   []Effect  `json:"effects,omitempty"`
+	// Payload has the game's field names. It is left out where Text and Effects say it all, and for full snapshots.
+	Payload json.RawMessage `json:"payload,omitempty"`
+	// Bytes is a hexadecimal dump of the start of a frame that does not decode.
+	Bytes string `json:"bytes,omitempty"`
+}
+
+// Effect is what an event did to, or a request asked of, one train or node.
+type Effect struct {
+	Train *protocol.GUID `json:"train,omitempty"`
+	Node  *int32         `json:"node,omitempty"`
+	Text  string         `json:"text"`
+}
+
+// Filter picks events.
+type Filter struct {
+	Range
+	// Tag is empty for all tags.
+	Tag string
+	// Train, if set, keeps the events that touched that train, with only their effects on it.
+	Train *protocol.GUID
+	// From is the least Number, to go on where an earlier list stopped.
+	From int
+}
+
+// bookmark is a record, and the newest tick that had arrived before it.
+type bookmark struct {
+	now Moment
+	at  position
+}
+
+// subject is the train that requests from a record on were about, if they name only a car, or nothing.
+type subject struct {
+	from  int
+	train protocol.GUID
+}
+
+func (t *Timeline) subjectAt(number int) protocol.GUID {
+	after := sort.Search(len(t.subjects), func(i int) bool { return t.subjects[i].from > number })
+	if after == 0 {
+		return protocol.GUID{}
+	}
+	return t.subjects[after-1].train
+}
+
+// Events gives the events that a filter picks, in the order of the file, until the function returns false.
+func (t *Timeline) Events(filter Filter, do func(*Event) bool) error {
+	next := slices.IndexFunc(t.bookmarks, func(b bookmark) bool { return b.now.Part == filter.Part })
+	if next < 0 || t.headerEnd == 0 {
+		return nil
+	}
+	// Starting one bookmark early finds events that came before their tick, and the requests of the first replies.
+	for ; next+2 < len(t.bookmarks); next++ {
+		if later := t.bookmarks[next+2]; later.now.Part != filter.Part || (later.now.Tick >= filter.First && later.at.number > filter.From) {
+			break
+		}
+	}
+	records, err := t.file.readFrom(t.bookmarks[next].at, t.headerEnd)
+	if err != nil {
+		return changedSince(err)
+	}
+	words, now := describer{timeline: t, asked: map[int32]asked{}}, Moment{}
+	for {
+		record, err := records.Next()
+		if _, cutOff := errors.AsType[*recording.CutOff](err); cutOff || errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if next < len(t.bookmarks) && t.bookmarks[next].at.number == records.at.number {
+			now, next = t.bookmarks[next].now, next+1
+		}
+		event := Event{Number: records.at.number, Time: record.Time, Tag: tagOf(&record)}
+		now.Tick = newestTick(now.Tick, &record)
+		if now.Part != filter.Part || uint64(now.Tick) > uint64(filter.Last)+lateTicks {
+			return nil
+		}
+		event.Moment, event.Seq = momentOf(&record, now)
+		wanted := event.Tag != "" && event.Number >= filter.From && filter.Has(event.Moment) && cmp.Or(filter.Tag, event.Tag) == event.Tag
+		if !wanted && record.Kind != recording.KindRequest {
+			continue
+		}
+		if words.describe(&event, &record, filter.Train); wanted && (filter.Train == nil || len(event.Effects) > 0) && !do(&event) {
+			return nil
+		}
+	}
+}
+
+func newestTick(tick uint32, record *recording.Record) uint32 {
+	if bundle, ok := record.Message.(*protocol.TickDiffBundle); ok {
+		return max(tick, bundle.ServerTick)
+	} else if record.Kind == recording.KindLoad {
+		return max(tick, record.Snapshot.Trains.ServerTick)
+	}
+	return tick
+}
+
+func momentOf(record *recording.Record, now Moment) (Moment, *uint32) {
+	if event, ordered := record.Message.(protocol.Ordered); ordered {
+		tick, seq := event.Order()
+		return Moment{now.Part, tick}, &seq
+	} else if record.Snapshot.Complete() {
+		return Moment{now.Part, record.Snapshot.Trains.ServerTick}, &record.Snapshot.Trains.WatermarkTickSequenceID
+	}
+	return now, nil
+}
+
+// tagOf is empty for a record that is not listed.
+func tagOf(record *recording.Record) string {
+	switch record.Kind {
+	case recording.KindMessage:
+		return record.Message.Tag()
+	case recording.KindRequest, recording.KindReply:
+		return cmp.Or(record.Frame.Tag, "reply")
+	case recording.KindLoad, recording.KindReference, recording.KindAudit:
+		return "snapshot"
+	case recording.KindIncident:
+		return "incident"
+	case recording.KindRefused:
+		return "refused frame"
+	case recording.KindDisconnect:
+		return "disconnect"
+	}
+	return ""
+}

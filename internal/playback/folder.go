@@ -1,0 +1,58 @@
+package playback
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	maxFolderDepth = 3
+	maxFolderFiles = 1000
+)
+
+// Input is a file to open.
+type Input struct {
+	Path string
+	// Name is the path below the folder that was given, with slashes, or else the file's own name.
+	Name string
+}
+
+// Inputs returns the file at a path or, if that is a folder, the recordings in it and in the folders just below.
+func Inputs(root string) ([]Input, error) {
+	if info, err := os.Stat(root); err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return []Input{{root, filepath.Base(root)}}, nil
+	}
+	var inputs []Input
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && strings.Count(name, "/") >= maxFolderDepth-1:
+			return fs.SkipDir
+		case entry.IsDir() || !strings.EqualFold(path.Ext(name), ".tbrec"):
+		case len(inputs) == maxFolderFiles:
+			return fmt.Errorf("it has more than the limit of %d recordings", maxFolderFiles)
+		default:
+			inputs = append(inputs, Input{filepath.Join(root, filepath.FromSlash(name)), name})
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", root, err)
+	} else if len(inputs) == 0 {
+		return nil, fmt.Errorf("%s has no recording (.tbrec); a run writes one for each incident, and all of itself with --record FILE", root)
+	}
+	// Shorter names first puts incident-2 before incident-10.
+	slices.SortFunc(inputs, func(a, b Input) int {
+		return cmp.Or(strings.Compare(path.Dir(a.Name), path.Dir(b.Name)), len(a.Name)-len(b.Name), strings.Compare(a.Name, b.Name))
+	})
+	return inputs, nil
+}

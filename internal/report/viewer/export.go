@@ -1,0 +1,225 @@
+package viewer
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+
+	"example.com/trainbot/internal/diagnose/cause"
+	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/protocol"
+)
+
+// A page cannot simulate, so it holds each train's state at each tick. A tick counts as tickWeight states more.
+const (
+	usualStates = 60_000
+	maxStates   = 400_000
+	tickWeight  = 4
+	// An excerpt of a long recording is about its first few incidents, with at least leastTicks around each.
+	maxExcerpts = 10
+	leastTicks  = 16
+	// maxPageBytes bounds the packed data of one page.
+	maxPageBytes = 256 << 20
+)
+
+// excerpt is all that the page would otherwise ask its server for.
+type excerpt struct {
+	Overview overview       `json:"overview"`
+	Causes   []*cause.Cause `json:"causes"`
+	// Frames have no trains. Those are kept train by train, which packs far better.
+	Frames []*playback.Frame `json:"frames"`
+	Trains []*trainRun       `json:"trains"`
+	// Tracks lists the pages of each track, as indexes of Pages.
+	Tracks map[string][]int  `json:"tracks"`
+	Pages  []json.RawMessage `json:"pages"`
+	Events []*playback.Event `json:"events"`
+
+	runs  map[protocol.GUID]*trainRun
+	pages map[string]int
+}
+
+// trainRun is a train's states in frames that follow each other, from the frame with the index First.
+type trainRun struct {
+	First  int                   `json:"first"`
+	States []playback.TrainState `json:"states"`
+}
+
+// Export returns one self-contained page. Of a long recording it holds the ticks around the incidents, or those of
+// ticks if that is not nil. The notes say what was left out.
+func Export(inputs []playback.Input, options playback.Options, ticks *playback.Range) (page []byte, notes []string, err error) {
+	var files []packedFile
+	var firstErr error
+	size := 0
+	for _, input := range inputs {
+		data, note, err := pack(input.Path, options, ticks)
+		file := packedFile{Name: input.Name, Data: data}
+		if err != nil {
+			firstErr, note, file.Error = cmp.Or(firstErr, fmt.Errorf("%s: %w", input.Path, err)), err.Error(), err.Error()
+		}
+		if files = append(files, file); note != "" {
+			notes = append(notes, input.Path+": "+note)
+		}
+		if size += len(data); size > maxPageBytes {
+			return nil, nil, fmt.Errorf("the page would be larger than the limit of %d MiB; name one recording", maxPageBytes>>20)
+		}
+	}
+	if size == 0 {
+		return nil, nil, firstErr
+	}
+	var out bytes.Buffer
+	err = writePage(&out, files, false)
+	return out.Bytes(), notes, err
+}
+
+// PagePath returns where WritePage puts the page of a recording.
+func PagePath(recording string) string {
+	return strings.TrimSuffix(recording, filepath.Ext(recording)) + ".html"
+}
+
+// WritePage writes the page of a recording beside it.
+func WritePage(recording string) error {
+	page, _, err := Export([]playback.Input{{Path: recording, Name: filepath.Base(recording)}}, playback.Options{}, nil)
+	if err != nil {
+		return err
+	}
+	return safe.WriteFile(PagePath(recording), page)
+}
+
+func pack(path string, options playback.Options, ticks *playback.Range) (data, note string, err error) {
+	t, err := playback.Open(path, options)
+	if err != nil {
+		return "", "", err
+	}
+	defer func() { _ = t.Close() }()
+	e := &excerpt{Overview: overviewOf(t), Tracks: map[string][]int{}, runs: map[protocol.GUID]*trainRun{}, pages: map[string]int{}}
+	if e.Overview.Ranges, err = chooseTicks(t, ticks); err != nil {
+		return "", "", err
+	}
+	listed := e.Overview.Ranges
+	if slices.Equal(listed, t.Ranges) {
+		listed = everyTick(t) // there are events before a checkpoint's tick, and after a gap
+	} else {
+		note = fmt.Sprintf("this page holds %s of a recording with %s; `trainbot view` shows them all", playback.Ticks(listed), playback.Ticks(t.Ranges))
+		e.Overview.Warnings = append(e.Overview.Warnings, note)
+	}
+	if err := e.fill(t, listed); err != nil {
+		return "", "", err
+	}
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	if err := cmp.Or(json.NewEncoder(zipper).Encode(e), zipper.Close()); err != nil {
+		return "", "", err
+	}
+	return base64.StdEncoding.EncodeToString(packed.Bytes()), note, nil
+}
+
+func everyTick(t *playback.Timeline) (all []playback.Range) {
+	for part := range t.Parts() {
+		all = append(all, playback.Range{Part: part + 1, Last: math.MaxUint32})
+	}
+	return all
+}
+
+func (e *excerpt) fill(t *playback.Timeline, listed []playback.Range) error {
+	for _, finding := range t.Findings[:min(len(t.Findings), maxExcerpts)] {
+		e.Causes = append(e.Causes, finding.Cause())
+	}
+	for _, r := range e.Overview.Ranges {
+		if err := t.Frames(r, nil, e.addFrame); err != nil {
+			return err
+		}
+	}
+	for _, r := range listed {
+		if err := t.Events(playback.Filter{Range: r}, e.addEvent); err != nil {
+			return err
+		}
+	}
+	if len(e.Events) == usualStates {
+		e.Overview.Warnings = append(e.Overview.Warnings, fmt.Sprintf("this page lists only the first %d events", usualStates))
+	}
+	return nil
+}
+
+func (e *excerpt) addEvent(event *playback.Event) bool {
+	if len(e.Events) < usualStates {
+		e.Events = append(e.Events, event)
+	}
+	return len(e.Events) < usualStates
+}
+
+func (e *excerpt) addFrame(frame *playback.Frame, track func() []playback.TrackPage) bool {
+	for _, state := range frame.Trains {
+		run := e.runs[state.ID]
+		if run == nil || run.First+len(run.States) != len(e.Frames) {
+			run = &trainRun{First: len(e.Frames)}
+			e.runs[state.ID], e.Trains = run, append(e.Trains, run)
+		}
+		run.States = append(run.States, state)
+	}
+	frame.Trains, e.Frames = nil, append(e.Frames, frame)
+	if _, known := e.Tracks[frame.Track]; !known {
+		indexes := []int{}
+		for _, page := range track() {
+			text, _ := json.Marshal(page) // its numbers are finite
+			if _, known := e.pages[string(text)]; !known {
+				e.pages[string(text)], e.Pages = len(e.Pages), append(e.Pages, text)
+			}
+			indexes = append(indexes, e.pages[string(text)])
+		}
+		e.Tracks[frame.Track] = indexes
+	}
+	return true
+}
+
+func countTicks(ranges []playback.Range) (ticks int) {
+	for _, r := range ranges {
+		ticks += int(r.Last-r.First) + 1
+	}
+	return ticks
+}
+
+// chooseTicks returns the ticks that a page is to hold.
+func chooseTicks(t *playback.Timeline, asked *playback.Range) ([]playback.Range, error) {
+	weight := t.MostTrains + tickWeight
+	if asked != nil {
+		chosen := t.Within(*asked)
+		if len(chosen) == 0 {
+			return nil, fmt.Errorf("none of those ticks has a state; the file covers %s", playback.Ticks(t.Ranges))
+		} else if countTicks(chosen) > maxStates/weight {
+			return nil, fmt.Errorf("a page holds at most %d ticks of %d trains", maxStates/weight, t.MostTrains)
+		}
+		return chosen, nil
+	}
+	if countTicks(t.Ranges) <= usualStates/weight {
+		return t.Ranges, nil
+	}
+	findings := t.Findings[:min(len(t.Findings), maxExcerpts)]
+	size := uint32(max(usualStates/weight/max(len(findings), 1), leastTicks))
+	upTo := func(part int, last, ticks uint32) playback.Range {
+		return playback.Range{Part: part, First: last - min(last, ticks-1), Last: last}
+	}
+	var wanted []playback.Range
+	for _, f := range findings {
+		// Most of an excerpt is what led up to the incident. A gap or a stall has no state after it.
+		last := f.Tick
+		if around := t.Within(playback.Range{Part: f.Part, Last: f.Tick + min(size/4, math.MaxUint32-f.Tick)}); len(around) > 0 {
+			last = around[len(around)-1].Last
+		}
+		if wanted = append(wanted, upTo(f.Part, last, size)); f.Incident.DiffTick != nil {
+			wanted = append(wanted, upTo(f.Part, *f.Incident.DiffTick, 1))
+		}
+	}
+	if end := t.Ranges[len(t.Ranges)-1]; len(wanted) == 0 {
+		wanted = append(wanted, upTo(end.Part, end.Last, size))
+	}
+	return t.Within(wanted...), nil
+}

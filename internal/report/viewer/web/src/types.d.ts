@@ -1,0 +1,94 @@
+// The JSON that Go sends: see overview.go and export.go, and package playback.
+
+export interface Moment { part: number; tick: number }
+export interface Range { part: number; first: number; last: number }
+export interface Hashes extends Range { step: number; bad?: boolean }
+export interface Mark extends Moment { kind: string; text: string }
+export interface Difference { train?: string; node?: number; field: string; ours: string; server: string }
+
+export interface Incident extends Moment {
+  kind: string; detail: string; lastGood: number; diffTick?: number; diff?: Difference[]; notes?: string[];
+}
+
+export interface Cause {
+  kind: string; text: string; evidence?: string; tick?: number; ticks?: [number, number]; train?: string; node?: number; field?: string;
+}
+
+export interface Overview {
+  bot?: string; url?: string; time?: string; trainbot?: string; scheme?: string;
+  masconMax: number; ticks: number; verified: number;
+  ranges?: Range[]; hashes?: Hashes[]; marks?: Mark[]; incidents?: Incident[];
+  tags: Record<string, number>; damage?: string; warnings?: string[];
+}
+
+/** A float, or the text of one that JSON cannot hold. */
+export type Float = number | string;
+export interface Car { id: string; type: string; weight: number; forward: boolean }
+export interface Bogie { from: number; to: number; offset: number; x: number; z: number }
+
+export interface Train {
+  id: string; speed: Float; accumulated_distance: Float; mascon: number; branch_index: number; length: number;
+  distance_to_next: number; nodes: number[]; cars: Car[]; bogies: Bogie[];
+  target?: number; dock_pending?: boolean; route?: number[];
+}
+
+export interface HashPair { trains: string; rails: string }
+
+export interface Frame extends Moment {
+  arrived?: string; sinceLast?: number; hashes: { ours?: HashPair; server?: HashPair }; track: string; trains: Train[];
+  server?: { source: "snapshot" | "cause"; trains: Train[]; same: string[]; absent: string[] };
+}
+
+export type Point = [number, number];
+export interface TrackNode { id: number; at: Point; front: Point; back: Point; place: string; station?: boolean; lanes: Point[] }
+
+export interface Effect { train?: string; node?: number; text: string }
+
+export interface GameEvent extends Moment {
+  number: number; seq?: number; time?: string; direction: "in" | "out" | "note"; tag: string; text?: string;
+  effects?: Effect[]; payload?: object | string; bytes?: string;
+}
+
+export interface Filter extends Range { tag?: string; train?: string; from?: number }
+export interface EventList { events: GameEvent[]; next?: number }
+export interface PackedFile { name: string; data?: string; error?: string }
+
+export interface Excerpt {
+  overview: Overview; causes?: (Cause | null)[]; frames?: Frame[]; trains?: { first: number; states: Train[] }[];
+  tracks: Record<string, number[]>; pages?: TrackNode[][]; events?: GameEvent[];
+}
+
+// What the modules share.
+
+/** One recording, from the server or from inside the page. */
+export interface Source {
+  overview: Overview;
+  cause(incident: number): Promise<Cause | null>;
+  frame(at: Moment): Promise<Frame | null>;
+  track(frame: Frame): Promise<TrackNode[][]>;
+  /** The frames of a range. They hold that train, if it exists, and maybe no other. */
+  series(range: Range, train: string): Promise<Frame[]>;
+  events(filter: Filter): Promise<EventList>;
+}
+
+export interface State extends Moment {
+  file: number;
+  source: Source;
+  /** The frame at the tick, or null if the recording has no state there. */
+  frame: Frame | null;
+  /** The chosen train, or "". */
+  train: string;
+  tab: string;
+  /** The incident that the banner is about. */
+  incident: number;
+  /** The causes that have been looked for, by incident. */
+  causes: Map<number, Cause | null>;
+}
+
+export interface Actions {
+  seek(tick: number, part?: number): void;
+  choose(train: string): void;
+  showIncident(incident: number): void;
+  showNode(node: number): void;
+  fail(error: unknown): void;
+}

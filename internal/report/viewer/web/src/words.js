@@ -1,0 +1,105 @@
+// How values are worded and looked up. The names of trains and nodes follow Go's package names.
+
+/** @import { Float, Frame, Range, State, Train } from "./types.js" */
+
+export const TICKS_PER_SECOND = 20;
+export const UNITS_PER_METRE = 1024;
+
+/** @param {string} id */
+export const shortTrain = (id) => id.slice(0, 8);
+
+/**
+ * Gives every digit that tells a float from its neighbours.
+ * @param {Float} value
+ */
+export const exact = (value) => (Object.is(value, -0) ? "-0" : String(value));
+
+/** @param {number} units */
+export const metres = (units) => `${(units / UNITS_PER_METRE).toFixed(3)} m`;
+
+/**
+ * @param {number} n
+ * @param {string} noun
+ */
+export const count = (n, noun, nouns = `${noun}s`) => `${n.toLocaleString("en")} ${n === 1 ? noun : nouns}`;
+
+/**
+ * Starts a text with a capital, unless its first word is a name, such as a field or a tag.
+ * @param {string} text
+ */
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z']*[ ,])/, (c) => c.toUpperCase());
+
+/**
+ * Gives the time of day in UTC, to the millisecond.
+ * @param {string} time
+ */
+export const clock = (time) => new Date(time).toISOString().slice(11, 23);
+
+/** @param {string} tag */
+export const shortTag = (tag) => tag.replace(/^va:(event:)?(?=.)/, "");
+
+/**
+ * Returns the first of 1, 2, 5, 10, 20… that is at least some size.
+ * @param {number} least
+ */
+export function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
+/**
+ * @param {number} value
+ * @param {number} low
+ * @param {number} high
+ */
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+
+/**
+ * Returns the ticks that a part's timeline covers. An incident may lie just past the last state.
+ * @param {Pick<State, "source" | "part">} state
+ * @returns {Range}
+ */
+export function extent({ source: { overview }, part }) {
+  const ranges = (overview.ranges ?? []).filter((r) => r.part === part);
+  const first = ranges[0]?.first ?? 0, last = ranges.at(-1)?.last ?? 0;
+  const past = overview.incidents?.some((i) => i.part === part && i.tick === last + 1);
+  return { part, first, last: past ? last + 1 : last };
+}
+
+/**
+ * Returns a range around a tick that stays the same while the tick moves a little.
+ * @param {State} state
+ * @param {number} step
+ * @returns {Range}
+ */
+export function around({ part, tick }, step) {
+  const middle = Math.round(tick / step) * step;
+  return { part, first: Math.max(0, middle - step), last: Math.min(2 ** 32 - 1, middle + step) };
+}
+
+/**
+ * Returns both sides of a train. server is undefined if it is not known, and null if the server has no such train.
+ * @param {Frame | null} frame
+ * @param {string} id
+ * @returns {{ours: Train | undefined, server: Train | null | undefined}}
+ */
+export function sides(frame, id) {
+  const ours = frame?.trains.find((train) => train.id === id), side = frame?.server;
+  if (side?.same.includes(id)) return { ours, server: ours };
+  return { ours, server: side?.absent.includes(id) ? null : side?.trains.find((train) => train.id === id) };
+}
+
+/**
+ * Returns our trains, and those that only the server has.
+ * @param {Frame | null} frame
+ */
+export function allTrains(frame) {
+  const ours = new Set(frame?.trains.map((train) => train.id));
+  return [...(frame?.trains ?? []), ...(frame?.server?.trains.filter((train) => !ours.has(train.id)) ?? [])];
+}
+
+/**
+ * Returns the ids of the trains that are known to differ.
+ * @param {Frame | null} frame
+ */
+export const differing = (frame) => new Set([...(frame?.server?.trains.map((train) => train.id) ?? []), ...(frame?.server?.absent ?? [])]);
