@@ -5,6 +5,7 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave"
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
@@ -23,6 +24,8 @@ type Config struct {
 	// Header gives the header of a bot's recording, and FirstBot is the name of the first.
 	Header   func(bot string) recording.Header
 	FirstBot string
+	// Secrets, if set, gives a bot's credentials, which are hidden should the server repeat them in a frame.
+	Secrets func(index int) secret.List
 	// Warn is told of each write that fails.
 	Warn func(string)
 }

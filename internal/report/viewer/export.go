@@ -80,18 +80,18 @@ func Export(inputs []playback.Input, options playback.Options, ticks *playback.R
 	return out.Bytes(), notes, err
 }
 
-// PagePath returns where WritePage puts the page of a recording.
-func PagePath(recording string) string {
-	return strings.TrimSuffix(recording, filepath.Ext(recording)) + ".html"
+// PageName returns the name for the page of a recording.
+func PageName(recording string) string {
+	return strings.TrimSuffix(filepath.Base(recording), filepath.Ext(recording)) + ".html"
 }
 
-// WritePage writes the page of a recording beside it.
-func WritePage(recording string) error {
-	page, _, err := Export([]playback.Input{{Path: recording, Name: filepath.Base(recording)}}, playback.Options{}, nil)
+// WritePage writes the page of one recording to a file.
+func WritePage(recording string, options playback.Options, path string) error {
+	page, _, err := Export([]playback.Input{{Path: recording, Name: filepath.Base(recording)}}, options, nil)
 	if err != nil {
 		return err
 	}
-	return safe.WriteFile(PagePath(recording), page)
+	return safe.WriteFile(path, page)
 }
 
 func pack(path string, options playback.Options, ticks *playback.Range) (data, note string, err error) {
