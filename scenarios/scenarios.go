@@ -51,6 +51,8 @@ type Options struct {
 	Server string
 	// TrainData is that server's train.json, which tcp:// needs.
 	TrainData *sim.TrainData
+	// MasterFolder is the folder on disk that holds it, mods/<mod>/master, which steps that build need.
+	MasterFolder string
 	// Wire is "ws" or "tcp", for the embedded server.
 	Wire string
 	// Realtime runs the embedded server by the wall clock.
@@ -97,7 +99,7 @@ func Run(ctx context.Context, path string, options Options) (Result, error) {
 	spec := run.Spec{
 		Target:   run.Target{URL: options.Server, Wire: options.Wire, Server: server.Config{World: scenario.World, Faults: scenario.Faults, Seed: seed}},
 		Scenario: scenario, Bot: client.Options{Seed: seed, TrainData: options.TrainData}, Group: client.GroupOptions{ShareReplicas: true},
-		OutDir: options.Out, RecordExpected: true,
+		OutDir: options.Out, RecordExpected: true, MasterFolder: options.MasterFolder,
 	}
 	if options.Realtime {
 		spec.Target.TPS = protocol.TicksPerSecond

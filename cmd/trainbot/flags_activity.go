@@ -22,6 +22,7 @@ type activityFlags struct {
 	actions            bool
 	scenario, railTool string
 	vars               []string
+	players            playerFlags
 }
 
 func (f *activityFlags) add(cmd *cobra.Command) {
@@ -33,6 +34,7 @@ func (f *activityFlags) add(cmd *cobra.Command) {
 		flags.StringVar(&f.scenario, "scenario", "", "give the bots the roles of a scenario `FILE`, or of a bundled one")
 		addVars(cmd, &f.vars)
 	})
+	f.players.add(cmd)
 }
 
 // apply gives a spec its scenario and its behaviours.
@@ -72,7 +74,7 @@ func (f *activityFlags) apply(changed func(string) bool, spec *run.Spec) (err er
 	if f.soak {
 		spec.Behaviours = append(spec.Behaviours, behave.WatchRoutes())
 	}
-	return nil
+	return f.players.apply(spec)
 }
 
 func useScenario(spec *run.Spec, name string, vars []string, keepSeed bool) (err error) {

@@ -45,6 +45,7 @@ func (f *botFlags) spec(url string) (run.Spec, error) {
 		return run.Spec{}, err
 	}
 	spec := run.Spec{Target: run.Target{URL: url}, Bot: f.options, Group: client.GroupOptions{Skips: checks.skips, ShareReplicas: f.replicas == "shared"}}
+	spec.MasterFolder = checks.folder
 	o := &spec.Bot
 	o.TrainData, o.OrderOnly, o.GapWindow, o.StopOnDesync = checks.data, checks.orderOnly, f.gapWindow, f.onDesync == "stop"
 	if min(o.StallAfter, o.JoinTimeout, o.MaxOutage, o.RequestTimeout) <= 0 {

@@ -37,7 +37,9 @@ func (f *checkFlags) add(cmd *cobra.Command) {
 
 // checking is what checkFlags come to.
 type checking struct {
-	data      *sim.TrainData
+	data *sim.TrainData
+	// folder holds the train data, and the rest of the master data if there is any.
+	folder    string
 	orderOnly bool
 	skips     []protocol.SkipRule
 }
@@ -50,7 +52,7 @@ func (f *checkFlags) read() (c checking, err error) {
 		return c, err
 	}
 	if c.orderOnly = f.verify == "order"; f.trainData != "" {
-		if c.data, err = loadTrainData(f.trainData); err != nil {
+		if c.data, c.folder, err = loadTrainData(f.trainData); err != nil {
 			return c, fmt.Errorf("--train-data: %w", err)
 		}
 	}
@@ -68,21 +70,21 @@ func parseEach[T any](flag string, texts []string, parse func(string) (T, error)
 	return all, nil
 }
 
-func loadTrainData(path string) (*sim.TrainData, error) {
+func loadTrainData(path string) (data *sim.TrainData, folder string, err error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		if path, err = findTrainData(path); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 	}
 	content, err := safe.ReadFile(safe.Disk{}, path, maxTrainDataBytes)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	data, err := sim.ParseTrainData(content)
+	data, err = sim.ParseTrainData(content)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, "", fmt.Errorf("%s: %w", path, err)
 	}
-	return data, nil
+	return data, filepath.Dir(path), nil
 }
 
 // findTrainData takes a master folder, a mod, the mods folder, or the folder above that.

@@ -35,7 +35,7 @@ func TestImportRules(t *testing.T) {
 	core := []string{"protocol", "protocol/wire", "buffer", "sim", "sim/lane", "reconcile"}
 	allowed := map[string][]string{
 		"protocol": {}, "buffer": {}, "sim/lane": {}, "protocol/wire": {"protocol"}, "sim": {"protocol"},
-		"reconcile": {"protocol", "buffer", "sim", "sim/lane"}, "client": core, "internal/server": {"protocol", "protocol/wire", "buffer", "sim"},
+		"reconcile": {"protocol", "buffer", "sim", "sim/lane"}, "client": core, "internal/server": {"protocol", "protocol/wire", "buffer", "sim", "internal/master"},
 	}
 	listing := shell(t, fixture.Root(), nil, "go list -f %s ./...", `{{.ImportPath}} {{join .Imports " "}}`)
 	for line := range strings.Lines(listing) {

@@ -72,12 +72,12 @@ func TestTrainDataIsFoundInAModFolder(t *testing.T) {
 	}
 	addMod("a")
 	for _, inside := range []string{"", "mods", "mods/a", "mods/a/master"} {
-		data, err := loadTrainData(filepath.Join(dir, inside))
+		data, _, err := loadTrainData(filepath.Join(dir, inside))
 		require.NoError(t, err)
 		assert.Equal(t, server.TrainData().Digest(), data.Digest())
 	}
 	addMod("b")
-	_, err := loadTrainData(dir)
+	_, _, err := loadTrainData(dir)
 	assert.ErrorContains(t, err, "several mods")
 }
 

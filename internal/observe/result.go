@@ -63,6 +63,8 @@ type Result struct {
 	Thresholds []metrics.Outcome
 	Capacity   *Capacity
 	Scenarios  []Scenario
+	// PlayerLoad is set if bots had the player profile or replayed a packet log.
+	PlayerLoad *PlayerLoad
 	// Faults are those that the embedded server acted out, and UnfiredFaults those that it never could.
 	Faults        []Fault
 	UnfiredFaults []string
@@ -110,7 +112,7 @@ type Group struct {
 // Requests counts the requests that should be answered. Its JSON form is part of the summary.
 type Requests struct {
 	Answered int64 `json:"answered"`
-	// Unanswered ones timed out, or had waited for seconds when their connection ended.
+	// Unanswered ones timed out, got an error or a reply that did not decode, or had waited for seconds when their connection ended.
 	Unanswered int64 `json:"unanswered"`
 	// Open ones had waited for longer than usual when their connection or the run ended.
 	Open int64 `json:"open"`

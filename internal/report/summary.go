@@ -62,6 +62,7 @@ type Summary struct {
 	Thresholds []metrics.Outcome        `json:"thresholds"`
 	Capacity   *observe.Capacity        `json:"capacity,omitempty"`
 	Scenarios  []observe.Scenario       `json:"scenarios,omitempty"`
+	PlayerLoad *observe.PlayerLoad      `json:"player_load,omitempty"`
 	Faults     []observe.Fault          `json:"faults,omitempty"`
 	Trainbot   host.Tally               `json:"trainbot,omitzero"`
 	Warnings   []string                 `json:"warnings"`
@@ -87,7 +88,7 @@ func New(command string, r observe.Result) *Summary {
 		Metrics: r.Metrics, Thresholds: list(r.Thresholds), Capacity: r.Capacity, Scenarios: r.Scenarios, Faults: r.Faults,
 		Trainbot: r.Self, Warnings: list(r.Warnings), Variation: r.Variation, result: r,
 		Running: r.Running, CutShort: r.CutShort, Coverage: r.Coverage, NotChecked: notChecked(&r),
-		Restarts: r.Restarts, Replicas: r.Replicas, Requests: r.Requests, Groups: r.Groups,
+		Restarts: r.Restarts, Replicas: r.Replicas, Requests: r.Requests, Groups: r.Groups, PlayerLoad: r.PlayerLoad,
 	}
 	if s.Metrics == nil {
 		s.Metrics = map[string]metrics.Stat{}

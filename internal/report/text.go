@@ -49,6 +49,7 @@ func (s *Summary) facts() []fact {
 			facts = append(facts, fact{"drivers", fmt.Sprintf("%s wanted, %s seated", Grouped(d.Wanted), Grouped(d.Seated))})
 		}
 	}
+	facts = append(facts, playerFacts(s.PlayerLoad)...)
 	if c := s.Capacity; c != nil {
 		facts = append(facts, fact{"capacity", fmt.Sprintf("%s held; the search was ended by: %s", Plural(c.Bots, "bot"), c.EndedBy)})
 	}
@@ -94,6 +95,7 @@ func (s *Summary) Text() string {
 	if s.Command == "load" && s.Bots.Joined > 0 {
 		s.writeMetrics(&out)
 	}
+	s.writePlayerTables(&out)
 	for _, t := range s.Thresholds {
 		fmt.Fprintf(&out, "%-10s%s: %s\n", map[bool]string{true: "held", false: "FAILED"}[t.Passed], safe.Line(t.Threshold), outcomeValue(t))
 	}

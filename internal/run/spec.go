@@ -27,6 +27,8 @@ type Spec struct {
 	Behaviours []behave.Behaviour
 	// Scenario gives the bots their roles. Where something else sets their number, the roles are mixed by weight.
 	Scenario *script.Scenario
+	// MasterFolder is the server's mods/<mod>/master, from which a scenario's building steps take their ids.
+	MasterFolder string
 
 	// Groups names the groups of bots whose links are impaired, and GroupOf gives a bot's group or "".
 	Groups  []string

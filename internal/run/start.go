@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"example.com/trainbot/internal/observe/incidents"
 	"example.com/trainbot/internal/observe/recorder"
 	"example.com/trainbot/internal/run/bots"
+	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/server/stepped"
 	"example.com/trainbot/internal/version"
@@ -42,6 +44,11 @@ func (s *Spec) Check() error {
 	}
 	if s.Scenario != nil && s.Scenario.NeedsWorld && s.Bot.OrderOnly {
 		return script.ErrNeedsWorld
+	}
+	if s.Scenario != nil && s.MasterFolder != "" {
+		if err := s.Scenario.UseMod(safe.Disk{}, filepath.ToSlash(s.MasterFolder)); err != nil {
+			return err
+		}
 	}
 	groups := append([]string{observe.Unimpaired}, s.Groups...)
 	for _, t := range s.Thresholds {

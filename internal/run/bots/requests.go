@@ -8,6 +8,7 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/protocol"
 )
 
 // unansweredAfter is the age at which a request counts as unanswered when its connection ends, before its time-out.
@@ -26,8 +27,9 @@ func (r *requests) note(took time.Duration, err error) (timed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	open := errors.Is(err, client.ErrNotJoined)
+	_, unknown := errors.AsType[*protocol.ErrorReply](err)
 	switch {
-	case errors.Is(err, client.ErrTimeout), open && took >= unansweredAfter:
+	case errors.Is(err, client.ErrTimeout), errors.Is(err, client.ErrBadReply), unknown, open && took >= unansweredAfter:
 		r.counts.Unanswered++
 	case !open:
 		r.counts.Answered, r.took = r.counts.Answered+1, r.took+took
@@ -53,6 +55,8 @@ func (m *member) replied(tag string, took time.Duration, err error) {
 	}
 	if errors.Is(err, client.ErrTimeout) {
 		collector.Count(metrics.Errors, metrics.ClassRequestTimeout, 1)
+	} else if errors.Is(err, client.ErrBadReply) {
+		collector.Count(metrics.Errors, metrics.ClassBadReply, 1)
 	} else if err != nil && !errors.Is(err, client.ErrNotJoined) {
 		collector.Count(metrics.Errors, metrics.ClassRequestRefused, 1)
 	}

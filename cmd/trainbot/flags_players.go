@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"example.com/trainbot/internal/behave/packetlog"
+	"example.com/trainbot/internal/behave/player"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/observe/playerload"
+	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/safe"
+)
+
+// playerFlags give bots the load of real players.
+type playerFlags struct{ profile, logs string }
+
+func (f *playerFlags) add(cmd *cobra.Command) {
+	inGroup(cmd, groupBehaviour, func(flags *pflag.FlagSet) {
+		choiceFlag(cmd, &f.profile, "profile", "a watcher sends only its handshake; a player joins and reports its position as the game's client does", "watcher", "player")
+		flags.StringVar(&f.logs, "players", "", "replay real players' requests from the game's packets_*.bin at this `PATH`, a file or a folder")
+	})
+}
+
+func (f *playerFlags) apply(spec *run.Spec) error {
+	if f.profile != "player" && f.logs == "" {
+		return nil
+	}
+	warnOfRealWorld := func(text string) {
+		if spec.Target.URL != "" {
+			spec.Warnings = append(spec.Warnings, text)
+		}
+	}
+	measured := new(playerload.Collector)
+	spec.Behaviours = append(spec.Behaviours, measured.Behaviour)
+	spec.Observers = append(spec.Observers, func(r *observe.Result) { r.PlayerLoad = measured.Result() })
+	if f.profile == "player" {
+		warnOfRealWorld("--profile player puts a real player's load on the world: each join makes the server broadcast every block's state " +
+			"to everyone, so people who are playing there will feel it")
+		spec.Behaviours = append(spec.Behaviours, player.Profile(measured, f.logs == ""))
+	}
+	if f.logs != "" {
+		log, err := packetlog.Read(safe.Disk{}, filepath.ToSlash(f.logs))
+		if err != nil {
+			return fmt.Errorf("--players: %w", err)
+		}
+		warnOfRealWorld("--players changes the world: the bots repeat all that the logged players did, building and removing included, " +
+			"so run it on a copy")
+		spec.Warnings = append(spec.Warnings, log.Warnings...)
+		spec.Behaviours = append(spec.Behaviours, log.Replay(measured))
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/protocol"
+)
+
+func trafficOf(rows []observe.Traffic, tag string) observe.Traffic {
+	if i := slices.IndexFunc(rows, func(row observe.Traffic) bool { return row.Tag == tag }); i >= 0 {
+		return rows[i]
+	}
+	return observe.Traffic{}
+}
+
+func TestThePlayerProfileIsAnnouncedAndReported(t *testing.T) {
+	s, out := serve(t, server.Config{World: server.WorldConfig{Trains: 2, Blocks: 500}}, 100, anyPort), t.TempDir()
+	o := summarised(t, "load %s --bots 2 --ticks 100 --profile player --out %s", s.ws, out).requirePass(t)
+	assert.True(t, strings.HasPrefix(o.stderr, "warning: --profile player puts"), o.stderr)
+	assert.EqualValues(t, 2, o.PlayerLoad.Joins.Complete)
+	assert.Positive(t, trafficOf(o.PlayerLoad.Received, protocol.BlockStatesTag).Bytes)
+	assert.Regexp(t, `(?m)^va:getWorldData +2 .* ms$`, o.stderr)
+	page, err := os.ReadFile(filepath.Join(out, "report.html"))
+	require.NoError(t, err)
+	assert.Contains(t, string(page), "<td>block_states</td>")
+
+	assert.Nil(t, summarised(t, "load %s --bots 1 --ticks 10", s.ws).requirePass(t).PlayerLoad, "a watcher is the default")
+}
+
+func TestAPacketLogReplaysOnBothWires(t *testing.T) {
+	log := []byte("LTKP\x01\x00\x00\x00")
+	for tick, request := range []protocol.Request{
+		&protocol.Handshake{Identity: "steam:1"}, new(protocol.MovePlayer), &protocol.Ride{Action: protocol.ActionDismount}, &protocol.RemoveCar{Car: 1},
+	} {
+		packet := protocol.MessagePack.EncodeCall(request.Tag(), 5, request)
+		log = binary.LittleEndian.AppendUint32(append(binary.LittleEndian.AppendUint64(log, uint64(700+tick)), 0), 3)
+		log = append(binary.LittleEndian.AppendUint32(log, uint32(len(packet))), packet...)
+	}
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "packets_700.bin"), append(log, 1, 2), 0o600))
+	for _, wire := range []string{"ws", "tcp"} {
+		// The loop is one second, so 55 ticks hold three of them.
+		o := summarised(t, "load --bots 2 --ticks 55 --tps 50 --wire %s --players %s", wire, dir).requirePass(t)
+		assert.Equal(t, observe.PacketReplay{Players: 1, Logged: 3, Sent: 18, Refused: 12}, *o.PlayerLoad.Replay)
+		assert.EqualValues(t, 2, trafficOf(o.PlayerLoad.Sent, "va:initialHandshake").Count)
+		assert.Contains(t, o.stderr, "is cut off at byte")
+		assert.Contains(t, o.stderr, "18 requests sent, 12 refused")
+	}
+	o := trainbot(t, "load --players %s", trainDataFile(t))
+	assert.Equal(t, 2, o.code)
+	assert.Contains(t, o.stderr, "is not a packet log")
+}
+
+func TestBuildingStepsTakeTheirIDsFromTheModFolder(t *testing.T) {
+	mods := t.TempDir()
+	folder := filepath.Join(mods, "vanilla", "master")
+	require.NoError(t, os.CopyFS(folder, server.MasterFolder()))
+	edit := func(name, from, to string) {
+		content, err := os.ReadFile(filepath.Join(folder, name))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(strings.Replace(string(content), from, to, 1)), 0o600))
+	}
+	edit("blocks.json", `"Station"`, `"駅"`)
+	edit("train.json", `"Loco"`, `"蒸気機関車"`)
+	const play = "play build-a-loop --wire tcp --train-data %s --var station=駅 --var car=蒸気機関車"
+	summarised(t, play, mods).requirePass(t)
+
+	edit("items.json", `"sortPriority": 10`, `"sortPriority": 30`)
+	assert.Equal(t, "refused: locked", summarised(t, play, mods).Scenarios[0].Failures[0].Message, "the items have other ids now")
+
+	require.NoError(t, os.Remove(filepath.Join(folder, "items.json")))
+	assert.Contains(t, summarised(t, play, mods).Scenarios[0].Failures[0].Message, "has no items.json")
+}
