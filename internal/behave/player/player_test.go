@@ -1,0 +1,138 @@
+package player_test
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/behave/player"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/observe/playerload"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+)
+
+// pipeEnd is a connection in memory, which loses the frames that have some text in them.
+type pipeEnd struct {
+	in, out chan []byte
+	open    context.Context
+	close   func()
+	loses   string
+}
+
+func (pipeEnd) Encoding() protocol.Encoding { return protocol.MessagePack }
+func (pipeEnd) ClientAddr() string          { return "memory" }
+func (p pipeEnd) Close() error              { p.close(); return nil }
+
+func (p pipeEnd) WriteFrame(frame []byte) error {
+	if p.open.Err() == nil && (p.loses == "" || !bytes.Contains(frame, []byte(p.loses))) {
+		p.out <- bytes.Clone(frame)
+	}
+	return p.open.Err()
+}
+
+func (p pipeEnd) ReadFrame() ([]byte, error) {
+	select {
+	case frame := <-p.in:
+		return frame, nil
+	case <-p.open.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+// play runs one player in virtual time, against a server that never gets the requests with the tag lost.
+func play(t *testing.T, blocks int, lost string, during func(*client.Bot)) (load *observe.PlayerLoad, warnings []string) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := server.New(server.Config{World: server.WorldConfig{Preset: "empty", Blocks: blocks}})
+		require.NoError(t, err)
+		serving, stop := context.WithCancel(t.Context())
+		var ticking sync.WaitGroup
+		ticking.Go(func() { s.Run(serving, protocol.TicksPerSecond) })
+		options := client.Options{
+			TrainData: server.TrainData(),
+			Dial: func(context.Context, wire.Address) (wire.Conn, error) {
+				up, down := make(chan []byte, 1<<15), make(chan []byte, 1<<15)
+				open, hangUp := context.WithCancel(serving)
+				s.Accept(pipeEnd{in: up, out: down, open: open, close: hangUp})
+				return pipeEnd{down, up, open, hangUp, lost}, nil
+			},
+			OnEvent: func(event client.Event) {
+				if warning, ok := event.(client.Warning); ok {
+					warnings = append(warnings, warning.Text)
+				}
+			},
+		}
+		measured := new(playerload.Collector)
+		measured.Behaviour(0, &options)
+		ended := player.Profile(measured, true)(0, &options)
+		bot, err := client.Connect(t.Context(), "tcp://127.0.0.1:1", options)
+		require.NoError(t, err)
+		during(bot)
+		bot.Close()
+		ended()
+		stop()
+		ticking.Wait()
+		require.NoError(t, s.Close())
+		assert.Zero(t, bot.Stats().Incidents)
+		load = measured.Result()
+	})
+	return load, warnings
+}
+
+func counts(rows []observe.Traffic) map[string]int {
+	byTag := map[string]int{}
+	for _, row := range rows {
+		byTag[row.Tag] = int(row.Count)
+	}
+	return byTag
+}
+
+func TestAPlayerSendsAPlayersRequestsAtAPlayersRates(t *testing.T) {
+	load, warnings := play(t, 5000, "", func(bot *client.Bot) {
+		time.Sleep(10 * time.Second)
+		bot.Leave()
+		bot.Rejoin()
+		time.Sleep(10 * time.Second)
+	})
+	assert.Empty(t, warnings)
+	sent := counts(load.Sent)
+	assert.InDelta(t, 193, sent["va:playerCoordinate"], 4, "ten a second, but for the two joins")
+	delete(sent, "va:playerCoordinate")
+	assert.Equal(t, map[string]int{
+		"va:initialHandshake": 2, "va:mapObjectInfo": 2, "va:getWorldData": 2, "va:playerInvRequest": 2, "va:getGameUnlockState": 2,
+		"va:getChallengeInfo": 2, "va:getPlayedSkitIds": 2, "va:getResearchInfo": 2, "va:requestBlockState": 2 * 5000,
+		"va:mapData": 2 + 8, // the terrain is cached for the second join
+	}, sent)
+
+	phases := map[string]int64{}
+	for _, phase := range load.Joins.Phases {
+		phases[phase.Name] = phase.Count
+	}
+	assert.Equal(t, map[string]int64{"handshake": 2, "queries": 2, "terrain": 1, "block_states": 2, "total": 2}, phases)
+	assert.InDelta(t, 8*50, load.Joins.Phases[2].Max, 1, "each chunk takes a tick")
+
+	// A state takes 190 bytes or so. Each tick has 97 that changed, and each join brings them all.
+	states := load.Received[0]
+	assert.Equal(t, protocol.BlockStatesTag, states.Tag)
+	assert.InEpsilon(t, 190*(400*97+2*5000), states.Bytes, 0.03)
+	assert.InDelta(t, 20, states.PerBotSecond, 0.5)
+}
+
+func TestAJoinThatLacksAReplyIsNotCalledComplete(t *testing.T) {
+	load, warnings := play(t, 10, "va:mapData", func(*client.Bot) { time.Sleep(35 * time.Second) })
+	assert.Equal(t, [3]int64{1, 0, 1}, [3]int64{load.Joins.Started, load.Joins.Complete, load.Joins.Failed})
+	sent := counts(load.Sent)
+	assert.Equal(t, 3, sent["va:mapData"])
+	assert.Equal(t, 10, sent["va:requestBlockState"])
+	require.Len(t, warnings, 2)
+	assert.Contains(t, warnings[1], "lighter than a player's: va:mapData: the server did not reply in time")
+}
