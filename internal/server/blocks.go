@@ -23,6 +23,8 @@ const (
 	controlMetres = 8
 	// maxBlocks bounds the blocks of a world that players may add to.
 	maxBlocks = 2 * MaxFactoryBlocks
+	// maxPlacements keeps one request from holding up the tick. Any after these are skipped.
+	maxPlacements = 256
 )
 
 var blockIDs = sync.OnceValue(func() map[string]protocol.BlockID {
@@ -47,7 +49,7 @@ func (w *world) deleteBlock(at protocol.BlockPosition) {
 }
 
 func (w *world) placeBlocks(p *peer, placements []protocol.Placement) {
-	for _, placement := range placements {
+	for _, placement := range placements[:min(len(placements), maxPlacements)] {
 		if entry := w.buy(p, placement); entry != nil {
 			w.placeBlock(entry.Type, placement)
 		}
