@@ -37,7 +37,7 @@ type Entry struct {
 	Needs, Unlocks []protocol.GUID
 }
 
-// Stack is some of one item.
+// Stack is some of one item. Count is -1 if the file gives none, which matters only to whoever needs that cost.
 type Stack struct {
 	Item  protocol.GUID
 	Count int32

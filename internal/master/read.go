@@ -39,20 +39,21 @@ var sources = []struct {
 
 // entryJSON has the keys of every kind.
 type entryJSON struct {
-	Name             string
-	ResearchNodeName string
-	BlockType        string
-	ToolType         string
-	SortPriority     *float64
-	RequiredItems    []stackJSON
-	ConsumeItems     []stackJSON
+	Name             string          `json:"name"`
+	ResearchNodeName string          `json:"researchNodeName"`
+	BlockType        string          `json:"blockType"`
+	ToolType         string          `json:"toolType"`
+	SortPriority     *float64        `json:"sortPriority"`
+	RequiredItems    []stackJSON     `json:"requiredItems"`
+	ConsumeItems     []stackJSON     `json:"consumeItems"`
 	Prerequisites    []protocol.GUID `json:"prevResearchNodeGuids"`
-	ClearedActions   json.RawMessage
+	ClearedActions   json.RawMessage `json:"clearedActions"`
 }
 
 type stackJSON struct {
-	ItemGUID         protocol.GUID
-	Count, ItemCount float64
+	Item      protocol.GUID `json:"itemGuid"`
+	Count     *float64      `json:"count"`
+	ItemCount *float64      `json:"itemCount"`
 }
 
 // Read reads a master folder.
@@ -139,7 +140,8 @@ func (from entryJSON) fill(e *Entry) {
 	e.Name = strings.TrimSpace(cmp.Or(from.Name, from.ResearchNodeName, e.GUID.String()))
 	e.Type, e.Needs = cmp.Or(from.BlockType, from.ToolType), from.Prerequisites
 	for _, stack := range slices.Concat(from.RequiredItems, from.ConsumeItems) {
-		e.Cost = append(e.Cost, Stack{stack.ItemGUID, int32(max(0, min(cmp.Or(stack.Count, stack.ItemCount), math.MaxInt32)))})
+		count := *cmp.Or(stack.Count, stack.ItemCount, new(-1.0))
+		e.Cost = append(e.Cost, Stack{stack.Item, int32(max(-1, min(math.Ceil(count), math.MaxInt32)))})
 	}
 	// Each type of action has keys of its own, and all that matters here is what it names.
 	for _, text := range guidForm.FindAll(from.ClearedActions, -1) {

@@ -45,6 +45,9 @@ func (a *actor) giveCost(data *master.Data, entry *master.Entry, times int) erro
 		if item == nil {
 			return fmt.Errorf("the %s %q takes the item %s, which is not in items.json", entry.Kind, entry.Name, stack.Item)
 		}
+		if stack.Count < 0 {
+			return fmt.Errorf("the master data gives no count for the %s that the %s %q takes", item.Name, entry.Kind, entry.Name)
+		}
 		if err := a.bot.Give(item.ID, int32(min(int64(stack.Count)*int64(times), math.MaxInt32))); err != nil {
 			return err
 		}
