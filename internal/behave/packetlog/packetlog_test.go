@@ -68,16 +68,20 @@ func TestACutOffLogGivesWhatItHas(t *testing.T) {
 		log, err := read("f", map[string][]byte{"f": slices.Concat(first, tail)})
 		require.NoError(t, err)
 		assert.Equal(t, []string{"1 va:a@0"}, listed(log))
-		assert.Equal(t, []string{fmt.Sprintf("f is cut off at byte %d; the 1 records before that are used", len(first))}, log.Warnings)
+		assert.Equal(t, []string{fmt.Sprintf("f is cut off at byte %d; what comes before that is used", len(first))}, log.Warnings)
 	}
 }
 
 func TestAnyOtherFileGetsAClearError(t *testing.T) {
-	good := request(5, 1, "va:a")
+	good, manyTags := request(5, 1, "va:a"), slices.Clone(header)
+	for i := range packetlog.MaxTags + 1 {
+		manyTags = append(manyTags, request(5, 1, fmt.Sprint("va:", i))...)
+	}
 	for cause, content := range map[string][]byte{
 		"f is not a packet log":        []byte(`{"ExpectedTick": 5}`),
 		"of version 2":                 append([]byte("LTKP"), 2, 0, 0, 0),
 		"before the end of its header": {},
+		"513 different tags":           manyTags,
 		"holds no request":             slices.Concat(header, request(1, 0, "va:initialHandshake")),
 		"at byte 8: its kind is 9":     slices.Concat(header, record(1, 9, 1, nil), good),
 		"its length, -1,":              slices.Concat(header, good[:13], []byte{255, 255, 255, 255}),

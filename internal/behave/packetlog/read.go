@@ -20,6 +20,8 @@ import (
 const (
 	// MaxBytes bounds the logs of one run together, which are held in memory.
 	MaxBytes = 64 << 20
+	// MaxTags bounds the different tags in them, each of which may get a histogram of its reply times.
+	MaxTags = 512
 
 	magic   = "LTKP" // the int32 0x504B544C, little-endian
 	version = 1
@@ -100,7 +102,20 @@ func Read(files fs.FS, name string) (*Log, error) {
 	if log.merge(parsed); len(log.Players) == 0 {
 		return nil, errors.New(strings.Join(append([]string{name + " holds no request of a player who had joined"}, log.Warnings...), "; "))
 	}
+	if tags := log.tags(); tags > MaxTags {
+		return nil, fmt.Errorf("%s has requests with %d different tags, which is past the limit of %d", name, tags, MaxTags)
+	}
 	return log, nil
+}
+
+func (l *Log) tags() int {
+	seen := map[string]bool{}
+	for _, player := range l.Players {
+		for _, request := range player.Requests {
+			seen[request.Message.Tag()] = true
+		}
+	}
+	return len(seen)
 }
 
 func logNames(files fs.FS, name string) (names []string, err error) {
@@ -138,7 +153,7 @@ func parse(content []byte, warn func(string)) (*file, error) {
 	for at := headerBytes; at < len(content); {
 		r, size, err := readRecord(content[at:])
 		if at >= end && (err != nil || r.tick < f.last) || errors.Is(err, errCutOff) {
-			warn(fmt.Sprintf("is cut off at byte %d; the %d records before that are used", at, f.records))
+			warn(fmt.Sprintf("is cut off at byte %d; what comes before that is used", at))
 			break
 		}
 		if err == nil && f.records > 0 && r.tick > f.first && r.tick-f.first > maxFileTicks {
