@@ -44,14 +44,14 @@ type Dialer struct {
 // variable. It makes no connection.
 func (d Dialer) Validate(address Address) error {
 	_, headerErr := upgradeOptions(d.Header)
-	_, proxyErr := proxy.For(address.url.Scheme, address.hostPort())
+	_, proxyErr := proxy.For(&address.url)
 	return cmp.Or(headerErr, proxyErr)
 }
 
 // Dial connects to a server. The context bounds only the dialling. An HTTP answer other than the upgrade is a
 // *RefusedError.
 func (d Dialer) Dial(ctx context.Context, address Address) (Conn, error) {
-	via, err := proxy.For(address.url.Scheme, address.hostPort())
+	via, err := proxy.For(&address.url)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,9 @@ func (d Dialer) Dial(ctx context.Context, address Address) (Conn, error) {
 		return nil, err
 	}
 	if address.Encoding() == protocol.MessagePack {
-		return newTCPConn(socket, socket.LocalAddr(), d.MaxFrameBytes), nil
+		conn := newTCPConn(socket, socket.LocalAddr(), d.MaxFrameBytes)
+		conn.hideSecrets(d.Secrets)
+		return conn, nil
 	}
 	conn, err := d.openWebSocket(ctx, socket, address)
 	if err != nil {
@@ -129,6 +131,7 @@ func (d Dialer) openWebSocket(ctx context.Context, socket net.Conn, address Addr
 	conn, answer, err := upgrade(ctx, address.url.String(), d.MaxFrameBytes, options)
 	switch {
 	case err == nil:
+		conn.(*webSocketClient).hideSecrets(d.Secrets)
 		return conn, nil
 	case answer != nil && answer.StatusCode != http.StatusSwitchingProtocols:
 		return nil, newRefusal(answer, d.Secrets)

@@ -37,10 +37,10 @@ type Proxy struct {
 }
 
 // For returns the proxy for a server, or nil. As in Go's HTTP client, localhost and loopback addresses have none.
-func For(scheme, hostPort string) (*Proxy, error) {
-	for _, name := range variables[scheme] {
+func For(server *url.URL) (*Proxy, error) {
+	for _, name := range variables[server.Scheme] {
 		for _, variable := range []string{name, strings.ToLower(name)} {
-			if text := strings.TrimSpace(os.Getenv(variable)); text != "" && !exempt(hostPort) {
+			if text := strings.TrimSpace(os.Getenv(variable)); text != "" && !exempt(server) {
 				return parse(variable, text)
 			}
 		}
@@ -49,9 +49,13 @@ func For(scheme, hostPort string) (*Proxy, error) {
 }
 
 // exempt asks httpproxy about NO_PROXY alone, because it takes a malformed proxy for none.
-func exempt(hostPort string) bool {
-	config := httpproxy.Config{HTTPProxy: "proxy", NoProxy: cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))}
-	chosen, _ := config.ProxyFunc()(&url.URL{Scheme: "http", Host: hostPort})
+func exempt(server *url.URL) bool {
+	config := httpproxy.Config{HTTPProxy: "proxy", HTTPSProxy: "proxy", NoProxy: cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))}
+	scheme := "http"
+	if server.Scheme == "wss" {
+		scheme = "https"
+	}
+	chosen, _ := config.ProxyFunc()(&url.URL{Scheme: scheme, Host: server.Host})
 	return chosen == nil
 }
 

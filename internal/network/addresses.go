@@ -1,0 +1,67 @@
+package network
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// addressesFor resolves a name, and orders its addresses for one bot. Bots take the addresses in turn, since the
+// system's resolver would send them all to the first. The rest follow in an order that also differs between bots,
+// so that those of a dead address do not all land on its neighbour.
+func (p *Plan) addressesFor(ctx context.Context, bot int, host string, local net.Addr) ([]netip.Addr, error) {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{ip}, nil
+	}
+	network := "ip"
+	if source, ok := local.(*net.TCPAddr); ok {
+		if network = "ip6"; source.IP.To4() != nil {
+			network = "ip4"
+		}
+	}
+	found, err := p.config.Lookup(ctx, network, host)
+	if err != nil {
+		return nil, err
+	} else if len(found) == 0 {
+		return nil, errors.New(host + " has no address")
+	}
+	all := make([]netip.Addr, len(found))
+	for i, ip := range found {
+		all[i] = ip.Unmap()
+	}
+	slices.SortFunc(all, netip.Addr.Compare)
+	all = slices.Compact(all)
+	if len(all) == 1 {
+		return all, nil
+	}
+	own := bot % len(all)
+	rest, turn := slices.Concat(all[:own], all[own+1:]), bot/len(all)%(len(all)-1)
+	return slices.Concat(all[own:own+1], rest[turn:], rest[:turn]), nil
+}
+
+// dialInTurn tries addresses until one connects, and tells tried of each. Every address gets its part of the time.
+func dialInTurn(ctx context.Context, dialer net.Dialer, ips []netip.Addr, port string, tried func(netip.Addr, string, error)) (net.Conn, error) {
+	var failure error
+	var failed netip.Addr
+	for i, ip := range ips {
+		if deadline, bounded := ctx.Deadline(); bounded {
+			dialer.Timeout = max(time.Until(deadline)/time.Duration(len(ips)-i), 1)
+		}
+		address := net.JoinHostPort(ip.String(), port)
+		socket, err := dialer.DialContext(ctx, "tcp", address)
+		if errors.Is(err, context.Canceled) {
+			return nil, err
+		}
+		if tried(ip, address, err); err == nil {
+			return socket, nil
+		}
+		// On a machine without IPv6, what an IPv4 address said is the cause.
+		if failure == nil || (failed.Is6() && ip.Is4()) {
+			failure, failed = err, ip
+		}
+	}
+	return nil, failure
+}

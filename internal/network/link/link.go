@@ -1,0 +1,146 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// Link is one bot's link, which outlives its connections. Its freezes and cuts come at fixed periods, from moments
+// that the seed gives each bot. It is safe for concurrent use.
+type Link struct {
+	spec                  Spec
+	seed, bot             uint64
+	firstFreeze, firstCut time.Time
+	// lifted is closed when the impairments end.
+	lifted      <-chan struct{}
+	connections atomic.Uint64
+
+	mu     sync.Mutex
+	holds  int
+	onHold func(held bool)
+}
+
+// Options are what a Link needs beside its Spec.
+type Options struct {
+	Seed uint64
+	Bot  int
+	// Lifted ends every impairment once it is closed, so that a run need not wait for a freeze to end.
+	Lifted <-chan struct{}
+	// OnHold, if set, is told when a freeze or the rate starts and stops holding data back. It must not block.
+	OnHold func(held bool)
+}
+
+// New returns a link whose periods start now.
+func New(spec Spec, options Options) *Link {
+	l := &Link{spec: spec, seed: options.Seed, bot: uint64(options.Bot), lifted: options.Lifted, onHold: options.OnHold}
+	now, moments := time.Now(), random(l.seed, forSchedule, l.bot, 0)
+	// The first period holds a whole freeze.
+	l.firstFreeze = now.Add(time.Duration(moments.Float64() * float64(spec.FreezeEvery-spec.Freeze)))
+	l.firstCut = now.Add(time.Duration(moments.Float64() * float64(spec.CutEvery)))
+	return l
+}
+
+// RoundTrip is the most that latency and jitter add to a request and its reply.
+func (s Spec) RoundTrip() time.Duration { return 2 * (s.Latency + s.Jitter) }
+
+// Prepare makes the sockets of a dialer hold little, if this link is slow to read. With the usual buffers, the
+// kernel would read megabytes on the bot's behalf, and the server would feel nothing.
+func (l *Link) Prepare(dialer *net.Dialer) {
+	if l.spec.Rate == 0 && l.spec.Freeze == 0 {
+		return
+	}
+	// An eighth of a second's worth, which Linux doubles, keeps the rate up over a real round trip.
+	const least, most, withoutRate = 4 << 10, 1 << 20, 8 << 10
+	size := withoutRate
+	if l.spec.Rate > 0 {
+		size = int(min(max(l.spec.Rate/8, least), most))
+	}
+	earlier := dialer.Control
+	dialer.Control = func(network, address string, socket syscall.RawConn) error {
+		if earlier != nil {
+			if err := earlier(network, address, socket); err != nil {
+				return err
+			}
+		}
+		var err error
+		return errors.Join(socket.Control(func(fd uintptr) { err = shrinkBuffers(fd, size) }), err)
+	}
+}
+
+// Wrap impairs a connection that has just been opened, and owns it from then on. It first waits as long as the TCP
+// handshake would have taken over this link.
+func (l *Link) Wrap(ctx context.Context, socket net.Conn) (net.Conn, error) {
+	if !l.sleep(2*l.spec.Latency, ctx.Done()) || !l.awaitThaw(ctx.Done()) {
+		_ = socket.Close()
+		return nil, ctx.Err()
+	}
+	return newConn(l, socket, l.connections.Add(1)), nil
+}
+
+func (l *Link) isLifted() bool {
+	select {
+	case <-l.lifted:
+		return true
+	default:
+		return false
+	}
+}
+
+// sleep returns false if stop came first. It ends early, with true, if the link is lifted.
+func (l *Link) sleep(d time.Duration, stop <-chan struct{}) bool {
+	if d <= 0 {
+		return true
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-l.lifted:
+	case <-stop:
+		return false
+	}
+	return true
+}
+
+// hold is sleep, with OnHold told of it.
+func (l *Link) hold(d time.Duration, stop <-chan struct{}) bool {
+	if d <= 0 || l.isLifted() {
+		return true
+	}
+	l.countHold(1)
+	defer l.countHold(-1)
+	return l.sleep(d, stop)
+}
+
+func (l *Link) countHold(change int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := l.holds > 0
+	if l.holds += change; l.onHold != nil && before != (l.holds > 0) {
+		l.onHold(!before)
+	}
+}
+
+func (l *Link) awaitThaw(stop <-chan struct{}) bool {
+	since := time.Since(l.firstFreeze)
+	return l.spec.Freeze == 0 || since < 0 || l.hold(l.spec.Freeze-since%l.spec.FreezeEvery, stop)
+}
+
+func (l *Link) untilCut() time.Duration {
+	since := time.Since(l.firstCut)
+	if since < 0 {
+		return -since
+	}
+	return l.spec.CutEvery - since%l.spec.CutEvery
+}
+
+// delay is the time that one piece of data takes.
+func (l *Link) delay(jitter *rand.Rand) time.Duration {
+	return max(0, l.spec.Latency+time.Duration((2*jitter.Float64()-1)*float64(l.spec.Jitter)))
+}
