@@ -145,6 +145,8 @@ var nameForm = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 func setName(s *Spec, text string) error {
 	if s.Name = strings.ToLower(text); !nameForm.MatchString(s.Name) {
 		return errors.New("must be up to 32 letters, digits, - and _")
+	} else if s.Name == "unimpaired" {
+		return errors.New("cannot be unimpaired, which is the group of the bots without --net")
 	}
 	return nil
 }
