@@ -7,7 +7,12 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"example.com/trainbot/client"
 )
+
+// nextAddressAfter is how long a silent address is given when there is another. It allows for one lost SYN.
+const nextAddressAfter = 2 * time.Second
 
 // addressesFor resolves a name, and orders its addresses for one bot. Bots take the addresses in turn, since the
 // system's resolver would send them all to the first. The rest follow in an order that also differs between bots,
@@ -42,21 +47,21 @@ func (p *Plan) addressesFor(ctx context.Context, bot int, host string, local net
 	return slices.Concat(all[own:own+1], rest[turn:], rest[:turn]), nil
 }
 
-// dialInTurn tries addresses until one connects, and tells tried of each. Every address gets its part of the time.
+// dialInTurn tries addresses until one connects, and tells tried of each.
 func dialInTurn(ctx context.Context, dialer net.Dialer, ips []netip.Addr, port string, tried func(netip.Addr, string, error)) (net.Conn, error) {
 	var failure error
 	var failed netip.Addr
 	for i, ip := range ips {
-		if deadline, bounded := ctx.Deadline(); bounded {
-			dialer.Timeout = max(time.Until(deadline)/time.Duration(len(ips)-i), 1)
+		if dialer.Timeout = nextAddressAfter; i == len(ips)-1 {
+			dialer.Timeout = 0
 		}
 		address := net.JoinHostPort(ip.String(), port)
 		socket, err := dialer.DialContext(ctx, "tcp", address)
-		if errors.Is(err, context.Canceled) {
-			return nil, err
+		if err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), client.ErrTimeout) {
+			return nil, err // the bot gave up, which says nothing about the address
 		}
-		if tried(ip, address, err); err == nil {
-			return socket, nil
+		if tried(ip, address, err); err == nil || ctx.Err() != nil {
+			return socket, err
 		}
 		// On a machine without IPv6, what an IPv4 address said is the cause.
 		if failure == nil || (failed.Is6() && ip.Is4()) {

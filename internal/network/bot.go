@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/behave"
+	"example.com/trainbot/internal/network/attempt"
 	"example.com/trainbot/internal/network/link"
 	"example.com/trainbot/internal/observe/connections"
 	"example.com/trainbot/protocol/wire"
@@ -20,31 +22,36 @@ import (
 type botNetwork struct {
 	run      *Run
 	identity identity
-	link     *link.Link // nil if the bot is unimpaired
-	next     func(client.Event)
+	options  *client.Options
+	// spec is nil if the bot is unimpaired, and link until it first dials.
+	spec *link.Spec
+	link *link.Link
 
-	joined bool
 	// address is that of the open connection, and joinedAt those at which the bot has ever joined.
 	address  string
 	joinedAt []string
 }
 
-// allowFor lengthens a bot's time-outs by what its link adds, so that they still measure the server.
+// allowFor lengthens a bot's time-outs by its link's latency, so that they still measure the server. They stand
+// still while a freeze or the rate holds it up.
 func allowFor(spec link.Spec, o *client.Options) {
 	// TCP, a tunnel, TLS, the upgrade and the handshake take up to this many round trips.
 	const toJoin = 8
-	join := toJoin*spec.RoundTrip() + spec.Freeze
-	o.StallAfter = cmp.Or(o.StallAfter, client.DefaultStallAfter) + spec.RoundTrip() + spec.Freeze
+	join := toJoin * spec.RoundTrip()
+	o.StallAfter = cmp.Or(o.StallAfter, client.DefaultStallAfter) + spec.RoundTrip()
 	o.RequestTimeout = cmp.Or(o.RequestTimeout, client.DefaultRequestTimeout) + join
 	o.JoinTimeout = cmp.Or(o.JoinTimeout, client.DefaultJoinTimeout) + join
 	o.MaxOutage = cmp.Or(o.MaxOutage, client.DefaultMaxOutage) + join
 }
 
 func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn, error) {
-	// A bot that is joined dials only for the witness, which serves all bots and so is never impaired.
-	id, impairment, forWitness := b.identity, b.link, b.joined
-	if forWitness {
-		id, impairment = b.run.witness(id), nil
+	try := attempt.From(ctx)
+	if b.spec != nil && b.link == nil && try.Witness == "" {
+		b.link = link.New(*b.spec, link.Options{Seed: b.options.Seed, Bot: b.identity.number, Lifted: try.Finishing, OnHold: try.Hold})
+	}
+	id, impairment := b.identity, b.link
+	if try.Witness != "" {
+		id, impairment = b.run.witness(try.Witness, id), nil // it serves all bots, so it is never impaired
 	}
 	address, err := b.run.plan.address(id, started)
 	if err != nil {
@@ -56,12 +63,13 @@ func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn,
 			impairment.Prepare(dialer)
 		}
 		socket, address, err := b.connect(ctx, dialer, hostPort)
-		if !forWitness {
+		if try.Witness == "" {
 			b.address = address
 		}
 		if err != nil || impairment == nil {
 			return socket, err
 		}
+		try.EndTurn()
 		return impairment.Wrap(ctx, socket)
 	}
 	conn, err := dialer.Dial(ctx, address)
@@ -104,20 +112,17 @@ func (r *Run) firstToMiss(address string) bool {
 	const maxWarnings = 8
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.warned[address] || len(r.warned) == maxWarnings {
+	if r.missed[address] || len(r.missed) == maxWarnings {
 		return false
 	}
-	r.warned[address] = true
+	r.missed[address] = true
 	return true
 }
 
 func (b *botNetwork) onEvent(event client.Event) {
-	if b.next != nil {
-		b.next(event)
-	}
 	switch e := event.(type) {
 	case client.Joined:
-		if b.joined = true; !slices.Contains(b.joinedAt, b.address) {
+		if !slices.Contains(b.joinedAt, b.address) {
 			b.joinedAt = append(b.joinedAt, b.address)
 			b.count(connections.Address{Address: b.address, Bots: 1})
 		}
@@ -130,7 +135,7 @@ func (b *botNetwork) onEvent(event client.Event) {
 
 // noteEnd counts a failure against the address, unless the bot left or was cut off on purpose.
 func (b *botNetwork) noteEnd(err error, failure connections.Address) {
-	b.joined, b.address = false, ""
+	b.address = ""
 	if err != nil && !errors.Is(err, client.ErrDropped) && failure.Address != "" {
 		b.count(failure)
 	}
@@ -165,8 +170,4 @@ func (b *botNetwork) count(a connections.Address) {
 	b.run.counts.AddAddress(a)
 }
 
-func (b *botNetwork) warn(text string) {
-	if b.next != nil {
-		b.next(client.Warning{Text: text})
-	}
-}
+func (b *botNetwork) warn(text string) { behave.Warn(b.options, text) }

@@ -47,16 +47,27 @@ type csvHeader struct {
 	found int
 }
 
-// readCredentials reads the columns that placeholders name. {bot} and {name} need none, but a column of that name
-// takes their place.
-func readCredentials(path string, placeholders []string) (*credentials, error) {
+// ErrCredentialsUnused is the error for a file whose columns no placeholder names.
+var ErrCredentialsUnused = errors.New("nothing uses this file; put a column's name in braces in the URL or a --header, as in 'Authorization: Bearer {token}'")
+
+// File is the text of a credentials file. It is read once and kept, since it may be a pipe.
+type File struct{ path, text string }
+
+// ReadFile reads a credentials file.
+func ReadFile(path string) (*File, error) {
 	text, err := safe.ReadText(safe.Disk{}, path, maxCredentialsBytes)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("--credentials: %w", err)
 	}
-	c := &credentials{path: path}
-	if err := c.parse(text, placeholders); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	return &File{path, text}, nil
+}
+
+// parseCredentials reads the columns that placeholders name. {bot} and {name} need none, but a column of that name
+// takes their place.
+func parseCredentials(file *File, placeholders []string) (*credentials, error) {
+	c := &credentials{path: file.path}
+	if err := c.parse(file.text, placeholders); err != nil {
+		return nil, fmt.Errorf("%s: %w", file.path, err)
 	}
 	return c, nil
 }
@@ -86,7 +97,7 @@ func (c *credentials) parse(text string, placeholders []string) error {
 		}
 	}
 	if len(places) == 0 {
-		return errors.New("nothing uses this file; put a column's name in braces in the URL or a --header, as in 'Authorization: Bearer {token}'")
+		return ErrCredentialsUnused
 	}
 	return c.readRows(header, places)
 }

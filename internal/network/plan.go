@@ -29,8 +29,8 @@ type Config struct {
 	URL string
 	// Header goes with each upgrade. Its values may hold placeholders.
 	Header http.Header
-	// Credentials is the path of a CSV file with a row for each bot, whose columns are placeholders too.
-	Credentials string
+	// Credentials, if set, has a row for each bot, whose columns are placeholders too.
+	Credentials *File
 	TLS         *tls.Config
 	// LocalIPs are source addresses, which the bots take in turn.
 	LocalIPs []net.IP
@@ -39,7 +39,7 @@ type Config struct {
 	Lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// Plan is a checked Config, with its file read. It does not change, so it serves any number of runs.
+// Plan is a checked Config. It does not change, so it serves any number of runs.
 type Plan struct {
 	config      Config
 	credentials *credentials // nil without a file
@@ -58,8 +58,8 @@ func New(config Config) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Credentials != "" {
-		if p.credentials, err = readCredentials(config.Credentials, placeholders); err != nil {
+	if config.Credentials != nil {
+		if p.credentials, err = parseCredentials(config.Credentials, placeholders); err != nil {
 			return nil, fmt.Errorf("--credentials: %w", err)
 		}
 	}
@@ -68,7 +68,7 @@ func New(config Config) (*Plan, error) {
 			return nil, fmt.Errorf("nothing fills {%s}: without --credentials there are only {bot} and {name}", key)
 		}
 	}
-	if err := p.Check(1); err != nil {
+	if err := p.check(1); err != nil {
 		return nil, err
 	}
 	return p, p.checkTarget()
@@ -135,8 +135,8 @@ func (p *Plan) checkTarget() error {
 // placeholders. Bots are started with it, and the real one is put in as they dial. It is empty if the Config had none.
 func (p *Plan) URL() string { return p.shownURL }
 
-// Check reports whether there are credentials for so many bots.
-func (p *Plan) Check(bots int) error {
+// check reports whether there are credentials for so many bots.
+func (p *Plan) check(bots int) error {
 	if p.credentials != nil {
 		if err := p.credentials.check(bots); err != nil {
 			return fmt.Errorf("--credentials: %w", err)
@@ -162,7 +162,7 @@ type identity struct {
 	cells   []string
 }
 
-// identity needs a number that Check has allowed.
+// identity needs a number that check has allowed.
 func (p *Plan) identity(number int, name string) identity {
 	id := identity{number: number, name: name}
 	if p.credentials != nil {

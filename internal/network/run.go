@@ -2,104 +2,97 @@ package network
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/network/link"
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/connections"
 )
 
-// Run is a Plan in use by the bots of one run. It is safe for concurrent use.
+// Run is a Plan in use by the bots of one run. Its methods fit the hooks of the engine's Spec, and are safe for
+// concurrent use.
 type Run struct {
-	plan        *Plan
-	seed        uint64
-	witnessName string
-	lifted      chan struct{}
-	lift        func()
+	plan *Plan
 
 	mu     sync.Mutex
 	counts connections.Counts
-	// bots is the most that were planned or started. The witness takes the next row of credentials.
-	bots int
-	// warned holds the addresses that have been reported as unreachable.
-	warned map[string]bool
+	// admitted is the most bots that were planned. The witness takes the next row of credentials.
+	admitted int
+	// groups holds the group of each impaired bot that has been started.
+	groups map[int]string
+	// missed holds the addresses that have been reported as unreachable.
+	missed map[string]bool
 }
 
-// Start begins a run of up to so many bots, or of a number that is not known yet, given as zero.
-func (p *Plan) Start(seed uint64, bots int, witnessName string) *Run {
-	r := &Run{plan: p, seed: seed, bots: bots, witnessName: witnessName, lifted: make(chan struct{}), warned: map[string]bool{}}
-	r.lift = sync.OnceFunc(func() { close(r.lifted) })
-	r.counts.Proxy = p.shownProxy
+// NewRun returns a run with no bots yet.
+func (p *Plan) NewRun() *Run {
+	r := &Run{plan: p, groups: map[int]string{}, missed: map[string]bool{}}
+	r.counts.Proxy, r.counts.Links = p.shownProxy, map[string]string{}
 	for _, spec := range p.config.Links {
-		if r.counts.Links == nil {
-			r.counts.Links = map[string]string{}
-		}
 		r.counts.Links[spec.Name] = spec.String()
 	}
 	return r
 }
 
-// Group names the impaired group of the bot with that index. It is empty for an unimpaired bot.
-func (r *Run) Group(index int) string {
-	if spec := link.Assign(r.plan.config.Links, r.seed, index); spec != nil {
-		return spec.Name
+// Admit refuses a number of bots for which there are no credentials.
+func (r *Run) Admit(bots int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if bots <= r.admitted {
+		return nil
 	}
-	return ""
+	err := r.plan.check(bots)
+	if err == nil {
+		r.admitted = bots
+	}
+	return err
 }
 
-// Attach makes the bot with that index connect as the plan says, and counts its connections. The options must have
-// their name and time-outs. onHold is told, from any goroutine, when the bot's link starts and stops holding it up.
-func (r *Run) Attach(index int, options *client.Options, onHold func(held bool)) error {
-	if err := r.plan.Check(index + 1); err != nil {
-		return err
+// Attach makes a bot connect as the plan says, and counts its connections. Admit must have let its index in.
+func (r *Run) Attach(index int, options *client.Options) (ended func()) {
+	b := &botNetwork{run: r, identity: r.plan.identity(index, options.Name), options: options}
+	if b.spec = link.Assign(r.plan.config.Links, options.Seed, index); b.spec != nil {
+		allowFor(*b.spec, options)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.groups[index] = b.spec.Name
 	}
-	r.mu.Lock()
-	r.bots = max(r.bots, index+1)
-	r.mu.Unlock()
-	b := &botNetwork{run: r, identity: r.plan.identity(index, options.Name), next: options.OnEvent}
-	if spec := link.Assign(r.plan.config.Links, r.seed, index); spec != nil {
-		b.link = link.New(*spec, link.Options{Seed: r.seed, Bot: index, Lifted: r.lifted, OnHold: onHold})
-		allowFor(*spec, options)
-	}
-	options.Dial, options.OnEvent = b.dial, b.onEvent
+	options.Dial = b.dial
+	behave.OnEvent(options, b.onEvent)
 	return nil
 }
 
-// Lift ends all impairment. A run calls it as it starts to finish, so that no bot waits out a freeze or a backlog.
-func (r *Run) Lift() { r.lift() }
-
-// Counts returns what has happened so far.
-func (r *Run) Counts() connections.Counts {
+// GroupOf names the group of an attached bot whose link is impaired. It is empty for any other.
+func (r *Run) GroupOf(index int) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.counts.Plus(connections.Counts{})
+	return r.groups[index]
 }
 
-// Warnings says which groups have had no bot, so that nobody takes the run for a test of them.
-func (r *Run) Warnings() []string {
+// Observe adds the counts so far to a result. At the end it also warns of a group that had no bot, so that nobody
+// takes the run for a test of it.
+func (r *Run) Observe(result *observe.Result) {
 	r.mu.Lock()
-	bots := r.bots
-	r.mu.Unlock()
-	used := map[string]bool{}
-	for index := 0; index < bots && len(r.plan.config.Links) > 0; index++ {
-		used[r.Group(index)] = true
-	}
-	var warnings []string
-	for _, spec := range r.plan.config.Links {
-		if !used[spec.Name] {
-			warnings = append(warnings, fmt.Sprintf("the --net group %s got no bot: its share is too small for %d", spec.Name, bots))
+	defer r.mu.Unlock()
+	result.Network = r.counts.Plus(connections.Counts{})
+	for _, name := range r.plan.Groups() {
+		if _, used := result.Groups[name]; !used && !result.Running {
+			result.Warnings = append(slices.Clip(result.Warnings),
+				fmt.Sprintf("the --net group %s got no bot: its share is too small for a run of this size", name))
 		}
 	}
-	return warnings
 }
 
 // witness is who the witness connects as, when that bot asks for it. A gateway may allow a token one connection at a
 // time, so it takes a spare row of credentials if there is one.
-func (r *Run) witness(asker identity) identity {
+func (r *Run) witness(name string, asker identity) identity {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.plan.Check(r.bots+1) != nil {
+	if r.plan.check(r.admitted+1) != nil {
 		return asker
 	}
-	return r.plan.identity(r.bots, r.witnessName)
+	return r.plan.identity(r.admitted, name)
 }
