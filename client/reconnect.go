@@ -11,6 +11,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 )
 
@@ -43,6 +44,24 @@ func (r retries) next() time.Duration {
 	return time.Duration(float64(r.schedule.NextBackOff()) * (0.1 + 0.9*r.jitter.Float64()))
 }
 
+// after is the wait that follows a failure: the next backoff, or more if the server asked for more. That too has
+// jitter, or all the bots that were told the same would come back together.
+func (r retries) after(failure error) time.Duration {
+	wait := r.next()
+	if asked := retryAfter(failure); asked > 0 {
+		return max(wait, asked+time.Duration(r.jitter.Int64N(int64(firstRetry))))
+	}
+	return wait
+}
+
+// retryAfter is how long a refusal asked the client to stay away.
+func retryAfter(failure error) time.Duration {
+	if refusal, ok := errors.AsType[*wire.RefusedError](failure); ok {
+		return refusal.RetryAfter
+	}
+	return 0
+}
+
 // absence is one spell of being unjoined.
 type absence struct {
 	since    time.Duration // in the server's time
@@ -51,6 +70,8 @@ type absence struct {
 	lost     bool // the bot had a connection and did not mean to give it up
 	failure  error
 	reported bool
+	// wait is what is left of the backoff before the next attempt.
+	wait time.Duration
 }
 
 func (b *Bot) run() {
@@ -85,27 +106,32 @@ func (b *Bot) run() {
 			return
 		}
 		away = absence{since: b.own.serverTime(), limit: b.options.MaxOutage, lost: end == endLost}
+		if away.lost {
+			away.wait = retry.next()
+		}
 	}
 }
 
 // rejoinUntilJoined returns nil if the bot is to end instead.
 func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *session {
-	for wait := away.lost; ; wait = true {
+	for {
 		b.state.Store(int32(StateConnecting))
 		outageAt := away.since + away.limit
-		if wait {
-			delay := retry.next()
-			if !away.reported {
-				delay = min(delay, outageAt-b.own.serverTime())
-			}
-			b.options.Sleep(b.finishing, delay)
-		}
 		if !away.reported && b.own.serverTime() >= outageAt && b.ctx.Err() == nil {
 			b.reportOutage(away, "for "+away.limit.String())
 			settle()
 		}
 		if b.finishing.Err() != nil {
-			return b.tryLast(away)
+			return b.tryLast(away, retry)
+		}
+		if away.wait > 0 {
+			// An outage is reported on time, and the wait then goes on.
+			step := away.wait
+			if !away.reported {
+				step = min(step, max(outageAt-b.own.serverTime(), shortestRetry))
+			}
+			b.backOff(b.finishing, away, step)
+			continue
 		}
 		deadline := b.own.serverTime() + b.options.RequestTimeout
 		if !away.reported {
@@ -116,13 +142,22 @@ func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *se
 		if away.first && !away.reported {
 			ctx = b.ctx
 		}
-		if s := b.attempt(ctx, deadline, away); s != nil {
+		if s := b.attempt(ctx, deadline, away, retry); s != nil {
 			return s
 		}
 	}
 }
 
-func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence) *session {
+// backOff sleeps for a part of the wait. If that is cut short, the rest is still owed.
+func (b *Bot) backOff(ctx context.Context, away *absence, part time.Duration) {
+	began := time.Now()
+	if b.options.Sleep(ctx, part); ctx.Err() != nil {
+		part = min(part, time.Since(began))
+	}
+	away.wait -= part
+}
+
+func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence, retry retries) *session {
 	limit := deadline - b.own.serverTime()
 	s, err := b.join(ctx, limit, b.options.Name, &b.own)
 	if err != nil && ctx.Err() == nil {
@@ -133,23 +168,29 @@ func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence
 		if incident, ok := errors.AsType[*reconcile.Incident](err); ok {
 			b.report(incident)
 		}
+		away.wait = retry.after(err)
 		b.emit(JoinFailed{err})
 	}
 	return s
 }
 
 // tryLast keeps a server that died shortly before the end of a run from passing, and one that only cut the
-// connection from failing.
-func (b *Bot) tryLast(away *absence) *session {
+// connection from failing. The backoff holds here too: the bot waits for its next attempt, unless the server has
+// told it to stay away for longer than any backoff.
+func (b *Bot) tryLast(away *absence, retry retries) *session {
 	if away.reported || (!away.lost && away.failure == nil) {
 		return nil
 	}
 	deadline := b.own.serverTime() + lastTry
-	for b.ctx.Err() == nil && b.own.serverTime() < deadline && !errors.Is(away.failure, errLeftInQueue) {
-		if s := b.attempt(b.ctx, deadline, away); s != nil {
+	if away.wait <= min(maxRetry, b.options.RequestTimeout) {
+		deadline += away.wait
+	}
+	for b.ctx.Err() == nil && b.own.serverTime()+away.wait < deadline && !errors.Is(away.failure, errLeftInQueue) {
+		if away.wait > 0 {
+			b.backOff(b.ctx, away, away.wait)
+		} else if s := b.attempt(b.ctx, deadline, away, retry); s != nil {
 			return s
 		}
-		b.options.Sleep(b.ctx, firstRetry)
 	}
 	// A server that takes the connection but is slow to answer has not had its time yet.
 	if b.ctx.Err() == nil && !errors.Is(away.failure, ErrTimeout) && !errors.Is(away.failure, ErrDropped) {

@@ -1,62 +1,94 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/client"
+	"example.com/trainbot/internal/network"
+	"example.com/trainbot/internal/network/link"
 	"example.com/trainbot/internal/run"
-	"example.com/trainbot/protocol"
-	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/internal/safe"
 )
+
+const maxPEMBytes = 16 << 20
 
 // networkFlags say how bots reach a server.
 type networkFlags struct {
-	ca                string
-	insecure          bool
-	headers, localIPs []string
+	ca, cert, key, credentials string
+	insecure                   bool
+	headers, localIPs, links   []string
+	// botNumber, if set, numbers the bots across workers.
+	botNumber func(index int) int
+	// config is what the flags and their files hold. They are read once, since a file may be a pipe.
+	config *network.Config
 }
 
 func (f *networkFlags) add(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.headers, "header", nil, "send `'NAME: VALUE'` with the WebSocket upgrade; it is never logged or saved. "+
+		"Here and in the URL, {bot} and {name} stand for each bot's number and name (repeatable)")
+	_ = flags.SetAnnotation("header", "secret", []string{"true"})
+	flags.StringVar(&f.credentials, "credentials", "", "a CSV `FILE` with a row for each bot; {COLUMN} in the URL or a --header stands for its value")
 	flags.StringVar(&f.ca, "ca", "", "for wss://, trust the certificates in this PEM `FILE`")
+	flags.StringVar(&f.cert, "cert", "", "for wss://, show the client certificate in this PEM `FILE`")
+	flags.StringVar(&f.key, "key", "", "the PEM `FILE` with the private key of --cert, if that file lacks it")
 	flags.BoolVar(&f.insecure, "insecure", false, "for wss://, do not check the server's certificate")
-	flags.StringArrayVar(&f.headers, "header", nil, "send `'NAME: VALUE'` with the WebSocket upgrade; it is never logged or saved (repeatable)")
-	flags.StringSliceVar(&f.localIPs, "local-ips", nil, "spread the bots over these source `addresses`, for more ports than one has")
+	flags.StringSliceVar(&f.localIPs, "local-ips", nil, "spread the bots over these source `addresses`, for more ports than one has. "+
+		"A proxy comes from HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY")
+	flags.StringArrayVar(&f.links, "net", nil, "give a share of the bots a bad link, by a `SPEC` such as 'share=10%,latency=150ms,jitter=40ms,rate=64KiB'; "+
+		"also freeze=5s/1m, cut=2m, name=NAME and the presets "+strings.Join(link.Presets(), ", ")+" (repeatable)")
 }
 
-// apply sets up the connections of a spec that has its target.
-func (f *networkFlags) apply(spec *run.Spec) (err error) {
-	var dialer wire.Dialer
-	ips, err := parseEach("--local-ips", f.localIPs, parseLocalIP)
+// apply sets up the connections of a spec that has its target, and takes the secrets out of the target's URL.
+func (f *networkFlags) apply(spec *run.Spec) error {
+	if f.config == nil {
+		config, err := f.read()
+		if err != nil {
+			return err
+		}
+		f.config = &config
+	}
+	config := *f.config
+	config.URL, config.BotNumber = spec.Target.URL, f.botNumber
+	plan, err := network.New(config)
 	if err != nil {
 		return err
 	}
-	if dialer.Header, err = parseHeaders(f.headers); err != nil {
-		return err
+	connections := plan.NewRun()
+	spec.Target.URL, spec.SourceAddresses, spec.Admit = plan.URL(), len(config.LocalIPs), connections.Admit
+	spec.Groups, spec.GroupOf = plan.Groups(), connections.GroupOf
+	spec.Behaviours, spec.Observers = append(spec.Behaviours, connections.Attach), append(spec.Observers, connections.Observe)
+	if config.TLS.GetClientCertificate != nil && !strings.HasPrefix(plan.URL(), "wss:") {
+		spec.Warnings = append(spec.Warnings, "--cert is not used, because the server's URL is not wss://")
 	}
-	if address, err := wire.ParseAddress(spec.Target.URL); err == nil && address.Encoding() == protocol.MessagePack && len(dialer.Header) > 0 {
-		return errors.New("--header is for ws:// and wss://; the game's wire has no headers")
+	return nil
+}
+
+func (f *networkFlags) read() (config network.Config, err error) {
+	if config.LocalIPs, err = parseEach("--local-ips", f.localIPs, parseLocalIP); err != nil {
+		return config, err
 	}
-	dialer.TLS, err = f.tlsConfig()
-	spec.SourceAddresses = len(ips)
-	spec.Behaviours = append(spec.Behaviours, func(index int, options *client.Options) func() {
-		dialer := dialer
-		if len(ips) > 0 {
-			dialer.LocalIP = ips[index%len(ips)]
+	if config.Header, err = parseHeaders(f.headers); err != nil {
+		return config, err
+	}
+	if config.Links, err = link.ParseSpecs(f.links); err != nil {
+		return config, fmt.Errorf("--net: %w", err)
+	}
+	if f.credentials != "" {
+		if config.Credentials, err = network.ReadFile(f.credentials); err != nil {
+			return config, err
 		}
-		options.Dial = dialer.Dial
-		return nil
-	})
-	return err
+	}
+	config.TLS = &tls.Config{InsecureSkipVerify: f.insecure}
+	return config, cmp.Or(f.readRoots(config.TLS), f.readCertificate(config.TLS))
 }
 
 func parseLocalIP(text string) (net.IP, error) {
@@ -86,17 +118,57 @@ func parseHeaders(texts []string) (http.Header, error) {
 	return header, nil
 }
 
-func (f *networkFlags) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: f.insecure}
+// readPEM reads the file that a flag names.
+func readPEM(flag, path string) ([]byte, error) {
+	if strings.Contains(path, "-----BEGIN") {
+		return nil, fmt.Errorf("%s takes the path of a file, not its content", flag) // which an error would repeat
+	}
+	text, err := safe.ReadText(safe.Disk{}, path, maxPEMBytes)
+	if _, binary := errors.AsType[*safe.EncodingError](err); binary || (err == nil && !strings.Contains(text, "-----BEGIN")) {
+		return nil, fmt.Errorf("%s: %s is not a PEM file; openssl converts DER and PKCS #12", flag, path)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return []byte(text), nil
+}
+
+func (f *networkFlags) readRoots(config *tls.Config) error {
 	if f.ca == "" {
-		return config, nil
+		return nil
 	}
-	certificates, err := os.ReadFile(f.ca)
+	certificates, err := readPEM("--ca", f.ca)
+	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(certificates) {
+		return fmt.Errorf("--ca: %s has no PEM certificate", f.ca)
+	}
+	return err
+}
+
+var encryptedKey = regexp.MustCompile(`(?m)^(-----BEGIN |Proc-Type: 4,)ENCRYPTED`)
+
+func (f *networkFlags) readCertificate(config *tls.Config) error {
+	if f.cert == "" && f.key != "" {
+		return errors.New("--key needs --cert")
+	} else if f.cert == "" {
+		return nil
+	}
+	chain, err := readPEM("--cert", f.cert)
+	key := chain
+	if err == nil && f.key != "" {
+		key, err = readPEM("--key", f.key)
+	}
+	switch {
+	case err != nil:
+		return err
+	case f.key == "" && !strings.Contains(string(key), "PRIVATE KEY-----"):
+		return fmt.Errorf("--cert: %s has no private key, so it needs --key", f.cert)
+	case encryptedKey.Match(key):
+		return fmt.Errorf("--key: the key in %s has a passphrase; openssl pkey writes a copy without one", cmp.Or(f.key, f.cert))
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
 	if err != nil {
-		return nil, fmt.Errorf("--ca: %w", err)
+		return fmt.Errorf("--cert and --key: %w", err)
 	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(certificates) {
-		return nil, fmt.Errorf("--ca: %s has no PEM certificate", f.ca)
-	}
-	return config, nil
+	// Certificates would show it only to a server that names its issuer, and any other would say that none was sent.
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil }
+	return nil
 }

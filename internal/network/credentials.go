@@ -202,16 +202,3 @@ func (c *credentials) newRow(cells []string, width int, places []int) credential
 	}
 	return row
 }
-
-// check reports whether there is a good row for each of so many bots.
-func (c *credentials) check(bots int) error {
-	for _, row := range c.rows[:min(bots, len(c.rows))] {
-		if row.fault != nil {
-			return row.fault
-		}
-	}
-	if bots > len(c.rows) {
-		return fmt.Errorf("%s has too few rows: %d below its header, and the run needs %d, one for each bot", c.path, len(c.rows), bots)
-	}
-	return nil
-}

@@ -35,6 +35,9 @@ type Config struct {
 	// LocalIPs are source addresses, which the bots take in turn.
 	LocalIPs []net.IP
 	Links    []link.Spec
+	// BotNumber, if set, gives the number of the bot at an index, for bots that are numbered across processes. The
+	// number is {bot}, and picks the row of credentials.
+	BotNumber func(index int) int
 	// Lookup resolves a name. Nil means the system's resolver.
 	Lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
@@ -68,7 +71,10 @@ func New(config Config) (*Plan, error) {
 			return nil, fmt.Errorf("nothing fills {%s}: without --credentials there are only {bot} and {name}", key)
 		}
 	}
-	if err := p.check(1); err != nil {
+	if p.credentials != nil && len(p.credentials.rows) == 0 {
+		return nil, fmt.Errorf("--credentials: %s has no row below its header", p.credentials.path)
+	}
+	if err := p.checkRow(0); err != nil {
 		return nil, err
 	}
 	return p, p.checkTarget()
@@ -135,14 +141,39 @@ func (p *Plan) checkTarget() error {
 // placeholders. Bots are started with it, and the real one is put in as they dial. It is empty if the Config had none.
 func (p *Plan) URL() string { return p.shownURL }
 
-// check reports whether there are credentials for so many bots.
-func (p *Plan) check(bots int) error {
-	if p.credentials != nil {
-		if err := p.credentials.check(bots); err != nil {
-			return fmt.Errorf("--credentials: %w", err)
-		}
+// checkRow reports whether there are credentials for the bot with that number.
+func (p *Plan) checkRow(number int) error {
+	switch c := p.credentials; {
+	case c == nil:
+	case number >= len(c.rows):
+		return fmt.Errorf("--credentials: %s has too few rows: %d below its header, and the run needs %d, one for each bot", c.path, len(c.rows), number+1)
+	case c.rows[number].fault != nil:
+		return fmt.Errorf("--credentials: %w", c.rows[number].fault)
 	}
 	return nil
+}
+
+// check reports whether there are credentials for so many bots.
+func (p *Plan) check(bots int) error {
+	if p.credentials == nil {
+		return nil
+	}
+	highest := 0
+	for index := range bots {
+		if number := p.number(index); number < len(p.credentials.rows) && p.credentials.rows[number].fault != nil {
+			return p.checkRow(number)
+		} else if number > highest {
+			highest = number
+		}
+	}
+	return p.checkRow(highest)
+}
+
+func (p *Plan) number(index int) int {
+	if p.config.BotNumber != nil {
+		return p.config.BotNumber(index)
+	}
+	return index
 }
 
 // Groups names the impaired groups.

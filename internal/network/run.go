@@ -41,19 +41,16 @@ func (p *Plan) NewRun() *Run {
 func (r *Run) Admit(bots int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if bots <= r.admitted {
-		return nil
-	}
 	err := r.plan.check(bots)
 	if err == nil {
-		r.admitted = bots
+		r.admitted = max(r.admitted, bots)
 	}
 	return err
 }
 
 // Attach makes a bot connect as the plan says, and counts its connections. Admit must have let its index in.
 func (r *Run) Attach(index int, options *client.Options) (ended func()) {
-	b := &botNetwork{run: r, identity: r.plan.identity(index, options.Name), options: options}
+	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(index), options.Name), options: options}
 	if b.spec = link.Assign(r.plan.config.Links, options.Seed, index); b.spec != nil {
 		allowFor(*b.spec, options)
 		r.mu.Lock()
@@ -87,11 +84,12 @@ func (r *Run) Observe(result *observe.Result) {
 }
 
 // witness is who the witness connects as, when that bot asks for it. A gateway may allow a token one connection at a
-// time, so it takes a spare row of credentials if there is one.
+// time, so it takes a spare row of credentials if there is one. Where bots are numbered across processes, none is known
+// to be spare.
 func (r *Run) witness(name string, asker identity) identity {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.plan.check(r.admitted+1) != nil {
+	if r.plan.config.BotNumber != nil || r.plan.checkRow(r.admitted) != nil {
 		return asker
 	}
 	return r.plan.identity(r.admitted, name)

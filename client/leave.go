@@ -1,0 +1,42 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+)
+
+const (
+	// A bot waits this long for the server to close its side: longer if it may come back under the same identity.
+	leaveWait, lastLeaveWait = time.Second, 200 * time.Millisecond
+	// afterLeaving is one tick, at whose end a server deals with those who have gone.
+	afterLeaving = time.Second / protocol.TicksPerSecond
+)
+
+// leave ends an open connection in good order: with a close frame, or by half-closing on the game's wire. For a bot
+// that may come back it returns only once the server can have seen it go, or its own identity would be refused.
+func (s *session) leave(mayReturn bool) {
+	leaver, ok := s.conn.(wire.Leaver)
+	if !ok {
+		_ = s.conn.Close()
+		return
+	}
+	if !mayReturn {
+		leaver.Leave(lastLeaveWait)
+		return
+	}
+	s.own.hold(true)
+	defer s.own.hold(false)
+	defer context.AfterFunc(s.bot.ctx, func() { _ = s.conn.Close() })()
+	leaver.Leave(leaveWait)
+	sleep(s.bot.ctx, afterLeaving)
+}
+
+// interrupt ends a session from outside, when the bot is closed.
+func (s *session) interrupt() {
+	if s.link.endCalls(context.Canceled) {
+		s.leave(false)
+	}
+}
