@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/network/attempt"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -107,14 +108,18 @@ func ticksAfter(tick, ticks uint32) uint32 {
 	return uint32(min(uint64(tick)+uint64(ticks), math.MaxUint32))
 }
 
-func (s *session) dial(ctx context.Context) (wire.Conn, error) {
+func (s *session) dial(ctx context.Context, name string) (wire.Conn, error) {
 	b, asked := s.bot, time.Now()
 	if !s.awaitDialTurn(ctx) {
 		return nil, ctx.Err()
 	}
-	defer func() { <-b.options.Group.dials }()
+	try := attempt.Attempt{Hold: s.own.hold, Finishing: b.finishing.Done(), EndTurn: sync.OnceFunc(func() { <-b.options.Group.dials })}
+	defer try.EndTurn()
+	if name != b.options.Name {
+		try.Witness = name
+	}
 	s.greeting.queued = time.Since(asked)
-	return b.options.Dial(ctx, b.address)
+	return b.options.Dial(attempt.With(ctx, try), b.address)
 }
 
 func (s *session) awaitDialTurn(ctx context.Context) bool {

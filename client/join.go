@@ -45,7 +45,7 @@ func (b *Bot) join(ctx context.Context, limit time.Duration, name string, own *o
 			cancel(errLeftInQueue)
 		}
 	})()
-	conn, err := s.dial(ctx)
+	conn, err := s.dial(ctx, name)
 	if err == nil {
 		s.attach(conn)
 		interrupt := context.AfterFunc(ctx, func() { s.link.close(context.Cause(ctx)) })

@@ -234,18 +234,23 @@ func decodeReply(envelope protocol.Envelope, into protocol.Message) error {
 
 // close ends the connection and every call on it.
 func (l *link) close(cause error) {
+	if l.endCalls(cause) {
+		_ = l.conn.Close()
+	}
+}
+
+// endCalls ends every call, and lets no other be made. Its first caller gets true, and has to close the connection.
+func (l *link) endCalls(cause error) bool {
 	l.mu.Lock()
 	pending, first := l.pending, l.cause == nil
 	if l.pending = nil; first {
 		l.cause = cause
 	}
 	l.mu.Unlock()
-	if first {
-		_ = l.conn.Close()
-	}
 	for _, call := range pending {
 		l.end(call, ErrNotJoined)
 	}
+	return first
 }
 
 // closedBy returns the first cause that close was given.

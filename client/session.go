@@ -169,7 +169,7 @@ func (s *session) follow() ending {
 	b := s.bot
 	s.watchdog.start(b.options.StallAfter, b.silent, s.link)
 	defer func() { b.silent = s.watchdog.stop() }()
-	defer context.AfterFunc(b.ctx, func() { s.link.close(context.Canceled) })()
+	defer context.AfterFunc(b.ctx, s.interrupt)()
 	end := s.review(false)
 	for end == goOn {
 		newest := b.replica.NewestTick()
@@ -193,8 +193,10 @@ func (s *session) follow() ending {
 		end = s.review(advanced)
 	}
 	b.link.Store(nil)
-	s.link.close(ErrNotJoined)
-	b.emit(Disconnected{s.lost})
+	open := s.link.endCalls(ErrNotJoined)
+	if b.emit(Disconnected{s.lost}); open {
+		s.leave(end != endBot)
+	}
 	return end
 }
 

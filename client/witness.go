@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -32,7 +34,7 @@ func (s *session) askWitness() (reconcile.Snapshot, error) {
 	case <-b.ctx.Done():
 		return reconcile.Snapshot{}, b.ctx.Err()
 	}
-	sharedFailure := w.err != nil && w.ended.After(asked) && !errors.Is(w.err, context.Canceled)
+	sharedFailure := w.err != nil && w.ended.Add(retryAfter(w.err)).After(asked) && !errors.Is(w.err, context.Canceled)
 	stillGood := w.err == nil && w.ended.After(s.started) && w.snapshot.Watermark() >= b.replica.Applied()
 	if !sharedFailure && !stillGood {
 		w.snapshot, w.err = b.fetchAsWitness(w.name)
@@ -44,11 +46,11 @@ func (s *session) askWitness() (reconcile.Snapshot, error) {
 func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
 	own := &ownTime{paused: b.options.Paused} // the bot's own stands still meanwhile
 	deadline := own.serverTime() + b.options.RequestTimeout
-	for {
+	for retry := newRetries(b.options.Seed, name, backoff.SystemClock); ; {
 		s, err := b.join(b.ctx, deadline-own.serverTime(), name, own)
 		switch {
 		case err == nil:
-			s.link.close(ErrNotJoined)
+			s.leave(false)
 			return s.greeting.snapshot, nil
 		case b.ctx.Err() != nil:
 			return reconcile.Snapshot{}, context.Canceled
@@ -56,7 +58,7 @@ func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
 			return reconcile.Snapshot{}, err
 		}
 		// The server has yet to notice that the last witness connection closed.
-		b.options.Sleep(b.ctx, firstRetry)
+		b.options.Sleep(b.ctx, min(retry.next(), deadline-own.serverTime()))
 	}
 }
 

@@ -56,7 +56,8 @@ func (f *serverFlags) apply(spec *run.Spec, realtime bool) (err error) {
 		}
 		return nil
 	}
-	if target.Wire = f.wire; realtime || changed("tps") {
+	// An impaired link goes by the wall clock, so the server must too.
+	if target.Wire = f.wire; realtime || changed("tps") || len(spec.Groups) > 0 {
 		target.TPS = f.tps
 	}
 	target.Server, err = f.config(spec.Bot.Seed, spec.Scenario)

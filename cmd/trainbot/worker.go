@@ -13,6 +13,7 @@ import (
 
 	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/network"
 	"example.com/trainbot/internal/report/live"
 	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/run/locust"
@@ -40,6 +41,9 @@ one bot. The master hands over the scenario, the train data and the seed.`,
 				return err
 			}
 			_, configErr := bot.spec("")
+			if errors.Is(configErr, network.ErrCredentialsUnused) {
+				configErr = nil // the master's URL may use them
+			}
 			if worker.Master, err = masterAddress(args); err != nil || configErr != nil {
 				return cmp.Or(err, configErr)
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/trainbot/internal/observe/connections"
 	"example.com/trainbot/internal/observe/host"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/protocol"
@@ -40,6 +41,7 @@ type Result struct {
 	Coverage *Coverage
 	// Groups is set if some bots were on an impaired link. The unimpaired ones are then the group Unimpaired.
 	Groups   map[string]Group
+	Network  connections.Counts
 	Requests Requests
 	// Unserved is how long, at the end, no bot had been given a tick.
 	Unserved time.Duration
@@ -176,6 +178,7 @@ func (r *Result) Add(later Result) {
 	r.Incidents, r.Scenarios = append(r.Incidents, later.Incidents...), append(r.Scenarios, later.Scenarios...)
 	r.Faults, r.UnfiredFaults = append(r.Faults, later.Faults...), append(r.UnfiredFaults, later.UnfiredFaults...)
 	r.Away, r.AwayOmitted = append(r.Away, later.Away...), r.AwayOmitted+later.AwayOmitted
+	r.Network = r.Network.Plus(later.Network)
 	r.Self.Merge(later.Self)
 	for kind, n := range later.Omitted {
 		if r.Omitted == nil {

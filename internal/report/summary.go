@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/observe/connections"
 	"example.com/trainbot/internal/observe/host"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/verdict"
@@ -59,6 +60,7 @@ type Summary struct {
 
 	Metrics    map[string]metrics.Stat  `json:"metrics"`
 	Groups     map[string]observe.Group `json:"groups,omitempty"`
+	Network    connections.Counts       `json:"network,omitzero"`
 	Thresholds []metrics.Outcome        `json:"thresholds"`
 	Capacity   *observe.Capacity        `json:"capacity,omitempty"`
 	Scenarios  []observe.Scenario       `json:"scenarios,omitempty"`
@@ -88,7 +90,7 @@ func New(command string, r observe.Result) *Summary {
 		Metrics: r.Metrics, Thresholds: list(r.Thresholds), Capacity: r.Capacity, Scenarios: r.Scenarios, Faults: r.Faults,
 		Trainbot: r.Self, Warnings: list(r.Warnings), Variation: r.Variation, result: r,
 		Running: r.Running, CutShort: r.CutShort, Coverage: r.Coverage, NotChecked: notChecked(&r),
-		Restarts: r.Restarts, Replicas: r.Replicas, Requests: r.Requests, Groups: r.Groups, PlayerLoad: r.PlayerLoad,
+		Restarts: r.Restarts, Replicas: r.Replicas, Requests: r.Requests, Groups: r.Groups, PlayerLoad: r.PlayerLoad, Network: r.Network,
 	}
 	if s.Metrics == nil {
 		s.Metrics = map[string]metrics.Stat{}

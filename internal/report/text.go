@@ -34,6 +34,7 @@ func (s *Summary) facts() []fact {
 	for _, name := range slices.Sorted(maps.Keys(s.Groups)) {
 		facts = append(facts, fact{"group", describeGroup(name, s.Groups[name])})
 	}
+	facts = append(facts, networkFacts(s.Network)...)
 	if s.Resyncs+s.Reconnects > 0 || len(s.ServerAway) > 0 {
 		recovery := Plural(s.Resyncs, "resync") + ", " + Plural(s.Reconnects, "reconnect")
 		if away := len(s.ServerAway) + s.AwayOmitted; away > 0 {

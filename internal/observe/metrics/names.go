@@ -27,6 +27,7 @@ const (
 // The classes of Errors.
 const (
 	ClassRefused        = "refused"
+	ClassHTTP           = "http"
 	ClassRejected       = "rejected"
 	ClassJoinTimeout    = "join_timeout"
 	ClassConnectionLost = "connection_lost"
@@ -51,7 +52,7 @@ var labels = map[string][]string{
 		completeResearch mapObjectInfo getWorldData playerInvRequest getGameUnlockState mapData getChallengeInfo getPlayedSkitIds
 		getResearchInfo`),
 	Errors: {
-		ClassRefused, ClassRejected, ClassJoinTimeout, ClassConnectionLost, ClassProtocol, ClassRequestTimeout,
+		ClassRefused, ClassHTTP, ClassRejected, ClassJoinTimeout, ClassConnectionLost, ClassProtocol, ClassRequestTimeout,
 		ClassRequestRefused, ClassBadReply, ClassDescriptors, ClassPorts, ClassOther,
 	},
 }

@@ -9,6 +9,7 @@ import (
 	"example.com/trainbot/internal/observe/incidents"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 )
 
@@ -115,11 +116,14 @@ func (m *member) onJoinFailed(err error) {
 
 func classOf(joinFailure error) string {
 	_, rejected := errors.AsType[protocol.Rejection](joinFailure)
+	_, answered := errors.AsType[*wire.RefusedError](joinFailure)
 	switch lack := host.Lack(joinFailure); {
 	case lack != "":
 		return lack
 	case host.Refused(joinFailure):
 		return metrics.ClassRefused
+	case answered:
+		return metrics.ClassHTTP
 	case rejected:
 		return metrics.ClassRejected
 	case errors.Is(joinFailure, client.ErrTimeout):
