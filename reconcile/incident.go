@@ -75,6 +75,9 @@ func (i *Incident) Error() string {
 type Others struct {
 	// Verified is set if a replica that started from an earlier snapshot verified the first bad tick.
 	Verified bool `json:"verified,omitempty"`
+	// SnapshotRight is set if the bot's snapshot is known not to be at fault: a replica that started earlier failed at
+	// the same hash, or the difference from that snapshot has been explained.
+	SnapshotRight bool `json:"snapshot_right,omitempty"`
 	// Received lists the events, among those that the bot was missing, which another bot received.
 	Received []Touch `json:"received,omitempty"`
 	// AlsoMissed is set if another bot was missing the same id.

@@ -4,6 +4,7 @@ package cause
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/trainbot/protocol"
 )
@@ -41,9 +42,17 @@ type Cause struct {
 	Evidence string `json:"evidence,omitempty"`
 	// Rule names a mistake that the server makes every time, such as a formula. It is empty for a single event.
 	Rule string `json:"rule,omitempty"`
+	// AlsoFits lists the first few other explanations of the same kind that fit about as well.
+	AlsoFits []string `json:"also_fits,omitempty"`
 
+	// Also holds the further mistakes that were made before the bot took a new snapshot. Each is an incident of its own.
+	Also []*Cause `json:"-"`
 	// Server is the server's side of the first few trains that differ, as the explanation simulates it.
 	Server []ServerState `json:"-"`
+
+	// rules are all those that fit, or that could not be tested, and rivals counts the explanations that fit about as well.
+	rules  []string
+	rivals int
 }
 
 // ServerState is the server's state of some trains at the end of a tick. A listed train that has no RailPosition does
@@ -58,18 +67,33 @@ func (c *Cause) Known() bool { return c != nil && c.Kind != Unknown }
 
 func (c *Cause) String() string { return fmt.Sprintf("%s: %s", c.Kind, c.Text) }
 
-// Same reports whether two causes, found in one run, are one mistake: the same rule, or the same event at the same
-// tick. An unknown cause is never the same as another.
+// Same reports whether two causes, found in one run, are one mistake: a rule that fits both, or the same event at the
+// same tick. Two unknown causes are never the same.
 func (c *Cause) Same(other *Cause) bool {
-	if !c.Alike(other) {
+	if c == nil || other == nil {
 		return false
 	}
-	if c.Rule != "" {
+	if c.fits(other) || other.fits(c) {
 		return true
 	}
 	first, last := c.span()
 	otherFirst, otherLast := other.span()
-	return first <= otherLast && otherFirst <= last && equal(c.Train, other.Train) && equal(c.Node, other.Node)
+	return c.Alike(other) && first <= otherLast && otherFirst <= last && equal(c.Train, other.Train) && equal(c.Node, other.Node)
+}
+
+// fits reports whether the rule that another cause names could be behind this one.
+func (c *Cause) fits(other *Cause) bool {
+	return other.Rule != "" && (c.Rule == other.Rule || slices.Contains(c.rules, other.Rule))
+}
+
+// Clearer reports whether c says more than another cause that is the Same.
+func (c *Cause) Clearer(other *Cause) bool {
+	if c.Known() != other.Known() || !c.Known() {
+		return c.Known()
+	}
+	first, last := c.span()
+	otherFirst, otherLast := other.span()
+	return c.rivals < other.rivals || (c.Rule != "" && other.Rule == "") || (c.Rule == "" && last-first < otherLast-otherFirst)
 }
 
 // Alike reports whether two causes are the same sort of mistake, whichever tick and train it hit. Use it to compare

@@ -1,0 +1,159 @@
+package cause
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/trainbot/protocol"
+)
+
+// nearbyDiffs is what a server sent for one train in a tick, and in the ticks on either side.
+type nearbyDiffs struct {
+	previous, now, next protocol.Diff
+	// listed is set if this tick's bundle names the train.
+	listed bool
+	train  *train
+}
+
+// diffRule says what the server really did before and after a tick's step, given the diffs that it sent.
+type diffRule func(nearbyDiffs) (before, after protocol.Diff)
+
+var noDiff = protocol.Diff{ApproachingNodeID: protocol.NoNode}
+
+// diffAt returns a train's diff at a point, which may be -1.
+func (l *timeline) diffAt(point, index int) (diff protocol.Diff, listed bool) {
+	if point >= 0 {
+		var room [2]protocol.Diff
+		if all := l.entries[point].diffs(index, room[:0]); len(all) > 0 {
+			diff = all[0]
+			diff.TrainID = protocol.GUID{}
+			return diff, true
+		}
+	}
+	return noDiff, false
+}
+
+func (r *run) diffsAround(t *train, index int) nearbyDiffs {
+	d := nearbyDiffs{train: t, previous: noDiff}
+	if previous := r.stepNear(r.point, -1); previous >= r.h.from || r.h.from <= r.stepNear(r.good-1, 1) {
+		d.previous, _ = r.diffAt(previous, index)
+	}
+	d.now, d.listed = r.diffAt(r.point, index)
+	d.next, _ = r.diffAt(r.stepNear(r.point, 1), index)
+	return d
+}
+
+// diffPart is one thing that a diff can say.
+type diffPart struct {
+	name, field string
+	// copy gives one diff this part of another.
+	copy func(to *protocol.Diff, from protocol.Diff)
+}
+
+var diffParts = []diffPart{
+	{"diff", "", func(to *protocol.Diff, from protocol.Diff) { *to = from }},
+	{"mascon change", "mascon", func(to *protocol.Diff, from protocol.Diff) { to.MasconLevelDiff = from.MasconLevelDiff }},
+	{"reversal", "", func(to *protocol.Diff, from protocol.Diff) { to.IsReversedThisTick = from.IsReversedThisTick }},
+	{"approaching node", "", func(to *protocol.Diff, from protocol.Diff) { to.ApproachingNodeID = from.ApproachingNodeID }},
+	{"docking flag", "", func(to *protocol.Diff, from protocol.Diff) { to.IsNowDockingSpeedZero = from.IsNowDockingSpeedZero }},
+	{"branch index change", "branch_index", func(to *protocol.Diff, from protocol.Diff) {
+		to.ManualBranchSelectionIndexDiff = from.ManualBranchSelectionIndexDiff
+	}},
+}
+
+func (p diffPart) with(diff, from protocol.Diff) protocol.Diff {
+	p.copy(&diff, from)
+	return diff
+}
+
+type diffVariant struct {
+	rule, field, text string
+	cost              float64
+	// looksAhead is set if a tick needs the next tick's bundle.
+	looksAhead bool
+	read       diffRule
+}
+
+func diffTimings() (all []diffVariant) {
+	for i, p := range diffParts {
+		cost := 4 + float64(min(i, 1))
+		all = append(all,
+			diffVariant{"diffs applied after the step", p.field, fmt.Sprintf("the server applies each %s after the tick's step, and clients apply it before", p.name), cost, false,
+				func(d nearbyDiffs) (_, _ protocol.Diff) { return p.with(d.now, noDiff), p.with(noDiff, d.now) }},
+			diffVariant{"diffs sent late", p.field, fmt.Sprintf("the server sends each %s one tick after it has applied it; it belongs in the bundle of the same tick", p.name), cost, true,
+				func(d nearbyDiffs) (_, _ protocol.Diff) { return p.with(d.now, d.next), noDiff }},
+			diffVariant{"diffs sent early", p.field, fmt.Sprintf("the server sends each %s one tick before it applies it; it belongs in the bundle of the same tick", p.name), cost + 1, false,
+				func(d nearbyDiffs) (_, _ protocol.Diff) { return p.with(d.now, d.previous), noDiff }},
+			diffVariant{"diffs not applied", p.field, fmt.Sprintf("the server sends each %s, but does not apply it to its own train", p.name), cost + 3, false,
+				func(d nearbyDiffs) (_, _ protocol.Diff) { return p.with(d.now, noDiff), noDiff }})
+	}
+	return all
+}
+
+func diffMeanings() (all []diffVariant) {
+	add := func(rule, field, text string, read func(*protocol.Diff, *train)) {
+		all = append(all, diffVariant{rule, field, text, 4, false, func(d nearbyDiffs) (_, _ protocol.Diff) {
+			if d.listed {
+				read(&d.now, d.train)
+			}
+			return d.now, noDiff
+		}})
+	}
+	for _, n := range []struct {
+		key, field string
+		of         func(*protocol.Diff, *train) (sent *int32, current int32)
+	}{
+		{"MasconLevelDiff", "mascon", func(d *protocol.Diff, t *train) (*int32, int32) { return &d.MasconLevelDiff, t.mascon }},
+		{"ManualBranchSelectionIndexDiff", "branch_index", func(d *protocol.Diff, t *train) (*int32, int32) { return &d.ManualBranchSelectionIndexDiff, t.branch }},
+	} {
+		meaning := func(text string, change func(sent, current int32) int32) {
+			add("the meaning of "+n.key, n.field, "the server puts "+text+" in "+n.key+", where clients expect the new value minus the old", func(d *protocol.Diff, t *train) {
+				sent, current := n.of(d, t)
+				*sent = change(*sent, current)
+			})
+		}
+		meaning("the new value", func(sent, current int32) int32 { return sent - current })
+		meaning("the new value", func(sent, current int32) int32 {
+			if sent == 0 {
+				return 0
+			}
+			return sent - current
+		})
+		meaning("the old value minus the new", func(sent, _ int32) int32 { return -sent })
+		meaning("twice the change", func(sent, _ int32) int32 { return sent / 2 })
+	}
+	const approaching = "the meaning of ApproachingNodeIdDiff"
+	add(approaching, "", "the server puts a difference of node ids in ApproachingNodeIdDiff, where clients expect the node's own id", func(d *protocol.Diff, t *train) {
+		if d.ApproachingNodeID != protocol.NoNode && t.target != nil {
+			d.ApproachingNodeID += t.target.ID
+		}
+	})
+	add(approaching, "", "the server puts 0 in ApproachingNodeIdDiff for no change, where clients expect -1", func(d *protocol.Diff, _ *train) {
+		if d.ApproachingNodeID == 0 {
+			d.ApproachingNodeID = protocol.NoNode
+		}
+	})
+	add(approaching, "", "the server puts the opposite node's id in ApproachingNodeIdDiff", func(d *protocol.Diff, _ *train) {
+		if d.ApproachingNodeID != protocol.NoNode {
+			d.ApproachingNodeID ^= 1
+		}
+	})
+	add("the order of a diff's keys", "", "the server has IsNowDockingSpeedZero and IsReversedThisTick in each other's place", func(d *protocol.Diff, _ *train) {
+		d.IsNowDockingSpeedZero, d.IsReversedThisTick = d.IsReversedThisTick, d.IsNowDockingSpeedZero
+	})
+	add("the order of a diff's keys", "", "the server has MasconLevelDiff and ManualBranchSelectionIndexDiff in each other's place", func(d *protocol.Diff, _ *train) {
+		d.MasconLevelDiff, d.ManualBranchSelectionIndexDiff = d.ManualBranchSelectionIndexDiff, d.MasconLevelDiff
+	})
+	return all
+}
+
+func (s *search) tryDiffRules() {
+	quick := s.quickTest()
+	for _, variant := range slices.Concat(diffMeanings(), diffTimings()) {
+		e := explanation{hypothesis: hypothesis{diffs: variant.read}, cost: variant.cost, claims: rule(Diff, variant.rule, variant.text)}
+		if e.claims[0].field = variant.field; variant.looksAhead && s.stepNear(s.end-1, 1) < 0 {
+			e.unseen = allFields // the snapshot is from a tick whose diffs were still to come
+		}
+		s.considerRule(e, quick)
+	}
+}

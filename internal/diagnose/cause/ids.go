@@ -1,0 +1,124 @@
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"example.com/trainbot/buffer"
+	"example.com/trainbot/protocol"
+)
+
+// news returns the arrivals that the start does not include, without those that came twice.
+func (s *start) news() (events []protocol.Ordered) {
+	seen := map[buffer.TickUnifiedID][]protocol.Ordered{}
+	for _, event := range s.arrivals {
+		id := idOf(event)
+		if id > s.id && !slices.ContainsFunc(seen[id], func(other protocol.Ordered) bool { return reflect.DeepEqual(event, other) }) {
+			events, seen[id] = append(events, event), append(seen[id][:min(len(seen[id]), 3)], event)
+		}
+	}
+	return events
+}
+
+// inOrder lays events out as they are listed, whatever their ids.
+func (s *start) inOrder(events []protocol.Ordered) (entries []entry) {
+	for _, event := range events {
+		if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick > s.id.Tick() {
+			entries = append(entries, entry{id: hashID(bundle), event: event, isHash: true})
+		}
+		entries = append(entries, entry{id: idOf(event), event: event})
+	}
+	return entries
+}
+
+func sortedByID(events []protocol.Ordered) []protocol.Ordered {
+	return slices.SortedStableFunc(slices.Values(events), func(a, b protocol.Ordered) int { return cmp.Compare(idOf(a), idOf(b)) })
+}
+
+// misnumbering is an entry that does not have the id after the one before it.
+type misnumbering struct {
+	entry
+	want buffer.TickUnifiedID
+}
+
+func (s *start) misnumberings(entries []entry) (all []misnumbering) {
+	want := s.id + 1
+	for _, e := range entries {
+		if e.id != want {
+			all = append(all, misnumbering{e, want})
+		}
+		switch {
+		case e.isHash:
+			want = buffer.NewTickUnifiedID(e.id.Tick()+1, 1)
+		case e.id.Tick() == want.Tick() || e.step != nil:
+			want = e.id + 1
+		}
+	}
+	return all
+}
+
+func (e entry) sort() string {
+	if _, isBundle := e.event.(*protocol.TickDiffBundle); !isBundle {
+		return strings.TrimPrefix(e.event.Tag(), "va:event:")
+	} else if e.isHash {
+		return "hash"
+	}
+	return "diffs"
+}
+
+func (m misnumbering) String() string {
+	what := "a " + m.sort() + " event"
+	if m.isHash || m.sort() == "diffs" {
+		what = fmt.Sprintf("the %s of tick %d", m.sort(), m.id.Tick())
+	}
+	return fmt.Sprintf("%s the id %s where the next id is %s", what, m.id, m.want)
+}
+
+// idsCause words the misnumberings of a stream that is right in every other way.
+func idsCause(wrong []misnumbering, evidence string) *Cause {
+	const recurring = 3
+	first := wrong[0]
+	cause := &Cause{Kind: IDs, Tick: new(first.want.Tick()), Evidence: evidence}
+	var examples, sorts []string
+	for _, m := range wrong {
+		alike := 0
+		for _, other := range wrong[:min(len(wrong), 64)] {
+			alike += unless(other.sort() != m.sort())
+		}
+		if alike >= recurring && !slices.Contains(sorts, m.sort()) && (m.sort() == first.sort() || len(sorts) > 0) {
+			examples, sorts = append(examples, m.String()), append(sorts, m.sort())
+		}
+	}
+	switch {
+	case len(sorts) > 0:
+		cause.Rule = "the ids of " + strings.Join(slices.Sorted(slices.Values(sorts)), " and ")
+		cause.Text = fmt.Sprintf("tick after tick, the server gives %s; ids start at 1 in each tick, and the hash takes the tick's last",
+			strings.Join(firstFew(examples), ", and "))
+	case first.id.Tick() == first.want.Tick() && first.id > first.want && !slices.ContainsFunc(wrong, func(m misnumbering) bool { return m.id == first.want }):
+		cause.Text = fmt.Sprintf("the server used up the id %s without sending an event for it, and gave %s", first.want, first)
+	case first.id.Tick() == first.want.Tick() && first.id < first.want:
+		cause.Text = fmt.Sprintf("the server used an id twice: it gave %s", first)
+	default:
+		cause.Text = fmt.Sprintf("the server gave %s", first)
+	}
+	return cause
+}
+
+// reorderedCause is for a mismatch that goes away if events are applied in the order in which they came. Their ids
+// then had one of them dropped, or applied at the wrong time.
+func (s *search) reorderedCause() *Cause {
+	entries := s.inOrder(s.news())
+	wrong := s.misnumberings(entries)
+	if len(wrong) == 0 {
+		return nil
+	}
+	other := newSearch(newTimeline(s.start, entries, s.incident.Evidence.Reference), s.incident, s.data)
+	if !other.agrees() || len(other.checks) <= s.firstBad {
+		return nil
+	}
+	other.firstBad = s.firstBad
+	return idsCause(wrong, "applying the events in the order in which they came, whatever their ids, "+other.reproduced(new(explanation)))
+}
