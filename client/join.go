@@ -78,7 +78,9 @@ func (s *session) shakeHands(name string) error {
 			if own {
 				s.link.traceReceived(envelope.Tag(), envelope, size, s.arrival)
 			}
-			err = g.take(envelope, size)
+			if err = g.take(envelope, size); err != nil && envelope.Event == nil {
+				s.traceRefused(envelope.Frame(), err)
+			}
 		}
 		if errors.Is(err, wire.ErrBadFrame) {
 			return unjoinedIncident(err)
@@ -91,6 +93,9 @@ func (s *session) shakeHands(name string) error {
 	}
 	var err error
 	if s.data, err = s.bot.trainData(g.trainData); err != nil {
+		if g.trainData != nil {
+			s.traceRefused(s.encoding.EncodeEvent(g.trainData), badFrame{err})
+		}
 		return unjoinedIncident(err)
 	}
 	return nil

@@ -71,9 +71,13 @@ func (badFrame) Is(target error) bool { return target == wire.ErrBadFrame }
 func (s *session) read() (protocol.Envelope, int, error) {
 	frame, err := s.conn.ReadFrame()
 	if err != nil {
+		s.traceRefused(nil, err)
 		return protocol.Envelope{}, 0, err
 	}
 	envelope, err := s.decode(frame)
+	if err != nil {
+		s.traceRefused(frame, err)
+	}
 	return envelope, len(frame), err
 }
 
@@ -179,6 +183,7 @@ func (s *session) follow() ending {
 			err = s.handleFrame(frame)
 		}
 		if err != nil {
+			s.traceRefused(frame, err)
 			end = s.broken(err)
 			break
 		}

@@ -1,9 +1,11 @@
 package client
 
 import (
+	"errors"
 	"time"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
@@ -20,6 +22,9 @@ type Trace struct {
 	// Exchanged sees each request as it is written and each reply as it is read, and so the handshake and the events
 	// that come in answer to it. With the events of Received, that is every frame of the bot's own connection.
 	Exchanged func(Frame)
+	// Refused sees a frame that ends a connection or a join, before the incident. Data is valid only during the call.
+	// Of a frame that the wire itself refused, it is the start, from the frame's header on.
+	Refused func(frame Frame, reason error)
 	// InputApplied sees how long a change of direction took to show in the train's lever. Setting it costs one
 	// timetable request for each change, which tells the bot's own effect from that of others and of auto-run.
 	InputApplied func(took time.Duration)
@@ -52,6 +57,16 @@ type Frame struct {
 	// Data is the frame as on the wire, in that wire's Encoding, and nil for an event. It may be kept but not changed.
 	Data     []byte
 	Encoding protocol.Encoding
+}
+
+// traceRefused does nothing for an error that is no bad frame.
+func (s *session) traceRefused(data []byte, err error) {
+	if refused := s.bot.options.Trace.Refused; refused != nil && errors.Is(err, wire.ErrBadFrame) {
+		if bad, ok := errors.AsType[*wire.FrameError](err); ok {
+			data = bad.Head
+		}
+		refused(Frame{At: time.Now(), Bytes: len(data), Data: data, Encoding: s.encoding}, err)
+	}
 }
 
 func (l *link) traceRequest(tag string, id int32, frame []byte) {

@@ -39,7 +39,7 @@ func (a *app) conclude(summary *report.Summary, f outputFlags) {
 		}
 	}
 	if f.out != "" {
-		complain(summary.SaveAll(f.out))
+		complain(summary.SaveFinal(f.out))
 	}
 	text := a.stdout
 	if f.json == "-" {

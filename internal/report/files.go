@@ -106,7 +106,7 @@ func (f *Folder) Finish(s *Summary) error {
 	if f.Dir == "" || s == nil {
 		return nil
 	}
-	return s.SaveAll(f.Dir)
+	return s.SaveFinal(f.Dir)
 }
 
 // Save writes one form of the summary to a file.

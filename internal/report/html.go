@@ -41,7 +41,9 @@ func (s *Summary) HTML() ([]byte, error) {
 		data.Share, data.States = percent(verdict.JudgedCoverage(&s.result).Share()), coverageStates(*s.Coverage)
 	}
 	for n := range s.Incidents {
-		data.Cards = append(data.Cards, newCard(n+1, &s.Incidents[n]))
+		card := newCard(n+1, &s.Incidents[n])
+		card.Page = s.PageOf(card.Recording)
+		data.Cards = append(data.Cards, card)
 	}
 	for _, name := range metrics.Ordered(s.Metrics) {
 		if row := (metricRow{name, s.Metrics[name]}); row.Spread != nil {

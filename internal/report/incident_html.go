@@ -15,6 +15,8 @@ type card struct {
 	Rows          []diffRow
 	Notes         []string
 	Maps          []trackMap
+	// Page is the name of the recording's page in the viewer, if it has one.
+	Page string
 }
 
 type diffRow struct {

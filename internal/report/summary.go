@@ -71,6 +71,8 @@ type Summary struct {
 	Variation  *metrics.Variation       `json:"variation,omitempty"`
 
 	result observe.Result
+	// pages has the name of each recording's page.
+	pages map[string]string
 }
 
 // Hashes counts the ticks with a real hash.

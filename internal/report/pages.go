@@ -1,0 +1,54 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/report/viewer"
+)
+
+// SaveFinal is SaveAll for the end of a run. It adds the viewer's page of each recording, and links to them in
+// report.html. A page takes a replay, so the reports come first, and no bot is left to be held up.
+func (s *Summary) SaveFinal(dir string) error {
+	linked := len(s.pages)
+	reportsErr := s.SaveAll(dir)
+	pagesErr := s.savePages(dir)
+	if len(s.pages) > linked && reportsErr == nil {
+		reportsErr = Save(filepath.Join(dir, "report.html"), s.HTML)
+	}
+	return errors.Join(reportsErr, pagesErr)
+}
+
+func (s *Summary) savePages(dir string) (err error) {
+	save := func(recording string) {
+		if recording == "" || s.PageOf(recording) != "" {
+			return
+		}
+		name := viewer.PageName(recording)
+		if failure := viewer.WritePage(recording, playback.Options{}, filepath.Join(dir, name)); failure != nil {
+			err = errors.Join(err, fmt.Errorf("no page for %s: %w", recording, failure))
+		} else {
+			s.LinkPage(recording, name)
+		}
+	}
+	for i := range s.Incidents {
+		save(s.Incidents[i].Recording)
+	}
+	for _, absence := range s.result.Away {
+		save(absence.Recording)
+	}
+	return err
+}
+
+// LinkPage says that a recording has a page of that name beside report.html.
+func (s *Summary) LinkPage(recording, name string) {
+	if s.pages == nil {
+		s.pages = map[string]string{}
+	}
+	s.pages[recording] = name
+}
+
+// PageOf returns the name of a recording's page, or "" if it has none.
+func (s *Summary) PageOf(recording string) string { return s.pages[recording] }
