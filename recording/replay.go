@@ -60,8 +60,8 @@ type player struct {
 	early     []protocol.Message
 	skipped   map[string]bool
 	recording bool
-	// found is the replica's last incident, until the bot's own report of it has been read.
-	found *reconcile.Incident
+	// found is set when the replica reports an incident, until the bot's own report of it has been read.
+	found bool
 }
 
 // Replay checks a file up to the first incident. An error means that the file could not be used.
@@ -98,16 +98,12 @@ func (p *player) play(source Source) error {
 }
 
 func (p *player) reproduced(incident *reconcile.Incident) {
-	addOthers(incident, p.Header.Incident)
-	p.found = incident
-	p.report(incident)
-}
-
-// addOthers passes on what the run's other bots saw, which no replay can work out.
-func addOthers(found, recorded *reconcile.Incident) {
-	if found != nil && recorded != nil && recorded.Others != nil && found.Kind == recorded.Kind && found.FirstBadTick == recorded.FirstBadTick {
-		found.Others = recorded.Others
+	// No replay can work out what the run's other bots saw.
+	if recorded := p.Header.Incident; recorded != nil && recorded.Kind == incident.Kind && recorded.FirstBadTick == incident.FirstBadTick {
+		incident.Others = recorded.Others
 	}
+	p.found = true
+	p.report(incident)
 }
 
 func (p *player) report(incident *reconcile.Incident) {
@@ -253,9 +249,8 @@ func (p *player) reconsider(recorded *reconcile.Incident) {
 	switch {
 	case !recorded.Kind.IsDesync() && recorded.Kind != reconcile.KindUnverified:
 		p.report(recorded)
-	case p.found == nil:
+	case !p.found:
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the recorded %s at tick %d did not recur", recorded.Kind, recorded.FirstBadTick))
 	}
-	addOthers(p.found, recorded)
-	p.found = nil
+	p.found = false
 }

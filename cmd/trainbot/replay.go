@@ -4,76 +4,98 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"time"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/protocol"
 	"example.com/trainbot/recording"
-	"example.com/trainbot/sim/lane"
 )
 
 type replayFlags struct {
-	check   checkFlags
-	output  outputFlags
-	trace   bool
-	worldAt uint32
+	check        checkFlags
+	output       outputFlags
+	trace        bool
+	worldAt      uint32
+	train, ticks string
 }
 
 func (a *app) replayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
-		Use:   "replay FILE",
-		Short: "Check a trace or a recording offline, up to its first incident",
-		Long: `Feed a recording (.tbrec) or a trace (JSON Lines, gzipped or not) to the replica that a live
-bot uses, and report its first incident. --print-trace and --world-at print instead.`,
-		Example: `  trainbot replay trainbot-out/incident-1.tbrec
+		Use:   "replay PATH",
+		Short: "Check a recording, a trace or a run's folder offline",
+		Long: `Feed a recording (.tbrec), a trace (JSON Lines, gzipped or not) or each recording of a
+folder to the replica that a live bot uses, and report the first incident of each.
+--train and --ticks print a table instead, and --world-at and --print-trace print JSON.`,
+		Example: `  trainbot replay trainbot-out
   trainbot replay trainbot-out/incident-1.tbrec --train-data other/train.json
-  trainbot replay night.tbrec --world-at 48400
+  trainbot replay night.tbrec --train 65e848f2 --ticks 48380:48410
+  trainbot replay night.tbrec --out report
   trainbot replay night.tbrec --print-trace > night.jsonl`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("replay takes one FILE: a recording or a trace")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(&f, cmd.Flags().Changed, args[0]) },
+		Args: onePath,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(cmd, &f, args[0]) },
 	}
 	f.check.add(cmd)
-	f.output.addJSON(cmd.Flags())
-	cmd.Flags().BoolVar(&f.trace, "print-trace", false, "print the file as a trace in JSON Lines")
-	cmd.Flags().Uint32Var(&f.worldAt, "world-at", 0, "print the trains, bogies, routes and rails at the end of this `TICK`, as JSON")
-	cmd.MarkFlagsMutuallyExclusive("print-trace", "world-at", "json")
+	flags := cmd.Flags()
+	f.output.addJSON(flags)
+	flags.StringVar(&f.output.out, "out", "", "write the reports, and the viewer's page of each file, to this `DIR`")
+	flags.StringVar(&f.train, "train", "", "print a table of the train with this `ID`, or the start of it, tick by tick")
+	flags.StringVar(&f.ticks, "ticks", "", "print a table of the ticks `FIRST:LAST` (default with --train: those around the first incident, or all)")
+	flags.BoolVar(&f.trace, "print-trace", false, "print the file as a trace in JSON Lines")
+	flags.Uint32Var(&f.worldAt, "world-at", 0, "print the trains, bogies, routes and rails at the end of this `TICK`, as JSON")
+	for _, pair := range [][]string{{"json", "train"}, {"json", "ticks"}, {"out", "train"}, {"out", "ticks"}} {
+		cmd.MarkFlagsMutuallyExclusive(append(pair, "print-trace", "world-at")...)
+	}
 	return cmd
 }
 
-func (a *app) replay(f *replayFlags, changed func(string) bool, path string) error {
-	checks, err := f.check.read()
+func (a *app) replay(cmd *cobra.Command, f *replayFlags, path string) error {
+	options, err := f.check.playbackOptions(cmd)
 	if err != nil {
 		return err
 	}
-	options := recording.Options{Data: checks.data, OrderOnly: checks.orderOnly}
-	if changed("gap-window") {
-		options.GapWindow = f.check.gapWindow
+	inputs, err := playback.Inputs(path)
+	if err != nil {
+		return err
 	}
+	switch changed := cmd.Flags().Changed; {
+	case changed("train") || changed("ticks"):
+		return a.printTables(inputs, options, f)
+	case !f.trace && !changed("world-at"):
+		return a.checkFiles(inputs, options, f.output)
+	case len(inputs) > 1:
+		return fmt.Errorf("%s has %d recordings, and --print-trace and --world-at take one, such as %s", path, len(inputs), inputs[0].Path)
+	}
+	return withSource(inputs[0].Path, options, func(source recording.Source) error {
+		if f.trace {
+			warnings, err := playback.PrintTrace(source, a.stdout)
+			a.warn(warnings)
+			return err
+		}
+		world, err := playback.WorldAt(source, options.ForReplay(), f.worldAt)
+		if err != nil {
+			return err
+		}
+		out := json.NewEncoder(a.stdout)
+		out.SetIndent("", "  ")
+		return out.Encode(world)
+	})
+}
+
+func withSource(path string, options playback.Options, use func(recording.Source) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	source, err := recording.Open(file, checks.skips)
-	switch {
-	case err != nil:
-	case f.trace:
-		var warnings []string
-		warnings, err = playback.PrintTrace(source, a.stdout)
-		a.warn(warnings)
-	case changed("world-at"):
-		err = a.printWorld(source, options, f.worldAt)
-	default:
-		err = a.checkFile(source, options, path, f.output)
+	source, err := recording.Open(file, options.Skips)
+	if err == nil {
+		err = use(source)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -87,40 +109,61 @@ func (a *app) warn(warnings []string) {
 	}
 }
 
-func (a *app) printWorld(source recording.Source, options recording.Options, tick uint32) error {
-	world, err := playback.WorldAt(source, options, tick)
+// printTables fails only if no file has a table to show, since the files of a folder cover different ticks.
+func (a *app) printTables(inputs []playback.Input, options playback.Options, f *replayFlags) error {
+	ticks, err := parseTicks(f.ticks)
 	if err != nil {
 		return err
 	}
-	out := json.NewEncoder(a.stdout)
-	out.SetIndent("", "  ")
-	return out.Encode(world)
+	var failures []error
+	for _, input := range inputs {
+		var heading string
+		if len(inputs) > 1 {
+			heading = "\n" + safe.Line(input.Path) + "\n"
+		}
+		if err := a.printTable(input.Path, heading, options, f.train, ticks); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", input.Path, err))
+		}
+	}
+	if len(failures) == len(inputs) {
+		return errors.Join(failures...)
+	}
+	for _, failure := range failures {
+		a.note("warning: " + failure.Error())
+	}
+	return nil
 }
 
-func (a *app) checkFile(source recording.Source, options recording.Options, path string, output outputFlags) error {
-	started := time.Now().UTC()
-	r, err := recording.Replay(source, options)
+func (a *app) printTable(path, heading string, options playback.Options, train string, ticks *playback.Range) error {
+	timeline, err := playback.Open(path, options)
 	if err != nil {
 		return err
 	}
-	result := observe.Result{
-		URL: r.Header.URL, Started: started, Elapsed: time.Since(started), Bots: observe.Bots{Started: 1, Joined: 1},
-		Stats: observe.Stats{Stats: r.Stats}, OrderOnly: r.Data == nil && r.Header.Scheme == nil || options.OrderOnly,
-		Data: r.Data, Scheme: r.Scheme, Skipped: r.Skipped, Warnings: r.Warnings,
+	defer func() { _ = timeline.Close() }()
+	if a.warn(timeline.Warnings); timeline.Damage != "" {
+		a.warn([]string{timeline.Damage})
 	}
-	if r.Incident != nil {
-		incident := observe.Incident{Incident: *r.Incident, Time: started, Bots: 1, Bot: r.Header.Bot}
-		if r.Header.Incident != nil {
-			incident.Time, incident.Recording = r.Header.Time, path
+	var only *protocol.GUID
+	if train != "" {
+		if timeline.Data == nil {
+			return errors.New("it has no world, so it has no trains: only order was checked, or the bot never joined")
 		}
-		result.Incidents = append(result.Incidents, incident)
-	}
-	a.warn(r.Warnings)
-	for _, route := range r.Routes {
-		if route.Owner.State.Has(lane.Stuck | lane.Failed) {
-			a.note(fmt.Sprintf("at the checkpoint, the route of train %s was %s", route.Train, route.Owner.State))
+		only = new(protocol.GUID)
+		if *only, err = timeline.FindTrain(train); err != nil {
+			return fmt.Errorf("--train: %w", err)
 		}
 	}
-	a.conclude(a.summarise("replay", result), output)
-	return nil
+	ranges := timeline.TableTicks()
+	if ticks != nil {
+		ranges = timeline.Within(*ticks)
+	}
+	if len(ranges) == 0 {
+		return fmt.Errorf("none of those ticks has a state; the file covers %s", playback.Ticks(timeline.Ranges))
+	} else if ticks == nil && !slices.Equal(ranges, timeline.Ranges) {
+		a.note(fmt.Sprintf("showing %s, around the first incident; --ticks picks from %s", playback.Ticks(ranges), playback.Ticks(timeline.Ranges)))
+	}
+	if _, err := io.WriteString(a.stdout, heading); err != nil {
+		return err
+	}
+	return timeline.PrintTable(a.stdout, ranges, only)
 }

@@ -181,10 +181,21 @@ func hashedState(replica *reconcile.Replica, t *sim.Train) TrainState {
 	return state
 }
 
-// sameHashed compares bits, as the hash does.
-func sameHashed(a, b *TrainState) bool {
+// differingFields compares floats by their bits, as the hash does.
+func differingFields(a, b *TrainState) (fields []string) {
+	check := func(field string, same bool) {
+		if !same {
+			fields = append(fields, field)
+		}
+	}
 	bits := func(n Number) uint64 { return math.Float64bits(float64(n)) }
-	return bits(a.Speed) == bits(b.Speed) && bits(a.Accumulated) == bits(b.Accumulated) && a.Mascon == b.Mascon &&
-		a.BranchIndex == b.BranchIndex && a.Length == b.Length && a.DistanceToNext == b.DistanceToNext &&
-		slices.Equal(a.Nodes, b.Nodes) && slices.Equal(a.Cars, b.Cars)
+	check("speed", bits(a.Speed) == bits(b.Speed))
+	check("accumulated_distance", bits(a.Accumulated) == bits(b.Accumulated))
+	check("mascon", a.Mascon == b.Mascon)
+	check("branch_index", a.BranchIndex == b.BranchIndex)
+	check("cars", slices.Equal(a.Cars, b.Cars))
+	check("length", a.Length == b.Length)
+	check("distance_to_next", a.DistanceToNext == b.DistanceToNext)
+	check("nodes", slices.Equal(a.Nodes, b.Nodes))
+	return fields
 }

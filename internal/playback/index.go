@@ -32,9 +32,11 @@ type indexer struct {
 	// now is the newest tick that has arrived, and closed the last that a replica has closed.
 	now    Moment
 	closed uint32
-	// verified and found wait for the record that caused them, since that may begin a new part.
-	verified []uint32
-	found    []*reconcile.Incident
+	// These wait for the record that caused them, since that may begin a new part.
+	verified  []uint32
+	found     []*reconcile.Incident
+	closing   uint32
+	anyClosed bool
 
 	lastBundle   time.Time
 	disconnected bool
@@ -67,12 +69,10 @@ func (t *Timeline) index() error {
 	defer ahead.stop()
 	x := &indexer{Timeline: t, reader: &reader{source: ahead, at: position{number: -1}}, now: Moment{Part: 1}}
 	x.starts = startKeeper{timeline: t, every: firstStartTicks}
-	t.Result, err = recording.Replay(x, recording.Options{
-		Data: t.options.Data, OrderOnly: t.options.OrderOnly, GapWindow: t.options.GapWindow,
-		OnTick: x.onTick, OnRecord: x.onRecord,
-		OnIncident: func(incident *reconcile.Incident) { x.found = append(x.found, incident) },
-	})
-	if err != nil {
+	options := t.options.ForReplay()
+	options.OnTick, options.OnRecord = x.onTick, x.onRecord
+	options.OnIncident = func(incident *reconcile.Incident) { x.found = append(x.found, incident) }
+	if t.Result, err = recording.Replay(x, options); err != nil {
 		return err
 	}
 	x.endStretch(x.reader.at.number)
@@ -106,7 +106,7 @@ func (x *indexer) noteDamage() {
 }
 
 func (x *indexer) onTick(tick reconcile.Tick, _ *reconcile.Replica) {
-	if x.closed = tick.Number; tick.Verified {
+	if x.closing, x.anyClosed = tick.Number, true; tick.Verified {
 		x.verified = append(x.verified, tick.Number)
 	}
 }
@@ -121,7 +121,9 @@ func (x *indexer) onRecord(record recording.Record, replica *reconcile.Replica) 
 	for _, tick := range x.verified {
 		x.Hashes = appendHash(x.Hashes, Moment{x.now.Part, tick}, false)
 	}
-	x.verified = x.verified[:0]
+	if x.verified = x.verified[:0]; x.anyClosed {
+		x.stretches[len(x.stretches)-1].open, x.closed, x.anyClosed = x.closing+1, x.closing, false
+	}
 	x.fileFindings()
 	if n := len(x.bookmarks); n == 0 || x.bookmarks[n-1].now.Part != x.now.Part || x.now.Tick-x.bookmarks[n-1].now.Tick >= bookmarkTicks {
 		x.bookmarks = append(x.bookmarks, bookmark{x.now, x.reader.at})
@@ -312,12 +314,11 @@ func (x *indexer) followHalted() error {
 }
 
 func (x *indexer) stepOn(s *stretch, limit uint32) error {
-	haltedAt := s.Last
 	var hashes []Hashes
 	w := &walk{timeline: x.Timeline, stretch: s}
 	w.onRecord = func(next position) { x.starts.offer(s, w.replica, next) }
 	err := w.run(s.starts[len(s.starts)-1], func(tick uint32) bool {
-		if s.Last = max(s.Last, tick); tick >= haltedAt {
+		if s.Last = max(s.Last, tick); tick >= s.open {
 			if check := w.hashes(); check.Server != nil {
 				hashes = appendHash(hashes, Moment{s.Part, tick}, check.Bad())
 			}

@@ -94,7 +94,7 @@ func (w *walk) compare(source string, server *reconcile.Replica, ids []protocol.
 			side.Absent = append(side.Absent, id)
 			continue
 		}
-		if state := hashedState(server, theirs); ours != nil && sameHashed(&state, new(hashedState(w.replica, ours))) {
+		if state := hashedState(server, theirs); ours != nil && differingFields(&state, new(hashedState(w.replica, ours))) == nil {
 			side.Same = append(side.Same, id)
 		} else {
 			side.Trains = append(side.Trains, state)

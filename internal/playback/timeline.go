@@ -28,6 +28,11 @@ type Options struct {
 	Skips []protocol.SkipRule
 }
 
+// ForReplay gives the same options for recording.Replay.
+func (o Options) ForReplay() recording.Options {
+	return recording.Options{Data: o.Data, OrderOnly: o.OrderOnly, GapWindow: o.GapWindow}
+}
+
 // Hashes is a run of real hashes at even steps, which all matched or all differed.
 type Hashes struct {
 	Range
@@ -109,7 +114,9 @@ type stretch struct {
 	// starts are the places from which it can be replayed, in order. end is the number of the record after its last.
 	starts []start
 	end    int
+	// halted is set if the replica met an incident that it could not go on from, after closing the ticks before open.
 	halted bool
+	open   uint32
 }
 
 // start is a place from which a stretch can be replayed.

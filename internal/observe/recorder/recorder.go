@@ -3,13 +3,8 @@ package recorder
 import (
 	"sync"
 
-	"example.com/trainbot/client"
-	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/network/secret"
-	"example.com/trainbot/protocol"
-	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
-	"example.com/trainbot/sim"
 )
 
 // maxQueuedJobs is far more than the files that a run may write.
@@ -33,17 +28,17 @@ type Config struct {
 // Recorder writes a run's recordings on goroutines of its own, so that no bot waits for the disk.
 type Recorder struct {
 	config Config
-	store  Store
-	whole  *Live
+	store  store
+	whole  *wholeRun
 	jobs   chan func()
 	queued sync.WaitGroup
 }
 
 // New starts a recorder. Call Close once the bots have ended.
 func New(config Config) (r *Recorder, err error) {
-	r = &Recorder{config: config, store: Store{Dir: config.Dir}, jobs: make(chan func(), maxQueuedJobs)}
+	r = &Recorder{config: config, store: store{dir: config.Dir}, jobs: make(chan func(), maxQueuedJobs)}
 	if config.WholeRun != "" {
-		if r.whole, err = Create(config.WholeRun, config.Header(config.FirstBot)); err != nil {
+		if r.whole, err = createWholeRun(config.WholeRun, config.Header(config.FirstBot), config.Warn); err != nil {
 			return nil, err
 		}
 	}
@@ -56,71 +51,15 @@ func New(config Config) (r *Recorder, err error) {
 	return r, nil
 }
 
-// Bot is what the recorder knows of one bot. Only that bot's goroutine may use it.
-type Bot struct {
-	recorder *Recorder
-	name     string
-	data     *sim.TrainData
-}
-
-// Attach adds the recorder's hooks to a bot.
-func (r *Recorder) Attach(index int, options *client.Options) *Bot {
-	b, trace := &Bot{recorder: r, name: options.Name}, &options.Trace
-	if index == 0 && r.whole != nil {
-		b.recordAll(trace)
-	}
-	behave.Chain2(&trace.Loaded, func(_ reconcile.Snapshot, data *sim.TrainData) { b.data = data })
-	return b
-}
-
-func (b *Bot) recordAll(trace *client.Trace) {
-	record := b.recorder.whole.Add
-	behave.Chain(&trace.Fed, func(event protocol.Message) { record(recording.Record{Kind: recording.KindMessage, Message: event}) })
-	behave.Chain(&trace.Incident, func(i client.Incident) { record(recording.Record{Kind: recording.KindIncident, Incident: i.Incident}) })
-	behave.Chain2(&trace.Loaded, func(snapshot reconcile.Snapshot, data *sim.TrainData) {
-		if data != b.data {
-			record(recording.Record{Kind: recording.KindTrainData, Data: data})
-		}
-		record(recording.Record{Kind: recording.KindLoad, Snapshot: snapshot})
-	})
-	behave.Chain2(&trace.Compared, func(snapshot reconcile.Snapshot, audit bool) {
-		kind := recording.KindReference
-		if audit {
-			kind = recording.KindAudit
-		}
-		record(recording.Record{Kind: kind, Snapshot: snapshot})
-	})
-}
-
-// Save writes the file that reproduces an incident, and then calls saved on another goroutine.
-func (b *Bot) Save(incident *reconcile.Incident, saved func(path string)) {
-	r, data := b.recorder, b.data
-	if incident.Evidence == nil {
-		return
-	}
-	r.queue(func() {
-		var path string
-		content, err := EncodeIncident(r.config.Header(b.name), incident, data)
-		if err == nil {
-			path, err = r.store.Save(content)
-		}
-		if err != nil {
-			r.config.Warn(err.Error())
-			return
-		}
-		saved(path)
-	})
-}
-
 // Discard removes a file that Save wrote, once a better one stands for its incident.
 func (r *Recorder) Discard(path string) {
 	if path != "" {
-		r.queue(func() { r.store.Discard(path) })
+		r.queue(func() { r.store.discard(path) })
 	}
 }
 
 func (r *Recorder) queue(job func()) {
-	if r.store.Dir == "" {
+	if r.store.dir == "" {
 		return
 	}
 	r.queued.Add(1)
@@ -128,6 +67,7 @@ func (r *Recorder) queue(job func()) {
 	case r.jobs <- job:
 	default:
 		r.queued.Done()
+		r.config.Warn("a recording was not written: the disk could not keep up")
 	}
 }
 
@@ -136,8 +76,6 @@ func (r *Recorder) Close() {
 	r.queued.Wait()
 	close(r.jobs)
 	if r.whole != nil {
-		if err := r.whole.Close(); err != nil {
-			r.config.Warn(err.Error())
-		}
+		r.whole.close()
 	}
 }

@@ -158,7 +158,7 @@ export class Painter {
     const nodes = [nose.from, nose.to, ...(train.route?.slice(1) ?? [])].map((id) => this.track.nodes.get(id));
     nodes.slice(1).forEach((to, i) => {
       const from = nodes[i];
-      if (!from || !to) return;
+      if (!from || !to || from.at.join() === to.at.join()) return;
       const [a, b, c, d] = i === 0 ? curveAhead(curve(from, to), [nose.x, nose.z]) : curve(from, to);
       addCurve(path, [d, c, b, a]);
     });

@@ -15,12 +15,13 @@ export class Plot {
 
   /**
    * @param {string} title
+   * @param {string} unit
    * @param {(train: Train, state: State) => number} value
    * @param {Actions} actions
    */
-  constructor(title, value, actions) {
+  constructor(title, unit, value, actions) {
     this.#value = value;
-    this.element = html("figure", { class: "plot" }, html("h3", {}, title), set(this.#canvas, { "aria-label": title }));
+    this.element = html("figure", { class: "plot" }, html("h3", {}, title, html("small", {}, unit)), set(this.#canvas, { "aria-label": title }));
     onScrub(this.#canvas, (x) => {
       const { first, last } = this.#range;
       actions.seek(Math.round(first + clamp((x - LEFT) / this.#width(), 0, 1) * (last - first)));

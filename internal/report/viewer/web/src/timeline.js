@@ -36,7 +36,7 @@ class Scale {
   constructor(range, element) {
     this.range = range;
     this.width = element.getBoundingClientRect().width;
-    this.perTick = (this.width - 2 * MARGIN) / Math.max(range.last - range.first, 1);
+    this.perTick = Math.max(this.width - 2 * MARGIN, 1) / Math.max(range.last - range.first, 1);
   }
 
   /** @param {number} tick */

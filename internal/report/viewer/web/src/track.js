@@ -87,11 +87,11 @@ export class Track {
   #piece(page) {
     const path = new Path2D(), points = [];
     for (const from of page) {
-      for (const [id] of from.lanes) {
+      for (const [id, length] of from.lanes) {
         const to = this.nodes.get(id);
         // The lane that runs the other way lies on the same curve.
         const hasTwin = from.id > (id ^ 1) && this.nodes.get(id ^ 1)?.lanes.some(([back]) => back === (from.id ^ 1));
-        if (to && !hasTwin) {
+        if (to && length !== 0 && !hasTwin) {
           addCurve(path, curve(from, to));
           points.push(...curve(from, to));
         }

@@ -27,7 +27,6 @@ const FIELDS = [
   ["nodes", "", (t) => t.nodes.join(", ") || "none"],
   ["branch_index", "", (t) => String(t.branch_index)],
   ["length", "", (t) => String(t.length)],
-  ["cars", "", (t) => t.cars.map((car) => car.id).join(", ")],
 ];
 
 export class TrainPanel {
@@ -48,8 +47,8 @@ export class TrainPanel {
     this.#actions = actions;
     this.#events = new EventList(box("train-events"), actions);
     this.#plots = [
-      new Plot("Speed, m/s", (train) => Number(train.speed), actions),
-      new Plot("Mascon, % of full power", (train, state) => 100 * train.mascon / state.source.overview.masconMax, actions),
+      new Plot("Speed", "m/s", (train) => Number(train.speed), actions),
+      new Plot("Mascon", "% of its maximum; below 0 it brakes", (train, state) => 100 * train.mascon / state.source.overview.masconMax, actions),
     ];
     fill(box("plots"), this.#plots.map((plot) => plot.element));
     this.#replot = oneAtATime(() => this.#plot(), actions.fail);
@@ -149,7 +148,7 @@ function fieldRow(name, unit, ours, server) {
   const cell = (side, value, other = "") => html("td", { "data-side": side, class: differs ? side : value === undefined || side === "server" ? "soft" : "" },
     differs ? markDifference(value ?? "", other) : value ?? "–");
   return html("tr", { class: differs ? "differs" : "", "data-field": name },
-    html("th", { scope: "row" }, name, unit && html("small", {}, ` ${unit}`)), cell("ours", ours, server), cell("server", server, ours));
+    html("th", { scope: "row" }, name, unit && html("small", {}, ` (${unit})`)), cell("ours", ours, server), cell("server", server, ours));
 }
 
 /**
@@ -158,12 +157,17 @@ function fieldRow(name, unit, ours, server) {
  */
 function fieldTable(ours, server) {
   const rows = FIELDS.map(([name, unit, value]) => fieldRow(name, unit, ours && value(ours), server ? value(server) : undefined));
+  // The ids of cars are long, so they are spelled out only where they differ.
+  const [ourCars, serverCars] = [ours, server].map((train) => train?.cars.map((car) => car.id));
+  const sameCars = !ourCars || !serverCars || ourCars.join() === serverCars.join();
+  const [ourText, serverText] = [ourCars, serverCars].map((ids) => ids && (sameCars ? count(ids.length, "car") : ids.join(", ")));
+  rows.push(fieldRow("cars", "", ourText, serverText));
   for (const car of ours?.cars ?? []) {
     const theirs = server?.cars.find(({ id }) => id === car.id);
     if (theirs && describeCar(theirs) !== describeCar(car)) rows.push(fieldRow(`car ${car.id}`, "", describeCar(car), describeCar(theirs)));
   }
   if (ours) {
-    const route = ours.target === undefined ? "none" : ours.route?.join("→") ?? `no way to node ${ours.target}`;
+    const route = ours.target === undefined ? "none" : (ours.route && `to node ${ours.route.join("→")}`) ?? `no way to node ${ours.target}`;
     rows.push(fieldRow("route", "not hashed", route + (ours.dock_pending ? ", to dock" : ""), undefined));
   }
   return table("fields", ["Field", ...sideHeads()], rows);

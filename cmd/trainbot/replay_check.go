@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/trainbot/internal/names"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/report/viewer"
+	"example.com/trainbot/recording"
+	"example.com/trainbot/sim/lane"
+)
+
+// checkFiles gives one verdict on some files. A file that cannot be read does not hide the incidents of the others,
+// but it rules out a pass.
+func (a *app) checkFiles(inputs []playback.Input, options playback.Options, output outputFlags) error {
+	result := observe.Result{Started: time.Now().UTC(), OrderOnly: true}
+	var checked []playback.Input
+	var unreadable error
+	for _, input := range inputs {
+		err := withSource(input.Path, options, func(source recording.Source) error {
+			r, err := recording.Replay(source, options.ForReplay())
+			if err == nil {
+				a.addReplay(&result, r, input, len(inputs) > 1, output.out != "")
+				result.OrderOnly = options.OrderOnly || (result.OrderOnly && r.Data == nil && r.Header.Scheme == nil)
+				checked = append(checked, input)
+			}
+			return err
+		})
+		if unreadable = errors.Join(unreadable, err); err != nil {
+			result.Warnings = append(result.Warnings, err.Error())
+		}
+	}
+	if unreadable != nil && len(result.Incidents) == 0 {
+		return unreadable
+	}
+	a.warn(result.Warnings)
+	result.Elapsed = time.Since(result.Started)
+	summary := a.summarise("replay", result)
+	if output.out != "" {
+		a.savePages(summary, checked, options, output.out)
+	}
+	a.conclude(summary, output)
+	return nil
+}
+
+func (a *app) addReplay(result *observe.Result, r recording.Result, input playback.Input, oneOfSeveral, getsPage bool) {
+	if result.Bots.Started++; r.Incident == nil || r.Incident.SnapshotTick != 0 || r.Stats.Ticks > 0 || r.Data != nil {
+		result.Bots.Joined++
+	}
+	result.URL, result.Data, result.Scheme = cmp.Or(result.URL, r.Header.URL), cmp.Or(result.Data, r.Data), cmp.Or(result.Scheme, r.Scheme)
+	result.Stats.Stats = result.Stats.Stats.Add(r.Stats)
+	result.Skipped = slices.Compact(slices.Sorted(slices.Values(append(result.Skipped, r.Skipped...))))
+	for _, warning := range r.Warnings {
+		if oneOfSeveral {
+			warning = input.Name + ": " + warning
+		}
+		result.Warnings = append(result.Warnings, warning)
+	}
+	if r.Incident != nil {
+		incident := observe.Incident{Incident: *r.Incident, Time: result.Started, Bots: 1, Bot: r.Header.Bot}
+		if r.Header.Incident != nil {
+			incident.Time = r.Header.Time
+		}
+		if r.Header.Incident != nil || oneOfSeveral || getsPage {
+			incident.Recording = input.Path
+		}
+		if evidence := r.Incident.Evidence; evidence != nil && evidence.Reference != nil {
+			incident.Rails = &evidence.Reference.Rails.Snapshot
+		}
+		incident.Evidence = nil
+		result.Incidents = append(result.Incidents, incident)
+	}
+	for _, route := range r.Routes {
+		if route.Owner.State.Has(lane.Stuck | lane.Failed) {
+			a.note(fmt.Sprintf("at the checkpoint, the route of %s was %s", names.Train(route.Train), route.Owner.State))
+		}
+	}
+}
+
+// savePages gives every file a page, with or without an incident, and under the flags of this replay.
+func (a *app) savePages(summary *report.Summary, inputs []playback.Input, options playback.Options, dir string) {
+	for _, input := range inputs {
+		name := viewer.PageName(strings.ReplaceAll(input.Name, "/", "-"))
+		if name == "report.html" {
+			name = "report-viewer.html"
+		}
+		if err := viewer.WritePage(input.Path, options, filepath.Join(dir, name)); err != nil {
+			a.note("trainbot: " + err.Error())
+		} else {
+			summary.LinkPage(input.Path, name)
+		}
+	}
+}

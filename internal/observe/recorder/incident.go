@@ -1,0 +1,134 @@
+package recorder
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
+	"example.com/trainbot/sim"
+)
+
+// incidentFile is all that goes into the file of an incident. It shares nothing that the bot goes on to change.
+type incidentFile struct {
+	incident *reconcile.Incident
+	at       time.Time
+	// data is needed only if a snapshot was at fault, since a checkpoint has its own.
+	data     *sim.TrainData
+	arrivals arrivals
+	notes    []note
+	refused  *recording.Record
+}
+
+// Save writes the file that reproduces an incident, and then calls saved on another goroutine. A bot that never
+// joined gets a file only for a frame that it refused.
+func (b *Bot) Save(incident *reconcile.Incident, saved func(path string)) {
+	r := b.recorder
+	if r.store.dir == "" || (incident.Evidence == nil && incident.Kind != reconcile.KindProtocol) {
+		return
+	}
+	f := &incidentFile{incident: incident, at: time.Now(), data: b.data, arrivals: *b.arrivals}
+	if f.notes = b.notes.since(f.start()); incident.Kind == reconcile.KindProtocol {
+		f.refused = b.refused
+	}
+	r.queue(func() {
+		var path string
+		content, err := f.encode(r.config.Header(b.name), b.hideSecrets)
+		if err == nil {
+			path, err = r.store.save(content)
+		}
+		if err != nil {
+			r.config.Warn(err.Error())
+			return
+		}
+		saved(path)
+	})
+}
+
+// start returns when the first message of the evidence came, of those for which that is known.
+func (f *incidentFile) start() (at time.Time) {
+	if f.incident.Evidence != nil {
+		for _, message := range f.incident.Evidence.Messages {
+			if at = f.arrivals.of(message); !at.IsZero() {
+				break
+			}
+		}
+	}
+	return at
+}
+
+func (f *incidentFile) encode(header recording.Header, hide func(recording.Record) recording.Record) ([]byte, error) {
+	var file bytes.Buffer
+	header.Incident = f.incident
+	w := recording.NewWriter(&file, header)
+	addNotesBefore := func(at time.Time) {
+		for ; len(f.notes) > 0 && time.UnixMicro(f.notes[0].at).Before(at); f.notes = f.notes[1:] {
+			w.Add(hide(f.notes[0].record()))
+		}
+	}
+	evidence := f.incident.Evidence
+	if evidence == nil {
+		evidence = new(reconcile.Evidence)
+	}
+	f.addStart(w, evidence)
+	for _, message := range evidence.Messages {
+		at := f.arrivals.of(message)
+		addNotesBefore(at)
+		w.Add(recording.Record{Kind: recording.KindMessage, Time: at, Message: message})
+	}
+	addNotesBefore(f.at.Add(time.Hour))
+	_ = w.Flush() // damage to the large snapshot then costs no message; Close reports a failure
+	if evidence.Reference != nil && !f.incident.Audit {
+		w.Add(recording.Record{Kind: recording.KindReference, Snapshot: *evidence.Reference})
+	}
+	if f.refused != nil {
+		w.Add(hide(*f.refused))
+	}
+	w.Add(recording.Record{Kind: recording.KindIncident, Time: f.at, Incident: f.incident})
+	err := w.Close()
+	return file.Bytes(), err
+}
+
+func (f *incidentFile) addStart(w *recording.Writer, evidence *reconcile.Evidence) {
+	switch {
+	case evidence.Checkpoint != nil:
+		w.Add(recording.Record{Kind: recording.KindCheckpoint, Checkpoint: evidence.Checkpoint})
+	case evidence.Join != nil:
+		if f.data != nil {
+			w.Add(recording.Record{Kind: recording.KindTrainData, Data: f.data})
+		}
+		w.Add(recording.Record{Kind: recording.KindLoad, Snapshot: *evidence.Join})
+	}
+	if _ = w.Flush(); f.incident.Audit {
+		w.Add(recording.Record{Kind: recording.KindAudit, Snapshot: *evidence.Reference})
+	}
+}
+
+const (
+	// A shorter secret would be found by chance among the bytes of a frame.
+	leastSecretBytes = 4
+	// hidePiece is as much as secret.List.Hide takes at once.
+	hidePiece = 2048
+)
+
+// hideSecrets takes the bot's credentials out of what the server wrote.
+func (b *Bot) hideSecrets(record recording.Record) recording.Record {
+	if b.recorder.config.Secrets == nil || record.Kind == recording.KindRequest {
+		return record
+	}
+	secrets := slices.DeleteFunc(slices.Clone(b.recorder.config.Secrets(b.index)), func(s string) bool { return len(s) < leastSecretBytes })
+	if notification, ok := record.Message.(*protocol.Notification); ok {
+		record.Message = &protocol.Notification{Category: notification.Category, MessageID: secrets.Hide(notification.MessageID)}
+	}
+	if record.Frame != nil && len(secrets) > 0 {
+		frame := *record.Frame
+		frame.Data = nil
+		for piece := range slices.Chunk(record.Frame.Data, hidePiece) {
+			frame.Data = append(frame.Data, secrets.Hide(string(piece))...)
+		}
+		record.Frame = &frame
+	}
+	return record
+}

@@ -1,0 +1,94 @@
+package recorder
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"example.com/trainbot/recording"
+)
+
+const (
+	flushInterval = 500 * time.Millisecond
+	maxQueued     = 1 << 18
+)
+
+// wholeRun records a whole run. add never waits for the disk; a goroutine writes twice a second, so a killed process
+// leaves a file that is readable up to its last second.
+type wholeRun struct {
+	stop chan struct{}
+	done chan struct{}
+
+	mu    sync.Mutex
+	queue []recording.Record
+	// ended is set once nothing more is taken: the queue has overflowed, or a write has failed.
+	ended bool
+}
+
+// createWholeRun starts a recording, and refuses to overwrite a file. warn is told at once if a write fails.
+func createWholeRun(path string, header recording.Header, warn func(string)) (*wholeRun, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s exists, and a recording is never overwritten; remove it or name another file", path)
+	} else if err != nil {
+		return nil, err
+	}
+	l := &wholeRun{stop: make(chan struct{}), done: make(chan struct{})}
+	w := recording.NewWriter(file, header)
+	go func() {
+		defer close(l.done)
+		if err := cmp.Or(l.write(w), file.Close()); err != nil {
+			l.mu.Lock()
+			l.ended, l.queue = true, nil
+			l.mu.Unlock()
+			warn(fmt.Sprintf("the recording %s is incomplete: %v", path, err))
+		}
+	}()
+	return l, nil
+}
+
+// add queues a record. If the disk has fallen too far behind, the recording ends here.
+func (l *wholeRun) add(record recording.Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ended = l.ended || len(l.queue) == maxQueued; !l.ended {
+		l.queue = append(l.queue, record)
+	}
+}
+
+func (l *wholeRun) write(w *recording.Writer) error {
+	ticker := time.NewTicker(flushInterval)
+	defer ticker.Stop()
+	var batch []recording.Record
+	for stopped := false; !stopped; {
+		select {
+		case <-ticker.C:
+		case <-l.stop:
+			stopped = true
+		}
+		clear(batch)
+		l.mu.Lock()
+		batch, l.queue = l.queue, batch[:0]
+		overflow := l.ended
+		l.mu.Unlock()
+		for _, record := range batch {
+			w.Add(record)
+		}
+		if err := w.Flush(); err != nil {
+			return err
+		} else if overflow {
+			return errors.New("the disk could not keep up")
+		}
+	}
+	return w.Close()
+}
+
+// close writes what is left.
+func (l *wholeRun) close() {
+	close(l.stop)
+	<-l.done
+}
