@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -31,6 +32,9 @@ type wholeRun struct {
 
 // createWholeRun starts a recording, and refuses to overwrite a file. warn is told at once if a write fails.
 func createWholeRun(path string, header recording.Header, warn func(string)) (*wholeRun, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s exists, and a recording is never overwritten; remove it or name another file", path)
