@@ -74,7 +74,6 @@ func (c *configured) collect(cmd *cobra.Command) {
 			c.flags.AddFlag(f)
 		}
 	})
-	annotate := func(flag, annotation, value string) { _ = c.flags.SetAnnotation(flag, annotation, []string{value}) } // if it has that flag
 	switch {
 	case cmd.Name() == "play":
 		c.flags.StringArray("scenarios", nil, "the scenarios to play: each a `PATH` to a file or folder, or a bundled name")
@@ -83,6 +82,12 @@ func (c *configured) collect(cmd *cobra.Command) {
 		c.flags.String("url", "", "the address that the command takes as its argument")
 		c.argument = c.flags.Lookup("url")
 	}
+	annotateSettings(c.flags)
+}
+
+// annotateSettings says what package settings cannot tell from a flag's help.
+func annotateSettings(flags *pflag.FlagSet) {
+	annotate := func(flag, annotation, value string) { _ = flags.SetAnnotation(flag, annotation, []string{value}) } // if it has that flag
 	annotate("server", settings.Alias, "url")
 	annotate("scenario", settings.OrName, "true")
 	annotate("scenarios", settings.OrName, "true")

@@ -77,7 +77,7 @@ Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync
   trainbot load tcp://HOST:11564 --train-data train.json`,
 		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.serveCommand(), a.workerCommand())
+	root.AddCommand(a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.viewCommand(), a.serveCommand(), a.workerCommand())
 	root.AddCommand(a.compareCommand())
 	a.addConfig(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

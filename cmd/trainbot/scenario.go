@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/scenarios"
 )
@@ -66,21 +69,69 @@ func scenarioFiles(args []string) (names []string, err error) {
 			names = append(names, arg)
 			continue
 		}
-		before := len(names)
-		err := filepath.WalkDir(arg+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			extension := strings.ToLower(filepath.Ext(path))
-			if err == nil && !entry.IsDir() && (extension == ".yaml" || extension == ".yml") &&
-				!strings.HasPrefix(entry.Name(), ".") && !script.IsStepList(safe.Disk{}, path) {
-				names = append(names, path)
-			}
-			return err
-		})
+		found, _, err := readFolder(arg)
 		if err != nil {
 			return nil, err
 		}
-		if len(names) == before {
+		if len(found) == 0 {
 			return nil, fmt.Errorf("the folder %s has no scenario (.yaml or .yml)", arg)
 		}
+		names = append(names, found...)
 	}
 	return names, nil
+}
+
+// readFolder returns the scenarios under a folder, and why it passed over each thing that may have been meant as one.
+func readFolder(dir string) (names []string, passedOver map[string]string, err error) {
+	passedOver = map[string]string{}
+	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+			return err
+		}
+		extension := strings.ToLower(filepath.Ext(path))
+		isYAML := extension == ".yaml" || extension == ".yml"
+		switch target, err := os.Stat(path); {
+		case err == nil && target.IsDir():
+			passedOver[path] = "it is a link to a folder; name it to play it"
+		case isYAML && script.IsStepList(safe.Disk{}, path):
+			passedOver[path] = "it is a list of steps, and no scenario includes it"
+		case isYAML:
+			names = append(names, path)
+		case extension == ".json":
+			if _, err := script.Load(safe.Disk{}, path, nil); err == nil {
+				passedOver[path] = "only .yaml and .yml files are taken from a folder; name it to play it"
+			}
+		}
+		return nil
+	})
+	return names, passedOver, err
+}
+
+// notPlayed gives a warning for each thing in the named folders that has steps, and that no scenario will run.
+func notPlayed(args []string, specs []run.Spec) (warnings []string) {
+	used := map[string]bool{}
+	for _, arg := range args {
+		used[absolute(arg)] = true
+	}
+	for _, spec := range specs {
+		for _, name := range spec.Scenario.Files {
+			used[absolute(name)] = true
+		}
+	}
+	for _, arg := range args {
+		_, passedOver, _ := readFolder(arg) // a file or a bundled name has nothing under it
+		for _, path := range slices.Sorted(maps.Keys(passedOver)) {
+			if !used[absolute(path)] {
+				warnings = append(warnings, fmt.Sprintf("%s was not played: %s", path, passedOver[path]))
+			}
+		}
+	}
+	return warnings
+}
+
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
+	}
+	return path
 }

@@ -2,72 +2,140 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/url"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/trainbot/internal/behave"
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/network"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/live"
 	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/run/locust"
-	"example.com/trainbot/protocol"
-	"example.com/trainbot/sim"
 )
 
+type workerFlags struct {
+	job                      *jobFlags
+	out, metricsAddr         string
+	silence                  time.Duration
+	printLocustfile, packJob bool
+}
+
 func (a *app) workerCommand() *cobra.Command {
-	var bot botFlags
-	var output outputFlags
-	var printLocustfile bool
-	var worker locust.Worker
+	f := workerFlags{job: newJobFlags()}
 	cmd := &cobra.Command{
 		Use:   "worker tcp://HOST:5557",
 		Short: "Bots for a Locust master",
 		Long: `Work for a Locust master, which ramps the users and gathers the statistics. One user is
-one bot. The master hands over the scenario, the train data and the seed.`,
+one bot. The master takes the flags that say what bots do and how they connect, and hands
+them to its workers with the files that they name. A worker may have such flags of its own.`,
 		Example: `  trainbot worker --locustfile > locustfile.py
-  locust -f locustfile.py --master --host ws://game:8080 -u 50000 -r 500
+  locust -f locustfile.py --master --host ws://game:8080 -u 50000 -r 500 --scenario rush-hour
   trainbot worker tcp://master:5557`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if printLocustfile {
-				_, err = io.WriteString(a.stdout, locust.Locustfile)
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case f.printLocustfile:
+				program, _ := os.Executable() // without it, the master looks on PATH
+				_, err := io.WriteString(a.stdout, locust.Locustfile(program, masterOptions()))
 				return err
+			case f.packJob:
+				job, err := f.job.pack()
+				if job.Labels = a.config.labels; err != nil {
+					return err
+				}
+				return json.NewEncoder(a.stdout).Encode(job)
 			}
-			_, configErr := bot.spec("")
-			if errors.Is(configErr, network.ErrCredentialsUnused) {
-				configErr = nil // the master's URL may use them
-			}
-			if worker.Master, err = masterAddress(args); err != nil || configErr != nil {
-				return cmp.Or(err, configErr)
-			}
-			if worker.Silence < 2*time.Second {
-				return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
-			}
-			console := live.NewConsole(a.stderr)
-			defer console.Close()
-			worker.Log = console.Log
-			worker.Spec = func(job locust.Job) (run.Spec, error) {
-				spec, err := jobSpec(&bot, job)
-				connect(&spec, console, output)
-				return spec, err
-			}
-			a.exitCode = worker.Run(cmd.Context())
-			return nil
+			return a.work(cmd, &f, args)
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&printLocustfile, "locustfile", false, "print the master's locustfile")
-	flags.DurationVar(&worker.Silence, "master-timeout", 15*time.Second, "stop the bots when the master has been silent for this long")
-	flags.StringVar(&output.out, "out", defaultOutDir, "write each incident's recording to this `DIR`")
-	bot.add(cmd)
+	flags.BoolVar(&f.printLocustfile, "locustfile", false, "print the master's locustfile")
+	flags.BoolVar(&f.packJob, "pack-job", false, "print these flags and their files as a job; the locustfile runs this")
+	_ = flags.MarkHidden("pack-job") // it exists
+	flags.DurationVar(&f.silence, "master-timeout", 15*time.Second, "stop the bots when the master has been silent for this long")
+	inGroup(cmd, groupOutput, func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.out, "out", "", "write recordings to this `DIR`, and this worker's reports to worker-INDEX inside it "+
+			"(without it, only recordings are written, to "+defaultOutDir+")")
+		flags.StringVar(&f.metricsAddr, "metrics-addr", "", "serve Prometheus metrics at this `HOST:PORT` during a test")
+	})
+	flags.AddFlagSet(f.job.flags)
 	return cmd
+}
+
+func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
+	master, err := masterAddress(args)
+	if _, flagErr := f.job.spec(""); err != nil || flagErr != nil {
+		return cmp.Or(err, flagErr)
+	}
+	if f.silence < 2*time.Second {
+		return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
+	}
+	if f.metricsAddr != "" {
+		listener, err := live.ListenMetrics(f.metricsAddr)
+		if err != nil {
+			return err
+		}
+		_ = listener.Close() // each test opens it again
+	}
+	console := live.NewConsole(a.stderr)
+	defer console.Close()
+	a.exitCode = locust.Worker{
+		Master: master, Silence: f.silence, Log: console.Log,
+		Prepare: func(job locust.Job) (run.Spec, locust.Started, error) { return a.prepareJob(f, job, console) },
+	}.Run(cmd.Context())
+	return nil
+}
+
+// prepareJob connects a job's run to this worker's console, reports and metrics.
+func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) (run.Spec, locust.Started, error) {
+	spec, inEffect, err := f.job.unpack(job, cmp.Or(f.out, defaultOutDir))
+	if err != nil {
+		return spec, nil, err
+	}
+	connect(&spec, console, outputFlags{out: f.out})
+	folder := &report.Folder{Warn: console.Warn, Summarise: func(r observe.Result) *report.Summary {
+		summary := report.New("worker", r)
+		summary.Settings, summary.Labels = inEffect, map[string]string{}
+		maps.Copy(summary.Labels, a.config.labels)
+		maps.Copy(summary.Labels, job.Labels)
+		return summary
+	}}
+	if f.out != "" {
+		folder.Dir = filepath.Join(f.out, fmt.Sprintf("worker-%d", job.Worker))
+	}
+	warn := func(err error) {
+		if err != nil {
+			console.Warn(err.Error())
+		}
+	}
+	warn(folder.Clear())
+	behave.Chain(&spec.Hooks.Progress, folder.Update)
+	return spec, func(r *run.Run) func() {
+		stopMetrics := func() {}
+		if f.metricsAddr != "" {
+			listener, err := live.ListenMetrics(f.metricsAddr)
+			if warn(err); err == nil {
+				stopMetrics = live.ServeMetrics(listener, r)
+				console.Log("metrics at http://" + listener.Addr().String() + "/metrics")
+			}
+		}
+		return func() {
+			stopMetrics()
+			result, _ := r.Wait() // the master has been told of a bot that could not start
+			warn(folder.Finish(folder.Summarise(result)))
+		}
+	}, nil
 }
 
 func masterAddress(args []string) (string, error) {
@@ -80,43 +148,4 @@ func masterAddress(args []string) (string, error) {
 		return "", fmt.Errorf("%q will not do: %s", args[0], form)
 	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "5557")), nil
-}
-
-// jobSpec lays what the master asks for over the worker's own flags.
-func jobSpec(flags *botFlags, job locust.Job) (run.Spec, error) {
-	spec, err := flags.spec(job.Host)
-	if err != nil {
-		return spec, err
-	}
-	bot := &spec.Bot
-	bot.Name = fmt.Sprintf("%s-w%d", bot.Name, job.Worker)
-	if job.Verify != "" {
-		bot.OrderOnly = job.Verify == "order"
-	}
-	if job.TrainData != nil {
-		if bot.TrainData, err = sim.ParseTrainData(job.TrainData); err != nil {
-			return spec, fmt.Errorf("the master's --train-data: %w", err)
-		}
-	}
-	if job.Scenario != "" {
-		if spec.Scenario, err = jobScenario(job); err != nil {
-			return spec, err
-		}
-		bot.Seed = spec.Scenario.Seed
-	}
-	if job.Seed != nil {
-		bot.Seed = *job.Seed
-	}
-	bot.Seed += uint64(job.Worker) << 32 // or every worker's bots would make the same choices
-	if job.Actions {
-		spec.Behaviours = append(spec.Behaviours, behave.Actions(protocol.GUID{}))
-	}
-	return spec, nil
-}
-
-func jobScenario(job locust.Job) (*script.Scenario, error) {
-	if _, sent := job.Files[job.Scenario]; sent {
-		return script.Load(job.Files, job.Scenario, job.Vars)
-	}
-	return loadBundled(job.Scenario, job.Vars)
 }

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"context"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -86,6 +88,7 @@ func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
 	c.write("users", "0")
 	require.Zero(t, master.exitCode(), master.seen.String())
 	assert.Zero(t, survivor.exitCode())
+	assert.Regexp(t, `(?s)was lost with its 2 bots.*WARNING.*trainbot: coverage [5-9]\d\.`, master.seen.String())
 	_, identities := s.Players()
 	assert.Equal(t, 10, identities)
 	joins := regexp.MustCompile(`time\s+join_time\s+(\d+)`).FindStringSubmatch(master.seen.String())
@@ -122,4 +125,47 @@ func TestAWorkerLeavesNoLoadWithoutAMasterAndRejoinsANewOne(t *testing.T) {
 		worker.await("stopped all bots")
 		c.awaitPlayers(s, 0)
 	}
+}
+
+// relay passes connections on to the master. Closing one that it returns leaves the master's end open.
+func (c *cluster) relay() (address string, accepted <-chan net.Conn) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(c.t, err)
+	c.t.Cleanup(func() { _ = listener.Close() })
+	nears := make(chan net.Conn, 16)
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			far, err := net.Dial("tcp", "127.0.0.1:"+c.port)
+			if err != nil {
+				_ = near.Close()
+				continue
+			}
+			context.AfterFunc(c.t.Context(), func() { _, _ = near.Close(), far.Close() })
+			go func() { _, _ = io.Copy(near, far) }()
+			go func() { _, _ = io.Copy(far, near) }()
+			nears <- near
+		}
+	}()
+	return listener.Addr().String(), nears
+}
+
+func TestAWorkerGetsBackInAfterAHalfOpenLinkAndLosingItIsNoPass(t *testing.T) {
+	c, s := newCluster(t), serve(t, fiveTrains, 50, anyPort)
+	c.write("users", "4")
+	address, links := c.relay()
+	worker, master := spawnTrainbot(t, "worker tcp://"+address), c.master("--host %s", s.ws)
+	master.await("users: 4")
+	c.awaitPlayers(s, 4)
+	require.NoError(t, (<-links).Close())
+	worker.await("stopped all bots")
+	worker.await("ready as worker 0")
+	master.await("worker 0 was lost with its 4 bots")
+	master.await("users: 4 workers: 1")
+	c.awaitPlayers(s, 4)
+	_, identities := s.Players()
+	assert.Equal(t, 4, identities, "its bots are the same players")
+
+	require.NoError(t, worker.Process.Kill())
+	master.await("every worker was lost")
+	assert.Equal(t, 5, master.exitCode(), master.seen.String())
 }

@@ -21,6 +21,7 @@ var forms = []struct {
 	content func(*Summary) ([]byte, error)
 }{
 	{"summary.json", (*Summary).JSON},
+	{"summary.md", (*Summary).Markdown},
 	{"junit.xml", (*Summary).JUnit},
 	{"report.html", (*Summary).HTML},
 }

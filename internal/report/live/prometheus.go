@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/reconcile"
@@ -56,7 +58,7 @@ func ServeMetrics(listener net.Listener, s Source) (stop func()) {
 
 type exporter struct{ run Source }
 
-// Describe sends nothing, because which labels there are depends on the run.
+// Describe sends nothing, which makes this an unchecked collector: Collect describes each series as it goes.
 func (exporter) Describe(chan<- *prometheus.Desc) {}
 
 func describe(name, help, labelName, label string) *prometheus.Desc {
@@ -67,44 +69,95 @@ func describe(name, help, labelName, label string) *prometheus.Desc {
 	return prometheus.NewDesc("trainbot_"+name, help, nil, labels)
 }
 
-func (e exporter) Collect(out chan<- prometheus.Metric) {
-	r := e.run.Snapshot()
-	gauge := func(name, help string, v float64) {
-		out <- prometheus.MustNewConstMetric(describe(name, help, "", ""), prometheus.GaugeValue, v)
+// The labels of incidents_total and causes_total.
+var (
+	incidentKinds = []reconcile.Kind{
+		reconcile.KindMismatch, reconcile.KindGap, reconcile.KindSimulation, reconcile.KindUnverified, reconcile.KindProtocol,
+		reconcile.KindStall, reconcile.KindOutage,
 	}
-	counter := func(name, help, labelName, label string, v float64) {
-		out <- prometheus.MustNewConstMetric(describe(name+"_total", help, labelName, label), prometheus.CounterValue, v)
+	causeKinds = []cause.Kind{
+		cause.HashTiming, cause.Encoding, cause.IDs, cause.Diff, cause.Physics, cause.SilentChange, cause.StaleSnapshot, cause.LostEvent, cause.Unknown,
 	}
+)
+
+// series sends samples to one scrape.
+type series chan<- prometheus.Metric
+
+func (out series) gauge(name, help, labelName, label string, v float64) {
+	out <- prometheus.MustNewConstMetric(describe(name, help, labelName, label), prometheus.GaugeValue, v)
+}
+
+func (out series) counter(name, help, labelName, label string, v float64) {
+	out <- prometheus.MustNewConstMetric(describe(name+"_total", help, labelName, label), prometheus.CounterValue, v)
+}
+
+// Collect sends every series that a run can have, at 0 until something happens: increase() and rate() miss the
+// step with which a series first appears.
+func (e exporter) Collect(metric chan<- prometheus.Metric) {
+	out, r := series(metric), e.run.Snapshot()
 	now := latest(Progress{Result: r})
-	gauge("bots_connected", "Bots that are joined now.", float64(r.Connected))
-	gauge("server_tps", "The server's ticks per second, over the last second.", now.TPS)
-	gauge("cpu_ratio", "The share of its cores that trainbot used over the last second.", now.CPU)
-	counter("ticks", "Ticks applied, summed over the bots.", "", "", float64(r.Stats.Ticks))
-	counter("hashes", "Real hashes checked.", "result", "verified", float64(r.Stats.Verified))
-	counter("hashes", "Real hashes checked.", "result", "mismatched", float64(r.Stats.Mismatched))
-	counter("resyncs", "Completed resyncs.", "", "", float64(r.Stats.Resyncs))
-	counter("reconnects", "Completed reconnects.", "", "", float64(r.Stats.Reconnects))
-	counter("received_bytes", "Bytes of messages received.", "", "", float64(r.Metrics[metrics.BytesReceived].Count))
-	counter("sent_bytes", "Bytes of requests sent.", "", "", float64(r.Metrics[metrics.BytesSent].Count))
-	kinds := map[reconcile.Kind]float64{reconcile.KindMismatch: 0}
+	out.gauge("bots_connected", "Bots that are joined now.", "", "", float64(r.Connected))
+	out.gauge("server_tps", "The server's ticks per second, over the last second.", "", "", now.TPS)
+	out.gauge("cpu_ratio", "The share of its cores that trainbot used over the last second.", "", "", now.CPU)
+	out.counter("bots_started", "Bots that have been started.", "", "", float64(r.Bots.Started))
+	out.counter("ticks", "Ticks applied, summed over the bots.", "", "", float64(r.Stats.Ticks))
+	out.counter("hashes", "Real hashes checked.", "result", "verified", float64(r.Stats.Verified))
+	out.counter("hashes", "Real hashes checked.", "result", "mismatched", float64(r.Stats.Mismatched))
+	out.counter("resyncs", "Completed resyncs.", "", "", float64(r.Stats.Resyncs))
+	out.counter("reconnects", "Completed reconnects.", "", "", float64(r.Stats.Reconnects))
+	out.counter("received_bytes", "Bytes of messages received.", "", "", float64(r.Metrics[metrics.BytesReceived].Count))
+	out.counter("sent_bytes", "Bytes of requests sent.", "", "", float64(r.Metrics[metrics.BytesSent].Count))
+	for _, class := range metrics.Parts(metrics.Errors) {
+		out.counter("errors", "Errors, by class.", "class", class, float64(r.Metrics[metrics.Labelled(metrics.Errors, class)].Count))
+	}
+	out.coverage(r.Coverage)
+	out.incidents(&r)
+	e.run.Metrics(out.timings)
+}
+
+// coverage has gauges, because a bot's latest time moves to another state if its join fails or no hash comes.
+func (out series) coverage(c *observe.Coverage) {
+	if c == nil {
+		c = new(observe.Coverage)
+	}
+	out.gauge("coverage_ratio", "The checked share of the bot time that the server answers for, so far.", "", "", c.Share())
+	for state, spent := range map[string]time.Duration{
+		"checked": c.Checked, "unchecked": c.Unchecked, "joining": c.Joining, "away": c.Away, "stuck": c.Stuck, "own": c.Own,
+	} {
+		out.gauge("bot_time_seconds", "Bot time so far, by state.", "state", state, spent.Seconds())
+	}
+}
+
+func (out series) incidents(r *observe.Result) {
+	kinds, causes := map[reconcile.Kind]int{}, map[cause.Kind]int{}
 	for _, incident := range r.Incidents {
 		kinds[incident.Kind]++
 	}
-	for kind, n := range kinds {
-		counter("incidents", "Incidents, by kind.", "kind", string(kind), n)
+	for _, kind := range incidentKinds {
+		out.counter("incidents", "Incidents, by kind.", "kind", string(kind), float64(kinds[kind]+r.Omitted[kind]))
 	}
-	for name, stat := range r.Metrics {
-		if whole, class := metrics.Split(name); whole == metrics.Errors && class != "" {
-			counter("errors", "Errors, by class.", "class", class, float64(stat.Count))
+	for _, kind := range causeKinds {
+		out.counter("causes", "Desyncs, by the kind of their cause.", "kind", string(kind), float64(causes[kind]))
+	}
+}
+
+func (out series) timings(total *metrics.Window) {
+	present := total.TrendNames()
+	for _, metric := range metrics.Trends {
+		names := []string{metric}
+		if metric == metrics.RequestTime { // only by request, or a sum would count each one twice
+			names = slices.DeleteFunc(slices.Clone(present), func(name string) bool { return !strings.HasPrefix(name, metric+"{") })
+			for _, request := range metrics.Parts(metric) {
+				names = append(names, metrics.Labelled(metric, request))
+			}
+			slices.Sort(names)
 		}
-	}
-	e.run.Metrics(func(total *metrics.Window) {
-		for _, name := range total.TrendNames() {
-			if whole, label := metrics.Split(name); name != metrics.TPS && name != metrics.RequestTime {
-				out <- histogram(describe(whole+"_seconds", "The "+whole+" of the load guide.", "request", label), total.Trend(name))
+		for _, name := range slices.Compact(names) {
+			if _, request := metrics.Split(name); metric != metrics.TPS {
+				out <- histogram(describe(metric+"_seconds", "The "+metric+" of the load guide.", "request", request), total.Trend(name))
 			}
 		}
-	})
+	}
 }
 
 func histogram(desc *prometheus.Desc, h *metrics.Histogram) prometheus.Metric {

@@ -2,28 +2,32 @@
 
     locust -f locustfile.py --master --host ws://game:8080 -u 50000 -r 500
 
-The master exits 3 on a desync, 4 if the server broke or nothing was checked, 1 if a scenario's check failed,
-and 2 if the workers could not start.
+The master exits 3 on a desync, 4 if the server broke or nothing was checked, 5 if too much was lost with its workers,
+1 if a check or a threshold failed, and 2 if the workers could not start.
 """
 
-import base64
+import argparse
+import heapq
 import json
 import logging
 import os
-import posixpath
-import re
+import shutil
+import subprocess
 import sys
 import time
 
 import gevent
 from locust import User, events, task
-from locust.runners import STATE_MISSING, MasterRunner
+from locust.runners import STATE_MISSING, STATE_RUNNING, MasterRunner
+
+# The trainbot that wrote this file, and its flags: for each, argparse's action, its choices and its help.
+PROGRAM = ""
+OPTIONS = {}
 
 EXIT_CODES_BY_RANK = (2, 3, 4, 5, 1)
+FULL_SHARE, BROKEN_SHARE = 0.99, 0.5
 FINISH_SECONDS = 20
-INCLUDE = re.compile(r"""(?im)^[^#\n]*?\binclude\s*:\s*(?:"([^"]+)"|'([^']+)'|([^#,}\]\r\n]+))""")
-
-exit_codes, checking, finished = set(), set(), set()
+GRANT_SECONDS = 6
 
 
 class Trainbot(User):
@@ -37,88 +41,219 @@ class Trainbot(User):
 
 @events.init_command_line_parser.add_listener
 def add_options(parser):
-    def add(*names, **details):
-        parser.add_argument(*names, include_in_web_ui=False, **details)
-
-    add("--scenario", default="", help="trainbot: a scenario file, or a bundled scenario's name")
-    add("--var", action="append", default=[], help="trainbot: NAME=VALUE for the scenario")
-    add("--train-data", default="", help="trainbot: the server's train.json")
-    add("--seed", type=int, default=None, help="trainbot: the seed of everything random")
-    add("--verify", choices=("hash", "order"), default=None, help="trainbot: what the bots check")
-    add("--actions", action="store_true", default=False, help="trainbot: the bots play at random")
-
-
-def read_with_includes(name, variables, files):
-    with open(name, "rb") as file:
-        content = file.read()
-    files[name] = base64.b64encode(content).decode()
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace")
-    for variable, value in variables.items():
-        text = text.replace("${%s}" % variable, value)
-    for match in INCLUDE.findall(text):
-        included = posixpath.normpath(posixpath.join(posixpath.dirname(name), "".join(match).strip().replace("\\", "/")))
-        if included not in files and os.path.isfile(included):
-            read_with_includes(included, variables, files)
+    parser.add_argument("--trainbot-program", include_in_web_ui=False, metavar="FILE", help="trainbot: its binary, if it is not on PATH")
+    for name, (action, _, text) in OPTIONS.items():
+        details = {"dest": "trainbot_" + name, "action": action, "help": "trainbot: " + text.replace("%", "%%"), "include_in_web_ui": False}
+        if action == "append":
+            details["metavar"] = "VALUE"
+        try:
+            parser.add_argument("--" + name, "--trainbot-" + name, **details)
+        except argparse.ArgumentError:  # Locust has an option of that name
+            parser.add_argument("--trainbot-" + name, **details)
 
 
-def describe_job(options):
-    scenario = options.scenario.replace(os.sep, "/")
-    variables = dict(pair.partition("=")[::2] for pair in options.var)
-    job = {"scenario": scenario, "vars": variables, "files": {}, "seed": options.seed, "verify": options.verify, "actions": options.actions}
-    if os.path.isfile(scenario):
-        read_with_includes(scenario, variables, job["files"])
-    if options.train_data:
-        with open(options.train_data, "rb") as file:
-            job["train_data"] = base64.b64encode(file.read()).decode()
-    return json.dumps(job)
+def flags_given(options):
+    for name, (_, choices, _) in OPTIONS.items():
+        given, locusts = getattr(options, "trainbot_" + name), getattr(options, name, None)
+        if given is True:
+            yield "--" + name
+        elif given:
+            yield from ("--%s=%s" % (name, value) for value in given)
+        elif locusts in choices:  # newer versions of Locust take --profile for themselves
+            yield "--%s=%s" % (name, locusts)
+
+
+def pack_job(options):
+    """trainbot checks the flags and gathers the files, so that its parser alone says what a scenario includes."""
+    flags = list(flags_given(options))
+    variables = {"TRAINBOT_" + name.upper().replace("-", "_") for name in OPTIONS}
+    if not flags and variables.isdisjoint(os.environ):
+        return "{}"
+    program = options.trainbot_program or shutil.which(PROGRAM) or "trainbot"
+    try:
+        packed = subprocess.run([program, "worker", "--pack-job", *flags], stdout=subprocess.PIPE, check=False)
+    except OSError as error:
+        logging.error("trainbot: the master needs trainbot to read its options; put it on PATH, or give --trainbot-program (%s)", error)
+        sys.exit(2)
+    if packed.returncode != 0:
+        sys.exit(2)
+    return packed.stdout.decode()
+
+
+class Worker:
+    """What the master knows of one connection of a worker, in the test in hand."""
+
+    def __init__(self):
+        self.users, self.report, self.reported_at = 0, {}, time.monotonic()
+        self.numbers = []
+        self.lost = self.evicted = self.replaced = False
+
+
+class Master:
+    """Hands out the job and the bots' numbers, and keeps the account of what was checked."""
+
+    def __init__(self, runner, job):
+        self.runner, self.job = runner, job
+        self.workers = {}
+        self.free_numbers, self.next_number = [], 0
+        self.exit_codes, self.checked = set(), False
+        self.checked_seconds = self.server_lost_seconds = self.worker_lost_seconds = 0
+        self.absent_users, self.counted_at = 0, time.monotonic()
+        self.testing, self.finished, self.missing_incidents, self.warnings = False, set(), None, set()
+        self.index_of = runner.get_worker_index
+        runner.get_worker_index = self.worker_index
+        runner.register_message("trainbot_ask", lambda msg, **_: gevent.spawn(self.grant, msg.node_id, msg.data))
+
+    def worker(self, client_id):
+        return self.workers.setdefault(client_id, Worker())
+
+    def is_live(self, client_id):
+        return client_id in self.runner.clients and self.runner.clients[client_id].state != STATE_MISSING
+
+    def worker_index(self, client_id):
+        """A worker redials under a new identity. It keeps its index, so that its bots are the same players."""
+        name, _, attempt = client_id.partition("~")
+        for client in self.runner.clients.all:
+            other_name, _, other_attempt = client.id.partition("~")
+            if other_name == name and attempt and int(other_attempt) < int(attempt):
+                client.heartbeat = min(client.heartbeat, -1)
+                self.worker(client.id).replaced = True
+        return self.index_of(name)
+
+    def release(self, worker, keep=0):
+        for number in worker.numbers[keep:]:
+            heapq.heappush(self.free_numbers, number)
+        del worker.numbers[keep:]
+
+    def grant(self, client_id, ask):
+        """Leases the lowest free numbers, so that N bots need only the first N rows of the credentials."""
+        worker, deadline = self.worker(client_id), time.monotonic() + GRANT_SECONDS
+        self.release(worker, keep=min(ask["has"], ask["bots"]))
+        needed = ask["bots"] - len(worker.numbers)
+        # When users move between workers, the one that gains may ask before the one that loses.
+        while needed > len(self.free_numbers) + max(0, self.runner.target_user_count - self.next_number) and time.monotonic() < deadline:
+            for other in self.workers.values():
+                if (other.lost or other.replaced) and other.numbers:
+                    other.evicted = True
+                    self.release(other)
+            gevent.sleep(0.05)
+        numbers = [heapq.heappop(self.free_numbers) for _ in range(min(needed, len(self.free_numbers)))]
+        fresh = range(self.next_number, self.next_number + needed - len(numbers))
+        numbers, self.next_number = numbers + list(fresh), self.next_number + len(fresh)
+        worker.numbers += numbers
+        self.runner.send_message("trainbot_grant", {"serial": ask["serial"], "numbers": numbers, "job": self.job if ask["job"] else ""}, client_id)
+
+    def note_report(self, client_id, data):
+        worker, report = self.worker(client_id), data.get("trainbot", {})
+        self.exit_codes.add(report.get("exit_code", 0))
+        self.checked = self.checked or report.get("checked", False)
+        if "checked_seconds" in report:
+            self.checked_seconds += report["checked_seconds"] - worker.report.get("checked_seconds", 0)
+            self.server_lost_seconds += report["lost_seconds"] - worker.report.get("lost_seconds", 0)
+        worker.reported_at = time.monotonic()
+        if report.get("finished"):
+            self.note_finish(client_id, worker, report)
+            return
+        worker.users, worker.report = data["user_count"], report
+        if worker.evicted:  # it is back, but other bots have its numbers by now
+            self.runner.send_message("reconnect", None, client_id)
+        elif worker.lost and self.is_live(client_id):
+            worker.lost = False
+
+    def note_finish(self, client_id, worker, report):
+        self.finished.add(client_id)
+        self.release(worker)
+        worker.report = {}
+        if report.get("exit_code") and "reason" in report:
+            logging.error("trainbot: worker %d: %s", self.runner.get_worker_index(client_id), report["reason"])
+        for warning in report.get("warnings", []):
+            if warning not in self.warnings:
+                self.warnings.add(warning)
+                logging.warning("trainbot: worker %d: %s", self.runner.get_worker_index(client_id), warning)
+        if "missing" in report:
+            missing = set(report["missing"])
+            self.missing_incidents = missing if self.missing_incidents is None else self.missing_incidents & missing
+
+    def count_lost_workers(self):
+        """A lost worker's users count as unchecked from its last report, until other bots take their place."""
+        now = time.monotonic()
+        if self.testing:
+            short_by = max(0, self.runner.target_user_count - self.runner.user_count)
+            self.absent_users = min(self.absent_users, short_by)
+            self.worker_lost_seconds += self.absent_users * (now - self.counted_at)
+        self.counted_at = now
+        for client_id, worker in list(self.workers.items()):
+            if worker.lost or self.is_live(client_id):
+                continue
+            worker.lost = True
+            if self.testing and worker.users:
+                logging.warning("trainbot: worker %d was lost with its %d bots", self.runner.get_worker_index(client_id), worker.users)
+                self.absent_users += worker.users
+                self.worker_lost_seconds += worker.users * (now - worker.reported_at)
+            if worker.replaced and self.runner.state == STATE_RUNNING:
+                gevent.spawn(self.runner.start, self.runner.target_user_count, self.runner.spawn_rate)
+
+    def watch(self):
+        while True:
+            # Older masters say nothing unasked, so a worker could not tell a frozen one from an idle one.
+            self.runner.send_message("trainbot_alive")
+            for _ in range(4):
+                gevent.sleep(0.25)
+                self.count_lost_workers()
+
+    def start_test(self, **_):
+        self.workers, self.free_numbers, self.next_number = {}, [], 0
+        self.testing, self.absent_users, self.missing_incidents = True, 0, None
+
+    def finish_test(self, **_):
+        """Locust gives its workers half a second, and a bot may need longer to see out a gap or fetch a diff."""
+        if not self.testing:
+            return
+        self.count_lost_workers()
+        self.testing, stopped_at = False, time.monotonic()
+        self.finished.clear()
+        self.runner.send_message("trainbot_finish")
+        while time.monotonic() < stopped_at + FINISH_SECONDS and any(self.is_live(c) and c not in self.finished for c in self.runner.clients):
+            gevent.sleep(0.05)
+        for client_id, worker in list(self.workers.items()):
+            if worker.users and not worker.lost and client_id not in self.finished:
+                logging.warning("trainbot: worker %d gave no last report on its %d bots", self.runner.get_worker_index(client_id), worker.users)
+                self.worker_lost_seconds += worker.users * max(0, stopped_at - worker.reported_at)
+        if not self.finished:
+            logging.error("trainbot: every worker was lost, so none saw the test to its end")
+            self.exit_codes.add(5)
+        for text in sorted(self.missing_incidents or ()):
+            logging.error("trainbot: %s", text)
+            self.exit_codes.add(1)
+
+    def set_exit_code(self, environment, **_):
+        self.finish_test()  # Locust skips test_stopping if it took the test for stopped already
+        served = self.checked_seconds + self.server_lost_seconds
+        if not self.checked:
+            logging.error("trainbot: nothing was checked")
+            self.exit_codes.add(5 if 5 in self.exit_codes else 4)
+        elif served > 0:
+            share = self.checked_seconds / (served + self.worker_lost_seconds)
+            logging.log(
+                logging.INFO if share >= FULL_SHARE else logging.WARNING,
+                "trainbot: coverage %.1f%% (bot-seconds: %.1f checked, %.1f not served by the server, %.1f lost with workers)",
+                int(share * 1000) / 10, self.checked_seconds, self.server_lost_seconds, self.worker_lost_seconds,
+            )
+            if share < BROKEN_SHARE:
+                self.exit_codes.add(4 if self.checked_seconds / served < BROKEN_SHARE else 5)
+        environment.process_exit_code = next((code for code in EXIT_CODES_BY_RANK if code in self.exit_codes), environment.process_exit_code)
 
 
 @events.init.add_listener
 def start(environment, **_):
     if not isinstance(environment.runner, MasterRunner):
         return
-    try:
-        # Locust sends its options to the workers with every spawn message.
-        environment.parsed_options.trainbot_job = describe_job(environment.parsed_options)
-    except OSError as error:
-        logging.error("trainbot: %s", error)
-        sys.exit(2)
-    gevent.spawn(show_signs_of_life, environment.runner)
-
-
-def show_signs_of_life(runner):
-    """Older masters say nothing unasked, so a worker could not tell a frozen one from an idle one."""
-    while True:
-        runner.send_message("trainbot_alive")
-        gevent.sleep(1)
-
-
-@events.worker_report.add_listener
-def note_report(client_id, data):
-    report = data.get("trainbot", {})
-    exit_codes.add(report.get("exit_code", 0))
-    if report.get("checked"):
-        checking.add(client_id)
-    if report.get("finished"):
-        finished.add(client_id)
-
-
-@events.test_stopping.add_listener
-def wait_for_last_reports(environment, **_):
-    """Locust gives its workers half a second, and a bot may need longer to see out a gap or fetch a diff."""
-    runner = environment.runner
-    if not isinstance(runner, MasterRunner):
-        return
-    finished.clear()
-    runner.send_message("trainbot_finish")
-    deadline = time.monotonic() + FINISH_SECONDS
-    while time.monotonic() < deadline and any(w.id not in finished and w.state != STATE_MISSING for w in runner.clients.all):
-        gevent.sleep(0.05)
-
-
-@events.quitting.add_listener
-def set_exit_code(environment, **_):
-    if not checking:
-        logging.error("trainbot: nothing was checked")
-        exit_codes.add(4)
-    environment.process_exit_code = next((code for code in EXIT_CODES_BY_RANK if code in exit_codes), environment.process_exit_code)
+    options = environment.parsed_options
+    master = Master(environment.runner, pack_job(options))
+    # Locust sends its options to the workers with every spawn message. Those of the first release read only the job.
+    options.trainbot_grants, options.trainbot_job = True, json.dumps({"scenario": "(this worker is older than the master's locustfile)"})
+    events.worker_report.add_listener(master.note_report)
+    events.test_start.add_listener(master.start_test)
+    events.test_stopping.add_listener(master.finish_test)
+    events.quitting.add_listener(master.set_exit_code)
+    gevent.spawn(master.watch)

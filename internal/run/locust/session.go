@@ -8,8 +8,6 @@ import (
 	"runtime"
 	"time"
 
-	"example.com/trainbot/internal/behave"
-	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/verdict"
 )
 
@@ -31,6 +29,12 @@ type session struct {
 	lastHeard time.Time
 	lastSpawn float64
 	users     map[string]int
+
+	// speaks is false of a master that has answered, and has not yet shown that it speaks unasked.
+	speaks bool
+	// asked is the spawn message that waits for the master's grant, and next a later one.
+	asked, next *spawn
+	serial      int
 
 	test *test
 	// failure is why the test could not run, until the master stops it.
@@ -62,12 +66,13 @@ func (s *session) run(ctx context.Context) error {
 		if s.test != nil {
 			s.test.run.Abort()
 			<-s.test.run.Done()
+			s.test.ended()
 			s.Log("stopped all bots")
 		}
 	}()
 	second := time.NewTicker(time.Second)
 	defer second.Stop()
-	s.lastHeard = time.Now()
+	s.lastHeard, s.speaks = time.Now(), true
 	err := s.link.send("client_ready", whole(anyVersion))
 	for err == nil {
 		select {
@@ -77,7 +82,7 @@ func (s *session) run(ctx context.Context) error {
 		case m := <-messages:
 			s.lastHeard, err = time.Now(), s.handle(m)
 		case <-second.C:
-			if err = cmp.Or(s.heartbeat(), s.report(false)); s.test != nil && time.Since(s.lastHeard) > s.Silence {
+			if err = cmp.Or(s.heartbeat(), s.report(false)); (s.test != nil || s.speaks) && time.Since(s.lastHeard) > s.Silence {
 				err = fmt.Errorf("the master has been silent for %s", s.Silence)
 			}
 		}
@@ -90,7 +95,7 @@ func (s *session) handle(m message) error {
 	case "ack":
 		var ack struct{ Index int }
 		_ = json.Unmarshal(m.data, &ack) // a master too old to number its workers sends none
-		s.index = ack.Index
+		s.index, s.speaks = ack.Index, false
 		s.Log(fmt.Sprintf("ready as worker %d of %s", s.index, s.Master))
 	case "spawn":
 		var order spawn
@@ -98,6 +103,10 @@ func (s *session) handle(m message) error {
 			return fmt.Errorf("an unreadable spawn message: %w", err)
 		}
 		return s.spawn(&order)
+	case "trainbot_alive":
+		s.speaks = true
+	case "trainbot_grant":
+		return s.granted(m.data)
 	case "trainbot_finish":
 		s.over = s.state == stateRunning
 		return s.finish()
@@ -111,56 +120,6 @@ func (s *session) handle(m message) error {
 	case "reconnect":
 		return fmt.Errorf("the master asked to %s", m.kind)
 	}
-	return nil
-}
-
-func (s *session) spawn(order *spawn) error {
-	if order.Timestamp <= s.lastSpawn || s.over {
-		return nil
-	}
-	s.lastSpawn, s.state = order.Timestamp, stateRunning
-	if err := s.link.send("spawning", nil); err != nil {
-		return err
-	}
-	if s.failure == nil {
-		if s.failure = s.scale(order); s.failure != nil {
-			s.worst = verdict.ExitUsage
-			s.Log("cannot run the test: " + s.failure.Error())
-			if err := s.link.send("exception", object{"msg": text(s.failure.Error()), "traceback": text("")}.encode()); err != nil {
-				return err
-			}
-		}
-	}
-	return s.link.send("spawning_complete", s.userCounts().encode())
-}
-
-func (s *session) scale(order *spawn) error {
-	if s.test != nil && s.test.host != order.Host {
-		if err := s.finish(); err != nil {
-			return err
-		}
-	}
-	if s.test == nil {
-		job, err := order.job(s.index)
-		if err != nil {
-			return err
-		}
-		t := &test{host: order.Host, since: time.Now(), told: map[string]int{}}
-		spec, err := s.Spec(job)
-		if err != nil {
-			return err
-		}
-		spec.Steered = true
-		behave.Chain(&spec.Hooks.Interval, t.addInterval)
-		if t.run, err = run.Start(context.Background(), spec); err != nil {
-			return err
-		}
-		s.test = t
-	}
-	if err := s.test.run.Resize(order.count()); err != nil {
-		return err
-	}
-	s.users = order.Users
 	return nil
 }
 
@@ -188,9 +147,9 @@ func (s *session) report(finished bool) error {
 	if s.test == nil && s.failure == nil && !finished {
 		return nil
 	}
-	data, exitCode, checked := s.userCounts(), 0, false
+	data, ours, exitCode := s.userCounts(), object{"finished": truth(finished)}, 0
 	if s.test != nil {
-		exitCode, checked = s.test.report(data, finished)
+		exitCode = s.test.report(data, ours, finished)
 	} else {
 		new(statistics).into(data, time.Now(), time.Now())
 	}
@@ -198,7 +157,8 @@ func (s *session) report(finished bool) error {
 		exitCode = verdict.ExitUsage
 	}
 	s.worst = worse(s.worst, exitCode)
-	data["trainbot"] = object{"exit_code": whole(exitCode), "checked": truth(checked), "finished": truth(finished)}.encode()
+	ours["exit_code"] = whole(exitCode)
+	data["trainbot"] = ours.encode()
 	return s.link.send("stats", data.encode())
 }
 
@@ -206,6 +166,7 @@ func (s *session) report(finished bool) error {
 func (s *session) finish() (err error) {
 	if t := s.test; t != nil {
 		t.run.Stop()
+		defer t.ended()
 		for waiting := true; waiting; {
 			select {
 			case <-t.run.Done():
@@ -215,7 +176,7 @@ func (s *session) finish() (err error) {
 			}
 		}
 	}
-	s.users, s.lastHeard = nil, time.Now()
+	s.users, s.asked, s.next, s.lastHeard = nil, nil, nil, time.Now()
 	err = cmp.Or(err, s.report(true))
 	s.test = nil
 	return err

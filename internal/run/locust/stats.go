@@ -2,6 +2,7 @@ package locust
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"github.com/tinylib/msgp/msgp"
@@ -20,10 +21,18 @@ func (o object) encode() []byte {
 	return out
 }
 
-func text(v string) []byte            { return msgp.AppendString(nil, v) }
+func text(v string) []byte            { return msgp.AppendString(nil, strings.ToValidUTF8(v, "\uFFFD")) }
 func whole[N int | int64](v N) []byte { return msgp.AppendInt64(nil, int64(v)) }
 func number(v float64) []byte         { return msgp.AppendFloat64(nil, v) }
 func truth(v bool) []byte             { return msgp.AppendBool(nil, v) }
+
+func texts(all []string) []byte {
+	out := msgp.AppendArrayHeader(nil, uint32(len(all)))
+	for _, one := range all {
+		out = append(out, text(one)...)
+	}
+	return out
+}
 
 func counts(byKey map[int64]int64) []byte {
 	out := msgp.AppendMapHeader(nil, uint32(len(byKey)))
@@ -108,14 +117,23 @@ func (s *statistics) addCount(name string, n int64) {
 	}
 }
 
-// addFailure is keyed by what the failure is, so that all workers' bots that met it add up in one line.
-func (s *statistics) addFailure(kind, name, key, account string, bots int) {
+// failure is one line of Locust's table of failures.
+type failure struct {
+	kind, name, account string
+	bots                int
+}
+
+const kindCause = "cause"
+
+func (s *statistics) addFailure(key string, f failure) {
 	if s.failures == nil {
 		s.failures = object{}
 	}
-	s.failures[key] = object{"method": text(kind), "name": text(name), "error": text(account), "occurrences": whole(bots)}.encode()
-	s.rows = append(s.rows, &row{kind: kind, name: name, untimed: int64(bots), failures: int64(bots)})
-	s.total.untimed, s.total.failures = s.total.untimed+int64(bots), s.total.failures+int64(bots)
+	s.failures[key] = object{"method": text(f.kind), "name": text(f.name), "error": text(f.account), "occurrences": whole(f.bots)}.encode()
+	if bots := int64(f.bots); f.kind != kindCause { // its incident has been counted
+		s.rows = append(s.rows, &row{kind: f.kind, name: f.name, untimed: bots, failures: bots})
+		s.total.untimed, s.total.failures = s.total.untimed+bots, s.total.failures+bots
+	}
 }
 
 func (s *statistics) into(report object, from, to time.Time) {

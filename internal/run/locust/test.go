@@ -1,11 +1,14 @@
 package locust
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/behave"
+	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/report"
@@ -15,8 +18,12 @@ import (
 
 // test is the bots of one Locust test, and what the master has been told of them.
 type test struct {
-	run  *run.Run
-	host string
+	run      *run.Run
+	host     string
+	scenario *script.Scenario
+	numbers  botNumbers
+	// ended must be called once the run is over.
+	ended func()
 
 	since    time.Time
 	cpu      float64
@@ -29,14 +36,30 @@ type test struct {
 	unreported metrics.Window
 }
 
+func startTest(w Worker, job Job) (*test, error) {
+	t := &test{host: job.Host, since: time.Now(), told: map[string]int{}}
+	job.BotNumber = t.numbers.of
+	spec, started, err := w.Prepare(job)
+	if err != nil {
+		return nil, err
+	}
+	spec.Steered, t.scenario = true, spec.Scenario
+	behave.Chain(&spec.Hooks.Interval, t.addInterval)
+	if t.run, err = run.Start(context.Background(), spec); err != nil {
+		return nil, err
+	}
+	t.ended = started(t.run)
+	return t, nil
+}
+
 func (t *test) addInterval(interval *metrics.Window) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.unreported.Add(interval)
 }
 
-// report adds what is new since the last one.
-func (t *test) report(into object, finished bool) (exitCode int, checked bool) {
+// report adds to Locust's statistics what is new since the last one, and to ours how the test stands.
+func (t *test) report(locusts, ours object, finished bool) (exitCode int) {
 	result := t.run.Snapshot()
 	if finished {
 		result, _ = t.run.Wait() // Resize has reported any bot that could not start
@@ -52,31 +75,68 @@ func (t *test) report(into object, finished bool) (exitCode int, checked bool) {
 	stats.addCount("ticks", int64(result.Stats.Ticks-t.reported.Ticks))
 	stats.addCount("hashes_verified", int64(result.Stats.Verified-t.reported.Verified))
 	t.reported = result.Stats
-
-	fail := func(kind, name, key, account string, bots int) {
-		if more := bots - t.told[key]; more > 0 {
-			t.told[key] = bots
-			stats.addFailure(kind, name, key, strings.Join(strings.Fields(account), " "), more)
-		}
-	}
-	for _, incident := range result.Incidents {
-		if !incident.Expected {
-			account := strings.ReplaceAll(report.Account(&incident), "\n", " | ")
-			fail("incident", string(incident.Kind), fmt.Sprint(incident.Kind, incident.FirstBadTick), account, incident.Bots)
-		}
-	}
-	for _, scenario := range result.Scenarios {
-		for _, failure := range scenario.Failures {
-			fail("scenario", failure.At, failure.At, report.FailureText(failure), failure.Bots)
+	for key, f := range failures(&result) {
+		if more := f.bots - t.told[key]; more > 0 {
+			t.told[key], f.bots = f.bots, more
+			stats.addFailure(key, f)
 		}
 	}
 	now := time.Now()
-	stats.into(into, t.since, now)
+	stats.into(locusts, t.since, now)
 	t.since = now
 
-	checked = result.Stats.Verified+result.Stats.Mismatched > 0 || (result.OrderOnly && result.Stats.Ticks > 0)
+	checked := result.Stats.Verified+result.Stats.Mismatched > 0 || (result.OrderOnly && result.Stats.Ticks > 0)
 	if d := verdict.Decide(&result); d.Rule != verdict.StillRunning && (checked || len(result.Incidents) > 0) {
 		exitCode = d.Verdict.ExitCode()
 	}
-	return exitCode, checked
+	ours["checked"] = truth(checked)
+	if c := verdict.JudgedCoverage(&result); c != nil {
+		ours["checked_seconds"], ours["lost_seconds"] = number(c.Checked.Seconds()), number(c.Lost().Seconds())
+	}
+	if finished && result.Bots.Started > 0 {
+		t.conclude(ours, result)
+	}
+	return exitCode
+}
+
+// conclude gives the master the words of the worker's verdict, and the expected incidents that this worker missed.
+func (t *test) conclude(ours object, result observe.Result) {
+	summary := report.New("worker", result)
+	ours["reason"], ours["warnings"] = text(summary.Reason), texts(summary.Warnings)
+	var missing []string
+	if t.scenario != nil {
+		for _, failure := range t.scenario.Roles(script.Mode{Mixed: true}).MissingIncidents(result.Incidents) {
+			missing = append(missing, failure.At+": "+failure.Message)
+		}
+	}
+	ours["missing"] = texts(missing)
+}
+
+// failures are keyed by what they are, so that all workers' bots that met one add up in one line.
+func failures(result *observe.Result) map[string]failure {
+	all := map[string]failure{}
+	add := func(key string, f failure) {
+		f.account = strings.Join(strings.Fields(f.account), " ")
+		if earlier, repeated := all[key]; repeated {
+			f.account, f.bots = earlier.account, earlier.bots+f.bots
+		}
+		all[key] = f
+	}
+	for _, i := range result.Incidents {
+		if weight, _ := verdict.Weigh(result, &i); weight == verdict.Pass {
+			continue
+		}
+		add(fmt.Sprint(i.Kind, i.FirstBadTick), failure{"incident", string(i.Kind), strings.ReplaceAll(report.Account(&i), "\n", " | "), i.Bots})
+	}
+	for _, scenario := range result.Scenarios {
+		for _, f := range scenario.Failures {
+			add(f.At, failure{"scenario", f.At, report.FailureText(f), f.Bots})
+		}
+	}
+	for _, t := range result.Thresholds {
+		if !t.Passed && !result.Running && result.Bots.Started > 0 {
+			add("threshold "+t.Threshold, failure{"threshold", t.Threshold, "it did not hold on a worker", 1})
+		}
+	}
+	return all
 }

@@ -4,7 +4,6 @@ package locust
 import (
 	"context"
 	"crypto/rand"
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
@@ -14,11 +13,6 @@ import (
 	"example.com/trainbot/internal/run"
 )
 
-// Locustfile is the master's side.
-//
-//go:embed locustfile.py
-var Locustfile string
-
 const redialDelay = 500 * time.Millisecond
 
 // Worker is the settings of one worker.
@@ -27,10 +21,13 @@ type Worker struct {
 	Master string
 	// Silence is how long a master may say nothing before its bots are stopped.
 	Silence time.Duration
-	// Spec gives the run for a job.
-	Spec func(Job) (run.Spec, error)
+	// Prepare gives the run for a job.
+	Prepare func(Job) (run.Spec, Started, error)
 	Log  func(string)
 }
+
+// Started is called once a job's run has started. What it returns is called once that run has ended.
+type Started func(*run.Run) (ended func())
 
 var errQuit = errors.New("the master said to quit")
 
@@ -39,8 +36,10 @@ var errQuit = errors.New("the master said to quit")
 func (w Worker) Run(ctx context.Context) (exitCode int) {
 	host, _ := os.Hostname() // only a label
 	node := fmt.Sprintf("%.64s_trainbot_%s", host, strings.ToLower(rand.Text()))
-	for waiting := false; ctx.Err() == nil; {
-		l, err := dial(ctx, w.Master, node)
+	for waiting, attempt := false, 1; ctx.Err() == nil; attempt++ {
+		// A master ignores a connection whose identity it still holds, as it does after a link died half open. The
+		// locustfile knows the worker again by the part before the ~.
+		l, err := dial(ctx, w.Master, fmt.Sprintf("%s~%d", node, attempt))
 		if err == nil {
 			s := &session{Worker: w, link: l, state: stateReady}
 			err, waiting = s.run(ctx), false

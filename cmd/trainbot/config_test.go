@@ -1,0 +1,143 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
+	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/server"
+)
+
+// folderWith makes a folder with files, which are given as a name and then its text.
+func folderWith(t *testing.T, files ...string) string {
+	dir := t.TempDir()
+	for i := 0; i < len(files); i += 2 {
+		path := filepath.Join(dir, files[i])
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte(files[i+1]), 0o700))
+	}
+	return dir
+}
+
+func TestAConfigFileAndTheSameFlagsGiveTheSameRun(t *testing.T) {
+	t.Chdir(folderWith(t, "ci/s.yaml", "bots: {a: [wait: '${pause}']}",
+		"ci/play.yaml", "scenarios: [s.yaml, driving]\nseed: 5\ntrains: 3\nhash: fnv\nvar: {pause: 1s}\nlabel: {build: 1.10}\nout: report"))
+	t.Setenv("TRAINBOT_SEED", "7")
+	fromFile := trainbot(t, "play --config ci/play.yaml --trains 2 --label night=3 --json -").parsed(t).requirePass(t)
+	t.Setenv("TRAINBOT_SEED", "")
+	fromFlags := summarised(t, "play %s driving --seed 7 --trains 2 --hash fnv --var pause=1s --label build=1.10 --label night=3 --out %s",
+		filepath.Join("ci", "s.yaml"), filepath.Join("ci", "report"))
+	assert.Equal(t, fromFlags.Settings, fromFile.Settings)
+	assert.Equal(t, map[string]string{"build": "1.10", "night": "3"}, fromFile.Labels)
+	assert.EqualValues(t, 7, fromFile.Seed)
+	require.Len(t, fromFile.Scenarios, 2)
+	for i, scenario := range fromFile.Scenarios {
+		assert.NotEmpty(t, scenario.EndHash)
+		assert.Equal(t, fromFlags.Scenarios[i].EndHash, scenario.EndHash)
+	}
+}
+
+func TestReportsCarryTheSettingsWithoutSecrets(t *testing.T) {
+	url := strings.Replace(serve(t, fiveTrains, 300, anyPort).ws, "//", "//me:hunter2@", 1) + "/?token=hunter2"
+	dir := folderWith(t, "c.yaml", "url: "+url+"\nheader: {X-Token: hunter2}\nbots: 2\nticks: 12\nout: .\nlabel: [build=abc123]")
+	o := trainbot(t, "load --config %s --json -", filepath.Join(dir, "c.yaml")).parsed(t).requirePass(t)
+	assert.EqualValues(t, 2, o.Settings["bots"])
+	assert.Equal(t, "hash", o.Settings["verify"], "a default is in effect too")
+	assert.NotContains(t, o.Settings, "trains", "but not one of the embedded server")
+	for _, name := range []string{"summary.json", "summary.md", "report.html", "junit.xml"} {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		require.NoError(t, err)
+		assert.Contains(t, string(content), "abc123", name)
+		assert.NotContains(t, string(content), "hunter2", name)
+	}
+}
+
+func TestTheConfigSchemaFitsTheFlags(t *testing.T) {
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(trainbot(t, "load --config-schema").requirePass(t).stdout))
+	require.NoError(t, err)
+	compiler := jsonschema.NewCompiler()
+	require.NoError(t, compiler.AddResource("schema.json", document))
+	schema, err := compiler.Compile("schema.json")
+	require.NoError(t, err)
+	for text, valid := range map[string]bool{
+		readDoc(t, "examples/ci/nightly.yaml"): true, "{url: 'ws://x', duration: 0, storm-at: [1m30s], header: {A: b}, actions: true, spawn-rate: 0.5}": true,
+		"bot: 1": false, "bots: many": false, "duration: 30": false, "duration: 3 days": false, "verify: all": false, "config: x": false,
+	} {
+		var instance any
+		require.NoError(t, yaml.Unmarshal([]byte(text), &instance))
+		assert.Equal(t, valid, schema.Validate(instance) == nil, text)
+	}
+}
+
+func TestPlayNamesWhatItPassesOverInAFolder(t *testing.T) {
+	o := summarised(t, "play %s", folderWith(t, "a.yaml", "bots: {a: [include: lib/used.yaml]}", "lib/used.yaml", "- wait: 1s",
+		"lib/forgotten.yaml", "- expect: false", "b.json", `{"bots": {"a": [{"expect": false}]}}`, "other.json", "{}")).requirePass(t)
+	warnings := strings.Join(o.Warnings, "\n")
+	assert.Contains(t, warnings, "forgotten.yaml was not played")
+	assert.Contains(t, warnings, "b.json was not played")
+	assert.Equal(t, 2, strings.Count(warnings, "was not played"))
+}
+
+func TestCompareFailsAServerThatPauses(t *testing.T) {
+	dir, pairs := t.TempDir(), sized(0, 20)
+	load := func(name, faults string) string {
+		config := server.Config{World: fiveTrains.World}
+		for text := range strings.FieldsSeq(faults) {
+			fault, err := server.ParseFault(text)
+			require.NoError(t, err)
+			config.Faults = append(config.Faults, fault)
+		}
+		s := serve(t, config, float64(sized(100, 20)), anyPort)
+		defer s.stop()
+		trainbot(t, "load %s --bots 10 --ticks %s --out %s", s.ws, fmt.Sprint(sized(40, 100)), filepath.Join(dir, name))
+		return filepath.Join(dir, name)
+	}
+	const gate = "compare %s %s --fail-on tick_gap:p(99)>+20% --json -"
+	before := load("before", "")
+	o := trainbot(t, gate+" --out %s", before, load("paused", "pause@20:1s pause@30:1s"), dir)
+	assert.Equal(t, 1, o.code, o.stderr)
+	var comparison struct{ Changes []struct{ Name string } }
+	require.NoError(t, json.Unmarshal([]byte(o.stdout), &comparison))
+	assert.Equal(t, "verdict", comparison.Changes[0].Name)
+	assert.FileExists(t, filepath.Join(dir, "compare.md"))
+	trainbot(t, gate, before, before).requirePass(t)
+	for i := range pairs {
+		trainbot(t, gate, load(fmt.Sprint("old", i), ""), load(fmt.Sprint("new", i), "")).requirePass(t)
+	}
+	assert.Equal(t, 2, trainbot(t, gate, before, t.TempDir()).code)
+}
+
+func TestTheCIRecipeKeepsABaselineAndComparesWithIt(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs sh")
+	}
+	self, err := os.Executable()
+	require.NoError(t, err)
+	dir := folderWith(t, "trainbot", fmt.Sprintf("#!/bin/sh\nexec %q \"$@\"", self))
+	night := func(variables ...string) int {
+		cmd := exec.CommandContext(t.Context(), filepath.Join(fixture.Root(), "examples", "ci", "nightly.sh"))
+		cmd.Dir, cmd.Env = dir, append(append(os.Environ(), beTrainbot+"=1", "PATH="+dir+":"+os.Getenv("PATH"),
+			"TRAINBOT_BOTS=2", "TRAINBOT_TICKS=40", "TRAINBOT_TPS=200", "TRAINBOT_THRESHOLD=errors:count<100"), variables...)
+		out, _ := cmd.CombinedOutput()
+		t.Log(string(out))
+		return cmd.ProcessState.ExitCode()
+	}
+	require.Zero(t, night("BUILD=good"))
+	assert.Equal(t, 3, night("BUILD=bad", "TRAINBOT_FAULT=silent-rail@25"))
+	for name, want := range map[string]string{"baseline/summary.json": `"build": "good"`, "report/compare.md": "**new cause**"} {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		require.NoError(t, err)
+		assert.Contains(t, string(content), want)
+	}
+}

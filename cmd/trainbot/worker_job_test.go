@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/run/locust"
+	"example.com/trainbot/internal/server"
+)
+
+func TestAJobCarriesEveryIncludeAndFileToAWorker(t *testing.T) {
+	master := folderWith(t, "mods/a/master/train.json", server.TrainData().Text(), "mods/a/big.png", "",
+		"lib/1.yaml", "- include: >-\n    2.yaml", "lib/2.yaml", "- wait: 1s", "lib/3 #.yaml", "- wait: 1s", "lib/4.yaml", "- wait: 1s")
+	scenario := `{"seed": 9, "vars": {"n": 1, "file": &f "../lib/3 #.yaml"},
+		"bots": {"a": [{"Include": "..\\lib\\${n}.yaml"}, {"include": *f}, {"include": "` + filepath.ToSlash(master) + `/lib/${m}.yaml"}]}}`
+	t.Chdir(master)
+	require.NoError(t, os.Mkdir("ci", 0o700))
+	require.NoError(t, os.WriteFile("ci/s.yaml", []byte(scenario), 0o600))
+	packed := trainbot(t, "worker --pack-job --scenario ./ci/s.yaml --var m=4 --train-data mods --stall-after 7s --header %s", "A: master's").requirePass(t)
+	job := locust.Job{Host: "ws://127.0.0.1:1", Worker: 2}
+	require.NoError(t, json.Unmarshal([]byte(packed.stdout), &job))
+	assert.Len(t, job.Files, 6)
+
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.RemoveAll(master))
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	own := newJobFlags()
+	require.NoError(t, own.flags.Parse([]string{"--stall-after=1s", "--join-timeout=3s", "--header=B: worker's"}))
+	spec, inEffect, err := own.unpack(job, "")
+	require.NoError(t, err)
+	assert.Len(t, spec.Scenario.Files, 5)
+	assert.Equal(t, server.TrainData().Digest(), spec.Bot.TrainData.Digest())
+	assert.Equal(t, []time.Duration{7 * time.Second, 3 * time.Second}, []time.Duration{spec.Bot.StallAfter, spec.Bot.JoinTimeout})
+	assert.Equal(t, uint64(2<<32+9), spec.Bot.Seed)
+	assert.Equal(t, []string{"(hidden)", "(hidden)"}, inEffect["header"])
+	assert.Equal(t, "mods/a/master/train.json", inEffect["train-data"])
+	left, err := os.ReadDir(temporary)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+func TestAJobCannotNameTheWorkersOwnFiles(t *testing.T) {
+	steps := filepath.Join(folderWith(t, "steps.yaml", "- wait: 1s"), "steps.yaml")
+	for want, job := range map[string]locust.Job{
+		"did not send this file": {Flags: map[string][]string{"train-data": {trainDataFile(t)}}},
+		"cannot include it":      {Flags: map[string][]string{"scenario": {"s"}}, Files: locust.Files{"s": []byte("bots: {a: [include: '" + steps + "']}")}},
+		"no flag --record":       {Flags: map[string][]string{"record": {"x"}}},
+	} {
+		job.Host = "ws://127.0.0.1:1"
+		_, _, err := newJobFlags().unpack(job, t.TempDir())
+		assert.ErrorContains(t, err, want)
+	}
+}
