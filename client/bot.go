@@ -115,7 +115,11 @@ func Start(url string, options Options) (*Bot, error) {
 		b.followsRoutes.Store(true)
 		b.routes.restore(options.Resume.Routes())
 	}
-	go b.run()
+	go func() {
+		if b.run(); b.options.Trace.Ended != nil {
+			b.options.Trace.Ended()
+		}
+	}()
 	return b, nil
 }
 

@@ -27,6 +27,7 @@ const (
 type session struct {
 	// These come first, and some are copies, to keep a message to few lines of cache.
 	bot      *Bot
+	replica  *reconcile.Replica
 	conn     wire.Conn
 	decoder  *wire.Decoder
 	received func(protocol.Message, int, time.Time)
@@ -34,10 +35,12 @@ type session struct {
 	closed   func(reconcile.Tick)
 	onTick   func(Tick)
 	// arrival is when the message in hand came, and so when a request made on account of it was due.
-	arrival  time.Time
-	ticks    uint32
-	encoding protocol.Encoding
-	audits   bool
+	arrival time.Time
+	ticks   uint32
+	// prefetched keeps the compiler from dropping the reads of prefetch.
+	prefetched uint32
+	encoding   protocol.Encoding
+	audits     bool
 	// due is the link's. It is kept here because it is written on every tick.
 	due      atomic.Int64
 	watchdog watchdog
@@ -153,7 +156,7 @@ func (s *session) load(snapshot reconcile.Snapshot) error {
 		b.options.Group.countReplicas(1)
 	}
 	replica.AnnounceCars(b.replica)
-	b.replica = replica
+	b.replica, s.replica = replica, replica
 	return nil
 }
 
@@ -176,9 +179,10 @@ func (s *session) follow() ending {
 	defer context.AfterFunc(b.ctx, s.interrupt)()
 	end := s.review(false)
 	for end == goOn {
-		newest := b.replica.NewestTick()
 		// The bot waits here, under few and small frames, so that the runtime can shrink its stack to 4 KiB.
 		frame, err := s.conn.ReadFrame()
+		s.prefetch()
+		newest := b.replica.NewestTick()
 		if err == nil {
 			err = s.handleFrame(frame)
 		}
@@ -203,6 +207,17 @@ func (s *session) follow() ending {
 		s.leave(end != endBot)
 	}
 	return end
+}
+
+// prefetch reads from each line of cache that a message will need. Among thousands of bots they are all cold at every
+// tick, and the misses overlap here where they would otherwise come one after another.
+func (s *session) prefetch() {
+	r := s.replica
+	s.prefetched = s.ticks + s.bot.lastTick + uint32(s.watchdog.fed.Load()) + uint32(r.Applied()) + r.NewestTick() +
+		uint32(r.Scheme()) + uint32(r.Stats().Ticks)
+	if r.Waiting() {
+		s.prefetched++
+	}
 }
 
 func (s *session) handleFrame(frame []byte) error {

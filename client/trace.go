@@ -35,6 +35,9 @@ type Trace struct {
 	// queue for dials or for large messages, or while it uses the witness. Such times may overlap.
 	Held func(held bool)
 
+	// Ended runs last of all, once Bot.Done is closed. Unlike the other hooks it may block, and call any method.
+	Ended func()
+
 	// Incident sees each incident, whatever becomes of its event.
 	Incident func(Incident)
 

@@ -78,17 +78,16 @@ type progress struct {
 type Replica struct {
 	buffer buffer.TrainUnitFutureMessageBuffer[protocol.Ordered]
 	// The world is either the replica's own or shared with others. Both are nil when only order is checked.
-	own    *sim.World
-	shared *cohort.State
-	scheme sim.Scheme
-	at     progress
-	stats  Stats
-	done   bool
-
+	own     *sim.World
+	shared  *cohort.State
+	at      progress
+	options Options
+	scheme  sim.Scheme
+	stats   Stats
+	history history
+	done    bool
 	fault   *fault
 	audit   *audit
-	options Options
-	history history
 	unknown []unknownTag
 }
 

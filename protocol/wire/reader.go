@@ -19,9 +19,8 @@ const (
 type reader struct {
 	stream net.Conn
 	// early is read first. It is the stream, after any bytes that came with the upgrade's response.
-	early io.Reader
-	// readWhenReady is nil for a stream that can only be waited for by reading.
-	readWhenReady func() (int, error)
+	early  io.Reader
+	socket readySocket
 	// leaving is set once another goroutine may be taking bytes from the stream.
 	leaving atomic.Bool
 
@@ -35,7 +34,7 @@ type reader struct {
 func (r *reader) init(stream net.Conn, early io.Reader) {
 	r.stream, r.early, r.size = stream, early, smallestBuffer
 	if socket, plain := stream.(*net.TCPConn); plain {
-		r.readWhenReady = readyReader(socket, r)
+		r.watchSocket(socket)
 	}
 }
 
@@ -68,7 +67,7 @@ func (r *reader) fill() {
 		if n, err = r.early.Read(room); n < len(room) {
 			r.early = nil
 		}
-	case r.readWhenReady != nil:
+	case r.socket.raw != nil:
 		n, err = r.readWhenReady()
 	default:
 		n, err = r.stream.Read(r.room())

@@ -2,7 +2,14 @@
 
 package wire
 
-import "net"
+import (
+	"net"
+	"syscall"
+)
 
-// readyReader is nil here, so a connection holds a small buffer while it waits.
-func readyReader(*net.TCPConn, *reader) func() (int, error) { return nil }
+// readySocket is never set up here, so a connection holds a small buffer while it waits.
+type readySocket struct{ raw syscall.RawConn }
+
+func (*reader) watchSocket(*net.TCPConn) {}
+
+func (r *reader) readWhenReady() (int, error) { return r.stream.Read(r.room()) }

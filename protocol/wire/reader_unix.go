@@ -10,37 +10,44 @@ import (
 	"syscall"
 )
 
-// readyReader returns a function that reads from socket into r's room as socket.Read would, with the same errors,
-// but holds no buffer while it waits.
-func readyReader(socket *net.TCPConn, r *reader) func() (int, error) {
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return nil
+// readySocket reads from a TCP socket as its Read would, with the same errors, but holds no buffer while it waits.
+type readySocket struct {
+	raw syscall.RawConn // nil for any other stream
+	try func(fd uintptr) (done bool)
+	// n and errno are the result of the last try.
+	n     int
+	errno error
+}
+
+func (r *reader) watchSocket(socket *net.TCPConn) {
+	if raw, err := socket.SyscallConn(); err == nil {
+		r.socket = readySocket{raw: raw, try: r.tryRead}
 	}
-	var n int
-	var errno error
-	// The runtime forgets that a socket was ready whenever a read begins, so each wait must follow a try.
-	try := func(fd uintptr) (done bool) {
-		for errno = syscall.EINTR; errno == syscall.EINTR; {
-			n, errno = syscall.Read(int(fd), r.room())
-		}
-		if errno == syscall.EAGAIN {
-			r.idle()
-			return false
-		}
-		return true
+}
+
+// tryRead comes before each wait, since the runtime forgets that a socket was ready whenever a read begins.
+func (r *reader) tryRead(fd uintptr) (done bool) {
+	s := &r.socket
+	for s.errno = syscall.EINTR; s.errno == syscall.EINTR; {
+		s.n, s.errno = receive(fd, r.room())
 	}
-	return func() (int, error) {
-		switch err := raw.Read(try); {
-		case err != nil:
-			return 0, readError(socket, errors.Unwrap(err))
-		case errno != nil:
-			return 0, readError(socket, os.NewSyscallError("read", errno))
-		case n == 0:
-			return 0, io.EOF
-		}
-		return n, nil
+	if s.errno == syscall.EAGAIN {
+		r.idle()
+		return false
 	}
+	return true
+}
+
+func (r *reader) readWhenReady() (int, error) {
+	switch err := r.socket.raw.Read(r.socket.try); {
+	case err != nil:
+		return 0, readError(r.stream, errors.Unwrap(err))
+	case r.socket.errno != nil:
+		return 0, readError(r.stream, os.NewSyscallError("read", r.socket.errno))
+	case r.socket.n == 0:
+		return 0, io.EOF
+	}
+	return r.socket.n, nil
 }
 
 func readError(socket net.Conn, cause error) error {

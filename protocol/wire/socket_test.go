@@ -82,7 +82,7 @@ func TestReadingAllocatesNothingAndAnIdleConnectionHoldsNoBuffer(t *testing.T) {
 			_, _ = server.Write(frame)
 			_, _ = conn.ReadFrame()
 		}), name)
-		if inner.in.readWhenReady != nil {
+		if inner.in.socket.raw != nil {
 			for tries := 0; inner.in.held != nil; tries++ { // a deadline that has passed already ends the read before it tries
 				require.NoError(t, client.SetReadDeadline(time.Now().Add(time.Millisecond)))
 				_, err := inner.in.readWhenReady()

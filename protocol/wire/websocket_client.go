@@ -33,6 +33,10 @@ func (c *webSocketClient) Encoding() protocol.Encoding { return protocol.CBOR }
 
 func (c *webSocketClient) ReadFrame() (frame []byte, err error) {
 	if c.message.release(); c.ended == nil {
+		// Waiting here, and not in readMessage, keeps the stack of an idle connection small.
+		c.ended = c.in.needHeader(ws.MinHeaderSize)
+	}
+	if c.ended == nil {
 		frame, c.ended = c.readMessage()
 	}
 	return frame, c.ended

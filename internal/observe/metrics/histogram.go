@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"iter"
+	"math/bits"
 	"math"
 	"time"
 
@@ -14,7 +15,8 @@ const (
 	maxValue = int64(time.Hour / time.Microsecond)
 )
 
-// Histogram is a distribution to three significant digits, in about 190 KiB that it takes with its first sample.
+// Histogram is a distribution to three significant digits, in memory that follows its largest sample: 56 KiB up to
+// 65 ms, and at most 190 KiB.
 // Its count, sum and extremes are exact. The zero value is empty.
 type Histogram struct {
 	buckets              *hdr.Histogram
@@ -22,8 +24,13 @@ type Histogram struct {
 }
 
 func (h *Histogram) prepare(low, high int64) {
-	if h.buckets == nil {
-		h.buckets = hdr.New(1, maxValue, 3)
+	if h.buckets == nil || min(high, maxValue) > h.buckets.HighestTrackableValue() {
+		// A value falls in the same bucket whatever the range is.
+		wider := hdr.New(1, 1<<max(bits.Len64(uint64(min(high, maxValue))), 11)-1, 3)
+		if h.buckets != nil {
+			wider.Merge(h.buckets)
+		}
+		h.buckets = wider
 	}
 	if h.count == 0 {
 		h.min, h.max = low, high
@@ -50,6 +57,8 @@ func (h *Histogram) reset() {
 	if h.count > 0 {
 		h.buckets.Reset()
 		h.count, h.sum = 0, 0
+	} else {
+		h.buckets = nil // it has not been used since the last reset
 	}
 }
 

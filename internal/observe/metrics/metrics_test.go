@@ -55,9 +55,14 @@ func TestBadThresholdsNameTheirCause(t *testing.T) {
 	}
 }
 
-func TestAHistogramDoesNotGrow(t *testing.T) {
+func TestAHistogramDoesNotGrowWithTheNumberOfSamples(t *testing.T) {
 	var last *metrics.Window
-	assert.Zero(t, fixture.Allocations(window, func(w *metrics.Window) {
+	widest := func() *metrics.Window {
+		w := window()
+		w.Time(metrics.TickGap, time.Hour)
+		return w
+	}
+	assert.Zero(t, fixture.Allocations(widest, func(w *metrics.Window) {
 		d := time.Duration(1)
 		for range 10_000 {
 			d = d*3%(100*time.Hour) + 1

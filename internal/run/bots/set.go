@@ -137,6 +137,19 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	m.shard, m.recorder = m.group.collector.Shard(index), s.config.Recorder.Attach(index, &options)
 	m.incidents = s.config.Incidents.Bot(index, options.Name, m.recorder)
 	m.attach(&options)
+	// A goroutine that waited for each bot would cost it a second stack.
+	usersHook := options.Trace.Ended
+	options.Trace.Ended = func() {
+		s.locked(func() {}) // waits for the rest of start
+		defer s.running.Done()
+		if usersHook != nil {
+			usersHook()
+		}
+		for _, ended := range endings {
+			ended()
+		}
+		s.retire(m)
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -150,13 +163,7 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	if s.config.OnStart != nil {
 		s.config.OnStart(index, m.bot)
 	}
-	s.running.Go(func() {
-		<-m.bot.Done()
-		for _, ended := range endings {
-			ended()
-		}
-		s.retire(m)
-	})
+	s.running.Add(1)
 	return nil
 }
 

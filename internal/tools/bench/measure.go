@@ -147,7 +147,7 @@ func (s *settings) watch(ctx context.Context, srv *server, e entrant, pid int, m
 		return usage{}, err
 	}
 	read := func() (ticks uint64, at time.Time, cpu, serverCPU time.Duration, bytes float64) {
-		return srv.clock.Stats().Ticks, time.Now(), cpuTime(pid), cpuTime(srv.process.Process.Pid), procNumber(pid, "io", "rchar")
+		return srv.clock.Stats().Ticks, time.Now(), cpuTime(pid), cpuTime(srv.process.Process.Pid), procNumber(srv.process.Process.Pid, "io", "wchar")
 	}
 	applied, appliedAt := scrape(metrics, "trainbot_ticks_total"), time.Now()
 	ticks, at, cpu, serverCPU, bytes := read()
