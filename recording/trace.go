@@ -47,8 +47,10 @@ func (t *trace) Next() (Record, error) {
 			continue
 		}
 		record, err := t.parse(line)
-		if err != nil {
-			return record, fmt.Errorf("line %d: %w", t.line, errors.Join(t.lines.Err(), err))
+		if err != nil && t.lines.Err() != nil { // the scanner gives what it has of the line that it could not finish
+			return record, fmt.Errorf("line %d cannot be read to its end: %w", t.line, t.lines.Err())
+		} else if err != nil {
+			return record, fmt.Errorf("line %d: %w", t.line, err)
 		}
 		if record.Kind != 0 {
 			return record, nil
