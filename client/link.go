@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )
@@ -211,7 +212,7 @@ func (l *link) answer(envelope protocol.Envelope, arrival time.Time) *Call {
 	}
 	l.traceReceived(call.request.Tag(), envelope, len(envelope.Frame()), arrival)
 	call.train, call.replied = l.lastTrain, true
-	err := decodeReply(envelope, call.reply)
+	err := l.hideSecrets(decodeReply(envelope, call.reply))
 	if bad, ok := errors.AsType[badFrame](err); ok {
 		if cause, ok := errors.AsType[*protocol.DecodeError](bad.error); ok {
 			cause.Tag = call.request.Tag() // a game's reply need not have one
@@ -220,6 +221,16 @@ func (l *link) answer(envelope protocol.Envelope, arrival time.Time) *Call {
 	}
 	l.finish(call, err)
 	return call
+}
+
+// hideSecrets takes the connection's credentials out of a refusal, since a server may quote the token that it refuses.
+func (l *link) hideSecrets(err error) error {
+	if refusal, ok := errors.AsType[*protocol.ErrorReply](err); ok {
+		if conn, ok := l.conn.(secret.Keeper); ok {
+			refusal.Text = conn.Secrets().Hide(refusal.Text)
+		}
+	}
+	return err
 }
 
 func decodeReply(envelope protocol.Envelope, into protocol.Message) error {

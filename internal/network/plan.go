@@ -19,6 +19,7 @@ import (
 
 	"example.com/trainbot/internal/network/link"
 	"example.com/trainbot/internal/network/proxy"
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )
@@ -211,11 +212,23 @@ func (id identity) value(key string) string {
 	return id.name
 }
 
+func (p *Plan) filledURL(id identity) string {
+	return template(p.config.URL).fill(func(key string) string { return escapeForURL(id.value(key)) })
+}
+
+func (p *Plan) secrets(id identity) secret.List {
+	list := slices.Concat(id.cells, secret.OfHeader(p.dialer(id).Header))
+	if u, err := url.Parse(p.filledURL(id)); err == nil {
+		list = append(list, secret.OfURL(u)...)
+	}
+	return list
+}
+
 func (p *Plan) address(id identity, started wire.Address) (wire.Address, error) {
 	if p.config.URL == "" {
 		return started, nil
 	}
-	return wire.ParseAddress(template(p.config.URL).fill(func(key string) string { return escapeForURL(id.value(key)) }))
+	return wire.ParseAddress(p.filledURL(id))
 }
 
 func (p *Plan) dialer(id identity) wire.Dialer {

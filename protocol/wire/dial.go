@@ -76,6 +76,9 @@ func (d Dialer) Dial(ctx context.Context, address Address) (Conn, error) {
 	return conn, err
 }
 
+// Secrets implements secret.Keeper.
+func (c *socketConn) Secrets() secret.List { return c.secrets }
+
 // openStream returns a connection whose bytes reach hostPort.
 func (d Dialer) openStream(ctx context.Context, hostPort string, via *proxy.Proxy) (net.Conn, error) {
 	if via == nil {

@@ -24,6 +24,9 @@ const (
 // List is the secrets of one connection.
 type List []string
 
+// Keeper is a connection that knows the secrets with which it was opened.
+type Keeper interface{ Secrets() List }
+
 // OfURL returns the user, the password and the values of the query.
 func OfURL(u *url.URL) List {
 	var list List
@@ -147,3 +150,20 @@ type hiddenError struct {
 
 func (e *hiddenError) Error() string { return e.text }
 func (e *hiddenError) Unwrap() error { return e.cause }
+
+// Blank returns a copy of a frame with a * for each byte of a secret. The length stays, so the frame still decodes.
+func (l List) Blank(frame []byte) []byte {
+	text, hidden := string(frame), make([]bool, len(frame))
+	for _, secret := range l {
+		for _, form := range forms(secret) {
+			mark(hidden, text, form)
+		}
+	}
+	blanked := []byte(text)
+	for i := range blanked {
+		if hidden[i] {
+			blanked[i] = '*'
+		}
+	}
+	return blanked
+}
