@@ -2,8 +2,8 @@ package metrics
 
 import (
 	"iter"
-	"math/bits"
 	"math"
+	"math/bits"
 	"time"
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
@@ -16,8 +16,7 @@ const (
 )
 
 // Histogram is a distribution to three significant digits, in memory that follows its largest sample: 56 KiB up to
-// 65 ms, and at most 190 KiB.
-// Its count, sum and extremes are exact. The zero value is empty.
+// 65 ms, and at most 190 KiB. Its count, sum and extremes are exact. The zero value is empty.
 type Histogram struct {
 	buckets              *hdr.Histogram
 	count, sum, min, max int64
