@@ -99,11 +99,7 @@ func (r *route) search(rails *sim.Graph, train *sim.Train) []*sim.Node {
 	if r.Timetable.Current < 0 || int(r.Timetable.Current) >= len(r.Timetable.Stops) {
 		return nil
 	}
-	exit := r.Timetable.Stops[r.Timetable.Current].Exit()
-	if rails.Find(exit) == nil {
-		exit.ComponentIndex = 0 // the stations of trainbot's first reference server have no other
-	}
-	stop := rails.Find(exit)
+	stop := rails.FindStop(r.Timetable.Stops[r.Timetable.Current])
 	if stop == nil {
 		return nil
 	}

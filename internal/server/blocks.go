@@ -93,11 +93,11 @@ func (w *world) placeBlock(blockType string, placement protocol.Placement) *sim.
 	heading := protocol.Vec3{X: along.X * controlMetres, Z: along.Z * controlMetres}
 	switch w.addBlock(blockType, at, placement.Direction); blockType {
 	case pierType:
-		return w.addNodes(origin, heading, at, [2]int32{0, 0})
+		return w.addNodes(origin, heading, at, 0)
 	case stationType:
-		entry := w.addNodes(origin, heading, at, [2]int32{0, 0})
+		entry := w.addNodes(origin, heading, at, 0)
 		origin.X, origin.Z = origin.X+along.X*stationMetres, origin.Z+along.Z*stationMetres
-		exit := w.addNodes(origin, heading, at, [2]int32{1, 1})
+		exit := w.addNodes(origin, heading, at, 1)
 		w.layTrack(entry, exit, w.railType)
 		w.stations[at], w.platforms[trackKey(entry.ID, exit.ID)] = true, true
 	}

@@ -34,7 +34,7 @@ func (w *world) wayToStop(t *train) (path []*sim.Node, turn bool) {
 	if len(t.stops) == 0 {
 		return nil, false
 	}
-	stop := w.rails.Find(t.stops[t.current].Exit())
+	stop := w.rails.FindStop(t.stops[t.current])
 	if stop == nil {
 		return nil, false // a player has removed the station
 	}

@@ -28,14 +28,15 @@ func (w *world) changeRails(event protocol.Message) {
 
 // addPoint makes a block at a point of track, and returns the node that faces along heading.
 func (w *world) addPoint(origin, heading protocol.Vec3) *sim.Node {
-	return w.addNodes(origin, heading, w.addBlockAbove(pierType, origin), [2]int32{0, 0})
+	return w.addNodes(origin, heading, w.addBlockAbove(pierType, origin), 0)
 }
 
-// addStationPoint makes a station of no length. It has only its two exit nodes, so a layout's node ids stay in pairs.
+// addStationPoint makes a station of no length, whose one component is both its entry and its exit. Components are
+// hashed, so numbering this one otherwise would change the world of every seed.
 func (w *world) addStationPoint(origin, heading protocol.Vec3) *sim.Node {
 	block := w.addBlockAbove(stationType, origin)
 	w.stations[block] = true
-	return w.addNodes(origin, heading, block, [2]int32{1, 0})
+	return w.addNodes(origin, heading, block, 0)
 }
 
 // addBlockAbove takes the lowest free cell at a spot, since points of track may coincide.
@@ -48,8 +49,8 @@ func (w *world) addBlockAbove(blockType string, origin protocol.Vec3) protocol.B
 	return block
 }
 
-// addNodes makes a front node and its opposite, each with its component of the block, and returns the first.
-func (w *world) addNodes(origin, heading protocol.Vec3, block protocol.BlockPosition, components [2]int32) *sim.Node {
+// addNodes makes the front and the back node of one component of a block, and returns the first.
+func (w *world) addNodes(origin, heading protocol.Vec3, block protocol.BlockPosition, component int32) *sim.Node {
 	id := w.rails.Slots()
 	if len(w.freePairs) > 0 {
 		id, w.freePairs = w.freePairs[0], w.freePairs[1:]
@@ -57,7 +58,7 @@ func (w *world) addNodes(origin, heading protocol.Vec3, block protocol.BlockPosi
 	front, back := heading, protocol.Vec3{X: -heading.X, Z: -heading.Z}
 	for side := range int32(2) {
 		node := &sim.Node{
-			ID: id + side, GUID: newGUID(w.random), Dest: protocol.Dest{BlockPosition: block, ComponentIndex: components[side], IsFrontSide: side == 0},
+			ID: id + side, GUID: newGUID(w.random), Dest: protocol.Dest{BlockPosition: block, ComponentIndex: component, IsFrontSide: side == 0},
 			OriginPoint: origin, FrontControlPoint: front, BackControlPoint: back,
 		}
 		node.ServerTick, node.TickSequenceID = w.stream.nextID()
