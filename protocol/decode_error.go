@@ -15,7 +15,7 @@ import (
 )
 
 // DecodeError says where and why a frame does not decode. Decode, DecodeReply and DecodeRequest return one for every
-// such frame, and a BadEvent holds one.
+// such frame, and a BadEvent holds one. A request that is only unknown gives a plain error.
 type DecodeError struct {
 	// Tag is the message's tag, or empty if the frame did not get that far.
 	Tag string

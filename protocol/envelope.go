@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 
 	"github.com/tinylib/msgp/msgp"
@@ -147,16 +148,17 @@ func (e Encoding) head(frame []byte) (c coder, tag string, id int32) {
 
 // DecodeRequest reads a frame from a client. The id is valid even with an error, if the frame got that far.
 func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err error) {
+	var unknown error
 	err = e.read(frame, func(c *coder, tag string, requestID int32) {
 		id = requestID
 		if newMessage := newRequest[tag]; newMessage != nil {
 			request = newMessage()
 			e.body(c, request)
 		} else {
-			c.refuseArray("a request that the server knows", errors.New("unknown request"))
+			unknown = unknownRequest(tag)
 		}
 	})
-	return request, id, err
+	return request, id, cmp.Or(err, unknown)
 }
 
 func (e Encoding) body(c *coder, m Message) {

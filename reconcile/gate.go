@@ -54,13 +54,17 @@ func describeHashes(trains, serverTrains, rails, serverRails uint32) string {
 func (r *Replica) gap(why string) {
 	missing := r.Applied() + 1
 	r.halt(KindGap, missing.Tick(), fmt.Sprintf("id %s never came: %s", missing, why))
+	var nearest []string
 	for _, seen := range r.unknown {
 		if uint64(seen.tick)+uint64(r.options.GapWindow) >= uint64(missing.Tick()) {
 			r.fault.incident.UnknownTags = append(r.fault.incident.UnknownTags, seen.event.Name)
+			tag, _ := seen.event.Nearest()
+			nearest = append(nearest, fmt.Sprintf("%q is nearest to the known tag %q", seen.event.Name, tag))
 		}
 	}
 	if len(r.fault.incident.UnknownTags) > 0 {
-		r.fault.incident.Hint = "if one of the unknown events takes an id, step over it with --skip-event TAG:TICKKEY:SEQKEY"
+		r.fault.incident.Hint = "if one of the unknown events takes an id, step over it with --skip-event TAG:TICKKEY:SEQKEY; " +
+			strings.Join(nearest, ", and ")
 	}
 	r.Abandon("the replica cannot step past a missing id")
 }
