@@ -1,0 +1,34 @@
+package server_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/sim"
+)
+
+// Users' scenarios and tests rely on the world of a seed. These hashes are from the server of 6d2a5e7, and never change.
+func TestASeedStillGivesItsReleasedWorld(t *testing.T) {
+	for _, c := range []struct {
+		config server.Config
+		want   string
+	}{
+		{server.Config{Seed: 1, World: server.WorldConfig{Trains: 10}}, "bde207f7 94eaf319"},
+		{server.Config{Seed: 7, World: server.WorldConfig{Trains: 3, Nodes: 200}, Scheme: sim.FNV}, "12ff4835 337370bf"},
+		{server.Config{Seed: 2, World: server.WorldConfig{Preset: "line", Trains: 6}}, "bce212f6 91f4f88d"},
+		{server.Config{Seed: 3, World: server.WorldConfig{Preset: "loop", Trains: 4}}, "ba52de63 142ad9ea"},
+	} {
+		s, err := server.New(c.config)
+		require.NoError(t, err)
+		for range 3000 { // long enough for trains to dock and leave, and for sidings to come and go
+			s.Tick()
+		}
+		_, trains, rails := s.State()
+		assert.Equal(t, c.want, fmt.Sprintf("%08x %08x", trains, rails), "%+v", c.config.World)
+		require.NoError(t, s.Close())
+	}
+}
