@@ -26,6 +26,10 @@ type Difference struct {
 	// Local and Server are JSON values. What JSON cannot hold, such as a NaN, is given as text.
 	Local  json.RawMessage `json:"local"`
 	Server json.RawMessage `json:"server"`
+	// Root marks a field on which the cause acted; the others follow from it. Ulps counts the float64 values between
+	// two numbers. The search for the cause sets both, and a replica neither.
+	Root bool   `json:"root,omitempty"`
+	Ulps uint64 `json:"ulps,omitempty"`
 }
 
 // Subject names the train or node.
@@ -52,7 +56,7 @@ func check[T any](d *differ, field string, same bool, local, server T) {
 	case len(d.found) == maxDifferences:
 		d.omitted++
 	default:
-		d.found = append(d.found, Difference{d.subject.Train, d.subject.Node, field, jsonValue(local), jsonValue(server)})
+		d.found = append(d.found, Difference{Train: d.subject.Train, Node: d.subject.Node, Field: field, Local: jsonValue(local), Server: jsonValue(server)})
 	}
 }
 

@@ -84,7 +84,7 @@ func (r *Replica) conclude() {
 }
 
 func (r *Replica) finish(incident *Incident, reference *Snapshot) {
-	incident.Evidence = r.history.evidence(reference)
+	incident.Evidence = r.evidence(reference)
 	incident.addContext()
 	r.emit(incident)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
 // Kind is the class of an incident.
@@ -99,6 +100,8 @@ type Evidence struct {
 	Messages   []protocol.Message
 	// Reference is the snapshot that the replica was compared with, if any.
 	Reference *Snapshot
+	// Data is the replica's train data. It is nil if only order was checked.
+	Data *sim.TrainData
 }
 
 // Report describes a problem that the replica cannot see for itself, such as a stall, with its ticks and evidence.
@@ -108,8 +111,14 @@ func (r *Replica) Report(kind Kind, detail string) *Incident {
 		firstBad = r.at.NewestBundle + 1
 	}
 	incident := r.newIncident(kind, firstBad, detail)
-	incident.Evidence = r.history.evidence(nil)
+	incident.Evidence = r.evidence(nil)
 	return incident
+}
+
+func (r *Replica) evidence(reference *Snapshot) *Evidence {
+	evidence := r.history.evidence(reference)
+	evidence.Data = r.options.Data
+	return evidence
 }
 
 func (r *Replica) newIncident(kind Kind, firstBad uint32, detail string) *Incident {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/names"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/playback"
@@ -64,8 +65,12 @@ func (a *app) addReplay(result *observe.Result, r recording.Result, input playba
 		}
 		result.Warnings = append(result.Warnings, warning)
 	}
+	var findings []cause.Finding
 	if r.Incident != nil {
-		incident := observe.Incident{Incident: *r.Incident, Time: result.Started, Bots: 1, Bot: r.Header.Bot}
+		findings = cause.Explain(r.Incident, r.Data)
+	}
+	for _, found := range findings {
+		incident := observe.Incident{Incident: found.Incident, Cause: found.Cause, Time: result.Started, Bots: 1, Bot: r.Header.Bot}
 		if r.Header.Incident != nil {
 			incident.Time = r.Header.Time
 		}
@@ -75,7 +80,7 @@ func (a *app) addReplay(result *observe.Result, r recording.Result, input playba
 		if evidence := r.Incident.Evidence; evidence != nil && evidence.Reference != nil {
 			incident.Rails = &evidence.Reference.Rails.Snapshot
 		}
-		incident.Evidence = nil
+		incident.Evidence, incident.Physics = nil, found.Cause.Is(cause.Physics)
 		result.Incidents = append(result.Incidents, incident)
 	}
 	for _, route := range r.Routes {

@@ -3,6 +3,7 @@ package observe
 import (
 	"time"
 
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -18,6 +19,9 @@ const (
 // Incident is one fault, however many bots met it. Its JSON form is part of the summary.
 type Incident struct {
 	reconcile.Incident
+	// Cause is nil for an incident that is no disagreement, and while the search is still going on.
+	Cause *cause.Cause `json:"cause,omitempty"`
+
 	Time time.Time `json:"time"`
 	Bots int       `json:"bots"`
 	// Bot is the one that the diff and the recording come from.
@@ -25,7 +29,7 @@ type Incident struct {
 	Scope string `json:"scope,omitempty"`
 	// Repeats counts how often a bot met it again.
 	Repeats int `json:"repeats,omitempty"`
-	// Physics is set if every bot kept diverging on moving trains.
+	// Physics is set if the cause is in the motion step, or is unknown and every bot kept diverging on moving trains.
 	Physics   bool   `json:"physics,omitempty"`
 	Expected  bool   `json:"expected,omitempty"`
 	Recording string `json:"recording,omitempty"`

@@ -1,14 +1,12 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"example.com/trainbot/internal/names"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/reconcile"
@@ -18,17 +16,27 @@ var scopeWords = map[string]string{
 	observe.ScopeAll: "all bots", observe.ScopeLateJoiners: "only late joiners", observe.ScopeOne: "one bot only", observe.ScopeSome: "some bots",
 }
 
-// Headline is an incident in one line: its kind, its tick, and the first train or rail with its fields.
+// Headline is an incident in one line: its kind, its tick, and its cause, or else what was seen.
 func Headline(i *observe.Incident) string {
 	head := fmt.Sprintf("%s at tick %d", i.Kind, i.FirstBadTick)
 	if i.Kind == reconcile.KindOutage || (i.FirstBadTick == 0 && !i.Kind.IsDesync()) {
 		head = string(i.Kind)
 	}
+	if i.Cause.Known() {
+		return head + ": " + safe.Clip(i.Cause.Text, maxSentence)
+	}
+	return head + ": " + symptom(i)
+}
+
+const maxSentence = 600
+
+// symptom is what the bot saw: the first train or rail that differs, with its fields.
+func symptom(i *observe.Incident) string {
 	switch {
-	case i.Physics:
-		return head + ": every bot keeps diverging on moving trains"
+	case i.Physics && !i.Cause.Known():
+		return "every bot keeps diverging on moving trains"
 	case len(i.Diff) == 0 || i.Kind != reconcile.KindMismatch:
-		return head + ": " + safe.Clip(i.Detail, 400)
+		return safe.Clip(i.Detail, 400)
 	}
 	var fields, others []string
 	for _, d := range i.Diff {
@@ -38,11 +46,68 @@ func Headline(i *observe.Incident) string {
 			others = append(others, subject)
 		}
 	}
-	head += fmt.Sprintf(": %s differs in %s", i.Diff[0].Subject(), strings.Join(fields, ", "))
+	text := fmt.Sprintf("%s differs in %s", i.Diff[0].Subject(), strings.Join(fields, ", "))
 	if len(others) > 0 {
-		head += fmt.Sprintf(" (and %d more)", len(others))
+		text += fmt.Sprintf(" (and %d more)", len(others))
 	}
-	return head
+	return text
+}
+
+// causeLine is a labelled line about an incident's cause.
+type causeLine struct{ Label, Text string }
+
+// causeLines follow the headline, which has the sentence of a known cause.
+func causeLines(i *observe.Incident) (lines []causeLine) {
+	c := i.Cause
+	switch {
+	case c == nil:
+		return nil
+	case c.Known():
+		lines = []causeLine{{"cause", strings.TrimSuffix(string(c.Kind)+", root field "+c.Field, ", root field ")}}
+	default:
+		lines = []causeLine{{"cause", safe.Clip(c.String(), 2*maxSentence)}}
+	}
+	if c.Evidence != "" {
+		lines = append(lines, causeLine{"evidence", safe.Clip(c.Evidence, maxSentence)})
+	}
+	for _, other := range c.AlsoFits[:min(len(c.AlsoFits), 2)] {
+		lines = append(lines, causeLine{"or", safe.Clip(other, maxSentence)})
+	}
+	if c.Known() {
+		lines = append(lines, causeLine{"seen", symptom(i)})
+	}
+	return lines
+}
+
+// rootsFirst orders a diff for reading: the trains and nodes with a root field, and within each that field.
+func rootsFirst(diff []reconcile.Difference) []reconcile.Difference {
+	rank := map[string]int{}
+	for n, d := range slices.Backward(diff) {
+		if d.Root {
+			rank[d.Subject()] = n - len(diff)
+		} else if rank[d.Subject()] >= 0 {
+			rank[d.Subject()] = n
+		}
+	}
+	follows := map[bool]int{false: 1}
+	return slices.SortedStableFunc(slices.Values(diff), func(a, b reconcile.Difference) int {
+		return cmp.Or(rank[a.Subject()]-rank[b.Subject()], follows[a.Root]-follows[b.Root])
+	})
+}
+
+// remark says whether a difference is the root or follows from it, and how large it is.
+func remark(i *observe.Incident, d reconcile.Difference) string {
+	var parts []string
+	if d.Root {
+		parts = append(parts, "root")
+	} else if i.Cause.Known() && i.Cause.Field != "" {
+		parts = append(parts, "follows")
+	}
+	const fewUlps = 1 << 32 // beyond that, the values say more than the count
+	if d.Ulps > 0 && (d.Ulps < fewUlps || !i.Cause.Known()) {
+		parts = append(parts, fmt.Sprintf("%d %s", d.Ulps, map[bool]string{true: "ulp", false: "ulps"}[d.Ulps == 1]))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // who says which bots met an incident.
@@ -66,41 +131,6 @@ func who(i *observe.Incident) string {
 	return strings.Join(append(parts, i.Time.Format("2006-01-02 15:04:05 UTC")), ", ")
 }
 
-// sides gives both values of a difference. Of two lists of one length it gives only the items that differ.
-func sides(d reconcile.Difference) (local, server string) {
-	compact := func(value json.RawMessage) string {
-		var out bytes.Buffer
-		_ = json.Compact(&out, value) // it was marshalled by us, or has been parsed
-		return out.String()
-	}
-	var a, b []json.RawMessage
-	if json.Unmarshal(d.Local, &a) != nil || json.Unmarshal(d.Server, &b) != nil || len(a) != len(b) {
-		return compact(d.Local), compact(d.Server)
-	}
-	for i := range a {
-		if x, y := compact(a[i]), compact(b[i]); x != y {
-			x, y = differingKeys(x, y)
-			local, server = local+fmt.Sprintf(" [%d] %s", i, x), server+fmt.Sprintf(" [%d] %s", i, y)
-		}
-	}
-	return strings.TrimSpace(local), strings.TrimSpace(server)
-}
-
-// differingKeys cuts two JSON objects down to the keys in which they differ. It leaves other values as they are.
-func differingKeys(local, server string) (string, string) {
-	var a, b map[string]json.RawMessage
-	if json.Unmarshal([]byte(local), &a) != nil || json.Unmarshal([]byte(server), &b) != nil {
-		return local, server
-	}
-	var x, y []string
-	for _, key := range slices.Sorted(maps.Keys(a)) {
-		if !bytes.Equal(a[key], b[key]) {
-			x, y = append(x, key+" "+string(a[key])), append(y, key+" "+string(b[key]))
-		}
-	}
-	return strings.Join(x, ", "), strings.Join(y, ", ")
-}
-
 func describeBogies(cars []reconcile.CarView) string {
 	if len(cars) == 0 {
 		return "nowhere"
@@ -120,7 +150,7 @@ func notes(i *observe.Incident) (lines []string) {
 	if i.Audit {
 		lines = append(lines, "found by an audit: "+i.Detail)
 	}
-	if i.DiffNote != "" {
+	if i.DiffNote != "" && !i.Cause.Known() {
 		lines = append(lines, i.DiffNote)
 		replaced := cmp.Or(strings.Trim(fmt.Sprint(i.Replaced), "[]"), "none")
 		lines = append(lines, "trains replaced or deleted since the last good tick: "+safe.Clip(replaced, 400))
@@ -128,7 +158,7 @@ func notes(i *observe.Incident) (lines []string) {
 	if len(i.UnknownTags) > 0 {
 		lines = append(lines, "unknown events nearby: "+strings.Join(i.UnknownTags, ", "))
 	}
-	if i.Hint != "" {
+	if i.Hint != "" && !i.Cause.Known() {
 		lines = append(lines, i.Hint)
 	}
 	return lines
@@ -137,24 +167,30 @@ func notes(i *observe.Incident) (lines []string) {
 // Account is an incident in full, for a terminal or a plain-text report. Long lists are cut.
 func Account(i *observe.Incident) string {
 	const most = 12
-	lines := []string{Headline(i), "  " + who(i)}
-	subject := ""
-	for _, d := range i.Diff[:min(len(i.Diff), most)] {
+	lines := []string{Headline(i)}
+	for _, f := range causeLines(i) {
+		lines = append(lines, fmt.Sprintf("  %-9s %s", f.Label, f.Text))
+	}
+	lines = append(lines, "  "+who(i))
+	subject, places := "", names.PlacesOf(i.Rails)
+	for _, d := range rootsFirst(i.Diff)[:min(len(i.Diff), most)] {
 		if d.Subject() != subject {
 			subject, lines = d.Subject(), append(lines, "  "+d.Subject())
 		}
-		local, server := sides(d)
+		local, server := places.Sides(d)
 		if local, server = safe.Clip(local, 200), safe.Clip(server, 200); len(local) > 24 {
 			lines = append(lines, fmt.Sprintf("    %-21s local  %s", d.Field, local), fmt.Sprintf("    %-21s server %s", "", server))
 		} else {
-			lines = append(lines, fmt.Sprintf("    %-21s local %-22s server %s", d.Field, local, server))
+			lines = append(lines, fmt.Sprintf("    %-21s local %-22s server %-22s", d.Field, local, server))
 		}
+		last := &lines[len(lines)-1]
+		*last = strings.TrimRight(*last+"  "+remark(i, d), " ")
 	}
 	if more := len(i.Diff) + i.DiffOmitted - most; more > 0 {
 		lines = append(lines, "  and "+Plural(more, "more difference"))
 	}
-	for _, places := range i.Bogies[:min(len(i.Bogies), 1)] {
-		lines = append(lines, "  local:  "+describeBogies(places.Local), "  server: "+describeBogies(places.Server))
+	for _, train := range i.Bogies[:min(len(i.Bogies), 1)] {
+		lines = append(lines, "  local:  "+describeBogies(train.Local), "  server: "+describeBogies(train.Server))
 	}
 	for _, touch := range i.Events[:min(len(i.Events), most/2)] {
 		lines = append(lines, "  event "+describeTouch(touch))

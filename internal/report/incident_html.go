@@ -3,6 +3,7 @@ package report
 import (
 	"html/template"
 
+	"example.com/trainbot/internal/names"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/reconcile"
@@ -12,6 +13,7 @@ type card struct {
 	*observe.Incident
 	Number        int
 	Headline, Who string
+	CauseLines    []causeLine
 	Rows          []diffRow
 	Notes         []string
 	Maps          []trackMap
@@ -21,16 +23,17 @@ type card struct {
 
 type diffRow struct {
 	reconcile.Difference
-	LocalText, ServerText string
+	LocalText, ServerText, Remark string
 	// First is set on the first row of each train or node.
 	First bool
 }
 
 func newCard(number int, i *observe.Incident) card {
-	c := card{Incident: i, Number: number, Headline: Headline(i), Who: who(i), Notes: notes(i), Maps: trackMaps(i)}
-	for n, d := range i.Diff {
-		local, server := sides(d)
-		c.Rows = append(c.Rows, diffRow{d, safe.Clip(local, 1000), safe.Clip(server, 1000), n == 0 || d.Subject() != i.Diff[n-1].Subject()})
+	c := card{Incident: i, Number: number, Headline: Headline(i), Who: who(i), CauseLines: causeLines(i), Notes: notes(i), Maps: trackMaps(i)}
+	diff, places := rootsFirst(i.Diff), names.PlacesOf(i.Rails)
+	for n, d := range diff {
+		local, server := places.Sides(d)
+		c.Rows = append(c.Rows, diffRow{d, safe.Clip(local, 1000), safe.Clip(server, 1000), remark(i, d), n == 0 || d.Subject() != diff[n-1].Subject()})
 	}
 	return c
 }

@@ -53,6 +53,9 @@ type Cause struct {
 	// rules are all those that fit, or that could not be tested, and rivals counts the explanations that fit about as well.
 	rules  []string
 	rivals int
+	// trains are all that it acted on. again is the explanation itself, if it is a rule that can be tried on another incident.
+	trains []protocol.GUID
+	again  *explanation
 }
 
 // ServerState is the server's state of some trains at the end of a tick. A listed train that has no RailPosition does
@@ -64,6 +67,9 @@ type ServerState struct {
 
 // Known reports whether a cause was shown. It is false for nil.
 func (c *Cause) Known() bool { return c != nil && c.Kind != Unknown }
+
+// Is reports whether the cause is of a kind. It is false for nil.
+func (c *Cause) Is(kind Kind) bool { return c != nil && c.Kind == kind }
 
 func (c *Cause) String() string { return fmt.Sprintf("%s: %s", c.Kind, c.Text) }
 
@@ -93,7 +99,19 @@ func (c *Cause) Clearer(other *Cause) bool {
 	}
 	first, last := c.span()
 	otherFirst, otherLast := other.span()
-	return c.rivals < other.rivals || (c.Rule != "" && other.Rule == "") || (c.Rule == "" && last-first < otherLast-otherFirst)
+	if (c.Rule == "") != (other.Rule == "") {
+		return c.Rule != ""
+	}
+	return c.rivals < other.rivals || (c.Rule == "" && last-first < otherLast-otherFirst)
+}
+
+// Since returns a copy of a rule that has the tick and the train at which an earlier account first met it.
+func (c *Cause) Since(earlier *Cause) *Cause {
+	since := *c
+	if earlier.Known() && c.Rule != "" {
+		since.Tick, since.Ticks, since.Train = earlier.Tick, earlier.Ticks, earlier.Train
+	}
+	return &since
 }
 
 // Alike reports whether two causes are the same sort of mistake, whichever tick and train it hit. Use it to compare

@@ -97,6 +97,9 @@ func (s *search) choose() *Cause {
 		}
 	}
 	cause := s.describe(&best)
+	if best.physics != nil || best.diffs != nil {
+		cause.again = &best
+	}
 	cause.rules, cause.AlsoFits = rules, alike[:min(len(alike), maxListed)]
 	if cause.rivals = len(alike); len(alike) > 0 {
 		cause.Evidence += fmt.Sprintf("; so %s %s of this kind", plural(len(alike), "does", "do"), counted(len(alike), "other explanation"))
@@ -135,8 +138,11 @@ func (s *search) describe(e *explanation) *Cause {
 
 func (c claim) cause(line *timeline) *Cause {
 	cause := &Cause{Kind: c.kind, Rule: c.rule, Field: c.field, Node: c.node, Text: c.sentence()}
+	for _, i := range c.trains {
+		cause.trains = append(cause.trains, line.ids[i])
+	}
 	if len(c.trains) == 1 {
-		cause.Train = new(line.ids[c.trains[0]])
+		cause.Train = &cause.trains[0]
 	}
 	if c.timed && c.first == c.last {
 		cause.Tick = &c.first

@@ -24,7 +24,9 @@ const (
 // The result is nil for an incident that is no disagreement, such as a stall, and has the kind Unknown if nothing was
 // shown. Find changes nothing that it is given, and the same input gives the same result. Its work is bounded, to
 // under 2 s with 500 trains, which is still too long for a bot's goroutine.
-func Find(incident *reconcile.Incident, data *sim.TrainData) *Cause {
+//
+// earlier are causes that were found in the same run. A rule among them that reproduces this incident ends the search.
+func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) *Cause {
 	switch {
 	case incident.Kind == reconcile.KindProtocol:
 		return frameCause(incident, data)
@@ -57,6 +59,9 @@ func Find(incident *reconcile.Incident, data *sim.TrainData) *Cause {
 	case s.agrees():
 		return &Cause{Kind: Unknown, Text: "the evidence does not reproduce the incident"}
 	}
+	if cause := s.earlierRule(earlier); cause != nil {
+		return cause
+	}
 	if cause := s.reorderedCause(); cause != nil {
 		return cause
 	}
@@ -71,6 +76,21 @@ func Find(incident *reconcile.Incident, data *sim.TrainData) *Cause {
 // Applies reports whether an incident is of a kind that can have a cause.
 func Applies(incident *reconcile.Incident) bool {
 	return incident.Kind.IsDesync() || incident.UnknownHash || incident.Kind == reconcile.KindProtocol
+}
+
+// earlierRule spares the search for each repeat of a lasting mistake. A rule that had rivals is searched for again,
+// since this incident may tell them apart.
+func (s *search) earlierRule(earlier []*Cause) *Cause {
+	for _, c := range earlier {
+		if c.again == nil || c.rivals > 0 {
+			continue
+		}
+		e := *c.again
+		if e.from = 0; s.consider(e) {
+			return s.choose()
+		}
+	}
+	return nil
 }
 
 // tryEverything goes from the explanations with the fewest guesses to those with the most, since each guess makes a

@@ -36,13 +36,13 @@ func newGap(s *start, incident *reconcile.Incident, data *sim.TrainData) *gap {
 
 // Missed picks, from events that other bots received, those that the bot of a gap went without: the one with the
 // missing id, and any that follow it directly. The result belongs in the incident's Others.
-func Missed(incident *reconcile.Incident, received []protocol.Ordered) (missed []reconcile.Touch) {
+func Missed(incident *reconcile.Incident, messages []protocol.Message) (missed []reconcile.Touch) {
 	s, err := readStart(incident, nil)
 	if err != nil {
 		return nil
 	}
 	g := newGap(s, incident, nil)
-	for _, event := range sortedByID(received) {
+	for _, event := range sortedByID(ordered(messages)) {
 		id := idOf(event)
 		bundle, isBundle := event.(*protocol.TickDiffBundle)
 		switch {

@@ -47,15 +47,20 @@ func readStart(incident *reconcile.Incident, data *sim.TrainData) (*start, error
 			s.scheme = likelyScheme(*join)
 		}
 	}
-	for _, message := range evidence.Messages {
-		if event, ok := message.(protocol.Ordered); ok {
-			s.arrivals = append(s.arrivals, event)
-		}
-	}
+	s.arrivals = append(s.arrivals, ordered(evidence.Messages)...)
 	if world != nil {
 		s.takeWorld(world, evidence.Join != nil, s.id.Tick() == incident.SnapshotTick)
 	}
 	return s, nil
+}
+
+func ordered(messages []protocol.Message) (events []protocol.Ordered) {
+	for _, message := range messages {
+		if event, ok := message.(protocol.Ordered); ok {
+			events = append(events, event)
+		}
+	}
+	return events
 }
 
 func (s *start) takeWorld(world *sim.World, asSent, atSnapshot bool) {
