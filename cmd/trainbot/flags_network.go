@@ -26,6 +26,8 @@ type networkFlags struct {
 	ca, cert, key, credentials string
 	insecure                   bool
 	headers, localIPs, links   []string
+	// flags are the command's, among which may be the embedded server's --wire.
+	flags *pflag.FlagSet
 	// botNumber, if set, numbers the bots across workers.
 	botNumber func(index int) int
 	// config is what the flags and their files hold. They are read once, since a file may be a pipe.
@@ -33,6 +35,7 @@ type networkFlags struct {
 }
 
 func (f *networkFlags) add(flags *pflag.FlagSet) {
+	f.flags = flags
 	flags.StringArrayVar(&f.headers, "header", nil, "send `'NAME: VALUE'` with the WebSocket upgrade; it is never logged or saved. "+
 		"Here and in the URL, {bot} and {name} stand for each bot's number and name (repeatable)")
 	_ = flags.SetAnnotation("header", "secret", []string{"true"})
@@ -58,6 +61,9 @@ func (f *networkFlags) apply(spec *run.Spec) error {
 	}
 	config := *f.config
 	config.URL, config.BotNumber = spec.Target.URL, f.botNumber
+	if wire := f.flags.Lookup("wire"); wire != nil {
+		config.GameWire = wire.Value.String() == "tcp"
+	}
 	plan, err := network.New(config)
 	if err != nil {
 		return err

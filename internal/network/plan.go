@@ -3,6 +3,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -28,6 +29,8 @@ import (
 type Config struct {
 	// URL is the server's, and may hold placeholders. Empty means the address that each bot is started with.
 	URL string
+	// GameWire says that such an address is a tcp:// one. It counts only without a URL.
+	GameWire bool
 	// Header goes with each upgrade. Its values may hold placeholders.
 	Header http.Header
 	// Credentials, if set, has a row for each bot, whose columns are placeholders too.
@@ -100,7 +103,7 @@ func (p *Plan) checkTarget() error {
 	first := p.identity(0, namePlaceholder)
 	if p.config.URL == "" {
 		loopback, _ := wire.ParseAddress("ws://localhost")
-		return p.dialer(first).Validate(loopback)
+		return cmp.Or(p.checkWire(p.config.GameWire), p.dialer(first).Validate(loopback))
 	}
 	parts := urlParts.FindStringSubmatch(p.config.URL)
 	if parts != nil {
@@ -114,13 +117,8 @@ func (p *Plan) checkTarget() error {
 	if err != nil {
 		return err
 	}
-	if address.Encoding() == protocol.MessagePack {
-		switch {
-		case len(p.config.Header) > 0:
-			return errors.New("--header is for ws:// and wss://; the game's wire has no headers")
-		case p.credentials != nil:
-			return errors.New("--credentials is for ws:// and wss://; the game's wire has no login")
-		}
+	if err := p.checkWire(address.Encoding() == protocol.MessagePack); err != nil {
+		return err
 	}
 	if parts == nil {
 		return errors.New("the URL is malformed")
@@ -136,6 +134,17 @@ func (p *Plan) checkTarget() error {
 		}
 	}
 	return p.dialer(first).Validate(address)
+}
+
+// checkWire refuses what the game's wire would drop.
+func (p *Plan) checkWire(gameWire bool) error {
+	switch {
+	case gameWire && len(p.config.Header) > 0:
+		return errors.New("--header is for ws:// and wss://; the game's wire has no headers")
+	case gameWire && p.credentials != nil:
+		return errors.New("--credentials is for ws:// and wss://; the game's wire has no login")
+	}
+	return nil
 }
 
 // URL is the server's URL with no secret in it: the user and query are left out, and the path keeps its
