@@ -1,10 +1,16 @@
 package client
 
 import (
+	"context"
+	"io"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/protocol/wire"
 )
 
 type fastClock struct{ now time.Time }
@@ -29,4 +35,41 @@ func TestRetriesNeverStopAndAreJitteredFromTheFirst(t *testing.T) {
 	}
 	assert.Len(t, firsts, 100)
 	assert.True(t, firsts[newRetries(1, "a", new(fastClock)).next()], "the seed decides")
+}
+
+// dialTimes gives the moments at which a bot dials a server that always fails, in virtual time. The bot is asked to
+// finish after the length of the run.
+func dialTimes(t *testing.T, failure error, run time.Duration) (times []time.Duration) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		bot, err := Start("ws://127.0.0.1:1", Options{Seed: 1, Dial: func(context.Context, wire.Address) (wire.Conn, error) {
+			times = append(times, time.Since(began))
+			return nil, failure
+		}})
+		require.NoError(t, err)
+		time.Sleep(run)
+		bot.Finish()
+		<-bot.Done()
+	})
+	return times
+}
+
+func TestBackoffHoldsThroughAnOutageAndAtTheEndOfARun(t *testing.T) {
+	for _, run := range []time.Duration{DefaultJoinTimeout / 2, time.Minute} {
+		times, retry := dialTimes(t, io.EOF, run), newRetries(1, DefaultName, new(fastClock))
+		require.Greater(t, len(times), 4)
+		for i := 1; i < len(times); i++ {
+			assert.GreaterOrEqual(t, times[i]-times[i-1], retry.next(), "before dial %d of %v", i, times)
+		}
+	}
+}
+
+func TestRetryAfterHoldsThroughAnOutageAndAtTheEndOfARun(t *testing.T) {
+	refusal := &wire.RefusedError{Status: 503, RetryAfter: 25 * time.Second}
+	assert.Len(t, dialTimes(t, refusal, time.Second), 1)
+	times := dialTimes(t, refusal, time.Minute)
+	require.Len(t, times, 3)
+	for i := 1; i < len(times); i++ {
+		assert.InDelta(t, refusal.RetryAfter+firstRetry/2, times[i]-times[i-1], float64(firstRetry/2))
+	}
 }
