@@ -1,13 +1,13 @@
-// Package incidents merges what many bots report into one incident for each fault.
+// Package incidents merges what many bots report into one incident for each cause.
 package incidents
 
 import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/recorder"
 	"example.com/trainbot/reconcile"
@@ -15,11 +15,9 @@ import (
 
 const (
 	maxIncidents = 100
+	// Expected incidents have a limit of their own, past which they are left out and count for nothing.
+	maxExpected  = 1000
 	maxTrackMaps = 5
-	// Stalls this close together are one, even if the bots had got to different ticks.
-	sameStall = 5 * time.Second
-	// driftsToBlamePhysics is how many replicas in a row each bot must lose.
-	driftsToBlamePhysics = 2
 )
 
 // entry is an incident while bots may still join it.
@@ -33,7 +31,8 @@ type entry struct {
 	oldest  uint32
 	// passedBy is the earliest snapshot of a replica that verified the tick, if any did.
 	passedBy *uint32
-	merged   bool
+	// mergedInto is set once the entry has left the list, to become part of another.
+	mergedInto *entry
 }
 
 // Config says what a List does with an incident.
@@ -42,7 +41,8 @@ type Config struct {
 	// Expected, if set, marks the incidents that do not count. They get recordings only with RecordExpected.
 	Expected       func(*observe.Incident) bool
 	RecordExpected bool
-	// OnIncident runs once for each new incident, on any goroutine, and must not block.
+	// OnIncident runs once for each new incident, when its cause has been searched for. It may run on any goroutine,
+	// and must not block.
 	OnIncident func(observe.Incident)
 }
 
@@ -56,48 +56,16 @@ type List struct {
 	// omitted counts the reports past the limit, by kind.
 	omitted map[reconcile.Kind]int
 	physics *entry
+	// fresh are the entries that have yet to be announced.
+	fresh []*entry
+	searches
 }
 
 // New returns an empty list.
-func New(config Config) *List { return &List{config: config, bots: map[*Bot]bool{}} }
-
-// Bot is what the list knows of one bot.
-type Bot struct {
-	// verified is the span of its replica: from the snapshot's tick to the last tick with a matching hash.
-	verified atomic.Uint64
-
-	list     *List
-	index    int
-	name     string
-	recorder *recorder.Bot
-
-	// These belong to the list's lock.
-	earlier span
-	drifts  int
-}
-
-// Bot returns the value through which one bot reports.
-func (l *List) Bot(index int, name string, recorder *recorder.Bot) *Bot {
-	return &Bot{list: l, index: index, name: name, recorder: recorder}
-}
-
-// Loaded notes that the bot has started a replica at a tick.
-func (b *Bot) Loaded(tick uint32) {
-	b.list.mu.Lock()
-	defer b.list.mu.Unlock()
-	b.list.notePasses(b)
-	b.earlier, b.list.bots[b] = span(b.verified.Swap(uint64(tick)<<32|uint64(tick))), true
-}
-
-// Verified notes a tick whose hash matched. It takes no lock.
-func (b *Bot) Verified(tick uint32) { b.verified.Store(b.verified.Load()>>32<<32 | uint64(tick)) }
-
-// Ended notes that the bot has ended.
-func (b *Bot) Ended() {
-	b.list.mu.Lock()
-	defer b.list.mu.Unlock()
-	b.list.notePasses(b)
-	delete(b.list.bots, b)
+func New(config Config) *List {
+	l := &List{config: config, bots: map[*Bot]bool{}, omitted: map[reconcile.Kind]int{}}
+	l.searched.L = &l.mu
+	return l
 }
 
 // Report is one bot's incident, with what the engine knows of its circumstances.
@@ -109,28 +77,37 @@ type Report struct {
 	Starved bool
 }
 
-// Report adds a bot's incident to the list, as a new one or as part of one that is there.
+// Report adds a bot's incident to the list, as a new one or as part of one that is there. It does not wait for the
+// search for a cause.
 func (b *Bot) Report(report Report) {
 	l := b.list
 	l.mu.Lock()
-	e, fresh := l.add(b, report)
-	if e != nil && (fresh || (e.DiffTick == nil && report.DiffTick != nil && e.FirstBadTick == report.FirstBadTick)) {
-		l.explain(e, b, report.Incident)
+	defer l.unlockAndAnnounce()
+	if report.Kind.IsDesync() && !report.Audit {
+		b.halted = true
 	}
-	if l.blamePhysics(b, report.Incident) {
-		e, fresh = l.physics, true
+	if cause.Applies(report.Incident) {
+		l.queue(b, report)
+		return
 	}
-	var announced observe.Incident
-	if fresh {
-		announced = e.Incident
+	s := newSighting(b, report)
+	l.place(s, cause.Findings(s.Incident, nil))
+}
+
+func (l *List) unlockAndAnnounce() {
+	var fresh []observe.Incident
+	for _, e := range l.fresh {
+		fresh = append(fresh, e.Incident)
 	}
+	l.fresh = nil
 	l.mu.Unlock()
-	if fresh && l.config.OnIncident != nil {
-		l.config.OnIncident(announced)
+	for i := 0; i < len(fresh) && l.config.OnIncident != nil; i++ {
+		l.config.OnIncident(fresh[i])
 	}
 }
 
-// All returns the incidents so far, and by kind how many reports came after the list was full.
+// All returns the incidents so far, and by kind how many reports came after the list was full. A report that waits
+// for its search may be a repeat, so it is listed only if the run would otherwise seem to be in order.
 func (l *List) All() ([]observe.Incident, map[reconcile.Kind]int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -139,7 +116,22 @@ func (l *List) All() ([]observe.Incident, map[reconcile.Kind]int) {
 		incidents[i] = e.Incident
 		incidents[i].Scope = e.scope()
 	}
+	if len(l.waiting) > 0 && l.count(false) == 0 {
+		incidents = append(incidents, l.incidentOf(l.waiting[0], cause.Finding{Incident: *l.waiting[0].Incident}))
+	}
+	if len(l.omitted) == 0 {
+		return incidents, nil
+	}
 	return incidents, maps.Clone(l.omitted)
+}
+
+func (l *List) count(expected bool) (n int) {
+	for _, e := range l.entries {
+		if e.Expected == expected {
+			n++
+		}
+	}
+	return n
 }
 
 // UpdateScopes looks at which incidents the bots have verified their way through. Call it about once a second.
@@ -151,149 +143,109 @@ func (l *List) UpdateScopes() {
 	}
 }
 
-// Close waits for any work that is still being done on the incidents. No bot may report after it.
-func (l *List) Close() { l.UpdateScopes() }
-
-// explain makes one bot's report the account of an incident.
-func (l *List) explain(e *entry, b *Bot, report *reconcile.Incident) {
-	e.Incident.Incident, e.Bot, e.signature = *report, b.name, signature(report)
-	e.Evidence = nil
-	e.Expected = l.config.Expected != nil && l.config.Expected(&e.Incident)
-	if evidence := report.Evidence; evidence != nil && evidence.Reference != nil && len(l.entries) <= maxTrackMaps {
-		e.Rails = &evidence.Reference.Rails.Snapshot
+func (l *List) incidentOf(s *sighting, found cause.Finding) observe.Incident {
+	i := observe.Incident{
+		Incident: found.Incident, Cause: found.Cause, Time: s.at.UTC(), Bots: len(s.witnesses), Bot: s.witnesses[0].name,
+		Starved: s.Starved, Physics: found.Cause.Is(cause.Physics),
 	}
-	if e.Expected && !l.config.RecordExpected {
-		return
+	if evidence := i.Evidence; evidence != nil && evidence.Reference != nil && len(l.entries) < maxTrackMaps {
+		i.Rails = &evidence.Reference.Rails.Snapshot
 	}
-	b.recorder.Save(report, func(path string) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if !e.merged {
-			e.Recording, path = path, e.Recording
-		}
-		l.config.Recorder.Discard(path)
-	})
+	i.Evidence = nil
+	i.Expected = l.config.Expected != nil && l.config.Expected(&i)
+	return i
 }
 
-func (l *List) add(b *Bot, report Report) (e *entry, fresh bool) {
-	now := time.Now()
-	if e = l.match(b, report, now); e == nil {
-		if len(l.entries) >= maxIncidents {
-			if l.omitted == nil {
-				l.omitted = map[reconcile.Kind]int{}
+// place makes each finding of a sighting a new incident, or part of the one that has its cause.
+func (l *List) place(s *sighting, findings []cause.Finding) {
+	var recorded []*entry
+	for _, found := range findings {
+		incident := l.incidentOf(s, found)
+		e := l.match(s, &incident)
+		if e == nil {
+			if e = l.add(s, incident); e == nil {
+				continue
 			}
-			l.omitted[report.Kind]++
-			return nil, false
+			recorded = append(recorded, e)
+		} else if l.improve(e, incident) {
+			recorded = append(recorded, e)
 		}
-		e, fresh = &entry{Incident: observe.Incident{Time: now.UTC(), Starved: true}, bots: map[int]bool{}, allSoon: true, oldest: report.SnapshotTick}, true
-		l.entries = append(l.entries, e)
+		s.entries = append(s.entries, e)
+		for _, w := range s.witnesses {
+			e.addWitness(w, s.at)
+		}
+		if s.passedBy != nil && e.FirstBadTick == s.FirstBadTick {
+			e.notePass(*s.passedBy)
+		}
+		l.mergeSame(e)
 	}
-	if e.bots[b.index] {
-		e.Repeats++
-	}
-	e.bots[b.index], e.lastSeen, e.Starved = true, now, e.Starved && report.Starved
-	e.Bots, e.allSoon, e.oldest = len(e.bots), e.allSoon && isSoon(report.Incident), min(e.oldest, report.SnapshotTick)
-	return e, fresh
+	l.record(s, recorded)
+	l.blamePhysics(s, findings[0].Cause)
+	// The evidence is large, and has served.
+	bare := *s.Incident
+	bare.Evidence = nil
+	s.Incident, s.save, s.placed = &bare, nil, true
 }
 
-func (l *List) match(b *Bot, with Report, now time.Time) *entry {
-	report := with.Incident
-	if l.physics != nil && onlyMotion(report) {
-		return l.physics
+func (l *List) add(s *sighting, incident observe.Incident) *entry {
+	switch n := l.count(incident.Expected); {
+	case incident.Expected && n >= maxExpected:
+		return nil
+	case !incident.Expected && n >= maxIncidents:
+		l.omitted[incident.Kind] += len(s.witnesses)
+		s.omitted = true
+		return nil
 	}
-	sign := signature(report)
-	for _, e := range slices.Backward(l.entries) {
-		if e.Kind != report.Kind {
-			continue
-		}
-		newcomer, sameTick := !e.bots[b.index], e.FirstBadTick == report.FirstBadTick && e.Audit == report.Audit
-		var same bool
-		switch report.Kind {
-		case reconcile.KindOutage:
-			same = newcomer && e.Time.After(with.AwaySince)
-		case reconcile.KindStall:
-			same = newcomer && (sameTick || now.Sub(e.lastSeen) < sameStall)
-		case reconcile.KindUnverified:
-			same = e.signature == sign
-		case reconcile.KindGap:
-			same = (newcomer && sameTick) || (isSoon(report) && len(report.UnknownTags) > 0 && e.signature == sign)
-		default:
-			same = (newcomer && sameTick) || (isSoon(report) && e.signature == sign)
-		}
-		if same {
-			return e
-		}
-	}
-	return nil
+	e := &entry{Incident: incident, bots: map[int]bool{}, signature: signature(&incident.Incident), allSoon: true, oldest: s.SnapshotTick}
+	l.entries, l.fresh = append(l.entries, e), append(l.fresh, e)
+	return e
 }
 
-// blamePhysics merges the motion mismatches into one, the first time that every bot is seen to keep drifting.
-func (l *List) blamePhysics(b *Bot, report *reconcile.Incident) bool {
-	if l.physics != nil || report.Kind != reconcile.KindMismatch {
+// improve takes a later account of an incident in the place of one that says less.
+func (l *List) improve(e *entry, with observe.Incident) bool {
+	hasDiff := e.DiffTick == nil && with.DiffTick != nil && e.FirstBadTick == with.FirstBadTick && !e.Cause.Clearer(with.Cause)
+	if !hasDiff && !with.Cause.Clearer(e.Cause) {
 		return false
 	}
-	if b.drifts++; !onlyMotion(report) || !isSoon(report) {
-		b.drifts = 0
+	if e.FirstBadTick != with.FirstBadTick {
+		with.Cause, with.Expected, e.passedBy = with.Cause.Since(e.Cause), e.Expected, nil
 	}
-	if b.drifts < driftsToBlamePhysics {
-		return false
+	if !e.Cause.Known() && with.Cause.Known() {
+		l.fresh = append(l.fresh, e)
 	}
-	for other := range l.bots {
-		if other.drifts < driftsToBlamePhysics {
-			return false
-		}
-	}
-	first := slices.IndexFunc(l.entries, func(e *entry) bool { return onlyMotion(&e.Incident.Incident) && len(e.Diff) > 0 })
-	if first < 0 {
-		return false
-	}
-	l.physics = l.entries[first]
-	l.physics.Physics, l.physics.Hint = true, physicsHint
-	l.entries = slices.DeleteFunc(l.entries, func(e *entry) bool {
-		if e.merged = e != l.physics && onlyMotion(&e.Incident.Incident); e.merged {
-			l.physics.absorb(e)
-			l.config.Recorder.Discard(e.Recording)
-		}
-		return e.merged
-	})
+	with.Time, with.Bots, with.Repeats, with.Recording, with.Starved = e.Time, e.Bots, e.Repeats, e.Recording, e.Starved
+	e.Incident, e.signature = with, signature(&with.Incident)
 	return true
 }
 
-func (e *entry) absorb(other *entry) {
-	e.Repeats += other.Repeats
-	for index := range other.bots {
-		if e.bots[index] {
-			e.Repeats++
-		}
-		e.bots[index] = true
+func (e *entry) addWitness(w witness, at time.Time) {
+	if e.bots[w.index] {
+		e.Repeats++
 	}
-	e.Bots = len(e.bots)
+	e.bots[w.index], e.lastSeen, e.Starved = true, at, e.Starved && w.starved
+	e.Bots, e.allSoon, e.oldest = len(e.bots), e.allSoon && w.soon, min(e.oldest, w.snapshotTick)
 }
 
-// notePasses records which incidents a bot's replicas have verified their way through.
-func (l *List) notePasses(b *Bot) {
-	for _, e := range l.entries {
-		for _, s := range [...]span{b.earlier, span(b.verified.Load())} {
-			if e.Kind.IsDesync() && s.passed(e.FirstBadTick) && (e.passedBy == nil || s.from() < *e.passedBy) {
-				e.passedBy = new(s.from())
-			}
-		}
+// record writes one file for the incidents whose account a sighting has become.
+func (l *List) record(s *sighting, entries []*entry) {
+	if !slices.ContainsFunc(entries, func(e *entry) bool { return !e.Expected || l.config.RecordExpected }) {
+		return
 	}
+	s.save(s.Incident, func(path string) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		unused := []string{path}
+		for _, e := range entries {
+			unused, e.Recording = append(unused, e.Recording), path
+		}
+		l.discardUnused(unused...)
+	})
 }
 
-func (e *entry) scope() string {
-	switch {
-	case !e.Kind.IsDesync():
-		return ""
-	case e.Audit:
-		return observe.ScopeLateJoiners
-	case e.Physics || e.passedBy == nil || *e.passedBy > e.oldest && *e.passedBy >= e.LastGoodTick:
-		// A bot that joined after the fault, and before its hash, had no chance to meet it.
-		return observe.ScopeAll
-	case *e.passedBy < e.oldest && (e.allSoon || e.Bots > 1):
-		return observe.ScopeLateJoiners
-	case e.Bots == 1:
-		return observe.ScopeOne
+func (l *List) discardUnused(paths ...string) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		if !slices.ContainsFunc(l.entries, func(e *entry) bool { return e.Recording == path }) {
+			l.config.Recorder.Discard(path)
+		}
 	}
-	return observe.ScopeSome
 }

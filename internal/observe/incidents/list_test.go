@@ -1,6 +1,7 @@
 package incidents
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,7 @@ func joinedBots(t *testing.T, count int) (*List, []*Bot) {
 }
 
 func all(l *List) []observe.Incident {
+	l.Close()
 	incidents, _ := l.All()
 	return incidents
 }
@@ -70,6 +72,17 @@ func TestOnlyDriftOfEveryBotIsBlamedOnThePhysics(t *testing.T) {
 	require.Len(t, all(s), 2)
 	assert.True(t, all(s)[0].Physics)
 	assert.Equal(t, 2, all(s)[0].Bots)
+}
+
+func TestExpectedIncidentsLeaveRoomForOthers(t *testing.T) {
+	s, m := joinedBots(t, 1)
+	s.config.Expected = func(i *observe.Incident) bool { return i.Diff[0].Field == "mascon" }
+	for n := range uint32(maxExpected + 5) {
+		m[0].Report(Report{Incident: mismatch(0, 100+4*n, "mascon")})
+	}
+	m[0].Report(Report{Incident: mismatch(0, 9000, "cars")})
+	assert.Len(t, slices.DeleteFunc(all(s), func(i observe.Incident) bool { return i.Expected }), 1)
+	assert.Empty(t, s.omitted)
 }
 
 func TestIncidentsPastTheLimitAreCounted(t *testing.T) {

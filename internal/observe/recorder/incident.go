@@ -25,26 +25,38 @@ type incidentFile struct {
 // Save writes the file that reproduces an incident, and then calls saved on another goroutine. A bot that never
 // joined gets a file only for a frame that it refused.
 func (b *Bot) Save(incident *reconcile.Incident, saved func(path string)) {
+	b.Capture(incident)(incident, saved)
+}
+
+// SaveFunc does what Save does, on any goroutine. The incident may have been added to since it was captured.
+type SaveFunc func(incident *reconcile.Incident, saved func(path string))
+
+// Capture takes what the file of an incident needs from the bot, so that it can be written later.
+func (b *Bot) Capture(incident *reconcile.Incident) SaveFunc {
 	r := b.recorder
 	if r.store.dir == "" || (incident.Evidence == nil && incident.Kind != reconcile.KindProtocol) {
-		return
+		return func(*reconcile.Incident, func(string)) {}
 	}
-	f := &incidentFile{incident: incident, at: time.Now(), data: b.data, arrivals: *b.arrivals}
-	if f.notes = b.notes.since(f.start()); incident.Kind == reconcile.KindProtocol {
-		f.refused = b.refused
+	captured := incidentFile{incident: incident, at: time.Now(), data: b.data, arrivals: *b.arrivals}
+	if captured.notes = b.notes.since(captured.start()); incident.Kind == reconcile.KindProtocol {
+		captured.refused = b.refused
 	}
-	r.queue(func() {
-		var path string
-		content, err := f.encode(r.config.Header(b.name), b.hideSecrets)
-		if err == nil {
-			path, err = r.store.save(content)
-		}
-		if err != nil {
-			r.config.Warn(err.Error())
-			return
-		}
-		saved(path)
-	})
+	return func(incident *reconcile.Incident, saved func(string)) {
+		f := captured
+		f.incident = incident
+		r.queue(func() {
+			var path string
+			content, err := f.encode(r.config.Header(b.name), b.hideSecrets)
+			if err == nil {
+				path, err = r.store.save(content)
+			}
+			if err != nil {
+				r.config.Warn(err.Error())
+				return
+			}
+			saved(path)
+		})
+	}
 }
 
 // start returns when the first message of the evidence came, of those for which that is known.
