@@ -1,6 +1,7 @@
 package bots
 
 import (
+	"cmp"
 	"math"
 	"sync/atomic"
 	"time"
@@ -58,15 +59,22 @@ type account struct {
 	// now is the time accounted for, and planned is when the bot's planned time ends. A bot that is finishing can
 	// still decide the time before that.
 	now, planned, paused time.Duration
-	// own is all of trainbot's own time, past the planned end too, and ownUnjoined the part of it without a world.
-	own, ownUnjoined time.Duration
+	// own is all of trainbot's own time, past the planned end too.
+	own time.Duration
 
 	// undecided is the time of the join in hand, or the wait for the next tick.
 	undecided time.Duration
-	// unhashed is the time of the ticks since the last real hash.
-	unhashed       time.Duration
-	unhashedTicks  uint32
-	ticked, hashed bool // by the replica in hand
+	// unhashed is the ticks since the last real hash, and covered those up to it. Whether that hash came in time is
+	// decided at the next, since at the start of a run the server's usual interval is not known yet.
+	unhashed, covered stretch
+	ticked, hashed    bool // by the replica in hand
+	quickestJoin      time.Duration
+}
+
+// stretch is some ticks in a row, and the time that they took.
+type stretch struct {
+	ticks uint32
+	time  time.Duration
 }
 
 func newAccount(expect *expectations, due, paused time.Duration) account {
@@ -75,9 +83,6 @@ func newAccount(expect *expectations, due, paused time.Duration) account {
 
 // serverTime is a clock that stands still while trainbot holds the bot up.
 func (a *account) serverTime() time.Duration { return a.now - a.own }
-
-// tickTime is a clock that runs while ticks are made for the bot, even if trainbot makes it read them later.
-func (a *account) tickTime() time.Duration { return a.now - a.ownUnjoined }
 
 func (a *account) advance(now, paused time.Duration) {
 	if now <= a.now {
@@ -90,9 +95,6 @@ func (a *account) advance(now, paused time.Duration) {
 		own = passed
 	}
 	a.now, a.paused, a.own = now, max(paused, a.paused), a.own+own
-	if a.phase != joined {
-		a.ownUnjoined += own
-	}
 	own = min(own, planned)
 	a.sums.Own, a.sums.Starved = a.sums.Own+own, a.sums.Starved+min(starved, planned)
 	if a.phase == away {
@@ -116,8 +118,14 @@ func (a *account) dialled() {
 // loaded ends a join or a resync that has succeeded.
 func (a *account) loaded() {
 	a.endReplica()
+	a.quickestJoin = min(cmp.Or(a.quickestJoin, a.undecided), a.undecided)
 	a.decide(&a.sums.Joining)
 	a.phase = joined
+}
+
+// overdue reports whether a join has been open for longer than this bot's link and the server's world explain.
+func (a *account) overdue(age time.Duration) bool {
+	return age > max(a.expect.patience, 2*a.quickestJoin)
 }
 
 // joinFailed takes whether the failure was trainbot's own doing, and if so whether a shortage was behind it.
@@ -148,17 +156,16 @@ func (a *account) desynced(gap bool) {
 func (a *account) tickClosed(verified bool) {
 	a.endWait(a.expect.patience)
 	a.ticked = true
-	a.unhashedTicks++
+	a.unhashed.ticks++
 	switch {
 	case a.expect.orderOnly:
-		a.sums.Checked, a.unhashed, a.unhashedTicks = a.sums.Checked+a.unhashed, 0, 0
+		a.sums.Checked, a.unhashed = a.sums.Checked+a.unhashed.time, stretch{}
 	case verified:
 		if a.hashed {
-			a.expect.noteHashInterval(a.unhashedTicks)
+			a.expect.noteHashInterval(a.unhashed.ticks)
 		}
-		a.hashed = true
-		// Until two hashes have shown the server's interval, a hash cannot be called late.
-		a.settleTicks(a.expect.hashInterval.Load())
+		a.settleCovered()
+		a.covered, a.unhashed, a.hashed = a.unhashed, stretch{}, true
 	}
 }
 
@@ -167,26 +174,32 @@ func (a *account) endWait(limit time.Duration) {
 	if a.undecided > limit {
 		a.decide(&a.sums.Stuck)
 	} else {
-		a.decide(&a.unhashed)
+		a.decide(&a.unhashed.time)
 	}
 }
 
-// settleTicks decides the ticks since the last real hash. If they are too many, only the usual number count as checked.
-func (a *account) settleTicks(usual uint32) {
-	checked := a.unhashed
-	if usual != 0 && a.unhashedTicks > max(2*usual, hashPatience) {
-		checked = a.unhashed / time.Duration(a.unhashedTicks) * time.Duration(usual)
+// settle decides a stretch of ticks. Past a limit, only the usual number of them count as checked.
+func (a *account) settle(s *stretch, usual, limit uint32) {
+	checked := s.time
+	if s.ticks > limit {
+		checked = s.time / time.Duration(s.ticks) * time.Duration(usual)
 	}
-	a.sums.Checked, a.sums.Unchecked = a.sums.Checked+checked, a.sums.Unchecked+a.unhashed-checked
-	a.unhashed, a.unhashedTicks = 0, 0
+	a.sums.Checked, a.sums.Unchecked, *s = a.sums.Checked+checked, a.sums.Unchecked+s.time-checked, stretch{}
 }
 
+func (a *account) settleCovered() {
+	usual := cmp.Or(a.expect.hashInterval.Load(), gameHashInterval)
+	a.settle(&a.covered, usual, max(2*usual, hashPatience))
+}
+
+// endReplica decides ticks that no hash will ever cover, so a server's known interval is all the patience they get.
 func (a *account) endReplica() {
-	usual := a.expect.hashInterval.Load()
-	if usual == 0 {
-		usual = gameHashInterval
+	a.settleCovered()
+	if usual := a.expect.hashInterval.Load(); usual != 0 {
+		a.settle(&a.unhashed, usual, 2*usual)
+	} else {
+		a.settle(&a.unhashed, gameHashInterval, hashPatience)
 	}
-	a.settleTicks(usual)
 	a.ticked, a.hashed = false, false
 }
 
@@ -218,7 +231,7 @@ func (a *account) ended() {
 	switch {
 	case a.phase == joined:
 		a.disconnected(false)
-	case a.undecided > a.expect.patience:
+	case a.overdue(a.undecided):
 		a.decide(&a.sums.Away)
 	default:
 		a.decide(&a.sums.Own) // the run ended before the server could have answered

@@ -18,9 +18,6 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// catchUp is how long a bot's tick_spread is left out after trainbot has held it up.
-const catchUp = 500 * time.Millisecond
-
 // member is one bot, and what the set knows of it.
 type member struct {
 	set       *Set
@@ -31,8 +28,6 @@ type member struct {
 	mu      sync.Mutex
 	account account
 	wait    tickWait
-	// ownAtTick is the account's own time at the last tick, and spreadFrom when the bot will have caught up on it.
-	ownAtTick, spreadFrom time.Duration
 	// unjoinedAt and dialledAt are when the present absence and its latest join began, in the account's serverTime.
 	unjoinedAt, dialledAt time.Duration
 
@@ -69,6 +64,7 @@ func (m *member) attach(options *client.Options) {
 		m.update(func(a *account) {
 			if a.phase != joined {
 				m.dialledAt = a.serverTime()
+				m.wait.dialled(a)
 			}
 			a.dialled()
 		})
@@ -118,16 +114,8 @@ func (m *member) timeTick(now time.Duration) (gap, spread time.Duration) {
 	defer m.mu.Unlock()
 	a := &m.account
 	a.advance(now, m.set.config.Clock.pausedAt(now))
-	first := m.wait.first
-	gap = m.wait.tick(a)
-	if a.own != m.ownAtTick && !first {
-		m.spreadFrom = now + catchUp
-	}
-	if m.ownAtTick = a.own; now < m.spreadFrom {
-		// The ticks that queued up meanwhile come in a rush, which says nothing about the server.
-		if spread = -1; gap < a.expect.tick {
-			gap = -1
-		}
+	if gap = m.wait.tick(a); m.wait.behind() {
+		spread = -1
 	}
 	return gap, spread
 }
@@ -170,7 +158,7 @@ func (m *member) stats() observe.Stats {
 // endWaits counts the gap and the join that are still open when a bot ends, each with its age.
 func (m *member) endWaits(a *account) {
 	if a.phase == joining || a.phase == away {
-		if age := a.serverTime() - m.unjoinedAt; age > a.expect.patience {
+		if age := a.serverTime() - m.unjoinedAt; a.overdue(age) {
 			m.group.collector.Time(metrics.JoinTime, "", age)
 			m.wait.begin(a, age, false)
 		}
