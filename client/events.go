@@ -34,7 +34,11 @@ type Resynced struct {
 type Incident struct{ *reconcile.Incident }
 
 // Warning is something that the user should know, but that is no incident.
-type Warning struct{ Text string }
+type Warning struct {
+	Text string
+	// Unchecked is set if it is about something that was to be checked and could not be.
+	Unchecked bool
+}
 
 // TrainChanged says that a snapshot has created, replaced or deleted a train.
 type TrainChanged struct {

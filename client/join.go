@@ -151,7 +151,7 @@ func (b *Bot) trainData(sent *protocol.TrainData) (*sim.TrainData, error) {
 	}
 	if fresh {
 		for _, warning := range data.Warnings() {
-			b.emit(Warning{"the server's " + warning})
+			b.emit(Warning{Text: "the server's " + warning})
 		}
 	}
 	return data, nil

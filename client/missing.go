@@ -33,6 +33,6 @@ func (b *Bot) connectionEnded(r *reconcile.Replica, cause error) {
 	if late > 2*b.lateness.longestHealed && !errors.Is(cause, ErrDropped) && b.ctx.Err() == nil {
 		r.End()
 	} else {
-		b.emit(Warning{"a connection ended while an id was late but within the gap window, so it is not known whether that id would have come"})
+		b.emit(Warning{Unchecked: true, Text: "a connection ended while an id was late but within the gap window, so it is not known whether that id would have come"})
 	}
 }

@@ -60,7 +60,7 @@ const warningTicks = 8
 
 func (s *session) warnOfSupport() {
 	for _, text := range s.bot.support().takeWarnings() {
-		s.bot.emit(Warning{text})
+		s.bot.emit(Warning{Text: text})
 	}
 }
 

@@ -72,6 +72,6 @@ func (s *session) audit() {
 		b.nextAudit = ticksAfter(snapshot.Trains.ServerTick, b.options.AuditEvery)
 		s.compare(snapshot, true)
 	} else if b.ctx.Err() == nil {
-		b.emit(Warning{"an audit got no snapshot: " + err.Error()})
+		b.emit(Warning{Unchecked: true, Text: "an audit got no snapshot: " + err.Error()})
 	}
 }

@@ -17,9 +17,16 @@ func OnEvent(options *client.Options, hook func(client.Event)) { Chain(&options.
 
 // Warn tells the user something, once for the run however many bots say it. Call it from a hook, or once the bot has
 // ended.
-func Warn(options *client.Options, text string) {
+func Warn(options *client.Options, text string) { warn(options, client.Warning{Text: text}) }
+
+// WarnUnchecked is Warn for something that was planned and did not happen, which reports show next to the verdict.
+func WarnUnchecked(options *client.Options, text string) {
+	warn(options, client.Warning{Text: text, Unchecked: true})
+}
+
+func warn(options *client.Options, warning client.Warning) {
 	if options.OnEvent != nil {
-		options.OnEvent(client.Warning{Text: text})
+		options.OnEvent(warning)
 	}
 }
 

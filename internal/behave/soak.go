@@ -43,7 +43,7 @@ func Churn(meanTicks, nth int) Behaviour {
 		})
 		return func() {
 			if left < -max(overdueTicks, meanTicks) {
-				Warn(options, "some bots stopped rejoining: a bot leaves only when it has no reply or missing id to wait for")
+				WarnUnchecked(options, "some bots stopped rejoining: a bot leaves only when it has no reply or missing id to wait for")
 			}
 		}
 	}
@@ -69,7 +69,7 @@ func Audit(everyTicks uint32) Behaviour {
 		return func() {
 			// An audit takes a few ticks itself, and far more on a server that is run fast.
 			if longest > 2*uint64(everyTicks)+reconcile.UnverifiedTicks && since == longest {
-				Warn(options, fmt.Sprintf("the audits stopped: there was none in the last %d ticks, and one was due every %d", since, everyTicks))
+				WarnUnchecked(options, fmt.Sprintf("the audits stopped: there was none in the last %d ticks, and one was due every %d", since, everyTicks))
 			}
 		}
 	}

@@ -36,6 +36,8 @@ type Result struct {
 	// Skipped lists the tags that were stepped over, and so not verified.
 	Skipped  []string
 	Warnings []string
+	// Unchecked is the warnings about a planned check that a bot could not make, such as an audit.
+	Unchecked []string
 
 	// Coverage is nil for a replay, which has no bot time.
 	Coverage *Coverage
@@ -160,11 +162,7 @@ func (r *Result) Add(later Result) {
 	r.Replicas = max(r.Replicas, later.Replicas)
 	r.Data, r.Scheme = cmp.Or(r.Data, later.Data), cmp.Or(r.Scheme, later.Scheme)
 	r.Skipped = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Skipped, later.Skipped))))
-	for _, warning := range later.Warnings {
-		if !slices.Contains(r.Warnings, warning) {
-			r.Warnings = append(r.Warnings, warning)
-		}
-	}
+	r.Warnings, r.Unchecked = appendNew(r.Warnings, later.Warnings), appendNew(r.Unchecked, later.Unchecked)
 	r.Coverage = new(r.Coverage.Add(*later.Coverage))
 	for name, group := range later.Groups {
 		if r.Groups == nil {
@@ -186,6 +184,15 @@ func (r *Result) Add(later Result) {
 		}
 		r.Omitted[kind] += n
 	}
+}
+
+func appendNew(texts, more []string) []string {
+	for _, text := range more {
+		if !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 func (b Bots) add(o Bots) Bots { return Bots{b.Started + o.Started, b.Joined + o.Joined} }

@@ -188,6 +188,8 @@ func describeShortfall(r *observe.Result, what verdict.Shortfall) (texts []strin
 		q := r.Requests
 		say("of %s, %s went unanswered and %s had no answer yet when the connection or the run ended",
 			Plural(q.Answered+q.Unanswered+q.Open, "request"), Grouped(q.Unanswered), Grouped(q.Open))
+	case verdict.ChecksMissed:
+		return r.Unchecked
 	case verdict.StepsNotReached:
 		for _, scenario := range r.Scenarios {
 			for _, u := range scenario.NotReached {

@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,7 +39,9 @@ type plan struct {
 	storms       []time.Duration
 	churn, audit int
 
-	adjust func(*run.Spec)
+	// interruptAt, if set, is when the user presses Ctrl-C.
+	interruptAt time.Duration
+	adjust      func(*run.Spec)
 }
 
 type outcome struct {
@@ -63,7 +66,9 @@ func (p plan) play(t *testing.T) (o outcome) {
 		serving, stop := context.WithCancel(t.Context())
 		var ticking sync.WaitGroup
 		ticking.Go(func() { s.run(serving) })
-		result, err := run.Do(t.Context(), p.spec(t, s))
+		ctx, cancel := context.WithTimeout(t.Context(), cmp.Or(p.interruptAt, forever))
+		defer cancel()
+		result, err := run.Do(ctx, p.spec(t, s))
 		stop()
 		ticking.Wait()
 		require.NoError(t, err)

@@ -39,7 +39,7 @@ type Run struct {
 
 	mu            sync.Mutex
 	groups        []*client.Group
-	warnings      []string
+	warnings      []client.Warning
 	otherWarnings int
 
 	// These belong to the engine's goroutine.
@@ -112,17 +112,19 @@ func (r *Run) Metrics(read func(total *metrics.Window)) {
 }
 
 // Warn tells the user something, unless it has been said before.
-func (r *Run) Warn(text string) {
+func (r *Run) Warn(text string) { r.warn(client.Warning{Text: text}) }
+
+func (r *Run) warn(warning client.Warning) {
 	r.mu.Lock()
-	fresh := !slices.Contains(r.warnings, text)
+	fresh := !slices.Contains(r.warnings, warning)
 	if fresh && len(r.warnings) == maxWarnings {
 		fresh, r.otherWarnings = false, r.otherWarnings+1
 	} else if fresh {
-		r.warnings = append(r.warnings, text)
+		r.warnings = append(r.warnings, warning)
 	}
 	r.mu.Unlock()
 	if fresh {
-		call(r.spec.Hooks.Warning, text)
+		call(r.spec.Hooks.Warning, warning.Text)
 	}
 }
 
@@ -174,7 +176,15 @@ func (r *Run) observe(running bool, end ending) observe.Result {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if result.Warnings = slices.Concat(r.warnings, result.Warnings); r.otherWarnings > 0 {
+	var warnings []string
+	for _, warning := range r.warnings {
+		if warning.Unchecked {
+			result.Unchecked = append(result.Unchecked, warning.Text)
+		} else {
+			warnings = append(warnings, warning.Text)
+		}
+	}
+	if result.Warnings = slices.Concat(warnings, result.Warnings); r.otherWarnings > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("%d more warnings came after the limit of %d", r.otherWarnings, maxWarnings))
 	}
 	return result

@@ -130,7 +130,11 @@ func checkHarmIsSaid(t *testing.T, p plan, o outcome) {
 	} else if len(p.pauses) == 0 {
 		assert.GreaterOrEqual(t, o.Metrics[metrics.JoinTime].Max, 0.98*float64(o.did.slowestJoin.Milliseconds()))
 	}
-	said(o.did.holes > 0, "a hole")
+	if len(p.storms) > 0 {
+		said(o.did.holes > 0, "a hole", verdict.ChecksMissed) // our own cut can come before the id's time is up
+	} else {
+		said(o.did.holes > 0, "a hole")
+	}
 	said(o.did.wrongHashes > 0, "a wrong hash")
 	said(longWithheld && o.did.answered == 0, "no request being answered")
 	said(longWithheld, "a withheld reply", verdict.Unanswered)
@@ -139,7 +143,7 @@ func checkHarmIsSaid(t *testing.T, p plan, o outcome) {
 	said(len(o.did.newestTick) < p.bots, "a bot that never joined", verdict.NotJoined)
 	said(denied > 0.02, "time without service", verdict.PartCoverage, verdict.MostlyUnjoined, verdict.SlowServer)
 	said(denied > 0.55, "mostly no service")
-	said(p.shareOf(slow) > 0.25, "slowness", verdict.SlowServer)
+	said(p.shareOf(slow) > 0.25, "slowness", verdict.SlowServer, verdict.MostlyUnjoined)
 }
 
 // awake is the part of a span in which trainbot had the CPU.
@@ -154,12 +158,14 @@ func (p plan) awake(s span) time.Duration {
 // shareOf is a lower bound on the share of the bot time that some harms took. It counts only each bot's longest, and
 // leaves out what a bot could take for an ordinary wait.
 func (p plan) shareOf(kinds ...harmKind) float64 {
+	// Each storm can split a harm into two ordinary waits.
+	ordinary := time.Duration(1+len(p.storms)) * (1200*time.Millisecond + 5*p.latency)
 	var total time.Duration
 	for bot := range p.bots {
 		var longest time.Duration
 		for _, h := range p.harms {
 			if slices.Contains(kinds, h.kind) && (h.bots == nil || slices.Contains(h.bots, bot)) {
-				longest = max(longest, p.awake(span{h.from, min(h.to, p.duration)})-1200*time.Millisecond-5*p.latency)
+				longest = max(longest, p.awake(span{h.from, min(h.to, p.duration)})-ordinary)
 			}
 		}
 		total += longest

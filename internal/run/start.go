@@ -109,7 +109,7 @@ func (r *Run) assemble() (err error) {
 	spec := &r.spec
 	config := bots.Config{
 		URL: spec.Target.URL, Bot: spec.Bot, Behaviours: slices.Clone(spec.Behaviours), GroupOf: spec.GroupOf,
-		Clock: r.clock, TPS: spec.Target.intendedTPS(), Warn: r.Warn,
+		Clock: r.clock, TPS: spec.Target.intendedTPS(), Warn: r.warn,
 	}
 	config.Bot.Name = cmp.Or(config.Bot.Name, client.DefaultName)
 	spec.Group.WitnessName = cmp.Or(spec.Group.WitnessName, config.Bot.Name+"-witness")

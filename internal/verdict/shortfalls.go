@@ -23,6 +23,7 @@ const (
 	Restarted       Shortfall = "server_restarted"
 	SlowServer      Shortfall = "slow_server"
 	Unanswered      Shortfall = "requests_unanswered"
+	ChecksMissed    Shortfall = "checks_missed"
 	StepsNotReached Shortfall = "steps_not_reached"
 	FaultsUnfired   Shortfall = "faults_unfired"
 	NothingMoved    Shortfall = "nothing_moved"
@@ -59,6 +60,7 @@ func Shortfalls(r *observe.Result) (found []Shortfall) {
 	tps := r.Metrics[metrics.TPS]
 	note(SlowServer, tps.Spread != nil && r.Elapsed >= longEnough && tps.Avg < slowShare*min(r.Plan.TPS, protocol.TicksPerSecond))
 	note(Unanswered, r.Requests.Unanswered+r.Requests.Open > 0)
+	note(ChecksMissed, len(r.Unchecked) > 0)
 	note(StepsNotReached, slices.ContainsFunc(r.Scenarios, func(s observe.Scenario) bool { return len(s.NotReached) > 0 }))
 	note(FaultsUnfired, len(r.UnfiredFaults) > 0)
 	note(NothingMoved, r.Coverage != nil && r.Stats.Ticks > 0 && r.Stats.MovingTicks == 0 && !r.OrderOnly)

@@ -162,14 +162,16 @@ func firstIncident(r *observe.Result, wanted Verdict) (Decision, bool) {
 
 // unearned returns the rule by which too little was checked for a pass, whatever the incidents say.
 func unearned(r *observe.Result) Rule {
-	// A scenario that expects its server to stall or to go away has asked for the time that this costs.
-	excused := searchHeld(r) || slices.ContainsFunc(r.Incidents, func(i observe.Incident) bool { return i.Expected })
+	// A scenario that expects an incident has asked for the time that this kind of incident costs.
+	excused := func(kinds ...reconcile.Kind) bool {
+		return searchHeld(r) || slices.ContainsFunc(r.Incidents, func(i observe.Incident) bool { return i.Expected && slices.Contains(kinds, i.Kind) })
+	}
 	coverage := JudgedCoverage(r)
 	switch {
 	case r.OrderOnly && r.Stats.Ticks == 0, !r.OrderOnly && r.Stats.Verified+r.Stats.Mismatched == 0:
 		return NothingChecked
-	case excused:
-	case coverage != nil && coverage.Lost() > 0 && coverage.Share() < brokenShare:
+	case excused(reconcile.KindStall, reconcile.KindOutage):
+	case coverage != nil && coverage.Lost() > 0 && coverage.Share() < brokenShare && !excused(reconcile.KindGap, reconcile.KindProtocol, reconcile.KindUnverified):
 		return LowCoverage
 	case r.Unserved > 0 && r.Unserved >= r.Plan.StallAfter:
 		return Unserved

@@ -2,46 +2,175 @@ package verdict
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/observe/host"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/reconcile"
 )
 
-func TestTheFirstRowThatAppliesDecides(t *testing.T) {
-	type change = func(*observe.Result)
-	incident := func(kind reconcile.Kind, starved, expected bool) change {
+const second = time.Second
+
+type change = func(*observe.Result)
+
+// healthy is a run of two bots for five seconds, with some changes.
+func healthy(changes ...change) *observe.Result {
+	r := &observe.Result{
+		Elapsed: 5 * second, Plan: observe.Plan{Bots: 2, TPS: 20, StallAfter: 5 * second}, Bots: observe.Bots{Started: 2, Joined: 2},
+		Stats: observe.Stats{Stats: reconcile.Stats{Ticks: 200, MovingTicks: 200, Verified: 50}}, Metrics: map[string]metrics.Stat{},
+		Coverage: &observe.Coverage{Checked: 10 * second},
+	}
+	for _, change := range changes {
+		change(r)
+	}
+	return r
+}
+
+func with(incident observe.Incident, kind reconcile.Kind) change {
+	incident.Kind = kind
+	return func(r *observe.Result) { r.Incidents = append(r.Incidents, incident) }
+}
+
+func incident(kind reconcile.Kind) change { return with(observe.Incident{}, kind) }
+func starved(kind reconcile.Kind) change  { return with(observe.Incident{Starved: true}, kind) }
+func expected(kind reconcile.Kind) change { return with(observe.Incident{Expected: true}, kind) }
+
+func omitted(kind reconcile.Kind) change {
+	return func(r *observe.Result) { r.Omitted = map[reconcile.Kind]int{kind: 1} }
+}
+
+func covered(c observe.Coverage) change         { return func(r *observe.Result) { r.Coverage = &c } }
+func unserved(d time.Duration) change           { return func(r *observe.Result) { r.Unserved = d } }
+func requested(q observe.Requests) change       { return func(r *observe.Result) { r.Requests = q } }
+func searched(c observe.Capacity) change        { return func(r *observe.Result) { r.Capacity = &c } }
+func grouped(g map[string]observe.Group) change { return func(r *observe.Result) { r.Groups = g } }
+
+func thresholds(passed ...bool) change {
+	return func(r *observe.Result) {
+		for _, p := range passed {
+			r.Thresholds = append(r.Thresholds, metrics.Outcome{Passed: p})
+		}
+	}
+}
+
+func running(r *observe.Result)   { r.Running = true }
+func noHash(r *observe.Result)    { r.Stats.Verified = 0 }
+func orderOnly(r *observe.Result) { r.OrderOnly, r.Stats.Verified, r.Stats.MovingTicks = true, 0, 0 }
+func noJoin(r *observe.Result)    { r.Bots.Joined, r.Stats = 0, observe.Stats{} }
+func short(r *observe.Result)     { r.Self.ShortOf = []string{host.CPU} }
+func noPorts(r *observe.Result)   { r.Self = host.Tally{Samples: 1, ShortOf: []string{host.Ports}} }
+
+func refused(r *observe.Result) {
+	r.Metrics[metrics.Labelled(metrics.Errors, metrics.ClassRefused)] = metrics.Stat{Count: 1}
+}
+
+func failedScenario(r *observe.Result) {
+	r.Scenarios = append(r.Scenarios, observe.Scenario{Failures: []observe.Failure{{}}})
+}
+
+func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
+	const mismatch, gap, stall, outage = reconcile.KindMismatch, reconcile.KindGap, reconcile.KindStall, reconcile.KindOutage
+	low := covered(observe.Coverage{Checked: 49 * second, Away: 51 * second})
+	mostlyStarved := covered(observe.Coverage{Checked: second, Own: 2 * second, Starved: 2 * second})
+	held, impaired := searched(observe.Capacity{Bots: 1}), grouped(map[string]observe.Group{"mobile": {}})
+	is := func(want Decision, why string, changes ...change) {
+		t.Helper()
+		assert.Equal(t, want, Decide(healthy(changes...)), why)
+	}
+
+	pass := Decision{Verdict: Pass}
+	is(pass, "a healthy run", thresholds(true))
+	is(pass, "a shortage that harmed nothing", short)
+	is(pass, "order alone was to be checked", orderOnly)
+	is(pass, "half is enough", covered(observe.Coverage{Checked: second, Stuck: second}))
+	is(pass, "a replay has no coverage", func(r *observe.Result) { r.Coverage = nil })
+	is(pass, "a wait below the limit", unserved(5*second-1))
+	is(pass, "one answer", requested(observe.Requests{Answered: 1, Unanswered: 9}))
+	is(pass, "starved for no more than half", covered(observe.Coverage{Checked: second, Away: second, Own: 2 * second, Starved: 2 * second}))
+	is(pass, "an expected mismatch", expected(mismatch), func(r *observe.Result) { r.Stats.Verified, r.Stats.Mismatched = 0, 1 })
+	is(pass, "the time that an expected stall takes", expected(stall), low, unserved(time.Minute))
+	is(pass, "the time that an expected gap takes", expected(gap), low)
+	is(pass, "the overload that ends a search", held, incident(stall), incident(outage), low, unserved(time.Minute))
+	is(pass, "our own overload at the end of a search", held, mostlyStarved)
+	is(pass, "only the unimpaired bots count", low, grouped(map[string]observe.Group{observe.Unimpaired: {Coverage: observe.Coverage{Checked: second}}}))
+
+	is(Decision{Verdict: Desync, Rule: Incident, Index: 1}, "a desync outranks an outage", incident(outage), incident(reconcile.KindSimulation))
+	is(Decision{Verdict: Desync, Rule: Incident}, "a desync in a search", held, incident(gap))
+	is(Decision{Verdict: Desync, Rule: Incident}, "a desync is final at once, and no shortage explains it", running, starved(mismatch))
+	is(Decision{Verdict: Desync, Rule: OmittedIncident, Kind: gap}, "past the list's limit", incident(stall), omitted(gap))
+
+	is(Decision{Verdict: Broken, Rule: Incident}, "a stall outranks a threshold", thresholds(false), incident(stall))
+	is(Decision{Verdict: Broken, Rule: Incident, Index: 1}, "no shortage explains a bad frame", starved(stall), starved(reconcile.KindProtocol))
+	is(Decision{Verdict: Broken, Rule: Incident}, "a bad link does not explain that no bot got in", impaired, noJoin, incident(outage))
+	is(Decision{Verdict: Broken, Rule: NothingChecked}, "no hash", noHash)
+	is(Decision{Verdict: Broken, Rule: NothingChecked}, "no tick", orderOnly, noJoin, impaired)
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "under half", low, thresholds(false))
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "a mismatch costs no coverage", low, expected(mismatch))
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "no shortage makes a server stop listening", low, noPorts, refused)
+	is(Decision{Verdict: Broken, Rule: Unserved}, "a silent end", unserved(5*second))
+	is(Decision{Verdict: Broken, Rule: Unserved}, "a silent end after an expected gap", unserved(5*second), expected(gap))
+	is(Decision{Verdict: Broken, Rule: NoReplies}, "no answer", requested(observe.Requests{Unanswered: 1}), held)
+
+	is(Decision{Verdict: Inconclusive, Rule: StillRunning}, "no early pass, and no early threshold", running, thresholds(false), noHash)
+	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: Shortage}, "a stall while starved", starved(stall), thresholds(false))
+	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: AllImpaired}, "a stall on our own bad link", impaired, incident(stall))
+	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: Shortage}, "no ports", low, noPorts)
+	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: Shortage}, "a starved outage", low, starved(outage))
+	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: AllImpaired}, "only bad links", low, impaired)
+	is(Decision{Verdict: Inconclusive, Rule: NothingChecked, Doubt: Shortage}, "no CPU to check with", noHash, mostlyStarved)
+	is(Decision{Verdict: Inconclusive, Rule: Starved}, "mostly no CPU", mostlyStarved)
+	is(Decision{Verdict: Inconclusive, Rule: Threshold, Doubt: Shortage}, "a threshold while short", thresholds(false), short)
+	is(Decision{Verdict: Inconclusive, Rule: NoStepHeld, Doubt: Shortage}, "short in the deciding step", searched(observe.Capacity{Steps: []observe.Step{{ShortOf: host.CPU}}}))
+
+	is(Decision{Verdict: Failed, Rule: Threshold, Index: 1}, "a threshold", thresholds(true, false), failedScenario)
+	is(Decision{Verdict: Failed, Rule: Scenario}, "a scenario", failedScenario, short)
+	is(Decision{Verdict: Failed, Rule: Scenario}, "a failed scenario is final at once", failedScenario, running, noHash, mostlyStarved, thresholds(false))
+	is(Decision{Verdict: Failed, Rule: NoStepHeld}, "short only outside the deciding step", short, searched(observe.Capacity{Steps: []observe.Step{{}}}))
+}
+
+func TestExitCodes(t *testing.T) {
+	for verdict, code := range map[Verdict]int{Pass: 0, Failed: 1, Desync: 3, Broken: 4, Inconclusive: 5} {
+		assert.Equal(t, code, verdict.ExitCode(), verdict)
+	}
+}
+
+func TestEachShortfallIsSaidFromItsLimitOn(t *testing.T) {
+	tps := func(got, intended float64, elapsed time.Duration) change {
 		return func(r *observe.Result) {
-			r.Incidents = append(r.Incidents, observe.Incident{Incident: reconcile.Incident{Kind: kind}, Starved: starved, Expected: expected})
+			r.Metrics[metrics.TPS], r.Plan.TPS, r.Elapsed = metrics.Stat{Spread: &metrics.Spread{Avg: got}}, intended, elapsed
 		}
 	}
-	threshold := func(r *observe.Result) { r.Thresholds = []metrics.Outcome{{}} }
-	short := func(r *observe.Result) { r.Self.ShortOf = []string{"CPU"} }
-	held := func(r *observe.Result) { r.Capacity = &observe.Capacity{Bots: 1} }
-	unchecked := func(r *observe.Result) { r.Stats.Verified = 0 }
-	omitted := func(r *observe.Result) { r.Omitted = map[reconcile.Kind]int{reconcile.KindGap: 1} }
-	for i, c := range []struct {
-		code    int
-		changes []change
-	}{
-		{0, nil}, {0, []change{short}}, {1, []change{threshold}}, {5, []change{threshold, short}},
-		{4, []change{unchecked}}, {4, []change{threshold, incident(reconcile.KindStall, false, false)}}, {5, []change{incident(reconcile.KindStall, true, false)}},
-		{4, []change{incident(reconcile.KindStall, true, false), incident(reconcile.KindProtocol, true, false)}},
-		{3, []change{incident(reconcile.KindOutage, false, false), incident(reconcile.KindSimulation, false, false)}}, {3, []change{omitted}},
-		{0, []change{incident(reconcile.KindMismatch, false, true)}},
-		{0, []change{held, incident(reconcile.KindStall, false, false)}}, {3, []change{held, incident(reconcile.KindGap, false, false)}},
+	for want, changes := range map[Shortfall][]change{
+		CutShort:        {func(r *observe.Result) { r.CutShort = true }},
+		PartCoverage:    {covered(observe.Coverage{Checked: 989 * second, Unchecked: 11 * second})},
+		MostlyUnjoined:  {covered(observe.Coverage{Checked: second, Joining: 2 * second, Own: second}), covered(observe.Coverage{Own: 4 * second})},
+		NotStarted:      {func(r *observe.Result) { r.Plan.Bots++ }},
+		NotJoined:       {func(r *observe.Result) { r.Bots.Joined-- }},
+		ServerAway:      {func(r *observe.Result) { r.Away = []observe.Absence{{}} }},
+		Restarted:       {func(r *observe.Result) { r.Restarts = 1 }},
+		SlowServer:      {tps(17.9, 20, 2*second), tps(8.9, 10, 2*second)},
+		Unanswered:      {requested(observe.Requests{Unanswered: 1}), requested(observe.Requests{Open: 1})},
+		ChecksMissed:    {func(r *observe.Result) { r.Unchecked = []string{"an audit"} }},
+		StepsNotReached: {func(r *observe.Result) { r.Scenarios = []observe.Scenario{{}, {NotReached: []observe.Unreached{{}}}} }},
+		FaultsUnfired:   {func(r *observe.Result) { r.UnfiredFaults = []string{"speed@60"} }},
+		NothingMoved:    {func(r *observe.Result) { r.Stats.MovingTicks = 0 }},
+		"": {
+			covered(observe.Coverage{Checked: 99 * second, Away: second}), covered(observe.Coverage{Checked: second, Joining: 2 * second}),
+			covered(observe.Coverage{Checked: 2 * second, Joining: 2 * second}), tps(18, 20, time.Minute), tps(18, 1000, time.Minute),
+			tps(1, 20, second), orderOnly, func(r *observe.Result) { r.Stats = observe.Stats{} },
+			func(r *observe.Result) { r.Running, r.CutShort = true, true },
+			func(r *observe.Result) { r.Coverage, r.Stats.MovingTicks = nil, 0 },
+		},
 	} {
-		var r observe.Result
-		r.Stats.Verified = 1
-		for _, change := range c.changes {
-			change(&r)
+		for i, change := range changes {
+			if found := Shortfalls(healthy(change)); want == "" {
+				assert.Empty(t, found, "change %d", i)
+			} else {
+				assert.Equal(t, []Shortfall{want}, found, "change %d", i)
+			}
 		}
-		assert.Equal(t, c.code, Decide(&r).Verdict.ExitCode(), "case %d", i)
 	}
-	var r observe.Result
-	r.Stats.Verified = 1
-	r.Scenarios = []observe.Scenario{{Failures: []observe.Failure{{}}}}
-	assert.Equal(t, Failed, Decide(&r).Verdict)
 }

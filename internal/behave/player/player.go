@@ -26,7 +26,7 @@ func Profile(measured *playerload.Collector, sendsPosition bool) behave.Behaviou
 		return func() {
 			p.hangUp()
 			if p.running.Wait(); p.failure != nil {
-				behave.Warn(options, "a player's join was not complete, so the load was lighter than a player's: "+p.failure.Error())
+				behave.WarnUnchecked(options, "a player's join was not complete, so the load was lighter than a player's: "+p.failure.Error())
 			}
 		}
 	}

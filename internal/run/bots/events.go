@@ -27,7 +27,7 @@ func (m *member) onEvent(event client.Event) {
 	case client.Resynced:
 		m.group.collector.Time(metrics.ResyncTime, "", e.Took)
 	case client.Warning:
-		m.set.config.Warn(e.Text)
+		m.set.config.Warn(e)
 	case client.Incident:
 		m.onIncident(e.Incident)
 	}

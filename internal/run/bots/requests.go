@@ -19,6 +19,13 @@ type requests struct {
 	mu     sync.Mutex
 	counts observe.Requests
 	took   time.Duration // summed over the answered ones
+	// open counts by age, in ticks, those whose connection ended first. Only later answers show which were late.
+	open [unansweredAfter / TickTime]int64
+}
+
+// lateAfter is the age at which an open request is older than answers usually take.
+func (r *requests) lateAfter() time.Duration {
+	return 2 * max(TickTime, r.took/time.Duration(max(r.counts.Answered, 1)))
 }
 
 // note reports whether a request's time is worth a sample. The age of one that was still open is only a lower bound,
@@ -33,10 +40,9 @@ func (r *requests) note(took time.Duration, err error) (timed bool) {
 		r.counts.Unanswered++
 	case !open:
 		r.counts.Answered, r.took = r.counts.Answered+1, r.took+took
-	case took > 2*max(TickTime, r.took/time.Duration(max(r.counts.Answered, 1))):
-		r.counts.Open++
 	default:
-		return false
+		r.open[took/TickTime]++
+		return took > r.lateAfter()
 	}
 	return true
 }
@@ -44,7 +50,13 @@ func (r *requests) note(took time.Duration, err error) (timed bool) {
 func (r *requests) soFar() observe.Requests {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.counts
+	counts := r.counts
+	for ticks, n := range r.open {
+		if time.Duration(ticks)*TickTime >= r.lateAfter() {
+			counts.Open += n
+		}
+	}
+	return counts
 }
 
 func (m *member) replied(tag string, took time.Duration, err error) {

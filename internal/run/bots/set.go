@@ -36,7 +36,7 @@ type Config struct {
 	TPS       float64
 	Incidents *incidents.List
 	Recorder  *recorder.Recorder
-	Warn      func(string)
+	Warn      func(client.Warning)
 }
 
 // Set is the bots of one run. It is safe for concurrent use.

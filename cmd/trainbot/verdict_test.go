@@ -1,0 +1,111 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/verdict"
+)
+
+func savedSummary(t *testing.T, dir string) (summary report.Summary) {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(dir, "summary.json"))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(content, &summary))
+	return summary
+}
+
+func notCheckedIn(o outcome) (all []verdict.Shortfall) {
+	for _, shortfall := range o.NotChecked {
+		all = append(all, shortfall.What)
+	}
+	return all
+}
+
+func TestEveryCommandSaysThatAFaultNeverActed(t *testing.T) {
+	for _, command := range []string{"play driving", "load --bots 2 --ticks 20 --tps 200", "soak --bots 2 --ticks 20 --tps 200"} {
+		o := summarised(t, command+" --fault speed@5000").requirePass(t)
+		assert.Contains(t, notCheckedIn(o), verdict.FaultsUnfired, command)
+		assert.Contains(t, o.stderr, "speed@5000", command)
+		for _, scenario := range o.Scenarios {
+			assert.False(t, scenario.Passed)
+		}
+	}
+}
+
+func TestAScenarioWhoseChecksWereNeverReachedIsNotPassed(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "impossible.yaml")
+	require.NoError(t, os.WriteFile(file, []byte("bots:\n  a:\n    - eventually: len(trains) == 999\n      within: 30s\n    - expect: false\n"), 0o600))
+	o := summarised(t, "load --scenario %s --bots 3 --ticks 20 --tps 200", file).requirePass(t)
+	assert.Contains(t, notCheckedIn(o), verdict.StepsNotReached)
+	assert.False(t, o.Scenarios[0].Passed)
+	assert.Equal(t, 2, o.Scenarios[0].NotReached[0].Steps)
+}
+
+func TestAHangUpKeepsTheDesyncInTheReports(t *testing.T) {
+	dir := t.TempDir()
+	p := spawnTrainbot(t, "soak --bots 2 --tps 200 --fault speed@40 --out %s", dir)
+	p.await("incident:")
+	require.NoError(t, p.Process.Signal(syscall.SIGHUP))
+	assert.Equal(t, 3, p.exitCode(), p.seen.String())
+	summary := savedSummary(t, dir)
+	assert.Equal(t, verdict.Desync, summary.Verdict)
+	assert.False(t, summary.Running)
+}
+
+func TestReportsAreWrittenThoughStdoutAndStderrAreClosed(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	read, write, err := os.Pipe()
+	require.NoError(t, err)
+	require.NoError(t, read.Close())
+	dir := t.TempDir()
+	cmd := exec.CommandContext(t.Context(), self, words("soak --bots 2 --tps 200 --ticks 80 --fault speed@40 --out %s", dir)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), beTrainbot+"=1"), write, write
+	_ = cmd.Run()
+	require.NoError(t, write.Close())
+	assert.Equal(t, 3, cmd.ProcessState.ExitCode())
+	assert.Equal(t, verdict.Desync, savedSummary(t, dir).Verdict)
+}
+
+func TestAFolderNeverShowsAnOldOrAnEarlyPass(t *testing.T) {
+	dir := t.TempDir()
+	passFirst := func() { trainbot(t, "play driving --out %s", dir).requirePass(t) }
+	assertNoPass := func(when string) {
+		if _, err := os.Stat(filepath.Join(dir, "summary.json")); err == nil {
+			assert.NotEqual(t, verdict.Pass, savedSummary(t, dir).Verdict, when)
+		}
+		if junit, err := os.ReadFile(filepath.Join(dir, "junit.xml")); err == nil {
+			assert.Regexp(t, "<failure|<error", string(junit), when)
+		}
+	}
+
+	passFirst()
+	p := spawnTrainbot(t, "soak --bots 2 --tps 200 --fault speed@40 --out %s", dir)
+	p.await("incident:")
+	require.NoError(t, p.Process.Kill())
+	p.exitCode()
+	assertNoPass("after a kill")
+
+	passFirst()
+	assert.Equal(t, verdict.ExitUsage, trainbot(t, "load --bots 0 --out %s", dir).code)
+	assertNoPass("after a run that could not start")
+
+	passFirst()
+	self, err := os.Executable()
+	require.NoError(t, err)
+	p = spawn(t, "sh", append([]string{"-c", `ulimit -f 1; exec "$0" "$@"`, self}, words("soak --bots 2 --tps 200 --ticks 80 --fault speed@40 --out %s", dir)...)...)
+	assert.Equal(t, 3, p.exitCode())
+	assert.Contains(t, p.seen.String(), "file too large")
+	assertNoPass("on a full disk")
+}
