@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/trainbot/internal/stray"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -51,6 +52,7 @@ type session struct {
 	greeting greeting
 	data     *sim.TrainData
 	recovery recovery
+	strays   stray.Tally
 	// lost is why the connection ended, if not by the bot's choice.
 	lost error
 }
@@ -228,12 +230,22 @@ func (s *session) handleFrame(frame []byte) error {
 	if s.received != nil {
 		s.received(envelope.Event, len(frame), s.arrival)
 	}
-	if envelope.Event == nil {
+	if s.noteStray(envelope); envelope.Event == nil {
 		s.handleReply(envelope)
 		return nil
 	}
 	s.handleEvent(envelope.Event)
 	return nil
+}
+
+// noteStray keeps count of what the bot has passed over since the last bundle, and warns of a likely mistake.
+func (s *session) noteStray(envelope protocol.Envelope) {
+	if _, isBundle := envelope.Event.(*protocol.TickDiffBundle); isBundle {
+		s.strays.Restart()
+	} else if kind := s.strays.Add(envelope); kind != nil && kind.Mistake() {
+		s.bot.support().noteUndecodable(kind.Tag, "the server sent "+kind.String()+"; such messages are skipped")
+		s.warnOfSupport()
+	}
 }
 
 func (s *session) handleEvent(event protocol.Message) {
@@ -300,7 +312,7 @@ func (s *session) broken(err error) ending {
 		switch {
 		case errors.Is(cause, errStalled):
 			if r.End(); !b.pastLastTick() {
-				defer b.report(r.Report(reconcile.KindStall, fmt.Sprintf("no bundle for %s", b.options.StallAfter)))
+				defer b.report(r.Report(reconcile.KindStall, fmt.Sprintf("no bundle for %s%s", b.options.StallAfter, s.strays.Clause())))
 			}
 		case errors.Is(cause, wire.ErrBadFrame):
 			defer b.report(r.Report(reconcile.KindProtocol, cause.Error()))
