@@ -69,6 +69,8 @@ type Result struct {
 	Scenarios  []Scenario
 	// PlayerLoad is set if bots had the player profile or replayed a packet log.
 	PlayerLoad *PlayerLoad
+	// Hunt is set if the result sums up the episodes of a hunt.
+	Hunt *Hunt
 	// Faults are those that the embedded server acted out, and UnfiredFaults those that it never could.
 	Faults        []Fault
 	UnfiredFaults []string

@@ -69,6 +69,8 @@ type Summary struct {
 	Trainbot   host.Tally               `json:"trainbot,omitzero"`
 	Warnings   []string                 `json:"warnings"`
 	Variation  *metrics.Variation       `json:"variation,omitempty"`
+	// Hunt adds its fields to the summary of a hunt.
+	*observe.Hunt
 
 	result observe.Result
 	// pages has the name of each recording's page.
@@ -90,7 +92,7 @@ func New(command string, r observe.Result) *Summary {
 		Resyncs: r.Stats.Resyncs, Reconnects: r.Stats.Reconnects, NotVerified: list(r.Skipped),
 		Incidents: list(r.Incidents), IncidentsOmitted: r.Omitted, ServerAway: list(r.Away), AwayOmitted: r.AwayOmitted,
 		Metrics: r.Metrics, Thresholds: list(r.Thresholds), Capacity: r.Capacity, Scenarios: r.Scenarios, Faults: r.Faults,
-		Trainbot: r.Self, Warnings: list(r.Warnings), Variation: r.Variation, result: r,
+		Hunt: r.Hunt, Trainbot: r.Self, Warnings: list(r.Warnings), Variation: r.Variation, result: r,
 		Running: r.Running, CutShort: r.CutShort, Coverage: r.Coverage, NotChecked: notChecked(&r),
 		Restarts: r.Restarts, Replicas: r.Replicas, Requests: r.Requests, Groups: r.Groups, PlayerLoad: r.PlayerLoad, Network: r.Network,
 	}

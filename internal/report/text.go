@@ -51,6 +51,7 @@ func (s *Summary) facts() []fact {
 		}
 	}
 	facts = append(facts, playerFacts(s.PlayerLoad)...)
+	facts = append(facts, s.huntFacts()...)
 	if c := s.Capacity; c != nil {
 		facts = append(facts, fact{"capacity", fmt.Sprintf("%s held; the search was ended by: %s", Plural(c.Bots, "bot"), c.EndedBy)})
 	}
@@ -79,6 +80,7 @@ func (s *Summary) duration() time.Duration {
 func (s *Summary) Text() string {
 	const mostIncidents = 5
 	var out strings.Builder
+	s.writeHunt(&out)
 	for i := range s.Incidents[:min(len(s.Incidents), mostIncidents)] {
 		out.WriteString(Account(&s.Incidents[i]) + "\n\n")
 	}

@@ -40,6 +40,7 @@ func (r *Run) run(ctx context.Context) {
 	if r.result = r.observe(false, r.ending); r.server != nil {
 		r.server.close()
 	}
+	r.stopCommand(&r.result)
 }
 
 // watchOwnTimers has a goroutine to itself, so that only a lack of CPU can make it late.

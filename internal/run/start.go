@@ -79,6 +79,9 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
 	}
+	if spec.Target.Command.Text != "" {
+		return startWithCommand(ctx, spec)
+	}
 	r := &Run{spec: spec, clock: bots.NewClock(spec.Target.stepped()), done: make(chan struct{}), storms: slices.Sorted(slices.Values(spec.Storms))}
 	if err := r.assemble(); err != nil {
 		if r.server != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/observe"
@@ -18,8 +19,11 @@ import (
 
 // Target is the server that the bots join.
 type Target struct {
-	// URL is somebody's server. With "", the run has an embedded one, which the other fields describe.
+	// URL is somebody's server. With neither it nor a Command, the run has an embedded one, which the last fields describe.
 	URL string
+	// Command, if it has a text, starts a server for this run alone. URL may then be left for the command to print.
+	Command Command
+	started *startedServer
 
 	Server server.Config
 	// Wire is "ws" or "tcp". Empty means "ws".
@@ -28,7 +32,23 @@ type Target struct {
 	TPS float64
 }
 
-func (t Target) stepped() bool { return t.URL == "" && t.TPS == 0 }
+// Command is how to start the user's server.
+type Command struct {
+	// Text is run by the shell.
+	Text string
+	// StartTimeout is how long the server may take to listen. Zero means process.DefaultStartTimeout.
+	StartTimeout time.Duration
+	// OnOutput, if set, gets what the server wrote, once it has been ended.
+	OnOutput func([]byte)
+}
+
+// Embedded reports whether the run has the reference server inside it.
+func (t Target) Embedded() bool { return t.URL == "" && t.Command.Text == "" }
+
+// Stepped reports whether the server waits for the bots, so that a run is the same every time.
+func (t Target) Stepped() bool { return t.stepped() }
+
+func (t Target) stepped() bool { return t.Embedded() && t.TPS == 0 }
 
 // intendedTPS is the game's, unless the user has set the embedded server to another rate.
 func (t Target) intendedTPS() float64 {

@@ -1,0 +1,79 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/run/process"
+	"example.com/trainbot/reconcile"
+)
+
+// crashGrace lets the bots see that their server has gone, and save its last moments, before they are ended.
+const crashGrace = 200 * time.Millisecond
+
+// startWithCommand starts the target's server, then a run against it. The run ends the server.
+func startWithCommand(ctx context.Context, spec Spec) (*Run, error) {
+	command := spec.Target.Command
+	server, err := process.Start(ctx, command.Text, spec.Target.URL, cmp.Or(command.StartTimeout, process.DefaultStartTimeout))
+	if err != nil {
+		return nil, err
+	}
+	spec.Target = Target{URL: server.URL, started: &startedServer{server, command.OnOutput}}
+	r, err := Start(ctx, spec)
+	if err != nil {
+		server.Stop()
+		return nil, err
+	}
+	go r.endAtCrash(server)
+	return r, nil
+}
+
+// startedServer is a command's server while it runs.
+type startedServer struct {
+	*process.Server
+	onOutput func([]byte)
+}
+
+func (r *Run) endAtCrash(server *process.Server) {
+	select {
+	case <-r.done:
+	case <-server.Exited():
+		if server.Crash() != "" {
+			r.Stop()
+			time.Sleep(crashGrace)
+			r.bots.Abort()
+		}
+	}
+}
+
+// stopCommand ends the run's server, if a command started it. A crash takes the place of the outage that it caused.
+func (r *Run) stopCommand(result *observe.Result) {
+	server := r.spec.Target.started
+	if server == nil {
+		return
+	}
+	how := server.Crash()
+	if call(server.onOutput, server.Stop()); how == "" {
+		return
+	}
+	crash := observe.Incident{Time: time.Now().UTC(), Bots: result.Bots.Started}
+	if at := slices.IndexFunc(result.Incidents, func(i observe.Incident) bool { return i.Kind == reconcile.KindOutage }); at >= 0 {
+		crash, result.Incidents = result.Incidents[at], slices.Delete(result.Incidents, at, at+1)
+	}
+	for _, absence := range slices.Backward(result.Away) {
+		crash.Recording = cmp.Or(crash.Recording, absence.Recording)
+	}
+	crash.Starved, crash.Incident = false, reconcile.Incident{
+		Kind: reconcile.KindOutage, Detail: "the server crashed (" + how + ")", Diff: []reconcile.Difference{},
+		LastGoodTick: r.ending.tick, FirstBadTick: r.ending.tick + 1,
+	}
+	crash.Expected = r.spec.Scenario != nil && r.spec.Scenario.Expects(&crash)
+	result.Incidents = append(result.Incidents, crash)
+	for i := range result.Scenarios {
+		result.Scenarios[i].Passed = result.Scenarios[i].Passed && crash.Expected
+	}
+	call(r.spec.Hooks.Incident, crash)
+}
