@@ -81,7 +81,7 @@ func TestWrongTrainDataIsOneIncidentThatBlamesThePhysics(t *testing.T) {
 		out := t.TempDir()
 		o := summarised(t, "soak --wire %s --train-data %s --ticks 400 --tps 200 --out %s", wire, trainDataFile(t, "35300", "35301"), out)
 		require.Len(t, o.Incidents, 1, o.stderr)
-		assert.Contains(t, o.Incidents[0].Hint, "physics or the train data")
+		assert.Contains(t, o.Incidents[0].Cause.Text, "35300")
 		recordings, _ := filepath.Glob(filepath.Join(out, "*.tbrec"))
 		assert.Equal(t, []string{o.Incidents[0].Recording}, recordings)
 		assert.Less(t, strings.Count(o.stderr, "incident:"), 20, "no line for each resync")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/server"
@@ -199,6 +200,8 @@ func (s *Server) closeBots() {
 		bot.Close()
 	}
 	for _, incident := range s.TakeIncidents() {
-		s.t.Error(report.Account(&observe.Incident{Incident: *incident.Incident, Bots: 1, Time: time.Now().UTC()}))
+		for _, found := range cause.Explain(incident.Incident, server.TrainData()) {
+			s.t.Error(report.Account(&observe.Incident{Incident: found.Incident, Cause: found.Cause, Bots: 1, Time: time.Now().UTC()}))
+		}
 	}
 }

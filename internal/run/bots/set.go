@@ -156,6 +156,7 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	if m.bot, err = client.Start(s.config.URL, options); err != nil {
 		return err
 	}
+	m.incidents.Started(m.bot.View)
 	m.group.collector.Time(metrics.SendLag, "", clock.Now()-due)
 	m.restarts, s.active, s.members[m] = s.restarts, append(s.active, m), true
 	s.alive++
