@@ -1,8 +1,6 @@
 package network
 
 import (
-	"fmt"
-	"slices"
 	"sync"
 
 	"example.com/trainbot/client"
@@ -81,18 +79,11 @@ func (r *Run) Secrets(index int) secret.List {
 	return r.plan.secrets(r.plan.identity(r.plan.number(index), name))
 }
 
-// Observe adds the counts so far to a result. At the end it also warns of a group that had no bot, so that nobody
-// takes the run for a test of it.
+// Observe adds the counts so far to a result.
 func (r *Run) Observe(result *observe.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	result.Network = r.counts.Plus(connections.Counts{})
-	for _, name := range r.plan.Groups() {
-		if _, used := result.Groups[name]; !used && !result.Running {
-			result.Warnings = append(slices.Clip(result.Warnings),
-				fmt.Sprintf("the --net group %s got no bot: its share is too small for a run of this size", name))
-		}
-	}
 }
 
 // witness is who the witness connects as, when that bot asks for it. A gateway may allow a token one connection at a

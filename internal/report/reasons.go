@@ -171,6 +171,8 @@ func describeShortfall(r *observe.Result, what verdict.Shortfall) (texts []strin
 		say("the run ended before %s of its %s had been started", Grouped(r.Plan.Bots-r.Bots.Started), Plural(r.Plan.Bots, "bot"))
 	case verdict.NotJoined:
 		say("%s had not joined when the run ended", Plural(r.Bots.Started-r.Bots.Joined, "bot"))
+	case verdict.GroupUntested:
+		return describeUntestedGroups(r)
 	case verdict.ServerAway:
 		if say("the server cut bots off %s", Plural(len(r.Away)+r.AwayOmitted, "time")); r.Away[len(r.Away)-1].To == nil {
 			texts[0] += ", and some were not back when the run ended"

@@ -2,12 +2,9 @@ package report
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/verdict"
@@ -31,9 +28,7 @@ func (s *Summary) facts() []fact {
 	if c := s.Coverage; c != nil {
 		facts = append(facts, fact{"coverage", fmt.Sprintf("%s checked (%s)", percent(verdict.JudgedCoverage(&s.result).Share()), botSeconds(*c))})
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Groups)) {
-		facts = append(facts, fact{"group", describeGroup(name, s.Groups[name])})
-	}
+	facts = append(facts, groupFacts(s.Groups)...)
 	facts = append(facts, networkFacts(s.Network)...)
 	if s.Resyncs+s.Reconnects > 0 || len(s.ServerAway) > 0 {
 		recovery := Plural(s.Resyncs, "resync") + ", " + Plural(s.Reconnects, "reconnect")
@@ -59,17 +54,6 @@ func (s *Summary) facts() []fact {
 		facts = append(facts, fact{"trainbot", "was short of " + short + ", so its timings may be worse than the server's"})
 	}
 	return facts
-}
-
-func describeGroup(name string, g observe.Group) string {
-	text := fmt.Sprintf("%s: %s of %s joined, %s checked", name, Grouped(g.Bots.Joined), Grouped(g.Bots.Started), percent(g.Coverage.Share()))
-	if gap, tps := g.Metrics[metrics.TickGap], g.Metrics[metrics.TPS]; gap.Spread != nil && tps.Spread != nil {
-		text += fmt.Sprintf(", %s ticks a second, tick_gap p(99) %s ms and max %s ms", Figure(tps.Avg), Figure(gap.P99), Figure(gap.Max))
-	}
-	if errors := g.Metrics[metrics.Errors].Count; errors > 0 {
-		text += ", " + Plural(errors, "error")
-	}
-	return text
 }
 
 func (s *Summary) duration() time.Duration {

@@ -19,6 +19,7 @@ const (
 	MostlyUnjoined  Shortfall = "mostly_unjoined"
 	NotStarted      Shortfall = "bots_not_started"
 	NotJoined       Shortfall = "bots_not_joined"
+	GroupUntested   Shortfall = "group_untested"
 	ServerAway      Shortfall = "server_away"
 	Restarted       Shortfall = "server_restarted"
 	SlowServer      Shortfall = "slow_server"
@@ -55,6 +56,7 @@ func Shortfalls(r *observe.Result) (found []Shortfall) {
 	}
 	note(NotStarted, r.Bots.Started < r.Plan.Bots)
 	note(NotJoined, r.Bots.Joined < r.Bots.Started)
+	note(GroupUntested, len(UntestedGroups(r)) > 0)
 	note(ServerAway, len(r.Away) > 0)
 	note(Restarted, r.Restarts > 0)
 	tps := r.Metrics[metrics.TPS]

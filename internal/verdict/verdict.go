@@ -101,7 +101,7 @@ func Decide(r *observe.Result) Decision {
 		return Decision{Verdict: Inconclusive, Rule: Starved}
 	}
 	if at := slices.IndexFunc(r.Thresholds, func(o metrics.Outcome) bool { return !o.Passed }); at >= 0 && !r.Running {
-		return unlessShort(r, Decision{Rule: Threshold, Index: at})
+		return failedThreshold(r, at)
 	}
 	switch {
 	case failed >= 0:

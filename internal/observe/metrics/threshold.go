@@ -62,6 +62,9 @@ func (t *Threshold) parsePart(text string) error {
 // Group returns the group of bots that the threshold names, or "".
 func (t Threshold) Group() string { return t.group }
 
+// IsTiming reports whether the threshold is about a time or the rate of ticks, which a slow link changes.
+func (t Threshold) IsTiming() bool { return t.isTime() || t.metric == TPS }
+
 func (t Threshold) String() string { return t.text }
 
 func (t *Threshold) isCount() bool { return t.stat == "count" || t.stat == "rate" }
