@@ -122,11 +122,14 @@ type Requests struct {
 	Unanswered int64 `json:"unanswered"`
 	// Open ones had waited for longer than usual when their connection or the run ended.
 	Open int64 `json:"open"`
+	// UnansweredTimetables is the part of Unanswered that only asked for a timetable. A soak asks of its own accord, and
+	// a server for watchers need not answer.
+	UnansweredTimetables int64 `json:"-"`
 }
 
 // Add returns the sum of two counts.
 func (r Requests) Add(o Requests) Requests {
-	return Requests{r.Answered + o.Answered, r.Unanswered + o.Unanswered, r.Open + o.Open}
+	return Requests{r.Answered + o.Answered, r.Unanswered + o.Unanswered, r.Open + o.Open, r.UnansweredTimetables + o.UnansweredTimetables}
 }
 
 // Absence is one time that the server was away: from the first lost connection until all those bots were back.

@@ -176,7 +176,7 @@ func unearned(r *observe.Result) Rule {
 	case r.Unserved > 0 && r.Unserved >= r.Plan.StallAfter:
 		return Unserved
 	}
-	if r.Requests.Answered == 0 && r.Requests.Unanswered > 0 {
+	if r.Requests.Answered == 0 && r.Requests.Unanswered > r.Requests.UnansweredTimetables {
 		return NoReplies
 	}
 	return Earned

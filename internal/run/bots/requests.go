@@ -30,14 +30,16 @@ func (r *requests) lateAfter() time.Duration {
 
 // note reports whether a request's time is worth a sample. The age of one that was still open is only a lower bound,
 // which says something once it is above the usual time.
-func (r *requests) note(took time.Duration, err error) (timed bool) {
+func (r *requests) note(tag string, took time.Duration, err error) (timed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	open := errors.Is(err, client.ErrNotJoined)
 	_, unknown := errors.AsType[*protocol.ErrorReply](err)
 	switch {
 	case errors.Is(err, client.ErrTimeout), errors.Is(err, client.ErrBadReply), unknown, open && took >= unansweredAfter:
-		r.counts.Unanswered++
+		if r.counts.Unanswered++; tag == new(protocol.GetTimetable).Tag() {
+			r.counts.UnansweredTimetables++
+		}
 	case !open:
 		r.counts.Answered, r.took = r.counts.Answered+1, r.took+took
 	default:
@@ -62,7 +64,7 @@ func (r *requests) soFar() observe.Requests {
 func (m *member) replied(tag string, took time.Duration, err error) {
 	collector := m.group.collector
 	// A time-out is timed too: leaving it out would make a silent server look fast.
-	if m.group.requests.note(took, err) {
+	if m.group.requests.note(tag, took, err) {
 		collector.Time(metrics.RequestTime, tag, took)
 	}
 	if errors.Is(err, client.ErrTimeout) {
