@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,9 +73,9 @@ func TestTheREADMEsCommands(t *testing.T) {
 }
 
 func TestTheDocsNameOnlyFlagsThatExist(t *testing.T) {
-	var help string
-	for _, command := range []string{"", "load", "play", "replay", "serve", "worker"} {
-		help += runUntil(context.Background(), io.Discard, words(command+" --help")).stdout
+	help := trainbot(t, "--help").stdout
+	for _, command := range new(app).rootCommand().Commands() {
+		help += trainbot(t, command.Name()+" --help").stdout
 	}
 	pages, err := filepath.Glob(filepath.Join(fixture.Root(), "docs", "*.md"))
 	require.NoError(t, err)

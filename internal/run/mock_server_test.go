@@ -192,11 +192,7 @@ func (s *mockServer) answer(c *mockConn, request protocol.Request, id int32, ask
 		return
 	}
 	answers := map[string]protocol.Message{new(protocol.GetRailSnapshot).Tag(): rails, new(protocol.GetTrainSnapshots).Tag(): trains}
-	body, found := answers[request.Tag()]
-	if !found {
-		body = &protocol.TimetableReply{Found: true, Timetable: new(protocol.Timetable)}
-	}
-	reply(body, func() { s.did.answered++ })
+	reply(answers[request.Tag()], func() { s.did.answered++ })
 }
 
 // dialer gives a bot's connections, which are as slow as the plan's network.

@@ -87,7 +87,7 @@ func (p plan) spec(t *testing.T, s *mockServer) run.Spec {
 			options.Dial = s.dialer(index)
 			behave.OnTick(options, func(tick client.Tick) {
 				if p.asks && tick.Number%10 == 0 {
-					tick.Bot.Send(new(protocol.GetTimetable))
+					tick.Bot.Send(new(protocol.GetTrainSnapshots))
 				}
 			})
 			return nil

@@ -89,6 +89,7 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 	is(pass, "a replay has no coverage", func(r *observe.Result) { r.Coverage = nil })
 	is(pass, "a wait below the limit", unserved(5*second-1))
 	is(pass, "one answer", requested(observe.Requests{Answered: 1, Unanswered: 9}))
+	is(pass, "a server that only streams", requested(observe.Requests{Unanswered: 3, UnansweredTimetables: 3}))
 	is(pass, "starved for no more than half", covered(observe.Coverage{Checked: second, Away: second, Own: 2 * second, Starved: 2 * second}))
 	is(pass, "an expected mismatch", expected(mismatch), func(r *observe.Result) { r.Stats.Verified, r.Stats.Mismatched = 0, 1 })
 	is(pass, "the time that an expected stall takes", expected(stall), low, unserved(time.Minute))
