@@ -16,7 +16,8 @@ import (
 
 const (
 	magic = "TBREC"
-	// version is the format that this release writes, in the byte after the magic. Version 1 has no times.
+	// version is the format that this release writes, in the byte after the magic. Version 1 has no times, and does not
+	// pack its bundles.
 	version = 2
 	// maxUnpackedBytes bounds one block of a recording, and one line of a trace.
 	maxUnpackedBytes = 256 << 20

@@ -58,6 +58,7 @@ type reader struct {
 	skips   []protocol.SkipRule
 	timed   bool
 	block   []byte
+	diffs   diffPacker
 	// offset is where the block in hand starts in the file, and next where the one after it does.
 	offset, next int64
 	// end is the error that every further call of Next returns.
@@ -98,7 +99,12 @@ func (r *reader) cutRecord() (record Record, err error) {
 	if body, r.block, err = cutSized(rest); err != nil {
 		return record, err
 	}
-	record, err = parseRecord(kind, body, r.skips)
+	if kind == kindBundle {
+		record.Kind = KindMessage
+		record.Message, err = r.diffs.unpack(body)
+	} else {
+		record, err = parseRecord(kind, body, r.skips)
+	}
 	record.Time, record.Offset = at, r.offset
 	return record, err
 }
@@ -125,6 +131,7 @@ func (r *reader) readBlock() error {
 		return &CutOff{r.offset, fmt.Errorf("it is damaged there (%w)", err)}
 	}
 	r.block = block
+	r.diffs.reset()
 	return nil
 }
 

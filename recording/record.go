@@ -41,7 +41,9 @@ const (
 	// KindDisconnect is the end of a connection. Reason is empty if the bot chose to leave.
 	KindDisconnect Kind = 'Z'
 
-	kindEnd Kind = 'E'
+	// kindBundle is how a file holds a KindMessage that is a bundle.
+	kindBundle Kind = 'B'
+	kindEnd    Kind = 'E'
 )
 
 // Header says how the recorded bot was set up.

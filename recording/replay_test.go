@@ -73,8 +73,8 @@ func TestACutOffOrDamagedRecordingGivesWhatIsReadable(t *testing.T) {
 	assert.ErrorContains(t, err, "format version 3")
 }
 
-func fileOf(frame []byte) []byte {
-	return append(binary.BigEndian.AppendUint32([]byte("TBREC\x01"), uint32(len(frame))), frame...)
+func fileOf(version byte, frame []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(append([]byte("TBREC"), version), uint32(len(frame))), frame...)
 }
 
 func TestABlockThatUnpacksTooFarIsRefused(t *testing.T) {
@@ -82,7 +82,7 @@ func TestABlockThatUnpacksTooFarIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	frame := encoder.EncodeAll(make([]byte, 1<<20), nil)
 	binary.LittleEndian.PutUint32(frame[5:], 256<<20+1) // the frame's content size
-	_, err = check(fileOf(frame))
+	_, err = check(fileOf(1, frame))
 	assert.ErrorContains(t, err, "more than the limit")
 }
 
@@ -141,18 +141,23 @@ func FuzzRecording(f *testing.F) {
 	decoder, err := zstd.NewReader(nil)
 	require.NoError(f, err)
 	defer decoder.Close()
-	var records []byte
-	for rest := fixture.Read(f, "recordings/v1/tiny.tbrec")[6:]; len(rest) > 0; {
-		end := 4 + binary.BigEndian.Uint32(rest)
-		records, err = decoder.DecodeAll(rest[4:end], records)
-		require.NoError(f, err)
-		rest = rest[end:]
+	recordsOf := func(file []byte) (records []byte) {
+		for rest := file[6:]; len(rest) > 0; {
+			end := 4 + binary.BigEndian.Uint32(rest)
+			records, err = decoder.DecodeAll(rest[4:end], records)
+			require.NoError(f, err)
+			rest = rest[end:]
+		}
+		return records
 	}
-	f.Add(records)
+	old := fixture.Read(f, "recordings/v1/tiny.tbrec")
+	parsed, _ := read(f, bytes.NewReader(old))
+	f.Add(byte(1), recordsOf(old))
+	f.Add(byte(2), recordsOf(write(f, recording.Header{}, append(parsed, randomBundles(2)...))))
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
 	require.NoError(f, err)
-	f.Fuzz(func(t *testing.T, records []byte) {
-		exercise(t, fileOf(encoder.EncodeAll(records, nil)))
+	f.Fuzz(func(t *testing.T, version byte, records []byte) {
+		exercise(t, fileOf(version, encoder.EncodeAll(records, nil)))
 		exercise(t, append([]byte("TBREC\x01"), records...))
 	})
 }

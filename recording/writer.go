@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/zstd"
+
+	"example.com/trainbot/protocol"
 )
 
 // blockBytes is when a block is closed. Damage costs the block that it is in, and those after it.
@@ -17,12 +19,13 @@ type Writer struct {
 	out     io.Writer
 	encoder *zstd.Encoder
 	block   []byte
+	diffs   diffPacker
 	err     error
 }
 
 // NewWriter starts a recording in the newest format, and writes its header at once.
 func NewWriter(out io.Writer, header Header) *Writer {
-	w := &Writer{out: out}
+	w := &Writer{out: out, diffs: diffPacker{places: map[protocol.GUID]int{}}}
 	w.encoder, w.err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(true), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
 	if w.err == nil {
 		_, w.err = out.Write(append([]byte(magic), version))
@@ -35,7 +38,9 @@ func NewWriter(out io.Writer, header Header) *Writer {
 // Add appends a record.
 func (w *Writer) Add(record Record) {
 	var body []byte
-	if w.err == nil {
+	if bundle, ok := record.Message.(*protocol.TickDiffBundle); ok && record.Kind == KindMessage {
+		record.Kind, body = kindBundle, w.diffs.pack(bundle)
+	} else if w.err == nil {
 		body, w.err = record.body()
 	}
 	if w.err != nil {
@@ -63,6 +68,7 @@ func (w *Writer) writeBlock() {
 	binary.BigEndian.PutUint32(packed, uint32(len(packed)-4))
 	_, w.err = w.out.Write(packed)
 	w.block = w.block[:0]
+	w.diffs.reset()
 }
 
 // Close marks the end of the recording. It does not close the underlying writer.

@@ -145,6 +145,8 @@ func (f *file) readFrom(at position, headerEnd int64) (*reader, error) {
 	return &reader{shifted{source, from - headerEnd}, position{from, at.inBlock - 1, at.number - 1}}, nil
 }
 
+const maxBatch = 32
+
 // readAhead decodes on a goroutine of its own, which stop ends.
 type readAhead struct {
 	batches chan []recording.Record
@@ -170,8 +172,9 @@ func startReadAhead(source recording.Source) *readAhead {
 }
 
 // readBatch stops at the start of a block, so that large snapshots do not pile up.
+// A block of a file that trainbot did not write may hold any number of records, so that is bounded too.
 func (r *readAhead) readBatch(source recording.Source) (batch []recording.Record) {
-	for len(batch) == 0 || batch[0].Offset == batch[len(batch)-1].Offset {
+	for len(batch) == 0 || (len(batch) < maxBatch && batch[0].Offset == batch[len(batch)-1].Offset) {
 		var record recording.Record
 		if record, r.end = source.Next(); r.end != nil {
 			break
