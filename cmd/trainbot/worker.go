@@ -75,7 +75,7 @@ them to its workers with the files that they name. A worker may have such flags 
 
 func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 	master, err := masterAddress(args)
-	if _, flagErr := f.job.spec(""); err != nil || flagErr != nil {
+	if _, flagErr := f.job.check(); err != nil || flagErr != nil {
 		return cmp.Or(err, flagErr)
 	}
 	if f.silence < 2*time.Second {

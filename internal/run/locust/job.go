@@ -100,7 +100,7 @@ func firstReleaseJob(text string) (Job, error) {
 type Files map[string][]byte
 
 // ErrNotSent is the error for a file that a job names and does not hold.
-var ErrNotSent = errors.New("the master did not send this file")
+var ErrNotSent = fmt.Errorf("the master did not send this file (%w)", fs.ErrNotExist)
 
 // Open implements fs.FS.
 func (f Files) Open(name string) (fs.File, error) {

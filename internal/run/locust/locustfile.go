@@ -27,5 +27,5 @@ func Locustfile(program string, options []Option) string {
 		action := map[bool]string{true: "store_true", false: "append"}[o.Switch]
 		fmt.Fprintf(&table, "    %q: (%q, %s, %q),\n", o.Name, action, choices, o.Help)
 	}
-	return strings.NewReplacer(`PROGRAM = ""`, "PROGRAM = "+strconv.Quote(program), "OPTIONS = {}", "OPTIONS = {\n"+table.String()+"}").Replace(locustfile)
+	return strings.NewReplacer(`PROGRAM = ""`, "PROGRAM = "+strconv.Quote(program), "= {}  # filled in", "= {\n"+table.String()+"}").Replace(locustfile)
 }

@@ -6,7 +6,10 @@ The master exits 3 on a desync, 4 if the server broke or nothing was checked, 5 
 1 if a check or a threshold failed, and 2 if the workers could not start.
 """
 
+from __future__ import annotations
+
 import argparse
+import functools
 import heapq
 import json
 import logging
@@ -15,14 +18,17 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
+from typing import TypedDict
 
 import gevent
 from locust import User, events, task
+from locust.env import Environment
 from locust.runners import STATE_MISSING, STATE_RUNNING, MasterRunner
 
 # The trainbot that wrote this file, and its flags: for each, argparse's action, its choices and its help.
 PROGRAM = ""
-OPTIONS = {}
+OPTIONS: dict[str, tuple[str, list[str], str]] = {}  # filled in
 
 EXIT_CODES_BY_RANK = (2, 3, 4, 5, 1)
 FULL_SHARE, BROKEN_SHARE = 0.99, 0.5
@@ -30,40 +36,70 @@ FINISH_SECONDS = 20
 GRANT_SECONDS = 6
 
 
+class Report(TypedDict, total=False):
+    """What a worker adds to Locust's statistics. The last three come only when it has finished."""
+
+    finished: bool
+    exit_code: int
+    checked: bool
+    checked_seconds: float
+    lost_seconds: float
+    reason: str
+    warnings: list[str]
+    missing: list[str]
+
+
+class Stats(TypedDict, total=False):
+    """The part of a worker's statistics that is read here."""
+
+    user_count: int
+    trainbot: Report
+
+
+class Ask(TypedDict):
+    """A worker's request for its bots' numbers, and perhaps for the job."""
+
+    serial: int
+    job: bool
+    bots: int
+    has: int
+
+
 class Trainbot(User):
     """One user is one bot. This class only tells Locust that there is a kind of user."""
 
     @task
-    def run_on_a_worker(self):
+    def run_on_a_worker(self) -> None:
         logging.error("trainbot's users run on `trainbot worker` processes; start locust with --master")
         self.environment.runner.quit()
 
 
 @events.init_command_line_parser.add_listener
-def add_options(parser):
-    parser.add_argument("--trainbot-program", include_in_web_ui=False, metavar="FILE", help="trainbot: its binary, if it is not on PATH")
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = functools.partial(parser.add_argument, include_in_web_ui=False)
+    add("--trainbot-program", metavar="FILE", help="trainbot: its binary, if it is not on PATH")
     for name, (action, _, text) in OPTIONS.items():
-        details = {"dest": "trainbot_" + name, "action": action, "help": "trainbot: " + text.replace("%", "%%"), "include_in_web_ui": False}
+        add_flag = functools.partial(add, dest="trainbot_" + name, action=action, help="trainbot: " + text.replace("%", "%%"))
         if action == "append":
-            details["metavar"] = "VALUE"
+            add_flag = functools.partial(add_flag, metavar="VALUE")
         try:
-            parser.add_argument("--" + name, "--trainbot-" + name, **details)
+            add_flag("--" + name, "--trainbot-" + name)
         except argparse.ArgumentError:  # Locust has an option of that name
-            parser.add_argument("--trainbot-" + name, **details)
+            add_flag("--trainbot-" + name)
 
 
-def flags_given(options):
+def flags_given(options: argparse.Namespace) -> Iterator[str]:
     for name, (_, choices, _) in OPTIONS.items():
         given, locusts = getattr(options, "trainbot_" + name), getattr(options, name, None)
         if given is True:
             yield "--" + name
         elif given:
-            yield from ("--%s=%s" % (name, value) for value in given)
+            yield from (f"--{name}={value}" for value in given)
         elif locusts in choices:  # newer versions of Locust take --profile for themselves
-            yield "--%s=%s" % (name, locusts)
+            yield f"--{name}={locusts}"
 
 
-def pack_job(options):
+def pack_job(options: argparse.Namespace) -> str:
     """trainbot checks the flags and gathers the files, so that its parser alone says what a scenario includes."""
     flags = list(flags_given(options))
     variables = {"TRAINBOT_" + name.upper().replace("-", "_") for name in OPTIONS}
@@ -83,34 +119,39 @@ def pack_job(options):
 class Worker:
     """What the master knows of one connection of a worker, in the test in hand."""
 
-    def __init__(self):
-        self.users, self.report, self.reported_at = 0, {}, time.monotonic()
-        self.numbers = []
+    def __init__(self) -> None:
+        self.users, self.reported_at = 0, time.monotonic()
+        self.report: Report = {}
+        self.numbers: list[int] = []
         self.lost = self.evicted = self.replaced = False
 
 
 class Master:
     """Hands out the job and the bots' numbers, and keeps the account of what was checked."""
 
-    def __init__(self, runner, job):
+    def __init__(self, runner: MasterRunner, job: str) -> None:
         self.runner, self.job = runner, job
-        self.workers = {}
-        self.free_numbers, self.next_number = [], 0
-        self.exit_codes, self.checked = set(), False
-        self.checked_seconds = self.server_lost_seconds = self.worker_lost_seconds = 0
+        self.workers: dict[str, Worker] = {}
+        self.free_numbers: list[int] = []
+        self.next_number = 0
+        self.exit_codes: set[int] = set()
+        self.testing = self.checked = False
+        self.checked_seconds = self.server_lost_seconds = self.worker_lost_seconds = 0.0
         self.absent_users, self.counted_at = 0, time.monotonic()
-        self.testing, self.finished, self.missing_incidents, self.warnings = False, set(), None, set()
-        self.index_of = runner.get_worker_index
+        self.finished: set[str] = set()
+        self.warnings: set[str] = set()
+        self.missing_incidents: set[str] | None = None
+        self.index_of: Callable[[str], int] = runner.get_worker_index
         runner.get_worker_index = self.worker_index
         runner.register_message("trainbot_ask", lambda msg, **_: gevent.spawn(self.grant, msg.node_id, msg.data))
 
-    def worker(self, client_id):
+    def worker(self, client_id: str) -> Worker:
         return self.workers.setdefault(client_id, Worker())
 
-    def is_live(self, client_id):
+    def is_live(self, client_id: str) -> bool:
         return client_id in self.runner.clients and self.runner.clients[client_id].state != STATE_MISSING
 
-    def worker_index(self, client_id):
+    def worker_index(self, client_id: str) -> int:
         """A worker redials under a new identity. It keeps its index, so that its bots are the same players."""
         name, _, attempt = client_id.partition("~")
         for client in self.runner.clients.all:
@@ -120,12 +161,12 @@ class Master:
                 self.worker(client.id).replaced = True
         return self.index_of(name)
 
-    def release(self, worker, keep=0):
+    def release(self, worker: Worker, keep: int = 0) -> None:
         for number in worker.numbers[keep:]:
             heapq.heappush(self.free_numbers, number)
         del worker.numbers[keep:]
 
-    def grant(self, client_id, ask):
+    def grant(self, client_id: str, ask: Ask) -> None:
         """Leases the lowest free numbers, so that N bots need only the first N rows of the credentials."""
         worker, deadline = self.worker(client_id), time.monotonic() + GRANT_SECONDS
         self.release(worker, keep=min(ask["has"], ask["bots"]))
@@ -143,7 +184,7 @@ class Master:
         worker.numbers += numbers
         self.runner.send_message("trainbot_grant", {"serial": ask["serial"], "numbers": numbers, "job": self.job if ask["job"] else ""}, client_id)
 
-    def note_report(self, client_id, data):
+    def note_report(self, client_id: str, data: Stats) -> None:
         worker, report = self.worker(client_id), data.get("trainbot", {})
         self.exit_codes.add(report.get("exit_code", 0))
         self.checked = self.checked or report.get("checked", False)
@@ -160,7 +201,7 @@ class Master:
         elif worker.lost and self.is_live(client_id):
             worker.lost = False
 
-    def note_finish(self, client_id, worker, report):
+    def note_finish(self, client_id: str, worker: Worker, report: Report) -> None:
         self.finished.add(client_id)
         self.release(worker)
         worker.report = {}
@@ -174,7 +215,7 @@ class Master:
             missing = set(report["missing"])
             self.missing_incidents = missing if self.missing_incidents is None else self.missing_incidents & missing
 
-    def count_lost_workers(self):
+    def count_lost_workers(self) -> None:
         """A lost worker's users count as unchecked from its last report, until other bots take their place."""
         now = time.monotonic()
         if self.testing:
@@ -193,7 +234,7 @@ class Master:
             if worker.replaced and self.runner.state == STATE_RUNNING:
                 gevent.spawn(self.runner.start, self.runner.target_user_count, self.runner.spawn_rate)
 
-    def watch(self):
+    def watch(self) -> None:
         while True:
             # Older masters say nothing unasked, so a worker could not tell a frozen one from an idle one.
             self.runner.send_message("trainbot_alive")
@@ -201,11 +242,11 @@ class Master:
                 gevent.sleep(0.25)
                 self.count_lost_workers()
 
-    def start_test(self, **_):
+    def start_test(self, **_: object) -> None:
         self.workers, self.free_numbers, self.next_number = {}, [], 0
         self.testing, self.absent_users, self.missing_incidents = True, 0, None
 
-    def finish_test(self, **_):
+    def finish_test(self, **_: object) -> None:
         """Locust gives its workers half a second, and a bot may need longer to see out a gap or fetch a diff."""
         if not self.testing:
             return
@@ -226,7 +267,7 @@ class Master:
             logging.error("trainbot: %s", text)
             self.exit_codes.add(1)
 
-    def set_exit_code(self, environment, **_):
+    def set_exit_code(self, environment: Environment, **_: object) -> None:
         self.finish_test()  # Locust skips test_stopping if it took the test for stopped already
         served = self.checked_seconds + self.server_lost_seconds
         if not self.checked:
@@ -245,7 +286,7 @@ class Master:
 
 
 @events.init.add_listener
-def start(environment, **_):
+def start(environment: Environment, **_: object) -> None:
     if not isinstance(environment.runner, MasterRunner):
         return
     options = environment.parsed_options
