@@ -3,6 +3,7 @@ world: {preset: line, trains: 1, auto: false}
 bots:
   first:
     - ride: {train: 0}
+    - signal: seated
     - drive: forward
     - eventually: trains[0].speed > 5
       within: 10s
@@ -10,8 +11,11 @@ bots:
     - await: done
       within: 30s
   second:
+    - await: seated
+      within: 15s
     - ride: {train: 0}
     - expect: bot.seat == 1
+    - signal: full
     - await: rolling
       within: 15s
     # One for and one against leaves the lever in neutral.
@@ -25,6 +29,7 @@ bots:
       within: 1s
     - signal: done
   third:
-    - wait: 1s
+    - await: full
+      within: 15s
     - ride: {train: 0}
       refused: no seat
