@@ -83,6 +83,22 @@ type Others struct {
 	Received []Touch `json:"received,omitempty"`
 	// AlsoMissed is set if another bot was missing the same id.
 	AlsoMissed bool `json:"also_missed,omitempty"`
+	// Watermark is set if the missing id was the watermark of another bot's snapshot.
+	Watermark bool `json:"watermark,omitempty"`
+	// Snapshot is set if the bot's snapshot differs from an older replica that verified the first bad tick.
+	Snapshot *SnapshotFault `json:"snapshot,omitempty"`
+}
+
+// SnapshotFault says how a snapshot was wrong. Its fields are those of a cause.
+type SnapshotFault struct {
+	Kind   string          `json:"kind"`
+	Tick   uint32          `json:"tick"`
+	Trains []protocol.GUID `json:"trains,omitempty"`
+	Node   *int32          `json:"node,omitempty"`
+	Field  string          `json:"field,omitempty"`
+	Text   string          `json:"text"`
+	// Rules are the lasting mistakes that could be behind it, the likeliest first.
+	Rules []string `json:"rules,omitempty"`
 }
 
 // TrainPlaces is one train's cars as the bot and as the server have them.

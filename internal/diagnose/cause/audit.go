@@ -1,6 +1,11 @@
 package cause
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"example.com/trainbot/internal/names"
+)
 
 // auditCause explains a snapshot that differs from a replica whose hashes match. The replica is right, so what is
 // left to find is how the snapshot is wrong.
@@ -14,7 +19,7 @@ func (s *search) auditCause() *Cause {
 		if s.statesDiffer() {
 			s.tryReadings()
 			s.tryLostDigits()
-		} else {
+		} else if !fitsItself(snapshot, s.reference.rails, s.scheme) {
 			s.trySnapshotEncodings(snapshot, s.reference.rails)
 			s.timeHashes([]check{{s.end, tick, sentHashes(snapshot), true}})
 		}
@@ -27,32 +32,45 @@ func (s *search) auditCause() *Cause {
 		return s.orUnknown(cause)
 	}
 	var c claim
+	var rules []string
 	if differing := s.differingTrains(); len(differing) == 0 {
 		c = new(patchBetween(s.reference.rails, s.rails[s.end])).staleClaim(tick)
 	} else {
-		c = s.staleTrains(differing, tick)
+		c, rules = s.staleTrains(differing, tick)
 	}
 	cause := c.cause(s.timeline)
-	cause.Evidence = evidence
+	cause.Evidence, cause.rules = evidence, rules
 	return cause
 }
 
-func (s *search) staleTrains(differing []int, tick uint32) claim {
+// staleTrains also returns the rules that could be behind it.
+func (s *search) staleTrains(differing []int, tick uint32) (c claim, rules []string) {
 	i := differing[0]
 	sent := train{id: s.ids[i]}
 	if t := s.reference.trains[i]; t != nil {
 		sent.restore(t, s.reference.rails, s.data)
 	}
 	changed := s.differing[i]
-	c := claim{kind: StaleSnapshot, rule: staleRule(changed), field: changed.root(), trains: differing}.at(tick)
+	c = claim{kind: StaleSnapshot, rule: staleRule(changed), field: changed.root(), trains: differing}.at(tick)
 	c.text = staleText(tick, changed, &sent, &s.atEnd[i], s.rails[s.end])
-	if then, found := s.lastMatch(i, changed); found && then != tick {
-		c.text += fmt.Sprintf("; that is as it was in tick %d", then)
+	switch then, found := s.lastMatch(i, allFields); {
+	case found && then != tick && changed&fieldsOfMotion != 0 && changed&fieldExists == 0:
+		aged := ageClaim(tick, c.field, names.Train(sent.id), int(tick)-int(then))
+		c.rule, c.text = aged.rule, aged.text
+	case changed != fieldMascon:
+		if then, found := s.lastMatch(i, changed); found && then < tick {
+			c.text += fmt.Sprintf("; that is as it was until tick %d", then)
+		}
 	}
 	if len(differing) > 1 {
 		c.text += fmt.Sprintf("; it is also wrong about %s", counted(len(differing)-1, "other train"))
 	}
-	return c
+	for _, i := range differing {
+		if rule := staleRule(s.differing[i]); !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return c, rules
 }
 
 // lastMatch finds the last tick in which some fields of a train were as the reference has them.

@@ -53,9 +53,9 @@ type Cause struct {
 	// rules are all those that fit, or that could not be tested, and rivals counts the explanations that fit about as well.
 	rules  []string
 	rivals int
-	// trains are all that it acted on. again is the explanation itself, if it is a rule that can be tried on another incident.
+	// trains are all that it acted on. again are the rules that fitted, to be tried first on the next incident.
 	trains []protocol.GUID
-	again  *explanation
+	again  []explanation
 }
 
 // ServerState is the server's state of some trains at the end of a tick. A listed train that has no RailPosition does

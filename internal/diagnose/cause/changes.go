@@ -122,6 +122,9 @@ func (u *suspect) solveMotion(point int, fixed fixedChange) {
 			if before.exists && !sameBits(before.Accumulated, after.Accumulated) {
 				cost, loose = cost+changeBits(before.Accumulated, after.Accumulated), loose+unless(after.Accumulated == 0)
 			}
+			if free&speed != 0 && free != speed {
+				cost += 3 // for naming a second field
+			}
 			if free&place != 0 && fixed.fields&(fieldLength|fieldExists) == 0 {
 				lead, _ := before.lead(after.position.Snapshot(), u.rails[point])
 				if cost += 6 + integerBits(lead); free != fraction|place {

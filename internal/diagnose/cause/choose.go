@@ -16,6 +16,9 @@ type explanation struct {
 	claims []claim
 	// evidence takes the place of the usual account of what was reproduced.
 	evidence string
+	// These are for a rule. solved is set if it has a number that was free to take any value, late if the server has
+	// not always followed it, and once if it acted in just one place.
+	solved, late, once bool
 }
 
 // claim is one mistake of the server's.
@@ -69,42 +72,70 @@ func (s *search) choose() *Cause {
 	slices.SortStableFunc(s.fits, func(a, b explanation) int { return cmp.Compare(a.cost, b.cost) })
 	best := s.fits[0]
 	best.claims = slices.Clone(best.claims)
-	var rules, alike []string
-	var rival *explanation
+	alike, rival := s.compareWith(&best)
+	var cause *Cause
+	switch {
+	case rival != nil:
+		cause = &Cause{
+			Kind: Unknown, Evidence: "each " + s.reproduced(&best),
+			Text: fmt.Sprintf("two explanations fit, and the evidence cannot tell them apart: either %s; or %s", best.claims[0].sentence(), rival.claims[0].sentence()),
+		}
+	case best.once && best.physics != nil:
+		cause = &Cause{Kind: Unknown, Evidence: s.observations(), Text: "one train is too little to show it, but it may be that " + best.claims[0].sentence()}
+	default:
+		cause = s.describe(&best)
+		cause.listOthers(alike)
+		if best.physics != nil && s.lastBitsDiffer() {
+			cause.Text = s.lastBitsSentence(&best, alike)
+		}
+	}
+	for _, e := range s.fits {
+		rule := e.claims[0].rule
+		if rule == "" || (e.cost >= best.cost+margin && (e.claims[0].kind != best.claims[0].kind || (e.once && e.late))) {
+			continue
+		}
+		if !slices.Contains(cause.rules, rule) {
+			cause.rules = append(cause.rules, rule)
+		}
+		if cause.Rule != "" && (e.physics != nil || e.diffs != nil) && !e.solved {
+			cause.again = append(cause.again, e)
+		}
+	}
+	return cause
+}
+
+// compareWith widens the ticks of the best explanation to all that fit. It returns the others that say much the same,
+// and the first that contradicts it.
+func (s *search) compareWith(best *explanation) (alike []claim, rival *explanation) {
 	for i := range s.fits {
 		e := &s.fits[i]
-		lead := e.claims[0]
-		if lead.rule != "" {
-			rules = append(rules, lead.rule)
-		}
 		if len(e.claims) == len(best.claims) && e.cost < best.cost+2*margin {
 			for j := range best.claims {
 				best.claims[j].widen(e.claims[j])
 			}
 		}
-		switch mine := best.claims[0]; {
-		case e.cost >= best.cost+margin:
+		lead, mine := e.claims[0], best.claims[0]
+		// Many formulas agree in a few last bits by chance, so there the simplest has no claim to be the one.
+		worthNaming := lead.kind == mine.kind && ((e.once && !e.late) || (e.physics != nil && e.late == best.late && s.lastBitsDiffer()))
+		switch {
+		case e.cost >= best.cost+margin && !worthNaming:
 		case lead.kind != mine.kind || (lead.rule == "" && mine.rule == "" && !slices.Equal(lead.trains, mine.trains)):
 			rival = cmp.Or(rival, e)
-		case lead.text != mine.text && !(lead.rule == "" && lead.sameBesidesTick(mine)) && !slices.Contains(alike, lead.sentence()):
-			alike = append(alike, lead.sentence())
+		case lead.text == mine.text || (lead.rule == "" && lead.sameBesidesTick(mine)):
+		case !slices.ContainsFunc(alike, func(other claim) bool { return other.sentence() == lead.sentence() }):
+			alike = append(alike, lead)
 		}
 	}
-	if rival != nil {
-		return &Cause{
-			Kind: Unknown, rules: rules, Evidence: "each " + s.reproduced(&best),
-			Text: fmt.Sprintf("two explanations fit, and the evidence cannot tell them apart: either %s; or %s", best.claims[0].sentence(), rival.claims[0].sentence()),
-		}
+	return alike, rival
+}
+
+func (c *Cause) listOthers(alike []claim) {
+	for _, other := range alike[:min(len(alike), maxListed)] {
+		c.AlsoFits = append(c.AlsoFits, other.sentence())
 	}
-	cause := s.describe(&best)
-	if best.physics != nil || best.diffs != nil {
-		cause.again = &best
+	if c.rivals = len(alike); len(alike) > 0 {
+		c.Evidence += fmt.Sprintf("; so %s %s of this kind", plural(len(alike), "does", "do"), counted(len(alike), "other explanation"))
 	}
-	cause.rules, cause.AlsoFits = rules, alike[:min(len(alike), maxListed)]
-	if cause.rivals = len(alike); len(alike) > 0 {
-		cause.Evidence += fmt.Sprintf("; so %s %s of this kind", plural(len(alike), "does", "do"), counted(len(alike), "other explanation"))
-	}
-	return cause
 }
 
 // maxListed bounds the lists in a cause.

@@ -100,10 +100,13 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	if right == sent || u.spent() || !u.matches(o) {
 		return
 	}
-	// A flag or a node can be sent ahead of time, to no effect. The game sends them in the tick in which they act.
+	// A flag or a node can be sent ahead of time, and a docking flag late, to the same effect. The game sends them in the tick in which they act.
 	changed := u.simulate(point+1).differencesFrom(u.simulate(point+1, o.edits...), u.rails[point])
-	if changed == 0 {
+	if changed == 0 || (right.IsNowDockingSpeedZero && !sent.IsNowDockingSpeedZero && u.simulate(point).atTarget()) {
 		o.cost += 2*margin + 1
+	}
+	if by := sent.ManualBranchSelectionIndexDiff - right.ManualBranchSelectionIndexDiff; by != 0 && right.ManualBranchSelectionIndexDiff != 0 && u.sentBranchChange(by) {
+		o.cost += 2*margin + 1 // the index acts on no step, so any tick fits; but one diff has just that much too much
 	}
 	var wrong []string
 	field := changed.root()
@@ -125,11 +128,20 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 		o.cost++ // the game names the node that the train has got to
 	}
 	text := fmt.Sprintf("the diff for %s %s was wrong: it should have had %s", u.name, when, strings.Join(wrong, ", "))
-	if !listed {
+	if all := u.entries[point].diffs(u.index, nil); len(all) > 1 {
+		text = fmt.Sprintf("the bundle had %d diffs for %s %s, and clients apply them all; together they should have had %s", len(all), u.name, when, strings.Join(wrong, ", "))
+	} else if !listed {
 		text = fmt.Sprintf("the server sent no diff for %s %s, and should have sent one with %s", u.name, when, strings.Join(wrong, ", "))
 	}
 	o.claims = []claim{claim{kind: Diff, field: field, text: text}.at(u.tickAt(point))}
 	u.offer(o)
+}
+
+func (u *suspect) sentBranchChange(by int32) bool {
+	return slices.ContainsFunc(u.steps(u.good, min(u.before+1, u.end)), func(point int) bool {
+		diff, _ := u.diffAt(point, u.index)
+		return diff.ManualBranchSelectionIndexDiff == by
+	})
 }
 
 // tryEarlierDock takes back a docking flag from before the last good hash. No hash covers the flag, so it can wait for many ticks.
@@ -170,13 +182,20 @@ func (u *suspect) tryMovedDiffs(point int) {
 					fmt.Sprintf("the server sent a %s for %s %s, but applied it %s later", p.name, u.name, when, counted(ticks, "tick")))
 			}
 		}
+		lever := func(diff protocol.Diff, by int32) protocol.Diff { diff.MasconLevelDiff += by; return diff }
+		moveLever := func(cost float64, by int32) {
+			offer(cost, "mascon", lever(first, by), lever(second, -by),
+				fmt.Sprintf("the diff for %s %s lacked %+d of its mascon change, which came %s later", u.name, when, by, counted(ticks, "tick")))
+		}
+		if all := u.entries[later].diffs(u.index, nil); len(all) > 1 {
+			moveLever(1, all[0].MasconLevelDiff)
+			moveLever(1, all[len(all)-1].MasconLevelDiff)
+		}
 		if u.seen == nil || later >= u.seenAt {
 			continue
 		}
-		lever := func(diff protocol.Diff, by int32) protocol.Diff { diff.MasconLevelDiff += by; return diff }
 		if by, ok := u.solveInteger(func(by int32) edit { return u.setDiff(point, lever(first, by)) }, func(by int32) edit { return u.setDiff(later, lever(second, -by)) }); ok {
-			offer(2+integerBits(int64(by)), "mascon", lever(first, by), lever(second, -by),
-				fmt.Sprintf("the diff for %s %s lacked %+d of its mascon change, which came %s later", u.name, when, by, counted(ticks, "tick")))
+			moveLever(8+integerBits(int64(by)), by)
 		}
 	}
 }
@@ -197,7 +216,7 @@ func (u *suspect) tryStepCounts(point int) {
 		}
 		o.claims = []claim{claim{kind: SilentChange, field: field, text: text}.at(u.tickAt(point))}
 		if u.offer(o); u.mayBeStale() && point == u.stepNear(-1, 1) {
-			o.cost, o.claims = 6, []claim{u.ageClaim(field, u.name, extra)}
+			o.cost, o.claims = 6, []claim{ageClaim(u.id.Tick(), field, u.name, extra)}
 			u.offer(o)
 		}
 	}

@@ -20,17 +20,22 @@ type diffRule func(nearbyDiffs) (before, after protocol.Diff)
 
 var noDiff = protocol.Diff{ApproachingNodeID: protocol.NoNode}
 
-// diffAt returns a train's diff at a point, which may be -1.
+// diffAt returns what a bundle says of a train, as one diff. The point may be -1.
 func (l *timeline) diffAt(point, index int) (diff protocol.Diff, listed bool) {
-	if point >= 0 {
-		var room [2]protocol.Diff
-		if all := l.entries[point].diffs(index, room[:0]); len(all) > 0 {
-			diff = all[0]
-			diff.TrainID = protocol.GUID{}
-			return diff, true
+	if diff = noDiff; point < 0 {
+		return diff, false
+	}
+	var room [2]protocol.Diff
+	for _, part := range l.entries[point].diffs(index, room[:0]) {
+		diff.MasconLevelDiff += part.MasconLevelDiff
+		diff.ManualBranchSelectionIndexDiff += part.ManualBranchSelectionIndexDiff
+		diff.IsReversedThisTick = diff.IsReversedThisTick != part.IsReversedThisTick
+		diff.IsNowDockingSpeedZero = diff.IsNowDockingSpeedZero || part.IsNowDockingSpeedZero
+		if listed = true; part.ApproachingNodeID != protocol.NoNode {
+			diff.ApproachingNodeID = part.ApproachingNodeID
 		}
 	}
-	return noDiff, false
+	return diff, listed
 }
 
 func (r *run) diffsAround(t *train, index int) nearbyDiffs {
@@ -156,4 +161,17 @@ func (s *search) tryDiffRules() {
 		}
 		s.considerRule(e, quick)
 	}
+}
+
+// diffsRead counts the diffs that a rule takes for something else than the game does.
+func (s *search) diffsRead(h *hypothesis) (n int) {
+	for r := s.runAll(h, false); r.point < s.end; r.advance() {
+		for i := 0; i < len(r.world) && r.point >= h.from && s.entries[r.point].step != nil; i++ {
+			if d := r.diffsAround(&r.world[i], i); d.now != noDiff {
+				before, _ := h.diffs(d)
+				n += unless(before == d.now)
+			}
+		}
+	}
+	return n
 }

@@ -103,12 +103,23 @@ func (s *search) hashings(side side, state sample, want uint32, schemes []sim.Sc
 			tryForm(b.text+", and "+likely[i].text, "", likely[i].cost+b.cost, likely[i].change, b.change)
 		}
 	}
-	if offset := want - ours; len(all) == 0 && s.wrongValues() > 1 {
+	if offset := want - ours; len(all) == 0 && side.name == "train hash" && s.offBy(offset) {
 		all = append(all, hashing{"is greater than the game's by the constant " + names.Hash(offset) + ", as if one term of the sum had another seed", "", 34,
 			func(state sample) uint32 { return game(state) + offset }})
 	}
 	slices.SortStableFunc(all, func(a, b hashing) int { return cmp.Compare(a.cost, b.cost) })
 	return all
+}
+
+// offBy reports whether the train hashes of different states are all off by one amount. A parked train that differs
+// would do that too, so one of them has to be that of a snapshot, whose state is known.
+func (s *search) offBy(offset uint32) bool {
+	for i, c := range s.checks {
+		if c.trains-s.ours[i].trains != offset {
+			return false
+		}
+	}
+	return s.wrongValues() > 1 && s.checks[0].own
 }
 
 // withoutTrains are the hashes that leave some trains out.
@@ -141,7 +152,7 @@ func (s *search) hashEncodings(state sample, want hashes, schemes []sim.Scheme) 
 		for _, r := range rails[:min(len(rails), most)] {
 			cost, name, text := t.cost+r.cost, cmp.Or(t.text, r.text), fmt.Sprintf("the server's train hash %s; and its rail hash %s", t.text, r.text)
 			switch {
-			case t.text == r.text && t.cost == 2:
+			case t.text == r.text && r.cost == 2:
 				cost, text = t.cost, "the server sends the train hash and the rail hash in each other's place"
 			case t.text == r.text:
 				cost, text = t.cost, "each of the server's two hashes "+t.text

@@ -50,6 +50,8 @@ const (
 	opTrunc
 	// opFused is its operand, a sum or a difference with a product in it, rounded once.
 	opFused
+	// opNudge is its operand, moved by number ulps.
+	opNudge
 )
 
 var (
@@ -129,6 +131,8 @@ func (e *expression) eval(v *values) float64 {
 		return narrow(e.left.eval(v))
 	case opTrunc:
 		return math.Trunc(e.left.eval(v))
+	case opNudge:
+		return nudged(e.left.eval(v), int64(e.number))
 	}
 	sum, sign := e.left, 1.0
 	if sum.op == opSubtract {

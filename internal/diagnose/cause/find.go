@@ -10,6 +10,7 @@ import (
 
 // The work that each sort of explanation may take, in steps of one train. Together they bound a search.
 const (
+	workForRepeats   = 1_000_000
 	workForTiming    = 2_000_000
 	workForEncodings = 4_000_000
 	workForDiffRules = 1_000_000
@@ -32,13 +33,15 @@ func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) 
 		return frameCause(incident, data)
 	case !Applies(incident):
 		return nil
+	case incident.Others != nil && incident.Others.Snapshot != nil:
+		return snapshotCause(incident.Others.Snapshot)
 	}
 	start, err := readStart(incident, data)
 	switch {
 	case err != nil:
 		return &Cause{Kind: Unknown, Text: err.Error()}
 	case incident.Kind == reconcile.KindGap:
-		return newGap(start, incident, data).cause()
+		return newGap(start, incident, data).cause(earlier)
 	case start.rails == nil:
 		return &Cause{Kind: Unknown, Text: "the search needs the train data"}
 	}
@@ -48,7 +51,7 @@ func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) 
 		line.checks = slices.Insert(line.checks, 0, check{0, start.id.Tick(), sentHashes(*join), true})
 	}
 	s := newSearch(line, incident, data)
-	switch {
+	switch s.earlier = earlier; {
 	case incident.Audit:
 		return s.auditCause()
 	case misfit:
@@ -59,7 +62,7 @@ func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) 
 	case s.agrees():
 		return &Cause{Kind: Unknown, Text: "the evidence does not reproduce the incident"}
 	}
-	if cause := s.earlierRule(earlier); cause != nil {
+	if cause := s.earlierRule(); cause != nil {
 		return cause
 	}
 	if cause := s.reorderedCause(); cause != nil {
@@ -78,19 +81,21 @@ func Applies(incident *reconcile.Incident) bool {
 	return incident.Kind.IsDesync() || incident.UnknownHash || incident.Kind == reconcile.KindProtocol
 }
 
-// earlierRule spares the search for each repeat of a lasting mistake. A rule that had rivals is searched for again,
-// since this incident may tell them apart.
-func (s *search) earlierRule(earlier []*Cause) *Cause {
-	for _, c := range earlier {
-		if c.again == nil || c.rivals > 0 {
-			continue
-		}
-		e := *c.again
-		if e.from = 0; s.consider(e) {
-			return s.choose()
+// earlierRule spares the search for each repeat of a lasting mistake, and narrows down the rules that fit it.
+func (s *search) earlierRule() *Cause {
+	s.limit = s.work + workForRepeats
+	quick := s.quickTest()
+	for _, c := range s.earlier {
+		for _, e := range c.again {
+			if e.from = 0; !s.spent() && quick(&e.hypothesis) {
+				s.consider(e)
+			}
 		}
 	}
-	return nil
+	if s.spent() {
+		s.fits = nil
+	}
+	return s.choose()
 }
 
 // tryEverything goes from the explanations with the fewest guesses to those with the most, since each guess makes a
@@ -118,7 +123,7 @@ func (s *search) tryEverything(misfit bool) {
 	}
 	if motion := s.couldBeMotion() && !s.others.Verified && !misfit; motion {
 		s.try("the motion's formulas", workForFormulas, s.tryFormulas)
-		s.try("the motion's constants", workForConstants, s.tryConstants)
+		s.try("the motion's constants", workForConstants, func() { s.tryConstants(); s.tryLastBits() })
 	} else {
 		s.ruledOut = append(s.ruledOut, "the motion's formulas and constants")
 	}

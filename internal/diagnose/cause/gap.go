@@ -11,7 +11,12 @@ import (
 	"example.com/trainbot/sim"
 )
 
-const lostAtJoin = "events lost at a join"
+// The rules that a gap can show.
+const (
+	lostAtJoin      = "events lost at a join"
+	wrongWatermark  = "a snapshot's watermark"
+	snapshotTakesID = "snapshots that use up an id"
+)
 
 // gap is the search for why an id never came.
 type gap struct {
@@ -99,7 +104,7 @@ func (g *gap) atJoinInsideTick() bool { return g.atJoin && g.id.Seq() == 0 }
 
 func (g *gap) bundleMissing() bool { return len(g.lostBundles()) > 0 }
 
-func (g *gap) cause() *Cause {
+func (g *gap) cause(earlier []*Cause) *Cause {
 	var others reconcile.Others
 	if g.incident.Others != nil {
 		others = *g.incident.Others
@@ -110,6 +115,9 @@ func (g *gap) cause() *Cause {
 		if s := g.follow(byID); s != nil && g.follow(g.withQuietTicks(lost)) == nil {
 			return g.skippedTicks(lost, g.reproduced(s, "going on without a step for them"))
 		}
+	}
+	if cause := g.lowWatermark(byID, others.Received); cause != nil {
+		return cause
 	}
 	switch {
 	case len(others.Received) > 0:
@@ -125,13 +133,36 @@ func (g *gap) cause() *Cause {
 			continue
 		}
 		if s := g.follow(events); s != nil {
-			return g.numberingCause(wrong, g.reproduced(s, "applying the events that came, whatever their ids,"), others)
+			return g.numberingCause(g.inOrder(events), g.reproduced(s, "applying the events that came, whatever their ids,"), others, earlier)
 		}
-		if cause := idsCause(wrong, "no hash was checked"); g.rails == nil && (cause.Rule != "" || others.AlsoMissed) {
+		if cause := g.idsCause(g.inOrder(events), "no hash was checked"); g.rails == nil && (cause.Rule != "" || others.AlsoMissed) {
 			return cause
 		}
 	}
 	return g.lostChange(byID, others)
+}
+
+// lowWatermark is for ids just after a snapshot whose events that snapshot already includes.
+func (g *gap) lowWatermark(events []protocol.Ordered, missed []reconcile.Touch) *Cause {
+	if !g.atJoin || g.missing != g.id+1 || slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Tick != g.id.Tick() }) {
+		return nil
+	}
+	isBundle := g.id.Seq() == 0 && g.id.Tick() > 0 && slices.ContainsFunc(g.trains, func(t train) bool { return t.Speed != 0 })
+	if !isBundle && len(missed) == 0 {
+		return nil
+	}
+	s := g.follow(events)
+	if s == nil {
+		return nil
+	}
+	evidence := g.reproduced(s, "going on without that id")
+	if !isBundle && !slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Node != nil || t.What == "deleted" }) {
+		return &Cause{Kind: Unknown, Evidence: evidence, rules: []string{wrongWatermark, lostAtJoin}, Text: fmt.Sprintf(
+			"after a snapshot with the watermark %s, this bot never got %s, which another bot received; either the watermark is too low, or the event was lost and changed nothing",
+			g.id, listMissed(missed))}
+	}
+	return &Cause{Kind: IDs, Tick: new(g.id.Tick()), Rule: wrongWatermark, Evidence: evidence,
+		Text: fmt.Sprintf("the snapshot's watermark %s is too low: its state already includes %s, so a joiner waits for that id in vain", g.id, g.missing)}
 }
 
 func (g *gap) withQuietTicks(ticks []uint32) []protocol.Ordered {
@@ -144,7 +175,7 @@ func (g *gap) withQuietTicks(ticks []uint32) []protocol.Ordered {
 
 func (g *gap) skippedTicks(ticks []uint32, evidence string) *Cause {
 	if g.atJoin {
-		return &Cause{Kind: IDs, Tick: new(g.id.Tick()), Rule: "a snapshot's watermark", Evidence: evidence,
+		return &Cause{Kind: IDs, Tick: new(g.id.Tick()), Rule: wrongWatermark, Evidence: evidence,
 			Text: fmt.Sprintf("the snapshot's watermark %s is too low: its state is already that of tick %d", g.id, ticks[len(ticks)-1])}
 	}
 	return &Cause{Kind: IDs, Tick: &ticks[0], Evidence: evidence,
@@ -160,16 +191,23 @@ func (g *gap) lost(tick uint32, text, evidence string) *Cause {
 	return cause
 }
 
-func (g *gap) lostEvents(missed []reconcile.Touch) *Cause {
+func listMissed(missed []reconcile.Touch) string {
 	var list []string
 	for _, touch := range missed {
 		what := touch.What
 		if touch.Train != nil || touch.Node != nil {
 			what = reconcile.Difference{Train: touch.Train, Node: touch.Node}.Subject() + " " + what
 		}
-		list = append(list, fmt.Sprintf("(%d,%d) %s", touch.Tick, touch.Seq, what))
+		list = append(list, fmt.Sprintf("(%d,%d) [%s]", touch.Tick, touch.Seq, what))
 	}
-	cause := g.lost(missed[0].Tick, "this bot never got "+strings.Join(firstFew(list), ", "), "another bot received "+plural(len(missed), "it", "them"))
+	if len(list) > 2 {
+		return fmt.Sprintf("the %d events from %s to %s", len(list), list[0], list[len(list)-1])
+	}
+	return plural(len(list), "the event ", "the events ") + strings.Join(list, " and ")
+}
+
+func (g *gap) lostEvents(missed []reconcile.Touch) *Cause {
+	cause := g.lost(missed[0].Tick, "this bot never got "+listMissed(missed), "another bot received "+plural(len(missed), "it", "them"))
 	if len(missed) == 1 {
 		cause.Train, cause.Node = missed[0].Train, missed[0].Node
 	}
@@ -186,16 +224,25 @@ func (g *gap) lostBundle(ticks []uint32, byAll bool) *Cause {
 }
 
 // numberingCause is for a gap that has no effect on trains or rails.
-func (g *gap) numberingCause(wrong []misnumbering, evidence string, others reconcile.Others) *Cause {
-	cause := idsCause(wrong, evidence)
+func (g *gap) numberingCause(entries []entry, evidence string, others reconcile.Others, earlier []*Cause) *Cause {
+	cause, wrong := g.idsCause(entries, evidence), g.misnumberings(entries)
 	if cause.Rule != "" {
+		return cause
+	}
+	if others.Watermark {
+		// Once, that may be chance: any snapshot that is taken just after a skipped id has it as its watermark.
+		cause.rules, cause.Evidence = []string{snapshotTakesID}, evidence+"; another bot's snapshot had that id as its watermark"
+		if slices.ContainsFunc(earlier, func(c *Cause) bool { return slices.Contains(c.rules, snapshotTakesID) }) {
+			cause.Rule = snapshotTakesID
+			cause.Text = fmt.Sprintf("each full snapshot uses up an id, such as %s, which the other clients then wait for; a watermark is the last id that was given, and takes none", g.missing)
+		}
 		return cause
 	}
 	if tag := g.absentEveryTickEvent(); tag != "" {
 		return g.lost(g.missing.Tick(), fmt.Sprintf("this bot never got %s, the %s of that tick", g.missing, tag), "every other tick has one; "+evidence)
 	}
 	if g.atJoin && wrong[0].want == g.id+1 && (others.Verified || wrong[0].id < wrong[0].want) {
-		cause.Rule, cause.Text = "a snapshot's watermark", fmt.Sprintf("the snapshot's watermark %s is not the last id that the server had given: it then gave %s", g.id, wrong[0])
+		cause.Rule, cause.Text = wrongWatermark, fmt.Sprintf("the snapshot's watermark %s is not the last id that the server had given: it then gave %s", g.id, wrong[0])
 	}
 	return cause
 }
@@ -232,7 +279,7 @@ func (g *gap) lostChange(events []protocol.Ordered, others reconcile.Others) *Ca
 	if !s.hashFailed() {
 		return unknown
 	}
-	if wrong[0].id < wrong[0].want || idsCause(wrong, "").Rule != "" {
+	if wrong[0].id < wrong[0].want || g.idsCause(g.inOrder(events), "").Rule != "" {
 		unknown.Text = fmt.Sprintf("the server gave %s, but ignoring the ids does not reproduce its hashes", wrong[0])
 		return unknown
 	}

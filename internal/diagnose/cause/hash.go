@@ -69,11 +69,12 @@ type form struct {
 	scheme sim.Scheme
 	order  [records][]part
 
-	guid   func(*protocol.GUID) [4]uint32
-	double func([]uint32, float64) []uint32
-	long   func([]uint32, uint64) []uint32
-	single func([]uint32, float32) []uint32
-	truth  [2]uint32
+	guid func(*protocol.GUID) [4]uint32
+	// speed and fraction take the two doubles of a train.
+	speed, fraction func([]uint32, float64) []uint32
+	long            func([]uint32, uint64) []uint32
+	single          func([]uint32, float32) []uint32
+	truth           [2]uint32
 
 	carsReversed, nodesReversed, edgesUnsorted bool
 	// nodeIDs hashes a train's nodes by id, and not by Dest.
@@ -98,14 +99,15 @@ func gameForm(scheme sim.Scheme) form {
 			{partNodeGUID, partNodeDest, partOrigin, partFront, partBack},
 			{partEdgeTo, partEdgeLength, partRailType, partDrawable},
 		},
-		guid:    gameGUID,
-		double:  func(w []uint32, x float64) []uint32 { return lowFirst(w, math.Float64bits(x)) },
-		long:    lowFirst,
-		single:  func(w []uint32, x float32) []uint32 { return append(w, math.Float32bits(x)) },
-		truth:   [2]uint32{0, 1},
-		mix:     func(h, word uint32) uint32 { x := (h ^ word) * additiveMix; return x ^ x>>15 },
-		finish:  func(h uint32) uint32 { x := h * additiveFinish; return x ^ x>>16 },
-		combine: func(sum, term uint32) uint32 { return sum + term },
+		guid:     gameGUID,
+		speed:    gameDouble,
+		fraction: gameDouble,
+		long:     lowFirst,
+		single:   func(w []uint32, x float32) []uint32 { return append(w, math.Float32bits(x)) },
+		truth:    [2]uint32{0, 1},
+		mix:      func(h, word uint32) uint32 { x := (h ^ word) * additiveMix; return x ^ x>>15 },
+		finish:   func(h uint32) uint32 { x := h * additiveFinish; return x ^ x>>16 },
+		combine:  func(sum, term uint32) uint32 { return sum + term },
 	}
 	if scheme == sim.FNV {
 		f.mix = func(h, word uint32) uint32 { return (h ^ word) * fnvPrime }
@@ -114,6 +116,8 @@ func gameForm(scheme sim.Scheme) form {
 }
 
 func lowFirst(w []uint32, x uint64) []uint32 { return append(w, uint32(x), uint32(x>>32)) }
+
+func gameDouble(w []uint32, x float64) []uint32 { return lowFirst(w, math.Float64bits(x)) }
 
 func gameGUID(g *protocol.GUID) [4]uint32 {
 	return [4]uint32{
@@ -159,9 +163,9 @@ func (f *form) trainWords(w []uint32, t *protocol.Train, rails *sim.Graph) []uin
 		case partID:
 			w = f.guidWords(w, &s.TrainID, true)
 		case partSpeed:
-			w = f.double(w, s.CurrentSpeed)
+			w = f.speed(w, s.CurrentSpeed)
 		case partFraction:
-			w = f.double(w, s.AccumulatedDistance)
+			w = f.fraction(w, s.AccumulatedDistance)
 		case partMascon:
 			w = append(w, uint32(s.MasconLevel))
 		case partBranch:

@@ -46,6 +46,12 @@ func valueVariants() (all []formVariant) {
 	add := func(text string, change func(*form)) {
 		all = append(all, formVariant{text, "", 4, change, true, false})
 	}
+	addDouble := func(how string, cost float64, words func([]uint32, float64) []uint32) {
+		all = append(all,
+			formVariant{"takes a double " + how, "", cost, func(f *form) { f.speed, f.fraction = words, words }, true, false},
+			formVariant{"takes the speed " + how, "speed", cost + 3, func(f *form) { f.speed = words }, true, false},
+			formVariant{"takes the accumulated distance " + how, "accumulated_distance", cost + 3, func(f *form) { f.fraction = words }, true, false})
+	}
 	for _, wide := range []struct {
 		how   string
 		words func([]uint32, uint64) []uint32
@@ -58,26 +64,17 @@ func valueVariants() (all []formVariant) {
 		{"as one word, the xor of its two, where the game takes both", func(w []uint32, x uint64) []uint32 { return append(w, uint32(x)^uint32(x>>32)) }},
 	} {
 		double := func(w []uint32, x float64) []uint32 { return wide.words(w, math.Float64bits(x)) }
-		add("takes a double "+wide.how, func(f *form) { f.double = double })
+		addDouble(wide.how, 4, double)
 		add("takes a car's 64-bit id "+wide.how, func(f *form) { f.long = wide.words })
-		add("takes a double and a car's 64-bit id "+wide.how, func(f *form) { f.double, f.long = double, wide.words })
+		add("takes a double and a car's 64-bit id "+wide.how, func(f *form) { f.speed, f.fraction, f.long = double, double, wide.words })
 	}
-	add("takes a double as the one word of a float32, where the game takes all 64 bits", func(f *form) {
-		f.double = func(w []uint32, x float64) []uint32 { return append(w, math.Float32bits(float32(x))) }
-	})
-	add("rounds a double to float32 first, where the game takes all 64 bits", func(f *form) {
-		f.double = func(w []uint32, x float64) []uint32 { return lowFirst(w, math.Float64bits(narrow(x))) }
-	})
+	addDouble("as the one word of a float32, where the game takes all 64 bits", 4, func(w []uint32, x float64) []uint32 { return append(w, math.Float32bits(float32(x))) })
+	addDouble("rounded to float32, where the game takes all 64 bits", 4, func(w []uint32, x float64) []uint32 { return gameDouble(w, narrow(x)) })
 	for _, scale := range []float64{1, 100, 1000, 1024, 1e4, 1e6} {
 		for _, whole := range []func(float64) float64{math.Trunc, math.RoundToEven} {
-			text := "takes a double as a whole number, after multiplying it by " + number(scale) + ", where the game takes its bits"
-			all = append(all,
-				formVariant{text, "", 8, func(f *form) {
-					f.double = func(w []uint32, x float64) []uint32 { return append(w, uint32(int64(whole(x*scale)))) }
-				}, true, false},
-				formVariant{text, "", 8, func(f *form) {
-					f.double = func(w []uint32, x float64) []uint32 { return lowFirst(w, uint64(int64(whole(x*scale)))) }
-				}, true, false})
+			how := "as a whole number, after multiplying it by " + number(scale) + ", where the game takes its bits"
+			addDouble(how, 8, func(w []uint32, x float64) []uint32 { return append(w, uint32(int64(whole(x*scale)))) })
+			addDouble(how, 8, func(w []uint32, x float64) []uint32 { return lowFirst(w, uint64(int64(whole(x*scale)))) })
 		}
 	}
 	return append(all,
@@ -215,10 +212,24 @@ func guidVariants() (all []formVariant) {
 				seen[words(&example)] = true
 				text := fmt.Sprintf("takes the guid %s as the words %08x, where the game takes %08x", example, words(&example), gameGUID(&example))
 				all = append(all, formVariant{text, "", cost, func(f *form) { f.guid = words }, true, true})
+				if cost == 4 {
+					all = append(all, formVariant{text, "", 7, func(f *form) { f.guid, f.arrange = words, byWords(words) }, true, false})
+				}
 			}
 		}
 	}
 	return all
+}
+
+// byWords sorts trains as a server does that holds its guids in the form that it hashes.
+func byWords(words func(*protocol.GUID) [4]uint32) func([]*protocol.Train) {
+	key := func(t *protocol.Train) []uint32 {
+		w := words(&t.Simulation.TrainID)
+		return []uint32{w[0], bits.RotateLeft32(w[1], 16), bits.ReverseBytes32(w[2]), bits.ReverseBytes32(w[3])}
+	}
+	return func(trains []*protocol.Train) {
+		slices.SortFunc(trains, func(a, b *protocol.Train) int { return slices.Compare(key(a), key(b)) })
+	}
 }
 
 // orderVariants leave out one part, swap two, or move one elsewhere.

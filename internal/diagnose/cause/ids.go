@@ -77,29 +77,50 @@ func (m misnumbering) String() string {
 	return fmt.Sprintf("%s the id %s where the next id is %s", what, m.id, m.want)
 }
 
-// idsCause words the misnumberings of a stream that is right in every other way.
-func idsCause(wrong []misnumbering, evidence string) *Cause {
-	const recurring = 3
+// recurs reports whether entries of a sort are misnumbered as a rule, from the first that is: all of two or more, or a
+// good part of many.
+func recurs(sort string, wrong []misnumbering, entries []entry) bool {
+	var bad []misnumbering
+	for _, m := range wrong {
+		if m.sort() == sort {
+			bad = append(bad, m)
+		}
+	}
+	all := 0
+	for _, e := range entries {
+		if e.sort() == sort && e.id.Tick() >= bad[0].id.Tick() {
+			all++
+		}
+	}
+	return (len(bad) >= 2 && len(bad) >= all) || (len(bad) >= 4 && 4*len(bad) >= all)
+}
+
+// idsCause words the misnumberings of a stream that is right in every other way. There has to be one.
+func (s *start) idsCause(entries []entry, evidence string) *Cause {
+	wrong := s.misnumberings(entries)
 	first := wrong[0]
 	cause := &Cause{Kind: IDs, Tick: new(first.want.Tick()), Evidence: evidence}
-	var examples, sorts []string
+	var examples, sorts, tried []string
 	for _, m := range wrong {
-		alike := 0
-		for _, other := range wrong[:min(len(wrong), 64)] {
-			alike += unless(other.sort() != m.sort())
+		if slices.Contains(tried, m.sort()) {
+			continue
 		}
-		if alike >= recurring && !slices.Contains(sorts, m.sort()) && (m.sort() == first.sort() || len(sorts) > 0) {
+		if tried = append(tried, m.sort()); recurs(m.sort(), wrong, entries) && (m.sort() == first.sort() || len(sorts) > 0) {
 			examples, sorts = append(examples, m.String()), append(sorts, m.sort())
+			cause.rules = append(cause.rules, "the ids of "+m.sort())
 		}
+	}
+	if last := entries[len(entries)-1]; len(sorts) == 0 && last.id.Tick() <= first.id.Tick()+1 {
+		cause.rules = []string{"the ids of " + first.sort()} // the evidence ends before it could recur
 	}
 	switch {
 	case len(sorts) > 0:
-		cause.Rule = "the ids of " + strings.Join(slices.Sorted(slices.Values(sorts)), " and ")
-		cause.Text = fmt.Sprintf("tick after tick, the server gives %s; ids start at 1 in each tick, and the hash takes the tick's last",
+		cause.Rule = cause.rules[0]
+		cause.Text = fmt.Sprintf("again and again, the server gives %s; ids start at 1 in each tick, and the hash takes the tick's last",
 			strings.Join(firstFew(examples), ", and "))
 	case first.id.Tick() == first.want.Tick() && first.id > first.want && !slices.ContainsFunc(wrong, func(m misnumbering) bool { return m.id == first.want }):
 		cause.Text = fmt.Sprintf("the server used up the id %s without sending an event for it, and gave %s", first.want, first)
-	case first.id.Tick() == first.want.Tick() && first.id < first.want:
+	case first.id.Tick() == first.want.Tick() && first.id < first.want && first.id.Seq() > 0:
 		cause.Text = fmt.Sprintf("the server used an id twice: it gave %s", first)
 	default:
 		cause.Text = fmt.Sprintf("the server gave %s", first)
@@ -111,8 +132,7 @@ func idsCause(wrong []misnumbering, evidence string) *Cause {
 // then had one of them dropped, or applied at the wrong time.
 func (s *search) reorderedCause() *Cause {
 	entries := s.inOrder(s.news())
-	wrong := s.misnumberings(entries)
-	if len(wrong) == 0 {
+	if len(s.misnumberings(entries)) == 0 {
 		return nil
 	}
 	other := newSearch(newTimeline(s.start, entries, s.incident.Evidence.Reference), s.incident, s.data)
@@ -120,5 +140,5 @@ func (s *search) reorderedCause() *Cause {
 		return nil
 	}
 	other.firstBad = s.firstBad
-	return idsCause(wrong, "applying the events in the order in which they came, whatever their ids, "+other.reproduced(new(explanation)))
+	return s.idsCause(entries, "applying the events in the order in which they came, whatever their ids, "+other.reproduced(new(explanation)))
 }

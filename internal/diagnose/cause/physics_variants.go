@@ -65,10 +65,6 @@ func formulaVariants(term term) (all []physicsVariant) {
 			add(r.whole, 2+math.Log2(float64(len(rewrites))), instead(r.to, r.from))
 		}
 	}
-	for _, units := range []float64{-4, -2, -1, 1, 2, 4} {
-		nudged := apply(opMultiply, game.right, &expression{number: 1 + units*0x1p-52})
-		add(apply(game.op, game.left, nudged), 12, fmt.Sprintf("the server's %s term differs in its last bits from the game's %s", name, game.right))
-	}
 	for _, text := range simplified[term] {
 		for _, r := range formula(text).rewrites(nil, regrouped) {
 			add(r.whole, 11, instead(r.whole, game))

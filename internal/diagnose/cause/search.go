@@ -15,6 +15,7 @@ type search struct {
 	incident *reconcile.Incident
 	others   reconcile.Others
 	data     *sim.TrainData
+	earlier  []*Cause
 	game     form
 	routes   routes
 	room     []wireForm
@@ -185,24 +186,40 @@ func (s *search) consider(e explanation) bool {
 	return true
 }
 
-// lateStart is the cost of a rule that the server has not always followed.
-const lateStart = 8
+// lateStart is the cost of a rule that the server has not always followed, and seenOnce that of one that has acted in
+// just one place, where a single slip explains as much.
+const (
+	lateStart = 8
+	seenOnce  = onceCost + 2*margin
+)
 
 // considerRule tries a rule from each tick at which it may have begun. quick is a cheap test that must pass first.
-func (s *search) considerRule(e explanation, quick func(*hypothesis) bool) {
+func (s *search) considerRule(e explanation, quick func(*hypothesis) bool) bool {
 	for _, from := range s.steps(s.good, s.bad) {
 		if e.from = from; s.spent() {
-			return
+			return false
 		}
 		if !quick(&e.hypothesis) || !s.consider(e) {
 			continue
 		}
-		always := e.hypothesis
-		if always.from = 0; !s.reproduces(&always, true) {
-			s.fits[len(s.fits)-1].cost += lateStart
+		kept, always := &s.fits[len(s.fits)-1], e.hypothesis
+		always.from = 0
+		switch kept.late = !s.reproduces(&always, true); {
+		case s.suspected(e.claims[0].rule):
+		case e.diffs != nil && s.diffsRead(&e.hypothesis) < 2, e.solved && len(s.differingTrains()) < 2:
+			kept.cost, kept.once = kept.cost+seenOnce, true
 		}
-		return
+		if kept.late {
+			kept.cost += lateStart
+		}
+		return true
 	}
+	return false
+}
+
+// suspected reports whether a rule fitted an earlier incident of the run, and all that came before it.
+func (s *search) suspected(rule string) bool {
+	return slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.Rule == rule || slices.Contains(c.rules, rule) })
 }
 
 // quickTest returns the cheapest test that a rule has to pass: a few trains against the reference, or else the first bad hash.

@@ -129,7 +129,7 @@ func (s *search) trySnapshotEncodings(snapshot reconcile.Snapshot, rails *sim.Gr
 		}
 	}
 	schemes, state := []sim.Scheme{s.scheme}, sampleOf(trains, rails, nil)
-	if ours := s.hashOf(state); s.incident.UnknownHash && ours.trains != want.trains && ours.rails != want.rails {
+	if ours := s.hashOf(state); ours.trains != want.trains && ours.rails != want.rails {
 		schemes = []sim.Scheme{sim.Additive, sim.FNV}
 		if (hashes{rails.Hash(sim.FNV), sim.HashTrains(sim.FNV, trains)}) == want {
 			s.scheme, s.game = sim.FNV, gameForm(sim.FNV)

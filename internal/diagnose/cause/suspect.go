@@ -73,13 +73,16 @@ func (u *suspect) points() (points []int) {
 		points = append(points, 0)
 	}
 	for point := u.good; point <= u.before && len(points) < limit; point++ {
-		replaced := point > 0 && u.entries[point-1].replaces != nil && u.entries[point-1].subject == u.index
 		hashed := slices.ContainsFunc(u.checks[u.firstBad:], func(c check) bool { return c.point == point })
-		if (replaced || hashed || point == u.end || u.entries[point].step != nil) && !slices.Contains(points, point) {
+		if (u.justReplaced(point) || hashed || point == u.end || u.entries[point].step != nil) && !slices.Contains(points, point) {
 			points = append(points, point)
 		}
 	}
 	return points
+}
+
+func (u *suspect) justReplaced(point int) bool {
+	return point > 0 && u.entries[point-1].replaces != nil && u.entries[point-1].subject == u.index
 }
 
 // mayBeStale reports whether the bot's snapshot could be what was wrong. At tick 0 there is no past to be left over.
@@ -153,7 +156,7 @@ func (u *suspect) offerChange(point int, cost float64, unseen fields, change fun
 			u.offer(stale)
 		}
 	}
-	if changed&^(fieldMascon|fieldBranch) == 0 && point < u.end && u.entries[point].step != nil {
+	if changed&^(fieldMascon|fieldBranch) == 0 && !u.justReplaced(point) {
 		return true // that is a diff's to say, and tryDiffs says it
 	}
 	if (point == u.end || u.entries[point].step != nil || point > 0) && u.trusted(point, changed, before, after, cost) {

@@ -225,8 +225,7 @@ func (t *train) move(distance int32, rule stopRule, rails *sim.Graph, routes *ro
 }
 
 func (t *train) stopsAtTarget(distance int32, rule stopRule, rails *sim.Graph) bool {
-	head := t.position.Nodes[0]
-	if t.position.DistanceToNext != 0 || head.GUID != t.target.GUID {
+	if !t.atTarget() {
 		return false
 	}
 	if t.Speed != 0 {
@@ -241,7 +240,7 @@ func (t *train) stopsAtTarget(distance int32, rule stopRule, rails *sim.Graph) b
 		}
 		return true
 	}
-	if (distance > 0 || rule == deadEndStopsOnLanding) && rule != deadEndKeepsSpeed && rails.IsDeadEnd(head) {
+	if (distance > 0 || rule == deadEndStopsOnLanding) && rule != deadEndKeepsSpeed && rails.IsDeadEnd(t.position.Nodes[0]) {
 		if t.Speed = 0; rule == deadEndClearsFraction {
 			t.Accumulated = 0
 		}
@@ -280,3 +279,7 @@ func (r *routes) next(rails *sim.Graph, from, to *sim.Node) (next *sim.Node, ok 
 }
 
 func sameBits(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }
+
+func (t *train) atTarget() bool {
+	return t.target != nil && t.position.Exists() && t.position.DistanceToNext == 0 && t.position.Nodes[0].GUID == t.target.GUID
+}

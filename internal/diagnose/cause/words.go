@@ -92,7 +92,7 @@ func (u *suspect) silentClaim(point int, changed fields, before, after *train) c
 		text = fmt.Sprintf("the server created %s %s, and no event said so", u.name, when)
 	case !after.exists:
 		text = fmt.Sprintf("the server deleted %s %s, and no event said so", u.name, when)
-	case point > 0 && u.entries[point-1].replaces != nil && u.entries[point-1].subject == u.index:
+	case u.justReplaced(point):
 		text += "; the train's snapshot of that tick was sent before the change"
 	}
 	return claim{kind: SilentChange, field: changed.root(), text: text}.at(u.tickAt(point))
@@ -123,10 +123,10 @@ func (u *suspect) staleClaim(changed fields, sent, right *train) claim {
 }
 
 // ageClaim is for a snapshot that holds something as it was some ticks earlier, or later if they are negative.
-func (s *search) ageClaim(field, what string, ticks int) claim {
-	text := fmt.Sprintf("the snapshot of tick %d holds %s as of %s earlier", s.id.Tick(), what, counted(ticks, "tick"))
+func ageClaim(tick uint32, field, what string, ticks int) claim {
+	text := fmt.Sprintf("the snapshot of tick %d holds %s as of %s earlier", tick, what, counted(ticks, "tick"))
 	if ticks < 0 {
-		text = fmt.Sprintf("the snapshot of tick %d holds %s as of %s later", s.id.Tick(), what, counted(-ticks, "tick"))
+		text = fmt.Sprintf("the snapshot of tick %d holds %s as of %s later", tick, what, counted(-ticks, "tick"))
 	}
-	return claim{kind: StaleSnapshot, rule: staleRule(fieldSpeed), field: field, text: text}.at(s.id.Tick())
+	return claim{kind: StaleSnapshot, rule: staleRule(fieldSpeed), field: field, text: text}.at(tick)
 }

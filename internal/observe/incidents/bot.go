@@ -1,8 +1,10 @@
 package incidents
 
 import (
+	"slices"
 	"sync/atomic"
 
+	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/recorder"
 	"example.com/trainbot/reconcile"
@@ -47,6 +49,16 @@ func (b *Bot) Loaded(tick uint32) {
 	b.earlier, b.halted, b.list.bots[b] = span(b.verified.Swap(uint64(tick)<<32|uint64(tick))), false, true
 }
 
+// LoadedAt is Loaded for a snapshot's watermark.
+func (b *Bot) LoadedAt(watermark buffer.TickUnifiedID) {
+	b.Loaded(watermark.Tick())
+	b.list.mu.Lock()
+	defer b.list.mu.Unlock()
+	if !slices.Contains(b.list.watermarks, watermark) {
+		b.list.watermarks = keepLast(b.list.watermarks, watermark, maxWatermarks)
+	}
+}
+
 // Verified notes a tick whose hash matched. It takes no lock.
 func (b *Bot) Verified(tick uint32) { b.verified.Store(b.verified.Load()>>32<<32 | uint64(tick)) }
 
@@ -55,7 +67,13 @@ func (b *Bot) Ended() {
 	b.list.mu.Lock()
 	defer b.list.mu.Unlock()
 	b.list.notePasses(b)
-	delete(b.list.bots, b)
+	if delete(b.list.bots, b); !b.halted {
+		b.list.ended = keepLast(b.list.ended, b, maxAsked)
+	}
+}
+
+func keepLast[T any](list []T, item T, most int) []T {
+	return append(slices.Delete(list, 0, max(0, len(list)+1-most)), item)
 }
 
 // span packs the first and last tick that one replica verified.

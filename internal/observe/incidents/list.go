@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/recorder"
@@ -50,9 +51,12 @@ type Config struct {
 type List struct {
 	config Config
 
-	mu      sync.Mutex
-	bots    map[*Bot]bool
-	entries []*entry
+	mu   sync.Mutex
+	bots map[*Bot]bool
+	// ended are the latest bots that ended in good order, and watermarks those of the latest snapshots.
+	ended      []*Bot
+	watermarks []buffer.TickUnifiedID
+	entries    []*entry
 	// omitted counts the reports past the limit, by kind.
 	omitted map[reconcile.Kind]int
 	physics *entry

@@ -2,6 +2,7 @@ package incidents
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -9,7 +10,6 @@ import (
 
 	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/observe/recorder"
-	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
 
@@ -22,8 +22,6 @@ const (
 	othersPoll     = 2 * time.Millisecond
 	// closePatience is how long the end of a run waits before it starts no more searches.
 	closePatience = 10 * time.Second
-	// maxAsked bounds the bots that are asked for the events that another has missed.
-	maxAsked = 8
 )
 
 // sighting is one disagreement at one tick. The bots that saw exactly the same share one search.
@@ -35,8 +33,8 @@ type sighting struct {
 	save      recorder.SaveFunc
 	// passedBy is the earliest snapshot of a replica that verified the tick, if any did.
 	passedBy *uint32
-	// received gets the events that other bots have in the place of a gap.
-	received chan []reconcile.Touch
+	// hearsay is what other bots hold that bears on it. It is nil if none was asked.
+	hearsay chan hearsay
 
 	// entries are the incidents that it has become part of, once it is placed.
 	searching, placed, omitted bool
@@ -70,14 +68,15 @@ func newSighting(b *Bot, report Report) *sighting {
 
 // sameAs goes by the detail, which holds both sides' hashes or the missing id.
 func (s *sighting) sameAs(b *Bot, report *reconcile.Incident) bool {
-	detail := func(i *reconcile.Incident) string {
-		if id, _, _ := strings.Cut(i.Detail, ":"); i.Kind == reconcile.KindGap {
-			return id
-		}
-		return i.Detail
-	}
-	return s.Kind == report.Kind && s.Audit == report.Audit && s.FirstBadTick == report.FirstBadTick && detail(s.Incident) == detail(report) &&
+	sameDetail := s.Detail == report.Detail || (s.Kind == reconcile.KindGap && missingID(s.Incident) == missingID(report))
+	return s.Kind == report.Kind && s.Audit == report.Audit && s.FirstBadTick == report.FirstBadTick && sameDetail &&
 		(s.DiffTick != nil || report.DiffTick == nil) && !slices.ContainsFunc(s.witnesses, func(w witness) bool { return w.Bot == b })
+}
+
+// missingID is the start of a gap's detail, without how the bot came to give up on the id.
+func missingID(gap *reconcile.Incident) string {
+	id, _, _ := strings.Cut(gap.Detail, ":")
+	return id
 }
 
 func (l *List) queue(b *Bot, report Report) {
@@ -88,14 +87,12 @@ func (l *List) queue(b *Bot, report Report) {
 		}
 	}
 	s := newSighting(b, report)
-	l.recent = append(slices.Delete(l.recent, 0, max(0, len(l.recent)+1-maxRecent)), s)
+	l.recent = keepLast(l.recent, s, maxRecent)
 	if len(l.waiting) >= maxWaiting {
 		l.place(s, notSearched(s, "too many others were waiting"))
 		return
 	}
-	if s.Kind == reconcile.KindGap {
-		s.received = l.askOthers(b, s.Incident)
-	}
+	s.hearsay = l.askOthers(b, s.Incident)
 	if l.waiting = append(l.waiting, s); !l.working {
 		l.working = true
 		go l.work()
@@ -134,45 +131,6 @@ func notSearched(s *sighting, why string) []cause.Finding {
 	return cause.Findings(s.Incident, &cause.Cause{Kind: cause.Unknown, Text: "it was not searched for, since " + why + "; a replay of the recording searches for it"})
 }
 
-// askOthers starts at once, since a replica keeps its messages for only some hundred ticks.
-func (l *List) askOthers(missing *Bot, gap *reconcile.Incident) chan []reconcile.Touch {
-	var others []*Bot
-	for b := range l.bots {
-		if b != missing && b.view != nil && !b.halted && span(b.verified.Load()).from() <= gap.FirstBadTick {
-			others = append(others, b)
-		}
-	}
-	slices.SortFunc(others, func(a, b *Bot) int { return cmp.Compare(a.index, b.index) })
-	var views []func(func(*reconcile.Replica)) bool
-	for _, b := range others[:min(len(others), maxAsked)] {
-		views = append(views, b.view)
-	}
-	received := make(chan []reconcile.Touch, 1)
-	go func() {
-		var missed []reconcile.Touch
-		for i := 0; i < len(views) && len(missed) == 0; i++ {
-			var messages []protocol.Message
-			views[i](func(r *reconcile.Replica) { messages = r.Report(reconcile.KindGap, "").Evidence.Messages })
-			missed = cause.Missed(gap, messages)
-		}
-		received <- missed
-	}()
-	return received
-}
-
-// ripe reports whether the other bots have had their say on a sighting: each has verified its tick, or failed too.
-func (l *List) ripe(s *sighting) bool {
-	if !s.Kind.IsDesync() || s.Audit || !l.closedAt.IsZero() || time.Since(s.at) > othersPatience {
-		return true
-	}
-	for b := range l.bots {
-		if replica := span(b.verified.Load()); !b.halted && replica.from() < s.FirstBadTick && !replica.passed(s.FirstBadTick) {
-			return false
-		}
-	}
-	return true
-}
-
 func (l *List) work() {
 	l.mu.Lock()
 	for len(l.waiting) > 0 {
@@ -201,16 +159,20 @@ func (l *List) search(s *sighting) (findings []cause.Finding) {
 	incident, others := *s.Incident, l.othersOf(s)
 	var earlier []*cause.Cause
 	for _, e := range l.entries {
-		if e.Cause.Known() {
+		if e.Cause != nil {
 			earlier = append(earlier, e.Cause)
 		}
 	}
+	passedBy := s.passedBy
 	s.searching = true
 	l.mu.Unlock()
-	if s.received != nil {
-		others.Received = <-s.received
+	if s.hearsay != nil {
+		heard := <-s.hearsay
+		if others.Received = heard.received; others.Verified && heard.older != nil && heard.olderFrom == *passedBy {
+			others.Snapshot = cause.CompareSnapshot(&incident, heard.older)
+		}
 	}
-	if others.Verified || others.SnapshotRight || others.AlsoMissed || len(others.Received) > 0 {
+	if !reflect.ValueOf(others).IsZero() {
 		incident.Others = &others
 	}
 	findings = cause.Explain(&incident, cmp.Or(incident.Evidence, new(reconcile.Evidence)).Data, earlier...)
@@ -220,25 +182,6 @@ func (l *List) search(s *sighting) (findings []cause.Finding) {
 		w.noteExplained(findings[0].Cause)
 	}
 	return findings
-}
-
-func (l *List) othersOf(s *sighting) (others reconcile.Others) {
-	if !s.Kind.IsDesync() || s.Audit {
-		return others
-	}
-	for b := range l.bots {
-		l.notePasses(b)
-	}
-	// A replica that started after the last good hash may have been given the changed state to begin with.
-	others.Verified = s.passedBy != nil && (*s.passedBy < s.LastGoodTick || *s.passedBy < s.SnapshotTick)
-	if s.Kind == reconcile.KindGap {
-		others.AlsoMissed = len(s.witnesses) > 1 && s.passedBy == nil
-		return others
-	}
-	explained := s.witnesses[0].explained
-	others.SnapshotRight = !others.Verified && s.LastGoodTick == s.SnapshotTick && ((explained != nil && *explained == s.SnapshotTick) ||
-		slices.ContainsFunc(s.witnesses, func(w witness) bool { return w.snapshotTick < s.SnapshotTick }))
-	return others
 }
 
 // Settle waits for the searches that can be made now. A stepped run calls it between ticks, so that nothing depends on
