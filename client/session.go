@@ -80,19 +80,18 @@ func (s *session) read() (protocol.Envelope, int, error) {
 		return protocol.Envelope{}, 0, err
 	}
 	envelope, err := s.decode(frame)
-	if err != nil {
-		s.traceRefused(frame, err)
-	}
 	return envelope, len(frame), err
 }
 
+// decode leaves nothing of the frame valid but its length.
 func (s *session) decode(frame []byte) (protocol.Envelope, error) {
 	s.arrival = time.Now()
-	envelope, err := s.decoder.Decode(s.encoding, frame)
+	envelope, refused, err := s.decoder.DecodeFrom(s.conn, s.encoding, frame)
 	if err != nil {
-		return envelope, badFrame{err}
+		err = badFrame{err}
+		s.traceRefused(refused, err)
 	}
-	return envelope, nil
+	return envelope, err
 }
 
 // begin turns the greeting into a replica. An error ends the bot.
@@ -187,9 +186,10 @@ func (s *session) follow() ending {
 		newest := b.replica.NewestTick()
 		if err == nil {
 			err = s.handleFrame(frame)
+		} else {
+			s.traceRefused(nil, err)
 		}
 		if err != nil {
-			s.traceRefused(frame, err)
 			end = s.broken(err)
 			break
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	worthReleasing = 16 << 20
+	worthReleasing = 8 << 20
 	// By default Go lets the heap double between collections. Steady ticks leave so little garbage that collecting
 	// four times as often costs next to nothing.
 	defaultGCPercent, steadyGCPercent = 100, 25
@@ -18,45 +18,43 @@ const (
 
 // joinGarbage keeps the process's memory near what the bots really hold.
 type joinGarbage struct {
-	joined, steady bool
-	// allocated is how many bytes had ever been allocated at the last interval, and releasedAt at the last release.
-	allocated, releasedAt uint64
+	steady bool
+	// allocated is how many bytes had ever been allocated at the last interval, and inBursts how many were allocated
+	// since the last release in intervals with joins, or with far more garbage than steady ticks leave.
+	allocated, inBursts uint64
 }
 
-// releaseIsDue reports whether to give back what a wave of joins has left, which would otherwise wait long for a
-// collection. It takes the joins of one interval, and the bytes that the process has ever allocated.
-func (g *joinGarbage) releaseIsDue(joins int64, allocated uint64) bool {
-	if joins > 0 {
-		g.joined = true
+// next takes the joins of one interval, the bytes that the process has ever allocated, and those that are live.
+//
+// A release is due after a wave of joins or a backlog of ticks, whose garbage would otherwise wait long for a
+// collection. The run counts as steady while the low percentage leaves at least two intervals between collections.
+func (g *joinGarbage) next(joins int64, allocated, live uint64) (releaseIsDue bool) {
+	fresh := allocated - g.allocated
+	g.allocated, g.steady = allocated, 2*fresh <= live*steadyGCPercent/100
+	if joins > 0 || (!g.steady && fresh > worthReleasing/2) {
+		g.inBursts += fresh
 		return false
 	}
-	if !g.joined || allocated-g.releasedAt < worthReleasing {
-		return false
+	if releaseIsDue = g.inBursts >= worthReleasing; releaseIsDue {
+		g.inBursts = 0
 	}
-	g.joined, g.releasedAt = false, allocated
-	return true
-}
-
-// gcPercent is the low one only while that leaves at least two intervals between collections.
-func (g *joinGarbage) gcPercent(allocated, live uint64) (percent int, changed bool) {
-	steady := 2*(allocated-g.allocated) <= live*steadyGCPercent/100
-	changed, g.steady, g.allocated = steady != g.steady, steady, allocated
-	if steady {
-		return steadyGCPercent, changed
-	}
-	return defaultGCPercent, changed
+	return releaseIsDue
 }
 
 // release is told each second's metrics.
 func (g *joinGarbage) release(interval *metrics.Window) {
 	heap := []runtimemetrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	runtimemetrics.Read(heap)
-	allocated, live := heap[0].Value.Uint64(), heap[1].Value.Uint64()
-	if percent, changed := g.gcPercent(allocated, live); changed && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
-	}
-	if g.releaseIsDue(interval.Trend(metrics.JoinTime).Count(), allocated) {
+	wasSteady := g.steady
+	if g.next(interval.Trend(metrics.JoinTime).Count(), heap[0].Value.Uint64(), heap[1].Value.Uint64()) {
 		go releaseMemory()
+	}
+	switch {
+	case g.steady == wasSteady || os.Getenv("GOGC") != "":
+	case g.steady:
+		debug.SetGCPercent(steadyGCPercent)
+	default:
+		debug.SetGCPercent(defaultGCPercent)
 	}
 }
 

@@ -6,26 +6,26 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestMemoryIsReleasedAfterEachWaveOfJoinsThatLeftEnough(t *testing.T) {
+func TestMemoryIsReleasedAfterEachBurstAndCollectedSoonerWhileSteady(t *testing.T) {
 	var garbage joinGarbage
-	assert.False(t, garbage.releaseIsDue(500, 100<<20), "the wave goes on")
-	assert.True(t, garbage.releaseIsDue(0, 100<<20))
-	assert.False(t, garbage.releaseIsDue(0, 200<<20), "nobody has joined since")
-	assert.False(t, garbage.releaseIsDue(3, 200<<20))
-	assert.True(t, garbage.releaseIsDue(0, 200<<20), "a few stragglers can leave much, in a large world")
-	assert.False(t, garbage.releaseIsDue(3, 201<<20))
-	assert.False(t, garbage.releaseIsDue(0, 201<<20), "churn leaves too little")
-}
-
-func TestCollectionsComeSoonerOnlyWhileThereIsLittleGarbage(t *testing.T) {
-	var garbage joinGarbage
+	var allocated uint64
 	for _, second := range []struct {
-		allocated uint64
-		percent   int
-		changed   bool
-	}{{90 << 20, 100, false}, {92 << 20, 25, true}, {93 << 20, 25, false}, {96 << 20, 100, true}} {
-		percent, changed := garbage.gcPercent(second.allocated, 16<<20)
-		assert.Equal(t, second.percent, percent)
-		assert.Equal(t, second.changed, changed)
+		what            string
+		joins           int64
+		mebibytes       uint64
+		release, steady bool
+	}{
+		{"a wave of joins", 500, 100, false, false},
+		{"the wave is over", 0, 1, true, true},
+		{"steady ticks", 0, 2, false, true},
+		{"larger ticks", 0, 3, false, false},
+		{"churn", 3, 1, false, true},
+		{"churn has left too little", 0, 1, false, true},
+		{"a backlog", 0, 30, false, false},
+		{"the backlog is over", 0, 3, true, false},
+	} {
+		allocated += second.mebibytes << 20
+		assert.Equal(t, second.release, garbage.next(second.joins, allocated, 16<<20), second.what)
+		assert.Equal(t, second.steady, garbage.steady, second.what)
 	}
 }

@@ -27,15 +27,15 @@ const (
 type Decoder struct {
 	skips []protocol.SkipRule
 	seed  maphash.Seed
-	// latest has the last event of each length. It spares nearly every call the hash and the lock, since all
+	// latest has, for each length, the last frame that came twice. It spares nearly every call the hash and the lock, since all
 	// connections get a broadcast at about the same time.
-	latest    [31]atomic.Pointer[cachedFrame]
-	sawRepeat atomic.Bool
+	latest [31]atomic.Pointer[cachedFrame]
 
 	mu               sync.Mutex
 	byHash           map[uint64]*cachedFrame
 	ticks, snapshots frameQueue
 	added            int
+	sawRepeat        bool
 }
 
 type cachedFrame struct {
@@ -62,29 +62,38 @@ func NewDecoder(skips []protocol.SkipRule) *Decoder {
 
 // Decode is protocol.Encoding.Decode, with events shared between callers.
 func (d *Decoder) Decode(encoding protocol.Encoding, frame []byte) (protocol.Envelope, error) {
+	envelope, _, err := d.DecodeFrom(nil, encoding, frame)
+	return envelope, err
+}
+
+// DecodeFrom is Decode for the frame that conn has just returned, which is not valid afterwards. With an error it
+// returns a copy of the frame, for reading only.
+//
+// It frees the connection's buffer as early as it can. While one bot decodes or simulates a tick the others may all
+// be waiting for it, and each would otherwise hold a buffer with the same bytes.
+func (d *Decoder) DecodeFrom(conn Conn, encoding protocol.Encoding, frame []byte) (envelope protocol.Envelope, refused []byte, err error) {
 	latest := &d.latest[len(frame)%len(d.latest)]
-	if cached := latest.Load(); cached.is(encoding, frame) {
-		d.noteRepeat()
-		return cached.envelope, nil
+	cached := latest.Load()
+	if !cached.is(encoding, frame) {
+		if event := encoding.Unread(frame); event != nil {
+			return protocol.Envelope{Event: event}, nil, nil
+		}
+		var known bool
+		if cached, known = d.findOrAdd(encoding, frame); known && len(frame) < snapshotBytes {
+			latest.Store(cached)
+		}
 	}
-	if event := encoding.Unread(frame); event != nil {
-		return protocol.Envelope{Event: event}, nil
+	if socket, ok := conn.(interface{ releaseFrame() }); ok {
+		socket.releaseFrame()
 	}
-	cached := d.findOrAdd(encoding, frame)
 	cached.decoding.Do(func() {
 		cached.envelope, cached.err = encoding.Decode(cached.bytes, d.skips)
 		d.keepIfEvent(cached)
 	})
-	if cached.isEvent() && len(frame) < snapshotBytes {
-		latest.Store(cached)
+	if cached.err != nil {
+		refused = cached.bytes
 	}
-	return cached.envelope, cached.err
-}
-
-func (d *Decoder) noteRepeat() {
-	if !d.sawRepeat.Load() {
-		d.sawRepeat.Store(true)
-	}
+	return cached.envelope, refused, cached.err
 }
 
 func (c *cachedFrame) isEvent() bool { return c.err == nil && c.envelope.Event != nil }
@@ -93,17 +102,17 @@ func (c *cachedFrame) is(encoding protocol.Encoding, frame []byte) bool {
 	return c != nil && c.encoding == encoding && bytes.Equal(c.bytes, frame)
 }
 
-func (d *Decoder) findOrAdd(encoding protocol.Encoding, frame []byte) *cachedFrame {
+func (d *Decoder) findOrAdd(encoding protocol.Encoding, frame []byte) (cached *cachedFrame, known bool) {
 	hash := maphash.Bytes(d.seed, frame)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if known := d.byHash[hash]; known.is(encoding, frame) {
-		d.noteRepeat()
-		return known
+	if cached = d.byHash[hash]; cached.is(encoding, frame) {
+		d.sawRepeat = true
+		return cached, true
 	}
-	added := &cachedFrame{encoding: encoding, bytes: bytes.Clone(frame), hash: hash}
-	d.byHash[hash] = added
-	return added
+	cached = &cachedFrame{encoding: encoding, bytes: bytes.Clone(frame), hash: hash}
+	d.byHash[hash] = cached
+	return cached, false
 }
 
 // keepIfEvent forgets a reply at once: it is for one connection, and a thousand of them would push the ticks out.
@@ -126,7 +135,7 @@ func (d *Decoder) keepIfEvent(c *cachedFrame) {
 
 // trim leaves the two newest frames whatever their size, which may be the two halves of a snapshot.
 func (d *Decoder) trim(queue *frameQueue, maxBytes, lifetime int) {
-	if !d.sawRepeat.Load() {
+	if !d.sawRepeat {
 		lifetime = cachedFramesAlone
 	}
 	for len(queue.frames) > 0 {

@@ -36,9 +36,11 @@ func newTurn(queue *semaphore.Weighted) turn {
 	return turn{queue: queue, open: open, leaveQueue: cancel}
 }
 
+func (t *turn) hasTurn() bool { return t.end != nil }
+
 // awaitTurn returns once a message of size bytes may be read. A message needs only one turn.
 func (t *turn) awaitTurn(size int) error {
-	if t.end != nil {
+	if t.hasTurn() {
 		return nil
 	}
 	share := int64(min(size, maxTurnBytes))
@@ -64,7 +66,7 @@ func (t *turn) wait(share int64) bool {
 }
 
 func (t *turn) endTurn() {
-	if t.end != nil {
+	if t.hasTurn() {
 		t.end()
 		t.end = nil
 	}

@@ -107,6 +107,20 @@ func (r *reader) idle() {
 	}
 }
 
+// shrink gives up a buffer that is far larger than its unread bytes. It may move or overwrite all that were taken.
+func (r *reader) shrink() {
+	old := r.held
+	switch {
+	case old == nil || cap(old.data) == smallestBuffer || len(r.unread) > cap(old.data)/4:
+	case len(r.unread) == 0:
+		r.idle()
+	default:
+		r.held = borrow(len(r.unread))
+		r.unread = append(r.held.data, r.unread...)
+		old.giveBack()
+	}
+}
+
 func (r *reader) adaptSize() {
 	switch used, size := len(r.unread), cap(r.unread); {
 	case used == size:

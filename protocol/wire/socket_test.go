@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -47,11 +48,14 @@ func TestFramesSurviveAnySplitOfTheStream(t *testing.T) {
 			for i, size := range sizes {
 				socket.stream = append(socket.stream, w.frame(pattern[i:i+size])...)
 			}
-			conn, _ := w.open(socket, testLimit)
+			conn, inner := w.open(socket, testLimit)
 			for i, size := range sizes {
 				frame, err := conn.ReadFrame()
 				require.NoError(t, err)
 				require.True(t, bytes.Equal(pattern[i:i+size], frame))
+				if rapid.Bool().Draw(t, "release") {
+					inner.releaseFrame()
+				}
 			}
 			_, err := conn.ReadFrame()
 			require.Equal(t, io.EOF, err)
@@ -90,6 +94,21 @@ func TestReadingAllocatesNothingAndAnIdleConnectionHoldsNoBuffer(t *testing.T) {
 				require.Less(t, tries, 100, "the buffer is held while waiting")
 			}
 		}
+	}
+}
+
+func TestADecodedFrameLeavesNoLargeBufferWithItsConnection(t *testing.T) {
+	for name, w := range wires {
+		bad := make([]byte, 30_000)
+		conn, inner := w.open(&chunks{stream: slices.Concat(w.frame(bad), w.frame([]byte("next"))), sizes: []int{maxReadAhead}}, testLimit)
+		frame, err := conn.ReadFrame()
+		require.NoError(t, err)
+		_, refused, err := NewDecoder(nil).DecodeFrom(conn, conn.Encoding(), frame)
+		require.Error(t, err)
+		assert.Equal(t, smallestBuffer, cap(inner.in.held.data), name)
+		frame[0]++ // as the buffer's next user would
+		assert.True(t, bytes.Equal(bad, refused), name)
+		expectFrame(t, conn, "next")
 	}
 }
 
