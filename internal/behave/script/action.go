@@ -64,7 +64,7 @@ func action(compile func(*compiler, *value, fields) func(*actor) error) func(*co
 		try, expected := compile(c, v, f), c.expectedRefusal(f.get("refused"))
 		return func(a *actor) error {
 			for {
-				if a.replica == nil {
+				if a.asked = false; a.replica == nil {
 					return errOffline
 				}
 				err := try(a)
@@ -78,6 +78,9 @@ func action(compile func(*compiler, *value, fields) func(*actor) error) func(*co
 					return fmt.Errorf("expected the refusal %q, but got %q", expected, got.reason)
 				case expected != "" && refused:
 					return nil
+				case a.letsPass(err):
+					a.warn(fmt.Sprintf("%s: the step did nothing, which allow_refusals lets pass (%v)", f.place, err))
+					return nil
 				case !a.roles.mode.Mixed || (!refused && !lost) || errors.Is(err, protocol.ErrNotRiding):
 					return err
 				}
@@ -87,6 +90,19 @@ func action(compile func(*compiler, *value, fields) func(*actor) error) func(*co
 			}
 		}
 	}
+}
+
+// letsPass reports whether the scenario allows a step to fail so: by a refusal, or because one has left the world
+// without what the step needs.
+func (a *actor) letsPass(err error) bool {
+	if !a.roles.scenario.allowsRefusals {
+		return false
+	}
+	_, refused := asRefusal(err)
+	if refused {
+		a.roles.refused.Store(true)
+	}
+	return refused || (a.outcome(err) == Impossible && a.roles.refused.Load())
 }
 
 func (c *compiler) expectedRefusal(v *value) string {
@@ -104,6 +120,7 @@ func (c *compiler) expectedRefusal(v *value) string {
 // request sends, and lets ticks pass until the result is in.
 func (a *actor) request(request protocol.Request) (*client.Call, error) {
 	call := a.bot.Send(request)
+	a.asked = true
 	if err := a.until(call.Finished); err != nil {
 		return call, err
 	}

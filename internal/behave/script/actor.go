@@ -5,8 +5,10 @@ import (
 	"iter"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
 
@@ -15,6 +17,8 @@ var (
 	errNotAway = errors.New("the bot is not disconnected")
 	errStopped = errors.New("the run has ended")
 )
+
+const gameTick = time.Second / protocol.TicksPerSecond
 
 // stepsPerTick keeps a long repeat that never waits from holding up its bot.
 const stepsPerTick = 1000
@@ -26,6 +30,7 @@ type actor struct {
 	role   *role
 	name   string
 	copy   int
+	index  int // among the run's bots
 	random *rand.Rand
 
 	mu     sync.Mutex // held while the coroutine runs
@@ -39,13 +44,21 @@ type actor struct {
 	// clock is the ticks since the run's start, and began the clock at the first step.
 	clock, began int
 	serverTick   uint32
-	budget       int
-	variables    variables
+	// tickCame is when the latest tick closed, and tickTime about how long one takes.
+	tickCame  time.Time
+	tickTime  time.Duration
+	budget    int
+	variables variables
 	refusals
 
 	verified, resyncs, seatsTried int
 	// away is set from a disconnect step to a rejoin step, and offline while there is really no connection.
-	away, offline   bool
+	away, offline bool
+	// asked is set once the step in hand has sent a request.
+	asked bool
+	// placed is the train of the latest place step.
+	placed          protocol.GUID
+	warn            func(string)
 	wanted, seated  bool
 	finished, ended bool
 }
@@ -56,9 +69,11 @@ func (a *actor) onTick(tick client.Tick) {
 	if a.bot = tick.Bot; tick.Verified {
 		a.verified++
 	}
+	a.timeTick()
 	start, ready := a.roles.sawTick(tick.Number)
 	if a.resume == nil {
 		a.clock = int(tick.Number - min(start, tick.Number))
+		ready = ready && (tick.Number > start || a.roles.scenario.startTick == 0)
 	} else {
 		a.clock += max(1, int(int32(tick.Number-a.serverTick)))
 	}
@@ -66,6 +81,28 @@ func (a *actor) onTick(tick client.Tick) {
 		a.advance()
 	}
 	a.replica = nil
+}
+
+func (a *actor) timeTick() {
+	if a.roles.mode.Stepped || a.roles.mode.Mixed {
+		return
+	}
+	now := time.Now()
+	if since := min(now.Sub(a.tickCame), gameTick); a.tickTime == 0 {
+		a.tickTime = since
+	} else {
+		a.tickTime += (since - a.tickTime) / 4
+	}
+	a.tickCame = now
+}
+
+// awaitTurn spreads the first bots over the first half of a tick, so that a server which keeps its own time gets the
+// requests of one tick in the order of the bots, as a stepped one serves them.
+func (a *actor) awaitTurn() {
+	const turns = 6
+	if a.tickTime > 0 && a.replica != nil {
+		time.Sleep(time.Until(a.tickCame.Add(a.tickTime / 2 * time.Duration(min(a.index, turns)) / turns)))
+	}
 }
 
 // offlineTick lets time pass for a bot that has disconnected, and so gets no ticks of its own.

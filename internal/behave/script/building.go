@@ -44,7 +44,7 @@ func (c *compiler) placeCar(v *value, beside fields) func(*actor) error {
 		}
 		call, err := a.request(request)
 		if err == nil {
-			a.variables[name] = call.Train().String()
+			a.variables[name], a.placed = call.Train().String(), call.Train()
 		}
 		return err
 	}

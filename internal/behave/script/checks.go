@@ -85,12 +85,28 @@ func (c *compiler) wait(v *value, _ fields) func(*actor) error {
 	return func(a *actor) error { return a.sleep(ticks) }
 }
 
-// at takes a bare number, since the step itself says that it is a tick.
-func (c *compiler) at(v *value, _ fields) func(*actor) error {
+// tick takes a bare number too, since its key says that it is a tick.
+func (c *compiler) tick(v *value) int {
 	tick, err := strconv.Atoi(strings.TrimSpace(strings.TrimPrefix(keyword(c.text(v)), "tick")))
 	if err != nil || tick < 0 {
-		tick = c.ticks(v)
+		return c.ticks(v)
 	}
+	return tick
+}
+
+// notBefore holds a step back until a tick. A server's delay may make it late, which is no failure.
+func notBefore(tick int, run func(*actor) error) func(*actor) error {
+	return func(a *actor) error {
+		if err := a.sleep(tick - a.clock); err != nil {
+			return err
+		}
+		a.awaitTurn()
+		return run(a)
+	}
+}
+
+func (c *compiler) at(v *value, _ fields) func(*actor) error {
+	tick := c.tick(v)
 	return func(a *actor) error {
 		// A bot that joins a swarm late, or a server that is already running, has no say in when it starts.
 		if a.clock > tick && a.began <= tick && !a.roles.mode.Mixed {

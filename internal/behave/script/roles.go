@@ -34,6 +34,11 @@ type Roles struct {
 	ready   atomic.Bool
 	latest  atomic.Uint32
 	reached []atomic.Bool // by milestone
+	// nextTick is closed when latest next changes, for as long as some bots are offline.
+	nextTick atomic.Pointer[chan struct{}]
+	offline  atomic.Int32
+	// refused is set once the scenario has let a refusal pass.
+	refused atomic.Bool
 
 	mu sync.Mutex
 	// actors are those of the bots that have not ended.
@@ -49,6 +54,7 @@ type Roles struct {
 func (s *Scenario) Roles(mode Mode) *Roles {
 	rs := &Roles{scenario: s, mode: mode, present: map[*actor]bool{}, signals: map[string]int{}, reached: make([]atomic.Bool, len(s.milestones))}
 	rs.ready.Store(mode.Mixed)
+	rs.nextTick.Store(new(make(chan struct{})))
 	return rs
 }
 
@@ -80,7 +86,10 @@ func (rs *Roles) roleOf(index int) (*role, int) {
 
 // Behaviour is the behave.Behaviour that plays the scenario.
 func (rs *Roles) Behaviour(index int, options *client.Options) func() {
-	a := &actor{roles: rs, variables: maps.Clone(rs.scenario.constants), random: rand.New(rand.NewPCG(options.Seed, uint64(index)))}
+	a := &actor{roles: rs, index: index, variables: maps.Clone(rs.scenario.constants), random: rand.New(rand.NewPCG(options.Seed, uint64(index)))}
+	// The actor holds its lock as it warns, so the warning goes only to the hooks before its own.
+	earlier := &client.Options{OnEvent: options.OnEvent}
+	a.warn = func(text string) { behave.Warn(earlier, text) }
 	a.role, a.copy = rs.roleOf(index)
 	if a.name = a.role.name; rs.mode.Mixed || a.role.count > 1 {
 		a.name = fmt.Sprintf("%s[%d]", a.role.name, a.copy)
@@ -98,6 +107,9 @@ func (rs *Roles) Behaviour(index int, options *client.Options) func() {
 	}
 }
 
+// longestStartWait is how far ahead a start_tick may lie. One beyond it was meant for another server.
+const longestStartWait = 60 * protocol.TicksPerSecond
+
 // joined starts a play's steps once all its bots are in.
 func (rs *Roles) joined(a *actor, tick uint32) {
 	if rs.start.CompareAndSwap(0, uint64(tick)+1); rs.ready.Load() {
@@ -106,6 +118,9 @@ func (rs *Roles) joined(a *actor, tick uint32) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	if rs.present[a] = true; len(rs.present) == rs.scenario.Bots() {
+		if wanted := rs.scenario.startTick; wanted > tick && wanted-tick <= longestStartWait {
+			tick = wanted
+		}
 		rs.start.Store(uint64(tick) + 1)
 		rs.ready.Store(true)
 	}
@@ -114,6 +129,9 @@ func (rs *Roles) joined(a *actor, tick uint32) {
 func (rs *Roles) sawTick(tick uint32) (start uint32, ready bool) {
 	if rs.latest.Load() < tick {
 		rs.latest.Store(tick)
+		if rs.offline.Load() > 0 {
+			close(*rs.nextTick.Swap(new(make(chan struct{}))))
+		}
 	}
 	ready = rs.ready.Load()
 	return uint32(rs.start.Load() - 1), ready
@@ -124,16 +142,35 @@ func (rs *Roles) wentOffline(a *actor) {
 	if rs.mode.Stepped {
 		return
 	}
+	rs.mu.Lock()
+	everyone := int32(len(rs.actors))
+	rs.mu.Unlock()
+	rs.offline.Add(1)
 	go func() {
-		for offline := true; offline; {
-			before := rs.latest.Load()
-			time.Sleep(time.Second / protocol.TicksPerSecond)
-			for range max(1, min(rs.latest.Load()-before, 10_000)) {
+		defer rs.offline.Add(-1)
+		for {
+			next := *rs.nextTick.Load()
+			a.mu.Lock()
+			offline, behind := a.offline, int32(rs.latest.Load()-a.serverTick)
+			a.mu.Unlock()
+			patience := gameTick
+			if rs.offline.Load() < everyone {
+				patience *= 5 // another bot should see the next tick, even if it is late
+			}
+			switch {
+			case !offline:
+				return
+			case behind > 0:
+				for range min(behind, 10_000) {
+					a.offlineTick()
+				}
+				continue
+			}
+			select {
+			case <-next:
+			case <-time.After(patience):
 				a.offlineTick()
 			}
-			a.mu.Lock()
-			offline = a.offline
-			a.mu.Unlock()
 		}
 	}()
 }

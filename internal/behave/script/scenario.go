@@ -1,6 +1,8 @@
 package script
 
 import (
+	"cmp"
+	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,6 +43,9 @@ type Scenario struct {
 	expected   []expectation
 	constants  variables
 	mod        mod
+	// startTick is the server's tick after which a play's steps begin, or zero.
+	startTick      uint32
+	allowsRefusals bool
 }
 
 type role struct {
@@ -82,29 +87,51 @@ type compiler struct {
 	compiled map[string]*expression
 }
 
-// Load reads and checks a scenario. vars take the place of the file's own. A fault in the file is an *Error.
-func Load(files fs.FS, name string, vars map[string]string) (scenario *Scenario, err error) {
-	c := &compiler{
-		scenario: &Scenario{Path: name, Seed: 1, World: server.WorldConfig{Trains: DefaultTrains}},
-		files:    files, parsed: map[string]*value{}, vars: map[string]string{}, points: map[string]int{}, raised: map[string]bool{},
-	}
+func newCompiler(scenario *Scenario, files fs.FS) *compiler {
+	return &compiler{scenario: scenario, files: files, parsed: map[string]*value{}, vars: map[string]string{}, points: map[string]int{}, raised: map[string]bool{}}
+}
+
+// located returns the fault at which compile fails, if it does.
+func located(compile func()) (err error) {
 	defer func() {
 		if failure := recover(); failure != nil {
-			located, ours := failure.(*Error)
+			fault, ours := failure.(*Error)
 			if !ours {
 				panic(failure)
 			}
-			scenario, err = nil, located
+			err = fault
 		}
 	}()
+	compile()
+	return nil
+}
+
+// Load reads and checks a scenario. vars take the place of the file's own. A fault in the file is an *Error.
+func Load(files fs.FS, name string, vars map[string]string) (*Scenario, error) {
+	c := newCompiler(&Scenario{Path: name, Seed: 1, World: server.WorldConfig{Trains: DefaultTrains}}, files)
 	name = filepath.ToSlash(name)
-	root, err := c.read(name)
-	if err != nil {
+	var readErr error
+	fault := located(func() {
+		var root *value
+		if root, readErr = c.read(name); readErr == nil {
+			c.including = []string{path.Clean(name)}
+			c.top(root, vars)
+		}
+	})
+	if err := cmp.Or(fault, readErr); err != nil {
 		return nil, err
 	}
-	c.including = []string{path.Clean(name)}
-	c.top(root, vars)
 	c.scenario.Files = slices.Sorted(maps.Keys(c.parsed))
+	return c.scenario, nil
+}
+
+// Parse is Load for a scenario that is not in a file, and includes none.
+func Parse(name, text string) (*Scenario, error) {
+	c := newCompiler(&Scenario{Path: name, Seed: 1, World: server.WorldConfig{Trains: DefaultTrains}}, embed.FS{})
+	c.including = []string{name}
+	if err := located(func() { c.top(parseYAML(name, []byte(text)), nil) }); err != nil {
+		return nil, err
+	}
 	return c.scenario, nil
 }
 
@@ -144,7 +171,7 @@ func (c *compiler) top(root *value, vars map[string]string) {
 		root.fail("this is a list of steps, which a scenario can include; a scenario itself has name, world and bots")
 	default:
 	}
-	s, f := c.scenario, root.fields("name", "description", "seed", "vars", "world", "bots", "expect_incident")
+	s, f := c.scenario, root.fields("name", "description", "seed", "vars", "world", "bots", "expect_incident", "allow_refusals", "start_tick")
 	c.readVars(f.get("vars"), vars, root.place)
 	s.Name = strings.TrimSuffix(path.Base(c.including[0]), path.Ext(c.including[0]))
 	if v := f.get("name"); v != nil {
@@ -154,6 +181,7 @@ func (c *compiler) top(root *value, vars map[string]string) {
 		s.Description = c.text(v)
 	}
 	s.Seed = uint64(c.whole(f.get("seed"), 0, maxTicks, 1))
+	s.startTick, s.allowsRefusals = uint32(c.whole(f.get("start_tick"), 0, maxTicks, 0)), c.flag(f.get("allow_refusals"), false)
 	if v := f.get("world"); v != nil {
 		c.world(v)
 	}

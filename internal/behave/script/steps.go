@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/trainbot/protocol"
 )
 
 // step is one thing that a bot does. It runs inside the actor's coroutine, and waits with actor.nextTick.
@@ -26,7 +28,7 @@ type verb struct {
 var verbs map[string]verb
 
 func init() {
-	refusable, naming := []string{"refused"}, []string{"refused", "as"}
+	timed, refusable, naming := []string{"at"}, []string{"refused", "at"}, []string{"refused", "as", "at"}
 	verbs = map[string]verb{
 		"wait":       {nil, (*compiler).wait},
 		"at":         {nil, (*compiler).at},
@@ -38,8 +40,9 @@ func init() {
 		"await":      {[]string{"within"}, (*compiler).await},
 		"repeat":     {[]string{"steps"}, (*compiler).repeat},
 		"include":    {nil, (*compiler).include},
-		"disconnect": {nil, (*compiler).disconnect},
-		"rejoin":     {nil, (*compiler).rejoin},
+		"disconnect": {timed, (*compiler).disconnect},
+		"rejoin":     {timed, (*compiler).rejoin},
+		"snapshot":   {timed, action((*compiler).snapshot)},
 
 		"ride":             {refusable, action((*compiler).ride)},
 		"dismount":         {refusable, action((*compiler).dismount)},
@@ -56,11 +59,11 @@ func init() {
 		"place_block":      {naming, action((*compiler).placeBlock)},
 		"remove_block":     {refusable, action((*compiler).removeBlock)},
 		"pier":             {naming, action((*compiler).pier)},
-		"give":             {nil, action((*compiler).give)},
+		"give":             {timed, action((*compiler).give)},
 		"research":         {refusable, action((*compiler).research)},
 		"unlock":           {refusable, action((*compiler).unlock)},
-		"move":             {nil, action((*compiler).move)},
-		"command":          {nil, action((*compiler).command)},
+		"move":             {timed, action((*compiler).move)},
+		"command":          {timed, action((*compiler).command)},
 	}
 }
 
@@ -91,7 +94,11 @@ func (c *compiler) step(v *value) step {
 		v.fail("expected a step here, such as wait: 2s")
 	}
 	name := ""
+	timed := slices.ContainsFunc(v.keys, func(key *value) bool { return slices.Contains(verbs[keyword(key.text)].beside, "at") })
 	for _, key := range v.keys {
+		if timed && keyword(key.text) == "at" {
+			continue
+		}
 		if _, isVerb := verbs[keyword(key.text)]; isVerb && name != "" && name != keyword(key.text) {
 			key.fail(fmt.Sprintf(`%q and %q are two steps; start each with "- "`, name, key.text))
 		} else if isVerb {
@@ -107,7 +114,11 @@ func (c *compiler) step(v *value) step {
 	}
 	f := v.fields(append([]string{name}, verbs[name].beside...)...)
 	id := c.milestone(v.place, name)
-	return step{v.place, id, verbs[name].compile(c, f.byKey[name], f)}
+	run := verbs[name].compile(c, f.byKey[name], f)
+	if timed && f.get("at") != nil {
+		run = notBefore(c.tick(f.get("at")), run)
+	}
+	return step{v.place, id, run}
 }
 
 func (c *compiler) include(v *value, _ fields) func(*actor) error {
@@ -171,6 +182,15 @@ func (c *compiler) disconnect(v *value, _ fields) func(*actor) error {
 		a.away = true
 		a.bot.Leave()
 		return a.until(func() bool { return a.replica == nil })
+	}
+}
+
+// snapshot makes the requests of a client that resyncs.
+func (c *compiler) snapshot(v *value, _ fields) func(*actor) error {
+	noArgument(v)
+	return func(a *actor) error {
+		a.bot.Send(new(protocol.GetRailSnapshot))
+		return a.send(new(protocol.GetTrainSnapshots))
 	}
 }
 
