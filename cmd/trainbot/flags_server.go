@@ -50,9 +50,13 @@ func (f *serverFlags) addEmbedded(cmd *cobra.Command) {
 // and a flag for it is refused, so that it is not ignored in silence.
 func (f *serverFlags) apply(spec *run.Spec, realtime bool) (err error) {
 	target, changed := &spec.Target, f.cmd.Flags().Changed
-	if target.URL != "" {
+	if !target.Embedded() {
+		other := "a URL"
+		if target.Command.Text != "" {
+			other = "--server-cmd"
+		}
 		if at := slices.IndexFunc(serverFlagNames, changed); at >= 0 {
-			return fmt.Errorf("--%s sets up the embedded server, so it cannot go with a URL; pass it to trainbot serve", serverFlagNames[at])
+			return fmt.Errorf("--%s sets up the embedded server, so it cannot go with %s; pass it to trainbot serve", serverFlagNames[at], other)
 		}
 		return nil
 	}
@@ -94,4 +98,16 @@ func (f *serverFlags) config(seed uint64, scenario *script.Scenario) (server.Con
 	faults, err := parseEach("--fault", f.faults, server.ParseFault)
 	config.Faults = slices.Concat(config.Faults, faults)
 	return config, err
+}
+
+// worldYAML is the world that the flags describe, as a scenario has it.
+func (f *serverFlags) worldYAML() string {
+	text := fmt.Sprintf("{preset: %s, trains: %d", f.world, f.trains)
+	if f.nodes != 0 {
+		text += fmt.Sprintf(", nodes: %d", f.nodes)
+	}
+	if f.blocks != 0 {
+		text += fmt.Sprintf(", blocks: %d", f.blocks)
+	}
+	return text + "}"
 }

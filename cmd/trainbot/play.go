@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -19,11 +21,12 @@ import (
 type playFlags struct {
 	bot    botFlags
 	server serverFlags
+	target targetFlags
 	output outputFlags
 
-	url, show                     string
-	vars                          []string
-	check, list, schema, realtime bool
+	show                string
+	vars                []string
+	check, list, schema bool
 }
 
 func (a *app) playCommand() *cobra.Command {
@@ -38,7 +41,8 @@ fast as the bots keep up.`,
   trainbot play driving junction
   trainbot play --show driving > mine.yaml
   trainbot play scenarios/ --out report
-  trainbot play mine.yaml --server ws://game:8080 --var target=5`,
+  trainbot play mine.yaml --server ws://game:8080 --var target=5
+  trainbot play repro-1.yaml --server-cmd './my-server --port 0'`,
 		ValidArgsFunction: cobra.FixedCompletions(bundledNames(), cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if f.list || f.schema || f.show != "" {
@@ -49,9 +53,8 @@ fast as the bots keep up.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.url, "server", "", "play against this `URL`, not the embedded server")
+	f.target.add(cmd, "play against this `URL`, not the embedded server; with --server-cmd, where that will listen", "scenario")
 	addVars(cmd, &f.vars)
-	flags.BoolVar(&f.realtime, "realtime", false, "run the embedded server by the wall clock")
 	flags.BoolVar(&f.check, "check", false, "only check the files, expressions included")
 	flags.BoolVar(&f.list, "list", false, "list the bundled scenarios")
 	flags.StringVar(&f.show, "show", "", "print the bundled scenario of this `NAME`, to copy from")
@@ -101,7 +104,7 @@ func (a *app) play(ctx context.Context, f *playFlags, changed func(string) bool,
 func (f *playFlags) specs(args []string, changed func(string) bool) (specs []run.Spec, err error) {
 	names, err := scenarioFiles(args)
 	for _, name := range names {
-		spec, flagErr := f.bot.spec(f.url)
+		spec, flagErr := f.target.spec(&f.bot)
 		if flagErr != nil {
 			return nil, flagErr
 		}
@@ -111,6 +114,7 @@ func (f *playFlags) specs(args []string, changed func(string) bool) (specs []run
 	if err != nil {
 		return nil, err
 	}
+	specs[0].Warnings = append(specs[0].Warnings, notPlayed(args, specs)...)
 	return specs, nil
 }
 
@@ -121,7 +125,7 @@ func (f *playFlags) complete(spec *run.Spec, name string, changed func(string) b
 	if spec.Scenario.NeedsWorld && spec.Bot.OrderOnly {
 		return fmt.Errorf("%s: %w", name, script.ErrNeedsWorld)
 	}
-	if err := f.server.apply(spec, f.realtime); err != nil || f.check {
+	if err := f.server.apply(spec, f.target.realtime); err != nil || f.check {
 		return err
 	}
 	return spec.Check()
@@ -133,6 +137,8 @@ func (s *session) play(ctx context.Context, f *playFlags, changed func(string) b
 		return err
 	}
 	for _, spec := range specs {
+		var serverOutput []byte
+		spec.Target.Command.OnOutput = func(output []byte) { serverOutput = output }
 		result, err := s.run(ctx, spec)
 		if err != nil {
 			return fmt.Errorf("%s: %w", spec.Scenario.Path, err)
@@ -144,6 +150,20 @@ func (s *session) play(ctx context.Context, f *playFlags, changed func(string) b
 			word = "part"
 		}
 		s.console.Log(fmt.Sprintf("%-4s  %s (to tick %d, in %s)", word, outcome.Name, outcome.EndTick, result.Elapsed.Round(time.Millisecond)))
+		if !outcome.Passed && len(serverOutput) > 0 {
+			s.keepServerOutput(spec.Scenario.Path, serverOutput)
+		}
 	}
 	return nil
+}
+
+// keepServerOutput saves what a command's server wrote during a scenario, beside the recordings.
+func (s *session) keepServerOutput(scenario string, output []byte) {
+	name := strings.TrimSuffix(filepath.Base(scenario), filepath.Ext(scenario))
+	path, err := safe.WriteNumbered(cmp.Or(s.output.out, defaultOutDir), name+"-server-", ".log", output)
+	if err != nil {
+		s.console.Warn(err.Error())
+		return
+	}
+	s.console.Log("the server's output is in " + path)
 }

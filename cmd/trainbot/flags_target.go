@@ -1,0 +1,43 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/run/process"
+)
+
+// targetFlags pick the server of a command that can start a fresh one for each run.
+type targetFlags struct {
+	cmd          *cobra.Command
+	url, command string
+	startTimeout time.Duration
+	realtime     bool
+}
+
+func (f *targetFlags) add(cmd *cobra.Command, urlUsage, each string) {
+	f.cmd = cmd
+	flags := cmd.Flags()
+	flags.StringVar(&f.url, "server", "", urlUsage)
+	flags.StringVar(&f.command, "server-cmd", "", "start a server for each "+each+" with this shell `COMMAND`, which prints its URL as the first line of stdout")
+	flags.DurationVar(&f.startTimeout, "start-timeout", process.DefaultStartTimeout, "how long the server of --server-cmd may take to listen")
+	flags.BoolVar(&f.realtime, "realtime", false, "run the embedded server by the wall clock")
+}
+
+// spec is a run against the chosen server that has no plan yet.
+func (f *targetFlags) spec(bot *botFlags) (run.Spec, error) {
+	command := strings.TrimSpace(f.command)
+	switch {
+	case command == "" && f.cmd.Flags().Changed("server-cmd"):
+		return run.Spec{}, errors.New("--server-cmd is empty; leave it out to use the embedded server")
+	case f.startTimeout <= 0:
+		return run.Spec{}, errors.New("--start-timeout must be above zero")
+	}
+	spec, err := bot.spec(f.url)
+	spec.Target.Command = run.Command{Text: command, StartTimeout: f.startTimeout}
+	return spec, err
+}
