@@ -1,9 +1,13 @@
 package observe
 
+import "example.com/trainbot/internal/diagnose/cause"
+
 // Hunt is what a hunt found and what it tried. Its JSON form is part of the summary.
 type Hunt struct {
 	Findings []Finding `json:"findings"`
 	Explored Explored  `json:"explored"`
+	// Shrinking is how many steps the repro in hand has, or zero while the hunt explores.
+	Shrinking int `json:"-"`
 }
 
 // Finding is one cause, with the shortest scenario that brought it about.
@@ -12,6 +16,8 @@ type Finding struct {
 	Scenario     string `json:"scenario"`
 	Recording    string `json:"recording,omitempty"`
 	ServerOutput string `json:"server_output,omitempty"`
+	// Cause is never nil: an incident that has none, such as a crash, is described by an unknown one.
+	Cause *cause.Cause `json:"cause"`
 	// Text is the scenario's bots and their steps.
 	Text string `json:"-"`
 

@@ -107,6 +107,9 @@ func latest(p Progress) observe.Point {
 }
 
 func statusLine(p Progress) string {
+	if p.Hunt != nil {
+		return fmt.Sprintf("%7s  %s; %s", p.Elapsed.Round(time.Second), huntState(p.Hunt), report.Reach(&p.Hunt.Explored))
+	}
 	now := latest(p)
 	return fmt.Sprintf("%7s  %s bots  %s tps  tick_gap p(99) %s ms  %s ticks  %s hashes verified  %s",
 		p.Elapsed.Round(time.Second), report.Grouped(p.Connected), report.Figure(now.TPS), report.Figure(now.TickGap),

@@ -31,19 +31,11 @@ func liveView(p Progress, width int, color bool) string {
 	} else {
 		row("running", fmt.Sprintf("%-11s %s", elapsed, soft.Render("Ctrl-C ends the run and gives the verdict")))
 	}
-	recent := p.Series[max(0, len(p.Series)-barWidth):]
-	trend := func(label, unit string, always bool, value func(observe.Point) float64) {
-		if always || slices.ContainsFunc(recent, func(p observe.Point) bool { return value(p) > 0 }) {
-			row(label, fmt.Sprintf("%-11s %s", strings.TrimSuffix(report.Figure(value(latest(p))), ".00")+unit, sparkline(recent, value)))
-		}
+	if p.Hunt != nil {
+		huntRows(p.Hunt, row)
+	} else {
+		trendRows(p, row)
 	}
-	row("bots", fmt.Sprintf("%-11s %s", report.Grouped(p.Connected), sparkline(recent, func(p observe.Point) float64 { return float64(p.Bots) })))
-	trend("server tps", "", true, func(p observe.Point) float64 { return p.TPS })
-	trend("tick_gap p(99)", " ms", true, func(p observe.Point) float64 { return p.TickGap })
-	trend("tick_spread p(99)", " ms", true, func(p observe.Point) float64 { return p.TickSpread })
-	trend("request_time p(99)", " ms", false, func(p observe.Point) float64 { return p.RequestTime })
-	trend("input_latency p(99)", " ms", false, func(p observe.Point) float64 { return p.InputTime })
-	trend("trainbot CPU", " %", true, func(p observe.Point) float64 { return 100 * p.CPU })
 	if p.OrderOnly {
 		row("ticks in order", report.Grouped(p.Stats.Ticks))
 	} else {
@@ -61,6 +53,22 @@ func liveView(p Progress, width int, color bool) string {
 		}
 	}
 	return strings.Join(lines, "\n") + "\n"
+}
+
+func trendRows(p Progress, row func(label, text string)) {
+	recent := p.Series[max(0, len(p.Series)-barWidth):]
+	trend := func(label, unit string, always bool, value func(observe.Point) float64) {
+		if always || slices.ContainsFunc(recent, func(p observe.Point) bool { return value(p) > 0 }) {
+			row(label, fmt.Sprintf("%-11s %s", strings.TrimSuffix(report.Figure(value(latest(p))), ".00")+unit, sparkline(recent, value)))
+		}
+	}
+	row("bots", fmt.Sprintf("%-11s %s", report.Grouped(p.Connected), sparkline(recent, func(p observe.Point) float64 { return float64(p.Bots) })))
+	trend("server tps", "", true, func(p observe.Point) float64 { return p.TPS })
+	trend("tick_gap p(99)", " ms", true, func(p observe.Point) float64 { return p.TickGap })
+	trend("tick_spread p(99)", " ms", true, func(p observe.Point) float64 { return p.TickSpread })
+	trend("request_time p(99)", " ms", false, func(p observe.Point) float64 { return p.RequestTime })
+	trend("input_latency p(99)", " ms", false, func(p observe.Point) float64 { return p.InputTime })
+	trend("trainbot CPU", " %", true, func(p observe.Point) float64 { return 100 * p.CPU })
 }
 
 // sparkline is scaled from zero, so that a steady value looks steady.

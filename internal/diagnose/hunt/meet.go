@@ -1,0 +1,91 @@
+package hunt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+)
+
+const (
+	// realTimeJobs is more than the cores of a small machine, since a real-time run mostly waits for the next tick.
+	realTimeJobs = 8
+	// startMargin is how many ticks later than a lone bot's the joins of an episode may be done.
+	startMargin = 8
+	// startSpread is the most by which the first ticks of two fresh servers differ, if they start at the same tick.
+	startSpread = 200
+)
+
+// meetServer has one bot join a server or two before the episodes begin. That shows whether the command works, whether
+// its servers can run side by side, and at which tick the bots can be sure to have joined.
+func (h *hunter) meetServer(ctx context.Context) error {
+	scenario, err := script.Parse("episode", h.settings()+"bots: {bot: []}")
+	if err != nil {
+		return err
+	}
+	spec, err := h.Spec(scenario)
+	if err != nil {
+		return err
+	}
+	if err := checkWritable(h.OutDir); err != nil {
+		return err
+	}
+	h.realTime = !spec.Target.Stepped()
+	first, err := h.visit(ctx)
+	if err != nil {
+		return err
+	}
+	if address, err := wire.ParseAddress(first.result.URL); err == nil && address.Encoding() == protocol.MessagePack {
+		h.unknownVerbs = []string{actions[snapshot].verb}
+	}
+	if h.addEpisode(first); !h.realTime || first.result.Bots.Joined == 0 {
+		h.Jobs = cmp.Or(h.Jobs, runtime.GOMAXPROCS(0))
+		return nil
+	}
+	second, err := h.visit(ctx)
+	if err != nil {
+		return err
+	}
+	if !spec.Target.Embedded() && first.result.URL == second.result.URL {
+		if h.Jobs != 1 {
+			h.Note(fmt.Sprintf("note: every server listens at %s, so episodes run one at a time; a command that picks a free port and prints its URL is hunted several times as fast", first.result.URL))
+		}
+		h.Jobs = 1
+	}
+	h.Jobs = cmp.Or(h.Jobs, realTimeJobs)
+	if a, b := first.performer, second.performer; a.began && b.began {
+		if late, spread := max(a.start, b.start), max(a.start, b.start)-min(a.start, b.start); spread <= startSpread {
+			h.startTick = late + spread + startMargin
+		}
+	}
+	return nil
+}
+
+func (h *hunter) visit(ctx context.Context) (*attempt, error) {
+	a, err := h.perform(ctx, plan{watchers: 1}, 1, nil)
+	if ctx.Err() != nil {
+		return nil, errors.New("interrupted before the first episode")
+	}
+	return a, err
+}
+
+// checkWritable spares the user a hunt whose findings could not be kept.
+func checkWritable(dir string) error {
+	err := os.MkdirAll(dir, 0o755)
+	if err == nil {
+		var probe string
+		if probe, err = os.MkdirTemp(dir, ".hunt-"); err == nil {
+			err = os.Remove(probe)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to the folder %s: %w", dir, err)
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package hunt
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// each makes count attempts, Jobs at a time, and hands them to take until that returns false. A stepped hunt hands them
+// over in order, so that its course does not depend on which is done first; a real-time one does not wait for that.
+// An attempt that was cut short by the context is handed over too.
+func (h *hunter) each(ctx context.Context, count int, try func(context.Context, int) (*attempt, error), take func(int, *attempt) (more bool)) error {
+	wanted, enough := context.WithCancel(ctx)
+	defer enough()
+	var (
+		group   errgroup.Group
+		mu      sync.Mutex
+		waiting = map[int]*attempt{}
+		next    int
+		done    bool
+	)
+	hand := func(i int, a *attempt) {
+		if !done && a != nil && !take(i, a) {
+			done = true
+			enough()
+		}
+	}
+	group.SetLimit(h.Jobs)
+	for i := 0; i < count && wanted.Err() == nil; i++ {
+		group.Go(func() error {
+			a, err := h.persist(wanted, i, try)
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				enough()
+			}
+			if h.realTime {
+				hand(i, a)
+				return err
+			}
+			for waiting[i] = a; waiting[next] != nil; next++ {
+				hand(next, waiting[next])
+				delete(waiting, next)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// startTries is how often in a row a server that has started before may fail to, as when it picks a port that is taken.
+const startTries = 3
+
+// persist returns neither an attempt nor an error if the context ends first.
+func (h *hunter) persist(ctx context.Context, i int, try func(context.Context, int) (*attempt, error)) (a *attempt, err error) {
+	for range startTries {
+		if ctx.Err() != nil {
+			return nil, nil
+		}
+		if a, err = try(ctx, i); err == nil {
+			break
+		}
+	}
+	return a, err
+}
