@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/run/process"
 )
 
 // targetFlags pick the server of a command that can start a fresh one for each run.
@@ -24,7 +23,7 @@ func (f *targetFlags) add(cmd *cobra.Command, urlUsage, each string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "server", "", urlUsage)
 	flags.StringVar(&f.command, "server-cmd", "", "start a server for each "+each+" with this shell `COMMAND`, which prints its URL as the first line of stdout")
-	flags.DurationVar(&f.startTimeout, "start-timeout", process.DefaultStartTimeout, "how long the server of --server-cmd may take to listen")
+	flags.DurationVar(&f.startTimeout, "start-timeout", run.DefaultStartTimeout, "how long the server of --server-cmd may take to listen")
 	flags.BoolVar(&f.realtime, "realtime", false, "run the embedded server by the wall clock")
 }
 

@@ -17,7 +17,7 @@ const crashGrace = 200 * time.Millisecond
 // startWithCommand starts the target's server, then a run against it. The run ends the server.
 func startWithCommand(ctx context.Context, spec Spec) (*Run, error) {
 	command := spec.Target.Command
-	server, err := process.Start(ctx, command.Text, spec.Target.URL, cmp.Or(command.StartTimeout, process.DefaultStartTimeout))
+	server, err := process.Start(ctx, command.Text, spec.Target.URL, cmp.Or(command.StartTimeout, DefaultStartTimeout))
 	if err != nil {
 		return nil, err
 	}

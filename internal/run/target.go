@@ -32,11 +32,14 @@ type Target struct {
 	TPS float64
 }
 
+// DefaultStartTimeout is how long a command's server may take to listen.
+const DefaultStartTimeout = 20 * time.Second
+
 // Command is how to start the user's server.
 type Command struct {
 	// Text is run by the shell.
 	Text string
-	// StartTimeout is how long the server may take to listen. Zero means process.DefaultStartTimeout.
+	// StartTimeout is how long the server may take to listen. Zero means DefaultStartTimeout.
 	StartTimeout time.Duration
 	// OnOutput, if set, gets what the server wrote, once it has been ended.
 	OnOutput func([]byte)

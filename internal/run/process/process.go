@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	// DefaultStartTimeout is how long a server may take to listen.
-	DefaultStartTimeout = 20 * time.Second
 	// stopGrace is how long a server has between the request to end and being killed.
 	stopGrace = 2 * time.Second
 	pollEvery = 10 * time.Millisecond
