@@ -49,7 +49,7 @@ func (s *Summary) writeHunt(out *strings.Builder) {
 	if s.Hunt == nil || len(s.Explored.Actions) == 0 {
 		return
 	}
-	const nameWidth = 20
+	const nameWidth = 24
 	e := &s.Explored
 	for i, row := range e.Situations {
 		fmt.Fprintf(out, "%*s%s%s\n", nameWidth, "", strings.Repeat("| ", i), row.Name)

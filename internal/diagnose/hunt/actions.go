@@ -121,7 +121,8 @@ type site struct {
 	// pick decides all that the action leaves open, such as the type of a car.
 	pick int
 	// built is what the episode's bots have built and lifted so far.
-	built *built
+	built    *built
+	stations stations
 }
 
 type built struct {
@@ -182,7 +183,10 @@ func (s *site) timetable() string {
 	rails, nodes := s.world.Rails(), s.train.Position.Nodes
 	var stops []string
 	for _, from := range pickOf(s, [][]*sim.Node{{nodes[0]}, {rails.Opposite(nodes[len(nodes)-1])}, {nodes[0], rails.Opposite(nodes[1])}, {s.anyNode(), s.anyNode()}}) {
-		stations := slices.DeleteFunc(nodesFrom(rails, from), func(n *sim.Node) bool { return !isStation(rails, n) })
+		stations := nodesFrom(rails, from)
+		if isStation := func(n *sim.Node) bool { return s.stations.has(rails, n) }; slices.ContainsFunc(stations, isStation) {
+			stations = slices.DeleteFunc(stations, func(n *sim.Node) bool { return !isStation(n) })
+		}
 		if len(stations) > 0 {
 			stops = append(stops, strconv.Itoa(int(pickOf(s, stations[:min(len(stations), 2)]).ID)))
 		}

@@ -27,15 +27,15 @@ type attempt struct {
 }
 
 // perform runs a plan, or with an explorer makes one up.
-func (h *hunter) perform(ctx context.Context, p plan, incidents int, e *explorer) (*attempt, error) {
+func (h *hunter) perform(ctx context.Context, p plan, incidents int, e *explorer, more ...behave.Behaviour) (*attempt, error) {
 	scenario, err := script.Parse("episode", h.settings()+fmt.Sprintf("bots: {bot: {count: %d, steps: []}}", p.bots()))
 	if err != nil {
 		return nil, err
 	}
 	performer := newPerformer(p, incidents)
-	performer.explorer = e
+	performer.explorer, performer.stations = e, h.stations
 	scenario.Direct(performer)
-	return h.run(ctx, scenario, performer)
+	return h.run(ctx, scenario, performer, append(more, performer.watch))
 }
 
 // play runs a scenario's text, just as trainbot play does.
@@ -44,10 +44,10 @@ func (h *hunter) play(ctx context.Context, text string) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.run(ctx, scenario, nil)
+	return h.run(ctx, scenario, nil, nil)
 }
 
-func (h *hunter) run(ctx context.Context, scenario *script.Scenario, p *performer) (*attempt, error) {
+func (h *hunter) run(ctx context.Context, scenario *script.Scenario, p *performer, behaviours []behave.Behaviour) (*attempt, error) {
 	spec, err := h.Spec(scenario)
 	if err != nil {
 		return nil, err
@@ -58,9 +58,7 @@ func (h *hunter) run(ctx context.Context, scenario *script.Scenario, p *performe
 	defer func() { _ = os.RemoveAll(spec.OutDir) }()
 	spec.Target.Command.OnOutput = func(output []byte) { a.serverOutput = output }
 	behave.Chain(&spec.Hooks.Warning, h.warn)
-	if p != nil {
-		spec.Behaviours = append(spec.Behaviours, p.watch)
-	}
+	spec.Behaviours = append(spec.Behaviours, behaviours...)
 	r, err := run.Start(ctx, spec)
 	if err != nil {
 		return nil, err

@@ -77,7 +77,7 @@ func (e *explorer) look(p *performer, turn script.Turn) {
 	}
 	for _, i := range e.random.Perm(len(e.trains)) {
 		f := e.trains[i]
-		in := f.update(world.Train(f.id), world, e.tick, e.crew.riders(f.id))
+		in := f.update(world.Train(f.id), world, p.stations, e.tick, e.crew.riders(f.id))
 		e.seen[sighting{f.id, e.tick}] = in
 		if e.tick >= f.busyUntil && (e.random.IntN(e.style.pause) == 0 || (in&fleeting != 0 && e.random.IntN(moment+1) == 0)) {
 			e.crew.assign(e.burst(in, f), p.refTo(f.id, world, e.tick), f)

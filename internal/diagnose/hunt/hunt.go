@@ -55,6 +55,7 @@ type hunter struct {
 	startTick uint32
 	// unknownVerbs are those that the server's wire does not have.
 	unknownVerbs []string
+	stations     stations
 	started      time.Time
 	runs         atomic.Int64
 	aims         aims
@@ -182,6 +183,7 @@ func (h *hunter) addEpisode(a *attempt) {
 		r.Incidents[i].Recording = ""
 	}
 	r.Scenarios, r.Series, r.Faults, r.Away, r.Omitted, r.Warnings, r.Variation = nil, nil, nil, nil, nil, nil, nil
+	r.Network.Addresses = nil
 	h.total.Add(r)
 	h.total.UnfiredFaults = unfired
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 
+	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -23,7 +24,7 @@ const (
 )
 
 // meetServer has one bot join a server or two before the episodes begin. That shows whether the command works, whether
-// its servers can run side by side, and at which tick the bots can be sure to have joined.
+// its servers can run side by side, where the stations are, and by which tick the bots can be sure to have joined.
 func (h *hunter) meetServer(ctx context.Context) error {
 	scenario, err := script.Parse("episode", h.settings()+"bots: {bot: []}")
 	if err != nil {
@@ -37,10 +38,12 @@ func (h *hunter) meetServer(ctx context.Context) error {
 		return err
 	}
 	h.realTime = !spec.Target.Stepped()
-	first, err := h.visit(ctx)
+	var timetables survey
+	first, err := h.visit(ctx, timetables.ask)
 	if err != nil {
 		return err
 	}
+	h.stations = timetables.stations()
 	if address, err := wire.ParseAddress(first.result.URL); err == nil && address.Encoding() == protocol.MessagePack {
 		h.unknownVerbs = []string{actions[snapshot].verb}
 	}
@@ -67,8 +70,8 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	return nil
 }
 
-func (h *hunter) visit(ctx context.Context) (*attempt, error) {
-	a, err := h.perform(ctx, plan{watchers: 1}, 1, nil)
+func (h *hunter) visit(ctx context.Context, behaviours ...behave.Behaviour) (*attempt, error) {
+	a, err := h.perform(ctx, plan{watchers: 1}, 1, nil, behaviours...)
 	if ctx.Err() != nil {
 		return nil, errors.New("interrupted before the first episode")
 	}

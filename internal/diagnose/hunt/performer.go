@@ -23,6 +23,7 @@ type performer struct {
 	mu sync.Mutex
 	// explorer adds moves as the run goes on. It is nil where the plan is fixed.
 	explorer *explorer
+	stations stations
 	// queues has each bot's moves to come, and inHand the index of its latest step.
 	queues [][]move
 	inHand []int
@@ -96,7 +97,7 @@ func (p *performer) prepare(m move, turn script.Turn) step {
 	m.tick = turn.Tick
 	s, argument := step{move: m}, ""
 	if world := turn.World(); world != nil {
-		at := site{world: world, pick: m.pick}
+		at := site{world: world, pick: m.pick, stations: p.stations}
 		s.trainID = p.resolve(m, world)
 		for i := range world.NumTrains() {
 			if t := world.TrainAt(i); t.ID == s.trainID && onTrack(t) {

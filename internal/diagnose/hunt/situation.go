@@ -84,7 +84,7 @@ func follow(t *sim.Train) *followed {
 }
 
 // update takes in a tick, and returns the situations that the train is then in.
-func (f *followed) update(t *sim.Train, world *sim.World, tick, riders int) (in situations) {
+func (f *followed) update(t *sim.Train, world *sim.World, stations stations, tick, riders int) (in situations) {
 	switch head := t.Car(0); {
 	case t.NumCars() != f.cars:
 		f.changed = tick
@@ -110,7 +110,7 @@ func (f *followed) update(t *sim.Train, world *sim.World, tick, riders int) (in 
 		{standing, !moves}, {moving, moves}, {fast, t.Speed > fastSpeed}, {braking, moves && t.Mascon < 0}, {onAutoRun, f.auto},
 		{oneRider, riders == 1}, {twoRiders, riders > 1}, {singleCar, t.NumCars() == 1}, {besideAnother, sharesTrack(t, world)},
 		{acrossNode, len(p.Nodes) > 2}, {beforeJunction, p.DistanceToNext < nearby && isJunction(rails, ahead)},
-		{beforeDeadEnd, deadEnd && moves && p.DistanceToNext < nearby}, {atDeadEnd, deadEnd && there}, {atStation, there && isStation(rails, ahead)},
+		{beforeDeadEnd, deadEnd && moves && p.DistanceToNext < nearby}, {atDeadEnd, deadEnd && there}, {atStation, there && stations.has(rails, ahead)},
 		{passingNode, moves && float64(p.DistanceToNext) <= moment*t.Speed*sim.TickSeconds*sim.UnitsPerMetre},
 		{stopping, tick-f.stopped < moment || (moves && t.Speed <= moment*slowing)}, {justStarted, tick-f.started < moment},
 		{justReversed, tick-f.reversed < moment}, {justChanged, tick-f.changed < moment},

@@ -23,14 +23,6 @@ var plainName = regexp.MustCompile(`^\pL[\pL\pN_]*$`)
 
 func isJunction(rails *sim.Graph, node *sim.Node) bool { return len(rails.Edges(node.ID)) > 1 }
 
-// isStation knows a station's exit by its second rail component, which no other block has.
-func isStation(rails *sim.Graph, node *sim.Node) bool {
-	if node.Dest.IsFrontSide {
-		return node.Dest.ComponentIndex == 1
-	}
-	return node.Dest.ComponentIndex == 0 && rails.Find(protocol.Dest{BlockPosition: node.Dest.BlockPosition, ComponentIndex: 1, IsFrontSide: true}) != nil
-}
-
 // nodesFrom lists a node and those that can be reached from it, the nearest first.
 func nodesFrom(rails *sim.Graph, from *sim.Node) (nodes []*sim.Node) {
 	if from != nil {
