@@ -79,6 +79,11 @@ func (f *networkFlags) apply(spec *run.Spec) error {
 }
 
 func (f *networkFlags) read() (config network.Config, err error) {
+	for _, name := range []string{"credentials", "cert", "key"} {
+		if flag := f.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return config, fmt.Errorf("--%s is empty, and needs the path of a file", name) // as from a variable that is not set
+		}
+	}
 	if config.LocalIPs, err = parseEach("--local-ips", f.localIPs, parseLocalIP); err != nil {
 		return config, err
 	}

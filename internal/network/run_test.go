@@ -2,6 +2,7 @@ package network_test
 
 import (
 	"context"
+	"net"
 	"net/netip"
 	"net/url"
 	"sync"
@@ -30,6 +31,9 @@ func TestBotsTakeEveryAddressOfANameAndPassOverADeadOne(t *testing.T) {
 	if _, err := s.Listen("ws://127.0.0.2" + port); err != nil {
 		t.Skip("this system has one loopback address:", err)
 	}
+	dead, err := net.Listen("tcp", "127.0.0.3"+port)
+	require.NoError(t, err)
+	require.NoError(t, dead.Close())
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { s.Run(ctx, 20) })
