@@ -14,7 +14,7 @@ import (
 )
 
 // notSettings are the flags that make a command do something other than its run.
-var notSettings = []string{"help", "config", "config-schema", "list", "show", "schema", "locustfile", "pack-job"}
+var notSettings = []string{"help", "config", "config-schema", "list", "list-faults", "show", "schema", "locustfile", "pack-job"}
 
 // configured is what a run command has beside its own flags.
 type configured struct {

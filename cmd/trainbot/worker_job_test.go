@@ -58,3 +58,38 @@ func TestAJobCannotNameTheWorkersOwnFiles(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestAJobCarriesTheMasterDataThatItsScenarioNeeds(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.CopyFS("mod/master", server.MasterFolder()))
+	require.NoError(t, os.Remove("mod/master/buildMenu.json")) // a mod need not have it
+	pack := func(scenario string) locust.Job {
+		job := locust.Job{Host: "ws://127.0.0.1:1"}
+		require.NoError(t, json.Unmarshal([]byte(trainbot(t, "worker --pack-job --train-data mod --scenario "+scenario).requirePass(t).stdout), &job))
+		return job
+	}
+	assert.Len(t, pack("driving").Files, 1)
+	job := pack("build-a-loop")
+	assert.Len(t, job.Files, 4)
+	require.NoError(t, os.RemoveAll("mod"))
+	_, _, err := newJobFlags().unpack(job, "")
+	require.NoError(t, err)
+	job.Files["mod/master/blocks.json"] = []byte("{")
+	_, _, err = newJobFlags().unpack(job, "")
+	assert.ErrorContains(t, err, "mod/master/blocks.json")
+}
+
+func TestCredentialsAndTheirPlaceholdersMayLieOnDifferentSides(t *testing.T) {
+	tokens := filepath.Join(folderWith(t, "t.csv", "token\nx\n"), "t.csv")
+	trainbot(t, "worker --pack-job --header A:{token}").requirePass(t)
+	own := newJobFlags()
+	require.NoError(t, own.flags.Parse([]string{"--credentials", tokens}))
+	_, err := own.check()
+	require.NoError(t, err)
+	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1/{token}"}, "")
+	require.NoError(t, err)
+	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1", Flags: map[string][]string{"header": {"A: {token}"}}}, "")
+	require.NoError(t, err)
+	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1"}, "")
+	assert.ErrorContains(t, err, "nothing uses this file")
+}

@@ -4,12 +4,19 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -17,6 +24,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/server"
 )
 
@@ -27,6 +35,8 @@ from locust import LoadTestShape
 class Steered(LoadTestShape):
     def tick(self):
         print("users:", self.runner.user_count, "workers:", self.runner.worker_count, flush=True)
+        if self.runner.stats.get("hashes_verified", "count").num_requests > 30 * self.runner.user_count:
+            print("all have been checked", flush=True)
         users = int(open(os.path.join(os.path.dirname(__file__), "users")).read() or 1)
         return (users, 100) if users else None
 `
@@ -111,6 +121,41 @@ func TestLocustExitsThreeOnADesync(t *testing.T) {
 	c.write("users", "0")
 	assert.Equal(t, 3, master.exitCode(), master.seen.String())
 	assert.Regexp(t, `4\s+incident mismatch: .*mascon local -?\d+ server -?\d+`, master.seen.String())
+	assert.Regexp(t, `\d\s+cause \w+: .*mascon`, master.seen.String())
+}
+
+func TestLocustHandsOutAConfigFileWithCredentialsAProfileAndBadLinks(t *testing.T) {
+	c, s := newCluster(t), serve(t, fiveTrains, 50, anyPort)
+	behind, err := url.Parse(strings.Replace(s.ws, "ws:", "http:", 1))
+	require.NoError(t, err)
+	logins := make(chan string, 100)
+	gateway := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		logins <- r.In.Header.Get("X-Bot") + " " + r.In.URL.Query().Get("token")
+		r.SetURL(behind)
+	}})
+	defer gateway.Close()
+	c.write("users", "4")
+	c.write("tokens.csv", "token\nsesame-a\nsesame-b\nsesame-c\nsesame-d\n")
+	config := c.write("c.yaml", "credentials: tokens.csv\nnet: ['share=50%,latency=20ms,name=far']\nlabel: {build: 7}\nthreshold: errors:count<100")
+	workers := []*process{c.worker("--header X-Bot:{bot} --out " + c.dir), c.worker("--header X-Bot:{bot} --out " + c.dir)}
+	master := c.master("--expect-workers 2 --host %s --trainbot-config %s --profile player", strings.Replace(gateway.URL, "http:", "ws:", 1)+"/?token={token}", config)
+	master.await("users: 4")
+	master.await("all have been checked")
+	c.write("users", "0")
+	require.Zero(t, master.exitCode(), master.seen.String())
+	assert.ElementsMatch(t, []string{"0 sesame-a", "1 sesame-b", "2 sesame-c", "3 sesame-d"}, []string{<-logins, <-logins, <-logins, <-logins})
+	for i, worker := range workers {
+		require.Zero(t, worker.exitCode(), worker.seen.String())
+		content, err := os.ReadFile(filepath.Join(c.dir, fmt.Sprint("worker-", i), "summary.json"))
+		require.NoError(t, err)
+		var summary report.Summary
+		require.NoError(t, json.Unmarshal(content, &summary))
+		assert.Equal(t, "7", summary.Labels["build"])
+		assert.Equal(t, 1, summary.Groups["far"].Bots.Joined)
+		assert.NotEmpty(t, summary.PlayerLoad.Sent)
+		assert.Len(t, summary.Thresholds, 1)
+		assert.NotContains(t, string(content)+master.seen.String()+worker.seen.String(), "sesame")
+	}
 }
 
 func TestAWorkerLeavesNoLoadWithoutAMasterAndRejoinsANewOne(t *testing.T) {

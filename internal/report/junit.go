@@ -49,6 +49,7 @@ type junitCase struct {
 
 type junitNote struct {
 	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr,omitempty"`
 	Text    string `xml:",chardata"`
 }
 
@@ -64,7 +65,7 @@ func noteUnless(inOrder bool, message, text string) *junitNote {
 	if inOrder {
 		return nil
 	}
-	return &junitNote{safe.Line(message), text}
+	return &junitNote{Message: safe.Line(message), Text: text}
 }
 
 func (suite *junitSuite) add(c junitCase) {
@@ -92,7 +93,11 @@ func (s *Summary) JUnit() ([]byte, error) {
 	for n := range s.Incidents {
 		i := &s.Incidents[n]
 		weight, _ := verdict.Weigh(&s.result, i)
-		suite.add(junitCase{Class: "incident", Name: Headline(i), Failure: noteUnless(weight == verdict.Pass, Headline(i), Account(i))})
+		failure := noteUnless(weight == verdict.Pass, Headline(i), Account(i))
+		if failure != nil && i.Cause != nil {
+			failure.Type = string(i.Cause.Kind)
+		}
+		suite.add(junitCase{Class: "incident", Name: Headline(i), Failure: failure})
 	}
 	for _, t := range s.Thresholds {
 		suite.add(junitCase{Class: "threshold", Name: t.Threshold, Failure: noteUnless(t.Passed, "the value was "+outcomeValue(t), "")})

@@ -9,9 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/report"
+	"example.com/trainbot/reconcile"
 )
 
 func TestJUnitNamesAreUniqueAndItsTimesFitJenkinsSchema(t *testing.T) {
@@ -71,4 +73,19 @@ func TestMarkdownKeepsOthersTextAsTextAndFitsAComment(t *testing.T) {
 			assert.NotRegexp(t, "<img|@all|```", line)
 		}
 	}
+}
+
+func TestJUnitAndMarkdownGiveTheCauseTheCoverageAndAnEarlyEnd(t *testing.T) {
+	summary := report.New("load", observe.Result{
+		CutShort: true, Coverage: &observe.Coverage{Checked: 3 * time.Second, Away: time.Second},
+		Incidents: []observe.Incident{{
+			Incident: reconcile.Incident{Kind: reconcile.KindGap, FirstBadTick: 9}, Bots: 2, Cause: &cause.Cause{Kind: cause.IDs, Text: "id 3 was skipped"},
+		}},
+	})
+	junit, err := summary.JUnit()
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)name="cut_short".*name="coverage" value="75(\.0)?%".*message="gap at tick 9: id 3 was skipped" type="ids"`, string(junit))
+	markdown, err := summary.Markdown()
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)^### trainbot load: desync \(cut short\).*\*\*coverage\*\* 75.*\| ids \| 2 \| id 3 was skipped \|`, string(markdown))
 }

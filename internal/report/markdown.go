@@ -57,7 +57,7 @@ func (m *markdown) more(count int) {
 // Markdown is the summary for a pull request or a CI job's page. The verdict comes first.
 func (s *Summary) Markdown() ([]byte, error) {
 	var m markdown
-	fmt.Fprintf(&m, "### trainbot %s: %s\n\n", s.Command, s.Verdict)
+	fmt.Fprintf(&m, "### trainbot %s: %s%s\n\n", s.Command, s.Verdict, s.unfinished())
 	m.item("reason", s.Reason)
 	for _, warning := range s.Warnings[:min(len(s.Warnings), mostMarkdownRows)] {
 		m.item("warning", warning)
@@ -69,9 +69,12 @@ func (s *Summary) Markdown() ([]byte, error) {
 		m.item("label", key+"="+s.Labels[key])
 	}
 	var accounts, failures []string
-	var notPassed, passed, thresholds, trends, settings [][]string
+	var causes, notPassed, passed, thresholds, trends, settings [][]string
 	for i := range s.Incidents {
 		accounts = append(accounts, Account(&s.Incidents[i]))
+		if c := s.Incidents[i].Cause; c != nil && !s.Incidents[i].Expected {
+			causes = append(causes, []string{string(c.Kind), Grouped(s.Incidents[i].Bots), c.Text})
+		}
 	}
 	for _, scenario := range s.Scenarios {
 		for _, failure := range scenario.Failures {
@@ -96,6 +99,7 @@ func (s *Summary) Markdown() ([]byte, error) {
 	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
 		settings = append(settings, []string{name, settingText(s.Settings[name])})
 	}
+	m.table([]string{"cause", "bots", "what happened"}, causes)
 	m.table([]string{"scenario", "result"}, append(notPassed, passed...))
 	m.table([]string{"threshold", "value", "result"}, thresholds)
 	m.table([]string{"metric", "count", "min", "avg", "med", "p(99)", "max"}, trends)
@@ -107,6 +111,17 @@ func (s *Summary) Markdown() ([]byte, error) {
 		m.WriteString("\n</details>\n")
 	}
 	return []byte(m.String()), nil
+}
+
+// unfinished qualifies the verdict in the heading, which is all that many readers see.
+func (s *Summary) unfinished() string {
+	switch {
+	case s.Running:
+		return " (still running)"
+	case s.CutShort:
+		return " (cut short)"
+	}
+	return ""
 }
 
 // settingText spells a setting as it would be typed, with commas between the items of a list.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -44,7 +45,7 @@ type Source interface {
 // ServeMetrics serves a run's metrics in Prometheus's format, until stop is called.
 func ServeMetrics(listener net.Listener, s Source) (stop func()) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(exporter{s}, collectors.NewGoCollector())
+	registry.MustRegister(&exporter{run: s, peaks: map[[2]string]int{}}, collectors.NewGoCollector())
 	server := &http.Server{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), ReadHeaderTimeout: 10 * time.Second}
 	done := make(chan struct{})
 	go func() {
@@ -56,10 +57,17 @@ func ServeMetrics(listener net.Listener, s Source) (stop func()) {
 	return func() { _ = server.Close(); <-done }
 }
 
-type exporter struct{ run Source }
+type exporter struct {
+	run Source
+
+	mu sync.Mutex
+	// peaks holds the highest count so far, by series and label. Incidents merge as their causes are found, and
+	// Prometheus would take a counter that falls for a restart.
+	peaks map[[2]string]int
+}
 
 // Describe sends nothing, which makes this an unchecked collector: Collect describes each series as it goes.
-func (exporter) Describe(chan<- *prometheus.Desc) {}
+func (*exporter) Describe(chan<- *prometheus.Desc) {}
 
 func describe(name, help, labelName, label string) *prometheus.Desc {
 	labels := prometheus.Labels{}
@@ -93,7 +101,7 @@ func (out series) counter(name, help, labelName, label string, v float64) {
 
 // Collect sends every series that a run can have, at 0 until something happens: increase() and rate() miss the
 // step with which a series first appears.
-func (e exporter) Collect(metric chan<- prometheus.Metric) {
+func (e *exporter) Collect(metric chan<- prometheus.Metric) {
 	out, r := series(metric), e.run.Snapshot()
 	now := latest(Progress{Result: r})
 	out.gauge("bots_connected", "Bots that are joined now.", "", "", float64(r.Connected))
@@ -111,7 +119,7 @@ func (e exporter) Collect(metric chan<- prometheus.Metric) {
 		out.counter("errors", "Errors, by class.", "class", class, float64(r.Metrics[metrics.Labelled(metrics.Errors, class)].Count))
 	}
 	out.coverage(r.Coverage)
-	out.incidents(&r)
+	e.incidents(out, &r)
 	e.run.Metrics(out.timings)
 }
 
@@ -128,16 +136,25 @@ func (out series) coverage(c *observe.Coverage) {
 	}
 }
 
-func (out series) incidents(r *observe.Result) {
+func (e *exporter) incidents(out series, r *observe.Result) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	count := func(name, help, kind string, n int) {
+		key := [2]string{name, kind}
+		e.peaks[key] = max(e.peaks[key], n)
+		out.counter(name, help, "kind", kind, float64(e.peaks[key]))
+	}
 	kinds, causes := map[reconcile.Kind]int{}, map[cause.Kind]int{}
 	for _, incident := range r.Incidents {
-		kinds[incident.Kind]++
+		if kinds[incident.Kind]++; incident.Cause != nil {
+			causes[incident.Cause.Kind]++
+		}
 	}
 	for _, kind := range incidentKinds {
-		out.counter("incidents", "Incidents, by kind.", "kind", string(kind), float64(kinds[kind]+r.Omitted[kind]))
+		count("incidents", "Incidents, by kind.", string(kind), kinds[kind]+r.Omitted[kind])
 	}
 	for _, kind := range causeKinds {
-		out.counter("causes", "Desyncs, by the kind of their cause.", "kind", string(kind), float64(causes[kind]))
+		count("causes", "Desyncs, by the kind of their cause.", string(kind), causes[kind])
 	}
 }
 

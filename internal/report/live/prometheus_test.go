@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
@@ -61,12 +62,16 @@ func TestEverySeriesExistsFromTheStartAtZero(t *testing.T) {
 	busy.total.Count("errors{connection_lost}", 2)
 	busy.result = observe.Result{
 		Metrics: busy.total.Stats(), Coverage: &observe.Coverage{Checked: 3 * time.Second, Away: time.Second},
-		Incidents: []observe.Incident{{Incident: reconcile.Incident{Kind: reconcile.KindOutage}}},
+		Incidents: []observe.Incident{
+			{Incident: reconcile.Incident{Kind: reconcile.KindOutage}},
+			{Incident: reconcile.Incident{Kind: reconcile.KindGap}, Cause: &cause.Cause{Kind: cause.IDs}},
+		},
 	}
 	later := scrape(t, busy)
 	assert.Len(t, later, len(first))
 	for name, want := range map[string]string{
 		`trainbot_errors_total{class="connection_lost"}`: "2", `trainbot_incidents_total{kind="outage"}`: "1", "trainbot_coverage_ratio": "0.75",
+		`trainbot_causes_total{kind="ids"}`: "1", `trainbot_causes_total{kind="unknown"}`: "0",
 		`trainbot_request_time_seconds_bucket{request="rideAction",le="0.05"}`: "1", `trainbot_resync_time_seconds_bucket{le="0.04"}`: "0",
 	} {
 		assert.Contains(t, first, name)

@@ -278,7 +278,10 @@ class Master:
             logging.log(
                 logging.INFO if share >= FULL_SHARE else logging.WARNING,
                 "trainbot: coverage %.1f%% (bot-seconds: %.1f checked, %.1f not served by the server, %.1f lost with workers)",
-                int(share * 1000) / 10, self.checked_seconds, self.server_lost_seconds, self.worker_lost_seconds,
+                int(share * 1000) / 10,
+                self.checked_seconds,
+                self.server_lost_seconds,
+                self.worker_lost_seconds,
             )
             if share < BROKEN_SHARE:
                 self.exit_codes.add(4 if self.checked_seconds / served < BROKEN_SHARE else 5)

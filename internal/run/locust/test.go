@@ -1,6 +1,7 @@
 package locust
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/verdict"
 )
 
@@ -127,6 +129,9 @@ func failures(result *observe.Result) map[string]failure {
 			continue
 		}
 		add(fmt.Sprint(i.Kind, i.FirstBadTick), failure{"incident", string(i.Kind), strings.ReplaceAll(report.Account(&i), "\n", " | "), i.Bots})
+		if c := i.Cause; c.Known() { // workers meet one rule at different ticks
+			add(fmt.Sprint(kindCause, c.Kind, cmp.Or(c.Rule, c.Text)), failure{kindCause, string(c.Kind), safe.Line(c.Text), i.Bots})
+		}
 	}
 	for _, scenario := range result.Scenarios {
 		for _, f := range scenario.Failures {
