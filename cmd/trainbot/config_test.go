@@ -6,7 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,13 +65,39 @@ func TestReportsCarryTheSettingsWithoutSecrets(t *testing.T) {
 	}
 }
 
-func TestTheConfigSchemaFitsTheFlags(t *testing.T) {
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(trainbot(t, "load --config-schema").requirePass(t).stdout))
+func configSchema(t *testing.T, command string) *jsonschema.Schema {
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(trainbot(t, command+" --config-schema").requirePass(t).stdout))
 	require.NoError(t, err)
 	compiler := jsonschema.NewCompiler()
 	require.NoError(t, compiler.AddResource("schema.json", document))
 	schema, err := compiler.Compile("schema.json")
 	require.NoError(t, err)
+	return schema
+}
+
+func TestEveryFlagOfEveryRunIsAKeyOfItsSchema(t *testing.T) {
+	for _, command := range []string{"load", "soak", "play", "serve", "worker"} {
+		keys := configSchema(t, command).Properties
+		flags := regexp.MustCompile(`(?m)^ {6}--([a-z-]+)`).FindAllStringSubmatch(trainbot(t, command+" --help").stdout, -1)
+		require.NotEmpty(t, flags)
+		for _, flag := range flags {
+			assert.Equal(t, !slices.Contains(notSettings, flag[1]), keys[flag[1]] != nil, "%s --%s", command, flag[1])
+		}
+	}
+}
+
+func TestASummarysSettingsAreAConfigFileForTheSameRun(t *testing.T) {
+	t.Chdir(t.TempDir())
+	first := trainbot(t, "load --bots 2 --ticks 12 --tps 200 --replicas each --net share=50%,latency=1ms --threshold errors:count<9 --json -").parsed(t)
+	text, err := json.Marshal(first.Settings)
+	require.NoError(t, err)
+	assert.NoError(t, configSchema(t, "load").Validate(first.Settings))
+	require.NoError(t, os.WriteFile("again.json", text, 0o600))
+	assert.Equal(t, first.Settings, trainbot(t, "load --config again.json").parsed(t).Settings)
+}
+
+func TestTheConfigSchemaFitsTheFlags(t *testing.T) {
+	schema := configSchema(t, "load")
 	for text, valid := range map[string]bool{
 		readDoc(t, "examples/ci/nightly.yaml"): true, "{url: 'ws://x', duration: 0, storm-at: [1m30s], header: {A: b}, actions: true, spawn-rate: 0.5}": true,
 		"bot: 1": false, "bots: many": false, "duration: 30": false, "duration: 3 days": false, "verify: all": false, "config: x": false,
