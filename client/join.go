@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/trainbot/buffer"
+	"example.com/trainbot/internal/stray"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -26,6 +27,9 @@ type greeting struct {
 	snapshot  reconcile.Snapshot
 	trainData *protocol.TrainData
 	early     []protocol.Message
+	// strays and otherReply, the id of a reply to no request, are for the error if the join does not finish.
+	strays     stray.Tally
+	otherReply int32
 	// bytes counts what came, and sent the handshake. queued is the wait for a turn to dial.
 	bytes, sent int
 	queued      time.Duration
@@ -45,11 +49,12 @@ func (b *Bot) join(ctx context.Context, limit time.Duration, name string, own *o
 			cancel(errLeftInQueue)
 		}
 	})()
-	conn, err := s.dial(ctx, name)
+	watched, connected := watchConnect(ctx)
+	conn, err := s.dial(watched, name)
 	if err == nil {
 		s.attach(conn)
 		interrupt := context.AfterFunc(ctx, func() { s.link.close(context.Cause(ctx)) })
-		if err = s.shakeHands(name); !interrupt() {
+		if err = s.link.hideSecrets(s.shakeHands(name)); !interrupt() {
 			err = ctx.Err()
 		}
 		if err != nil {
@@ -59,7 +64,7 @@ func (b *Bot) join(ctx context.Context, limit time.Duration, name string, own *o
 	if err == nil {
 		return s, nil
 	}
-	return nil, cmp.Or(context.Cause(ctx), err)
+	return nil, s.explain(cmp.Or(context.Cause(ctx), err), connected.Load())
 }
 
 func (s *session) shakeHands(name string) error {
@@ -92,7 +97,7 @@ func (s *session) shakeHands(name string) error {
 		return nil
 	}
 	var err error
-	if s.data, err = s.bot.trainData(g.trainData); err != nil {
+	if s.data, err = s.bot.trainData(g); err != nil {
 		if g.trainData != nil {
 			s.traceRefused(s.encoding.EncodeEvent(g.trainData), badFrame{err})
 		}
@@ -109,11 +114,13 @@ func (g *greeting) take(envelope protocol.Envelope, size int) error {
 	if g.bytes += size; g.bytes > maxJoinBytes || len(g.early) >= buffer.DefaultLimit {
 		return fmt.Errorf("%w: more than the limit of %d bytes or %d events before the snapshots", wire.ErrBadFrame, maxJoinBytes, buffer.DefaultLimit)
 	}
+	g.strays.Add(envelope)
 	switch event := envelope.Event.(type) {
 	case nil:
 		if envelope.ID == handshakeID {
 			return g.takeReply(envelope)
 		}
+		g.otherReply = envelope.ID
 	case *protocol.Unread:
 	case *protocol.TrainData:
 		g.trainData = event
@@ -136,14 +143,15 @@ func (g *greeting) takeReply(envelope protocol.Envelope) error {
 	return nil
 }
 
-func (b *Bot) trainData(sent *protocol.TrainData) (*sim.TrainData, error) {
+func (b *Bot) trainData(g *greeting) (*sim.TrainData, error) {
+	sent := g.trainData
 	switch {
 	case b.options.OrderOnly:
 		return nil, nil //nolint:nilnil // no data is what makes a replica check order only
 	case b.options.TrainData != nil:
 		return b.options.TrainData, nil
 	case sent == nil:
-		return nil, errors.New("the server sent no tb:event:trainData before its snapshots; pass --train-data")
+		return nil, fmt.Errorf("the server sent no tb:event:trainData before its snapshots%s; pass --train-data", g.strays.Clause())
 	}
 	data, fresh, err := b.options.Group.trainData(sent.Text)
 	if err != nil {

@@ -163,7 +163,7 @@ func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence
 	s, err := b.joinBy(ctx, deadline, b.options.Name, &b.own)
 	if err != nil && ctx.Err() == nil {
 		// An attempt that the outage's limit cut short says less than the failure before it.
-		if away.failure == nil || !errors.Is(err, ErrTimeout) || limit >= min(time.Second, b.options.RequestTimeout) {
+		if away.failure == nil || !errors.Is(err, ErrTimeout) || limit >= min(time.Second, b.options.RequestTimeout) || saysMore(err, away.failure) {
 			away.failure = err
 		}
 		if incident, ok := errors.AsType[*reconcile.Incident](err); ok {
