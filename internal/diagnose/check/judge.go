@@ -1,0 +1,125 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// judge decides the rules from a visit that is over. It has no clock and does no I/O.
+type judge struct {
+	*visit
+	results
+	warnings []string
+
+	// data is nil if there is no train data to simulate with.
+	data   *sim.TrainData
+	scheme sim.Scheme
+	// later holds the snapshots after the watcher's, by watermark.
+	later []*laterSnapshot
+	// watched is the watcher's stream as a bot would have followed it.
+	watched *replay
+	// firstFlaw is the first tick whose ids are wrong or whose bundle is missing, if there is one.
+	firstFlaw *uint32
+	// wrongWatermarks holds the joiners whose snapshot is a true state under another id.
+	wrongWatermarks map[*connection]bool
+}
+
+// laterSnapshot is a snapshot that a step brought.
+type laterSnapshot struct {
+	reconcile.Snapshot
+	step *step
+}
+
+func judgeVisit(v *visit, cutShort bool) (checks []observe.Check, warnings []string) {
+	j := &judge{visit: v, results: results{}, wrongWatermarks: map[*connection]bool{}}
+	if j.judgeUpgrade(); v.watcher.conn != nil {
+		j.judgeFrames()
+		j.judgeJoin()
+		j.judgeEvents()
+		j.collectSnapshots()
+		j.judgeSnapshots()
+	}
+	if v.watcher.snapshot().Complete() {
+		j.watched = j.replay(v.watcher.snapshot(), v.watcher.stream(), j.later)
+		j.judgeOrder()
+		j.judgeCadence()
+		j.judgeSimulation()
+		j.judgeLateJoins()
+		j.judgeSnapshotRequests()
+		j.judgeUnknownRequest()
+		j.judgeOthersUnharmed()
+		j.judgeSlowReader()
+	}
+	j.judgeActions()
+	for _, stated := range slices.Concat(watchRules, actionRules) {
+		j.skip(stated.rule, "%s", j.whyNotReached(checks, cutShort))
+		check := j.results[stated.rule]
+		if check.Rule = string(stated.rule); check.Manual == "" {
+			check.Manual = stated.manual
+		}
+		checks = append(checks, check)
+	}
+	return checks, j.warnings
+}
+
+// whyNotReached is the reason for a rule that nothing was found for.
+func (j *judge) whyNotReached(before []observe.Check, cutShort bool) string {
+	if !j.reached() {
+		return "the server was not reached"
+	}
+	if at := slices.IndexFunc(before, func(c observe.Check) bool { return c.Result == observe.RuleFailed }); at >= 0 {
+		return "it could not be judged; mend " + before[at].Rule + " first"
+	}
+	if cutShort {
+		return "the check was interrupted"
+	}
+	return "the time was up before there was evidence for it"
+}
+
+// connections returns the watcher's, and then those of the later joins that got a connection.
+func (j *judge) connections() []*connection {
+	all := []*connection{j.watcher}
+	for _, s := range j.stepsOf(stepJoin) {
+		if s.by.conn != nil {
+			all = append(all, s.by)
+		}
+	}
+	return all
+}
+
+func (j *judge) collectSnapshots() {
+	for _, s := range j.steps {
+		var snapshot reconcile.Snapshot
+		if s.kind == stepJoin {
+			snapshot = s.by.snapshot()
+		} else if s.kind == stepSnapshot {
+			for _, asked := range s.calls {
+				if half := asked.request.NewReply(); asked.reply != nil && asked.reply.DecodeReply(half) == nil {
+					snapshot.Take(half)
+				}
+			}
+		}
+		if snapshot.Complete() && (s.kind == stepJoin || snapshot.Aligned()) {
+			j.later = append(j.later, &laterSnapshot{snapshot, s})
+		}
+	}
+	slices.SortStableFunc(j.later, func(a, b *laterSnapshot) int { return cmp.Compare(a.Watermark(), b.Watermark()) })
+}
+
+// undecodable words a message that does not decode.
+func undecodable(err error) failure {
+	f := failure{Text: err.Error()}
+	if bad, ok := errors.AsType[*protocol.DecodeError](err); ok {
+		f.Path, f.Expected, f.Received = bad.Path, bad.Expected, bad.Got
+	}
+	return f
+}
+
+func rounded(d time.Duration) time.Duration { return d.Round(10 * time.Millisecond) }

@@ -1,0 +1,138 @@
+package check
+
+import (
+	"fmt"
+
+	"example.com/trainbot/internal/observe"
+)
+
+// rule is the name of a rule. Users' scripts depend on these names.
+type rule string
+
+const (
+	ruleUpgrade          rule = "upgrade"
+	ruleFrames           rule = "frames"
+	ruleHandshake        rule = "handshake"
+	ruleTrainData        rule = "train-data"
+	ruleRailSnapshot     rule = "rail-snapshot"
+	ruleRailHash         rule = "rail-hash"
+	ruleTrainSnapshot    rule = "train-snapshot"
+	ruleTrainHash        rule = "train-hash"
+	ruleEvents           rule = "events"
+	ruleIDs              rule = "ids"
+	ruleWatermarks       rule = "watermarks"
+	ruleCadence          rule = "bundle-cadence"
+	ruleBundleHashes     rule = "bundle-hashes"
+	ruleHashTiming       rule = "hash-timing"
+	ruleMotion           rule = "motion"
+	ruleLateJoin         rule = "late-join"
+	ruleBroadcasts       rule = "broadcasts"
+	ruleSnapshotRequests rule = "snapshot-requests"
+	ruleOthersUnharmed   rule = "others-unharmed"
+	ruleUnknownRequest   rule = "unknown-request"
+	ruleSlowReader       rule = "slow-reader"
+
+	ruleQueries       rule = "queries"
+	rulePlaceCar      rule = "place-car"
+	ruleAttachCar     rule = "attach-car"
+	ruleRide          rule = "ride"
+	ruleDrive         rule = "drive"
+	ruleTimetable     rule = "timetable"
+	ruleRemoveCar     rule = "remove-car"
+	ruleRailEdit      rule = "rail-edit"
+	ruleBlocks        rule = "blocks"
+	ruleOtherRequests rule = "other-requests"
+)
+
+type statedRule struct {
+	rule
+	manual string
+}
+
+// watchRules are in the order in which a server is built.
+var watchRules = []statedRule{
+	{ruleUpgrade, "docs/wire.md#connecting"},
+	{ruleFrames, "docs/wire.md#messages"},
+	{ruleHandshake, "docs/wire.md#the-handshake"},
+	{ruleTrainData, "docs/wire.md#train-data"},
+	{ruleRailSnapshot, "docs/wire.md#the-rail-snapshot"},
+	{ruleRailHash, "docs/hashes.md#the-rail-hash"},
+	{ruleTrainSnapshot, "docs/wire.md#the-train-snapshot"},
+	{ruleTrainHash, "docs/hashes.md#the-train-hash"},
+	{ruleEvents, "docs/wire.md#events"},
+	{ruleIDs, "docs/wire.md#ids"},
+	{ruleWatermarks, "docs/wire.md#watermarks"},
+	{ruleCadence, "docs/wire.md#each-tick"},
+	{ruleBundleHashes, "docs/wire.md#hashes-in-a-bundle"},
+	{ruleHashTiming, "docs/wire.md#hashes-in-a-bundle"},
+	{ruleMotion, "docs/motion.md#one-tick-of-a-train"},
+	{ruleLateJoin, "docs/wire.md#late-joins"},
+	{ruleBroadcasts, "docs/wire.md#several-clients"},
+	{ruleSnapshotRequests, "docs/wire.md#snapshot-requests"},
+	{ruleOthersUnharmed, "docs/wire.md#several-clients"},
+	{ruleUnknownRequest, "docs/wire.md#unknown-requests"},
+	{ruleSlowReader, "docs/wire.md#a-client-that-stops-reading"},
+}
+
+var actionRules = []statedRule{
+	{ruleQueries, "docs/requests.md#queries"},
+	{rulePlaceCar, "docs/requests.md#placing-a-car"},
+	{ruleAttachCar, "docs/requests.md#attaching-a-car"},
+	{ruleRide, "docs/requests.md#riding"},
+	{ruleDrive, "docs/requests.md#driving"},
+	{ruleTimetable, "docs/requests.md#timetables"},
+	{ruleRemoveCar, "docs/requests.md#removing-a-car"},
+	{ruleRailEdit, "docs/requests.md#editing-rails"},
+	{ruleBlocks, "docs/requests.md#blocks-and-research"},
+	{ruleOtherRequests, "docs/requests.md#other-requests"},
+}
+
+// results holds what has been found. A failure overrides anything else, and otherwise the first word stands.
+type results map[rule]observe.Check
+
+// failure is an observe.Check that has yet to be given its rule.
+type failure = observe.Check
+
+func (r results) fail(name rule, f failure) {
+	if !r.failed(name) {
+		f.Result = observe.RuleFailed
+		r[name] = f
+	}
+}
+
+func (r results) pass(name rule, format string, values ...any) {
+	r.settle(name, observe.RulePassed, fmt.Sprintf(format, values...))
+}
+
+func (r results) skip(name rule, format string, values ...any) {
+	r.settle(name, observe.RuleSkipped, fmt.Sprintf(format, values...))
+}
+
+func (r results) settle(name rule, outcome observe.Outcome, text string) {
+	if _, settled := r[name]; !settled {
+		r[name] = observe.Check{Result: outcome, Text: text}
+	}
+}
+
+func (r results) failed(name rule) bool { return r[name].Result == observe.RuleFailed }
+
+// firstFailed returns the first of some rules that has failed, or "".
+func (r results) firstFailed(names ...rule) rule {
+	for _, name := range names {
+		if r.failed(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func counted(n int, noun string) string {
+	switch {
+	case n == 1:
+	case noun == "hash":
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
