@@ -60,3 +60,9 @@ func TestAScenarioPlaysOverABadLink(t *testing.T) {
 	// The handshake alone takes a round trip.
 	assert.GreaterOrEqual(t, o.Groups["net1"].Metrics["join_time"].Min, 40.0)
 }
+
+func TestTheEmbeddedServerDoesNotWaitForASlowLinkToJoin(t *testing.T) {
+	t.Parallel()
+	o := summarised(t, "load --bots 4 --trains 2 --duration 2s --net latency=400ms,share=25% --threshold tick_gap:max<900ms")
+	assert.True(t, o.Thresholds[0].Passed, o.stderr)
+}

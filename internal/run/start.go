@@ -101,6 +101,9 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 		if spec.plays() {
 			first = spec.Scenario.Bots()
 		}
+		if len(spec.Groups) > 0 {
+			first = 1 // or the wait for bots on slow links would be a gap for the rest
+		}
 		r.server.tickLive(spec.Target.TPS, first)
 	}
 	go r.run(ctx)
