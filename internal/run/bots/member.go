@@ -131,7 +131,7 @@ func (m *member) tickClosed(tick reconcile.Tick) {
 
 func (m *member) loaded(snapshot reconcile.Snapshot, data *sim.TrainData) {
 	s, tick := m.set, snapshot.Trains.ServerTick
-	m.incidents.Loaded(tick)
+	m.incidents.LoadedAt(snapshot.Watermark())
 	m.update((*account).loaded)
 	s.mu.Lock()
 	defer s.mu.Unlock()
