@@ -45,6 +45,12 @@ func (c *tcpConn) readFrame() ([]byte, error) {
 }
 
 func (c *tcpConn) WriteFrame(frame []byte) error {
+	if lengthBytes+len(frame) > largestBuffer {
+		// A server sends one snapshot to many joiners at once, and a copy for each would take gigabytes.
+		parts := net.Buffers{binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame}
+		_, err := parts.WriteTo(c.in.stream)
+		return err
+	}
 	out := borrow(lengthBytes + len(frame))
 	defer out.giveBack()
 	_, err := c.in.stream.Write(append(binary.BigEndian.AppendUint32(out.data, uint32(len(frame))), frame...))
