@@ -37,15 +37,30 @@ func TestThePlayerProfileIsAnnouncedAndReported(t *testing.T) {
 	assert.Nil(t, summarised(t, "load %s --bots 1 --ticks 10", s.ws).requirePass(t).PlayerLoad, "a watcher is the default")
 }
 
-func TestAPacketLogReplaysOnBothWires(t *testing.T) {
+// packetLog has one player send a request on each tick.
+func packetLog(requests ...protocol.Request) []byte {
 	log := []byte("LTKP\x01\x00\x00\x00")
-	for tick, request := range []protocol.Request{
-		&protocol.Handshake{Identity: "steam:1"}, new(protocol.MovePlayer), &protocol.Ride{Action: protocol.ActionDismount}, &protocol.RemoveCar{Car: 1},
-	} {
+	for tick, request := range requests {
 		packet := protocol.MessagePack.EncodeCall(request.Tag(), 5, request)
 		log = binary.LittleEndian.AppendUint32(append(binary.LittleEndian.AppendUint64(log, uint64(700+tick)), 0), 3)
 		log = append(binary.LittleEndian.AppendUint32(log, uint32(len(packet))), packet...)
 	}
+	return log
+}
+
+func TestTheReferenceServerTakesALogOfMiningAndCrafting(t *testing.T) {
+	mining, err := protocol.ParseRaw([]byte("\x94\xa9va:mining\x01\x00\x07"))
+	require.NoError(t, err)
+	crafting, err := protocol.ParseRaw([]byte("\x93\xb0va:oneClickCraft\x02\xa4guid"))
+	require.NoError(t, err)
+	file := filepath.Join(t.TempDir(), "packets_700.bin")
+	require.NoError(t, os.WriteFile(file, packetLog(mining, crafting), 0o600))
+	o := summarised(t, "load --bots 2 --ticks 55 --tps 50 --wire ws --players %s", file).requirePass(t)
+	assert.Equal(t, observe.PacketReplay{Players: 1, Logged: 2, Sent: 12}, *o.PlayerLoad.Replay)
+}
+
+func TestAPacketLogReplaysOnBothWires(t *testing.T) {
+	log := packetLog(&protocol.Handshake{Identity: "steam:1"}, new(protocol.MovePlayer), &protocol.Ride{Action: protocol.ActionDismount}, &protocol.RemoveCar{Car: 1})
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "packets_700.bin"), append(log, 1, 2), 0o600))
 	for _, wire := range []string{"ws", "tcp"} {

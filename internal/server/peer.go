@@ -79,10 +79,11 @@ func (s *Server) readAll(p *peer) {
 				rank = s.config.Rank(handshake.Identity)
 			}
 		}
+		ignored := introduced && r.err != nil && isUnmodelled(p.conn.Encoding(), frame)
 		// A player's join brings one of these for every block, which is far more than the inbox takes.
 		if state, ok := r.message.(*protocol.RequestBlockState); ok && introduced && r.err == nil {
 			s.world.factory.requestState(state.Position)
-		} else if r.rank = rank; !s.inbox.put(r) {
+		} else if r.rank = rank; !ignored && !s.inbox.put(r) {
 			break
 		}
 		p.read.Add(1)
