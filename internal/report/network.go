@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,10 +22,19 @@ func networkFacts(c connections.Counts) (facts []fact) {
 	if c.Proxy != "" {
 		facts = append(facts, fact{"proxy", c.Proxy})
 	}
-	if len(c.Addresses) > 1 {
+	if severalHosts(c.Addresses) {
 		facts = append(facts, someFacts("address", c.Addresses, describeAddress)...)
 	}
 	return slices.Concat(facts, someFacts("refused", c.Refusals, describeRefusal), someFacts("closed", c.Closes, describeClose))
+}
+
+// severalHosts is false for addresses that differ only in their ports, as those of a server for each scenario do.
+func severalHosts(addresses []connections.Address) bool {
+	host := func(a connections.Address) string {
+		name, _, _ := net.SplitHostPort(a.Address)
+		return name
+	}
+	return slices.ContainsFunc(addresses, func(a connections.Address) bool { return host(a) != host(addresses[0]) })
 }
 
 func someFacts[T any](label string, items []T, describe func(T) string) (facts []fact) {

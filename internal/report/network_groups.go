@@ -10,6 +10,9 @@ import (
 	"example.com/trainbot/internal/verdict"
 )
 
+// notableOwnShare is the part of a group's time from which its line says that trainbot held it up.
+const notableOwnShare = 0.05
+
 // groupFacts gives a line for each group of bots, and says whose figures the rest of the report has.
 func groupFacts(groups map[string]observe.Group) (facts []fact) {
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
@@ -25,6 +28,10 @@ func groupFacts(groups map[string]observe.Group) (facts []fact) {
 
 func describeGroup(name string, g observe.Group) string {
 	text := fmt.Sprintf("%s: %s of %s joined, %s checked", name, Grouped(g.Bots.Joined), Grouped(g.Bots.Started), percent(g.Coverage.Share()))
+	// The figures leave this time out, so without it a bot that is far behind would look as well off as any other.
+	if own := g.Coverage.Own.Seconds() / g.Coverage.Total().Seconds(); name != observe.Unimpaired && own >= notableOwnShare {
+		text += fmt.Sprintf(", held up by trainbot for %s of its time", percent(own))
+	}
 	if gap, tps := g.Metrics[metrics.TickGap], g.Metrics[metrics.TPS]; gap.Spread != nil && tps.Spread != nil {
 		text += fmt.Sprintf(", %s ticks a second, tick_gap p(99) %s ms and max %s ms", Figure(tps.Avg), Figure(gap.P99), Figure(gap.Max))
 	}

@@ -1,0 +1,28 @@
+package report
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/observe/connections"
+)
+
+func TestAddressesAreListedOnlyIfTheirHostsDiffer(t *testing.T) {
+	lines := func(a, b string) []fact {
+		return networkFacts(connections.Counts{Addresses: []connections.Address{{Address: a}, {Address: b}}})
+	}
+	assert.Empty(t, lines("127.0.0.1:4000", "127.0.0.1:4001"))
+	assert.Len(t, lines("127.0.0.1:4000", "127.0.0.2:4000"), 2)
+	assert.Len(t, lines("[::1]:4000", "[::2]:4000"), 2)
+}
+
+func TestAGroupsLineSaysHowLongTrainbotHeldItUp(t *testing.T) {
+	behind := observe.Group{Coverage: observe.Coverage{Checked: time.Second, Own: 3 * time.Second}}
+	assert.Contains(t, describeGroup("slow", behind), "held up by trainbot for 75% of its time")
+	assert.NotContains(t, describeGroup(observe.Unimpaired, behind), "held up")
+	assert.NotContains(t, describeGroup("4g", observe.Group{Coverage: observe.Coverage{Checked: time.Minute, Own: time.Second}}), "held up")
+	assert.NotContains(t, describeGroup("empty", observe.Group{}), "held up")
+}
