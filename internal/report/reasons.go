@@ -132,7 +132,7 @@ func lostCoverage(r *observe.Result) string {
 	for _, loss := range []struct {
 		time time.Duration
 		what string
-	}{{c.Away, "refused or cut off"}, {c.Stuck, "joined with no ticks"}, {c.Unchecked, "applying ticks with no real hash"}} {
+	}{{c.Away, "refused, cut off or backing off"}, {c.Stuck, "joined with no ticks"}, {c.Unchecked, "applying ticks with no real hash"}} {
 		if share := float64(loss.time) / float64(c.Checked+c.Lost()); share >= 0.001 {
 			losses = append(losses, loss.what+" for "+percent(share))
 		}

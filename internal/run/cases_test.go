@@ -48,9 +48,9 @@ func TestServersThatRaiseNoIncidentDoNotPass(t *testing.T) {
 		share  float64
 		reason string
 	}{
-		"dead for 18 s of 20":  {plan{bots: 5, duration: 20 * second, harms: []harm{{kind: dead, span: span{second, 19 * second}}}}, 0.1, "refused or cut off"},
+		"dead for 18 s of 20":  {plan{bots: 5, duration: 20 * second, harms: []harm{{kind: dead, span: span{second, 19 * second}}}}, 0.1, "refused, cut off"},
 		"frozen, and serving":  {plan{bots: 5, duration: 4 * second, harms: []harm{{kind: freeze, span: span{second, forever}}}}, 0.25, ""},
-		"cuts after six ticks": {plan{bots: 10, duration: 10 * second, harms: []harm{{kind: cutAfter, span: always, n: 6}}}, 0.22, "refused or cut off"},
+		"cuts after six ticks": {plan{bots: 10, duration: 10 * second, harms: []harm{{kind: cutAfter, span: always, n: 6}}}, 0.22, "refused, cut off"},
 		"real hashes stop":     {plan{bots: 5, duration: 9 * second, harms: []harm{{kind: noHashes, span: span{second / 4, forever}}}}, 0.04, "no real hash"},
 		"no request answered":  {plan{bots: 2, duration: 8 * second, asks: true, harms: []harm{{kind: noReplies, span: always}}}, 1, "answered no request"},
 	} {
