@@ -16,6 +16,9 @@ import (
 // notSettings are the flags that make a command do something other than its run.
 var notSettings = []string{"help", "config", "config-schema", "list", "list-faults", "show", "schema", "locustfile", "pack-job"}
 
+// notRuns are the commands that only read what a run left.
+var notRuns = []string{"compare", "view", "replay"}
+
 // configured is what a run command has beside its own flags.
 type configured struct {
 	file        string
@@ -30,7 +33,7 @@ type configured struct {
 // addConfig lets every command that runs something take its flags from a file and from the environment.
 func (a *app) addConfig(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
-		if slices.Contains([]string{"compare", "view", "replay"}, cmd.Name()) {
+		if slices.Contains(notRuns, cmd.Name()) {
 			continue
 		}
 		c := new(configured)

@@ -34,11 +34,11 @@ func folderWith(t *testing.T, files ...string) string {
 
 func TestAConfigFileAndTheSameFlagsGiveTheSameRun(t *testing.T) {
 	t.Chdir(folderWith(t, "ci/s.yaml", "bots: {a: [wait: '${pause}']}",
-		"ci/play.yaml", "scenarios: [s.yaml, driving]\nseed: 5\ntrains: 3\nhash: fnv\nvar: {pause: 1s}\nlabel: {build: 1.10}\nout: report"))
+		"ci/play.yaml", "scenarios: [s.yaml, driving]\nseed: 5\ngap-window: 30\nhash: fnv\nvar: {pause: 1s}\nlabel: {build: 1.10}\nout: report"))
 	t.Setenv("TRAINBOT_SEED", "7")
-	fromFile := trainbot(t, "play --config ci/play.yaml --trains 2 --label night=3 --json -").parsed(t).requirePass(t)
+	fromFile := trainbot(t, "play --config ci/play.yaml --gap-window 25 --label night=3 --json -").parsed(t).requirePass(t)
 	t.Setenv("TRAINBOT_SEED", "")
-	fromFlags := summarised(t, "play %s driving --seed 7 --trains 2 --hash fnv --var pause=1s --label build=1.10 --label night=3 --out %s",
+	fromFlags := summarised(t, "play %s driving --seed 7 --gap-window 25 --hash fnv --var pause=1s --label build=1.10 --label night=3 --out %s",
 		filepath.Join("ci", "s.yaml"), filepath.Join("ci", "report"))
 	assert.Equal(t, fromFlags.Settings, fromFile.Settings)
 	assert.Equal(t, map[string]string{"build": "1.10", "night": "3"}, fromFile.Labels)
@@ -76,7 +76,11 @@ func configSchema(t *testing.T, command string) *jsonschema.Schema {
 }
 
 func TestEveryFlagOfEveryRunIsAKeyOfItsSchema(t *testing.T) {
-	for _, command := range []string{"load", "soak", "play", "serve", "worker"} {
+	for _, cmd := range new(app).rootCommand().Commands() {
+		command := cmd.Name()
+		if slices.Contains(notRuns, command) {
+			continue
+		}
 		keys := configSchema(t, command).Properties
 		flags := regexp.MustCompile(`(?m)^ {6}--([a-z-]+)`).FindAllStringSubmatch(trainbot(t, command+" --help").stdout, -1)
 		require.NotEmpty(t, flags)

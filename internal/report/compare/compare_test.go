@@ -146,6 +146,12 @@ func TestItWarnsOfAPoorPair(t *testing.T) {
 	}, compare.Runs(before, after, compare.Options{}).Warnings)
 }
 
+func TestItWarnsOfWorkersThatLoadedDifferentServers(t *testing.T) {
+	before, after := summary(t, `"command": "worker", "url": "ws://a"`), summary(t, `"command": "worker", "url": "ws://b"`)
+	assert.Equal(t, []string{"the runs' settings differ: the host was ws://a, and is ws://b"}, compare.Runs(before, after, compare.Options{}).Warnings)
+	assert.Empty(t, compare.Runs(before, before, compare.Options{}).Warnings)
+}
+
 func TestEveryReleasedSummaryOpens(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(fixture.Root(), "testdata", "*", "v1", "*.summary.json"))
 	require.NoError(t, err)

@@ -40,6 +40,7 @@ type Run struct {
 	Running  bool `json:"running"`
 	CutShort bool `json:"cut_short"`
 
+	URL             string                     `json:"url"`
 	Seed            uint64                     `json:"seed"`
 	Verify          string                     `json:"verify"`
 	HashScheme      string                     `json:"hash_scheme"`

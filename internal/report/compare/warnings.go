@@ -34,6 +34,9 @@ func warnings(before, after *Run) []string {
 	if before.HashScheme != "" && after.HashScheme != "" {
 		differ("the hash scheme", before.HashScheme, after.HashScheme)
 	}
+	if before.Command == "worker" && after.Command == "worker" { // the master names the server, so it is not among the settings
+		differ("the host", before.URL, after.URL)
+	}
 	if before.Settings != nil && after.Settings != nil {
 		for _, name := range keysOfBoth(before.Settings, after.Settings) {
 			if !slices.Contains(outputSettings, name) {
