@@ -29,9 +29,14 @@ type checkFlags struct {
 
 func (f *checkFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.trainData, "train-data", "", "the server's train.json, or the mod folder that holds it (`FILE`)")
+	f.addServerFacts(flags)
 	choiceFlag(cmd, &f.verify, "verify", "what to check: order checks the sequence only and simulates nothing", "hash", "order")
 	flags.Uint32Var(&f.gapWindow, "gap-window", reconcile.DefaultGapWindow, "how many `ticks` an id may be late before it is a gap")
+}
+
+// addServerFacts adds the flags for what a server's stream does not tell.
+func (f *checkFlags) addServerFacts(flags *pflag.FlagSet) {
+	flags.StringVar(&f.trainData, "train-data", "", "the server's train.json, or the mod folder that holds it (`FILE`)")
 	flags.StringArrayVar(&f.skipEvents, "skip-event", nil, "step over an unknown event that takes an id: `TAG:TICKKEY:SEQKEY` (repeatable)")
 }
 

@@ -78,7 +78,7 @@ Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync
 		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.viewCommand(), a.serveCommand(), a.workerCommand())
-	root.AddCommand(a.compareCommand(), a.huntCommand())
+	root.AddCommand(a.compareCommand(), a.checkCommand(), a.huntCommand())
 	a.addConfig(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())

@@ -1,10 +1,6 @@
 package observe
 
-import (
-	"time"
-
-	"example.com/trainbot/internal/diagnose/cause"
-)
+import "example.com/trainbot/internal/diagnose/cause"
 
 // Outcome is what became of one rule of trainbot check.
 type Outcome string
@@ -33,13 +29,9 @@ type Check struct {
 
 // CheckRun is one examination of a server.
 type CheckRun struct {
-	Target  string
-	Started time.Time
-	Seconds float64
 	// Reached is false if no connection to the server could be made.
-	Reached, CutShort bool
-	Checks            []Check
-	Warnings          []string
+	Reached bool
+	Checks  []Check
 }
 
 // Count returns how many rules had an outcome.

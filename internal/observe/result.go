@@ -71,6 +71,8 @@ type Result struct {
 	PlayerLoad *PlayerLoad
 	// Hunt is set if the result sums up the episodes of a hunt.
 	Hunt *Hunt
+	// Check is set if the result is that of trainbot check.
+	Check *CheckRun
 	// Faults are those that the embedded server acted out, and UnfiredFaults those that it never could.
 	Faults        []Fault
 	UnfiredFaults []string

@@ -102,6 +102,7 @@ func (s *Summary) JUnit() ([]byte, error) {
 	for _, t := range s.Thresholds {
 		suite.add(junitCase{Class: "threshold", Name: t.Threshold, Failure: noteUnless(t.Passed, "the value was "+outcomeValue(t), "")})
 	}
+	s.addCheckCases(&suite)
 	named := map[string]int{}
 	for _, scenario := range s.Scenarios {
 		named[scenario.Name]++

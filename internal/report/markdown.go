@@ -99,6 +99,7 @@ func (s *Summary) Markdown() ([]byte, error) {
 	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
 		settings = append(settings, []string{name, settingText(s.Settings[name])})
 	}
+	s.writeCheckTable(&m)
 	m.table([]string{"cause", "bots", "what happened"}, causes)
 	m.table([]string{"scenario", "result"}, append(notPassed, passed...))
 	m.table([]string{"threshold", "value", "result"}, thresholds)

@@ -32,6 +32,8 @@ func grounds(r *observe.Result, d verdict.Decision) string {
 		return Headline(&r.Incidents[d.Index])
 	case verdict.OmittedIncident:
 		return fmt.Sprintf("a %s among the incidents past the list's limit", d.Kind)
+	case verdict.CheckRules:
+		return checkReason(r.Check)
 	case verdict.StillRunning:
 		return "the run had not ended when this was written"
 	case verdict.NothingChecked:

@@ -69,6 +69,7 @@ type Summary struct {
 	Trainbot   host.Tally               `json:"trainbot,omitzero"`
 	Warnings   []string                 `json:"warnings"`
 	Variation  *metrics.Variation       `json:"variation,omitempty"`
+	Checks     []RuleResult             `json:"checks,omitempty"`
 	// Hunt adds its fields to the summary of a hunt.
 	*observe.Hunt
 
@@ -92,7 +93,7 @@ func New(command string, r observe.Result) *Summary {
 		Resyncs: r.Stats.Resyncs, Reconnects: r.Stats.Reconnects, NotVerified: list(r.Skipped),
 		Incidents: list(r.Incidents), IncidentsOmitted: r.Omitted, ServerAway: list(r.Away), AwayOmitted: r.AwayOmitted,
 		Metrics: r.Metrics, Thresholds: list(r.Thresholds), Capacity: r.Capacity, Scenarios: r.Scenarios, Faults: r.Faults,
-		Hunt: r.Hunt, Trainbot: r.Self, Warnings: list(r.Warnings), Variation: r.Variation, result: r,
+		Checks: ruleResults(r.Check), Hunt: r.Hunt, Trainbot: r.Self, Warnings: list(r.Warnings), Variation: r.Variation, result: r,
 		Running: r.Running, CutShort: r.CutShort, Coverage: r.Coverage, NotChecked: notChecked(&r),
 		Restarts: r.Restarts, Replicas: r.Replicas, Requests: r.Requests, Groups: r.Groups, PlayerLoad: r.PlayerLoad, Network: r.Network,
 	}

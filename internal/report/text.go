@@ -14,6 +14,9 @@ import (
 type fact struct{ Label, Text string }
 
 func (s *Summary) facts() []fact {
+	if s.Checks != nil {
+		return s.checkFacts()
+	}
 	hashes := fmt.Sprintf("%s verified, %s mismatched", Grouped(s.Hashes.Verified), Grouped(s.Hashes.Mismatched))
 	ticks := fmt.Sprintf("%s applied, %s with a train moving", Grouped(s.Ticks), Grouped(s.MovingTicks))
 	if s.Verify == "order" {
@@ -65,6 +68,7 @@ func (s *Summary) Text() string {
 	const mostIncidents = 5
 	var out strings.Builder
 	s.writeHunt(&out)
+	s.writeChecks(&out)
 	for i := range s.Incidents[:min(len(s.Incidents), mostIncidents)] {
 		out.WriteString(Account(&s.Incidents[i]) + "\n\n")
 	}

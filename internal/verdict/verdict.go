@@ -49,6 +49,7 @@ const (
 	Threshold
 	Scenario
 	NoStepHeld
+	CheckRules
 )
 
 // Doubt is why something that would count against the server may be trainbot's own doing.
@@ -78,6 +79,9 @@ const brokenShare = 0.5
 
 // Decide gives the verdict of the first rule that applies.
 func Decide(r *observe.Result) Decision {
+	if r.Check != nil {
+		return Decision{Verdict: ofCheck(r.Check), Rule: CheckRules}
+	}
 	for _, verdict := range []Verdict{Desync, Broken} {
 		if d, found := firstIncident(r, verdict); found {
 			return d

@@ -60,11 +60,9 @@ func (c Config) Clients() (clients []Client) {
 }
 
 // Run examines the server. If the context ends first, the rules that lack evidence are skipped.
-func Run(ctx context.Context, config Config) observe.CheckRun {
+func Run(ctx context.Context, config Config) observe.Result {
 	started := time.Now()
-	v := visitServer(ctx, config)
-	run := observe.CheckRun{Target: config.Target, Started: started.UTC(), Reached: v.reached(), CutShort: ctx.Err() != nil}
-	run.Checks, run.Warnings = judgeVisit(v, run.CutShort)
-	run.Seconds = time.Since(started).Seconds()
-	return run
+	result := judgeVisit(visitServer(ctx, config), ctx.Err() != nil)
+	result.URL, result.Started, result.Elapsed = config.Target, started.UTC(), time.Since(started)
+	return result
 }

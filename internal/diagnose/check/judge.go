@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -37,7 +38,7 @@ type laterSnapshot struct {
 	step *step
 }
 
-func judgeVisit(v *visit, cutShort bool) (checks []observe.Check, warnings []string) {
+func judgeVisit(v *visit, cutShort bool) observe.Result {
 	j := &judge{visit: v, results: results{}, wrongWatermarks: map[*connection]bool{}}
 	if j.judgeUpgrade(); v.watcher.conn != nil {
 		j.judgeFrames()
@@ -58,6 +59,7 @@ func judgeVisit(v *visit, cutShort bool) (checks []observe.Check, warnings []str
 		j.judgeSlowReader()
 	}
 	j.judgeActions()
+	var checks []observe.Check
 	for _, stated := range slices.Concat(watchRules, actionRules) {
 		j.skip(stated.rule, "%s", j.whyNotReached(checks, cutShort))
 		check := j.results[stated.rule]
@@ -66,7 +68,28 @@ func judgeVisit(v *visit, cutShort bool) (checks []observe.Check, warnings []str
 		}
 		checks = append(checks, check)
 	}
-	return checks, j.warnings
+	return j.result(checks, cutShort)
+}
+
+func (j *judge) result(checks []observe.Check, cutShort bool) observe.Result {
+	r := observe.Result{CutShort: cutShort, Check: &observe.CheckRun{Reached: j.reached(), Checks: checks}, Data: j.data, Warnings: j.warnings}
+	if j.watched != nil {
+		r.Stats.Stats, r.Scheme = j.watched.replica.Stats(), &j.scheme
+	}
+	// A server may quote a client's token back at it.
+	var secrets secret.List
+	for _, c := range j.opened {
+		if keeper, ok := c.conn.(secret.Keeper); ok {
+			secrets = append(secrets, keeper.Secrets()...)
+		}
+	}
+	for i := range checks {
+		checks[i].Text, checks[i].Received = secrets.Hide(checks[i].Text), secrets.Hide(checks[i].Received)
+	}
+	for i, warning := range r.Warnings {
+		r.Warnings[i] = secrets.Hide(warning)
+	}
+	return r
 }
 
 // whyNotReached is the reason for a rule that nothing was found for.
