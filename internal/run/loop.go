@@ -139,7 +139,7 @@ func (r *Run) pass(ctx context.Context, d time.Duration) {
 	}
 	r.clock.Step()
 	_ = cmp.Or(r.server.Tick(ctx), r.server.Serve(ctx)) // they fail only if the context has ended
-	r.incidents.Settle()
+	r.clock.Pause(r.incidents.Settle)
 }
 
 func (r *Run) sampleIfDue() {

@@ -1,6 +1,7 @@
 package bots
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -49,14 +50,31 @@ func (c *Clock) at(t time.Time) time.Duration {
 // ExpectTimer says that the engine's timer has just fired, and should fire again after d. Any time by which it is
 // late counts as a pause from then on, so a bot that wakes from the pause first knows of it already.
 func (c *Clock) ExpectTimer(d time.Duration) {
-	now := c.Now()
-	c.timer.Store(&watchedTimer{now + d, c.pausedAt(now)})
+	now := time.Since(c.started)
+	c.timer.Store(&watchedTimer{now + d, c.lateAt(now)})
 }
+
+// Pause counts a wait of a stepped run, during which its server cannot tick, as a pause of trainbot.
+func (c *Clock) Pause(wait func()) {
+	c.ExpectTimer(0)
+	wait()
+	c.ExpectTimer(math.MaxInt64 / 2)
+}
+
+// PausedByTheWall is Paused for the bots' time-outs, which go by the wall even in a stepped run.
+func (c *Clock) PausedByTheWall() time.Duration { return c.lateAt(time.Since(c.started)) }
 
 // Paused returns for how long trainbot has got no CPU so far.
 func (c *Clock) Paused() time.Duration { return c.pausedAt(c.Now()) }
 
 func (c *Clock) pausedAt(now time.Duration) time.Duration {
+	if c.stepped {
+		return 0
+	}
+	return c.lateAt(now)
+}
+
+func (c *Clock) lateAt(now time.Duration) time.Duration {
 	timer := c.timer.Load()
 	if timer == nil {
 		return 0

@@ -123,7 +123,7 @@ func (s *Set) Resize(size int, due time.Duration) error {
 
 func (s *Set) start(index int, due time.Duration) (err error) {
 	options, clock := s.config.Bot, s.config.Clock
-	options.Name, options.Paused = Name(options.Name, index), clock.Paused
+	options.Name, options.Paused = Name(options.Name, index), clock.PausedByTheWall
 	if options.Dial == nil {
 		options.Dial = wire.Dialer{}.Dial
 	}
