@@ -65,8 +65,8 @@ type connection struct {
 	dialErr error
 	reading sync.WaitGroup
 	writing sync.Mutex
-	// gate is locked for as long as the client is not to read.
-	gate sync.Mutex
+	// paused holds a value for as long as the client is not to read.
+	paused chan struct{}
 
 	mu       sync.Mutex
 	changed  chan struct{}
@@ -90,7 +90,7 @@ func serverTime(clock *bots.Clock) time.Duration { return clock.Now() - clock.Pa
 
 // open dials and sends the handshake.
 func open(ctx context.Context, config *Config, who Client, clock *bots.Clock) *connection {
-	c := &connection{client: who, clock: clock, changed: make(chan struct{}), first: map[string]*message{}, keptBytes: map[string]int{}}
+	c := &connection{client: who, clock: clock, paused: make(chan struct{}, 1), changed: make(chan struct{}), first: map[string]*message{}, keptBytes: map[string]int{}}
 	dialling, cancel := context.WithTimeout(ctx, client.DefaultRequestTimeout)
 	defer cancel()
 	if c.conn, c.dialErr = config.Dial(dialling, who); c.dialErr != nil {
@@ -107,9 +107,9 @@ func open(ctx context.Context, config *Config, who Client, clock *bots.Clock) *c
 func (c *connection) readAll(skips []protocol.SkipRule) {
 	var waited time.Duration
 	for {
-		c.gate.Lock()
+		c.paused <- struct{}{}
+		<-c.paused
 		began := serverTime(c.clock)
-		c.gate.Unlock()
 		frame, err := c.conn.ReadFrame()
 		if err != nil {
 			c.end(err)

@@ -48,7 +48,7 @@ func judgeVisit(v *visit, cutShort bool) observe.Result {
 		j.judgeSnapshots()
 	}
 	if v.watcher.snapshot().Complete() {
-		j.watched = j.replay(v.watcher.snapshot(), v.watcher.stream(), j.later)
+		j.watched = j.replayWatcher()
 		j.judgeOrder()
 		j.judgeCadence()
 		j.judgeSimulation()
@@ -60,8 +60,9 @@ func judgeVisit(v *visit, cutShort bool) observe.Result {
 	}
 	j.judgeActions()
 	var checks []observe.Check
+	whyNot := j.whyNotReached(cutShort)
 	for _, stated := range slices.Concat(watchRules, actionRules) {
-		j.skip(stated.rule, "%s", j.whyNotReached(checks, cutShort))
+		j.skip(stated.rule, "%s", whyNot)
 		check := j.results[stated.rule]
 		if check.Rule = string(stated.rule); check.Manual == "" {
 			check.Manual = stated.manual
@@ -93,12 +94,12 @@ func (j *judge) result(checks []observe.Check, cutShort bool) observe.Result {
 }
 
 // whyNotReached is the reason for a rule that nothing was found for.
-func (j *judge) whyNotReached(before []observe.Check, cutShort bool) string {
+func (j *judge) whyNotReached(cutShort bool) string {
 	if !j.reached() {
 		return "the server was not reached"
 	}
-	if at := slices.IndexFunc(before, func(c observe.Check) bool { return c.Result == observe.RuleFailed }); at >= 0 {
-		return "it could not be judged; mend " + before[at].Rule + " first"
+	if at := slices.IndexFunc(watchRules, func(s statedRule) bool { return j.failed(s.rule) }); at >= 0 {
+		return "it could not be judged; mend " + string(watchRules[at].rule) + " first"
 	}
 	if cutShort {
 		return "the check was interrupted"

@@ -60,7 +60,7 @@ func (j *judge) stopped() *failure {
 		f.Received = describeEnd(w.ended)
 	case silence >= j.scaled(client.DefaultStallAfter), w.bundles > 0 && silence > j.scaled(blockedAfter+goesOnWithin):
 		f.Received = fmt.Sprint("none for ", rounded(silence))
-	case silence > j.pauseLimit() && w.bundles > 0 && !j.slow.loads(w.newest) && (j.slow.connection == nil || j.slow.readAgain):
+	case silence > j.scaled(time.Second) && w.bundles > 0 && !j.slow.loads(w.newest) && (j.slow.connection == nil || j.slow.readAgain):
 		f.Received = fmt.Sprint("none for ", rounded(silence))
 	default:
 		return nil
@@ -88,9 +88,14 @@ func (j *judge) judgeCadence() {
 		})
 	}
 	rate := float64(len(pauses)) / wall.Seconds()
-	if len(late) > 0 && len(late) < len(pauses)/2 {
+	slow := (len(pauses) >= fewestBundles || len(late) > 1) && float64(len(pauses)) < slowestShare*j.TicksPerSecond*waited.Seconds()
+	switch {
+	case (slow || len(late) > 0) && j.starved > longestPause/2:
+		j.skip(ruleCadence, "bundles came late, but trainbot itself got no CPU for %s, so this machine is too busy to time a server", rounded(j.starved))
+		return
+	case len(late) > 0 && len(late) < len(pauses)/2:
 		j.failPauses(late)
-	} else if (len(pauses) >= fewestBundles || len(late) > 1) && float64(len(pauses)) < slowestShare*j.TicksPerSecond*waited.Seconds() {
+	case slow:
 		j.fail(ruleCadence, failure{
 			Text:     "the server ticks too slowly; if that is meant, give its rate with --tps",
 			Expected: fmt.Sprintf("%g bundles a second", j.TicksPerSecond), Received: fmt.Sprintf("%.1f", rate),

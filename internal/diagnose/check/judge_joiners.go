@@ -17,10 +17,13 @@ func (j *judge) judgeLateJoins() {
 			f.Text = fmt.Sprintf("at a join in tick %d, %s", s.tick, f.Text)
 			j.fail(ruleLateJoin, *f)
 		}
-		if !c.snapshot().Complete() || c == j.slow.connection {
+		if !c.snapshot().Complete() {
 			continue
 		}
 		r := j.replay(c.snapshot(), c.stream(), nil)
+		if c == j.slow.connection && j.slow.explains(r) {
+			continue
+		}
 		if r.incident != nil && r.incident.Kind == reconcile.KindGap {
 			j.judgeGap(c, r)
 		} else if r.incident != nil && r.incident.FirstBadTick <= j.watched.lastVerified && len(j.snapshotFailures(c.snapshot())) == 0 {
@@ -35,6 +38,7 @@ func (j *judge) judgeLateJoins() {
 	}
 	matched := j.judgeAudits(stepJoin, ruleLateJoin)
 	switch {
+	case j.failed(ruleWatermarks):
 	case matched > 0 && proven > 0:
 		j.pass(ruleLateJoin, "%s got the state that the first client had simulated, and %d went on to verify hashes", counted(matched, "late join"), proven)
 	case matched > 0 && compared > 0:
@@ -148,7 +152,9 @@ func (j *judge) judgeGap(c *connection, r *replay) {
 	}
 	if !j.failed(name) {
 		gap.Others = &reconcile.Others{Received: missed}
-		f.Cause = j.cause(gap)
+		if f.Cause = j.cause(gap); name == ruleLateJoin && f.Cause.Is(cause.IDs) {
+			name, j.wrongWatermarks[c] = ruleWatermarks, true
+		}
 		j.fail(name, f)
 	}
 }

@@ -70,7 +70,7 @@ func (j *judge) judgeSimulation() {
 	}
 	j.pass(ruleHashTiming, "%s matched the end of their own tick, with trains moving", counted(verified, "hash"))
 	if r.incident == nil {
-		text := fmt.Sprintf("%s verified, with %s", counted(int(r.lastVerified-j.watcher.snapshot().Trains.ServerTick), "tick"), strings.Join(r.verified.names(), ", "))
+		text := fmt.Sprintf("%s verified, with %s", counted(int(r.lastVerified-r.start.Trains.ServerTick), "tick"), strings.Join(r.verified.names(), ", "))
 		if unseen := (^r.verified).names(); len(unseen) > 0 {
 			text += "; not seen: " + strings.Join(unseen, ", ")
 		}
@@ -102,6 +102,11 @@ func (j *judge) judgeMismatch(r *replay) {
 		f.Text, f.Manual, broken.rule = "the world changes, with no event, when another client joins or asks for snapshots: "+f.Text, "", ruleOthersUnharmed
 	case found.Kind == cause.Encoding && j.failed(ruleTrainHash), found.Kind == cause.Encoding && j.failed(ruleRailHash):
 		return // the snapshots have shown it
+	case found.Kind == cause.Unknown && r.failsFirstHash() && j.joinAgainstBundle() != nil:
+		f, broken.rule = *j.joinAgainstBundle(), ruleBundleHashes
+		if !slices.ContainsFunc(j.later, func(s *laterSnapshot) bool { return s.step.kind == stepSnapshot }) {
+			j.fail(ruleLateJoin, f) // only a requested snapshot could tell the two apart
+		}
 	case found.Kind == cause.Unknown && incident.DiffTick != nil && len(incident.Diff) == 0 && r.replica.Stats().Verified == 0:
 		broken.rule = ruleBundleHashes // the states agree, so it is the hash that is wrong
 	}

@@ -13,6 +13,7 @@ import (
 
 // replay is what a bot's replica makes of a connection's record.
 type replay struct {
+	start   reconcile.Snapshot
 	replica *reconcile.Replica
 	// incident is what halted the replica, and unverified its complaint of too few hashes. Either may be nil.
 	incident, unverified *reconcile.Incident
@@ -60,7 +61,7 @@ func (j *judge) replicaOptions() reconcile.Options {
 
 // replay follows events from a snapshot, and on the way compares the replica with each of audits.
 func (j *judge) replay(start reconcile.Snapshot, events []protocol.Message, audits []*laterSnapshot) *replay {
-	r := &replay{audits: map[*laterSnapshot]*reconcile.Incident{}}
+	r := &replay{start: start, audits: map[*laterSnapshot]*reconcile.Incident{}}
 	if !start.Complete() {
 		return r
 	}
@@ -181,7 +182,7 @@ func (j *judge) trainsHashAt(id buffer.TickUnifiedID) (hash uint32, found bool) 
 			hash, found = world.TrainsHash(j.scheme), true
 		}
 	}
-	replica, _ = reconcile.Load(j.watcher.snapshot(), options) // it fails only if it has to find the scheme
+	replica, _ = reconcile.Load(j.watched.start, options) // it fails only if it has to find the scheme
 	for _, event := range j.watcher.stream() {
 		replica.Receive(event)
 	}

@@ -40,6 +40,12 @@ func (s *slowReader) loads(tick uint32) bool {
 	return (s.lastAskedAt != 0 && tick <= s.lastAskedAt+stayTicks) || (s.heldUp && tick <= s.endAt+1)
 }
 
+// explains reports whether the client's replay met a gap that may have come of its not reading. One right at the join
+// cannot have, since a socket holds more than that.
+func (s *slowReader) explains(r *replay) bool {
+	return r.incident != nil && r.incident.Kind == reconcile.KindGap && r.incident.FirstBadTick >= s.stoppedAt && r.replica.Stats().Ticks > 0
+}
+
 func (v *visit) runSlowReader(ctx context.Context) {
 	c, s := v.joinAt(ctx, slowAt, slowClient), &v.slow
 	if c == nil {
@@ -49,8 +55,8 @@ func (v *visit) runSlowReader(ctx context.Context) {
 	progress := func() (bundles int, tick uint32) {
 		return locked(v.watcher, func() int { return v.watcher.bundles }), locked(v.watcher, func() uint32 { return v.watcher.newest })
 	}
-	c.gate.Lock()
-	readAgain := sync.OnceFunc(c.gate.Unlock)
+	c.paused <- struct{}{}
+	readAgain := sync.OnceFunc(func() { <-c.paused })
 	// A write waits if the server has stopped reading too, until the connection is closed.
 	var writes sync.WaitGroup
 	defer func() { c.close(); readAgain(); writes.Wait() }()
@@ -116,8 +122,8 @@ func (j *judge) judgeSlowReader() {
 		return
 	}
 	backlog := s.bytes - s.bytesBefore
-	if gap := j.replay(s.snapshot(), s.stream(), nil).incident; gap != nil && gap.Kind == reconcile.KindGap && gap.FirstBadTick >= s.stoppedAt {
-		if missed := j.missed(gap, s.connection); len(missed) > 0 {
+	if r := j.replay(s.snapshot(), s.stream(), nil); s.explains(r) {
+		if missed := j.missed(r.incident, s.connection); len(missed) > 0 {
 			j.fail(ruleSlowReader, failure{
 				Text:     "the server left out events for a client that was not reading, and kept its connection; it has to queue them or disconnect",
 				Expected: describeMissed(missed), Received: "later events, without it",

@@ -25,9 +25,10 @@ const (
 	stayTicks = reconcile.DefaultGapWindow + 2
 )
 
+// Between them, the joins fall on each of the four ticks from one of the game's hashes to the next.
 var (
 	snapshotRequestsAt = []int{43, 73, 95}
-	visitorsAt         = []int{61, 89, 133, 167, 199}
+	visitorsAt         = []int{61, 90, 132, 167, 198}
 )
 
 const (
@@ -65,6 +66,8 @@ type visit struct {
 	watcher *connection
 	slow    slowReader
 	player  *player
+	// starved is how long trainbot itself got no CPU.
+	starved time.Duration
 
 	mu sync.Mutex
 	// opened includes the attempts that were made again.
@@ -87,6 +90,7 @@ func visitServer(ctx context.Context, config Config) *visit {
 		leaving.Go(func() { c.leave(); c.reading.Wait() })
 	}
 	leaving.Wait()
+	v.starved = v.clock.Paused()
 	return v
 }
 

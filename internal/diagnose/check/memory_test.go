@@ -1,0 +1,158 @@
+package check_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/diagnose/check"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+)
+
+var wires = map[string]protocol.Encoding{"ws": protocol.CBOR, "tcp": protocol.MessagePack}
+
+// pipeEnd is one end of a connection in memory. Like a socket, it holds only so much that has not been read.
+type pipeEnd struct {
+	encoding      protocol.Encoding
+	in, out       chan []byte
+	closed, other chan struct{}
+	closing       sync.Once
+}
+
+func newPipe(encoding protocol.Encoding) (client, server *pipeEnd) {
+	client = &pipeEnd{encoding: encoding, in: make(chan []byte, 32), out: make(chan []byte, 1<<13), closed: make(chan struct{}), other: make(chan struct{})}
+	return client, &pipeEnd{encoding: encoding, in: client.out, out: client.in, closed: client.other, other: client.closed}
+}
+
+func (p *pipeEnd) Encoding() protocol.Encoding { return p.encoding }
+func (p *pipeEnd) ClientAddr() string          { return "memory" }
+
+func (p *pipeEnd) Close() error {
+	p.closing.Do(func() { close(p.closed) })
+	return nil
+}
+
+func (p *pipeEnd) ReadFrame() ([]byte, error) {
+	select {
+	case frame := <-p.in:
+		return frame, nil
+	case <-p.closed:
+		return nil, net.ErrClosed
+	case <-p.other:
+		if len(p.in) > 0 {
+			return <-p.in, nil
+		}
+		return nil, io.EOF
+	}
+}
+
+func (p *pipeEnd) WriteFrame(frame []byte) error {
+	select {
+	case p.out <- slices.Clone(frame):
+		return nil
+	case <-p.closed:
+	case <-p.other:
+	}
+	return net.ErrClosed
+}
+
+// setup is a check of the reference server in virtual time.
+type setup struct {
+	server server.Config
+	check  check.Config
+	// tps is the server's true rate, and after is how long it has run when the check begins.
+	tps   float64
+	after time.Duration
+	// wrap, if set, stands between the server and a client.
+	wrap func(client int, conn wire.Conn) wire.Conn
+	// interruptAt, if set, ends the check's context.
+	interruptAt time.Duration
+}
+
+type outcome struct {
+	observe.Result
+	faults []server.FaultReport
+	// The server's state when it has run for a fixed time, which outlasts the check.
+	trainsHash, railsHash uint32
+}
+
+func (s setup) run(t *testing.T) (o outcome) {
+	synctest.Test(t, func(t *testing.T) {
+		s.server.OnFault = func(report server.FaultReport) { o.faults = append(o.faults, report) }
+		if s.server.World.Trains == 0 && s.server.World.Preset == "" {
+			s.server.World.Trains = 10
+		}
+		reference, err := server.New(s.server)
+		require.NoError(t, err)
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		running.Go(func() { reference.Run(ctx, cmp.Or(s.tps, protocol.TicksPerSecond)) })
+		time.Sleep(s.after + time.Millisecond)
+		config := s.check
+		config.NamePrefix, config.TicksPerSecond = "check", cmp.Or(config.TicksPerSecond, protocol.TicksPerSecond)
+		if config.Encoding == protocol.MessagePack {
+			config.TrainData = server.TrainData()
+		}
+		config.Dial = func(_ context.Context, c check.Client) (wire.Conn, error) {
+			near, far := newPipe(config.Encoding)
+			if s.wrap != nil {
+				reference.Accept(s.wrap(c.Number, far))
+			} else {
+				reference.Accept(far)
+			}
+			return near, nil
+		}
+		checking, cancel := context.WithTimeout(ctx, cmp.Or(s.interruptAt, time.Hour))
+		defer cancel()
+		o.Result = check.Run(checking, config)
+		if config.TicksPerSecond >= protocol.TicksPerSecond {
+			assert.Less(t, o.Elapsed, 14*time.Second)
+			time.Sleep(14*time.Second - o.Elapsed)
+		}
+		_, o.trainsHash, o.railsHash = reference.State()
+		stop()
+		running.Wait()
+		require.NoError(t, reference.Close())
+	})
+	return o
+}
+
+// rules lists those with some result.
+func (o outcome) rules(result observe.Outcome) (names []string) {
+	for _, c := range o.Check.Checks {
+		if c.Result == result {
+			names = append(names, c.Rule)
+		}
+	}
+	return names
+}
+
+func (o outcome) rule(name string) observe.Check {
+	return o.Check.Checks[slices.IndexFunc(o.Check.Checks, func(c observe.Check) bool { return c.Rule == name })]
+}
+
+func (o outcome) String() string {
+	lines := []string{fmt.Sprintf("faults %+v, warnings %q", o.faults, o.Warnings)}
+	for _, c := range o.Check.Checks {
+		if c.Result == observe.RuleFailed {
+			lines = append(lines, fmt.Sprintf("failed %s: %s | %s | %s | %s | %v", c.Rule, c.Text, c.Path, c.Expected, c.Received, c.Cause))
+		} else if c.Result == observe.RuleSkipped && !strings.Contains(c.Text, "--actions") {
+			lines = append(lines, fmt.Sprintf("skipped %s: %s", c.Rule, c.Text))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
