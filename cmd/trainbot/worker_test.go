@@ -88,7 +88,9 @@ func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
 	c.awaitPlayers(s, 10)
 
 	c.write("users", "4")
-	master.await("users: 4 workers: 2")
+	for range 4 { // one line a second: enough is checked by then to outweigh the seconds that Locust takes to miss a worker
+		master.await("users: 4 workers: 2")
+	}
 	c.awaitPlayers(s, 4)
 	require.NoError(t, victim.Process.Kill())
 	master.await("users: 2 workers: 1")
@@ -120,7 +122,7 @@ func TestLocustExitsThreeOnADesync(t *testing.T) {
 	c.write("users", "0")
 	assert.Equal(t, 3, master.exitCode(), master.seen.String())
 	assert.Regexp(t, `4\s+incident mismatch: .*mascon local -?\d+ server -?\d+`, master.seen.String())
-	assert.Regexp(t, `\d\s+cause \w+: .*mascon`, master.seen.String())
+	assert.Regexp(t, `\d\s+cause diff: .*MasconLevelDiff`, master.seen.String())
 }
 
 func TestLocustHandsOutAConfigFileWithCredentialsAProfileAndBadLinks(t *testing.T) {

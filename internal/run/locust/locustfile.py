@@ -52,7 +52,6 @@ class Report(TypedDict, total=False):
 class Stats(TypedDict, total=False):
     """The part of a worker's statistics that is read here."""
 
-    user_count: int
     trainbot: Report
 
 
@@ -120,7 +119,7 @@ class Worker:
     """What the master knows of one connection of a worker, in the test in hand."""
 
     def __init__(self) -> None:
-        self.users, self.reported_at = 0, time.monotonic()
+        self.users, self.unreported_seconds = 0, 0.0
         self.report: Report = {}
         self.numbers: list[int] = []
         self.lost = self.evicted = self.replaced = False
@@ -191,11 +190,11 @@ class Master:
         if "checked_seconds" in report:
             self.checked_seconds += report["checked_seconds"] - worker.report.get("checked_seconds", 0)
             self.server_lost_seconds += report["lost_seconds"] - worker.report.get("lost_seconds", 0)
-        worker.reported_at = time.monotonic()
+        worker.unreported_seconds = 0
         if report.get("finished"):
             self.note_finish(client_id, worker, report)
             return
-        worker.users, worker.report = data["user_count"], report
+        worker.report = report
         if worker.evicted:  # it is back, but other bots have its numbers by now
             self.runner.send_message("reconnect", None, client_id)
         elif worker.lost and self.is_live(client_id):
@@ -222,6 +221,11 @@ class Master:
             short_by = max(0, self.runner.target_user_count - self.runner.user_count)
             self.absent_users = min(self.absent_users, short_by)
             self.worker_lost_seconds += self.absent_users * (now - self.counted_at)
+            for client_id, worker in self.workers.items():
+                # Locust's count is newer than the last report. A worker that quits early keeps its count, since its bots are lost too.
+                if self.is_live(client_id) and client_id not in self.finished:
+                    worker.users = self.runner.clients[client_id].user_count
+                worker.unreported_seconds += 0 if worker.lost else worker.users * (now - self.counted_at)
         self.counted_at = now
         for client_id, worker in list(self.workers.items()):
             if worker.lost or self.is_live(client_id):
@@ -230,7 +234,7 @@ class Master:
             if self.testing and worker.users:
                 logging.warning("trainbot: worker %d was lost with its %d bots", self.runner.get_worker_index(client_id), worker.users)
                 self.absent_users += worker.users
-                self.worker_lost_seconds += worker.users * (now - worker.reported_at)
+                self.worker_lost_seconds += worker.unreported_seconds
             if worker.replaced and self.runner.state == STATE_RUNNING:
                 gevent.spawn(self.runner.start, self.runner.target_user_count, self.runner.spawn_rate)
 
@@ -245,6 +249,7 @@ class Master:
     def start_test(self, **_: object) -> None:
         self.workers, self.free_numbers, self.next_number = {}, [], 0
         self.testing, self.absent_users, self.missing_incidents = True, 0, None
+        self.finished.clear()
 
     def finish_test(self, **_: object) -> None:
         """Locust gives its workers half a second, and a bot may need longer to see out a gap or fetch a diff."""
@@ -259,7 +264,7 @@ class Master:
         for client_id, worker in list(self.workers.items()):
             if worker.users and not worker.lost and client_id not in self.finished:
                 logging.warning("trainbot: worker %d gave no last report on its %d bots", self.runner.get_worker_index(client_id), worker.users)
-                self.worker_lost_seconds += worker.users * max(0, stopped_at - worker.reported_at)
+                self.worker_lost_seconds += worker.unreported_seconds
         if not self.finished:
             logging.error("trainbot: every worker was lost, so none saw the test to its end")
             self.exit_codes.add(5)
