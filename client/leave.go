@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"example.com/trainbot/protocol"
@@ -32,6 +34,21 @@ func (s *session) leave(mayReturn bool) {
 	defer context.AfterFunc(s.bot.ctx, func() { _ = s.conn.Close() })()
 	leaver.Leave(leaveWait)
 	sleep(s.bot.ctx, afterLeaving)
+}
+
+func (a *absence) noteDrop(cause error) {
+	if errors.Is(cause, ErrDropped) {
+		a.droppedAt = time.Now()
+	}
+}
+
+// blameDrop marks a refusal as the bot's own doing if the server took it for its own double just after a drop. A bot
+// cannot tell when the server has seen a drop, so the server gets as long for that as it does to answer a close frame.
+func (a *absence) blameDrop(failure error, attemptBegan time.Time) error {
+	if errors.Is(failure, protocol.ErrIdentityInUse) && attemptBegan.Sub(a.droppedAt) < leaveWait {
+		return fmt.Errorf("%w, just after %w", failure, ErrDropped)
+	}
+	return failure
 }
 
 // interrupt ends a session from outside, when the bot is closed.

@@ -73,6 +73,8 @@ type absence struct {
 	reported bool
 	// wait is what is left of the backoff before the next attempt.
 	wait time.Duration
+	// droppedAt is when the bot last dropped a connection on purpose.
+	droppedAt time.Time
 }
 
 func (b *Bot) run() {
@@ -109,6 +111,7 @@ func (b *Bot) run() {
 		away = absence{since: b.own.serverTime(), limit: b.options.MaxOutage, lost: end == endLost}
 		if away.lost {
 			away.wait = retry.next()
+			away.noteDrop(s.lost)
 		}
 	}
 }
@@ -159,9 +162,13 @@ func (b *Bot) backOff(ctx context.Context, away *absence, part time.Duration) {
 }
 
 func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence, retry retries) *session {
-	limit := deadline - b.own.serverTime()
+	limit, began := deadline-b.own.serverTime(), time.Now()
 	s, err := b.joinBy(ctx, deadline, b.options.Name, &b.own)
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() != nil {
+		away.noteDrop(ErrDropped) // the end of the run cut the join short, and a last try follows at once
+	} else if err != nil {
+		away.noteDrop(err)
+		err = away.blameDrop(err, began)
 		// An attempt that the outage's limit cut short says less than the failure before it.
 		if away.failure == nil || !errors.Is(err, ErrTimeout) || limit >= min(time.Second, b.options.RequestTimeout) || saysMore(err, away.failure) {
 			away.failure = err

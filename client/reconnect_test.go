@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"io"
 	"testing"
 	"testing/synctest"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )
 
@@ -71,5 +73,31 @@ func TestRetryAfterHoldsThroughAnOutageAndAtTheEndOfARun(t *testing.T) {
 	require.Len(t, times, 3)
 	for i := 1; i < len(times); i++ {
 		assert.InDelta(t, refusal.RetryAfter+firstRetry/2, times[i]-times[i-1], float64(firstRetry/2))
+	}
+}
+
+func TestARefusalAsItsOwnDoubleIsTheBotsDoingOnlyJustAfterADrop(t *testing.T) {
+	for _, first := range []error{ErrDropped, io.EOF} {
+		synctest.Test(t, func(t *testing.T) {
+			began, next, refusals := time.Now(), first, 0
+			bot, err := Start("ws://127.0.0.1:1", Options{
+				Seed: 1,
+				Dial: func(context.Context, wire.Address) (wire.Conn, error) { return nil, next },
+				OnEvent: func(event Event) {
+					if failed, ok := event.(JoinFailed); ok {
+						if next = protocol.ErrIdentityInUse; errors.Is(failed.Err, next) {
+							refusals++
+							own := errors.Is(first, ErrDropped) && time.Since(began) < leaveWait
+							assert.Equal(t, own, errors.Is(failed.Err, ErrDropped), "%v after %v", failed.Err, time.Since(began))
+						}
+					}
+				},
+			})
+			require.NoError(t, err)
+			time.Sleep(5 * time.Second)
+			bot.Finish()
+			<-bot.Done()
+			assert.Greater(t, refusals, 3)
+		})
 	}
 }
