@@ -16,9 +16,13 @@ import (
 )
 
 // playerFlags give bots the load of real players.
-type playerFlags struct{ profile, logs string }
+type playerFlags struct {
+	profile, logs string
+	changed       func(flag string) bool
+}
 
 func (f *playerFlags) add(cmd *cobra.Command) {
+	f.changed = cmd.Flags().Changed
 	inGroup(cmd, groupBehaviour, func(flags *pflag.FlagSet) {
 		choiceFlag(cmd, &f.profile, "profile", "a watcher sends only its handshake; a player joins and reports its position as the game's client does", "watcher", "player")
 		flags.StringVar(&f.logs, "players", "", "replay real players' requests from the game's packets_*.bin at this `PATH`, a file or a folder")
@@ -40,7 +44,9 @@ func (f *playerFlags) apply(spec *run.Spec) error {
 	if f.profile == "player" {
 		warnOfRealWorld("--profile player puts a real player's load on the world: each join makes the server broadcast every block's state " +
 			"to everyone, so people who are playing there will feel it")
-		spec.Behaviours = append(spec.Behaviours, player.Profile(measured, f.logs == ""))
+		userTimesJoins := f.changed("spawn-rate") || f.changed("stage") || len(spec.Storms) > 0
+		profile := player.Profile{JoinOnly: f.logs != "", TakeTurns: !userTimesJoins}
+		spec.Behaviours = append(spec.Behaviours, profile.Behaviour(measured))
 	}
 	if f.logs != "" {
 		log, err := packetlog.Read(safe.Disk{}, filepath.ToSlash(f.logs))

@@ -30,9 +30,14 @@ type joining struct {
 
 // join goes on after a request has failed, with what it has, where the game's client would give up.
 func (p *player) join(connected context.Context, bot *client.Bot, handshake time.Duration) {
-	j, start := &joining{connected: connected, bot: bot}, time.Now()
 	p.measured.CountJoins(func(joins *observe.PlayerJoins) { joins.Started++ })
 	p.measured.Phase(playerload.PhaseHandshake, handshake)
+	endTurn := p.queue.take(connected)
+	if p.waited = true; endTurn == nil {
+		return
+	}
+	p.asked = true
+	j, start := &joining{connected: connected, bot: bot}, time.Now() // the wait is ours, so it is in no phase
 	var failure error
 	cutShort := false
 	phase := func(name string, run func() error) bool {
@@ -48,6 +53,7 @@ func (p *player) join(connected context.Context, bot *client.Bot, handshake time
 		return err == nil
 	}
 	phase(playerload.PhaseQueries, j.askQueries)
+	endTurn()
 	if j.chunks > 0 && !p.hasTerrain {
 		p.hasTerrain = phase(playerload.PhaseTerrain, j.fetchTerrain)
 	}

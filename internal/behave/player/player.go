@@ -15,18 +15,32 @@ import (
 
 const positionInterval = 100 * time.Millisecond
 
-// Profile returns the behaviour of a player. Without sendsPosition it only joins, for a bot whose positions come from
-// a packet log.
-func Profile(measured *playerload.Collector, sendsPosition bool) behave.Behaviour {
+// Profile is the behaviour of a player.
+type Profile struct {
+	// JoinOnly is for bots whose positions come from a packet log.
+	JoinOnly bool
+	// TakeTurns keeps bots from all sending their queries at once.
+	TakeTurns bool
+}
+
+// Behaviour returns the profile for the bots of one run.
+func (profile Profile) Behaviour(measured *playerload.Collector) behave.Behaviour {
+	var queue turns
+	if profile.TakeTurns {
+		queue = make(turns, 1)
+	}
 	measured.CountJoins(func(*observe.PlayerJoins) {})
 	return func(_ int, options *client.Options) func() {
-		p := &player{measured: measured, sendsPosition: sendsPosition, hangUp: func() {}}
+		p := &player{measured: measured, sendsPosition: !profile.JoinOnly, queue: queue, hangUp: func() {}}
 		behave.OnEvent(options, p.onEvent)
 		behave.OnTick(options, p.onTick)
 		return func() {
 			p.hangUp()
 			if p.running.Wait(); p.failure != nil {
 				behave.WarnUnchecked(options, "a player's join was not complete, so the load was lighter than a player's: "+p.failure.Error())
+			}
+			if p.waited && !p.asked {
+				behave.WarnUnchecked(options, "a bot was still waiting for its turn to join as a player, so the load was lighter than a player's: run for longer, or give --spawn-rate")
 			}
 		}
 	}
@@ -36,16 +50,18 @@ func Profile(measured *playerload.Collector, sendsPosition bool) behave.Behaviou
 type player struct {
 	measured      *playerload.Collector
 	sendsPosition bool
+	queue         turns
 
 	// These belong to the bot's goroutine. joined is set until the connection's first tick, which brings the bot.
 	joined  *client.Joined
 	hangUp  context.CancelFunc
 	running sync.WaitGroup
 
-	// turn is held by the goroutine of one connection at a time, and guards the rest.
-	turn       sync.Mutex
-	hasTerrain bool
-	failure    error
+	// mu is held by the goroutine of one connection at a time, and guards the rest.
+	mu            sync.Mutex
+	waited, asked bool
+	hasTerrain    bool
+	failure       error
 }
 
 func (p *player) onEvent(event client.Event) {
@@ -66,8 +82,8 @@ func (p *player) onTick(tick client.Tick) {
 	bot, handshake := tick.Bot, p.joined.Took
 	p.joined, p.hangUp = nil, hangUp
 	p.running.Go(func() {
-		p.turn.Lock()
-		defer p.turn.Unlock()
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		if p.join(connected, bot, handshake); p.sendsPosition {
 			sendPosition(connected, bot)
 		}

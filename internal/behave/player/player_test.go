@@ -73,7 +73,7 @@ func play(t *testing.T, blocks int, lost string, during func(*client.Bot)) (load
 		}
 		measured := new(playerload.Collector)
 		measured.Behaviour(0, &options)
-		ended := player.Profile(measured, true)(0, &options)
+		ended := player.Profile{TakeTurns: true}.Behaviour(measured)(0, &options)
 		bot, err := client.Connect(t.Context(), "tcp://127.0.0.1:1", options)
 		require.NoError(t, err)
 		during(bot)
@@ -100,6 +100,7 @@ func TestAPlayerSendsAPlayersRequestsAtAPlayersRates(t *testing.T) {
 	load, warnings := play(t, 5000, "", func(bot *client.Bot) {
 		time.Sleep(10 * time.Second)
 		bot.Leave()
+		time.Sleep(150 * time.Millisecond) // or the server may still hold the identity, and refuse one handshake
 		bot.Rejoin()
 		time.Sleep(10 * time.Second)
 	})
