@@ -27,6 +27,7 @@ func diffFaults() []*faultType {
 		{name: "diffs-late", help: "every bundle has the diffs of the tick before", install: delayAllDiffs},
 		{name: "diffs-absolute", help: "diffs have the lever's value, not its change", install: inEveryLeverDiff(func(t *train, _ int32) int32 { return t.mascon })},
 		{name: "diffs-negated", help: "diffs have the old lever less the new one", install: inEveryLeverDiff(func(_ *train, change int32) int32 { return -change })},
+		{name: "diffs-no-target", help: "no diff has a train's new target", install: leaveOutTargets},
 		{name: "diffs-after-step", help: "a change of the lever applies after its tick's step", install: stepWithOldLever},
 	}
 }
@@ -115,6 +116,17 @@ func inEveryLeverDiff(wrong func(t *train, change int32) int32) func(*fault) {
 						f.suspect(f.effect(nil, "mascon"))
 					}
 				}
+			}
+		}
+	}
+}
+
+func leaveOutTargets(f *fault) {
+	f.editBundle = func(b *protocol.TickDiffBundle) {
+		for i := range b.Diffs {
+			if d := &b.Diffs[i]; d.ApproachingNodeID != protocol.NoNode {
+				d.ApproachingNodeID = protocol.NoNode
+				f.suspect(f.effect(nil, ""))
 			}
 		}
 	}

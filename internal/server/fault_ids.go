@@ -11,11 +11,17 @@ func idFaults() []*faultType {
 	return []*faultType{
 		{name: "hash-id-ahead", size: ids, help: "every hash has an id N too high", install: func(f *fault) { shiftHashID(f, uint32(f.Size)) }},
 		{name: "hash-id-reused", help: "every hash has the id of the entry before it", install: func(f *fault) { shiftHashID(f, ^uint32(0)) }},
+		{name: "hash-id-fixed", help: "every hash has the id 2, even after other events", install: fixHashID},
 		{name: "ids-run-on", help: "ids do not start again with each tick", install: runIDsOn},
 		{name: "ids-from-zero", help: "each tick's ids start at 0", install: startIDsAtZero},
 		{name: "event-id-reused", help: "one train's snapshot has the id of the entry before it", install: reuseEventID},
 		{name: "snapshot-takes-id", help: "each full snapshot uses up an id, which the other players miss", install: takeIDForSnapshot},
-		{name: "watermark-behind", help: "a joiner's snapshots claim the id before the last", install: lowerWatermark},
+		{name: "watermark-behind", help: "a joiner's snapshots claim the id before the last", install: func(f *fault) {
+			lowerWatermark(f, func(seq uint32) uint32 { return seq - 1 })
+		}},
+		{name: "watermark-zero", help: "a joiner's snapshots claim none of their tick's ids", install: func(f *fault) {
+			lowerWatermark(f, func(uint32) uint32 { return 0 })
+		}},
 	}
 }
 
@@ -23,6 +29,15 @@ func shiftHashID(f *fault, by uint32) {
 	f.editHash = func(b *protocol.TickDiffBundle, tick uint32) {
 		b.HashTickSequenceID += by
 		f.report(FaultReport{Tick: tick})
+	}
+}
+
+func fixHashID(f *fault) {
+	f.editHash = func(b *protocol.TickDiffBundle, tick uint32) {
+		if b.HashTickSequenceID > 2 {
+			b.HashTickSequenceID = 2
+			f.report(FaultReport{Tick: tick})
+		}
 	}
 }
 
@@ -66,10 +81,10 @@ func takeIDForSnapshot(f *fault) {
 	}
 }
 
-func lowerWatermark(f *fault) {
+func lowerWatermark(f *fault, lower func(uint32) uint32) {
 	f.editJoin = func(j *joinState) {
 		if j.seq > 0 {
-			j.seq--
+			j.seq = lower(j.seq)
 			f.report(j.effect(f, nil, ""))
 		}
 	}

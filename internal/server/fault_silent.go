@@ -22,6 +22,7 @@ func silentFaults() []*faultType {
 		{name: "silent-weight", size: kilograms, help: "a car of a moving train gains N kg", install: changeSilently("cars", keepsMoving, (*fault).changeWeight)},
 		{name: "silent-cargo", size: kilograms, help: "a car of a docked train gains N kg", install: changeSilently("cars",
 			func(t *train) bool { return t.docked }, (*fault).changeWeight)},
+		{name: "silent-loading", size: sizeRange{"kg", 5, 100, false}, help: "a car gains N kg in every tick", install: loadSilently},
 		{name: "silent-facing", help: "a car turns round", install: changeSilently("cars", anyTrain, func(f *fault, t *train) {
 			f.world.editCar(t, f.random.IntN(len(t.cars)), func(car *protocol.Car) { car.IsFacingForward = !car.IsFacingForward })
 		})},
@@ -57,6 +58,20 @@ func shiftFraction(f *fault, t *train) {
 func jumpAhead(f *fault, t *train) {
 	moved, _ := t.position.Forward(f.world.rails, int32(f.Size)) // it stays on its edge
 	t.remaining -= int64(moved)
+}
+
+func loadSilently(f *fault) {
+	var t *train
+	f.beforeMove = func() {
+		if t == nil || f.world.byID[t.id] != t {
+			t = f.pickTrain(keepsMoving)
+		}
+		if t != nil {
+			f.world.holdEdits(t)
+			f.world.addWeight(t, 0, f.Size)
+			f.suspect(f.effect(t, "cars"))
+		}
+	}
 }
 
 func changeThenReplace(f *fault) {

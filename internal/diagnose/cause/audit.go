@@ -91,8 +91,8 @@ func (s *search) tryLostDigits() {
 		lose   func(*train)
 	}
 	losses := []loss{
-		{"give 0 for each train's accumulated distance", fieldFraction, func(t *train) { t.Accumulated = 0 }},
-		{"give each train's speed in km/h; it belongs in m/s", fieldSpeed, func(t *train) { t.Speed *= 3.6 }},
+		{noFractions, fieldFraction, func(t *train) { t.Accumulated = 0 }},
+		{speedsInKmh, fieldSpeed, func(t *train) { t.Speed *= 3.6 }},
 	}
 	for digits := 0; digits <= 16; digits++ {
 		lose, how := narrow, narrowings[0].text

@@ -56,6 +56,8 @@ type Cause struct {
 	// trains are all that it acted on. again are the rules that fitted, to be tried first on the next incident.
 	trains []protocol.GUID
 	again  []explanation
+	// patterns are the lasting mistakes that a single event could be a case of.
+	patterns []pattern
 }
 
 // ServerState is the server's state of some trains at the end of a tick. A listed train that has no RailPosition does

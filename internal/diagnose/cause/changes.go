@@ -1,6 +1,8 @@
 package cause
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -21,6 +23,7 @@ func (u *suspect) tryChanges() {
 				u.solveMotion(point, fixed)
 			}
 			u.solveWeight(point)
+			u.solveDrift(point)
 		}
 	}
 }
@@ -256,4 +259,34 @@ func (u *suspect) solveInteger(edits ...func(int32) edit) (int32, bool) {
 		}
 	}
 	return 0, false
+}
+
+// solveDrift is for weights that change by the same amount in every tick, as when fuel is burnt or cargo is loaded.
+func (u *suspect) solveDrift(from int) {
+	const fewestTicks = 2
+	ours, theirs, steps := u.atEnd[u.index].cars, u.seen.Simulation.Cars, u.steps(from, u.end)
+	if !u.exact || u.differing[u.index]&fieldCars == 0 || len(ours) != len(theirs) || len(steps) < fewestTicks || steps[0] != from {
+		return
+	}
+	each, text := map[protocol.CarID]int32{}, ""
+	for i, car := range ours {
+		if more := theirs[i].Weight - car.Weight; more != 0 {
+			each[car.ID] = more / int32(len(steps))
+			text = cmp.Or(text, fmt.Sprintf("the server changes car %d's weight on %s by %+d in every tick, and no event says so", car.ID, u.name, each[car.ID]))
+		}
+	}
+	drift := func(t *train) {
+		cars := slices.Clone(t.cars)
+		for i := range cars {
+			cars[i].Weight += each[cars[i].ID]
+		}
+		t.setCars(cars, u.data)
+	}
+	for afterStep := range 2 {
+		o := option{cost: onceCost + 6, claims: []claim{claim{kind: SilentChange, rule: "weights that change in every tick", field: "cars", text: text}.at(u.tickAt(from))}}
+		for _, point := range steps {
+			o.edits = append(o.edits, u.change(point+afterStep, drift))
+		}
+		u.offer(o)
+	}
 }

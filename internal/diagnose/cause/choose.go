@@ -3,6 +3,7 @@ package cause
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -32,8 +33,11 @@ type claim struct {
 	// first and last are the ticks in which it may have happened, if timed is set.
 	timed       bool
 	first, last uint32
+	// beforeStep is set for a change between two steps with no hash between them, which belongs to either tick.
+	beforeStep bool
 	// text has the marker when where the tick belongs.
-	text string
+	text     string
+	patterns []pattern
 }
 
 const when = "{when}"
@@ -87,6 +91,8 @@ func (s *search) choose() *Cause {
 		cause.listOthers(alike)
 		if best.physics != nil && s.lastBitsDiffer() {
 			cause.Text = s.lastBitsSentence(&best, alike)
+		} else if cause.Rule != "" && len(alike) > 0 {
+			cause.Text += fmt.Sprintf(" (the simplest of %d forms that fit)", len(alike)+1)
 		}
 	}
 	for _, e := range s.fits {
@@ -109,16 +115,23 @@ func (s *search) choose() *Cause {
 func (s *search) compareWith(best *explanation) (alike []claim, rival *explanation) {
 	for i := range s.fits {
 		e := &s.fits[i]
+		// Mistakes whose ticks are uncertain can come in any order.
+		mine := best.claims[0]
+		lead := e.claims[max(0, slices.IndexFunc(e.claims, mine.sameBesidesTick))]
 		if len(e.claims) == len(best.claims) && e.cost < best.cost+2*margin {
 			for j := range best.claims {
-				best.claims[j].widen(e.claims[j])
+				at := j
+				if !best.claims[j].sameBesidesTick(e.claims[j]) {
+					at = max(0, slices.IndexFunc(e.claims, best.claims[j].sameBesidesTick))
+				}
+				best.claims[j].widen(e.claims[at])
 			}
 		}
-		lead, mine := e.claims[0], best.claims[0]
 		// Many formulas agree in a few last bits by chance, so there the simplest has no claim to be the one.
 		worthNaming := lead.kind == mine.kind && ((e.once && !e.late) || (e.physics != nil && e.late == best.late && s.lastBitsDiffer()))
 		switch {
 		case e.cost >= best.cost+margin && !worthNaming:
+		case len(best.blamed()) > 1 && maps.Equal(e.blamed(), best.blamed()):
 		case lead.kind != mine.kind || (lead.rule == "" && mine.rule == "" && !slices.Equal(lead.trains, mine.trains)):
 			rival = cmp.Or(rival, e)
 		case lead.text == mine.text || (lead.rule == "" && lead.sameBesidesTick(mine)):
@@ -127,6 +140,17 @@ func (s *search) compareWith(best *explanation) (alike []claim, rival *explanati
 		}
 	}
 	return alike, rival
+}
+
+// blamed gives the kind of single event that is claimed for each train, however they are grouped into mistakes.
+func (e *explanation) blamed() map[int]Kind {
+	kinds := map[int]Kind{}
+	for _, c := range e.claims {
+		for _, i := range c.trains {
+			kinds[i] = c.kind
+		}
+	}
+	return kinds
 }
 
 func (c *Cause) listOthers(alike []claim) {
@@ -143,6 +167,9 @@ const maxListed = 8
 
 func (c claim) sentence() string {
 	ticks := fmt.Sprintf("in tick %d", c.first)
+	if c.beforeStep && c.first > 0 {
+		ticks = fmt.Sprintf("in tick %d before its step (or late in tick %d)", c.first, c.first-1)
+	}
 	if c.first != c.last {
 		ticks = fmt.Sprintf("in one of the ticks %d to %d", c.first, c.last)
 	}
@@ -161,6 +188,7 @@ func (s *search) describe(e *explanation) *Cause {
 		}
 		cause := c.cause(s.timeline)
 		cause.Evidence, cause.Server = s.reproduced(e), effect.states
+		cause.patterns = s.unrefuted(c.patterns, &e.hypothesis)
 		causes = append(causes, cause)
 	}
 	causes[0].Also = causes[1:]

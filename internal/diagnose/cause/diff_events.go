@@ -133,7 +133,7 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	} else if !listed {
 		text = fmt.Sprintf("the server sent no diff for %s %s, and should have sent one with %s", u.name, when, strings.Join(wrong, ", "))
 	}
-	o.claims = []claim{claim{kind: Diff, field: field, text: text}.at(u.tickAt(point))}
+	o.claims = []claim{claim{kind: Diff, field: field, text: text, patterns: diffPatterns(sent, right, listed)}.at(u.tickAt(point))}
 	u.offer(o)
 }
 

@@ -97,6 +97,14 @@ func (s *search) hashings(side side, state sample, want uint32, schemes []sim.Sc
 			try(h)
 		}
 	}
+	for _, scheme := range schemes {
+		for _, v := range constantVariants(scheme) {
+			if f := gameForm(scheme); len(all) == 0 && side.uses(v) {
+				v.change(&f)
+				try(hashing{v.text, "", v.cost, func(state sample) uint32 { return side.hash(&f, state) }})
+			}
+		}
+	}
 	likely := slices.DeleteFunc(variants, func(v formVariant) bool { return v.cost > 6 })
 	for i := 0; i < len(likely) && len(all) == 0 && !s.spent(); i++ {
 		for _, b := range likely[:i] {

@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -28,6 +29,10 @@ const (
 //
 // earlier are causes that were found in the same run. A rule among them that reproduces this incident ends the search.
 func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) *Cause {
+	return joinRepeats(find(incident, data, earlier), earlier)
+}
+
+func find(incident *reconcile.Incident, data *sim.TrainData, earlier []*Cause) *Cause {
 	switch {
 	case incident.Kind == reconcile.KindProtocol:
 		return frameCause(incident, data)
@@ -68,12 +73,15 @@ func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) 
 	if cause := s.reorderedCause(); cause != nil {
 		return cause
 	}
+	if cause := s.watermarkCause(); cause != nil {
+		return cause
+	}
 	s.ruledOut = append(s.ruledOut, "ids")
 	s.tryEverything(misfit)
 	if cause := s.choose(); cause != nil {
 		return cause
 	}
-	return s.orUnknown(s.staleByOthers())
+	return s.orUnknown(cmp.Or(s.untrimmedCause(), s.staleByOthers()))
 }
 
 // Applies reports whether an incident is of a kind that can have a cause.

@@ -43,6 +43,8 @@ const (
 	partEdgeLength
 	partRailType
 	partDrawable
+	// partZero is a word that the game does not have.
+	partZero
 )
 
 // The records that parts make up.
@@ -68,6 +70,7 @@ const (
 type form struct {
 	scheme sim.Scheme
 	order  [records][]part
+	hashConstants
 
 	guid func(*protocol.GUID) [4]uint32
 	// speed and fraction take the two doubles of a train.
@@ -91,7 +94,7 @@ type form struct {
 
 func gameForm(scheme sim.Scheme) form {
 	f := form{
-		scheme: scheme,
+		scheme: scheme, hashConstants: gameHashConstants,
 		order: [records][]part{
 			{partID, partSpeed, partFraction, partMascon, partBranch, partCarCount, partCars, partLength, partDistance, partNodeCount, partNodes},
 			{partCarID, partCarType, partFacing, partWeight},
@@ -182,6 +185,8 @@ func (f *form) trainWords(w []uint32, t *protocol.Train, rails *sim.Graph) []uin
 			w = append(w, uint32(p.DistanceToNextNode))
 		case partNodeCount:
 			w = append(w, uint32(len(p.RailNodes)))
+		case partZero:
+			w = append(w, 0)
 		default:
 			w = f.placeWords(w, p.RailNodes, rails)
 		}
@@ -244,15 +249,15 @@ func (f *form) hashTrains(trains []*protocol.Train, rails *sim.Graph) (h uint32,
 	w := make([]uint32, 0, 256)
 	if f.scheme == sim.Additive {
 		if !f.uncounted {
-			h = f.finish(additiveTrainSeed ^ uint32(len(trains)))
+			h = f.finish(f.countSeed ^ uint32(len(trains)))
 		}
 		for _, t := range trains {
 			w = f.trainWords(w[:0], t, rails)
-			h, words = f.combine(h, f.finish(f.chain(additiveTrainSeed, w))), words+len(w)
+			h, words = f.combine(h, f.finish(f.chain(f.trainSeed, w))), words+len(w)
 		}
 		return h, words
 	}
-	if h = fnvOffset; !f.uncounted {
+	if h = f.offset; !f.uncounted {
 		h = f.mix(h, uint32(len(trains)))
 	}
 	if f.arrange != nil {

@@ -14,23 +14,23 @@ func (f *form) hashRails(rails *sim.Graph) (h uint32, words int) {
 		if words += len(w); f.scheme == sim.FNV {
 			h = f.chain(f.mix(h, marker^uint32(id)), w)
 		} else {
-			h = f.combine(h, f.finish(f.chain(seed^uint32(id)*additiveSpread, w)))
+			h = f.combine(h, f.finish(f.chain(seed^uint32(id)*f.spread, w)))
 		}
 	}
 	if f.scheme == sim.FNV {
-		h = fnvOffset
+		h = f.offset
 	}
 	for node := range rails.Nodes() {
 		if !node.GUID.IsZero() {
-			take(node.ID, additiveNodeSeed, fnvNodeMarker, f.nodeWords(w, node))
+			take(node.ID, f.nodeSeed, f.nodeMarker, f.nodeWords(w, node))
 		}
 	}
 	if f.scheme == sim.FNV {
-		h = f.mix(h, fnvEdgesMarker)
+		h = f.mix(h, f.edgesMarker)
 	}
 	for id := range rails.Slots() {
 		if edges := rails.Edges(id); len(edges) > 0 {
-			take(id, additiveEdgeSeed, fnvSlotMarker, f.edgeWords(w, edges))
+			take(id, f.edgeSeed, f.slotMarker, f.edgeWords(w, edges))
 		}
 	}
 	return h, words

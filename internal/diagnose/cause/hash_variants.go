@@ -258,6 +258,9 @@ func orderVariants() (all []formVariant) {
 			add("takes "+partNames[a]+" last", 10, append(rest, a))
 		}
 		if record == recordTrain {
+			for i, a := range parts {
+				add("takes an extra word, which is 0 here, after "+partNames[a], 9, slices.Insert(slices.Clone(parts), i+1, partZero))
+			}
 			add("leaves out the number of cars and the number of nodes", 6, slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p == partCarCount || p == partNodeCount }))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
 )
 
 // news returns the arrivals that the start does not include, without those that came twice.
@@ -113,6 +114,7 @@ func (s *start) idsCause(entries []entry, evidence string) *Cause {
 	if last := entries[len(entries)-1]; len(sorts) == 0 && last.id.Tick() <= first.id.Tick()+1 {
 		cause.rules = []string{"the ids of " + first.sort()} // the evidence ends before it could recur
 	}
+	cause.patterns = idPatterns(entries, wrong)
 	switch {
 	case len(sorts) > 0:
 		cause.Rule = cause.rules[0]
@@ -141,4 +143,43 @@ func (s *search) reorderedCause() *Cause {
 	}
 	other.firstBad = s.firstBad
 	return s.idsCause(entries, "applying the events in the order in which they came, whatever their ids, "+other.reproduced(new(explanation)))
+}
+
+// watermarkCause is for a mismatch that goes away if snapshots are taken to include all the events of their tick. The
+// bot has then applied some of those twice.
+func (s *search) watermarkCause() *Cause {
+	if !s.fromSnapshot() || len(s.entries) == 0 || s.entries[0].isHash || s.entries[0].id.Tick() != s.id.Tick() {
+		return nil
+	}
+	lastOf := func(tick uint32) (id buffer.TickUnifiedID, found bool) {
+		if point := s.endOfTick(int64(tick)); point > 0 {
+			return s.entries[point-1].id, true
+		}
+		return 0, false
+	}
+	later, reference := *s.start, s.incident.Evidence.Reference
+	var found bool
+	if later.id, found = lastOf(s.id.Tick()); !found {
+		return nil
+	}
+	references := []*reconcile.Snapshot{reference}
+	if reference != nil {
+		if last, found := lastOf(reference.Trains.ServerTick); found {
+			trains := *reference.Trains
+			trains.WatermarkTickSequenceID = last.Seq()
+			references = append(references, &reconcile.Snapshot{Rails: reference.Rails, Trains: &trains})
+		} else {
+			references = append(references, nil) // the evidence ends inside that tick
+		}
+	}
+	for _, reference := range references {
+		if other := newSearch(newTimeline(&later, later.byID(), reference), s.incident, s.data); other.agrees() && len(other.checks) > 0 {
+			other.firstBad = 0
+			return &Cause{
+				Kind: IDs, Tick: new(s.id.Tick()), Rule: wrongWatermark, Evidence: "going on from " + later.id.String() + " " + other.reproduced(new(explanation)),
+				Text: fmt.Sprintf("the snapshot's watermark %s is too low: its state already includes %s, so a client applies that twice", s.id, later.id),
+			}
+		}
+	}
+	return nil
 }

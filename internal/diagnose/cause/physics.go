@@ -40,6 +40,10 @@ type physics struct {
 	pull float64
 	// listedWeights takes the weights from the train data, not from the cars.
 	listedWeights bool
+	// carExtra and trainExtra are added to the weight, and damping is a factor on the new speed.
+	carExtra, trainExtra, damping float64
+	// weighs and pulls say whether a car counts towards the weight and the traction, if not all do.
+	weighs, pulls func(place int, traction float64) bool
 	// wideSums adds up weight and traction without wrapping.
 	wideSums bool
 
@@ -57,7 +61,7 @@ type physics struct {
 }
 
 func gamePhysics(data *sim.TrainData) physics {
-	p := physics{data: data, formulas: gameFormulas, pull: 1, whole: math.Trunc, rest: func(a, whole float64) float64 { return a - whole }}
+	p := physics{data: data, formulas: gameFormulas, pull: 1, damping: 1, whole: math.Trunc, rest: func(a, whole float64) float64 { return a - whole }}
 	friction, air := data.Drag()
 	c := &p.constants
 	c[varLeverMax], c[varFriction], c[varAir] = float64(data.MasconMax()), math.Round(friction*1e7), math.Round(air*1e7)
@@ -77,9 +81,14 @@ func (p *physics) sums(cars []protocol.Car) (weight, traction float64) {
 		if !car.IsFacingForward {
 			force *= p.pull
 		}
-		if traction += force; p.listedWeights {
+		if p.pulls == nil || p.pulls(i, force) {
+			traction += force
+		}
+		switch {
+		case p.weighs != nil && !p.weighs(i, force):
+		case p.listedWeights:
 			weight += float64(listed.Weight)
-		} else {
+		default:
 			weight += float64(car.Weight)
 		}
 	}
@@ -89,7 +98,7 @@ func (p *physics) sums(cars []protocol.Car) (weight, traction float64) {
 	if !p.wideSums {
 		weight = float64(int32(int64(weight)))
 	}
-	return weight, traction
+	return weight + float64(p.carExtra*float64(len(cars))) + p.trainExtra, traction
 }
 
 // step advances a train's motion, and returns the units to move.
@@ -117,7 +126,7 @@ func (p *physics) step(t *train) (int32, bool) {
 	if resists && !p.resistanceFirst {
 		p.slow(termResistance, &v)
 	}
-	if p.limit != nil {
+	if v[varSpeed] *= p.damping; p.limit != nil {
 		v[varSpeed] = p.limit(v[varSpeed])
 	}
 	accumulated := p.formulas[termDistance].eval(&v)

@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -51,6 +52,9 @@ func (s *search) constants(probes []int) []constant {
 	all := []constant{
 		of("friction", true, varFriction), of("airResistance", true, varAir), of(brakeName, true, varBrake), of("masconLevelMaximum", true, varLeverMax),
 		of("gravity", false, varGravity), of("the length of a tick in seconds", false, varTick), of("the units to a metre", false, varUnits),
+		{"a weight that it adds to each car", false, 0, func(p *physics, x float64) { p.carExtra = x }},
+		{"a weight that it adds to each train", false, 0, func(p *physics, x float64) { p.trainExtra = x }},
+		{"a factor on the speed in each tick", false, 1, func(p *physics, x float64) { p.damping = x }},
 	}
 	seen := map[protocol.GUID]bool{}
 	for _, i := range probes {
@@ -155,7 +159,7 @@ func (s *search) solveConstants(set []constant, probes []int) {
 		}
 		x := make([]float64, len(set))
 		for i, c := range set {
-			x[i] = c.game
+			x[i] = cmp.Or(c.game, 1) // the solver's first step is a share of the value
 		}
 		if !solve(x, func(x []float64) []float64 { return s.misses(s.withConstants(set, x, from), probes) }) {
 			continue
@@ -212,7 +216,7 @@ func (s *search) guessConstants() {
 	}
 	steps := s.steps(s.good, s.bad)
 	for _, c := range s.constants(all) {
-		for digits := 1; digits <= 3 && len(steps) > 0; digits++ {
+		for digits := 1; digits <= 3 && len(steps) > 0 && c.game != 0; digits++ {
 			unit := math.Pow10(int(math.Floor(math.Log10(max(c.game, 1e-9)))) - digits + 1)
 			for away := -10.0; away <= 10 && !s.spent(); away++ {
 				s.considerConstants([]constant{c}, []float64{rounded(c.game, digits) + away*unit}, digits+1, false, steps[0])

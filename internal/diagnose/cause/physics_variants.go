@@ -187,6 +187,10 @@ func stepVariants() (all []physicsVariant) {
 	add("the sum of traction", "the server subtracts the traction of cars that face backward, and the game adds it", func(p *physics) { p.pull = -1 })
 	add("the sum of traction", "the server sums traction and weight without wrapping, and the game sums them as int32", func(p *physics) { p.wideSums = true })
 	add("the sum of weights", "the server moves trains by the weights in train.json, not by those of the cars", func(p *physics) { p.listedWeights = true })
+	first, powered := func(place int, _ float64) bool { return place == 0 }, func(_ int, traction float64) bool { return traction != 0 }
+	add("the sum of weights", "the server counts only the first car's weight, where the game sums all cars", func(p *physics) { p.weighs = first })
+	add("the sum of weights", "the server counts only the weight of cars with traction, where the game sums all cars", func(p *physics) { p.weighs = powered })
+	add("the sum of traction", "the server counts only the first car's traction, where the game sums all cars", func(p *physics) { p.pulls = first })
 	for _, stop := range []struct {
 		how        stopRule
 		rule, text string
@@ -200,11 +204,17 @@ func stepVariants() (all []physicsVariant) {
 	} {
 		add(stop.rule, stop.text, func(p *physics) { p.stops = stop.how })
 	}
+	addGrid := func(grid string, scale float64) {
+		for i, whole := range []func(float64) float64{math.Round, math.Trunc} {
+			text := fmt.Sprintf("the server %s the speed to %s, and the game does not round it", []string{"rounds", "truncates"}[i], grid)
+			all = append(all, physicsVariant{"precision", text, 8, func(p *physics) { p.limit = func(v float64) float64 { return whole(v*scale) / scale } }})
+		}
+	}
 	for decimals := 1; decimals <= 12; decimals++ {
-		scale := math.Pow10(decimals)
-		all = append(all,
-			physicsVariant{"precision", fmt.Sprintf("the server rounds the speed to %d decimals, and the game does not round it", decimals), 8,
-				func(p *physics) { p.limit = func(v float64) float64 { return math.Round(v*scale) / scale } }})
+		addGrid(counted(decimals, "decimal"), math.Pow10(decimals))
+	}
+	for _, bits := range []int{8, 10, 12, 16, 20, 24, 32} {
+		addGrid(fmt.Sprintf("a multiple of 2^-%d", bits), math.Ldexp(1, bits))
 	}
 	for _, least := range []float64{1e-6, 1e-4, 1e-3, 5e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1} {
 		all = append(all, physicsVariant{"the stop at zero speed", "the server sets a small speed to 0, where the game keeps it; a limit of " + number(least) + " m/s fits", 8,

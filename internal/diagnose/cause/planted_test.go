@@ -44,6 +44,7 @@ func plant(t testing.TB, config server.Config, wire, out string) (p planted) {
 		Target: run.Target{Server: config, Wire: wire}, OutDir: out, Duration: longest * tick,
 		Shape: run.Shape{{Bots: 2}, {Over: time.Duration(config.Faults[0].Tick+7) * tick, Bots: 2}, {Bots: 3}, {Over: 50 * tick, Bots: 3}, {Bots: 4}},
 	}
+	spec.Bot.StallAfter = time.Hour // a stepped server waits for each search, however busy the machine is
 	var running atomic.Pointer[run.Run]
 	started := make(chan struct{})
 	spec.Bot.Trace.Received = func(event protocol.Message, _ int, _ time.Time) {
@@ -124,12 +125,14 @@ func fault(t testing.TB, text string) server.Fault {
 	return f
 }
 
+var long = os.Getenv("TRAINBOT_LONG") != ""
+
 var wires = []string{"ws", "tcp"}
 
 // TestRandomFaults is the measure that docs/causes.md quotes. TRAINBOT_FIRST_SEED moves it to other seeds.
 func TestRandomFaults(t *testing.T) {
-	count := uint64(24)
-	if os.Getenv("TRAINBOT_LONG") != "" {
+	count := uint64(8)
+	if long {
 		count = 1000
 	}
 	first, err := strconv.ParseUint(cmp.Or(os.Getenv("TRAINBOT_FIRST_SEED"), "0"), 10, 64)

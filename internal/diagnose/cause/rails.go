@@ -52,7 +52,11 @@ func patchBetween(from, to *sim.Graph) (p railPatch) {
 		for _, b := range to.Edges(id) {
 			if a, had := patched.Edge(id, b.ToNodeID); (!had || a != b) && to.Node(id) != nil && to.Node(b.ToNodeID) != nil {
 				ends := protocol.Ends(to.Node(id), to.Node(b.ToNodeID))
-				if p.note(id, "edges", edgeContrast(a, b, had)); had && b.RailType.IsZero() {
+				// Replacing a node takes its edges with it, and they have to be put back.
+				if before, existed := from.Edge(id, b.ToNodeID); !existed || before != b {
+					p.note(id, "edges", edgeContrast(before, b, existed))
+				}
+				if had && b.RailType.IsZero() {
 					p.events = append(p.events, &protocol.RailConnectionRemoved{RailEnds: ends})
 				}
 				p.events = append(p.events, &protocol.RailConnectionCreated{RailEnds: ends, Distance: b.Distance, RailType: b.RailType, IsDrawable: b.IsDrawable})

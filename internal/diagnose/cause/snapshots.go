@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"example.com/trainbot/internal/names"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -44,6 +45,15 @@ var readings = []reading{
 		}
 	}},
 	{text: "give the train's length in metres; it belongs in units of 1/1024 m", field: "length", oneWay: true, undo: func(_ *protocol.Simulation, p *protocol.RailPosition) { p.TrainLength *= sim.UnitsPerMetre }},
+	{text: speedsInKmh, field: "speed", oneWay: true, undo: func(s *protocol.Simulation, _ *protocol.RailPosition) {
+		near := neighbours(s.CurrentSpeed/3.6, 1)
+		s.CurrentSpeed = near[max(0, slices.IndexFunc(near, func(v float64) bool { return v*3.6 == s.CurrentSpeed }))]
+	}},
+	{text: "give each car's weight in tonnes; it belongs in kg", field: "cars", oneWay: true, undo: func(s *protocol.Simulation, _ *protocol.RailPosition) {
+		for i := range s.Cars {
+			s.Cars[i].Weight *= 1000
+		}
+	}},
 }
 
 func (r reading) read(sent *protocol.Train) *protocol.Train {
@@ -128,6 +138,12 @@ func (s *search) trySnapshotEncodings(snapshot reconcile.Snapshot, rails *sim.Gr
 			keep(e, state)
 		}
 	}
+	if state := sampleOf(trains, rails, fromNodeBehind(rails)); s.hashOf(state) == want {
+		const text = "give the distance from the node behind the nose; it belongs to the node ahead"
+		e := explanation{cost: 4, claims: rule(Encoding, "snapshots that "+text, "the server's snapshots "+text)}
+		e.claims[0].field = "distance_to_next"
+		keep(e, state)
+	}
 	schemes, state := []sim.Scheme{s.scheme}, sampleOf(trains, rails, nil)
 	if ours := s.hashOf(state); ours.trains != want.trains && ours.rails != want.rails {
 		schemes = []sim.Scheme{sim.Additive, sim.FNV}
@@ -143,7 +159,38 @@ func (s *search) trySnapshotEncodings(snapshot reconcile.Snapshot, rails *sim.Gr
 	}
 	if len(s.fits) == 0 && rails.Hash(s.scheme) == want.rails {
 		s.tryNarrowed(trains, tick)
+		s.tryNoFractions(trains, tick)
 	}
+}
+
+// fromNodeBehind is a reading that needs the rails.
+func fromNodeBehind(rails *sim.Graph) func(*protocol.Train) *protocol.Train {
+	return reading{undo: func(_ *protocol.Simulation, p *protocol.RailPosition) {
+		if len(p.RailNodes) < 2 {
+			return
+		}
+		if behind, ahead := rails.Find(p.RailNodes[1]), rails.Find(p.RailNodes[0]); behind != nil && ahead != nil {
+			p.DistanceToNextNode = rails.Distance(behind, ahead) - p.DistanceToNextNode
+		}
+	}}.read
+}
+
+// untrimmedCause is for a server that hashes more nodes of a train than a client keeps.
+func (s *search) untrimmedCause() *Cause {
+	if s.reference == nil || s.statesDiffer() || s.railHashFailed() || !fitsItself(s.reference.Snapshot, s.reference.rails, s.scheme) {
+		return nil
+	}
+	for i, sent := range s.reference.trains {
+		if kept := len(s.atEnd[i].position.Nodes); sent != nil && sent.RailPosition != nil && len(sent.RailPosition.RailNodes) > kept {
+			return &Cause{
+				Kind: Encoding, Rule: "untrimmed nodes", Field: "nodes", Tick: new(s.tickAt(s.bad)),
+				Text: fmt.Sprintf("the server keeps and hashes nodes that a train has left, which clients trim: it lists %d for %s, where %d cover the train",
+					len(sent.RailPosition.RailNodes), names.Train(s.ids[i]), kept),
+				Evidence: "reproduces the snapshot's own hash with the longer list, and the snapshot agrees with the bot's state in all else",
+			}
+		}
+	}
+	return nil
 }
 
 func (s *search) tryUnsorted(snapshot reconcile.Snapshot, rails *sim.Graph) {
@@ -238,3 +285,27 @@ func narrowedText(narrowed fields, how string) string {
 	what := map[fields]string{fieldSpeed: "speed", fieldFraction: "accumulated distance", fieldSpeed | fieldFraction: "speed and accumulated distance"}
 	return fmt.Sprintf("give each train's %s %s; clients need all 64 bits", what[narrowed], how)
 }
+
+// tryNoFractions is for a snapshot that does not fit its own hash, and has lost a field that cannot be worked out again.
+func (s *search) tryNoFractions(trains []protocol.Train, tick uint32) {
+	moving := 0
+	for i := range trains {
+		if trains[i].Simulation.AccumulatedDistance != 0 {
+			return
+		}
+		moving += unless(decimalBits(trains[i].Simulation.CurrentSpeed) < 40)
+	}
+	if moving > 1 {
+		e := explanation{cost: 10, claims: rule(Encoding, "snapshots that "+noFractions, "the server's snapshots "+noFractions)}
+		e.claims[0] = e.claims[0].at(tick)
+		e.claims[0].field = fieldFraction.root()
+		e.evidence = fmt.Sprintf("all %d moving trains have exactly 0, which a simulated step almost never leaves, and the snapshot does not fit its own hash", moving)
+		s.fits = append(s.fits, e)
+	}
+}
+
+// An audit finds these two in another way, and has to give them the same words.
+const (
+	noFractions = "give 0 for each train's accumulated distance"
+	speedsInKmh = "give each train's speed in km/h; it belongs in m/s"
+)

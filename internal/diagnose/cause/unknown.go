@@ -23,7 +23,7 @@ func (s *search) unknown() *Cause {
 	if len(s.unfinished) > 0 {
 		text += "; tried only in part: " + strings.Join(s.unfinished, ", ")
 	}
-	return &Cause{Kind: Unknown, Text: text, Evidence: s.observations(), rules: s.open}
+	return &Cause{Kind: Unknown, Text: text, Evidence: s.observations(), rules: append(s.open, s.openPatterns()...)}
 }
 
 func (s *search) observations() string {

@@ -95,7 +95,9 @@ func (u *suspect) silentClaim(point int, changed fields, before, after *train) c
 	case u.justReplaced(point):
 		text += "; the train's snapshot of that tick was sent before the change"
 	}
-	return claim{kind: SilentChange, field: changed.root(), text: text}.at(u.tickAt(point))
+	c := claim{kind: SilentChange, field: changed.root(), text: text, patterns: weightPatterns(before.cars, after.cars)}
+	c.beforeStep = point < u.end && u.entries[point].step != nil && !slices.ContainsFunc(u.checks, func(c check) bool { return c.point == point-1 })
+	return c.at(u.tickAt(point))
 }
 
 // staleRule takes all of the motion as one, since which part of it shows depends on the train.

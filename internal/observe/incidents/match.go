@@ -97,10 +97,12 @@ func signature(i *reconcile.Incident) string {
 	return strings.Join(slices.Compact(parts), "|")
 }
 
-// mergeSame takes in the entries that were kept apart until an entry's cause became known.
+// mergeSame takes in the entries that were kept apart until an entry's cause became known as a rule.
 func (l *List) mergeSame(e *entry) {
 	if e.Cause.Known() && e.Cause.Rule != "" {
-		l.merge(e, func(other *entry) bool { return !other.Cause.Known() && e.Cause.Same(other.Cause) })
+		l.merge(e, func(other *entry) bool {
+			return e.Cause.Same(other.Cause) && (!other.Cause.Known() || other.Cause.Rule == "" && other.Expected == e.Expected)
+		})
 	}
 }
 
