@@ -18,6 +18,7 @@ const (
 	cause     = "cause"
 	scenario  = "scenario"
 	threshold = "threshold"
+	check     = "check"
 	metric    = "metric"
 )
 
@@ -29,7 +30,7 @@ const (
 	changed = "changed"
 )
 
-// Comparison is all that differs between two runs. docs/ci.md describes its JSON form.
+// Comparison is all that differs between two runs. docs/compare.md describes its JSON form.
 type Comparison struct {
 	Format   int       `json:"format"`
 	Passed   bool      `json:"passed"`
@@ -85,7 +86,8 @@ func Runs(before, after *Run, options Options) *Comparison {
 	c.addFigure(before, after, coverage, "rate")
 	c.addFigure(before, after, capacity, "bots")
 	c.Changes = slices.Concat(c.Changes, causeChanges(before, after),
-		checkChanges(scenario, before.scenarios(), after.scenarios()), checkChanges(threshold, before.thresholds(), after.thresholds()))
+		checkChanges(scenario, before.scenarios(), after.scenarios()), checkChanges(threshold, before.thresholds(), after.thresholds()),
+		checkChanges(check, before.checks(), after.checks()))
 	both := map[string]metrics.Stat{}
 	maps.Copy(both, before.Metrics)
 	maps.Copy(both, after.Metrics)

@@ -138,6 +138,14 @@ func TestCausesAreMatchedBySortAndNotByTick(t *testing.T) {
 	assert.NotContains(t, gate(t, summary(t, `"incidents": [{"kind": "mismatch"}]`), after, "cause").Text(), "new cause", "the old run looked for none")
 }
 
+func TestItListsTheChecksWhoseResultChanged(t *testing.T) {
+	before := summary(t, `"checks": [{"rule": "frames", "result": "passed"}, {"rule": "ids", "result": "passed"}, {"rule": "ride", "result": "failed"}]`)
+	after := summary(t, `"checks": [{"rule": "frames", "result": "passed"}, {"rule": "ids", "result": "failed"}, {"rule": "ride", "result": "skipped"}]`)
+	text := compare.Runs(before, after, compare.Options{}).Text()
+	assert.Regexp(t, `check ids +passed +failed +worse\ncheck ride +failed +none +changed`, text)
+	assert.NotContains(t, text, "frames")
+}
+
 func TestItWarnsOfAPoorPair(t *testing.T) {
 	before := summary(t, `"settings": {"bots": 10, "out": "a", "var": {"a": "1", "b": "2"}}, "labels": {"build": "1"}`)
 	after := summary(t, `"settings": {"bots": 20, "out": "b", "var": {"b": "2", "a": "1"}, "actions": true}, "labels": {"build": "2"}, "cut_short": true`)

@@ -100,7 +100,18 @@ func (r *Run) thresholds() results {
 	return all
 }
 
-// checkChanges lists the scenarios or thresholds whose result differs.
+// checks are the rules of trainbot check. One that was skipped has no result.
+func (r *Run) checks() results {
+	all := results{}
+	for _, c := range r.Checks {
+		if c.Result == passed || c.Result == failed {
+			all.add(c.Rule, c.Result == passed)
+		}
+	}
+	return all
+}
+
+// checkChanges lists the scenarios, thresholds or checks whose result differs.
 func checkChanges(kind string, was, is results) (changes []Change) {
 	for _, name := range keysOfBoth(was, is) {
 		change := Change{Kind: kind, Name: name, Old: Value{text: was[name]}, New: Value{text: is[name]}, Direction: changed}

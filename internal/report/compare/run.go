@@ -64,6 +64,10 @@ type Run struct {
 		File   string `json:"file"`
 		Passed bool   `json:"passed"`
 	} `json:"scenarios"`
+	Checks []struct {
+		Rule   string `json:"rule"`
+		Result string `json:"result"`
+	} `json:"checks"`
 	Thresholds []metrics.Outcome       `json:"thresholds"`
 	Metrics    map[string]metrics.Stat `json:"metrics"`
 	Variation  *metrics.Variation      `json:"variation"`

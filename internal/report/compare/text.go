@@ -106,7 +106,7 @@ func (c *Comparison) rows() (rows [][]string) {
 		switch change.Kind {
 		case metric:
 			name += ":" + cmp.Or(map[string]string{"p90": "p(90)", "p95": "p(95)", "p99": "p(99)"}[change.Statistic], change.Statistic)
-		case scenario, threshold:
+		case scenario, threshold, check:
 			name = change.Kind + " " + safe.Clip(name, 80)
 		}
 		if change.Direction == same {
