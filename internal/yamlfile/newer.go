@@ -53,9 +53,10 @@ func (s *standIns) hideNewerForms() {
 		piece := strings.TrimLeft(form, "&*")
 		if words[piece] == "" {
 			word, unescaped := fmt.Sprintf("%s%dX", standInWord, len(words)), piece
-			if piece[0] == ':' {
+			switch piece[0] {
+			case ':':
 				word = ": &" + word + " " + piece[1:] // an anchor that nothing uses
-			} else if piece[0] == '\\' {
+			case '\\':
 				_ = json.Unmarshal([]byte(`"`+piece+`"`), &unescaped) // what is no escape stays as it is
 			}
 			words[piece], plain, quoted = word, append(plain, word, piece), append(quoted, word, unescaped)

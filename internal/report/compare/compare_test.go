@@ -105,7 +105,7 @@ func TestRules(t *testing.T) {
 	after := summary(t, `"verdict": "failed", "coverage": {"share": 0.9}, "capacity": {"bots": 400},
 		"metrics": {"errors": {"count": 1}, "errors{refused}": {"count": 1}, `+trend("tick_gap", "60")+","+trend("tps", "18")+"}")
 	for rule, passes := range map[string]bool{
-		"tick_gap:p(99)>+20%": true, "tick_gap:p(99)>=+20%": false, " Tick_Gap : P99 > 19.9 % ": false, "tick_gap:p(50)>+9ms": false, "tick_gap:max>+1s": true,
+		"tick_gap:p(99)>+20%": true, "tick_gap:p(99)>=+20%": false, "tick_gap:p(50)>+9ms": false, "tick_gap:max>+1s": true,
 		"tick_gap:max<-1%": true, "tps:avg<-5%": false, "tps:avg<-2": true, "tps:min<-1.5": false, "errors:count>+0": false, "errors:count>+500%": false,
 		"errors{refused}:count>+0": false, "errors{ports}:count>+0": true, "errors{ports}:count>=+0": true, "coverage:rate<-1%": false, "coverage<-0.2": true,
 		"capacity:bots<-10%": false, "capacity<-100": true, "verdict": false, "causes": true, "scenario": false,
@@ -113,6 +113,7 @@ func TestRules(t *testing.T) {
 	} {
 		assert.Equal(t, passes, gate(t, before, after, rule).Passed, rule)
 	}
+	assert.False(t, gate(t, before, after, " Tick_Gap : P99 > 19.9 % ").Passed)
 	assert.Contains(t, gate(t, before, after, "input_latency:max>+1s").Text(), "cannot be checked, because the new run has no input_latency")
 	for rule, cause := range map[string]string{
 		"tick_gap": "a change such as", "tick_gap>+5%": "figures that a summary has", "lag:max>+5%": "no metric is called", "tick_gap:p(75)>+5%": "p(90)",

@@ -110,20 +110,20 @@ func parse(text string) (*Run, error) {
 
 // figure returns a number by the names that a rule uses for it.
 func (r *Run) figure(metric, statistic string) (value float64, present bool) {
-	switch whole, label := metrics.Split(metric); {
-	case metric == coverage:
+	switch metric {
+	case coverage:
 		if r.Coverage == nil || r.Coverage.Share == nil {
 			return 0, false
 		}
 		return *r.Coverage.Share, true
-	case metric == capacity:
+	case capacity:
 		if r.Capacity == nil {
 			return 0, false
 		}
 		return r.Capacity.Bots, true
 	default:
 		stat, present := r.Metrics[metric]
-		if !present && label != "" && slices.Contains(metrics.Counters, whole) {
+		if whole, label := metrics.Split(metric); !present && label != "" && slices.Contains(metrics.Counters, whole) {
 			_, present = r.Metrics[whole] // a summary leaves out the classes that stayed at zero
 		}
 		value, has := stat.Figure(statistic)
