@@ -23,7 +23,7 @@ type Worker struct {
 	Silence time.Duration
 	// Prepare gives the run for a job.
 	Prepare func(Job) (run.Spec, Started, error)
-	Log  func(string)
+	Log     func(string)
 }
 
 // Started is called once a job's run has started. What it returns is called once that run has ended.
