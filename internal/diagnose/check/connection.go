@@ -257,9 +257,18 @@ func (c *connection) lost() bool {
 	return c.ended != nil && !errors.Is(c.ended, errWeLeft) && !errors.Is(c.ended, wire.ErrBadFrame)
 }
 
-// overdue reports whether the server has had its full time for a request, or has hung up.
-func (c *connection) overdue(asked *call) bool {
+// failedToBring reports whether a request did not bring a message, which may be nil, although the server had its full
+// time or has hung up.
+func (c *connection) failedToBring(asked *call, m *message) bool {
+	if m != nil {
+		return m.at-asked.sent > client.DefaultRequestTimeout
+	}
 	return c.lost() || c.endedAt-asked.sent >= client.DefaultRequestTimeout
+}
+
+// longOpen reports whether the visit ended while a request had waited for seconds, though not for its full time.
+func (c *connection) longOpen(asked *call) bool {
+	return asked.reply == nil && c.endedAt-asked.sent > blockedAfter
 }
 
 func (c *connection) handshake() *call { return c.calls[0] }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/buffer"
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -13,7 +14,7 @@ import (
 // wrong state would seem to fail at hashes or motion. In that case the replay starts from a requested snapshot.
 func (j *judge) replayWatcher() *replay {
 	joined := j.replay(j.watcher.snapshot(), j.watcher.stream(), j.later)
-	at := slices.IndexFunc(j.later, func(s *laterSnapshot) bool { return s.step.kind == stepSnapshot })
+	at := j.firstRequested()
 	if !joined.failsFirstHash() || at < 0 {
 		return joined
 	}
@@ -24,6 +25,20 @@ func (j *judge) replayWatcher() *replay {
 		}
 	}
 	return joined
+}
+
+// firstRequested returns the index in later of the first snapshot that came of a request, or -1. Only such a one can
+// tell wrong joins from wrong hashes.
+func (j *judge) firstRequested() int {
+	return slices.IndexFunc(j.later, func(s *laterSnapshot) bool { return s.step.kind == stepSnapshot })
+}
+
+// holdsToTheEnd reports whether a cause still fits if the watcher is compared with the last snapshot, not the next.
+// While no lever changes, joins that are some ticks old look just like hashes that are as many ticks early.
+func (j *judge) holdsToTheEnd(found *cause.Cause) bool {
+	whole := *j
+	whole.later = j.later[max(0, len(j.later)-1):]
+	return cause.Find(whole.replay(j.watcher.snapshot(), j.watcher.stream(), nil).incident, j.data, found).Is(found.Kind)
 }
 
 func (r *replay) failsFirstHash() bool {
@@ -51,8 +66,7 @@ func (j *judge) joinAgainstBundle() *failure {
 		}
 		if ofJoin != ofBundle {
 			return &failure{
-				Text: fmt.Sprintf("a join's snapshot and a bundle have different hashes for the end of tick %d: "+
-					"either joiners do not get the server's state, or the bundles hash something else", s.Trains.ServerTick),
+				Text: fmt.Sprintf("a join's snapshot and a bundle have different hashes for the end of tick %d", s.Trains.ServerTick),
 				Path: fmt.Sprint(path, " of the bundle of tick ", bundle.ServerTick), Expected: describeHash(ofJoin), Received: describeHash(ofBundle),
 			}
 		}

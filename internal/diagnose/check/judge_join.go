@@ -98,7 +98,7 @@ func (j *judge) judgeJoin() {
 	}
 	j.judgeTrainData()
 	for name, tag := range map[rule]string{ruleRailSnapshot: tagRails, ruleTrainSnapshot: tagTrains} {
-		if w.first[tag] == nil && w.overdue(w.handshake()) && !j.failed(ruleFrames) {
+		if w.failedToBring(w.handshake(), w.first[tag]) && !j.failed(ruleFrames) {
 			j.fail(name, absent(w, w.handshake(), "the event "+tag))
 		}
 	}
@@ -106,7 +106,7 @@ func (j *judge) judgeJoin() {
 
 func (j *judge) handshakeFailure(c *connection) *failure {
 	asked := c.handshake()
-	if asked.reply == nil && c.overdue(asked) && !j.failed(ruleFrames) {
+	if c.failedToBring(asked, asked.reply) && !j.failed(ruleFrames) {
 		return new(absent(c, asked, fmt.Sprintf("the reply to %s, with id %d", asked.request.Tag(), asked.id)))
 	} else if asked.reply == nil {
 		return nil
@@ -134,7 +134,7 @@ func (v *visit) decodeReply(asked *call, into protocol.Message) (refusal *protoc
 
 // absent words something that a request should have brought.
 func absent(c *connection, asked *call, what string) failure {
-	f := failure{Text: what + " never came", Expected: what, Received: fmt.Sprint("nothing in ", client.DefaultRequestTimeout)}
+	f := failure{Text: what + " did not come", Expected: what, Received: fmt.Sprint("nothing in ", client.DefaultRequestTimeout)}
 	if c.lost() {
 		f.Received = describeEnd(c.ended)
 	}
@@ -162,7 +162,7 @@ func (j *judge) judgeTrainData() {
 	case !j.native():
 		j.skip(ruleTrainData, "this wire carries no train data")
 	case m == nil && j.failed(ruleFrames):
-	case m == nil && (snapshotFirst || w.overdue(w.handshake())):
+	case m == nil && (snapshotFirst || w.failedToBring(w.handshake(), nil)):
 		j.fail(ruleTrainData, failure{Text: "the train data never came" + w.strays.Clause(), Expected: tagTrainData + " before the snapshots", Received: "none"})
 	case m != nil && m.err == nil:
 		data, err := sim.ParseTrainData([]byte(m.Event.(*protocol.TrainData).Text))

@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/diagnose/cause"
@@ -39,6 +40,8 @@ func (j *judge) judgeLateJoins() {
 	matched := j.judgeAudits(stepJoin, ruleLateJoin)
 	switch {
 	case j.failed(ruleWatermarks):
+	case slices.ContainsFunc(j.connections(), func(c *connection) bool { return !c.hasBothSnapshots() && c.longOpen(c.handshake()) }):
+		j.skip(ruleLateJoin, "a join had waited for more than %s when the time was up", blockedAfter)
 	case matched > 0 && proven > 0:
 		j.pass(ruleLateJoin, "%s got the state that the first client had simulated, and %d went on to verify hashes", counted(matched, "late join"), proven)
 	case matched > 0 && compared > 0:
@@ -63,7 +66,7 @@ func (j *judge) lateJoinFailure(c *connection) *failure {
 		return f
 	}
 	for _, tag := range []string{tagRails, tagTrains} {
-		if c.first[tag] == nil && c.overdue(c.handshake()) && c.rejection() == nil {
+		if c.failedToBring(c.handshake(), c.first[tag]) && c.rejection() == nil {
 			return new(absent(c, c.handshake(), "the event "+tag))
 		}
 	}

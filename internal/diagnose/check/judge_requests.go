@@ -16,9 +16,9 @@ func (j *judge) judgeSnapshotRequests() {
 	steps, answered := j.stepsOf(stepSnapshot), 0
 	for i, s := range steps {
 		for _, asked := range s.calls {
-			if asked.reply == nil {
+			if missed := s.by.failedToBring(asked, asked.reply); missed || asked.reply == nil {
 				// Silence after the unknown request is that rule's.
-				if i == 0 && s.by.overdue(asked) && j.stopped() == nil {
+				if i == 0 && missed && j.stopped() == nil {
 					j.fail(ruleSnapshotRequests, absent(s.by, asked, "the reply to "+asked.request.Tag()))
 				}
 			} else if refusal, f := j.decodeReply(asked, asked.request.NewReply()); f != nil {
@@ -46,6 +46,8 @@ func (j *judge) judgeSnapshotRequests() {
 	switch matched := j.judgeAudits(stepSnapshot, ruleSnapshotRequests); {
 	case matched > 0:
 		j.pass(ruleSnapshotRequests, "%s of replies had the state that the first client had simulated", counted(matched, "pair"))
+	case len(steps) > 0 && steps[0].by.longOpen(steps[0].calls[0]) && j.stopped() == nil:
+		j.skip(ruleSnapshotRequests, "no reply had come when the time was up, %s after the request", rounded(steps[0].by.endedAt-steps[0].calls[0].sent))
 	case aligned == 0 && answered > 0 && answered == 2*len(steps):
 		j.skip(ruleSnapshotRequests, "the two replies never had the same watermark in %s; a bot gives up after 10", counted(len(steps), "attempt"))
 	}
@@ -79,7 +81,7 @@ func (j *judge) judgeUnknownRequest() {
 		f := *j.stopped()
 		f.Text += ", right after another client sent an unknown request"
 		j.fail(ruleUnknownRequest, f)
-	case next != nil && next.reply == nil && c.calls[asked.id-2].reply != nil && j.stopped() == nil && c.endedAt-next.sent > blockedAfter:
+	case next != nil && next.reply == nil && c.hasAnswered(next.request.Tag()) && j.stopped() == nil && c.endedAt-next.sent > blockedAfter:
 		j.fail(ruleUnknownRequest, failure{Text: "after an unknown request, the server answered no other from that client", Expected: expected, Received: "no reply to " + next.request.Tag()})
 	case asked.reply != nil && j.native():
 		if refusal, f := j.decodeReply(asked, asked.request.NewReply()); refusal == nil && f != nil && asked.reply.tag == new(protocol.ErrorReply).Tag() {

@@ -89,6 +89,9 @@ func (j *judge) explainedByEarlierRule(incident *reconcile.Incident) bool {
 func (j *judge) judgeMismatch(r *replay) {
 	incident := r.incident
 	found := cause.Find(incident, j.data)
+	if found.Is(cause.HashTiming) && r.failsFirstHash() && j.firstRequested() < 0 && !j.holdsToTheEnd(found) {
+		found = &cause.Cause{Kind: cause.Unknown, Text: "a hash that is taken at the wrong moment fits the first ticks, but not all"}
+	}
 	text := fmt.Sprintf("the hash of tick %d is not that of a client's state", incident.FirstBadTick)
 	if incident.Kind == reconcile.KindSimulation {
 		text = fmt.Sprintf("a client cannot simulate tick %d: %s", incident.FirstBadTick, incident.Detail)
@@ -102,13 +105,18 @@ func (j *judge) judgeMismatch(r *replay) {
 		f.Text, f.Manual, broken.rule = "the world changes, with no event, when another client joins or asks for snapshots: "+f.Text, "", ruleOthersUnharmed
 	case found.Kind == cause.Encoding && j.failed(ruleTrainHash), found.Kind == cause.Encoding && j.failed(ruleRailHash):
 		return // the snapshots have shown it
-	case found.Kind == cause.Unknown && r.failsFirstHash() && j.joinAgainstBundle() != nil:
-		f, broken.rule = *j.joinAgainstBundle(), ruleBundleHashes
-		if !slices.ContainsFunc(j.later, func(s *laterSnapshot) bool { return s.step.kind == stepSnapshot }) {
-			j.fail(ruleLateJoin, f) // only a requested snapshot could tell the two apart
+	case found.Kind == cause.Unknown && r.failsFirstHash():
+		against := j.joinAgainstBundle()
+		if statesAgree := incident.DiffTick != nil && len(incident.Diff) == 0; against == nil && !statesAgree {
+			break
 		}
-	case found.Kind == cause.Unknown && incident.DiffTick != nil && len(incident.Diff) == 0 && r.replica.Stats().Verified == 0:
-		broken.rule = ruleBundleHashes // the states agree, so it is the hash that is wrong
+		if broken.rule = ruleBundleHashes; against != nil {
+			f = *against
+		}
+		if j.firstRequested() < 0 {
+			f.Text += "; either joiners do not get the server's state, or the bundles hash something else"
+			j.fail(ruleLateJoin, f)
+		}
 	}
 	j.fail(broken.rule, f)
 }

@@ -111,10 +111,11 @@ func (p *player) view(look func(*sim.World)) bool {
 			p.replica.Receive(m.Event)
 		}
 	}
-	if !p.replica.Halted() {
+	inStep := !p.replica.Halted() && !p.replica.Waiting()
+	if inStep {
 		look(p.replica.World())
 	}
-	return !p.replica.Halted()
+	return inStep
 }
 
 func (p *player) since(index int) []*message {

@@ -220,38 +220,6 @@ func (t *trial) dismount(ctx context.Context) {
 	}
 }
 
-func (t *trial) drive(ctx context.Context, train *ownTrain, riding bool) {
-	if !riding {
-		t.leaveOut("driving", "it needs a seat")
-		return
-	}
-	press := func(what string, input protocol.RidingInput, expected string, holds func(lever int32) bool) bool {
-		asked := t.send(&input)
-		if !t.settle(ctx) {
-			t.afterSilence(what)
-			return false
-		} else if locked(t.connection, func() bool { return asked.reply != nil }) {
-			t.leaveOut(what, "the server answered with "+asked.reply.tag)
-			return false
-		}
-		lever, pulls := int32(0), false
-		if !t.look(what, func(world *sim.World) {
-			if car, _ := carToPlace(world.Data()); world.Train(train.id) != nil {
-				lever, pulls = world.Train(train.id).Mascon, car.Traction > 0
-			}
-		}) {
-			return false
-		} else if !holds(lever) && lever == 0 && (!pulls || !t.visit.native()) {
-			t.leaveOut(what, "the lever stayed at 0, as it does with no traction or fuel")
-			return false
-		}
-		return t.confirm(holds(lever), what, failure{Text: "a rider's input did not set the lever", Path: "diffs[].masconLevelDiff", Expected: expected, Received: fmt.Sprint("a lever of ", lever)})
-	}
-	if press("forward", protocol.RidingInput{Forward: true}, "a lever above 0", func(lever int32) bool { return lever > 0 }) {
-		press("letting go", protocol.RidingInput{}, "a lever of 0", func(lever int32) bool { return lever == 0 })
-	}
-}
-
 func (t *trial) removeCars(ctx context.Context) {
 	remove := func(what string, car protocol.CarID, wanted ...error) bool {
 		request := &protocol.RemoveCar{Car: car}
@@ -268,27 +236,38 @@ func (t *trial) removeCars(ctx context.Context) {
 		if !remove("removing a car", car) {
 			return
 		}
-		var stays bool
-		if t.look("its snapshots", func(world *sim.World) { train, _ := world.FindCar(car); stays = train != nil }) &&
-			t.confirm(!stays, "its snapshots", failure{Text: "a removed car is still there", Expected: "a trainUnitSnapshot without the car, or one that deletes its train", Received: "none"}) {
-			t.update(func() { t.cars = slices.DeleteFunc(t.cars, func(id protocol.CarID) bool { return id == car }) })
+		t.confirm(t.isGone(car), "its snapshots", failure{
+			Text: "a removed car is still there", Expected: "a trainUnitSnapshot without the car, or one that deletes its train", Received: "none",
+		})
+	}
+}
+
+// isGone goes by the events alone, so that the player can tidy up even when its replica has lost step.
+func (p *player) isGone(car protocol.CarID) bool {
+	var holder *protocol.GUID
+	for _, m := range p.since(0) {
+		event, ok := m.Event.(*protocol.TrainSnapshot)
+		switch {
+		case !ok:
+		case !event.IsDeleted && event.Snapshot != nil && slices.ContainsFunc(event.Snapshot.Simulation.Cars, func(c protocol.Car) bool { return c.ID == car }):
+			holder = &event.TrainID
+		case holder != nil && event.TrainID == *holder:
+			holder = nil
 		}
 	}
+	return holder == nil
 }
 
 // removeLeftCars is the last try for those that the trial of removal did not get to.
 func (p *player) removeLeftCars(ctx context.Context) {
 	ctx, cancel := tidying(ctx)
 	defer cancel()
-	cars := p.ownCars()
-	if len(cars) == 0 {
-		return
-	}
+	cars := slices.DeleteFunc(p.ownCars(), p.isGone)
 	for _, car := range cars {
 		p.send(&protocol.RemoveCar{Car: car})
 	}
-	p.settle(ctx)
-	p.view(func(world *sim.World) {
-		p.cars = slices.DeleteFunc(p.cars, func(car protocol.CarID) bool { train, _ := world.FindCar(car); return train == nil })
-	})
+	if len(cars) > 0 {
+		p.settle(ctx)
+	}
+	p.update(func() { p.cars = slices.DeleteFunc(cars, p.isGone) })
 }
