@@ -114,7 +114,7 @@ func (b *Bot) exchanged(frame client.Frame) {
 
 func (b *Bot) keep(n note) {
 	if b.notes.add(n); b.whole != nil {
-		b.whole.add(b.hideSecrets(n.record()))
+		b.whole.add(n.record())
 	}
 }
 
@@ -123,7 +123,7 @@ func (b *Bot) refuse(frame client.Frame, reason error) {
 		Size: frame.Bytes, Data: bytes.Clone(frame.Data[:min(len(frame.Data), maxRefusedBytes)]), Encoding: frame.Encoding,
 	}}
 	if b.whole != nil {
-		b.whole.add(b.hideSecrets(*b.refused))
+		b.whole.add(*b.refused)
 	}
 }
 

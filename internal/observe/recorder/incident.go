@@ -2,10 +2,8 @@ package recorder
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
-	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
@@ -46,7 +44,7 @@ func (b *Bot) Capture(incident *reconcile.Incident) SaveFunc {
 		f.incident = incident
 		r.queue(func() {
 			var path string
-			content, err := f.encode(r.config.Header(b.name), b.hideSecrets)
+			content, err := f.encode(r.config.Header(b.name), r.secretsOf(b.index))
 			if err == nil {
 				path, err = r.store.save(content)
 			}
@@ -71,13 +69,13 @@ func (f *incidentFile) start() (at time.Time) {
 	return at
 }
 
-func (f *incidentFile) encode(header recording.Header, hide func(recording.Record) recording.Record) ([]byte, error) {
+func (f *incidentFile) encode(header recording.Header, secrets secrets) ([]byte, error) {
 	var file bytes.Buffer
-	header.Incident = f.incident
+	header.Incident = secrets.hideIncident(f.incident)
 	w := recording.NewWriter(&file, header)
 	addNotesBefore := func(at time.Time) {
 		for ; len(f.notes) > 0 && time.UnixMicro(f.notes[0].at).Before(at); f.notes = f.notes[1:] {
-			w.Add(hide(f.notes[0].record()))
+			w.Add(secrets.hide(f.notes[0].record()))
 		}
 	}
 	evidence := f.incident.Evidence
@@ -88,7 +86,7 @@ func (f *incidentFile) encode(header recording.Header, hide func(recording.Recor
 	for _, message := range evidence.Messages {
 		at := f.arrivals.of(message)
 		addNotesBefore(at)
-		w.Add(recording.Record{Kind: recording.KindMessage, Time: at, Message: message})
+		w.Add(secrets.hide(recording.Record{Kind: recording.KindMessage, Time: at, Message: message}))
 	}
 	addNotesBefore(f.at.Add(time.Hour))
 	_ = w.Flush() // damage to the large snapshot then costs no message; Close reports a failure
@@ -96,9 +94,9 @@ func (f *incidentFile) encode(header recording.Header, hide func(recording.Recor
 		w.Add(recording.Record{Kind: recording.KindReference, Snapshot: *evidence.Reference})
 	}
 	if f.refused != nil {
-		w.Add(hide(*f.refused))
+		w.Add(secrets.hide(*f.refused))
 	}
-	w.Add(recording.Record{Kind: recording.KindIncident, Time: f.at, Incident: f.incident})
+	w.Add(recording.Record{Kind: recording.KindIncident, Time: f.at, Incident: header.Incident})
 	err := w.Close()
 	return file.Bytes(), err
 }
@@ -116,31 +114,4 @@ func (f *incidentFile) addStart(w *recording.Writer, evidence *reconcile.Evidenc
 	if _ = w.Flush(); f.incident.Audit {
 		w.Add(recording.Record{Kind: recording.KindAudit, Snapshot: *evidence.Reference})
 	}
-}
-
-const (
-	// A shorter secret would be found by chance among the bytes of a frame.
-	leastSecretBytes = 4
-	// hidePiece is as much as secret.List.Hide takes at once.
-	hidePiece = 2048
-)
-
-// hideSecrets takes the bot's credentials out of what the server wrote.
-func (b *Bot) hideSecrets(record recording.Record) recording.Record {
-	if b.recorder.config.Secrets == nil || record.Kind == recording.KindRequest {
-		return record
-	}
-	secrets := slices.DeleteFunc(slices.Clone(b.recorder.config.Secrets(b.index)), func(s string) bool { return len(s) < leastSecretBytes })
-	if notification, ok := record.Message.(*protocol.Notification); ok {
-		record.Message = &protocol.Notification{Category: notification.Category, MessageID: secrets.Hide(notification.MessageID)}
-	}
-	if record.Frame != nil && len(secrets) > 0 {
-		frame := *record.Frame
-		frame.Data = nil
-		for piece := range slices.Chunk(record.Frame.Data, hidePiece) {
-			frame.Data = append(frame.Data, secrets.Hide(string(piece))...)
-		}
-		record.Frame = &frame
-	}
-	return record
 }

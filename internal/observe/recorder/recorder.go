@@ -38,7 +38,9 @@ type Recorder struct {
 func New(config Config) (r *Recorder, err error) {
 	r = &Recorder{config: config, store: store{dir: config.Dir}, jobs: make(chan func(), maxQueuedJobs)}
 	if config.WholeRun != "" {
-		if r.whole, err = createWholeRun(config.WholeRun, config.Header(config.FirstBot), config.Warn); err != nil {
+		// A bot's credentials are not known before it has been admitted.
+		secrets := sync.OnceValue(func() secrets { return r.secretsOf(0) })
+		if r.whole, err = createWholeRun(config.WholeRun, config.Header(config.FirstBot), secrets, config.Warn); err != nil {
 			return nil, err
 		}
 	}
