@@ -8,7 +8,7 @@ import { allTrains, clamp, metres, sides, UNITS_PER_METRE } from "viewer/words.j
 /** @import { Actions, Frame, Point, State } from "./types.js" */
 
 const PICK_PIXELS = 14;
-const CLOSE_UP_METRES = 190;
+const CLOSE_UP_METRES = 140;
 
 export class TrackMap {
   track = new Track([]);
@@ -55,7 +55,6 @@ export class TrackMap {
   /** @param {State} state */
   update(state) {
     this.#state = state;
-    this.#draw();
     showHashes(state.frame);
     const note = box("map-note"), { overview } = state.source;
     if (!overview.ranges) fill(note, "The bot never joined, so there is no world to show.");
@@ -64,6 +63,7 @@ export class TrackMap {
     else fill(note, this.track.nodes.size ? "" : "The world has no track at this tick.");
     note.hidden = !note.textContent;
     box("map-key").hidden = box("map-tools").hidden = !this.track.nodes.size;
+    this.#draw();
   }
 
   changeTheme() {
@@ -139,6 +139,9 @@ export class TrackMap {
     const during = incident?.part === state.part && state.tick > incident.lastGood && state.tick <= (incident.diffTick ?? incident.tick);
     const suspects = during ? [...(incident.diff ?? []).map((d) => d.node), state.causes.get(state.incident)?.node] : [];
     this.#painter = new Painter(pen, this.#camera, this.#theme, this.track);
+    for (const card of box("map-area").querySelectorAll(".float:not(#map-tip)")) {
+      if (card instanceof HTMLElement) this.#painter.keepClear(card);
+    }
     this.#painter.paint(state.frame, state.train, new Set(suspects.filter((id) => id !== undefined)));
     box("follow").ariaPressed = String(this.#keeps === "train" && state.train !== "");
   }

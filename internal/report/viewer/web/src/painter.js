@@ -10,6 +10,7 @@ import { clamp, differing, roundStep, shortTrain, sides } from "viewer/words.js"
 
 const COLOURS = /** @type {const} */ (["ink", "soft", "rule", "paper", "back", "grid", "bed", "rail", "other", "station", "ours", "ours-fill", "server", "bad"]);
 const MAX_LABELS = 400;
+const MAX_NAMED_TRAINS = 40;
 
 /**
  * Reads the style sheet's colours, which depend on the theme.
@@ -34,6 +35,7 @@ export const outline = (train) => train.bogies.filter((bogie) => bogie.from >= 0
 export class Painter {
   /** @type {Bounds[]} */
   #labels = [];
+  #crowded = false;
 
   /**
    * @param {CanvasRenderingContext2D} pen
@@ -61,6 +63,14 @@ export class Painter {
     return [this.width / 2 + (x - this.camera.x) * this.camera.scale, this.height / 2 - (z - this.camera.z) * this.camera.scale];
   }
 
+  /**
+   * Keeps labels out from under something that lies on the map.
+   * @param {HTMLElement} card
+   */
+  keepClear({ offsetLeft: left, offsetTop: low, offsetWidth, offsetHeight }) {
+    this.#labels.push({ left, right: left + offsetWidth, low, high: low + offsetHeight });
+  }
+
   /** @param {Point} point */
   #inView([x, z]) {
     return overlap(this.view, { left: x, right: x, low: z, high: z });
@@ -74,6 +84,7 @@ export class Painter {
   paint(frame, chosen, suspects) {
     const { pen, theme } = this, { ours, server } = sides(frame, chosen), differs = differing(frame);
     const trains = (frame?.trains ?? []).filter((train) => outline(train).some((point) => this.#inView(point)));
+    this.#crowded = trains.length > MAX_NAMED_TRAINS;
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, this.width, this.height);
     pen.lineCap = pen.lineJoin = "round";
@@ -81,7 +92,7 @@ export class Painter {
     const pieces = this.track.pieces.filter((piece) => overlap(piece.bounds, this.view)).map((piece) => piece.path);
     if (this.camera.scale > 0.3) this.#strokeInMetres(pieces, theme.bed, this.carWidth + 2);
     this.#strokeInMetres(pieces, theme.rail, 1.5);
-    if (this.camera.scale > 0.3) this.#strokeInMetres(trains.filter((train) => train !== ours).map((train) => this.#route(train)), theme.other, 2.5, true);
+    if (this.camera.scale > 1) this.#strokeInMetres(trains.filter((train) => train !== ours).map((train) => this.#route(train)), theme.other, 2.5, true);
     if (ours) this.#strokeInMetres([this.#route(ours)], theme["ours-fill"], 4, true);
     const spots = this.track.spots.filter((spot) => this.#inView(spot.at));
     this.#nodes(spots, suspects, ours?.target);
@@ -98,7 +109,7 @@ export class Painter {
       if (ids.length) this.#label(`≠ node ${ids.join(", ")}`, this.toScreen(spot.at), [0, -1], 18, theme.bad, true);
     }
     for (const train of trains) if (train !== ours && differs.has(train.id)) this.#nameTrain(train, `≠ ${shortTrain(train.id)}`, theme.bad, -1);
-    for (const train of trains.length <= 40 ? trains : []) if (train !== ours && !differs.has(train.id)) this.#nameTrain(train, shortTrain(train.id), theme.other, -1);
+    for (const train of this.#crowded ? [] : trains) if (train !== ours && !differs.has(train.id)) this.#nameTrain(train, shortTrain(train.id), theme.other, -1);
     for (const spot of spots.length <= MAX_LABELS ? spots : []) {
       const [dx, dz] = spot.nodes[0]?.front ?? [1, 0], size = Math.hypot(dx, dz) || 1, colour = spot.station ? theme.station : theme.soft;
       [1, -1].some((side) => this.#label(spot.label, this.toScreen(spot.at), [side * dz / size, side * dx / size || (dz ? 0 : side)], this.carWidth / 2 + 7, colour, false));
@@ -226,7 +237,7 @@ export class Painter {
       pen.restore();
     };
     if (train.length / 1024 * this.camera.scale < 14) {
-      draw(nose, Math.atan2(hy, hx), fill === this.theme.other ? "M4 0L-4 3.5V-3.5z" : "M7 0L-7 6V-6z", false);
+      draw(nose, Math.atan2(hy, hx), fill === this.theme.other ? this.#crowded ? "M4 0L-4 3.5V-3.5z" : "M6 0L-6 5V-5z" : "M8 0L-8 7V-7z", false);
       return;
     }
     points.slice(1).forEach((rear, i) => {
@@ -298,6 +309,11 @@ export class Painter {
    */
   #text(text, [x, y], colour, bold = false) {
     Object.assign(this.pen, { font: `${bold ? "bold " : ""}11px ${this.theme.mono}`, textAlign: "center", textBaseline: "middle", fillStyle: colour });
+    if (!bold) { // a halo, since the label may lie across a track
+      Object.assign(this.pen, { strokeStyle: this.theme.back, lineWidth: 4 });
+      this.pen.setLineDash([]);
+      this.pen.strokeText(text, x, y + 0.5);
+    }
     this.pen.fillText(text, x, y + 0.5);
   }
 

@@ -13,7 +13,7 @@ const ROW = { marks: 6, band: 26, axis: 48 };
 const BAND = 20;
 
 const KEY = [
-  ["verified", "Verified"], ["bad", "Bad hash"], ["incident", "Incident"], ["gap", "Gap"], ["snapshot", "Snapshot"],
+  ["verified", "Verified"], ["bad", "Bad hash"], ["cause", "Cause"], ["incident", "Incident"], ["gap", "Gap"], ["snapshot", "Snapshot"],
   ["disconnect", "Disconnect"], ["reconnect", "Reconnect"], ["late", "Late bundle"],
 ];
 
@@ -22,9 +22,13 @@ const KEY = [
  * @param {State} state
  * @returns {Mark[]}
  */
-export function marksOf({ source: { overview }, part }) {
+export function marksOf({ source: { overview }, part, causes }) {
   const incidents = (overview.incidents ?? []).map((i) => ({ ...i, kind: i.kind === "gap" ? "gap" : "incident", text: `${i.kind}: ${i.detail}` }));
-  return [...incidents, ...(overview.marks ?? [])].filter((mark) => mark.part === part);
+  const origins = [...causes].flatMap(([number, cause]) => {
+    const tick = cause?.tick ?? cause?.ticks?.[0], incident = incidents[number];
+    return cause && incident && tick !== undefined && tick !== incident.tick ? [{ part: incident.part, tick, kind: "cause", text: cause.text }] : [];
+  });
+  return [...incidents, ...origins, ...(overview.marks ?? [])].filter((mark) => mark.part === part);
 }
 
 /** Maps the ticks of a range to the width of an element. */
@@ -68,6 +72,8 @@ export class Timeline {
   #state;
   /** @type {State["source"] | undefined} */
   #source;
+  /** How many causes were known when the marks were drawn. */
+  #causes = 0;
 
   /** @param {Actions} actions */
   constructor(actions) {
@@ -86,11 +92,11 @@ export class Timeline {
     this.#state = state;
     if (state.source !== this.#source || state.part !== part) {
       this.#source = state.source;
-      const kinds = new Set(["verified", ...marksOf(state).map((mark) => mark.kind), state.source.overview.hashes?.some((run) => run.bad) && "bad"]);
-      fill(box("timeline-key"), KEY.map(([kind = "", label]) => kinds.has(kind) && html("li", {}, icon(kind, kind), label)));
       this.#setWindow(USUAL_TICKS);
     } else if (state.tick < first || state.tick > last) {
       this.#setWindow(last - first);
+    } else if (state.causes.size !== this.#causes) {
+      this.#draw();
     }
     this.#movePlayhead(state);
   }
@@ -108,6 +114,9 @@ export class Timeline {
     const state = this.#state;
     if (!state) return;
     const scale = new Scale(this.#window, this.#detail), all = extent(state), marks = marksOf(state);
+    const kinds = new Set([...marks.map((mark) => mark.kind), ...(state.source.overview.hashes ?? []).map((run) => (run.bad ? "bad" : "verified"))]);
+    fill(box("timeline-key"), KEY.map(([kind = "", label]) => kinds.has(kind) && html("li", {}, icon(kind, kind), label)));
+    this.#causes = state.causes.size;
     fill(this.#detail, hatching(), band(state, scale, ROW.band, BAND), hashes(state, scale), axis(scale), markIcons(marks, scale), this.#playhead);
     set(this.#detail, { "aria-valuemin": all.first, "aria-valuemax": all.last });
     this.#whole.toggleAttribute("hidden", all.first === this.#window.first && all.last === this.#window.last);
