@@ -3,7 +3,6 @@ package playback_test
 import (
 	"encoding/json"
 	"math/rand/v2"
-	"os"
 	"runtime"
 	"testing"
 	"time"
@@ -12,22 +11,7 @@ import (
 
 	"example.com/trainbot/internal/fixture/recorded"
 	"example.com/trainbot/internal/playback"
-	"example.com/trainbot/protocol"
 )
-
-const hourTicks = 60 * 60 * protocol.TicksPerSecond
-
-// anHour records an hour of 500 trains. TRAINBOT_HOUR names a file to keep it in, between runs of the benchmark.
-func anHour(b *testing.B) string {
-	spec := recorded.Spec(b, 500, hourTicks)
-	if kept := os.Getenv("TRAINBOT_HOUR"); kept != "" {
-		spec.RecordTo = kept
-	}
-	if _, err := os.Stat(spec.RecordTo); err != nil {
-		require.Empty(b, recorded.Run(b, spec).Incidents)
-	}
-	return spec.RecordTo
-}
 
 func liveMiB() float64 {
 	var stats runtime.MemStats
@@ -37,7 +21,7 @@ func liveMiB() float64 {
 }
 
 func BenchmarkAnHourOf500Trains(b *testing.B) {
-	path := anHour(b)
+	path := recorded.Hour(b)
 	b.Run("open", func(b *testing.B) {
 		for b.Loop() {
 			timeline, err := playback.Open(path, playback.Options{})
@@ -49,11 +33,11 @@ func BenchmarkAnHourOf500Trains(b *testing.B) {
 		before := liveMiB()
 		timeline, random := open(b, path), rand.New(rand.NewPCG(1, 1))
 		require.GreaterOrEqual(b, timeline.MostTrains, 500)
-		require.EqualValues(b, hourTicks, timeline.Stats.Ticks)
+		require.EqualValues(b, recorded.HourTicks, timeline.Stats.Ticks)
 		var slowest time.Duration
 		for b.Loop() {
 			start := time.Now()
-			frame, err := timeline.Frame(playback.Moment{Part: 1, Tick: random.Uint32N(hourTicks)})
+			frame, err := timeline.Frame(playback.Moment{Part: 1, Tick: random.Uint32N(recorded.HourTicks)})
 			require.NoError(b, err)
 			_, err = json.Marshal(frame)
 			require.NoError(b, err)

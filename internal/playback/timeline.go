@@ -5,6 +5,7 @@ package playback
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -174,11 +175,14 @@ func (t *Timeline) FindTrain(text string) (protocol.GUID, error) {
 	if len(found) > 1 {
 		problem = "several ids start with"
 	} else {
-		for id := range t.trains {
-			found = append(found, id)
-		}
+		found = t.Trains()
 	}
 	return protocol.GUID{}, fmt.Errorf("%s %q; %s", problem, text, listTrains(found))
+}
+
+// Trains returns the id of every train that the file has at any tick, in order.
+func (t *Timeline) Trains() []protocol.GUID {
+	return slices.SortedFunc(maps.Keys(t.trains), func(a, b protocol.GUID) int { return strings.Compare(a.String(), b.String()) })
 }
 
 func listTrains(ids []protocol.GUID) string {

@@ -27,6 +27,7 @@ type overview struct {
 	Hashes    []playback.Hashes `json:"hashes,omitempty"`
 	Marks     []playback.Mark   `json:"marks,omitempty"`
 	Incidents []incident        `json:"incidents,omitempty"`
+	Trains    []protocol.GUID   `json:"trains,omitempty"`
 	Tags      map[string]int    `json:"tags"`
 	Damage    string            `json:"damage,omitempty"`
 	Warnings  []string          `json:"warnings,omitempty"`
@@ -53,7 +54,7 @@ type difference struct {
 func overviewOf(t *playback.Timeline) overview {
 	o := overview{
 		Bot: t.Header.Bot, URL: t.Header.URL, Time: t.Header.Time, Trainbot: t.Header.Trainbot, Ticks: t.Stats.Ticks, Verified: t.Stats.Verified,
-		Ranges: t.Ranges, Hashes: t.Hashes, Marks: t.Marks, Tags: t.Tags, Damage: t.Damage, Warnings: t.Warnings,
+		Ranges: t.Ranges, Hashes: t.Hashes, Marks: t.Marks, Trains: t.Trains(), Tags: t.Tags, Damage: t.Damage, Warnings: t.Warnings,
 	}
 	if t.Scheme != nil {
 		o.Scheme = t.Scheme.String()

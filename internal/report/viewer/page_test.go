@@ -134,7 +134,7 @@ func TestTextFromAServerOrAFileStaysText(t *testing.T) {
 
 func TestAFolderShowsEachFileAsFarAsItGoes(t *testing.T) {
 	whole := fixture.Read(t, "recordings/v1/whole-run.tbrec")
-	dir := filepath.Dir(recorded.File(t, "a.tbrec", whole[:len(whole)*3/4]))
+	dir := filepath.Dir(recorded.File(t, "a.tbrec", whole[:len(whole)-100]))
 	for name, content := range map[string][]byte{"b.tbrec": []byte("hello"), "c.tbrec": fixture.Read(t, "recordings/v1/gap-order-only.tbrec")} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}

@@ -1,7 +1,7 @@
 // A list of events, and the panel that filters them.
 
 import { box, button, fill, find, html, icon, oneAtATime } from "viewer/dom.js";
-import { allTrains, around, clock, count, shortTag, shortTrain } from "viewer/words.js";
+import { around, clock, count, shortTag, shortTrain } from "viewer/words.js";
 
 /** @import { Actions, Effect, Filter, GameEvent, Source, State } from "./types.js" */
 
@@ -122,7 +122,6 @@ export class EventsPanel {
   #first = find("event-first", HTMLInputElement);
   #last = find("event-last", HTMLInputElement);
   #follow = find("event-follow", HTMLInputElement);
-  #trains = new Set([""]);
   #list;
   /** @type {State | undefined} */
   #state;
@@ -145,14 +144,9 @@ export class EventsPanel {
     if (state.source !== this.#state?.source) {
       const tags = Object.entries(state.source.overview.tags).sort(([a], [b]) => shortTag(a).localeCompare(shortTag(b)));
       fill(this.#tag, html("option", { value: "" }, "All tags"), tags.map(([tag, n]) => html("option", { value: tag }, `${shortTag(tag)} (${n.toLocaleString("en")})`)));
-      fill(this.#train, html("option", { value: "" }, "All trains"));
-      this.#trains = new Set([""]);
+      fill(this.#train, html("option", { value: "" }, "All trains"), (state.source.overview.trains ?? []).map((id) => html("option", { value: id }, shortTrain(id))));
     }
     this.#state = state;
-    for (const id of [state.train, ...allTrains(state.frame).map((train) => train.id).sort()]) {
-      if (!this.#trains.has(id)) this.#train.append(html("option", { value: id }, shortTrain(id)));
-      this.#trains.add(id);
-    }
     if (this.#follow.checked) {
       const { first, last } = around(state, NEAR_TICKS);
       [this.#first.value, this.#last.value] = state.source.overview.ranges ? [String(first), String(last)] : ["", ""];

@@ -18,7 +18,7 @@ export interface Overview {
   bot?: string; url?: string; time?: string; trainbot?: string; scheme?: string;
   masconMax: number; ticks: number; verified: number;
   ranges?: Range[]; hashes?: Hashes[]; marks?: Mark[]; incidents?: Incident[];
-  tags: Record<string, number>; damage?: string; warnings?: string[];
+  trains?: string[]; tags: Record<string, number>; damage?: string; warnings?: string[];
 }
 
 /** A float, or the text of one that JSON cannot hold. */
