@@ -229,6 +229,21 @@ func TestADamagedFileShowsWhatItHasAndSaysWhereItEnds(t *testing.T) {
 	}
 }
 
+func TestAnIncidentsFileThatIsCutAmongItsMessagesKeepsTheEarlierOnes(t *testing.T) {
+	path := recorded.Run(t, recorded.Spec(t, 3, 100, server.Fault{Name: "speed", Tick: 81})).Incidents[0].Recording
+	whole, err := os.ReadFile(path)
+	require.NoError(t, err)
+	var lastBlock int64
+	for _, record := range recorded.Read(t, path) {
+		if record.Message != nil {
+			lastBlock = record.Offset
+		}
+	}
+	timeline := open(t, recorded.File(t, "cut.tbrec", whole[:lastBlock+10]))
+	assert.Contains(t, timeline.Damage, "cut off there")
+	assert.Greater(t, timeline.Ranges[0].Last, uint32(50))
+}
+
 func TestAFileCutAnywhereOpensOrSaysWhyNot(t *testing.T) {
 	for _, name := range []string{"recordings/v1/whole-run.tbrec", "recordings/v1/tiny.tbrec", "recordings/v1/tiny.jsonl"} {
 		whole, dir := fixture.Read(t, name), t.TempDir()

@@ -9,6 +9,9 @@ import (
 	"example.com/trainbot/sim"
 )
 
+// blockMessages keeps the blocks of an incident's file short, so that a damaged file still has most of its ticks.
+const blockMessages = 32
+
 // incidentFile is all that goes into the file of an incident. It shares nothing that the bot goes on to change.
 type incidentFile struct {
 	incident *reconcile.Incident
@@ -83,7 +86,10 @@ func (f *incidentFile) encode(header recording.Header, secrets secrets) ([]byte,
 		evidence = new(reconcile.Evidence)
 	}
 	f.addStart(w, evidence)
-	for _, message := range evidence.Messages {
+	for i, message := range evidence.Messages {
+		if i%blockMessages == 0 {
+			_ = w.Flush() // Close reports a failure
+		}
 		at := f.arrivals.of(message)
 		addNotesBefore(at)
 		w.Add(secrets.hide(recording.Record{Kind: recording.KindMessage, Time: at, Message: message}))

@@ -36,10 +36,10 @@ export class EventList {
     this.#element = element;
     this.#actions = actions;
     this.#reload = oneAtATime(async () => {
-      const rows = await this.#rows(0);
+      const asked = this.#wanted, rows = await this.#rows(0);
       fill(element, rows.length ? rows : html("li", { class: "empty" }, "No event matches."));
       this.#markTick();
-      element.ariaBusy = "false";
+      element.ariaBusy = String(asked !== this.#wanted);
     }, actions.fail);
   }
 
