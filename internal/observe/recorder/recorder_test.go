@@ -149,7 +149,9 @@ func TestBulkTrafficDoesNotCrowdOutTheTrains(t *testing.T) {
 		records := recorded.Read(t, path)
 		assert.GreaterOrEqual(t, len(bundleTicks(records)), 130, path)
 		assert.Less(t, len(records), 200, path)
-		assert.True(t, slices.ContainsFunc(records, func(r recording.Record) bool { return r.Frame != nil && r.Frame.Tag == new(protocol.GetTimetable).Tag() }), path)
+		assert.True(t, slices.ContainsFunc(records, func(r recording.Record) bool {
+			return r.Frame != nil && r.Frame.Tag == new(protocol.GetTimetable).Tag()
+		}), path)
 	}
 }
 
