@@ -46,7 +46,7 @@ func TestSavedRecordingsStillOpenAndGiveTheirIncident(t *testing.T) {
 		var summary struct{ Incidents []reconcile.Incident }
 		require.NoError(t, json.Unmarshal(saved, &summary))
 		if bytes.Contains(saved, []byte(`"cause"`)) { // such a summary also marks the root of the diff
-			result.Incident = cause.Explain(result.Incident, result.Data)[0].Incident
+			result.Incident = &cause.Explain(result.Incident, result.Data)[0].Incident
 		}
 		want, _ := json.Marshal(summary.Incidents[0])
 		got, _ := json.Marshal(result.Incident)

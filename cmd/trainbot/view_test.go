@@ -85,7 +85,7 @@ func TestReplayOfAFolderLinksEachIncidentToItsPage(t *testing.T) {
 	report, err := os.ReadFile(filepath.Join(out, "report.html"))
 	require.NoError(t, err)
 	for _, page := range []string{"gap-order-only.html", "whole-run.html"} {
-		assert.Contains(t, string(report), `href="`+page)
+		assert.Contains(t, string(report), `href="./`+page)
 		assert.FileExists(t, filepath.Join(out, page))
 	}
 }
