@@ -43,6 +43,8 @@ type usage struct {
 	microsPerTick, bytesPerSecond, share float64
 	residentKiB, peakKiB                 float64
 	serverTPS, serverShare               float64
+	// privateKiB leaves out the pages of the program's file, which the kernel shares between processes and can drop.
+	privateKiB float64
 	// These two are NaN for a client that is not trainbot.
 	appliedPerSecond, replicas float64
 }
@@ -156,7 +158,7 @@ func (s *settings) watch(ctx context.Context, srv *server, e entrant, pid int, m
 	seconds := now.Sub(at).Seconds()
 	return usage{
 		microsPerTick: float64((cpuNow - cpu).Microseconds()) / float64(ticksNow-ticks), share: (cpuNow - cpu).Seconds() / seconds,
-		residentKiB: procNumber(pid, "status", "VmRSS"), peakKiB: procNumber(pid, "status", "VmHWM"),
+		residentKiB: procNumber(pid, "status", "VmRSS"), peakKiB: procNumber(pid, "status", "VmHWM"), privateKiB: procNumber(pid, "status", "RssAnon"),
 		serverTPS: float64(ticksNow-ticks) / seconds, serverShare: (serverCPUNow - serverCPU).Seconds() / seconds,
 		bytesPerSecond:   (bytesNow - bytes) / seconds,
 		appliedPerSecond: (scrape(metrics, "trainbot_ticks_total") - applied) / time.Since(appliedAt).Seconds(),

@@ -55,7 +55,7 @@ func (s *settings) compare(ctx context.Context, bots int, serverArgs ...string) 
 		return ratios
 	}
 	fmt.Printf("\n%d bots, serve %s; medians of %d rounds\n", bots, strings.Join(serverArgs, " "), s.rounds)
-	fmt.Printf("%-4s %-7s %12s %20s %16s %8s %8s %9s %9s\n", "wire", "client", "µs/bot/tick", "× bare ws (range)", "× bare, its wire", "× limit", "KiB/bot", "KB/bot/s", "replicas")
+	fmt.Printf("%-4s %-7s %12s %20s %16s %8s %8s %8s %9s %9s\n", "wire", "client", "µs/bot/tick", "× bare ws (range)", "× bare, its wire", "× limit", "KiB/bot", "private", "KB/bot/s", "replicas")
 	for _, e := range entrants {
 		of := func(value func(usage) float64) (values []float64) {
 			for _, u := range rounds[e] {
@@ -64,10 +64,11 @@ func (s *settings) compare(ctx context.Context, bots int, serverArgs ...string) 
 			return values
 		}
 		perBot := func(value func(usage) float64) float64 { return median(of(value)) / float64(bots) }
-		fmt.Print(strings.ReplaceAll(fmt.Sprintf("%-4s %-7s %12.1f %20s %16.2f %8.2f %8.0f %9.0f %9.0f\n", e.wire, e.client,
+		fmt.Print(strings.ReplaceAll(fmt.Sprintf("%-4s %-7s %12.1f %20s %16.2f %8.2f %8.0f %8.0f %9.0f %9.0f\n", e.wire, e.client,
 			perBot(func(u usage) float64 { return u.microsPerTick }), withRange(ratio(e, "ws", bareClient)),
 			median(ratio(e, e.wire, bareClient)), median(ratio(e, e.wire, limitClient)),
-			perBot(func(u usage) float64 { return u.residentKiB }), perBot(func(u usage) float64 { return u.bytesPerSecond / 1000 }),
+			perBot(func(u usage) float64 { return u.residentKiB }), perBot(func(u usage) float64 { return u.privateKiB }),
+			perBot(func(u usage) float64 { return u.bytesPerSecond / 1000 }),
 			median(of(func(u usage) float64 { return u.replicas }))), "NaN", "  -"))
 	}
 	return nil
