@@ -63,7 +63,7 @@ Without --server-cmd, the reference server runs in this process.`,
 	f.target.add(cmd, "the `URL` at which the server of --server-cmd will listen, if it does not print one", "episode")
 	flags.DurationVar(&f.duration, "duration", 0, fmt.Sprintf("stop exploring after this long; a finding in hand is shrunk for up to %s more (default: until interrupted)", hunt.Grace))
 	flags.IntVar(&f.maxFindings, "max-findings", 0, "stop after this many findings (default: no limit)")
-	flags.IntVar(&f.jobs, "jobs", 0, "how many episodes run at once (default: one for each core, or 8 in real time)")
+	flags.IntVar(&f.jobs, "jobs", 0, "how many episodes run at once (default: one for each core, or in real time as many as fit, up to 32)")
 	inGroup(cmd, groupOutput, f.output.add)
 	flags.Lookup("out").Usage = "write each repro-N.yaml with its recording, and summary.json, summary.md, junit.xml and report.html, to this `DIR` " +
 		"(without it, only the findings are written, to " + defaultOutDir + ")"
@@ -129,12 +129,13 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 // hold a secret and a scenario is meant to be committed.
 func playFlagsOf(flags *pflag.FlagSet) string {
 	var words []string
-	flags.Visit(func(flag *pflag.Flag) {
+	flags.VisitAll(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
 		if list, is := flag.Value.(pflag.SliceValue); is {
 			values = list.GetSlice()
 		}
 		switch {
+		case !flag.Changed: // Visit would miss the flags that came from a config file
 		case flag.Name == "server-cmd":
 			words = append(words, "--server-cmd CMD")
 		case flag.Name == "server":

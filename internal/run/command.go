@@ -21,7 +21,7 @@ func startWithCommand(ctx context.Context, spec Spec) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec.Target = Target{URL: server.URL, started: &startedServer{server, command.OnOutput}}
+	spec.Target = Target{URL: server.URL, started: &startedServer{server, command}}
 	r, err := Start(ctx, spec)
 	if err != nil {
 		server.Stop()
@@ -34,7 +34,7 @@ func startWithCommand(ctx context.Context, spec Spec) (*Run, error) {
 // startedServer is a command's server while it runs.
 type startedServer struct {
 	*process.Server
-	onOutput func([]byte)
+	command Command
 }
 
 func (r *Run) endAtCrash(server *process.Server) {
@@ -56,7 +56,10 @@ func (r *Run) stopCommand(result *observe.Result) {
 		return
 	}
 	how := server.Crash()
-	if call(server.onOutput, server.Stop()); how == "" {
+	if server.command.OnUsage != nil {
+		server.command.OnUsage(server.Usage())
+	}
+	if call(server.command.OnOutput, server.Stop()); how == "" {
 		return
 	}
 	crash := observe.Incident{Time: time.Now().UTC(), Bots: result.Bots.Started}

@@ -49,6 +49,8 @@ const (
 	disconnect
 	rejoin
 	numActions
+
+	noAction action = -1
 )
 
 // need is what must hold of a bot before it can take an action.
@@ -111,6 +113,11 @@ var actions = [numActions]actionKind{
 }
 
 func (a action) String() string { return strings.TrimSpace(actions[a].verb + " " + actions[a].variant) }
+
+// isOnTrack reports whether an action's step names a place and no train.
+func (a action) isOnTrack() bool {
+	return slices.Contains([]string{"place", "connect_rails", "disconnect_rails", "pier", "place_block", "remove_block"}, actions[a].verb)
+}
 
 // site is where an action is taken: the world as the acting bot has it, and one train in it.
 type site struct {

@@ -6,11 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/run/process"
 	"example.com/trainbot/internal/verdict"
 )
 
@@ -59,7 +61,13 @@ func (h *hunter) run(ctx context.Context, scenario *script.Scenario, p *performe
 	spec.Target.Command.OnOutput = func(output []byte) { a.serverOutput = output }
 	behave.Chain(&spec.Hooks.Warning, h.warn)
 	spec.Behaviours = append(spec.Behaviours, behaviours...)
+	h.starting <- struct{}{}
+	if began, cost, usage := time.Now(), h.cost, (process.Usage{}); cost != nil {
+		spec.Target.Command.OnUsage = func(u process.Usage) { usage = u }
+		defer func() { cost.add(usage, time.Since(began)) }()
+	}
 	r, err := run.Start(ctx, spec)
+	<-h.starting
 	if err != nil {
 		return nil, err
 	}

@@ -219,7 +219,7 @@ func tidied(r *repro, realTime bool) (plans []plan) {
 }
 
 // reworked has the plans that need two changes at once to lose a step.
-func reworked(r *repro, realTime bool) (plans []plan) {
+func reworked(r *repro) (plans []plan) {
 	// A step that prepares another goes only together with it.
 	for i := range r.steps {
 		group := []int{i}
@@ -232,6 +232,51 @@ func reworked(r *repro, realTime bool) (plans []plan) {
 			plans = append(plans, r.without(group...))
 		}
 	}
-	_ = realTime
+	if len(r.steps) > 2*fewSteps {
+		return plans
+	}
+	// A step may be there only because later ones have found their train or their place by it.
+	for i, s := range r.steps {
+		plans = append(plans, r.inPlace(r.without(i)))
+		for _, later := range r.steps[i+1:] {
+			if ref := later.train; ref != s.train && (ref.origin == newcomer || ref == trainRef{placedBy, s.id}) {
+				for _, other := range append(r.trains(), trainRef{atStart, 0}, trainRef{atStart, 1}, trainRef{atStart, 2}) {
+					plans = append(plans, r.without(i).retargeted(ref, other))
+				}
+			}
+		}
+	}
 	return plans
+}
+
+// trains lists those that the steps act on, some more than once.
+func (r *repro) trains() (refs []trainRef) {
+	for _, s := range r.steps {
+		if s.train.origin != noTrain {
+			refs = append(refs, s.train)
+		}
+	}
+	return refs
+}
+
+// inPlace has a plan's moves build just where they did in the repro, wherever their trains now are.
+func (r *repro) inPlace(p plan) plan {
+	for i, m := range p.moves {
+		s := r.steps[slices.IndexFunc(r.steps, func(s step) bool { return s.id == m.id })]
+		if m.action.isOnTrack() {
+			p.moves[i].fixed = s.argument
+		}
+	}
+	return p
+}
+
+// retargeted has the moves at one train act on another.
+func (p plan) retargeted(from, to trainRef) plan {
+	p.moves = slices.Clone(p.moves)
+	for i := range p.moves {
+		if p.moves[i].train == from {
+			p.moves[i].train = to
+		}
+	}
+	return p
 }

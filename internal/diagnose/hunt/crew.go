@@ -83,7 +83,7 @@ func (c *crew) riders(train protocol.GUID) (count int) {
 func (c *crew) add(bot, tick int, a action, train trainRef, pick int) int {
 	c.moves++
 	c.members[bot].open++
-	c.performer.queues[bot] = append(c.performer.queues[bot], move{c.moves, bot, tick, a, train, pick})
+	c.performer.queues[bot] = append(c.performer.queues[bot], move{id: c.moves, bot: bot, tick: tick, action: a, train: train, pick: pick})
 	return c.moves
 }
 
@@ -178,6 +178,24 @@ func (c *crew) driveNew(place action) {
 		placed := trainRef{placedBy, c.add(bot, c.tick+1, place, trainRef{}, c.anyPick())}
 		c.add(bot, c.tick+1+replyTicks, ride, placed, 0)
 		c.add(bot, c.tick+1+2*replyTicks, driveForward, placed, 0)
+	}
+}
+
+// shareNew has two free bots board a new car, and work its controls in the same tick.
+func (c *crew) shareNew(place action) {
+	var free []int
+	for bot, m := range c.members {
+		if m.open == 0 {
+			free = append(free, bot)
+		}
+	}
+	if len(free) < 2 {
+		return
+	}
+	placed := trainRef{placedBy, c.add(free[0], c.tick+1, place, trainRef{}, c.anyPick())}
+	for _, bot := range free[:2] {
+		c.add(bot, c.tick+2+replyTicks, ride, placed, 0)
+		c.add(bot, c.tick+2+2*replyTicks, []action{driveForward, driveBackward, branch}[c.random.IntN(3)], placed, c.anyPick())
 	}
 }
 

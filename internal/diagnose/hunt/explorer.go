@@ -32,6 +32,17 @@ type style struct {
 	pause int
 	// actions has each that the episode uses, as many times as its weight.
 	actions []action
+	// alongside is an action that concerns no one train, and goes with many bursts: a join, a snapshot or noAction.
+	alongside action
+}
+
+// themes are verbs that change the same part of a train or of the world, and so are the likeliest to clash.
+var themes = [][]string{
+	{"drive", "branch", "place"},
+	{"drive", "ride", "dismount", "place"},
+	{"place", "attach", "remove", "ride"},
+	{"auto_run", "timetable", "drive", "command"},
+	{"connect_rails", "disconnect_rails", "branch", "timetable"},
 }
 
 // newStyle gives a real-time episode more to do, since its ticks are few and cost little CPU.
@@ -40,10 +51,19 @@ func newStyle(random *rand.Rand, realTime bool, never, avoid []string) style {
 	if realTime {
 		s.players, s.trains = 6, s.trains+1
 	}
-	share := []float64{0.25, 0.5, 1}[random.IntN(3)]
+	share, theme := []float64{0.25, 0.5, 1}[random.IntN(3)], []string(nil)
+	if random.IntN(5) < 2 {
+		share, theme = 0.1, themes[random.IntN(len(themes))]
+	}
+	allowed := func(a action) bool {
+		return !slices.Contains(never, actions[a].verb) && !slices.Contains(avoid, actions[a].verb)
+	}
+	if s.alongside = []action{rejoin, rejoin, snapshot}[random.IntN(3)]; random.IntN(2) == 0 || !allowed(s.alongside) {
+		s.alongside = noAction
+	}
 	for len(s.actions) == 0 {
 		for a := range numActions {
-			if verb := actions[a].verb; random.Float64() < share && !slices.Contains(never, verb) && !slices.Contains(avoid, verb) {
+			if (random.Float64() < share || slices.Contains(theme, actions[a].verb)) && allowed(a) {
 				s.actions = append(s.actions, slices.Repeat([]action{a}, max(1, 2*actions[a].weight))...)
 			}
 		}
@@ -80,7 +100,7 @@ func (e *explorer) look(p *performer, turn script.Turn) {
 		in := f.update(world.Train(f.id), world, p.stations, e.tick, e.crew.riders(f.id))
 		e.seen[sighting{f.id, e.tick}] = in
 		if e.tick >= f.busyUntil && (e.random.IntN(e.style.pause) == 0 || (in&fleeting != 0 && e.random.IntN(moment+1) == 0)) {
-			e.crew.assign(e.burst(in, f), p.refTo(f.id, world, e.tick), f)
+			e.crew.assign(e.burst(in, f, world.Train(f.id)), p.refTo(f.id, world, e.tick), f)
 		}
 	}
 	if len(e.trains) == 0 && e.random.IntN(3) == 0 {
@@ -99,7 +119,11 @@ func (e *explorer) noteAutoRun(s *step) {
 
 // chooseTrains follows a few trains: any to begin with, then each new one in place of another.
 func (e *explorer) chooseTrains(world *sim.World, first bool) {
-	e.trains = slices.DeleteFunc(e.trains, func(f *followed) bool { return !onTrack(world.Train(f.id)) })
+	e.trains = slices.DeleteFunc(e.trains, func(f *followed) bool {
+		t := world.Train(f.id)
+		// Bots soon take a train down to one car, which leaves less to do with it.
+		return !onTrack(t) || (t.NumCars() == 1 && e.tick >= f.busyUntil && e.random.IntN(8*e.style.pause) == 0)
+	})
 	for t := range world.Trains() {
 		if e.known[t.ID] {
 			continue
@@ -116,17 +140,20 @@ func (e *explorer) chooseTrains(world *sim.World, first bool) {
 	}
 	for range min(world.NumTrains(), e.style.trains-len(e.trains)) {
 		t := world.TrainAt(e.random.IntN(world.NumTrains()))
+		if other := world.TrainAt(e.random.IntN(world.NumTrains())); other.NumCars() > t.NumCars() {
+			t = other
+		}
 		if onTrack(t) && !slices.ContainsFunc(e.trains, func(f *followed) bool { return f.id == t.ID }) {
 			e.trains = append(e.trains, follow(t))
 		}
 	}
 }
 
-// open sets up what chance would take long to bring about: a driver who runs at a dead end or a junction, or a train
-// that stands under manual control.
+// open sets up what chance would take long to bring about: a driver who runs at a dead end or a junction, a train
+// that stands under manual control, or two drivers at one lever.
 func (e *explorer) open(p *performer, world *sim.World) {
 	for _, f := range e.trains {
-		switch ref := p.refTo(f.id, world, e.tick); e.random.IntN(6) {
+		switch ref := p.refTo(f.id, world, e.tick); e.random.IntN(7) {
 		case 0:
 			e.crew.driveNew(placeAtDeadEnd)
 		case 1:
@@ -136,6 +163,8 @@ func (e *explorer) open(p *performer, world *sim.World) {
 		case 3:
 			f.auto = true
 			e.crew.assign([]timed{{action: []action{driveForward, driveBackward}[e.random.IntN(2)]}}, ref, f)
+		case 4:
+			e.crew.shareNew([]action{placeAtJunction, placeAtDeadEnd}[e.random.IntN(2)])
 		}
 	}
 }
@@ -147,17 +176,28 @@ type timed struct {
 }
 
 // burst makes up several bursts of actions for a train, and returns the one that has been tried least.
-func (e *explorer) burst(in situations, f *followed) (best []timed) {
-	const tries = 6
+func (e *explorer) burst(in situations, f *followed, train *sim.Train) (best []timed) {
+	const tries = 8
 	size, bestScore := []int{1, 2, 2, 2, 3, 3, 4}[e.random.IntN(7)], -1.0
 	for range tries {
 		burst, score := e.anyBurst(size), 0.0
+		burst = slices.DeleteFunc(burst, func(t timed) bool { return t.action == removeMiddle && train.NumCars() < 3 })
+		if len(burst) == 0 {
+			continue
+		}
 		e.eachAim(burst, in, f, func(a aim) { score += 1 / float64(1+e.before[a]+e.aimed[a]) })
 		if score > bestScore {
 			best, bestScore = burst, score
 		}
 	}
+	if best == nil {
+		return nil
+	}
 	e.eachAim(best, in, f, func(a aim) { e.aimed[a]++ })
+	if e.style.alongside != noAction && e.random.IntN(3) > 0 {
+		at := e.random.IntN(len(best))
+		best = slices.Insert(best, at, timed{e.style.alongside, best[at].after})
+	}
 	return best
 }
 
@@ -168,11 +208,22 @@ func (e *explorer) anyBurst(size int) []timed {
 			continue
 		}
 		burst[i].after = burst[i-1].after + []int{0, 0, 0, 0, 0, 1, 1, 2, 3, 6}[e.random.IntN(10)]
-		if e.random.IntN(8) == 0 {
-			burst[i].action = burst[i-1].action // twice over is an edge of its own
+		if e.random.IntN(5) == 0 { // twice over is an edge of its own
+			burst[i].action = e.sameVerb(burst[i-1].action)
 		}
 	}
 	return burst
+}
+
+// sameVerb returns an action itself, or another variant of it.
+func (e *explorer) sameVerb(a action) action {
+	var variants []action
+	for other := range numActions {
+		if actions[other].verb == actions[a].verb {
+			variants = append(variants, other)
+		}
+	}
+	return variants[e.random.IntN(len(variants))]
 }
 
 func (e *explorer) eachAim(burst []timed, in situations, f *followed, visit func(aim)) {

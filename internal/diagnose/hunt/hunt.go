@@ -50,7 +50,7 @@ type Config struct {
 
 type hunter struct {
 	Config
-	realTime bool
+	realTime, embedded bool
 	// startTick is the scenarios' start_tick, or zero.
 	startTick uint32
 	// unknownVerbs are those that the server's wire does not have.
@@ -59,6 +59,12 @@ type hunter struct {
 	started      time.Time
 	runs         atomic.Int64
 	aims         aims
+	// cost is set while runs are measured, to choose the number of jobs.
+	cost *cost
+	// fittingJobs is the most that the machine has room for, or zero where the number of jobs is fixed.
+	fittingJobs int
+	// starting holds a place for each server that is not listening yet.
+	starting chan struct{}
 
 	// mu guards what progress reads.
 	mu               sync.Mutex
@@ -72,7 +78,7 @@ type hunter struct {
 
 // Run hunts until the context ends or a limit is reached. An error means that there is nothing to report.
 func Run(ctx context.Context, config Config) (observe.Result, error) {
-	h := &hunter{Config: config, started: time.Now(), aims: aims{}}
+	h := &hunter{Config: config, started: time.Now(), aims: aims{}, starting: make(chan struct{}, usualJobs)}
 	if err := h.meetServer(ctx); err != nil {
 		return observe.Result{}, err
 	}

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// realTimeJobs is more than the cores of a small machine, since a real-time run mostly waits for the next tick.
-	realTimeJobs = 8
 	// startMargin is how many ticks later than a lone bot's the joins of an episode may be done.
 	startMargin = 8
 	// startSpread is the most by which the first ticks of two fresh servers differ, if they start at the same tick.
@@ -37,7 +35,7 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	if err := checkWritable(h.OutDir); err != nil {
 		return err
 	}
-	h.realTime = !spec.Target.Stepped()
+	h.realTime, h.embedded = !spec.Target.Stepped(), spec.Target.Embedded()
 	var timetables survey
 	first, err := h.visit(ctx, timetables.ask)
 	if err != nil {
@@ -51,17 +49,22 @@ func (h *hunter) meetServer(ctx context.Context) error {
 		h.Jobs = cmp.Or(h.Jobs, runtime.GOMAXPROCS(0))
 		return nil
 	}
+	h.cost = newCost()
 	second, err := h.visit(ctx)
 	if err != nil {
 		return err
 	}
-	if !spec.Target.Embedded() && first.result.URL == second.result.URL {
+	if !h.embedded && first.result.URL == second.result.URL {
 		if h.Jobs != 1 {
 			h.Note(fmt.Sprintf("note: every server listens at %s, so episodes run one at a time; a command that picks a free port and prints its URL is hunted several times as fast", first.result.URL))
 		}
 		h.Jobs = 1
 	}
-	h.Jobs = cmp.Or(h.Jobs, realTimeJobs)
+	if visit := h.cost; h.Jobs == 0 {
+		h.Jobs, h.cost = visit.firstJobs(), newCost()
+	} else {
+		h.cost = nil
+	}
 	if a, b := first.performer, second.performer; a.began && b.began {
 		if late, spread := max(a.start, b.start), max(a.start, b.start)-min(a.start, b.start); spread <= startSpread {
 			h.startTick = late + spread + startMargin

@@ -19,6 +19,8 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 		waiting = map[int]*attempt{}
 		next    int
 		done    bool
+
+		runs, overloaded int
 	)
 	hand := func(i int, a *attempt) {
 		if !done && a != nil && !take(i, a) {
@@ -36,6 +38,11 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 				enough()
 			}
 			if h.realTime {
+				if a != nil {
+					if runs++; a.result.Self.Overloaded() {
+						overloaded++
+					}
+				}
 				hand(i, a)
 				return err
 			}
@@ -46,7 +53,9 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 			return err
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	h.adjustJobs(runs, overloaded)
+	return err
 }
 
 // startTries is how often in a row a server that has started before may fail to, as when it picks a port that is taken.

@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -104,14 +105,14 @@ func (p *performer) prepare(m move, turn script.Turn) step {
 				at.train, at.index = t, i
 			}
 		}
-		argument = p.build(m, &at)
+		argument = cmp.Or(m.fixed, p.build(m, &at))
 	} else if m.action == rejoin {
 		argument = actions[rejoin].argument(nil)
 	}
 	if argument == "" {
 		s.outcome, s.ended, s.seat = script.Impossible, turn.Tick, turn.Riding()
 	} else {
-		s.text = stepText(m, argument)
+		s.text, s.argument = stepText(m, argument), argument
 	}
 	return s
 }

@@ -19,6 +19,8 @@ type move struct {
 	action    action
 	train     trainRef
 	pick      int
+	// fixed, if set, is the step's value whatever has become of the train.
+	fixed string
 }
 
 // trainRef names a train by where it came from.
@@ -71,9 +73,9 @@ func (p plan) lastTick() int {
 // step is a move as a bot took it, at the tick at which it really did.
 type step struct {
 	move
-	// text is the step in a scenario's words.
-	text    string
-	trainID protocol.GUID
+	// text is the step in a scenario's words, and argument its value.
+	text, argument string
+	trainID        protocol.GUID
 
 	outcome script.Outcome
 	// ended is the tick at which the outcome was known, or zero.

@@ -27,7 +27,7 @@ func (s *shrinker) shrink() bool {
 	s.retries++
 	for s.ctx.Err() == nil && s.err == nil {
 		if !s.first(guesses(s.best(), s.realTime)) && !s.first(halves(s.best())) && !s.removeSteps() &&
-			!s.first(slices.Concat(tidied(s.best(), s.realTime), reworked(s.best(), s.realTime))) {
+			!s.first(slices.Concat(tidied(s.best(), s.realTime), reworked(s.best()))) {
 			break
 		}
 	}
@@ -108,7 +108,7 @@ func (p plan) key() string {
 	for i := range moves {
 		moves[i].bot = slices.Index(players, moves[i].bot)
 	}
-	return fmt.Sprintf("%d %d", moves, p.watchers)
+	return fmt.Sprintf("%v %d", moves, p.watchers)
 }
 
 func (h *hunter) countTrial() {

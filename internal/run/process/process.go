@@ -51,6 +51,12 @@ type Server struct {
 	pipes           []*os.File
 }
 
+// Usage is the CPU time that a server has used, and the bytes that it holds. It is zero where the system does not say.
+type Usage struct {
+	CPU    time.Duration
+	Memory int64
+}
+
 // Start runs a command by the shell, and waits until it listens at a URL. With "", the URL is the first line of its
 // stdout. The error is a *StartError unless the context has ended.
 func Start(ctx context.Context, command, url string, timeout time.Duration) (*Server, error) {

@@ -1,0 +1,76 @@
+package hunt
+
+import (
+	"runtime"
+	"sync"
+	"time"
+
+	"example.com/trainbot/internal/observe/host"
+	"example.com/trainbot/internal/run/process"
+)
+
+// A real-time run mostly waits for the next tick, so many fit on a core. This file works out how many.
+
+const (
+	// usualJobs is what a hunt begins with. No more than that many servers are ever starting at once.
+	usualJobs, mostJobs = 8, 32
+	// The shares of the machine that a hunt plans to use. The rest keeps the bots and the servers on time.
+	cpuShare, memoryShare = 0.5, 0.25
+)
+
+// cost adds up what some runs have used.
+type cost struct {
+	mu sync.Mutex
+	// elapsed is the sum of their lengths, and memory the most that one server held.
+	cpu, elapsed time.Duration
+	memory       int64
+	// ownBefore is trainbot's CPU time before the first of them.
+	ownBefore time.Duration
+}
+
+func newCost() *cost { return &cost{ownBefore: host.CPUTime()} }
+
+func (c *cost) add(server process.Usage, elapsed time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cpu, c.elapsed, c.memory = c.cpu+server.CPU, c.elapsed+elapsed, max(c.memory, server.Memory)
+}
+
+// jobsFor returns how many runs fit at once, if each keeps that share of a core busy and holds that much memory.
+func jobsFor(busy float64, memory int64, cores int, spareMemory int64) int {
+	jobs := min(mostJobs, cpuShare*float64(cores)/busy)
+	if jobs = max(jobs, float64(min(cores, mostJobs))); memory > 0 && spareMemory > 0 {
+		jobs = min(jobs, memoryShare*float64(spareMemory)/float64(memory))
+	}
+	return max(1, int(jobs))
+}
+
+// firstJobs goes by memory alone, since the CPU time of a short visit is mostly that of starting the server.
+func (c *cost) firstJobs() int {
+	return min(usualJobs, jobsFor(0, c.memory, runtime.GOMAXPROCS(0), process.SpareMemory()))
+}
+
+// jobs returns how many runs of this cost fit on the machine.
+func (c *cost) jobs(embedded bool) int {
+	if c.elapsed == 0 || (c.memory == 0 && !embedded) {
+		return usualJobs
+	}
+	busy := (c.cpu + host.CPUTime() - c.ownBefore).Seconds() / c.elapsed.Seconds()
+	return jobsFor(busy, c.memory, runtime.GOMAXPROCS(0), process.SpareMemory())
+}
+
+// adjustJobs backs off while other programs crowd the machine, since bots that run late reproduce nothing. It takes the
+// number of runs in the latest batch, and how many of them were short of CPU for most of their time.
+func (h *hunter) adjustJobs(runs, overloaded int) {
+	if h.cost != nil {
+		h.fittingJobs, h.cost = h.cost.jobs(h.embedded), nil
+		h.Jobs = min(h.Jobs, h.fittingJobs)
+	}
+	switch {
+	case h.fittingJobs == 0 || runs == 0:
+	case overloaded == 0:
+		h.Jobs = h.fittingJobs
+	case 2*overloaded > runs:
+		h.Jobs = max(h.Jobs/2, min(h.fittingJobs, usualJobs))
+	}
+}
