@@ -272,3 +272,20 @@ func TestABundleFromTheFarFutureCostsOneResync(t *testing.T) {
 	assert.EqualValues(t, 1, bot.Stats().Incidents)
 	assert.EqualValues(t, 50, bot.Stats().Ticks)
 }
+
+func TestARefusalJustAfterLeavingIsTheBotsOwnDoing(t *testing.T) {
+	url, trace := script(t, "ws", func(p peer) {
+		if p.nth == 1 {
+			p.reply(1, &protocol.HandshakeReply{Rejection: protocol.ErrIdentityInUse})
+		} else {
+			p.welcome()
+		}
+		p.waitForHangUp()
+	})
+	bot := begin(t, url, trace, client.Options{})
+	await[client.Joined](t, bot)
+	bot.Leave()
+	bot.Rejoin()
+	assert.ErrorIs(t, await[client.JoinFailed](t, bot).Err, client.ErrDropped)
+	await[client.Joined](t, bot)
+}

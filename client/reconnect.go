@@ -73,7 +73,7 @@ type absence struct {
 	reported bool
 	// wait is what is left of the backoff before the next attempt.
 	wait time.Duration
-	// droppedAt is when the bot last dropped a connection on purpose.
+	// droppedAt is when the bot last dropped or left a connection on purpose.
 	droppedAt time.Time
 }
 
@@ -105,6 +105,7 @@ func (b *Bot) run() {
 		if incident := b.LastIncident(); b.options.StopOnDesync && b.replica.Halted() && incident != nil {
 			b.err = incident
 		}
+		endedAt := time.Now()
 		if end == endBot || (end == endLeft && !b.awaitRejoin()) {
 			return
 		}
@@ -112,6 +113,8 @@ func (b *Bot) run() {
 		if away.lost {
 			away.wait = retry.next()
 			away.noteDrop(s.lost)
+		} else {
+			away.droppedAt = endedAt // a server may answer a close frame before it has let the player go
 		}
 	}
 }
