@@ -1,0 +1,123 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/server"
+)
+
+func TestCheckReportsAFailureInEveryForm(t *testing.T) {
+	t.Parallel()
+	config, out := server.Config{World: server.WorldConfig{Trains: 5}, Faults: []server.Fault{{Name: "gravity"}}}, t.TempDir()
+	o := summarised(t, "check %s --out %s", serve(t, config, 100, anyPort).ws, out)
+	require.Equal(t, 1, o.code, o.stderr)
+	var summary struct{ Checks []map[string]json.RawMessage }
+	require.NoError(t, json.Unmarshal([]byte(o.stdout), &summary))
+	for _, rule := range summary.Checks {
+		keys := []string{"rule", "result", "detail", "manual"}
+		if string(rule["rule"]) == `"motion"` {
+			keys = append(keys, "path", "expected", "received", "cause")
+		}
+		for _, key := range keys {
+			assert.Contains(t, rule, key)
+		}
+	}
+	assert.Regexp(t, `(?m)^failed +motion .*\n +path +\w+ of train .*\n +expected .*\n +received .*\n +cause +physics: .*9\.81.*\n.*\n +manual +docs/motion.md#`, o.stderr)
+	for _, name := range []string{"summary.json", "summary.md", "junit.xml", "report.html"} {
+		content, err := os.ReadFile(filepath.Join(out, name))
+		require.NoError(t, err)
+		assert.Contains(t, string(content), "9.81 for gravity", name)
+	}
+}
+
+// freeAddress returns one at which nothing listens.
+func freeAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+func TestCheckTellsAnAbsentServerFromAWrongOne(t *testing.T) {
+	t.Parallel()
+	o := summarised(t, "check ws://"+freeAddress(t))
+	assert.Equal(t, 4, o.code)
+	assert.Contains(t, o.Reason, "not reached")
+
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "\x1b[31mno "+r.Header.Get("Authorization"), http.StatusNotFound)
+	}))
+	defer site.Close()
+	o = summarised(t, "check %s --header %s", strings.Replace(site.URL, "http", "ws", 1), "Authorization: Bearer opensesame")
+	assert.Equal(t, 1, o.code)
+	assert.Contains(t, o.Checks[0].Received, "404")
+	assert.NotContains(t, o.stdout+o.stderr, "opensesame")
+	assert.NotContains(t, o.stderr, "\x1b")
+}
+
+func TestCheckRefusesBadFlags(t *testing.T) {
+	url := "ws://" + freeAddress(t)
+	for args, says := range map[string]string{
+		"": "one URL", url + " " + url: "one URL", url + " --tps 0": "--tps", url + " --rail-tool x": "--rail-tool", url + " --train-data nowhere": "--train-data",
+	} {
+		o := trainbot(t, "check "+args)
+		assert.Equal(t, 2, o.code, args)
+		assert.Contains(t, o.stderr, says)
+	}
+}
+
+// startExampleServer returns its URL.
+func startExampleServer(t *testing.T) string {
+	for _, python := range []string{"python3", "/usr/bin/python3"} {
+		if exec.CommandContext(t.Context(), python, "-c", "import websockets, cbor2").Run() != nil {
+			continue
+		}
+		cmd := exec.CommandContext(t.Context(), python, filepath.Join(fixture.Root(), "examples", "server", "server.py"), "--port", "0")
+		var complaints strings.Builder
+		cmd.Stderr = &complaints
+		stdout, err := cmd.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, cmd.Start())
+		t.Cleanup(func() {
+			_ = cmd.Wait() // the context has killed it
+			assert.Empty(t, complaints.String())
+		})
+		url, err := bufio.NewReader(stdout).ReadString('\n')
+		require.NoError(t, err)
+		return strings.TrimSpace(url)
+	}
+	needs(t, "a python3 with websockets and cbor2")
+	return ""
+}
+
+func TestTheExampleServerPassesCheck(t *testing.T) {
+	t.Parallel()
+	results := map[string]observe.Outcome{}
+	for _, rule := range summarised(t, "check "+startExampleServer(t)).requirePass(t).Checks {
+		results[rule.Rule] = rule.Result
+	}
+	for _, rule := range strings.Fields("rail-hash train-hash ids hash-timing motion late-join snapshot-requests unknown-request") {
+		assert.Equal(t, observe.RulePassed, results[rule], rule)
+	}
+}
+
+func TestTheExampleServerPassesSoak(t *testing.T) {
+	t.Parallel()
+	o := summarised(t, "soak %s --duration 10s --churn 3s --audit 2s", startExampleServer(t)).requirePass(t)
+	assert.Greater(t, o.MovingTicks, uint64(200))
+	assert.Empty(t, o.Incidents)
+}
