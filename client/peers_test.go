@@ -279,13 +279,12 @@ func TestARefusalJustAfterLeavingIsTheBotsOwnDoing(t *testing.T) {
 			p.reply(1, &protocol.HandshakeReply{Rejection: protocol.ErrIdentityInUse})
 		} else {
 			p.welcome()
+			p.send(p.Events[:20]...)
 		}
 		p.waitForHangUp()
 	})
-	bot := begin(t, url, trace, client.Options{})
-	await[client.Joined](t, bot)
-	bot.Leave()
-	bot.Rejoin()
+	var once sync.Once
+	bot := begin(t, url, trace, client.Options{OnTick: func(tick client.Tick) { once.Do(func() { tick.Bot.Leave(); tick.Bot.Rejoin() }) }})
 	assert.ErrorIs(t, await[client.JoinFailed](t, bot).Err, client.ErrDropped)
 	await[client.Joined](t, bot)
 }

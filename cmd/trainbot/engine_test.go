@@ -17,7 +17,7 @@ import (
 func withoutTimings(t *testing.T, text string, alsoDropped ...string) map[string]any {
 	var summary map[string]any
 	require.NoError(t, json.Unmarshal([]byte(text), &summary))
-	for _, key := range append(alsoDropped, "command", "url", "started", "seconds", "metrics", "trainbot", "network") {
+	for _, key := range append(alsoDropped, "command", "url", "started", "seconds", "metrics", "trainbot") {
 		if _, found := summary[key]; found {
 			summary[key] = nil
 		}

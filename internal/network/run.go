@@ -83,7 +83,9 @@ func (r *Run) Secrets(index int) secret.List {
 func (r *Run) Observe(result *observe.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	result.Network = r.counts.Plus(connections.Counts{})
+	if result.Network = r.counts.Plus(connections.Counts{}); r.plan.config.URL == "" {
+		result.Network.Addresses = result.Network.Addresses[:0] // a server that trainbot started has a new port each time
+	}
 }
 
 // witness is who the witness connects as, when that bot asks for it. A gateway may allow a token one connection at a

@@ -11,6 +11,7 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/observe/connections"
 	"example.com/trainbot/internal/observe/incidents"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/observe/recorder"
@@ -171,6 +172,7 @@ func (r *Run) observe(running bool, end ending) observe.Result {
 	if r.roles != nil {
 		result.Scenarios = []observe.Scenario{r.scenarioOutcome(&result, end)}
 	}
+	result.Network = result.Network.Plus(connections.Counts{}) // its lists are never null, whoever starts the run
 	for _, observer := range spec.Observers {
 		observer(&result)
 	}
