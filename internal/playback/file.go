@@ -185,7 +185,8 @@ func (r *readAhead) readBatch(source recording.Source) (batch []recording.Record
 }
 
 func (r *readAhead) Next() (record recording.Record, err error) {
-	for open := true; len(r.batch) == 0; {
+	for len(r.batch) == 0 {
+		var open bool
 		if r.batch, open = <-r.batches; !open {
 			return record, r.end
 		}
@@ -196,6 +197,6 @@ func (r *readAhead) Next() (record recording.Record, err error) {
 
 func (r *readAhead) stop() {
 	close(r.done)
-	for range r.batches { //nolint:revive // this waits for the goroutine
+	for range r.batches { // this waits for the goroutine
 	}
 }

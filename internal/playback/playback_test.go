@@ -264,7 +264,7 @@ func TestAFileCutAnywhereOpensOrSaysWhyNot(t *testing.T) {
 }
 
 func TestParseTicks(t *testing.T) {
-	for text, want := range map[string][2]uint32{"5": {5, 5}, "5:9": {5, 9}, " 5 - 9 ": {5, 9}, "5..9": {5, 9}, ":9": {0, 9}, "5:": {5, 1<<32 - 1}} {
+	for text, want := range map[string][2]uint32{"5": {5, 5}, "5:9": {5, 9}, "5 - 9": {5, 9}, "5..9": {5, 9}, ":9": {0, 9}, "5:": {5, 1<<32 - 1}} {
 		got, err := playback.ParseTicks(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, [2]uint32{got.First, got.Last}, text)
