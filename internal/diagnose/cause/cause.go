@@ -57,7 +57,8 @@ type Cause struct {
 	trains []protocol.GUID
 	again  []explanation
 	// patterns are the lasting mistakes that a single event could be a case of.
-	patterns []pattern
+	patterns   []pattern
+	leverError int32
 }
 
 // ServerState is the server's state of some trains at the end of a tick. A listed train that has no RailPosition does

@@ -38,6 +38,8 @@ type claim struct {
 	// text has the marker when where the tick belongs.
 	text     string
 	patterns []pattern
+	// leverError is by how much a diff's mascon change was too high.
+	leverError int32
 }
 
 const when = "{when}"
@@ -167,8 +169,8 @@ const maxListed = 8
 
 func (c claim) sentence() string {
 	ticks := fmt.Sprintf("in tick %d", c.first)
-	if c.beforeStep && c.first > 0 {
-		ticks = fmt.Sprintf("in tick %d before its step (or late in tick %d)", c.first, c.first-1)
+	if c.beforeStep {
+		ticks = fmt.Sprintf("just before the step of tick %d", c.first)
 	}
 	if c.first != c.last {
 		ticks = fmt.Sprintf("in one of the ticks %d to %d", c.first, c.last)
@@ -188,7 +190,7 @@ func (s *search) describe(e *explanation) *Cause {
 		}
 		cause := c.cause(s.timeline)
 		cause.Evidence, cause.Server = s.reproduced(e), effect.states
-		cause.patterns = s.unrefuted(c.patterns, &e.hypothesis)
+		cause.patterns, cause.leverError = s.withRightCases(c.patterns, &e.hypothesis), c.leverError
 		causes = append(causes, cause)
 	}
 	causes[0].Also = causes[1:]

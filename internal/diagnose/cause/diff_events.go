@@ -105,8 +105,12 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	if changed == 0 || (right.IsNowDockingSpeedZero && !sent.IsNowDockingSpeedZero && u.simulate(point).atTarget()) {
 		o.cost += 2*margin + 1
 	}
-	if by := sent.ManualBranchSelectionIndexDiff - right.ManualBranchSelectionIndexDiff; by != 0 && right.ManualBranchSelectionIndexDiff != 0 && u.sentBranchChange(by) {
+	if by := sent.ManualBranchSelectionIndexDiff - right.ManualBranchSelectionIndexDiff; by != 0 && right.ManualBranchSelectionIndexDiff != 0 && u.sentChange(protocol.Diff{ManualBranchSelectionIndexDiff: by}) {
 		o.cost += 2*margin + 1 // the index acts on no step, so any tick fits; but one diff has just that much too much
+	}
+	leverError := sent.MasconLevelDiff - right.MasconLevelDiff
+	if leverError != 0 && right.MasconLevelDiff != 0 && u.simulate(point+1).Speed == 0 && u.sentChange(protocol.Diff{MasconLevelDiff: leverError}) {
+		o.cost += 2*margin + 1 // likewise for the lever of a train that stands still
 	}
 	var wrong []string
 	field := changed.root()
@@ -133,14 +137,18 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	} else if !listed {
 		text = fmt.Sprintf("the server sent no diff for %s %s, and should have sent one with %s", u.name, when, strings.Join(wrong, ", "))
 	}
-	o.claims = []claim{claim{kind: Diff, field: field, text: text, patterns: diffPatterns(sent, right, listed)}.at(u.tickAt(point))}
+	o.claims = []claim{claim{kind: Diff, field: field, text: text, patterns: diffPatterns(sent, right, listed), leverError: leverError}.at(u.tickAt(point))}
 	u.offer(o)
 }
 
-func (u *suspect) sentBranchChange(by int32) bool {
+// sentChange reports whether some diff has the one change that another holds.
+func (u *suspect) sentChange(change protocol.Diff) bool {
 	return slices.ContainsFunc(u.steps(u.good, min(u.before+1, u.end)), func(point int) bool {
 		diff, _ := u.diffAt(point, u.index)
-		return diff.ManualBranchSelectionIndexDiff == by
+		if change.MasconLevelDiff != 0 {
+			return diff.MasconLevelDiff == change.MasconLevelDiff
+		}
+		return diff.ManualBranchSelectionIndexDiff == change.ManualBranchSelectionIndexDiff
 	})
 }
 
@@ -205,7 +213,7 @@ func (u *suspect) tryMovedDiffs(point int) {
 func (u *suspect) tryStepCounts(point int) {
 	const most = 8
 	for extra := -1; extra <= most; extra++ {
-		o := option{edits: []edit{{train: u.index, point: point, extraSteps: extra}}, cost: onceCost + 4}
+		o := option{edits: []edit{{train: u.index, point: point, extraSteps: extra}}, cost: onceCost + 1 + margin}
 		if extra == 0 || !u.matches(o) {
 			continue
 		}

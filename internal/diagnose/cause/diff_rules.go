@@ -163,11 +163,15 @@ func (s *search) tryDiffRules() {
 	}
 }
 
-// diffsRead counts the diffs that a rule takes for something else than the game does.
+// diffsRead counts the diffs that a rule takes for something else than the game does, where that can have shown.
 func (s *search) diffsRead(h *hypothesis) (n int) {
-	for r := s.runAll(h, false); r.point < s.end; r.advance() {
+	end, hidden := s.end, !s.statesDiffer()
+	if h.unseen == allFields && len(s.checks) > 0 {
+		end = s.checks[len(s.checks)-1].point
+	}
+	for r := s.runAll(h, false); r.point < end; r.advance() {
 		for i := 0; i < len(r.world) && r.point >= h.from && s.entries[r.point].step != nil; i++ {
-			if d := r.diffsAround(&r.world[i], i); d.now != noDiff {
+			if d := r.diffsAround(&r.world[i], i); d.now != noDiff && (s.differing[i] != 0 || hidden) {
 				before, _ := h.diffs(d)
 				n += unless(before == d.now)
 			}

@@ -145,6 +145,20 @@ func (s *search) withoutTrains(state sample) (all []hashing) {
 	return all
 }
 
+// withSameSending adds to a hash that is right the ways of sending the other hash that happen to leave its value alone.
+func withSameSending(own, other []hashing, value uint32) []hashing {
+	if len(own) != 1 || own[0].text != "" {
+		return own
+	}
+	game := own[0].of
+	for _, sending := range sendings {
+		if sending.send(value) == value && slices.ContainsFunc(other, func(h hashing) bool { return h.text == sending.text }) {
+			own = append(own, hashing{sending.text, "", 5, func(state sample) uint32 { return sending.send(game(state)) }})
+		}
+	}
+	return own
+}
+
 // hashEncodings explains both hashes of a state.
 func (s *search) hashEncodings(state sample, want hashes, schemes []sim.Scheme) (all []explanation) {
 	const most = 6
@@ -156,6 +170,7 @@ func (s *search) hashEncodings(state sample, want hashes, schemes []sim.Scheme) 
 		return nil
 	}
 	trains := s.hashings(trainSide, state, want.trains, schemes)
+	trains, rails = withSameSending(trains, rails, want.trains), withSameSending(rails, trains, want.rails)
 	for _, t := range trains[:min(len(trains), most)] {
 		for _, r := range rails[:min(len(rails), most)] {
 			cost, name, text := t.cost+r.cost, cmp.Or(t.text, r.text), fmt.Sprintf("the server's train hash %s; and its rail hash %s", t.text, r.text)

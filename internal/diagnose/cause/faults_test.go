@@ -12,6 +12,7 @@ import (
 
 	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/observe/host"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
@@ -136,9 +137,11 @@ func BenchmarkFind(b *testing.B) {
 			r := replay(b, p.incidents[0].Recording)
 			r.Incident.Others = nil // other bots' word would cut the search short
 			var c *cause.Cause
+			before := host.CPUTime()
 			for b.Loop() {
 				c = cause.Find(r.Incident, r.Data)
 			}
+			b.ReportMetric((host.CPUTime()-before).Seconds()/float64(b.N), "cpu-s/op")
 			b.Log(c.Kind)
 		})
 	}

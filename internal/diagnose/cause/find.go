@@ -9,7 +9,7 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// The work that each sort of explanation may take, in steps of one train. Together they bound a search.
+// The work that each sort of explanation may take, in steps of one train, and that all may take together.
 const (
 	workForRepeats   = 1_000_000
 	workForTiming    = 2_000_000
@@ -17,7 +17,9 @@ const (
 	workForDiffRules = 1_000_000
 	workForFormulas  = 6_000_000
 	workForConstants = 3_000_000
-	workForEvents    = 5_000_000
+	workForEvents    = 2_500_000
+	workForGuesses   = 5_000_000
+	workForAll       = 16_000_000
 )
 
 // Find searches for the cause of an incident, from its Evidence and what it says of other bots. data is the train
@@ -135,7 +137,11 @@ func (s *search) tryEverything(misfit bool) {
 	} else {
 		s.ruledOut = append(s.ruledOut, "the motion's formulas and constants")
 	}
-	s.try("a single wrong diff, silent change or stale value", workForEvents, func() {
+	work := workForEvents
+	if !s.statesDiffer() {
+		work = workForGuesses // there is nothing to solve from
+	}
+	s.try("a single wrong diff, silent change or stale value", work, func() {
 		if s.railsDiffer {
 			s.tryRails()
 		}

@@ -114,7 +114,7 @@ func (s *start) idsCause(entries []entry, evidence string) *Cause {
 	if last := entries[len(entries)-1]; len(sorts) == 0 && last.id.Tick() <= first.id.Tick()+1 {
 		cause.rules = []string{"the ids of " + first.sort()} // the evidence ends before it could recur
 	}
-	cause.patterns = idPatterns(entries, wrong)
+	cause.patterns = idPatterns(entries, first, wrong)
 	switch {
 	case len(sorts) > 0:
 		cause.Rule = cause.rules[0]

@@ -42,19 +42,21 @@ type constant struct {
 	inFile bool
 	game   float64
 	set    func(*physics, float64)
+	// least is the smallest change that counts.
+	least float64
 }
 
 func (s *search) constants(probes []int) []constant {
 	game := gamePhysics(s.data)
 	of := func(name string, inFile bool, v variable) constant {
-		return constant{name, inFile, game.constants[v], func(p *physics, x float64) { p.constants[v] = x }}
+		return constant{name, inFile, game.constants[v], func(p *physics, x float64) { p.constants[v] = x }, 0}
 	}
 	all := []constant{
 		of("friction", true, varFriction), of("airResistance", true, varAir), of(brakeName, true, varBrake), of("masconLevelMaximum", true, varLeverMax),
 		of("gravity", false, varGravity), of("the length of a tick in seconds", false, varTick), of("the units to a metre", false, varUnits),
-		{"a weight that it adds to each car", false, 0, func(p *physics, x float64) { p.carExtra = x }},
-		{"a weight that it adds to each train", false, 0, func(p *physics, x float64) { p.trainExtra = x }},
-		{"a factor on the speed in each tick", false, 1, func(p *physics, x float64) { p.damping = x }},
+		{"a weight that it adds to each car", false, 0, func(p *physics, x float64) { p.carExtra = x }, 1},
+		{"a weight that it adds to each train", false, 0, func(p *physics, x float64) { p.trainExtra = x }, 1},
+		{"a factor on the speed in each tick", false, 1, func(p *physics, x float64) { p.damping = x }, 1e-6},
 	}
 	seen := map[protocol.GUID]bool{}
 	for _, i := range probes {
@@ -67,7 +69,7 @@ func (s *search) constants(probes []int) []constant {
 						p.traction = map[protocol.GUID]float64{}
 					}
 					p.traction[car.TypeID] = x
-				}})
+				}, 0})
 			}
 		}
 	}
@@ -191,7 +193,8 @@ func (s *search) considerConstants(set []constant, solved []float64, digits int,
 		} else if narrowed && narrow(x[i]) != x[i] {
 			x[i], value = narrow(x[i]), value+" as a float32"
 		}
-		if x[i] == c.game {
+		// A number that the game lacks would stand in for any rounding error, if it could be that small.
+		if x[i] == c.game || math.Abs(x[i]-c.game) < c.least {
 			return false
 		}
 		cost += 4 + min(decimalBits(rounded(solved[i], digits)), 3+decimalBits(rounded(rounded(solved[i], digits)-game, 9)))

@@ -4,17 +4,20 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/trainbot/internal/names"
 	"example.com/trainbot/protocol"
 )
 
 // pattern is a lasting mistake that a single event could be one case of. Each case is solved for by itself, so the
-// pattern is claimed only when it has recurred, and the evidence holds no case that the server got right.
+// pattern is claimed only when it has recurred, with no case in between that the server got right.
 type pattern struct {
 	rule, text string
 	// cases is how many it takes to claim it.
 	cases int
 	// refutedBy, if set, picks the diffs that a server with this mistake cannot get right.
 	refutedBy func(protocol.Diff) bool
+	// rightAt is the last tick of the evidence in which the server got such a case right, if it did.
+	rightAt *uint32
 }
 
 // diffPatterns lists the patterns that a wrong diff could be a case of, the narrowest first.
@@ -26,7 +29,7 @@ func diffPatterns(sent, right protocol.Diff, listed bool) (all []pattern) {
 	part := diffParts[1+at]
 	has := func(d protocol.Diff) bool { return part.with(noDiff, d) != noDiff }
 	size := func(d protocol.Diff) int64 { return max(int64(d.MasconLevelDiff), -int64(d.MasconLevelDiff)) }
-	missing := pattern{"diffs without the " + part.name, "leaves a train's " + part.name + " out of its bundles", 2, has}
+	missing := pattern{"diffs without the " + part.name, "leaves a train's " + part.name + " out of its bundles", 2, has, nil}
 	switch {
 	case !has(right):
 		return nil
@@ -38,10 +41,10 @@ func diffPatterns(sent, right protocol.Diff, listed bool) (all []pattern) {
 	case size(sent) < size(right):
 		all = append(all, pattern{
 			fmt.Sprint("mascon changes cut to ", size(sent)), fmt.Sprint("cuts a larger mascon change down to ", size(sent)), 2,
-			func(d protocol.Diff) bool { return size(d) > size(sent) },
+			func(d protocol.Diff) bool { return size(d) > size(sent) }, nil,
 		})
 	}
-	return append(all, pattern{"diffs with a wrong " + part.name, "sends a wrong " + part.name, 2, has})
+	return append(all, pattern{"diffs with a wrong " + part.name, "sends a wrong " + part.name, 2, has, nil})
 }
 
 // weightPatterns takes three cases, since no event shows the times at which the server got a weight right.
@@ -54,39 +57,42 @@ func weightPatterns(before, after []protocol.Car) (all []pattern) {
 	return all
 }
 
-// idPatterns is for a wrong id at an event or just after one, if no such place has the right id.
-func idPatterns(entries []entry, wrong []misnumbering) []pattern {
-	var places []string
+// idPatterns is for a wrong id at an event or just after one.
+func idPatterns(entries []entry, wrong misnumbering, all []misnumbering) []pattern {
+	var found []pattern
+	rightAt := map[string]*uint32{}
 	for i, e := range entries[1:] {
 		place := e.sort()
-		if before := entries[i]; e.isHash && before.sort() != "diffs" {
+		if e.isHash && entries[i].sort() != "diffs" {
 			place = "the hash of a tick that has events"
 		} else if place == "hash" || place == "diffs" {
 			continue
 		}
-		switch at := slices.IndexFunc(wrong, func(m misnumbering) bool { return m.event == e.event && m.isHash == e.isHash }); {
-		case at < 0:
-			places = append(places, place)
-		case at == 0 && !slices.Contains(places, place):
-			return []pattern{{rule: "the ids of " + place, text: "gives a wrong id to " + place, cases: 2}}
+		if is := func(m misnumbering) bool { return m.event == e.event && m.isHash == e.isHash }; is(wrong) {
+			found = []pattern{{rule: "the ids of " + place, text: "gives a wrong id to " + place, cases: 2, rightAt: rightAt[place]}}
+		} else if !slices.ContainsFunc(all, is) {
+			rightAt[place] = new(e.id.Tick())
 		}
 	}
-	return nil
+	return found
 }
 
-// unrefuted drops the patterns that a diff which the explanation leaves as it is speaks against.
-func (s *search) unrefuted(patterns []pattern, h *hypothesis) []pattern {
-	return slices.DeleteFunc(slices.Clone(patterns), func(p pattern) bool {
-		for point := 0; point < s.end && p.refutedBy != nil; point++ {
+// withRightCases notes in each pattern the last diff that speaks against it, of those that an explanation leaves alone.
+func (s *search) withRightCases(patterns []pattern, h *hypothesis) []pattern {
+	patterns = slices.Clone(patterns)
+	for n := range patterns {
+		p := &patterns[n]
+		p.rightAt = nil
+		for point := s.end - 1; point >= 0 && p.refutedBy != nil && p.rightAt == nil; point-- {
 			for i := range s.entries[point].firstDiff {
 				diff, _ := s.diffAt(point, i)
 				if p.refutedBy(diff) && !slices.ContainsFunc(h.edits[point], func(e edit) bool { return e.train == i }) {
-					return true
+					p.rightAt = new(s.tickAt(point))
 				}
 			}
 		}
-		return false
-	})
+	}
+	return patterns
 }
 
 // joinRepeats turns the single events of a cause and its Also into a rule where they, and earlier causes, make a pattern.
@@ -97,6 +103,9 @@ func joinRepeats(first *Cause, earlier []*Cause) *Cause {
 	found := append([]*Cause{first}, first.Also...)
 	var kept []*Cause
 	for _, c := range found {
+		c.joinLateDiff(earlier)
+		tick, _ := c.span()
+		c.patterns = slices.DeleteFunc(c.patterns, func(p pattern) bool { return p.rightAt != nil && *p.rightAt >= tick })
 		for _, p := range c.patterns {
 			c.rules = append(c.rules, p.rule)
 		}
@@ -117,16 +126,39 @@ func joinRepeats(first *Cause, earlier []*Cause) *Cause {
 	return first
 }
 
+// shownBy counts the cases since the server last got it right. If it ever did, that takes one case more.
 func (p pattern) shownBy(causes []*Cause) bool {
-	cases := 0
+	var ticks []uint32
+	needed, since := p.cases, uint32(0)
 	for _, c := range causes {
 		if c.Rule == p.rule {
 			return true
-		} else if slices.Contains(c.rules, p.rule) {
-			cases++
+		}
+		for _, other := range c.patterns {
+			if other.rule != p.rule {
+				continue
+			}
+			if _, last := c.span(); other.rightAt == nil {
+				ticks = append(ticks, last)
+			} else {
+				ticks, needed, since = append(ticks, last), p.cases+1, max(since, *other.rightAt+1)
+			}
 		}
 	}
-	return cases >= p.cases
+	return len(slices.DeleteFunc(ticks, func(tick uint32) bool { return tick < since })) >= needed
+}
+
+// joinLateDiff makes a wrong diff the same cause as an earlier one that it makes up for, which happens when a bot takes
+// a new snapshot while a late change is still on its way.
+func (c *Cause) joinLateDiff(earlier []*Cause) {
+	const farthest = 8
+	for _, e := range earlier {
+		if c.leverError != 0 && e.leverError == -c.leverError && c.Train != nil && equal(c.Train, e.Train) && c.Tick != nil && e.Tick != nil && *c.Tick-*e.Tick <= farthest {
+			c.Text = fmt.Sprintf("the diff for %s in tick %d lacked %+d of its mascon change, which came %s later",
+				names.Train(*c.Train), *e.Tick, c.leverError, counted(int(*c.Tick-*e.Tick), "tick"))
+			c.Tick, c.patterns = e.Tick, nil
+		}
+	}
 }
 
 // openPatterns names the earlier patterns of diffs that could be behind an incident with too many cases to solve for.
@@ -135,8 +167,8 @@ func (s *search) openPatterns() (rules []string) {
 		return nil
 	}
 	for _, c := range s.earlier {
-		for _, p := range s.unrefuted(c.patterns, new(hypothesis)) {
-			if p.refutedBy != nil {
+		for _, p := range s.withRightCases(c.patterns, new(hypothesis)) {
+			if p.refutedBy != nil && p.rightAt == nil {
 				rules = append(rules, p.rule)
 			}
 		}

@@ -147,7 +147,7 @@ func (s *search) steps(from, to int) (points []int) {
 
 // try runs one sort of explanation, with a share of the work.
 func (s *search) try(what string, work int, explain func()) {
-	s.limit = s.work + work
+	s.limit = min(s.work+work, workForAll)
 	if explain(); s.spent() {
 		s.unfinished = append(s.unfinished, what)
 	} else {
