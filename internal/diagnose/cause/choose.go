@@ -38,6 +38,8 @@ type claim struct {
 	// text has the marker when where the tick belongs.
 	text     string
 	patterns []pattern
+	// textForTicks, if set, takes its place where several ticks fit, since what was sent differs between them.
+	textForTicks string
 	// leverError is by how much a diff's mascon change was too high.
 	leverError int32
 }
@@ -171,6 +173,9 @@ func (c claim) sentence() string {
 	ticks := fmt.Sprintf("in tick %d", c.first)
 	if c.beforeStep {
 		ticks = fmt.Sprintf("just before the step of tick %d", c.first)
+	}
+	if c.first != c.last && c.textForTicks != "" {
+		return strings.ReplaceAll(c.textForTicks, when, fmt.Sprintf("in the ticks %d to %d", c.first, c.last))
 	}
 	if c.first != c.last {
 		ticks = fmt.Sprintf("in one of the ticks %d to %d", c.first, c.last)

@@ -138,6 +138,9 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 		text = fmt.Sprintf("the server sent no diff for %s %s, and should have sent one with %s", u.name, when, strings.Join(wrong, ", "))
 	}
 	o.claims = []claim{claim{kind: Diff, field: field, text: text, patterns: diffPatterns(sent, right, listed), leverError: leverError}.at(u.tickAt(point))}
+	if leverError != 0 && len(wrong) == 1 {
+		o.claims[0].textForTicks = fmt.Sprintf("a MasconLevelDiff for %s is wrong or missing: those %s add up to %+d more than the server's own change", u.name, when, leverError)
+	}
 	u.offer(o)
 }
 

@@ -159,8 +159,24 @@ func (s *search) tryDiffRules() {
 		if e.claims[0].field = variant.field; variant.looksAhead && s.stepNear(s.end-1, 1) < 0 {
 			e.unseen = allFields // the snapshot is from a tick whose diffs were still to come
 		}
-		s.considerRule(e, quick)
+		s.considerRule(e, func(h *hypothesis) bool { return !(variant.looksAhead && s.dropsDiff(h)) && quick(h) })
 	}
+}
+
+// dropsDiff reports whether a rule that looks ahead would pass over a change in the tick in which it begins. Only a
+// snapshot can include that change already, so elsewhere the rule would be taking the credit for one wrong diff.
+func (s *search) dropsDiff(h *hypothesis) bool {
+	if s.sent != nil && s.stepNear(h.from, -1) < 0 {
+		return false
+	}
+	for i := range s.entries[h.from].firstDiff {
+		now, _ := s.diffAt(h.from, i)
+		kept, _ := h.diffs(nearbyDiffs{now: now, next: noDiff})
+		if kept.ApproachingNodeID, kept.IsNowDockingSpeedZero = now.ApproachingNodeID, now.IsNowDockingSpeedZero; kept != now {
+			return true
+		}
+	}
+	return false
 }
 
 // diffsRead counts the diffs that a rule takes for something else than the game does, where that can have shown.

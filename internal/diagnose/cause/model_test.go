@@ -51,3 +51,24 @@ func TestSingleEventsBecomeARuleOnlyWhenTheyRecur(t *testing.T) {
 	assert.True(t, earlier[3].Same(earlier[0]))
 	assert.False(t, earlier[3].Same(earlier[1]))
 }
+
+// A server whose diffs are all late would explain the same hashes, if its first late diff were simply left out.
+func TestOneWrongDiffAtAHashIsNoLastingMistake(t *testing.T) {
+	const wrongTick, lastTick = 12345788, 12345800
+	trace := fixture.LoadTrace(t, "braking-rolling-multi-car")
+	evidence := &reconcile.Evidence{Join: &reconcile.Snapshot{Rails: trace.Rails, Trains: trace.Trains}}
+	for _, event := range trace.Events {
+		if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick > lastTick {
+			break
+		} else if ok && bundle.ServerTick == wrongTick {
+			wrong := *bundle
+			wrong.Diffs = slices.Clone(wrong.Diffs)
+			wrong.Diffs[0].MasconLevelDiff += 4096
+			event = &wrong
+		}
+		evidence.Messages = append(evidence.Messages, event)
+	}
+	c := Find(&reconcile.Incident{Kind: reconcile.KindMismatch, Evidence: evidence}, trace.Data)
+	assert.Contains(t, c.Text, "in tick 12345788 was wrong: it should have had MasconLevelDiff 0 and not 4096")
+	assert.Empty(t, c.Rule)
+}
