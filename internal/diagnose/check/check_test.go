@@ -83,14 +83,12 @@ func ruleBrokenBy(fault server.FaultReport) string {
 		return "bundle-hashes"
 	case name == "snapshot-takes-id":
 		return "others-unharmed"
-	case name == "watermark-behind":
+	case strings.HasPrefix(name, "watermark-"):
 		return "watermarks"
-	case name == "late-subscribe":
+	case name == "late-subscribe", name == "delay":
 		return "late-join"
 	case name == "slowest-client":
 		return "slow-reader"
-	case name == "delay":
-		return "late-join"
 	}
 	return map[string]string{
 		server.KindHashTiming: "hash-timing", server.KindEncoding: "train-hash", server.KindIDs: "ids", server.KindDiff: "motion", server.KindPhysics: "motion",
@@ -122,6 +120,9 @@ func TestEachFaultFailsTheRuleThatItBreaks(t *testing.T) {
 				}
 				require.NotEmpty(t, o.faults)
 				broken := o.rule(ruleBrokenBy(o.faults[0]))
+				if o.faults[0].Kind == server.KindLostEvent && o.rule("late-join").Result == observe.RuleFailed {
+					broken = o.rule("late-join") // the events that were lost were a joiner's first
+				}
 				require.Equal(t, observe.RuleFailed, broken.Result, o.String())
 				assert.LessOrEqual(t, len(o.rules(observe.RuleFailed)), 2, o.String())
 				assert.NotEmpty(t, broken.Expected)

@@ -102,6 +102,9 @@ func (j *judge) judgeCadence() {
 		})
 	}
 	if len(pauses) >= fewestBundles && len(late) == 0 && j.firstFailed(ruleFrames, ruleEvents) == "" {
+		if rate*slowestShare > j.TicksPerSecond {
+			j.warnings = append(j.warnings, fmt.Sprintf("the server runs %.0f ticks a second, not %g; if that is meant, give its rate with --tps", rate, j.TicksPerSecond))
+		}
 		j.pass(ruleCadence, "%d bundles, one for each tick, at %.1f a second", j.watcher.bundles, rate)
 	}
 }

@@ -41,6 +41,13 @@ func (j *judge) holdsToTheEnd(found *cause.Cause) bool {
 	return cause.Find(whole.replay(j.watcher.snapshot(), j.watcher.stream(), nil).incident, j.data, found).Is(found.Kind)
 }
 
+// everyJoinFails tells a lasting mistake from a single slip just before the watcher's first hash.
+func (j *judge) everyJoinFails() bool {
+	return !slices.ContainsFunc(j.connections()[1:], func(c *connection) bool {
+		return c.snapshot().Complete() && j.replay(c.snapshot(), c.stream(), nil).replica.Stats().Verified > 0
+	})
+}
+
 func (r *replay) failsFirstHash() bool {
 	return r.incident != nil && r.incident.Kind != reconcile.KindGap && r.replica.Stats().Verified == 0
 }

@@ -105,7 +105,7 @@ func (j *judge) judgeMismatch(r *replay) {
 		f.Text, f.Manual, broken.rule = "the world changes, with no event, when another client joins or asks for snapshots: "+f.Text, "", ruleOthersUnharmed
 	case found.Kind == cause.Encoding && j.failed(ruleTrainHash), found.Kind == cause.Encoding && j.failed(ruleRailHash):
 		return // the snapshots have shown it
-	case found.Kind == cause.Unknown && r.failsFirstHash():
+	case found.Kind == cause.Unknown && r.failsFirstHash() && j.everyJoinFails():
 		against := j.joinAgainstBundle()
 		if statesAgree := incident.DiffTick != nil && len(incident.Diff) == 0; against == nil && !statesAgree {
 			break

@@ -65,10 +65,10 @@ func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]failure {
 	if s.Rails != nil {
 		sent := &s.Rails.Snapshot
 		graph = sim.NewGraph(sent)
+		ownHash(ruleRailHash, "snapshot.graphHash", sent.GraphTick, graph.Hash(j.scheme), sent.GraphHash)
 		if f := railFlaw(sent, graph); f != nil {
 			failures[ruleRailSnapshot], graph = *f, nil
 		}
-		ownHash(ruleRailHash, "snapshot.graphHash", sent.GraphTick, sim.NewGraph(sent).Hash(j.scheme), sent.GraphHash)
 	}
 	if s.Trains != nil {
 		if f := j.trainFlaw(s.Trains.Snapshots, graph); f != nil {

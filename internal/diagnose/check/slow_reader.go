@@ -18,7 +18,7 @@ const (
 	fillUntil, readAgainAt                           = 170, 196
 	// A server is held up by the client if it sends nothing for blockedAfter, and goes on within goesOnWithin of the
 	// client's going.
-	blockedAfter, goesOnWithin = 2500 * time.Millisecond, 500 * time.Millisecond
+	blockedAfter, goesOnWithin = 2500 * time.Millisecond, 250 * time.Millisecond
 )
 
 // slowReader is what became of the client that stops reading.
@@ -85,10 +85,11 @@ func (v *visit) runSlowReader(ctx context.Context) {
 	c.awaitUntil(ctx, serverTime(v.clock)+blockedAfter, func() bool {
 		return c.newest >= s.endAt && (asked == 0 || c.calls[len(c.calls)-1].reply != nil)
 	})
+	v.awaitMissingEvent(ctx, c)
 }
 
 // chooseFiller returns a request that changes nothing and has a large reply, with the size of that reply. It is nil
-// if the server has not been seen to answer it.
+// unless the server answers promptly: one that saves up such requests would stall on their work, as if it were blocked.
 func (v *visit) chooseFiller(ctx context.Context, c *connection) (protocol.Request, int) {
 	filler := protocol.Request(new(protocol.GetWorldData))
 	if v.native() {
@@ -97,7 +98,7 @@ func (v *visit) chooseFiller(ctx context.Context, c *connection) (protocol.Reque
 		}
 	}
 	asked := c.send(filler)
-	if !c.await(ctx, func() bool { return asked.reply != nil || c.bundles > stayTicks }) {
+	if !c.await(ctx, func() bool { return asked.reply != nil || c.bundles > stayTicks/2 }) {
 		return nil, 0
 	}
 	reply := locked(c, func() *message { return asked.reply })
@@ -108,6 +109,7 @@ func (v *visit) chooseFiller(ctx context.Context, c *connection) (protocol.Reque
 }
 
 func (j *judge) judgeSlowReader() {
+	const mayBeWork = "the others went without a bundle for %s, which may only have been the work of filling the client's socket"
 	s := &j.slow
 	switch {
 	case s.connection == nil:
@@ -119,25 +121,30 @@ func (j *judge) judgeSlowReader() {
 		})
 		return
 	case !s.readAgain:
+		if pause := j.longestPause(s.loads); pause.length > j.pauseLimit() {
+			j.skip(ruleSlowReader, mayBeWork, rounded(pause.length))
+		}
 		return
 	}
 	backlog := s.bytes - s.bytesBefore
 	if r := j.replay(s.snapshot(), s.stream(), nil); s.explains(r) {
 		if missed := j.missed(r.incident, s.connection); len(missed) > 0 {
-			j.fail(ruleSlowReader, failure{
+			f := failure{
 				Text:     "the server left out events for a client that was not reading, and kept its connection; it has to queue them or disconnect",
 				Expected: describeMissed(missed), Received: "later events, without it",
-			})
+			}
+			j.fail(ruleSlowReader, f)
+			j.fail(ruleBroadcasts, f) // it may have had nothing to do with the reading
 		}
 	}
 	switch pause := j.longestPause(s.loads); {
 	case pause.length > j.pauseLimit():
-		j.skip(ruleSlowReader, "the others went without a bundle for %s, which may only have been the work of filling the client's socket", rounded(pause.length))
+		j.skip(ruleSlowReader, mayBeWork, rounded(pause.length))
 	case s.lost():
 		j.pass(ruleSlowReader, "the server disconnected a client that had stopped reading, and the others kept their bundles")
 	case backlog > socketBytes:
 		j.pass(ruleSlowReader, "a client fell %.1f MiB behind, and the others kept their bundles", float64(backlog)/(1<<20))
 	default:
-		j.skip(ruleSlowReader, "the others kept their bundles, but the client fell only %d KiB behind, which a socket may hold; a larger world shows more", backlog>>10)
+		j.skip(ruleSlowReader, "the others kept their bundles, but the client fell only %d KiB behind, which a socket may hold", backlog>>10)
 	}
 }

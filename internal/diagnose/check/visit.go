@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/trainbot/buffer"
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/run/bots"
 	"example.com/trainbot/protocol"
@@ -229,12 +230,31 @@ func (v *visit) runVisitors(ctx context.Context) {
 			return
 		}
 		c.awaitReply(ctx, locked(c, c.handshake))
+		v.awaitMissingEvent(ctx, c)
 		if i == 1 {
 			v.note(stepDrop, c)
 			c.close()
 		} else if i < len(visitorsAt)-1 {
 			v.note(stepLeave, c)
 			c.leave()
+		}
+	}
+}
+
+// awaitMissingEvent keeps a client that lacks one of the watcher's events until that can be called a gap.
+func (v *visit) awaitMissingEvent(ctx context.Context, c *connection) {
+	snapshot, newest := locked(c, c.snapshot), locked(c, func() uint32 { return c.newest })
+	if !snapshot.Complete() {
+		return
+	}
+	has := map[buffer.TickUnifiedID]bool{}
+	for _, event := range locked(c, c.ordered) {
+		has[idOf(event)] = true
+	}
+	for _, event := range locked(v.watcher, v.watcher.ordered) {
+		if id := idOf(event); id > snapshot.Watermark() && id.Tick() < newest && !has[id] {
+			c.awaitUntil(ctx, serverTime(v.clock)+v.scaled(blockedAfter), func() bool { return c.newest >= id.Tick()+stayTicks })
+			return
 		}
 	}
 }
