@@ -101,6 +101,7 @@ func (t *tickEntries) flaw(tick, after uint32) *idFlaw {
 func (j *judge) judgeOrder() {
 	ticks, watermark := j.entriesByTick(), j.watcher.snapshot().Watermark()
 	var flaws []idFlaw
+	var jumps []tickJump
 	judged, previous := 0, watermark.Tick()
 	for _, tick := range slices.Sorted(maps.Keys(ticks)) {
 		t, first := ticks[tick], tick == watermark.Tick()
@@ -111,7 +112,7 @@ func (j *judge) judgeOrder() {
 		if t.open && !first {
 			if tick != previous+1 {
 				j.firstFlaw = cmp.Or(j.firstFlaw, new(previous))
-				j.failSkippedTicks(previous, tick, previous == watermark.Tick())
+				jumps = append(jumps, tickJump{previous, tick})
 			}
 			previous = tick
 		}
@@ -125,20 +126,30 @@ func (j *judge) judgeOrder() {
 			flaws, j.firstFlaw = append(flaws, *flaw), cmp.Or(j.firstFlaw, &tick)
 		}
 	}
+	j.judgeTickJumps(jumps)
 	j.judgeIDs(flaws, judged)
 	j.judgeWatermarks(ticks, judged)
 }
 
-func (j *judge) failSkippedTicks(previous, tick uint32, atWatermark bool) {
+// tickJump is two ticks with no bundle between them, where there should be one.
+type tickJump struct{ from, to uint32 }
+
+// judgeTickJumps blames the watermark only for a lone jump right after it.
+func (j *judge) judgeTickJumps(jumps []tickJump) {
+	if len(jumps) == 0 || j.failed(ruleEvents) {
+		return
+	}
+	previous, tick := jumps[0].from, jumps[0].to
+	atWatermark := len(jumps) == 1 && previous == j.watcher.snapshot().Watermark().Tick()
 	f := failure{Path: "serverTick", Expected: fmt.Sprint(previous + 1), Received: fmt.Sprint(tick)}
 	name := ruleCadence
 	if f.Text = fmt.Sprintf("no bundle came for tick %d; every tick needs one, even with no diffs", previous+1); atWatermark {
 		name, f.Text = ruleWatermarks, fmt.Sprintf("the first bundle after a snapshot of tick %d is not that of the next tick", previous)
 	}
-	if !j.failed(name) && !j.failed(ruleEvents) {
+	if len(jumps) == 1 {
 		f.Cause = j.watchedCause(previous + 1)
-		j.fail(name, f)
 	}
+	j.fail(name, f)
 }
 
 func (j *judge) judgeIDs(flaws []idFlaw, judged int) {

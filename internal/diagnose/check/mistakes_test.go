@@ -86,6 +86,7 @@ func TestAFirstAttemptsMistakesAreNamed(t *testing.T) {
 		{"misspelt bundle", bundle, func(f *frame) { f.Tag = "va:event:trainUnitTickDiffBundel" }, "events bundle-cadence", "tag | va:event:trainUnitTickDiffBundle"},
 		{"bundle with an id", bundle, func(f *frame) { f.ID = 5 }, "events bundle-cadence", "in the form of a reply"},
 		{"no bundles", bundle, drop, "bundle-cadence", "no bundle came"},
+		{"bundles only now and then", bundle, func(f *frame) { f.drop = f.Body[0].(uint64)%5 != 0 }, "bundle-cadence", "every tick needs one"},
 		{"only dummy hashes", bundle, func(f *frame) { f.Body[3], f.Body[4] = protocol.DummyHash, protocol.DummyHash }, "hash-timing", "no real hash"},
 		{"one dummy hash", bundle, func(f *frame) { f.Body[4] = protocol.DummyHash }, "bundle-hashes", "both have to be real"},
 		{"hashes of 0", bundle, func(f *frame) { f.Body[3], f.Body[4] = 0, 0 }, "bundle-hashes", "| 0x00000000 (0)"},

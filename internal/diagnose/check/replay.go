@@ -154,9 +154,7 @@ func (j *judge) cause(incident *reconcile.Incident) *cause.Cause {
 func (j *judge) mismatch(text string, incident *reconcile.Incident, found *cause.Cause, r *replay) failure {
 	f := failure{Text: text, Cause: found, Expected: "a state that a client can simulate", Received: incident.Detail}
 	if len(incident.Diff) > 0 {
-		root := incident.Diff[max(0, slices.IndexFunc(incident.Diff, func(d reconcile.Difference) bool {
-			return found != nil && (found.Field == "" || d.Field == found.Field) && (found.Train == nil || (d.Train != nil && *d.Train == *found.Train))
-		}))]
+		root := rootDifference(incident.Diff, found)
 		f.Path = fmt.Sprintf("%s of %s, at tick %d", root.Field, root.Subject(), *incident.DiffTick)
 		f.Expected, f.Received = names.PlacesOf(&incident.Evidence.Reference.Rails.Snapshot).Sides(root)
 	} else if r != nil && incident.Kind == reconcile.KindMismatch {
@@ -171,6 +169,21 @@ func (j *judge) mismatch(text string, incident *reconcile.Incident, found *cause
 		}
 	}
 	return f
+}
+
+// rootDifference picks the one that a cause, which may be nil, is about: in its field, or else in its train.
+func rootDifference(all []reconcile.Difference, found *cause.Cause) reconcile.Difference {
+	if found == nil {
+		return all[0]
+	}
+	inTrain := func(d reconcile.Difference) bool {
+		return found.Train == nil || (d.Train != nil && *d.Train == *found.Train)
+	}
+	at := slices.IndexFunc(all, func(d reconcile.Difference) bool { return inTrain(d) && d.Field == found.Field })
+	if at < 0 {
+		at = slices.IndexFunc(all, inTrain)
+	}
+	return all[max(0, at)]
 }
 
 // trainsHashAt returns the watcher's train hash just after an id, if it got that far.

@@ -27,7 +27,7 @@ type slowReader struct {
 	*connection
 	// The ticks at which it stopped, last asked for a reply, and read again or was closed.
 	stoppedAt, lastAskedAt, endAt uint32
-	// heldUp is set if the server stopped, and went on when the client was closed.
+	// heldUp is set if the server stopped, until the client was closed.
 	heldUp, readAgain bool
 	bytesBefore       int
 }
@@ -75,8 +75,11 @@ func (v *visit) runSlowReader(ctx context.Context) {
 			})
 		}
 		if !v.nextBundle(ctx, v.scaled(blockedAfter)) {
+			hungUp := func() bool { return locked(v.watcher, v.watcher.lost) }
+			stalled := ctx.Err() == nil && !hungUp()
 			c.close()
-			s.heldUp = ctx.Err() == nil && v.nextBundle(ctx, v.scaled(goesOnWithin))
+			// A server that was waiting in a write may crash when that write fails.
+			s.heldUp = stalled && (v.nextBundle(ctx, v.scaled(goesOnWithin)) || hungUp())
 			return
 		}
 	}
@@ -116,7 +119,7 @@ func (j *judge) judgeSlowReader() {
 		return
 	case s.heldUp:
 		j.fail(ruleSlowReader, failure{
-			Text:     "one client that stopped reading held up the others; the server went on as soon as that client was gone",
+			Text:     "one client that stopped reading held up the others; the server stood still until that client was gone",
 			Expected: "a bundle every tick", Received: fmt.Sprintf("none for %s after tick %d", j.scaled(blockedAfter), s.endAt),
 		})
 		return
