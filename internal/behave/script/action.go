@@ -58,6 +58,9 @@ func reasons() []string {
 	return slices.Compact(names)
 }
 
+// mostWarnings bounds those of a bot that repeats its steps for ever.
+const mostWarnings = 20
+
 // action adds to a player action what they all share: an expected refusal, and retries in a swarm.
 func action(compile func(*compiler, *value, fields) func(*actor) error) func(*compiler, *value, fields) func(*actor) error {
 	return func(c *compiler, v *value, f fields) func(*actor) error {
@@ -79,7 +82,10 @@ func action(compile func(*compiler, *value, fields) func(*actor) error) func(*co
 				case expected != "" && refused:
 					return nil
 				case a.letsPass(err):
-					a.warn(fmt.Sprintf("%s: the step did nothing, which allow_refusals lets pass (%v)", f.place, err))
+					text := fmt.Sprintf("%s: the step did nothing, which allow_refusals lets pass (%v)", f.place, err)
+					if !slices.Contains(a.warnings, text) && len(a.warnings) < mostWarnings {
+						a.warnings = append(a.warnings, text)
+					}
 					return nil
 				case !a.roles.mode.Mixed || (!refused && !lost) || errors.Is(err, protocol.ErrNotRiding):
 					return err

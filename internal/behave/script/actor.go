@@ -58,7 +58,7 @@ type actor struct {
 	asked bool
 	// placed is the train of the latest place step.
 	placed          protocol.GUID
-	warn            func(string)
+	warnings        []string
 	wanted, seated  bool
 	finished, ended bool
 }

@@ -87,9 +87,6 @@ func (rs *Roles) roleOf(index int) (*role, int) {
 // Behaviour is the behave.Behaviour that plays the scenario.
 func (rs *Roles) Behaviour(index int, options *client.Options) func() {
 	a := &actor{roles: rs, index: index, variables: maps.Clone(rs.scenario.constants), random: rand.New(rand.NewPCG(options.Seed, uint64(index)))}
-	// The actor holds its lock as it warns, so the warning goes only to the hooks before its own.
-	earlier := &client.Options{OnEvent: options.OnEvent}
-	a.warn = func(text string) { behave.Warn(earlier, text) }
 	a.role, a.copy = rs.roleOf(index)
 	if a.name = a.role.name; rs.mode.Mixed || a.role.count > 1 {
 		a.name = fmt.Sprintf("%s[%d]", a.role.name, a.copy)
@@ -101,6 +98,9 @@ func (rs *Roles) Behaviour(index int, options *client.Options) func() {
 	behave.OnEvent(options, a.onEvent)
 	return func() {
 		a.end()
+		for _, text := range a.warnings { // not sooner, since a warning also reaches the actor, whose steps hold its lock
+			behave.Warn(options, text)
+		}
 		rs.mu.Lock()
 		defer rs.mu.Unlock()
 		rs.actors = slices.DeleteFunc(rs.actors, func(other *actor) bool { return other == a })

@@ -59,7 +59,9 @@ func (h *hunter) run(ctx context.Context, scenario *script.Scenario, p *performe
 	spec.OutDir = filepath.Join(h.OutDir, fmt.Sprintf(".hunt-%d-%d", os.Getpid(), h.runs.Add(1)))
 	defer func() { _ = os.RemoveAll(spec.OutDir) }()
 	spec.Target.Command.OnOutput = func(output []byte) { a.serverOutput = output }
-	behave.Chain(&spec.Hooks.Warning, h.warn)
+	if p != nil { // a play warns of its refused steps, which say nothing of the hunt
+		behave.Chain(&spec.Hooks.Warning, h.warn)
+	}
 	spec.Behaviours = append(spec.Behaviours, behaviours...)
 	h.starting <- struct{}{}
 	if began, cost, usage := time.Now(), h.cost, (process.Usage{}); cost != nil {

@@ -50,7 +50,7 @@ type Config struct {
 
 type hunter struct {
 	Config
-	realTime, embedded bool
+	realTime bool
 	// startTick is the scenarios' start_tick, or zero.
 	startTick uint32
 	// unknownVerbs are those that the server's wire does not have.

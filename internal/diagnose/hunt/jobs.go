@@ -51,26 +51,46 @@ func (c *cost) firstJobs() int {
 }
 
 // jobs returns how many runs of this cost fit on the machine.
-func (c *cost) jobs(embedded bool) int {
-	if c.elapsed == 0 || (c.memory == 0 && !embedded) {
+func (c *cost) jobs() int {
+	if c.elapsed == 0 {
 		return usualJobs
 	}
 	busy := (c.cpu + host.CPUTime() - c.ownBefore).Seconds() / c.elapsed.Seconds()
 	return jobsFor(busy, c.memory, runtime.GOMAXPROCS(0), process.SpareMemory())
 }
 
-// adjustJobs backs off while other programs crowd the machine, since bots that run late reproduce nothing. It takes the
-// number of runs in the latest batch, and how many of them were short of CPU for most of their time.
-func (h *hunter) adjustJobs(runs, overloaded int) {
+// batch is how the machine coped with some runs that were made side by side.
+type batch struct {
+	began      time.Time
+	idleBefore time.Duration
+	// overloaded counts the runs that were short of CPU for most of their time.
+	runs, overloaded int
+}
+
+func newBatch() *batch { return &batch{began: time.Now(), idleBefore: process.IdleTime()} }
+
+func (b *batch) add(a *attempt) {
+	if b.runs++; a.result.Self.Overloaded() {
+		b.overloaded++
+	}
+}
+
+// hadRoom reports whether a third of the cores were idle.
+func (b *batch) hadRoom() bool {
+	return b.overloaded == 0 && 3*(process.IdleTime()-b.idleBefore) > time.Since(b.began)*time.Duration(runtime.GOMAXPROCS(0))
+}
+
+// adjustJobs backs off while other programs crowd the machine, since bots that run late reproduce nothing.
+func (h *hunter) adjustJobs(b *batch) {
 	if h.cost != nil {
-		h.fittingJobs, h.cost = h.cost.jobs(h.embedded), nil
+		h.fittingJobs, h.cost = h.cost.jobs(), nil
 		h.Jobs = min(h.Jobs, h.fittingJobs)
 	}
 	switch {
-	case h.fittingJobs == 0 || runs == 0:
-	case overloaded == 0:
+	case h.fittingJobs == 0 || b.runs == 0:
+	case b.hadRoom():
 		h.Jobs = h.fittingJobs
-	case 2*overloaded > runs:
+	case 2*b.overloaded > b.runs:
 		h.Jobs = max(h.Jobs/2, min(h.fittingJobs, usualJobs))
 	}
 }

@@ -35,7 +35,7 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	if err := checkWritable(h.OutDir); err != nil {
 		return err
 	}
-	h.realTime, h.embedded = !spec.Target.Stepped(), spec.Target.Embedded()
+	h.realTime = !spec.Target.Stepped()
 	var timetables survey
 	first, err := h.visit(ctx, timetables.ask)
 	if err != nil {
@@ -54,7 +54,7 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !h.embedded && first.result.URL == second.result.URL {
+	if !spec.Target.Embedded() && first.result.URL == second.result.URL {
 		if h.Jobs != 1 {
 			h.Note(fmt.Sprintf("note: every server listens at %s, so episodes run one at a time; a command that picks a free port and prints its URL is hunted several times as fast", first.result.URL))
 		}

@@ -19,8 +19,7 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 		waiting = map[int]*attempt{}
 		next    int
 		done    bool
-
-		runs, overloaded int
+		coped   = newBatch()
 	)
 	hand := func(i int, a *attempt) {
 		if !done && a != nil && !take(i, a) {
@@ -39,9 +38,7 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 			}
 			if h.realTime {
 				if a != nil {
-					if runs++; a.result.Self.Overloaded() {
-						overloaded++
-					}
+					coped.add(a)
 				}
 				hand(i, a)
 				return err
@@ -54,7 +51,7 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 		})
 	}
 	err := group.Wait()
-	h.adjustJobs(runs, overloaded)
+	h.adjustJobs(coped)
 	return err
 }
 

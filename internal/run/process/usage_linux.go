@@ -31,3 +31,13 @@ func SpareMemory() int64 {
 	}
 	return int64(*info.MemAvailableBytes)
 }
+
+// IdleTime is how long the machine's cores have had nothing to do, in sum, or zero if that is unknown.
+func IdleTime() time.Duration {
+	fs, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0
+	}
+	stat, _ := fs.Stat() // which is zero after an error
+	return time.Duration(stat.CPUTotal.Idle * float64(time.Second))
+}
