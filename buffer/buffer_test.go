@@ -106,3 +106,26 @@ func Example() {
 	// (0,1) first
 	// (0,2) second
 }
+
+func TestEventsAndHashesShareTheDefaultLimit(t *testing.T) {
+	var b buffer.TrainUnitFutureMessageBuffer[int]
+	for tick := range uint32(32768) {
+		require.NoError(t, b.EnqueueEvent(id(tick+1, 2), 0))
+		require.NoError(t, b.EnqueueHash(id(tick+1, 1), 0))
+	}
+	assert.Equal(t, 65536, b.Len())
+	assert.ErrorIs(t, b.EnqueueEvent(id(1, 3), 0), buffer.ErrFull)
+}
+
+func TestAStreamThatStaysAheadReusesItsMemory(t *testing.T) {
+	var b buffer.TrainUnitFutureMessageBuffer[int]
+	tick := uint32(0)
+	assert.Zero(t, testing.AllocsPerRun(1, func() {
+		for range 10_000 {
+			tick++
+			_ = b.EnqueueEvent(id(tick+3, 1), 0)
+			b.SkipTo(id(tick, 1))
+		}
+	}))
+	assert.Equal(t, 3, b.Len())
+}

@@ -43,10 +43,16 @@ func checkBogies(t *rapid.T, r *reconcile.Replica, train *sim.Train) {
 		rear := behindNose(t, r.World(), train, view.Rear, end)
 		require.InDelta(t, float64(carType.Units())*float64(train.Position.Length)/float64(total), rear-end, 1)
 		end = rear
+		a, b := view.Front.Position, view.Rear.Position
+		require.InDeltaSlice(t, []float32{(a.X + b.X) / 2, (a.Y + b.Y) / 2, (a.Z + b.Z) / 2}, []float32{view.Position.X, view.Position.Y, view.Position.Z}, 0.01)
 		for _, bogie := range []reconcile.Bogie{view.Front, view.Rear} {
 			edge, _ := r.Lane(bogie.Lane)
 			curve := bogie.CurvePosition
 			require.Equal(t, bogie.Edge, edge)
+			deadEnd := r.World().Rails().IsDeadEnd(r.World().Rails().Node(edge.To))
+			require.Equal(t, deadEnd, bogie.LaneFlags&lane.LaneEndOfPath != 0)
+			length := r.World().Rails().Distance(r.World().Rails().Node(edge.From), r.World().Rails().Node(edge.To))
+			require.Equal(t, deadEnd && bogie.Offset == length, bogie.LaneFlags&lane.LaneEndReached != 0)
 			require.True(t, slices.IsSorted([]float32{0, curve.X, curve.Y, curve.Z, curve.W, 1}), curve)
 		}
 	}
@@ -152,4 +158,13 @@ func TestEveryLaneHasItsOwnEntity(t *testing.T) {
 	assert.Equal(t, lane.Null, r.Entity(reconcile.Lane{From: from, To: 8}))
 	_, found := r.Lane(lane.Null)
 	assert.False(t, found)
+}
+
+func TestAReplicaWaitsWhileItHoldsAnEventThatIsNotNext(t *testing.T) {
+	trace := fixture.LoadTrace(t, "junctions-equal-cost")
+	r := start(t, trace, reconcile.Options{})
+	r.feed(trace.Events[:5]...)
+	assert.False(t, r.Waiting())
+	r.feed(&protocol.Skipped{ServerTick: r.Applied().Tick() + 2, TickSequenceID: 9})
+	assert.True(t, r.Waiting())
 }

@@ -175,3 +175,13 @@ func TestEachShortfallIsSaidFromItsLimitOn(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExpectedMismatchCountsAsACheckedHash(t *testing.T) {
+	r := healthy(expected(reconcile.KindMismatch), func(r *observe.Result) { r.Stats.Verified, r.Stats.Mismatched = 1, 1 })
+	assert.Equal(t, Pass, Decide(r).Verdict)
+}
+
+func TestTimeThatTheServerLostIsNotCalledJoining(t *testing.T) {
+	r := healthy(covered(observe.Coverage{Checked: 2 * second, Away: 2 * second, Joining: 3 * second}))
+	assert.Equal(t, []Shortfall{PartCoverage}, Shortfalls(r))
+}

@@ -226,3 +226,26 @@ func TestFilesAreCappedAndNeverOverwritten(t *testing.T) {
 	content, _ := os.ReadFile(earlier)
 	assert.Equal(t, "earlier", string(content))
 }
+
+func TestOnlyAnIncidentWithEvidenceGetsAFileAndABadSnapshotComesWithItsTrainData(t *testing.T) {
+	dir := t.TempDir()
+	r, err := recorder.New(recorder.Config{Dir: dir, Header: func(string) recording.Header { return recording.Header{} }})
+	require.NoError(t, err)
+	r.Attach(0, new(client.Options)).Save(&reconcile.Incident{Kind: reconcile.KindOutage}, func(path string) { t.Error("saved", path) })
+	r.Close()
+
+	spec := recorded.Spec(t, 2, 20)
+	spec.Bot.StopOnDesync = true
+	spec.Bot.Dial = func(ctx context.Context, address wire.Address) (wire.Conn, error) {
+		conn, err := wire.Dialer{}.Dial(ctx, address)
+		return editedConn{conn, func(event protocol.Message, frame []byte) ([]byte, error) {
+			if trains, is := event.(*protocol.TrainFullSnapshot); is && len(trains.Snapshots) > 0 {
+				trains.Snapshots[0].Simulation.CurrentSpeed++
+				return conn.Encoding().EncodeEvent(trains), nil
+			}
+			return frame, nil
+		}}, err
+	}
+	incident := recorded.Run(t, spec).Incidents[0]
+	assert.Len(t, ofKind(recorded.Read(t, incident.Recording), recording.KindTrainData), 1)
+}
