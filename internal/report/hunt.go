@@ -46,7 +46,7 @@ func (s *Summary) huntFacts() (facts []fact) {
 
 // writeHunt draws the map of actions and situations, and then each finding's steps.
 func (s *Summary) writeHunt(out *strings.Builder) {
-	if s.Hunt == nil || len(s.Explored.Actions) == 0 {
+	if s.Hunt == nil || s.Explored.Episodes == 0 {
 		return
 	}
 	const nameWidth = 24

@@ -102,7 +102,7 @@ func Run(ctx context.Context, config Config) (observe.Result, error) {
 	} else if err != nil {
 		h.warn("the hunt ended early: " + err.Error())
 	}
-	if h.episodes > 0 && len(h.findings) == 0 && !h.reach.tookAny() {
+	if h.total.Bots.Joined > 0 && len(h.findings) == 0 && !h.reach.tookAny() {
 		h.warn("the server took no action at a train, so the hunt has tested little")
 	}
 	result := h.soFar()
@@ -190,6 +190,9 @@ func (h *hunter) addEpisode(a *attempt) {
 	}
 	r.Scenarios, r.Series, r.Faults, r.Away, r.Omitted, r.Warnings, r.Variation = nil, nil, nil, nil, nil, nil, nil
 	r.Network.Addresses = nil
+	if r.CutShort { // by the hunt, so what was under way says nothing of the server
+		r.Plan.Bots, r.Bots.Started, r.Requests.Open = r.Bots.Joined, r.Bots.Joined, 0
+	}
 	h.total.Add(r)
 	h.total.UnfiredFaults = unfired
 }
