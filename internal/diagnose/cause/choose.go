@@ -93,7 +93,7 @@ func (s *search) choose() *Cause {
 	default:
 		cause = s.describe(&best)
 		cause.listOthers(alike)
-		if best.physics != nil && s.lastBitsDiffer() {
+		if best.physics != nil && s.lastBitsDiffer() && cause.Rule != roundedDistance {
 			cause.Text = s.lastBitsSentence(&best, alike)
 		} else if cause.Rule != "" && len(alike) > 0 {
 			cause.Text += fmt.Sprintf(" (the simplest of %d forms that fit)", len(alike)+1)

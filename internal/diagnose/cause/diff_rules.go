@@ -95,6 +95,8 @@ func diffTimings() (all []diffVariant) {
 	return all
 }
 
+const approaching = "the meaning of ApproachingNodeIdDiff"
+
 func diffMeanings() (all []diffVariant) {
 	add := func(rule, field, text string, read func(*protocol.Diff, *train)) {
 		all = append(all, diffVariant{rule, field, text, 4, false, func(d nearbyDiffs) (_, _ protocol.Diff) {
@@ -127,7 +129,6 @@ func diffMeanings() (all []diffVariant) {
 		meaning("the old value minus the new", func(sent, _ int32) int32 { return -sent })
 		meaning("twice the change", func(sent, _ int32) int32 { return sent / 2 })
 	}
-	const approaching = "the meaning of ApproachingNodeIdDiff"
 	add(approaching, "", "the server puts a difference of node ids in ApproachingNodeIdDiff, where clients expect the node's own id", func(d *protocol.Diff, t *train) {
 		if d.ApproachingNodeID != protocol.NoNode && t.target != nil {
 			d.ApproachingNodeID += t.target.ID
@@ -159,8 +160,31 @@ func (s *search) tryDiffRules() {
 		if e.claims[0].field = variant.field; variant.looksAhead && s.stepNear(s.end-1, 1) < 0 {
 			e.unseen = allFields // the snapshot is from a tick whose diffs were still to come
 		}
-		s.considerRule(e, func(h *hypothesis) bool { return !(variant.looksAhead && s.dropsDiff(h)) && quick(h) })
+		s.considerRule(e, func(h *hypothesis) bool {
+			return (!variant.looksAhead || !s.dropsDiff(h)) && quick(h) && (variant.rule != approaching || s.namesReachedNodes(h))
+		})
 	}
+}
+
+// namesReachedNodes reports whether each node that a rule reads anew is the one that its train gets to, as in the game.
+// Any node further along the track would move the train in the same way.
+func (s *search) namesReachedNodes(h *hypothesis) bool {
+	for r := s.runAll(h, false); r.point < s.end; {
+		named := map[int]int32{}
+		for i := 0; i < len(r.world) && r.point >= h.from && s.entries[r.point].step != nil; i++ {
+			d := r.diffsAround(&r.world[i], i)
+			if read, _ := h.diffs(d); read.ApproachingNodeID != d.now.ApproachingNodeID && read.ApproachingNodeID != protocol.NoNode {
+				named[i] = read.ApproachingNodeID
+			}
+		}
+		r.advance()
+		for i, id := range named {
+			if p := &r.world[i].position; p.Exists() && p.Nodes[0].ID != id {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // dropsDiff reports whether a rule that looks ahead would pass over a change in the tick in which it begins. Only a

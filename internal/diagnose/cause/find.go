@@ -138,14 +138,20 @@ func (s *search) tryEverything(misfit bool) {
 		s.ruledOut = append(s.ruledOut, "the motion's formulas and constants")
 	}
 	work := workForEvents
-	if !s.statesDiffer() {
+	switch {
+	case s.mayBeStale() && slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.Is(StaleSnapshot) }):
+		work = workForRepeats / 2 // every join may bring one of these
+	case !s.statesDiffer():
 		work = workForGuesses // there is nothing to solve from
 	}
 	s.try("a single wrong diff, silent change or stale value", work, func() {
 		if s.railsDiffer {
 			s.tryRails()
 		}
-		s.tryEvents()
+		found := len(s.fits)
+		if s.tryOldWorld(); len(s.fits) == found {
+			s.tryEvents()
+		}
 	})
 }
 

@@ -147,7 +147,7 @@ func (g *gap) lowWatermark(events []protocol.Ordered, missed []reconcile.Touch) 
 	if !g.atJoin || g.missing != g.id+1 || slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Tick != g.id.Tick() }) {
 		return nil
 	}
-	isBundle := g.id.Seq() == 0 && g.id.Tick() > 0 && slices.ContainsFunc(g.trains, func(t train) bool { return t.Speed != 0 })
+	isBundle := g.id.Seq() == 0 && g.id.Tick() > 0
 	if !isBundle && len(missed) == 0 {
 		return nil
 	}
@@ -156,10 +156,15 @@ func (g *gap) lowWatermark(events []protocol.Ordered, missed []reconcile.Touch) 
 		return nil
 	}
 	evidence := g.reproduced(s, "going on without that id")
-	if !isBundle && !slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Node != nil || t.What == "deleted" }) {
+	stepShows := isBundle && slices.ContainsFunc(g.trains, func(t train) bool { return t.Speed != 0 })
+	if !stepShows && !slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Node != nil || t.What == "deleted" }) {
+		what := "the bundle " + g.missing.String()
+		if len(missed) > 0 {
+			what = listMissed(missed) + ", which another bot received"
+		}
 		return &Cause{Kind: Unknown, Evidence: evidence, rules: []string{wrongWatermark, lostAtJoin}, Text: fmt.Sprintf(
-			"after a snapshot with the watermark %s, this bot never got %s, which another bot received; either the watermark is too low, or the event was lost and changed nothing",
-			g.id, listMissed(missed))}
+			"after a snapshot with the watermark %s, this bot never got %s; either the watermark is too low, or the event was lost and changed nothing",
+			g.id, what)}
 	}
 	return &Cause{Kind: IDs, Tick: new(g.id.Tick()), Rule: wrongWatermark, Evidence: evidence,
 		Text: fmt.Sprintf("the snapshot's watermark %s is too low: its state already includes %s, so a joiner waits for that id in vain", g.id, g.missing)}

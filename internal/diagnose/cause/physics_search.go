@@ -161,7 +161,7 @@ func (s *search) solveConstants(set []constant, probes []int) {
 		}
 		x := make([]float64, len(set))
 		for i, c := range set {
-			x[i] = cmp.Or(c.game, 1) // the solver's first step is a share of the value
+			x[i] = cmp.Or(c.game, 1000*c.least) // the solver's first step is a share of the value
 		}
 		if !solve(x, func(x []float64) []float64 { return s.misses(s.withConstants(set, x, from), probes) }) {
 			continue
@@ -193,8 +193,8 @@ func (s *search) considerConstants(set []constant, solved []float64, digits int,
 		} else if narrowed && narrow(x[i]) != x[i] {
 			x[i], value = narrow(x[i]), value+" as a float32"
 		}
-		// A number that the game lacks would stand in for any rounding error, if it could be that small.
-		if x[i] == c.game || math.Abs(x[i]-c.game) < c.least {
+		// A tiny new number would stand in for any rounding error, and a zero for any term that is left out.
+		if x[i] == c.game || math.Abs(x[i]-c.game) < c.least || (x[i] == 0 && len(set) == 1) {
 			return false
 		}
 		cost += 4 + min(decimalBits(rounded(solved[i], digits)), 3+decimalBits(rounded(rounded(solved[i], digits)-game, 9)))
@@ -206,6 +206,10 @@ func (s *search) considerConstants(set []constant, solved []float64, digits int,
 		text += "; check that both sides have the same train.json"
 	}
 	e := explanation{hypothesis: *s.withConstants(set, x, from), cost: cost, claims: rule(Physics, strings.Join(names, ", "), text)}
+	// A long fraction is what another mistake would look like, if there is just one train to fit.
+	e.solved = slices.ContainsFunc(x, func(x float64) bool {
+		return x != math.Trunc(x) && min(decimalBits(x), decimalBits(shortestFloat32(x))) > 14
+	})
 	quick, before := s.quickTest(), len(s.fits)
 	s.considerRule(e, func(h *hypothesis) bool { return h.from == from && quick(h) })
 	return len(s.fits) > before

@@ -147,6 +147,8 @@ func wholeStepVariants() (all []physicsVariant) {
 	return all
 }
 
+const roundedDistance = "rounding of the distance"
+
 // stepVariants change what lies between the formulas.
 func stepVariants() (all []physicsVariant) {
 	add := func(rule, text string, change func(*physics)) {
@@ -157,11 +159,11 @@ func stepVariants() (all []physicsVariant) {
 		whole func(float64) float64
 	}{{"to the nearest unit", math.Round}, {"to the nearest unit, and half to even", math.RoundToEven}, {"up", math.Ceil}} {
 		text := "the server rounds the distance of a tick " + r.how + ", where the game truncates it"
-		add("rounding of the distance", text, func(p *physics) { p.whole = r.whole })
-		add("rounding of the distance", text+", and drops the remainder", func(p *physics) {
+		add(roundedDistance, text, func(p *physics) { p.whole = r.whole })
+		add(roundedDistance, text+", and drops the remainder", func(p *physics) {
 			p.whole, p.rest = r.whole, func(_, _ float64) float64 { return 0 }
 		})
-		add("rounding of the distance", text+", but keeps the remainder of the truncation", func(p *physics) {
+		add(roundedDistance, text+", but keeps the remainder of the truncation", func(p *physics) {
 			p.whole, p.rest = r.whole, func(a, _ float64) float64 { return a - math.Trunc(a) }
 		})
 	}

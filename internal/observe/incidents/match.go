@@ -59,6 +59,9 @@ func (e *entry) looksLike(s *sighting, incident *observe.Incident) bool {
 	if report.Kind == reconcile.KindGap {
 		return e.signature == signature(report) && (len(report.UnknownTags) > 0 || e.Cause.Known() || incident.Cause.Known())
 	}
+	if e.Cause.Is(cause.StaleSnapshot) && report.LastGoodTick == report.SnapshotTick {
+		return true // one stale snapshot may have been compared with another, so the diff says little
+	}
 	return e.signature == signature(report) || ((e.Physics || incident.Physics) && onlyMotion(report) && onlyMotion(&e.Incident.Incident))
 }
 
