@@ -121,14 +121,17 @@ func (j *judge) connections() []*connection {
 func (j *judge) collectSnapshots() {
 	for _, s := range j.steps {
 		var snapshot reconcile.Snapshot
-		if s.kind == stepJoin {
+		switch s.kind {
+		case stepJoin:
 			snapshot = s.by.snapshot()
-		} else if s.kind == stepSnapshot {
+		case stepSnapshot:
 			for _, asked := range s.calls {
 				if half := asked.request.NewReply(); asked.reply != nil && asked.reply.DecodeReply(half) == nil {
 					snapshot.Take(half)
 				}
 			}
+		default:
+			continue
 		}
 		if snapshot.Complete() && (s.kind == stepJoin || snapshot.Aligned()) {
 			j.later = append(j.later, &laterSnapshot{snapshot, s})

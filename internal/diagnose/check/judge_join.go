@@ -186,11 +186,12 @@ func (j *judge) judgeEvents() {
 		tags[event.Tag()] = true
 	}
 	for _, kind := range j.watcher.strays {
-		if !kind.Mistake() {
+		switch {
+		case !kind.Mistake():
 			j.warnings = append(j.warnings, "skipped "+kind.String())
-		} else if kind.Misspelt && kind.Nearest != kind.Tag && !slices.Contains([]string{tagRails, tagTrains, tagTrainData}, kind.Nearest) {
+		case kind.Misspelt && kind.Nearest != kind.Tag && !slices.Contains([]string{tagRails, tagTrains, tagTrainData}, kind.Nearest):
 			j.fail(ruleEvents, failure{Text: "clients skip " + kind.String(), Path: "tag", Expected: kind.Nearest, Received: fmt.Sprintf("%q", kind.Tag)})
-		} else if kind.Misspelt && kind.Nearest == kind.Tag {
+		case kind.Misspelt && kind.Nearest == kind.Tag:
 			j.fail(ruleEvents, failure{Text: "clients skip " + kind.String(), Path: "id", Expected: "an event", Received: "a reply"})
 		}
 	}

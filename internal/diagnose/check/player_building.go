@@ -65,11 +65,12 @@ func (p *player) tryTrack(ctx context.Context) {
 		return
 	}
 	asked := p.send(&protocol.ConnectByDest{From: track.from.Dest, To: track.to.Dest, Tool: tool})
-	if !p.settle(ctx) {
+	switch {
+	case !p.settle(ctx):
 		t.afterSilence("laying one by dest")
-	} else if locked(p.connection, func() bool { return asked.reply != nil }) {
+	case locked(p.connection, func() bool { return asked.reply != nil }):
 		t.leaveOut("laying one by dest", "the server answered with "+asked.reply.tag)
-	} else if t.confirmTrack("laying one by dest", ends, 2) {
+	case t.confirmTrack("laying one by dest", ends, 2):
 		t.lift(ctx, lift)
 	}
 }

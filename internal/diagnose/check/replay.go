@@ -87,12 +87,13 @@ func (j *judge) replay(start reconcile.Snapshot, events []protocol.Message, audi
 	explain := true
 	for _, event := range events {
 		for !r.replica.Halted() && !r.replica.Auditing() && j.data != nil && (auditing != nil || len(audits) > 0) {
-			if auditing != nil {
+			switch {
+			case auditing != nil:
 				r.audits[auditing], auditing = nil, nil
-			} else if audits[0].Watermark() >= r.replica.Applied() {
+			case audits[0].Watermark() >= r.replica.Applied():
 				auditing, audits = audits[0], audits[1:]
 				r.replica.Audit(auditing.Snapshot)
-			} else {
+			default:
 				audits = audits[1:]
 			}
 		}
