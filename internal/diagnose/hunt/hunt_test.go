@@ -34,15 +34,17 @@ func TestSameCause(t *testing.T) {
 		earlier, later *observe.Incident
 		same           bool
 	}{
-		"one cause":                   {mismatch(cause.SilentChange, "speed"), mismatch(cause.SilentChange, "speed", "nodes"), true},
-		"another field":               {mismatch(cause.SilentChange, "speed"), mismatch(cause.SilentChange, "cars", "speed"), false},
-		"a known cause is not lost":   {mismatch(cause.SilentChange, "speed"), mismatch(cause.Unknown, "speed"), false},
-		"unknown, a field in common":  {mismatch(cause.Unknown, "speed", "nodes"), mismatch(cause.Unknown, "nodes"), true},
-		"unknown, no field in common": {mismatch(cause.Unknown, "speed"), mismatch(cause.Unknown, "cars"), false},
-		"unknown, then explained":     {mismatch(cause.Unknown, "speed"), mismatch(cause.SilentChange, "speed"), true},
-		"a desync and a crash":        {mismatch(cause.Unknown, "speed"), crash("exit status 2"), false},
-		"two exit statuses":           {crash("exit status 1"), crash("exit status 2"), false},
-		"stalls at two ticks":         {stall("no bundle after tick 12"), stall("no bundle after tick 345"), true},
+		"one cause":                    {mismatch(cause.SilentChange, "speed"), mismatch(cause.SilentChange, "speed", "nodes"), true},
+		"another field":                {mismatch(cause.SilentChange, "speed"), mismatch(cause.SilentChange, "cars", "speed"), false},
+		"a silent change, then a diff": {mismatch(cause.SilentChange, "cars"), mismatch(cause.Diff, "cars"), true},
+		"a diff, then a silent change": {mismatch(cause.Diff, "cars"), mismatch(cause.SilentChange, "cars"), false},
+		"a known cause is not lost":    {mismatch(cause.SilentChange, "speed"), mismatch(cause.Unknown, "speed"), false},
+		"unknown, a field in common":   {mismatch(cause.Unknown, "speed", "nodes"), mismatch(cause.Unknown, "nodes"), true},
+		"unknown, no field in common":  {mismatch(cause.Unknown, "speed"), mismatch(cause.Unknown, "cars"), false},
+		"unknown, then explained":      {mismatch(cause.Unknown, "speed"), mismatch(cause.SilentChange, "speed"), true},
+		"a desync and a crash":         {mismatch(cause.Unknown, "speed"), crash("exit status 2"), false},
+		"two exit statuses":            {crash("exit status 1"), crash("exit status 2"), false},
+		"stalls at two ticks":          {stall("no bundle after tick 12"), stall("no bundle after tick 345"), true},
 	} {
 		assert.Equal(t, c.same, sameCause(c.earlier, c.later), name)
 	}

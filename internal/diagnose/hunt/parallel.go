@@ -61,8 +61,10 @@ const startTries = 3
 // persist returns neither an attempt nor an error if the context ends first.
 func (h *hunter) persist(ctx context.Context, i int, try func(context.Context, int) (*attempt, error)) (a *attempt, err error) {
 	for range startTries {
-		if ctx.Err() != nil {
+		select {
+		case <-ctx.Done():
 			return nil, nil
+		default:
 		}
 		if a, err = try(ctx, i); err == nil {
 			break

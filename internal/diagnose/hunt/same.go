@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/reconcile"
 )
@@ -18,6 +19,9 @@ var variablePart = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}
 // the kind of incident, and for a mismatch a field that differs in both.
 func sameCause(earlier, i *observe.Incident) bool {
 	switch {
+	case earlier.Cause.Known() && i.Cause.Known() && earlier.Cause.Kind == cause.SilentChange && i.Cause.Kind == cause.Diff:
+		// A missing diff passes for a silent change while other steps blur the evidence. Those are not to be kept for that.
+		return earlier.Cause.Field == i.Cause.Field
 	case earlier.Cause.Known():
 		return earlier.Cause.Alike(i.Cause)
 	case earlier.Kind != i.Kind:
