@@ -135,3 +135,32 @@ func TestACheckpointKeepsUnhashedStateAndWaitingMessages(t *testing.T) {
 		require.False(t, r.feed(trace.Events[i]).Halted() || r.Waiting())
 	}
 }
+
+func TestTheContextOfADiffIsBoundedAndHasTheEventsOfItsCheckpoint(t *testing.T) {
+	trace := fixture.LoadTrace(t, "fifty-trains")
+	train := trace.Trains.Snapshots[7].Simulation.TrainID
+	events, wrong := trace.Events[:40], protocol.Diff{TrainID: train, ApproachingNodeID: -1, ManualBranchSelectionIndexDiff: 1}
+	reference := start(t, trace, reconcile.Options{}).feed(events...).snapshot()
+	bundle := *events[10].(*protocol.TickDiffBundle)
+	bundle.Diffs = append(slices.Repeat([]protocol.Diff{wrong}, 150), bundle.Diffs...)
+
+	// The wrong bundle comes early, and so is in the checkpoint, not among the messages after it.
+	checkpoint, err := start(t, trace, reconcile.Options{}).feed(events[:9]...).feed(&bundle).Checkpoint()
+	require.NoError(t, err)
+	r := new(watched)
+	r.Replica, err = reconcile.Resume(checkpoint, reconcile.Options{Data: trace.Data, OnIncident: func(i *reconcile.Incident) { r.incidents = append(r.incidents, i) }})
+	require.NoError(t, err)
+	r.feed(events[9]).feed(events[11:]...).Explain(reference)
+	require.Len(t, r.incidents, 1)
+	assert.Len(t, r.incidents[0].Events, 100)
+}
+
+func TestTheHashOfTickZeroIsChecked(t *testing.T) {
+	trace := fixture.LoadTrace(t, "fifty-trains")
+	truth := start(t, trace, reconcile.Options{}).snapshot()
+	truth.Trains.ServerTick, truth.Trains.WatermarkTickSequenceID = 0, 0
+	r, err := reconcile.Load(truth, reconcile.Options{Data: trace.Data})
+	require.NoError(t, err)
+	r.Receive(&protocol.TickDiffBundle{ServerTick: 1, HashTickSequenceID: 1, DiffTickSequenceID: 1, UnitsHash: 1, RailGraphHash: 2})
+	assert.EqualValues(t, 1, r.Stats().Mismatched)
+}
