@@ -33,12 +33,17 @@ func (j *judge) firstRequested() int {
 	return slices.IndexFunc(j.later, func(s *laterSnapshot) bool { return s.step.kind == stepSnapshot })
 }
 
-// holdsToTheEnd reports whether a cause still fits if the watcher is compared with the last snapshot, not the next.
-// While no lever changes, joins that are some ticks old look just like hashes that are as many ticks early.
-func (j *judge) holdsToTheEnd(found *cause.Cause) bool {
+// causeOfMismatch searches for the cause of the watcher's incident. While no lever changes, joins that are some ticks
+// old look just like hashes that are as many ticks early. So if that may be the question, the search is given the whole
+// visit, and not only the ticks up to the next snapshot.
+func (j *judge) causeOfMismatch(r *replay) *cause.Cause {
+	found := cause.Find(r.incident, j.data)
+	if !r.failsFirstHash() || (found.Known() && !found.Is(cause.HashTiming)) || !j.everyJoinFails() {
+		return found
+	}
 	whole := *j
 	whole.later = j.later[max(0, len(j.later)-1):]
-	return cause.Find(whole.replay(j.watcher.snapshot(), j.watcher.stream(), nil).incident, j.data, found).Is(found.Kind)
+	return cause.Find(whole.replay(r.start, j.watcher.stream(), nil).incident, j.data)
 }
 
 // everyJoinFails tells a lasting mistake from a single slip just before the watcher's first hash.

@@ -88,10 +88,7 @@ func (j *judge) explainedByEarlierRule(incident *reconcile.Incident) bool {
 
 func (j *judge) judgeMismatch(r *replay) {
 	incident := r.incident
-	found := cause.Find(incident, j.data)
-	if found.Is(cause.HashTiming) && r.failsFirstHash() && j.firstRequested() < 0 && !j.holdsToTheEnd(found) {
-		found = &cause.Cause{Kind: cause.Unknown, Text: "a hash that is taken at the wrong moment fits the first ticks, but not all"}
-	}
+	found := j.causeOfMismatch(r)
 	text := fmt.Sprintf("the hash of tick %d is not that of a client's state", incident.FirstBadTick)
 	if incident.Kind == reconcile.KindSimulation {
 		text = fmt.Sprintf("a client cannot simulate tick %d: %s", incident.FirstBadTick, incident.Detail)
