@@ -101,7 +101,7 @@ func (s *search) choose() *Cause {
 	}
 	for _, e := range s.fits {
 		rule := e.claims[0].rule
-		if rule == "" || (e.cost >= best.cost+margin && (e.claims[0].kind != best.claims[0].kind || (e.once && e.late))) {
+		if rule == "" || (e.cost >= best.cost+margin && !s.roundsAlike(&e) && (e.claims[0].kind != best.claims[0].kind || (e.once && e.late))) {
 			continue
 		}
 		if !slices.Contains(cause.rules, rule) {
@@ -134,6 +134,8 @@ func (s *search) compareWith(best *explanation) (alike []claim, rival *explanati
 		// Many formulas agree in a few last bits by chance, so there the simplest has no claim to be the one.
 		worthNaming := lead.kind == mine.kind && ((e.once && !e.late) || (e.physics != nil && e.late == best.late && s.lastBitsDiffer()))
 		switch {
+		case mine.kind == SilentChange && s.roundsAlike(e):
+			rival = cmp.Or(rival, e)
 		case e.cost >= best.cost+margin && !worthNaming:
 		case len(best.blamed()) > 1 && maps.Equal(e.blamed(), best.blamed()):
 		case lead.kind != mine.kind || (lead.rule == "" && mine.rule == "" && !slices.Equal(lead.trains, mine.trains)):
@@ -144,6 +146,12 @@ func (s *search) compareWith(best *explanation) (alike []claim, rival *explanati
 		}
 	}
 	return alike, rival
+}
+
+// roundsAlike reports whether a difference in the last bits could be the first sign of a formula that the server has
+// always had, since most of a small error is rounded away.
+func (s *search) roundsAlike(e *explanation) bool {
+	return e.physics != nil && !e.late && s.lastBitsDiffer()
 }
 
 // blamed gives the kind of single event that is claimed for each train, however they are grouped into mistakes.

@@ -235,10 +235,10 @@ func byWords(words func(*protocol.GUID) [4]uint32) func([]*protocol.Train) {
 // orderVariants leave out one part, swap two, or move one elsewhere.
 func orderVariants() (all []formVariant) {
 	for record, parts := range gameForm(sim.Additive).order {
-		seen := map[string]bool{fmt.Sprint(parts): true}
+		seen := map[string]bool{string(parts): true}
 		add := func(text string, cost float64, order []part) {
-			if !seen[fmt.Sprint(order)] {
-				seen[fmt.Sprint(order)] = true
+			if !seen[string(order)] {
+				seen[string(order)] = true
 				all = append(all, formVariant{text, "", cost, func(f *form) { f.order[record] = order }, record <= recordDest, record >= recordDest})
 			}
 		}

@@ -120,9 +120,9 @@ func (u *suspect) matches(o option) bool {
 	return found && u.game.chain(ends[0], words) == ends[1]
 }
 
-func (u *suspect) offer(o option) bool {
+func (u *suspect) offer(o option) {
 	if u.spent() || !u.matches(o) {
-		return false
+		return
 	}
 	for i := range o.claims {
 		o.claims[i].trains = []int{u.index}
@@ -131,20 +131,19 @@ func (u *suspect) offer(o option) bool {
 		o.edits, o.cost, o.claims = slices.Concat(u.earlier.edits, o.edits), o.cost+u.earlier.cost, slices.Concat(u.earlier.claims, o.claims)
 	}
 	u.found = append(u.found, o)
-	return true
 }
 
 // offerChange offers a change of state at a point, which cost bits to state. Before the first step, it is also
 // offered as a fault of the snapshot.
-func (u *suspect) offerChange(point int, cost float64, unseen fields, change func(*train)) bool {
+func (u *suspect) offerChange(point int, cost float64, unseen fields, change func(*train)) {
 	o := option{edits: []edit{u.change(point, change)}, cost: onceCost + cost, unseen: unseen}
 	if u.spent() || !u.matches(o) {
-		return false
+		return
 	}
 	before, after := u.simulate(point), u.simulate(point, o.edits...)
 	changed := before.differencesFrom(after, u.rails[point])
 	if changed == 0 {
-		return false
+		return
 	}
 	if point == 0 && u.mayBeStale() {
 		stale := o
@@ -157,13 +156,12 @@ func (u *suspect) offerChange(point int, cost float64, unseen fields, change fun
 		}
 	}
 	if changed&^(fieldMascon|fieldBranch) == 0 && !u.justReplaced(point) {
-		return true // that is a diff's to say, and tryDiffs says it
+		return // that is a diff's to say, and tryDiffs says it
 	}
 	if (point == u.end || u.entries[point].step != nil || point > 0) && u.trusted(point, changed, before, after, cost) {
 		o.claims = []claim{u.silentClaim(point, changed, before, after)}
 		u.offer(o)
 	}
-	return true
 }
 
 // trusted reports whether a change to the motion can be told from a rule that the search does not know. Such a rule

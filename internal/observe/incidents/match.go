@@ -30,7 +30,7 @@ func (l *List) match(s *sighting, incident *observe.Incident) *entry {
 		return l.physics.current()
 	}
 	for _, e := range slices.Backward(l.entries) {
-		if e.Kind == incident.Kind && !(e.Cause.Known() && incident.Cause.Known()) && e.looksLike(s, incident) {
+		if e.Kind == incident.Kind && (!e.Cause.Known() || !incident.Cause.Known()) && e.looksLike(s, incident) {
 			return e
 		}
 	}
