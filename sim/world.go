@@ -222,7 +222,8 @@ func (w *World) CopyTo(dst *World) {
 			}
 			nodes, spare = spare[:0:room], spare[room:]
 		}
+		nodes = append(nodes, from.Position.Nodes...)
 		dst.trains[i] = *from
-		dst.trains[i].Position.Nodes = append(nodes, from.Position.Nodes...)
+		dst.trains[i].Position.Nodes = nodes
 	}
 }

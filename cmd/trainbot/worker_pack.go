@@ -70,10 +70,11 @@ func (o *openedFiles) Open(name string) (fs.File, error) {
 func filesOf(flag string, path *string, scenario *script.Scenario) (files []string, err error) {
 	info, err := os.Stat(*path)
 	switch {
-	case flag == "scenario" && err != nil:
-		return nil, nil // a bundled one
 	case flag == "scenario":
-		return scenario.Files, nil
+		if info != nil { // or else it is a bundled one
+			files = scenario.Files
+		}
+		return files, nil
 	case err != nil || !info.IsDir():
 		return []string{*path}, err
 	case flag == "train-data": // a mod's folder holds far more

@@ -22,7 +22,7 @@ const (
 type markdown struct{ strings.Builder }
 
 func (m *markdown) item(label, text string) {
-	fmt.Fprintf(m, "- **%s** %s\n", safe.Markdown(label), safe.Markdown(safe.Clip(text, 2*longestMarkdownText)))
+	fmt.Fprintf(&m.Builder, "- **%s** %s\n", safe.Markdown(label), safe.Markdown(safe.Clip(text, 2*longestMarkdownText)))
 }
 
 // table writes nothing for a header with no rows.
@@ -30,10 +30,10 @@ func (m *markdown) table(header []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
-	fmt.Fprintf(m, "\n| %s |\n|%s\n", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
+	fmt.Fprintf(&m.Builder, "\n| %s |\n|%s\n", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
 	for _, row := range rows[:min(len(rows), mostMarkdownRows)] {
 		for _, cell := range row {
-			fmt.Fprintf(m, "| %s ", safe.Markdown(safe.Clip(cell, longestMarkdownText)))
+			fmt.Fprintf(&m.Builder, "| %s ", safe.Markdown(safe.Clip(cell, longestMarkdownText)))
 		}
 		m.WriteString("|\n")
 	}
@@ -43,21 +43,21 @@ func (m *markdown) table(header []string, rows [][]string) {
 // blocks indents each text as code, which nothing inside it can end. A heading keeps them out of the list above.
 func (m *markdown) blocks(heading string, texts []string) {
 	for i, text := range texts[:min(len(texts), mostMarkdownAccounts)] {
-		fmt.Fprintf(m, "\n#### %s %d\n\n    %s\n", heading, i+1, strings.ReplaceAll(safe.Lines(safe.Clip(text, longestMarkdownBlock)), "\n", "\n    "))
+		fmt.Fprintf(&m.Builder, "\n#### %s %d\n\n    %s\n", heading, i+1, strings.ReplaceAll(safe.Lines(safe.Clip(text, longestMarkdownBlock)), "\n", "\n    "))
 	}
 	m.more(len(texts) - mostMarkdownAccounts)
 }
 
 func (m *markdown) more(count int) {
 	if count > 0 {
-		fmt.Fprintf(m, "\nsummary.json has %s more.\n", Grouped(count))
+		fmt.Fprintf(&m.Builder, "\nsummary.json has %s more.\n", Grouped(count))
 	}
 }
 
 // Markdown is the summary for a pull request or a CI job's page. The verdict comes first.
 func (s *Summary) Markdown() ([]byte, error) {
 	var m markdown
-	fmt.Fprintf(&m, "### trainbot %s: %s%s\n\n", s.Command, s.Verdict, s.unfinished())
+	fmt.Fprintf(&m.Builder, "### trainbot %s: %s%s\n\n", s.Command, s.Verdict, s.unfinished())
 	m.item("reason", s.Reason)
 	for _, warning := range s.Warnings[:min(len(s.Warnings), mostMarkdownRows)] {
 		m.item("warning", warning)

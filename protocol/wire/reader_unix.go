@@ -28,10 +28,10 @@ func (r *reader) watchSocket(socket *net.TCPConn) {
 // tryRead comes before each wait, since the runtime forgets that a socket was ready whenever a read begins.
 func (r *reader) tryRead(fd uintptr) (done bool) {
 	s := &r.socket
-	for s.errno = syscall.EINTR; s.errno == syscall.EINTR; {
+	for s.errno = syscall.EINTR; errors.Is(s.errno, syscall.EINTR); {
 		s.n, s.errno = receive(fd, r.room())
 	}
-	if s.errno == syscall.EAGAIN {
+	if errors.Is(s.errno, syscall.EAGAIN) {
 		r.idle()
 		return false
 	}

@@ -93,12 +93,13 @@ func (s *search) choose() *Cause {
 	default:
 		cause = s.describe(&best)
 		cause.listOthers(alike)
-		if best.physics != nil && s.lastBitsDiffer() && cause.Rule != roundedDistance {
+		switch {
+		case best.physics != nil && s.lastBitsDiffer() && cause.Rule != roundedDistance:
 			cause.Text = s.lastBitsSentence(&best, alike)
-		} else if cause.Kind == Encoding && len(alike) == 1 && alike[0].rule != cause.Rule {
+		case cause.Kind == Encoding && len(alike) == 1 && alike[0].rule != cause.Rule:
 			// A list that is sent backwards and one that is hashed backwards can look the same from outside.
 			cause.Text = fmt.Sprintf("either %s; or %s", cause.Text, alike[0].sentence())
-		} else if cause.Rule != "" && len(alike) > 0 {
+		case cause.Rule != "" && len(alike) > 0:
 			cause.Text += fmt.Sprintf(" (the simplest of %d forms that fit)", len(alike)+1)
 		}
 	}

@@ -60,13 +60,9 @@ const startTries = 3
 
 // persist returns neither an attempt nor an error if the context ends first.
 func (h *hunter) persist(ctx context.Context, i int, try func(context.Context, int) (*attempt, error)) (a *attempt, err error) {
-	for range startTries {
-		select {
-		case <-ctx.Done():
-			return nil, nil
-		default:
-		}
-		if a, err = try(ctx, i); err == nil {
+	for tries := 1; ctx.Err() == nil; tries++ {
+		if made, failure := try(ctx, i); failure == nil || tries == startTries {
+			a, err = made, failure
 			break
 		}
 	}

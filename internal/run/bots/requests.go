@@ -67,11 +67,12 @@ func (m *member) replied(tag string, took time.Duration, err error) {
 	if m.group.requests.note(tag, took, err) {
 		collector.Time(metrics.RequestTime, tag, took)
 	}
-	if errors.Is(err, client.ErrTimeout) {
+	switch {
+	case errors.Is(err, client.ErrTimeout):
 		collector.Count(metrics.Errors, metrics.ClassRequestTimeout, 1)
-	} else if errors.Is(err, client.ErrBadReply) {
+	case errors.Is(err, client.ErrBadReply):
 		collector.Count(metrics.Errors, metrics.ClassBadReply, 1)
-	} else if err != nil && !errors.Is(err, client.ErrNotJoined) {
+	case err != nil && !errors.Is(err, client.ErrNotJoined):
 		collector.Count(metrics.Errors, metrics.ClassRequestRefused, 1)
 	}
 }
