@@ -84,6 +84,7 @@ func TestDecodeErrorsAsAUserReadsThem(t *testing.T) {
 		bundle + "at byte 0: expected one more item, got an array of 2 items: the payload is missing":                                           marshal(row{bundleTag, 0}),
 		bundle + "id at byte 35: expected an integer, got an array of 0 items":                                                                  marshal(row{bundleTag, row{}}),
 		"undecodable message: tag at byte 1: expected a text, got the integer 0":                                                                marshal(row{0, bundleTag, row{}}),
+		"undecodable message: at byte 0: expected an array, got what looks like JSON: unexpected EOF":                                           []byte(`["tb:event:trainData", 0, []]`),
 		"undecodable message: at byte 0: expected an array, got a map of 1 pair":                                                                marshal(map[string]int{"tag": 1}),
 		"undecodable message: at byte 0: expected an array, got the end of the message: unexpected EOF":                                         {},
 		`undecodable message "new": at byte 7: expected the end of the message, got null: cbor: 1 bytes of extraneous data starting at index 7`: append(nativeFrame(t, "new", 0), 0xf6),

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/tinylib/msgp/msgp"
@@ -18,6 +19,10 @@ var cborContainers = map[byte]struct{ name, unit string }{
 func (f cborFormat) describe(in []byte) string {
 	if len(in) == 0 {
 		return endOfMessage
+	}
+	// As CBOR, these bytes would begin a string of exabytes.
+	if len(in) > 1 && (in[0] == '[' || in[0] == '{') && strings.IndexByte("\" \r\n", in[1]) >= 0 {
+		return "what looks like JSON"
 	}
 	major := cborMajor(in)
 	n, _, err := cborHead(in, major, "")

@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -80,13 +82,20 @@ func TestCheckRefusesBadFlags(t *testing.T) {
 	}
 }
 
-// startExampleServer returns its URL.
-func startExampleServer(t *testing.T) string {
+// startExampleServer returns its URL. edits are pairs of a text in its source and what is to stand there instead.
+func startExampleServer(t *testing.T, edits ...string) string {
+	source, err := os.ReadFile(filepath.Join(fixture.Root(), "examples", "server", "server.py"))
+	require.NoError(t, err)
+	for edit := range slices.Chunk(edits, 2) {
+		require.Contains(t, string(source), edit[0])
+	}
+	script := filepath.Join(t.TempDir(), "server.py")
+	require.NoError(t, os.WriteFile(script, []byte(strings.NewReplacer(edits...).Replace(string(source))), 0o600))
 	for _, python := range []string{"python3", "/usr/bin/python3"} {
 		if exec.CommandContext(t.Context(), python, "-c", "import websockets, cbor2").Run() != nil {
 			continue
 		}
-		cmd := exec.CommandContext(t.Context(), python, filepath.Join(fixture.Root(), "examples", "server", "server.py"), "--port", "0")
+		cmd := exec.CommandContext(t.Context(), python, script, "--port", "0")
 		var complaints strings.Builder
 		cmd.Stderr = &complaints
 		stdout, err := cmd.StdoutPipe()
@@ -112,6 +121,42 @@ func TestTheExampleServerPassesCheck(t *testing.T) {
 	}
 	for _, rule := range strings.Fields("rail-hash train-hash ids hash-timing motion late-join snapshot-requests unknown-request") {
 		assert.Equal(t, observe.RulePassed, results[rule], rule)
+	}
+}
+
+func TestCheckNamesMistakesInACopyOfTheExampleServer(t *testing.T) {
+	t.Parallel()
+	const worldEach = `async def serve_alone(socket):
+    server = Server()
+    ticks = asyncio.create_task(server.run_ticks())
+    await server.serve(socket)
+    ticks.cancel()
+
+async def main()`
+	for name, c := range map[string]struct {
+		edits      []string
+		rule, says string
+	}{
+		"a world for each client": {
+			[]string{"async def main()", worldEach, "serve(server.serve,", "serve(serve_alone,", "self.rail_hash = ", "[setattr(x, 'guid', uuid.UUID(int=i + 1)) for i, x in enumerate(self.rails + self.trains)]; self.rail_hash = "},
+			"late-join", "share one world",
+		},
+		"a join restarts the world": {
+			[]string{"        if client in self.joined:", "        self.world = World()\n        if client in self.joined:"},
+			"bundle-cadence", "went back, right after another client joined",
+		},
+		"no trim":         {[]string{"self.nodes.pop()", "break"}, "motion", "docs/motion.md#positions"},
+		"watermarks of 0": {[]string{"self.tick, self.sequence]]", "self.tick, 0]]", "self.train_hash(), self.sequence]", "self.train_hash(), 0]"}, "watermarks", "watermark"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o := summarised(t, "check "+startExampleServer(t, append(c.edits, "due + TICK_SECONDS", "due + 0.02")...))
+			assert.Equal(t, 1, o.code)
+			// A busy machine may fail the rules of time as well.
+			failed := regexp.MustCompile(`(?m)^failed +` + c.rule + ` .*(\n +.*)+`).FindString(o.stderr)
+			assert.Contains(t, failed, c.says, o.stderr)
+			assert.NotContains(t, o.stderr, "stale_snapshot")
+		})
 	}
 }
 

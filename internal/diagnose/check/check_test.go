@@ -143,6 +143,14 @@ func TestASlowServerFailsUnlessItsRateIsGiven(t *testing.T) {
 	assert.Empty(t, o.rules(observe.RuleFailed), o.String())
 }
 
+func TestAServerThatSpeedsUpForOtherClientsHarmsTheFirst(t *testing.T) {
+	o := setup{tps: 40}.run(t)
+	assert.Empty(t, o.rules(observe.RuleFailed), o.String())
+	assert.Len(t, o.Warnings, 1)
+	o = setup{doubleRateAt: 1600 * time.Millisecond}.run(t)
+	assert.Equal(t, []string{"others-unharmed"}, o.rules(observe.RuleFailed), o.String())
+}
+
 func TestEveryRuleIsInTheManual(t *testing.T) {
 	read := func(page string) string {
 		content, err := os.ReadFile(filepath.Join(fixture.Root(), page))

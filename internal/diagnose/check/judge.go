@@ -28,8 +28,8 @@ type judge struct {
 	watched *replay
 	// firstFlaw is the first tick whose ids are wrong or whose bundle is missing, if there is one.
 	firstFlaw *uint32
-	// wrongWatermarks holds the joiners whose snapshot is a true state under another id.
-	wrongWatermarks map[*connection]bool
+	// misnumbered lists the ticks whose ids are wrong.
+	misnumbered []uint32
 }
 
 // laterSnapshot is a snapshot that a step brought.
@@ -39,7 +39,7 @@ type laterSnapshot struct {
 }
 
 func judgeVisit(v *visit, cutShort bool) observe.Result {
-	j := &judge{visit: v, results: results{}, wrongWatermarks: map[*connection]bool{}}
+	j := &judge{visit: v, results: results{}}
 	if j.judgeUpgrade(); v.watcher.conn != nil {
 		j.judgeFrames()
 		j.judgeJoin()
@@ -49,6 +49,8 @@ func judgeVisit(v *visit, cutShort bool) observe.Result {
 	}
 	if v.watcher.snapshot().Complete() {
 		j.watched = j.replayWatcher()
+	}
+	if j.watched != nil && !j.rewound() {
 		j.judgeOrder()
 		j.judgeCadence()
 		j.judgeSimulation()
@@ -99,7 +101,7 @@ func (j *judge) whyNotReached(cutShort bool) string {
 		return "the server was not reached"
 	}
 	if at := slices.IndexFunc(watchRules, func(s statedRule) bool { return j.failed(s.rule) }); at >= 0 {
-		return "it could not be judged; mend " + string(watchRules[at].rule) + " first"
+		return mendFirst(watchRules[at].rule)
 	}
 	if cutShort {
 		return "the check was interrupted"

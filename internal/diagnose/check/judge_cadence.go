@@ -7,6 +7,7 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
 )
 
 const (
@@ -68,6 +69,35 @@ func (j *judge) stopped() *failure {
 	return &f
 }
 
+// rewound fails the cadence if the tick number has gone back further than a late bundle's would. Ids then name two
+// events each, so nothing else can be judged.
+func (j *judge) rewound() bool {
+	var newest uint32
+	for _, p := range j.pauses(func(uint32) bool { return true }) {
+		if newest = max(newest, p.tick); newest-p.tick <= reconcile.DefaultGapWindow {
+			continue
+		}
+		f := failure{Text: "the tick number went back", Path: "serverTick", Expected: fmt.Sprint(newest + 1), Received: fmt.Sprint(p.tick)}
+		if at := slices.IndexFunc(j.steps, func(s *step) bool { return newest-s.tick <= 2 }); at >= 0 {
+			f.Text += fmt.Sprint(", right after another client ", j.steps[at].kind)
+		}
+		j.fail(ruleCadence, f)
+		return true
+	}
+	return false
+}
+
+// keptPaceAlone reports whether most ticks had about the right length before any other client came.
+func (j *judge) keptPaceAlone() bool {
+	pauses, right := j.pauses(func(uint32) bool { return true }), 0
+	for _, p := range pauses[:min(len(pauses), joinerAt-1)] {
+		if share := p.wall.Seconds() * j.TicksPerSecond; slowestShare < share && share < 1/slowestShare {
+			right++
+		}
+	}
+	return right > joinerAt*2/3
+}
+
 func (j *judge) judgeCadence() {
 	if f := j.stopped(); f != nil {
 		j.fail(ruleCadence, *f)
@@ -102,7 +132,12 @@ func (j *judge) judgeCadence() {
 		})
 	}
 	if len(pauses) >= fewestBundles && len(late) == 0 && j.firstFailed(ruleFrames, ruleEvents) == "" {
-		if rate*slowestShare > j.TicksPerSecond {
+		if fast := rate*slowestShare > j.TicksPerSecond; fast && j.keptPaceAlone() {
+			j.fail(ruleOthersUnharmed, failure{
+				Text:     "the server kept its rate for one client, and ticked faster once others had joined",
+				Expected: fmt.Sprintf("%g bundles a second", j.TicksPerSecond), Received: fmt.Sprintf("%.1f", rate),
+			})
+		} else if fast {
 			j.warnings = append(j.warnings, fmt.Sprintf("the server runs %.0f ticks a second, not %g; if that is meant, give its rate with --tps", rate, j.TicksPerSecond))
 		}
 		j.pass(ruleCadence, "%d bundles, one for each tick, at %.1f a second", j.watcher.bundles, rate)

@@ -114,7 +114,11 @@ func (j *judge) handshakeFailure(c *connection) *failure {
 	if err := c.rejection(); err != nil {
 		return &failure{Text: "the server turned down the identity " + client.Identity(c.client.Name), Path: "rejection", Expected: "0", Received: describeResult(err)}
 	}
-	_, f := j.decodeReply(asked, new(protocol.HandshakeReply))
+	var welcome protocol.HandshakeReply
+	_, f := j.decodeReply(asked, &welcome)
+	if f == nil && welcome.Accepted != nil && welcome.Accepted.ID <= 0 {
+		return &failure{Text: "player ids start at 1", Path: "accepted.id", Expected: "a positive number", Received: fmt.Sprint(welcome.Accepted.ID)}
+	}
 	return f
 }
 

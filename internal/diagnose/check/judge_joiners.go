@@ -11,6 +11,7 @@ import (
 )
 
 func (j *judge) judgeLateJoins() {
+	j.judgeOneWorld()
 	var proven, compared int
 	for _, s := range j.stepsOf(stepJoin) {
 		c := s.by
@@ -51,6 +52,24 @@ func (j *judge) judgeLateJoins() {
 	}
 	if compared > reconcile.DefaultGapWindow {
 		j.pass(ruleBroadcasts, "the later clients missed no id in %s between them", counted(compared, "tick"))
+	}
+}
+
+// judgeOneWorld finds a server that starts a world for each client. If those worlds run alike, every hash matches. An old
+// snapshot alone does not show it, since the server may go on to send the ticks that the client has missed.
+func (j *judge) judgeOneWorld() {
+	const window = reconcile.DefaultGapWindow
+	for _, s := range j.stepsOf(stepJoin) {
+		c := s.by
+		if c.client.Number != joinerClient || !c.snapshot().Complete() || c.lost() || c.bundles < stayTicks {
+			continue
+		}
+		if start := c.snapshot().Trains.ServerTick; start+window < s.tick && c.newest+window < j.watcher.newest {
+			j.fail(ruleLateJoin, failure{
+				Text: "a late joiner starts in the past and never catches up; all clients have to share one world", Path: "serverTick",
+				Expected: fmt.Sprint(s.tick, " or later"), Received: fmt.Sprint(start),
+			})
+		}
 	}
 }
 
@@ -104,7 +123,9 @@ func (j *judge) judgeAudits(kind stepKind, name rule) (matched int) {
 		case s.step.kind != kind || !audited:
 		case finding == nil:
 			matched++
-		case !j.failed(name) && !j.wrongWatermarks[s.step.by] && len(j.snapshotFailures(s.Snapshot)) == 0:
+		case j.failed(ruleWatermarks):
+			j.skipFor(name, ruleWatermarks) // it may be a true state under another id
+		case !j.failed(name) && len(j.snapshotFailures(s.Snapshot)) == 0:
 			text := fmt.Sprintf("the snapshot with the watermark %s is not the state that the first client simulated and verified", s.Watermark())
 			j.fail(name, j.mismatch(text, finding, j.cause(finding), nil))
 		}
@@ -143,8 +164,11 @@ func (j *judge) judgeGap(c *connection, r *replay) {
 	last := buffer.NewTickUnifiedID(missed[len(missed)-1].Tick, missed[len(missed)-1].Seq)
 	name, f := ruleBroadcasts, failure{Text: "one client did not get an event that another did", Expected: describeMissed(missed), Received: "later events, without it"}
 	if r.replica.Stats().Ticks == 0 {
+		if slices.Contains(j.misnumbered, watermark.Tick()) && j.failed(ruleIDs) {
+			j.skipFor(ruleLateJoin, ruleIDs) // the event may belong before the watermark
+			return
+		}
 		if hash, found := j.trainsHashAt(last); found && hash == c.snapshot().Trains.UnitsHash {
-			j.wrongWatermarks[c] = true
 			j.fail(ruleWatermarks, failure{
 				Text: "a late joiner's snapshot includes events past its watermark, so the client waits for them in vain",
 				Path: "serverTick and watermarkTickSequenceId", Expected: last.String(), Received: watermark.String(),
@@ -156,7 +180,7 @@ func (j *judge) judgeGap(c *connection, r *replay) {
 	if !j.failed(name) {
 		gap.Others = &reconcile.Others{Received: missed}
 		if f.Cause = j.cause(gap); name == ruleLateJoin && f.Cause.Is(cause.IDs) {
-			name, j.wrongWatermarks[c] = ruleWatermarks, true
+			name = ruleWatermarks
 		}
 		j.fail(name, f)
 	}

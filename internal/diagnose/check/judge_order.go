@@ -162,9 +162,8 @@ func (j *judge) judgeIDs(flaws []idFlaw, judged int) {
 		f.Cause, flaws = j.watchedCause(flaws[0].tick), flaws[1:]
 		j.fail(ruleWatermarks, f)
 	}
-	var ticks []uint32
 	for _, flaw := range flaws {
-		ticks = append(ticks, flaw.tick)
+		j.misnumbered = append(j.misnumbered, flaw.tick)
 	}
 	if len(flaws) == 0 {
 		if judged > 0 {
@@ -174,7 +173,7 @@ func (j *judge) judgeIDs(flaws []idFlaw, judged int) {
 	}
 	f := flaws[0].failure
 	f.Cause = j.watchedCause(flaws[0].tick)
-	if j.blameOtherClients(ticks, f) {
+	if j.blameOtherClients(j.misnumbered, f) {
 		j.skip(ruleIDs, "the ids are wrong only where another client acts; see %s", ruleOthersUnharmed)
 		return
 	}

@@ -102,6 +102,8 @@ func (j *judge) judgeMismatch(r *replay) {
 		f.Text, f.Manual, broken.rule = "the world changes, with no event, when another client joins or asks for snapshots: "+f.Text, "", ruleOthersUnharmed
 	case found.Kind == cause.Encoding && j.failed(ruleTrainHash), found.Kind == cause.Encoding && j.failed(ruleRailHash):
 		return // the snapshots have shown it
+	case found.Kind == cause.Encoding && found.Field == "nodes" && len(incident.Diff) > 0:
+		f.Manual, broken.rule = "docs/motion.md#positions", ruleMotion // the lists are hashed rightly, and not trimmed
 	case found.Kind == cause.Unknown && r.failsFirstHash() && j.everyJoinFails():
 		against := j.joinAgainstBundle()
 		if statesAgree := incident.DiffTick != nil && len(incident.Diff) == 0; against == nil && !statesAgree {

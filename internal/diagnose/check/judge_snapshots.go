@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/names"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -17,7 +18,10 @@ func (j *judge) judgeSnapshots() {
 		s := c.snapshot()
 		for name, f := range j.snapshotFailures(s) {
 			if (name == ruleRailHash || name == ruleTrainHash) && !j.failed(name) && s.Complete() {
-				f.Cause = j.cause(j.replay(s, c.stream(), nil).incident)
+				// A flaw of the ids may halt the replica first, and says nothing of a hash.
+				if found := j.cause(j.replay(s, c.stream(), nil).incident); !found.Is(cause.IDs) {
+					f.Cause = found
+				}
 			}
 			j.fail(name, f)
 		}
@@ -53,19 +57,21 @@ func likelyScheme(s reconcile.Snapshot) sim.Scheme {
 
 func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]failure {
 	failures := map[rule]failure{}
-	ownHash := func(name rule, path string, tick, computed, sent uint32) {
-		if computed != sent {
-			failures[name] = failure{
-				Text: fmt.Sprintf("the snapshot of tick %d does not fit its own %s hash", tick, j.scheme),
-				Path: path, Expected: describeHash(computed), Received: describeHash(sent),
-			}
+	ownHash := func(name rule, path string, tick, seq, computed, sent uint32) {
+		if computed == sent {
+			return
 		}
+		text := fmt.Sprintf("the snapshot of tick %d does not fit its own %s hash", tick, j.scheme)
+		if computed != 0 && (computed == tick || computed == seq) {
+			text = "the snapshot's fields are in the wrong order: the right hash stands in a place of the watermark"
+		}
+		failures[name] = failure{Text: text, Path: path, Expected: describeHash(computed), Received: describeHash(sent)}
 	}
 	var graph *sim.Graph
 	if s.Rails != nil {
 		sent := &s.Rails.Snapshot
 		graph = sim.NewGraph(sent)
-		ownHash(ruleRailHash, "snapshot.graphHash", sent.GraphTick, graph.Hash(j.scheme), sent.GraphHash)
+		ownHash(ruleRailHash, "snapshot.graphHash", sent.GraphTick, sent.GraphTickSequenceID, graph.Hash(j.scheme), sent.GraphHash)
 		if f := railFlaw(sent, graph); f != nil {
 			failures[ruleRailSnapshot], graph = *f, nil
 		}
@@ -74,7 +80,7 @@ func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]failure {
 		if f := j.trainFlaw(s.Trains.Snapshots, graph); f != nil {
 			failures[ruleTrainSnapshot] = *f
 		}
-		ownHash(ruleTrainHash, "unitsHash", s.Trains.ServerTick, sim.HashTrains(j.scheme, s.Trains.Snapshots), s.Trains.UnitsHash)
+		ownHash(ruleTrainHash, "unitsHash", s.Trains.ServerTick, s.Trains.WatermarkTickSequenceID, sim.HashTrains(j.scheme, s.Trains.Snapshots), s.Trains.UnitsHash)
 	}
 	return failures
 }

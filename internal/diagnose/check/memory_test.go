@@ -77,6 +77,8 @@ type setup struct {
 	// tps is the server's true rate, and after is how long it has run when the check begins.
 	tps   float64
 	after time.Duration
+	// doubleRateAt, if set, is when the server doubles its rate.
+	doubleRateAt time.Duration
 	// wrap, if set, stands between the server and a client.
 	wrap func(client int, conn wire.Conn) wire.Conn
 	// interruptAt, if set, ends the check's context.
@@ -100,7 +102,13 @@ func (s setup) run(t *testing.T) (o outcome) {
 		require.NoError(t, err)
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup
-		running.Go(func() { reference.Run(ctx, cmp.Or(s.tps, protocol.TicksPerSecond)) })
+		running.Go(func() {
+			first, cancel := context.WithTimeout(ctx, cmp.Or(s.doubleRateAt, time.Hour))
+			defer cancel()
+			if reference.Run(first, cmp.Or(s.tps, protocol.TicksPerSecond)); ctx.Err() == nil {
+				reference.Run(ctx, 2*protocol.TicksPerSecond)
+			}
+		})
 		time.Sleep(s.after + time.Millisecond)
 		config := s.check
 		config.NamePrefix, config.TicksPerSecond = "check", cmp.Or(config.TicksPerSecond, protocol.TicksPerSecond)

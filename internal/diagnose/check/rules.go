@@ -108,6 +108,13 @@ func (r results) skip(name rule, format string, values ...any) {
 	r.settle(name, observe.RuleSkipped, fmt.Sprintf(format, values...))
 }
 
+// skipFor skips a rule because another has failed.
+func (r results) skipFor(name, failed rule) { r.settle(name, observe.RuleSkipped, mendFirst(failed)) }
+
+func mendFirst(failed rule) string {
+	return "it could not be judged; mend " + string(failed) + " first"
+}
+
 func (r results) settle(name rule, outcome observe.Outcome, text string) {
 	if _, settled := r[name]; !settled {
 		r[name] = observe.Check{Result: outcome, Text: text}
