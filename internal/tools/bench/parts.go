@@ -21,7 +21,7 @@ func (s *settings) cost(ctx context.Context) error {
 
 // blocks has the server send each player about 770 KB of block states a second.
 func (s *settings) blocks(ctx context.Context) error {
-	return s.compare(ctx, max(s.bots/10, 1), "--trains", "50", "--blocks", "200")
+	return s.compare(ctx, max(s.bots/10, 1), "--trains", "50", "--blocks", "10000")
 }
 
 // compare takes the clients in turn within each round, so that a change in the machine's speed hits them all.
