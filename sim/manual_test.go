@@ -46,11 +46,7 @@ func TestTheManualsVectorsAreTrue(t *testing.T) {
 }
 
 func TestTheManualsListingsAgreeWithTheGame(t *testing.T) {
-	python, err := exec.LookPath("python3")
-	if err != nil && os.Getenv("TRAINBOT_REQUIRE_TOOLS") == "" {
-		t.Skip("python3 is not installed")
-	}
-	require.NoError(t, err)
+	python := fixture.Needs(t, "python3")
 	out, err := exec.CommandContext(t.Context(), python, filepath.Join("testdata", "run_listings.py"), fixture.Root()).CombinedOutput()
 	require.NoError(t, err, string(out))
 	t.Log(string(out))

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/diagnose/cause"
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 )
 
@@ -129,6 +130,7 @@ func crashingAt(t *testing.T, fault string) string {
 }
 
 func TestAHuntReportsACrashWithTheServersOutput(t *testing.T) {
+	fixture.Slow(t)
 	command := crashingAt(t, "pause@60:1ms")
 	o := summarised(t, "hunt --server-cmd %s --max-findings 1 --jobs 5", command)
 	f := onlyFinding(t, o)

@@ -65,7 +65,7 @@ func TestAServerThatDiesIsAnOutageAndOneThatGoesBackIsNot(t *testing.T) {
 	}
 	s := serve(t, fiveTrains, 100, anyPort)
 	restart := &cue{firstStatus, func(string) { s.stop(); serve(t, fiveTrains, 100, s.ws) }}
-	o := runUntil(t.Context(), restart, words("load %s --bots 3 --ticks 300 --json -", s.ws)).parsed(t).requirePass(t)
+	o := runUntil(t.Context(), restart, words("load %s --bots 3 --ticks 300 --json - --out %s", s.ws, t.TempDir())).parsed(t).requirePass(t)
 	assert.EqualValues(t, 3, o.Reconnects)
 	assert.NotNil(t, o.ServerAway[0].To)
 }
@@ -119,6 +119,7 @@ func TestShapesChurnAndStorms(t *testing.T) {
 
 // The server sets the floor of each figure. The ceilings only tell one injected size from the other.
 func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
+	fixture.Slow(t)
 	o := summarised(t, "load --scenario rush-hour --bots 10 --ticks 400 --tps 200 --fault delay@1:150ms --fault pause@300:900ms").requirePass(t)
 	request, input, gap := o.Metrics["request_time{rideAction}"], o.Metrics[metrics.InputLatency], o.Metrics[metrics.TickGap]
 	for _, delayed := range []metrics.Stat{request, input} {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/server"
 )
@@ -43,17 +44,7 @@ func sized(quick, full int) int {
 	return quick
 }
 
-// needs skips a test where a program is missing, unless CI has promised to install it.
-func needs(t *testing.T, names ...string) string {
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	require.Empty(t, os.Getenv("TRAINBOT_REQUIRE_TOOLS"), "%s is not installed", names[0])
-	t.Skip(names[0], "is not installed")
-	return ""
-}
+var needs = fixture.Needs
 
 // outcome is a finished run of the program.
 type outcome struct {

@@ -19,6 +19,7 @@ import (
 // command builds as a release does, so that these tests and the linters compile the dependencies once between them.
 func command(t *testing.T, dir string, env []string, format string, values ...string) *exec.Cmd {
 	args := words(format, values...)
+	fixture.Slow(t)
 	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
 	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "GOFLAGS=-trimpath " + os.Getenv("GOFLAGS")}, env)
 	return cmd

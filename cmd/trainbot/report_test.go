@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/fixture"
 )
 
 // reportWithHostileText plays a scenario whose name would be markup, and a terminal command, if it were not kept as text.
@@ -43,6 +45,7 @@ func TestJUnitIsWellFormed(t *testing.T) {
 }
 
 func TestTheReportInABrowser(t *testing.T) {
+	fixture.Slow(t)
 	browser := needs(t, "chromium", "chromium-browser", "google-chrome")
 	args := words(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update
 		--disable-sync --user-data-dir=%s --dump-dom file://%s`, t.TempDir(), filepath.Join(reportWithHostileText(t), "report.html"))

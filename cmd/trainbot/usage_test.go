@@ -37,7 +37,7 @@ func TestBadInputExitsTwoAndNamesTheCause(t *testing.T) {
 		"load --verify order --scenario driving":       "does not simulate",
 		"serve --listen wss://127.0.0.1:0":             "proxy",
 		"serve --trains -1":                            "0 to 20000",
-		"replay":                                       "one FILE",
+		"replay":                                       "one PATH",
 		"replay nowhere.tbrec":                         "nowhere.tbrec",
 		"play":                                         "--list",
 		"play drivng":                                  "driving",

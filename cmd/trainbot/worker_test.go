@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/server"
 )
@@ -109,6 +110,7 @@ func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
 }
 
 func TestLocustExitsThreeOnADesync(t *testing.T) {
+	fixture.Slow(t)
 	c := newCluster(t)
 	s := serve(t, server.Config{World: fiveTrains.World}, 50, anyPort)
 	c.write("users", "4")
@@ -126,6 +128,7 @@ func TestLocustExitsThreeOnADesync(t *testing.T) {
 }
 
 func TestLocustHandsOutAConfigFileWithCredentialsAProfileAndBadLinks(t *testing.T) {
+	fixture.Slow(t)
 	c, s := newCluster(t), serve(t, fiveTrains, 50, anyPort)
 	behind, err := url.Parse(strings.Replace(s.ws, "ws:", "http:", 1))
 	require.NoError(t, err)
@@ -160,6 +163,7 @@ func TestLocustHandsOutAConfigFileWithCredentialsAProfileAndBadLinks(t *testing.
 }
 
 func TestAWorkerLeavesNoLoadWithoutAMasterAndRejoinsANewOne(t *testing.T) {
+	fixture.Slow(t)
 	c, s := newCluster(t), serve(t, fiveTrains, 50, anyPort)
 	c.write("users", "3")
 	worker := c.worker("--master-timeout 3s")

@@ -56,9 +56,7 @@ func (r *Run) stopCommand(result *observe.Result) {
 		return
 	}
 	how := server.Crash()
-	if server.command.OnUsage != nil {
-		server.command.OnUsage(server.Usage())
-	}
+	call(server.command.BeforeStop, server.Groups())
 	if call(server.command.OnOutput, server.Stop()); how == "" {
 		return
 	}

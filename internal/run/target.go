@@ -11,7 +11,6 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/run/process"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/server/stepped"
 	"example.com/trainbot/protocol"
@@ -44,8 +43,8 @@ type Command struct {
 	StartTimeout time.Duration
 	// OnOutput, if set, gets what the server wrote, once it has been ended.
 	OnOutput func([]byte)
-	// OnUsage, if set, gets what the server has used, just before it is ended.
-	OnUsage func(process.Usage)
+	// BeforeStop, if set, gets the ids of the server's process groups, just before it is ended.
+	BeforeStop func(groups []int)
 }
 
 // Embedded reports whether the run has the reference server inside it.

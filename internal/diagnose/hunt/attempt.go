@@ -12,7 +12,6 @@ import (
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/run/process"
 	"example.com/trainbot/internal/verdict"
 )
 
@@ -64,9 +63,9 @@ func (h *hunter) run(ctx context.Context, scenario *script.Scenario, p *performe
 	}
 	spec.Behaviours = append(spec.Behaviours, behaviours...)
 	h.starting <- struct{}{}
-	if began, cost, usage := time.Now(), h.cost, (process.Usage{}); cost != nil {
-		spec.Target.Command.OnUsage = func(u process.Usage) { usage = u }
-		defer func() { cost.add(usage, time.Since(began)) }()
+	if began, cost, used := time.Now(), h.cost, (usage{}); cost != nil {
+		spec.Target.Command.BeforeStop = func(groups []int) { used = usageOf(groups) }
+		defer func() { cost.add(used, time.Since(began)) }()
 	}
 	r, err := run.Start(ctx, spec)
 	<-h.starting

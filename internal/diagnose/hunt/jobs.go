@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/observe/host"
-	"example.com/trainbot/internal/run/process"
 )
 
 // A real-time run mostly waits for the next tick, so many fit on a core. This file works out how many.
@@ -30,10 +29,16 @@ type cost struct {
 
 func newCost() *cost { return &cost{ownBefore: host.CPUTime()} }
 
-func (c *cost) add(server process.Usage, elapsed time.Duration) {
+// usage is the CPU time that a server has used, and the bytes that it holds. It is zero where the system does not say.
+type usage struct {
+	cpu    time.Duration
+	memory int64
+}
+
+func (c *cost) add(server usage, elapsed time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.cpu, c.elapsed, c.memory = c.cpu+server.CPU, c.elapsed+elapsed, max(c.memory, server.Memory)
+	c.cpu, c.elapsed, c.memory = c.cpu+server.cpu, c.elapsed+elapsed, max(c.memory, server.memory)
 }
 
 // jobsFor returns how many runs fit at once, if each keeps that share of a core busy and holds that much memory.
@@ -47,7 +52,7 @@ func jobsFor(busy float64, memory int64, cores int, spareMemory int64) int {
 
 // firstJobs goes by memory alone, since the CPU time of a short visit is mostly that of starting the server.
 func (c *cost) firstJobs() int {
-	return min(usualJobs, jobsFor(0, c.memory, runtime.GOMAXPROCS(0), process.SpareMemory()))
+	return min(usualJobs, jobsFor(0, c.memory, runtime.GOMAXPROCS(0), spareMemory()))
 }
 
 // jobs returns how many runs of this cost fit on the machine.
@@ -56,7 +61,7 @@ func (c *cost) jobs() int {
 		return usualJobs
 	}
 	busy := (c.cpu + host.CPUTime() - c.ownBefore).Seconds() / c.elapsed.Seconds()
-	return jobsFor(busy, c.memory, runtime.GOMAXPROCS(0), process.SpareMemory())
+	return jobsFor(busy, c.memory, runtime.GOMAXPROCS(0), spareMemory())
 }
 
 // batch is how the machine coped with some runs that were made side by side.
@@ -67,7 +72,7 @@ type batch struct {
 	runs, overloaded int
 }
 
-func newBatch() *batch { return &batch{began: time.Now(), idleBefore: process.IdleTime()} }
+func newBatch() *batch { return &batch{began: time.Now(), idleBefore: idleTime()} }
 
 func (b *batch) add(a *attempt) {
 	if b.runs++; a.result.Self.Overloaded() {
@@ -77,7 +82,7 @@ func (b *batch) add(a *attempt) {
 
 // hadRoom reports whether a third of the cores were idle.
 func (b *batch) hadRoom() bool {
-	return b.overloaded == 0 && 3*(process.IdleTime()-b.idleBefore) > time.Since(b.began)*time.Duration(runtime.GOMAXPROCS(0))
+	return b.overloaded == 0 && 3*(idleTime()-b.idleBefore) > time.Since(b.began)*time.Duration(runtime.GOMAXPROCS(0))
 }
 
 // adjustJobs backs off while other programs crowd the machine, since bots that run late reproduce nothing.

@@ -82,11 +82,7 @@ func TestEverySeriesExistsFromTheStartAtZero(t *testing.T) {
 // promtool evaluates each of the dashboard's queries over the series of a real scrape, made to rise, and fails on one
 // that gives nothing.
 func TestTheDashboardsQueriesFindTheirSeries(t *testing.T) {
-	promtool, err := exec.LookPath("promtool")
-	if err != nil {
-		require.Empty(t, os.Getenv("TRAINBOT_REQUIRE_TOOLS"), "promtool is not installed")
-		t.Skip("promtool is not installed")
-	}
+	promtool := fixture.Needs(t, "promtool")
 	folder := filepath.Join(fixture.Root(), "examples", "grafana")
 	content, err := os.ReadFile(filepath.Join(folder, "dashboard.json"))
 	require.NoError(t, err)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -19,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/fixture/recorded"
 	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/internal/report/viewer"
@@ -39,11 +38,8 @@ func TestMain(m *testing.M) {
 }
 
 func startBrowser(t testing.TB) context.Context {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		require.Empty(t, os.Getenv("TRAINBOT_REQUIRE_TOOLS"), "chromium is not installed")
-		t.Skip("chromium is not installed")
-	}
+	fixture.Slow(t)
+	path := fixture.Needs(t, "chromium")
 	browser.start.Do(func() {
 		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU,
 			chromedp.Flag("disable-component-update", true), chromedp.StartTimeout(2*time.Minute))

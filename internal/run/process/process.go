@@ -51,11 +51,8 @@ type Server struct {
 	pipes           []*os.File
 }
 
-// Usage is the CPU time that a server has used, and the bytes that it holds. It is zero where the system does not say.
-type Usage struct {
-	CPU    time.Duration
-	Memory int64
-}
+// Groups lists the ids of the process groups in which the command may run.
+func (s *Server) Groups() []int { return s.group.ids() }
 
 // Start runs a command by the shell, and waits until it listens at a URL. With "", the URL is the first line of its
 // stdout. The error is a *StartError unless the context has ended.
