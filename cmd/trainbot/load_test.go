@@ -118,20 +118,6 @@ func TestShapesChurnAndStorms(t *testing.T) {
 }
 
 // The server sets the floor of each figure. The ceilings only tell one injected size from the other.
-func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
-	fixture.Slow(t)
-	o := summarised(t, "load --scenario rush-hour --bots 10 --ticks 400 --tps 200 --fault delay@1:150ms --fault pause@300:900ms").requirePass(t)
-	request, input, gap := o.Metrics["request_time{rideAction}"], o.Metrics[metrics.InputLatency], o.Metrics[metrics.TickGap]
-	for _, delayed := range []metrics.Stat{request, input} {
-		assert.GreaterOrEqual(t, delayed.Min, 150.0)
-		assert.Less(t, delayed.Min, 300.0)
-	}
-	assert.InDelta(t, 1000, gap.Max, 200)
-	assert.Less(t, gap.P99, 150.0)
-	assert.Less(t, o.Metrics[metrics.TickSpread].P99, 150.0)
-	assert.Equal(t, 2, o.Scenarios[0].Drivers.Seated)
-}
-
 func TestRefusedDriversKeepWatching(t *testing.T) {
 	o := summarised(t, "load --scenario rush-hour --trains 1 --bots 30 --ticks 400 --tps 500").requirePass(t)
 	assert.Equal(t, [2]int{6, 4}, [2]int{o.Scenarios[0].Drivers.Wanted, o.Scenarios[0].Drivers.Seated})

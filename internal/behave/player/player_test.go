@@ -3,7 +3,6 @@ package player_test
 import (
 	"bytes"
 	"context"
-	"net"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -14,6 +13,7 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave/player"
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/playerload"
 	"example.com/trainbot/internal/server"
@@ -21,32 +21,17 @@ import (
 	"example.com/trainbot/protocol/wire"
 )
 
-// pipeEnd is a connection in memory, which loses the frames that have some text in them.
-type pipeEnd struct {
-	in, out chan []byte
-	open    context.Context
-	close   func()
-	loses   string
+// lossy is a connection that loses the frames that have some text in them.
+type lossy struct {
+	wire.Conn
+	loses string
 }
 
-func (pipeEnd) Encoding() protocol.Encoding { return protocol.MessagePack }
-func (pipeEnd) ClientAddr() string          { return "memory" }
-func (p pipeEnd) Close() error              { p.close(); return nil }
-
-func (p pipeEnd) WriteFrame(frame []byte) error {
-	if p.open.Err() == nil && (p.loses == "" || !bytes.Contains(frame, []byte(p.loses))) {
-		p.out <- bytes.Clone(frame)
+func (c lossy) WriteFrame(frame []byte) error {
+	if c.loses != "" && bytes.Contains(frame, []byte(c.loses)) {
+		return nil
 	}
-	return p.open.Err()
-}
-
-func (p pipeEnd) ReadFrame() ([]byte, error) {
-	select {
-	case frame := <-p.in:
-		return frame, nil
-	case <-p.open.Done():
-		return nil, net.ErrClosed
-	}
+	return c.Conn.WriteFrame(frame)
 }
 
 // play runs one player in virtual time, against a server that never gets the requests with the tag lost.
@@ -60,10 +45,9 @@ func play(t *testing.T, blocks int, lost string, during func(*client.Bot)) (load
 		options := client.Options{
 			TrainData: server.TrainData(),
 			Dial: func(context.Context, wire.Address) (wire.Conn, error) {
-				up, down := make(chan []byte, 1<<15), make(chan []byte, 1<<15)
-				open, hangUp := context.WithCancel(serving)
-				s.Accept(pipeEnd{in: up, out: down, open: open, close: hangUp})
-				return pipeEnd{down, up, open, hangUp, lost}, nil
+				near, far := fixture.Pipe(protocol.MessagePack, 1<<15, 1<<15)
+				s.Accept(far)
+				return lossy{near, lost}, nil
 			},
 			OnEvent: func(event client.Event) {
 				if warning, ok := event.(client.Warning); ok {

@@ -1,0 +1,65 @@
+package run_test
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/verdict"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/scenarios"
+)
+
+func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
+	scenario, err := script.Load(scenarios.Bundled(), "rush-hour.yaml", nil)
+	require.NoError(t, err)
+	config := server.Config{World: scenario.World}
+	for _, text := range []string{"delay@1:150ms", "pause@300:900ms"} {
+		fault, err := server.ParseFault(text)
+		require.NoError(t, err)
+		config.Faults = append(config.Faults, fault)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		s, err := server.New(config)
+		require.NoError(t, err)
+		serving, stop := context.WithCancel(t.Context())
+		var ticking sync.WaitGroup
+		ticking.Go(func() { s.Run(serving, protocol.TicksPerSecond) })
+		result, err := run.Do(t.Context(), run.Spec{
+			Target: run.Target{URL: "ws://127.0.0.1:1"}, Shape: run.Ramp(0, 10, 0), Duration: 20 * time.Second, Scenario: scenario,
+			Bot: client.Options{Dial: func(context.Context, wire.Address) (wire.Conn, error) {
+				near, far := fixture.Pipe(protocol.CBOR, 256, 256)
+				s.Accept(far)
+				return near, nil
+			}},
+		})
+		stop()
+		ticking.Wait()
+		require.NoError(t, s.Close())
+		require.NoError(t, err)
+
+		o := report.New("load", result)
+		require.Equal(t, verdict.Pass, o.Verdict, o.Text())
+		assert.Equal(t, 2, o.Scenarios[0].Drivers.Seated)
+		for _, name := range []string{"request_time{rideAction}", metrics.InputLatency} {
+			assert.GreaterOrEqual(t, o.Metrics[name].Min, 150.0, name)
+			assert.Less(t, o.Metrics[name].Min, 300.0, name)
+		}
+		assert.InDelta(t, 950, o.Metrics[metrics.TickGap].Max, 10, "the pause and one tick")
+		assert.InDelta(t, 50, o.Metrics[metrics.TickGap].P99, 1)
+		assert.Less(t, o.Metrics[metrics.TickSpread].P99, 1.0)
+	})
+}
