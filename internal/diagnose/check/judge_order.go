@@ -136,8 +136,8 @@ type tickJump struct{ from, to uint32 }
 
 // judgeTickJumps blames the watermark only for a lone jump right after it.
 func (j *judge) judgeTickJumps(jumps []tickJump) {
-	if len(jumps) == 0 || j.failed(ruleEvents) {
-		return
+	if len(jumps) == 0 || j.firstFailed(ruleFrames, ruleEvents) != "" {
+		return // the record of events ends at a message that does not decode
 	}
 	previous, tick := jumps[0].from, jumps[0].to
 	atWatermark := len(jumps) == 1 && previous == j.watcher.snapshot().Watermark().Tick()

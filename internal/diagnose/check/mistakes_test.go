@@ -24,6 +24,8 @@ type frame struct {
 	// client is the number of its receiver. Setting drop or hangUp does that in place of sending it.
 	client       int
 	drop, hangUp bool
+	// before is sent ahead of it, if it is set.
+	before []byte
 }
 
 // mistake changes the frames whose tag ends in some text.
@@ -43,6 +45,9 @@ func (m mistake) WriteFrame(sent []byte) error {
 		return m.Close()
 	} else if f.drop {
 		return nil
+	}
+	if f.before != nil {
+		_ = m.Conn.WriteFrame(f.before) // the next write fails too
 	}
 	spoilt, err := cbor.Marshal(f)
 	if err != nil {
@@ -88,6 +93,11 @@ func TestAFirstAttemptsMistakesAreNamed(t *testing.T) {
 		{"misplaced field", bundle, func(f *frame) { f.Body[3], f.Body[5] = f.Body[5], f.Body[3] }, "events", "| unitsHash | an integer | an array"},
 		{"misspelt bundle", bundle, func(f *frame) { f.Tag = "va:event:trainUnitTickDiffBundel" }, "events bundle-cadence", "tag | va:event:trainUnitTickDiffBundle"},
 		{"bundle with an id", bundle, func(f *frame) { f.ID = 5 }, "events bundle-cadence", "in the form of a reply"},
+		{"one frame that is no CBOR", bundle, func(f *frame) {
+			if f.Body[0] == uint64(50) {
+				f.before = []byte(`{"hello": 1}`)
+			}
+		}, "frames", "what looks like JSON"},
 		{"no bundles", bundle, drop, "bundle-cadence", "no bundle came"},
 		{"bundles only now and then", bundle, func(f *frame) { f.drop = f.Body[0].(uint64)%5 != 0 }, "bundle-cadence", "every tick needs one"},
 		{"only dummy hashes", bundle, func(f *frame) { f.Body[3], f.Body[4] = protocol.DummyHash, protocol.DummyHash }, "hash-timing", "no real hash"},
