@@ -3,7 +3,9 @@ package wire
 import (
 	"io"
 	"math/bits"
+	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // Buffers come in sizes that double from the smallest to the largest. A connection borrows one only while it holds
@@ -20,7 +22,18 @@ var (
 	grownBuffers sync.Pool
 )
 
-type buffer struct{ data []byte }
+// There are only a few buffers for reading ahead. After a pause every socket holds a backlog, and every bot may have
+// to wait for the one that simulates the next tick; with 64 KiB each, they would treble the process's memory.
+var (
+	readAheadBuffers    sync.Pool
+	readAheadCount      atomic.Int32
+	maxReadAheadBuffers = int32(8 * runtime.GOMAXPROCS(0))
+)
+
+type buffer struct {
+	data      []byte
+	readAhead bool
+}
 
 func sizeIndex(size int) int { return bits.Len(uint(max(size, 1)-1) / smallestBuffer) }
 
@@ -39,12 +52,30 @@ func borrow(size int) *buffer {
 	if size <= largestBuffer {
 		size = smallestBuffer << sizeIndex(size)
 	}
-	return &buffer{make([]byte, 0, size)}
+	return &buffer{data: make([]byte, 0, size)}
+}
+
+// borrowReadAhead returns nil if all are in use.
+func borrowReadAhead() *buffer {
+	if b, ok := readAheadBuffers.Get().(*buffer); ok {
+		return b
+	}
+	if readAheadCount.Add(1) > maxReadAheadBuffers {
+		readAheadCount.Add(-1)
+		return nil
+	}
+	b := &buffer{data: make([]byte, 0, maxReadAhead), readAhead: true}
+	// The pool may drop a buffer, and a connection may be dropped with one.
+	runtime.AddCleanup(b, func(count *atomic.Int32) { count.Add(-1) }, &readAheadCount)
+	return b
 }
 
 func (b *buffer) giveBack() {
-	b.data = b.data[:0]
-	poolFor(cap(b.data)).Put(b)
+	if b.data = b.data[:0]; b.readAhead {
+		readAheadBuffers.Put(b)
+	} else {
+		poolFor(cap(b.data)).Put(b)
+	}
 }
 
 func (b *buffer) Write(p []byte) (int, error) {

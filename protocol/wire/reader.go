@@ -6,16 +6,12 @@ import (
 	"sync/atomic"
 )
 
-const (
-	// maxReadAhead is the most that one read takes from the socket. Frames up to this size are returned where
-	// they were read.
-	maxReadAhead = 64 << 10
-	// shrinkAfter is how many reads in a row must use under a quarter of the buffer before the next is smaller.
-	shrinkAfter = 8
-)
+// maxReadAhead is the most that one read takes from the socket. Frames up to this size are returned where they were read.
+const maxReadAhead = 64 << 10
 
-// reader takes all that a socket holds in one read. It differs from bufio.Reader in that its buffer is borrowed,
-// follows the size of the bursts and, on a plain TCP socket, is given back while nothing arrives.
+// reader takes all that a socket holds in one read, if one of the process's few read-ahead buffers is free, and
+// otherwise little more than the frame in hand. Unlike bufio.Reader it borrows its buffer and, on a plain TCP socket,
+// gives it back while nothing arrives.
 type reader struct {
 	stream net.Conn
 	// early is read first. It is the stream, after any bytes that came with the upgrade's response.
@@ -24,15 +20,16 @@ type reader struct {
 	// leaving is set once another goroutine may be taking bytes from the stream.
 	leaving atomic.Bool
 
-	held       *buffer
-	unread     []byte // within held, with the free room as its capacity
-	size       int    // of the next buffer
-	smallReads int
-	err        error
+	held   *buffer
+	unread []byte // within held, with the free room as its capacity
+	wanted int    // by the call of need that is under way
+	// filled is set if the last read of a stream that is not a plain socket left no room, so that more is likely waiting.
+	filled bool
+	err    error
 }
 
 func (r *reader) init(stream net.Conn, early io.Reader) {
-	r.stream, r.early, r.size = stream, early, smallestBuffer
+	r.stream, r.early = stream, early
 	if socket, plain := stream.(*net.TCPConn); plain {
 		r.watchSocket(socket)
 	}
@@ -44,7 +41,7 @@ func (r *reader) need(n int) error {
 		if r.err != nil {
 			return r.err
 		}
-		r.size = max(r.size, n)
+		r.wanted = n
 		r.fill()
 	}
 	return nil
@@ -62,7 +59,7 @@ func (r *reader) fill() {
 	var err error
 	switch {
 	case r.early != nil:
-		room := r.room()
+		room := r.room(false)
 		// A short read has emptied the upgrade's buffer, which can now be collected.
 		if n, err = r.early.Read(room); n < len(room) {
 			r.early = nil
@@ -70,11 +67,12 @@ func (r *reader) fill() {
 	case r.socket.raw != nil:
 		n, err = r.readWhenReady()
 	default:
-		n, err = r.stream.Read(r.room())
+		room := r.room(r.filled)
+		n, err = r.stream.Read(room)
+		r.filled = n == len(room)
 	}
-	if n = r.accept(n, err); n > 0 {
-		r.unread = r.unread[:len(r.unread)+n]
-		r.adaptSize()
+	if r.unread = r.unread[:len(r.unread)+r.accept(n, err)]; r.err != nil {
+		r.idle()
 	}
 }
 
@@ -87,56 +85,60 @@ func (r *reader) accept(n int, err error) int {
 	return n
 }
 
-// room moves the unread bytes to the front of a buffer of the current size, and returns what is free after them.
-func (r *reader) room() []byte {
-	if old := r.held; old == nil || sizeIndex(cap(old.data)) != sizeIndex(r.size) {
-		r.held = borrow(r.size)
-		if old != nil {
-			defer old.giveBack()
+// room moves the unread bytes to the front of a buffer, and returns where to read to. A read that may have to wait
+// must not ask for readAhead.
+func (r *reader) room(readAhead bool) []byte {
+	size, into := max(r.wanted, smallestBuffer), r.held
+	if into != nil && into.readAhead && readAhead {
+		return r.moveTo(into)
+	}
+	if readAhead && len(r.unread) < smallestBuffer {
+		if free := borrowReadAhead(); free != nil {
+			return r.moveTo(free)
 		}
 	}
-	r.unread = append(r.held.data, r.unread...)
+	if into == nil || into.readAhead || sizeIndex(cap(into.data)) != sizeIndex(size) {
+		into = borrow(size)
+	}
+	room := r.moveTo(into)
+	return room[:min(len(room), size+smallestBuffer/2-len(r.unread))]
+}
+
+// moveTo puts the unread bytes at the front of a buffer, and returns what is free after them.
+func (r *reader) moveTo(b *buffer) []byte {
+	if r.unread = append(b.data, r.unread...); r.held != nil && r.held != b {
+		r.held.giveBack()
+	}
+	r.held = b
 	return r.unread[len(r.unread):cap(r.unread)]
 }
 
-// idle gives the buffer back, unless it holds a part of a frame.
+// idle gives the buffer back before a wait. A part of a frame stays, in a buffer of that frame's size.
 func (r *reader) idle() {
-	if len(r.unread) == 0 && r.held != nil {
+	switch {
+	case r.held == nil:
+	case len(r.unread) == 0:
 		r.held.giveBack()
 		r.held, r.unread = nil, nil
+	case r.held.readAhead:
+		r.moveTo(borrow(max(r.wanted, len(r.unread))))
 	}
 }
 
 // shrink gives up a buffer that is far larger than its unread bytes. It may move or overwrite all that were taken.
 func (r *reader) shrink() {
-	old := r.held
 	switch {
-	case old == nil || cap(old.data) == smallestBuffer || len(r.unread) > cap(old.data)/4:
+	case r.held == nil || cap(r.held.data) == smallestBuffer || len(r.unread) > cap(r.held.data)/4:
 	case len(r.unread) == 0:
 		r.idle()
 	default:
-		r.held = borrow(len(r.unread))
-		r.unread = append(r.held.data, r.unread...)
-		old.giveBack()
-	}
-}
-
-func (r *reader) adaptSize() {
-	switch used, size := len(r.unread), cap(r.unread); {
-	case used == size:
-		r.size, r.smallReads = min(4*size, maxReadAhead), 0
-	case used > size/4:
-		r.smallReads = 0
-	default:
-		if r.smallReads++; r.smallReads == shrinkAfter {
-			r.size, r.smallReads = max(size/4, smallestBuffer), 0
-		}
+		r.moveTo(borrow(len(r.unread)))
 	}
 }
 
 // Read serves the body of a long or fragmented message. Long parts go straight from the socket into p.
 func (r *reader) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 && len(p) >= r.size && r.early == nil && r.err == nil {
+	if len(r.unread) == 0 && len(p) >= smallestBuffer && r.early == nil && r.err == nil {
 		r.idle()
 		return r.accept(r.stream.Read(p)), nil
 	}

@@ -12,4 +12,4 @@ type readySocket struct{ raw syscall.RawConn }
 
 func (*reader) watchSocket(*net.TCPConn) {}
 
-func (r *reader) readWhenReady() (int, error) { return r.stream.Read(r.room()) }
+func (r *reader) readWhenReady() (int, error) { return r.stream.Read(r.room(false)) }

@@ -29,7 +29,7 @@ func (r *reader) watchSocket(socket *net.TCPConn) {
 func (r *reader) tryRead(fd uintptr) (done bool) {
 	s := &r.socket
 	for s.errno = syscall.EINTR; errors.Is(s.errno, syscall.EINTR); {
-		s.n, s.errno = receive(fd, r.room())
+		s.n, s.errno = receive(fd, r.room(true))
 	}
 	if errors.Is(s.errno, syscall.EAGAIN) {
 		r.idle()

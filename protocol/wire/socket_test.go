@@ -63,7 +63,14 @@ func TestFramesSurviveAnySplitOfTheStream(t *testing.T) {
 	}
 }
 
-func TestABurstOfSmallFramesTakesOneRead(t *testing.T) {
+// addReadAheadBuffers makes sure of some, whatever other tests still hold. Under -race a pool drops one in four.
+func addReadAheadBuffers(t *testing.T) {
+	readAheadCount.Add(-1000)
+	t.Cleanup(func() { readAheadCount.Add(1000) })
+}
+
+func TestABurstOfSmallFramesTakesOneReadAfterTheOneThatWaits(t *testing.T) {
+	addReadAheadBuffers(t)
 	const ticks, perTick = 50, 200 // 770 KB a second at 20 ticks
 	for _, w := range wires {
 		tick := bytes.Repeat(w.frame(make([]byte, 190)), perTick)
@@ -73,7 +80,37 @@ func TestABurstOfSmallFramesTakesOneRead(t *testing.T) {
 			_, err := conn.ReadFrame()
 			require.NoError(t, err)
 		}
-		assert.LessOrEqual(t, socket.reads, ticks+3)
+		assert.LessOrEqual(t, socket.reads, 2*ticks)
+	}
+}
+
+func TestManyConnectionsWithABacklogHoldFewLargeBuffers(t *testing.T) {
+	const frames, size = 4, 9000
+	pattern := []byte(text(size + frames))
+	for name, w := range wires {
+		var backlog []byte
+		for i := range frames {
+			backlog = append(backlog, w.frame(pattern[i:i+size])...)
+		}
+		var conns []Conn
+		large := 0
+		for range maxReadAheadBuffers + 10 {
+			client, server := socketPair(t)
+			_, err := server.Write(backlog)
+			require.NoError(t, err)
+			conn, inner := w.open(client, testLimit)
+			expectFrame(t, conn, string(pattern[:size]))
+			if inner.releaseFrame(); inner.in.held != nil && cap(inner.in.held.data) > 2*smallestBuffer {
+				large++
+			}
+			conns = append(conns, conn)
+		}
+		assert.LessOrEqual(t, large, int(maxReadAheadBuffers), name)
+		for _, conn := range conns {
+			for i := 1; i < frames; i++ {
+				expectFrame(t, conn, string(pattern[i:i+size]))
+			}
+		}
 	}
 }
 
