@@ -32,11 +32,11 @@ type Bot struct {
 	name     string
 	data     *sim.TrainData
 	// whole is nil unless all of this bot is recorded.
-	whole    *wholeRun
-	arrivals *arrivals
-	notes    notes
+	whole *wholeRun
+	notes notes
 	// refused is the frame that has just ended a connection or a join.
-	refused *recording.Record
+	refused  *recording.Record
+	arrivals arrivals
 }
 
 // Attach adds the recorder's hooks to a bot.
@@ -48,7 +48,6 @@ func (r *Recorder) Attach(index int, options *client.Options) *Bot {
 	} else if r.store.dir == "" {
 		return b
 	}
-	b.arrivals = new(arrivals)
 	behave.Chain2(&trace.Loaded, func(_ reconcile.Snapshot, data *sim.TrainData) { b.data = data })
 	behave.Chain3(&trace.Received, b.received)
 	behave.Chain(&trace.Exchanged, b.exchanged)

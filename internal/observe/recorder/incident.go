@@ -38,7 +38,7 @@ func (b *Bot) Capture(incident *reconcile.Incident) SaveFunc {
 	if r.store.dir == "" || (incident.Evidence == nil && incident.Kind != reconcile.KindProtocol) {
 		return func(*reconcile.Incident, func(string)) {}
 	}
-	captured := incidentFile{incident: incident, at: time.Now(), data: b.data, arrivals: *b.arrivals}
+	captured := incidentFile{incident: incident, at: time.Now(), data: b.data, arrivals: b.arrivals}
 	if captured.notes = b.notes.since(captured.start()); incident.Kind == reconcile.KindProtocol {
 		captured.refused = b.refused
 	}

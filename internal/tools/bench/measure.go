@@ -34,6 +34,8 @@ type entrant struct {
 	wire, client string
 	bots         int
 	core         string
+	// mayFail has the client measured even if not all of its bots join, or its run does not pass.
+	mayFail bool
 }
 
 func (e entrant) isTrainbot() bool { return e.client != limitClient && e.client != bareClient }
@@ -45,8 +47,9 @@ type usage struct {
 	serverTPS, serverShare               float64
 	// privateKiB leaves out the pages of the program's file, which the kernel shares between processes and can drop.
 	privateKiB float64
-	// These two are NaN for a client that is not trainbot.
-	appliedPerSecond, replicas float64
+	// These are NaN for a client that is not trainbot.
+	appliedPerSecond, joined, replicas float64
+	exitCode                           int
 }
 
 func command(ctx context.Context, core string, args ...string) *exec.Cmd {
@@ -109,7 +112,7 @@ func (s *settings) clientCommand(ctx context.Context, url, metrics string, e ent
 		"--metrics-addr", metrics, "--train-data", s.trainData(), "--out", filepath.Join(s.dir, "out"), "--json", s.summary())
 }
 
-// measure runs a client, and fails unless it passes.
+// measure runs a client, and fails unless it passes or may fail.
 func (s *settings) measure(ctx context.Context, srv *server, e entrant) (usage, error) {
 	var output bytes.Buffer
 	metrics, err := freeAddress()
@@ -123,7 +126,8 @@ func (s *settings) measure(ctx context.Context, srv *server, e entrant) (usage, 
 	}
 	u, err := s.watch(ctx, srv, e, process.Process.Pid, metrics)
 	_ = process.Process.Signal(os.Interrupt)
-	if failure := process.Wait(); failure != nil {
+	failure := process.Wait()
+	if u.exitCode = process.ProcessState.ExitCode(); failure != nil && (!e.mayFail || err != nil) {
 		return u, errors.Join(err, fmt.Errorf("the %s client on %s: %w\n%s", e.client, e.wire, failure, output.String()))
 	}
 	if u.replicas = math.NaN(); e.isTrainbot() && err == nil {
@@ -142,7 +146,7 @@ func (s *settings) watch(ctx context.Context, srv *server, e entrant, pid int, m
 		// By then the recorder has made both of its checkpoints, so that all of a bot's memory is counted.
 		joined, warmUp = func() bool { return scrape(metrics, "trainbot_bots_connected") >= float64(e.bots) }, s.warmUp
 	}
-	if err := awaitJoins(ctx, joined); err != nil {
+	if err := awaitJoins(ctx, joined); err != nil && !e.mayFail {
 		return usage{}, err
 	}
 	if err := pause(ctx, warmUp); err != nil {
@@ -161,6 +165,7 @@ func (s *settings) watch(ctx context.Context, srv *server, e entrant, pid int, m
 		residentKiB: procNumber(pid, "status", "VmRSS"), peakKiB: procNumber(pid, "status", "VmHWM"), privateKiB: procNumber(pid, "status", "RssAnon"),
 		serverTPS: float64(ticksNow-ticks) / seconds, serverShare: (serverCPUNow - serverCPU).Seconds() / seconds,
 		bytesPerSecond:   (bytesNow - bytes) / seconds,
+		joined:           scrape(metrics, "trainbot_bots_connected"),
 		appliedPerSecond: (scrape(metrics, "trainbot_ticks_total") - applied) / time.Since(appliedAt).Seconds(),
 	}, err
 }
@@ -188,7 +193,7 @@ func scrape(address, name string) float64 {
 }
 
 func awaitJoins(ctx context.Context, joined func() bool) error {
-	const longest = 2 * time.Minute
+	const longest = 45 * time.Second
 	for start := time.Now(); !joined(); {
 		if err := pause(ctx, 500*time.Millisecond); err != nil || time.Since(start) > longest {
 			return errors.Join(errors.New("not all of the client's bots joined"), err)

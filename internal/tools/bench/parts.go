@@ -34,7 +34,7 @@ func (s *settings) compare(ctx context.Context, bots int, serverArgs ...string) 
 	var entrants []entrant
 	for wire := range strings.SplitSeq(s.wires, ",") {
 		for client := range strings.SplitSeq(s.clients, ",") {
-			entrants = append(entrants, entrant{wire, client, bots, anyCore})
+			entrants = append(entrants, entrant{wire: wire, client: client, bots: bots})
 		}
 	}
 	rounds := map[entrant][]usage{}
@@ -49,7 +49,7 @@ func (s *settings) compare(ctx context.Context, bots int, serverArgs ...string) 
 	}
 	// A ratio is taken within each round, and is NaN if the other client did not run.
 	ratio := func(e entrant, wire, client string) (ratios []float64) {
-		for round, u := range rounds[entrant{wire, client, bots, anyCore}] {
+		for round, u := range rounds[entrant{wire: wire, client: client, bots: bots}] {
 			ratios = append(ratios, rounds[e][round].microsPerTick/u.microsPerTick)
 		}
 		return ratios
@@ -101,7 +101,7 @@ func (s *settings) joins(ctx context.Context) error {
 	fmt.Printf("\n%d bots joining a world of %d rail nodes at once\n%-4s %9s %14s %9s\n", bots, nodes, "wire", "peak MiB", "MiB afterwards", "replicas")
 	for wire := range strings.SplitSeq(s.wires, ",") {
 		for range s.rounds {
-			u, err := s.measure(ctx, server, entrant{wire, "shared", bots, anyCore})
+			u, err := s.measure(ctx, server, entrant{wire: wire, client: "shared", bots: bots})
 			if err != nil {
 				return err
 			}
@@ -111,20 +111,23 @@ func (s *settings) joins(ctx context.Context) error {
 	return nil
 }
 
-// crowd gives trainbot one core and the server another.
+// crowd gives trainbot one core and the server another. A server that cannot feed so many bots hides what they cost,
+// so they are also measured at a quarter of the tick rate, and fewer of them at the full rate.
 func (s *settings) crowd(ctx context.Context) error {
-	bots := 10 * s.bots
-	fmt.Printf("\n%d bots on one core, the server on another\n%-4s %12s %15s %14s %14s %8s\n", bots, "wire", "server's tps", "each bot's tps", "server's core", "trainbot's core", "KiB/bot")
+	fmt.Printf("\ntrainbot on one core, the server on another\n%-4s %6s %4s %7s %15s %14s %16s %12s %8s %5s\n",
+		"wire", "bots", "tps", "joined", "each bot's tps", "server's core", "trainbot's core", "µs/bot/tick", "KiB/bot", "exit")
 	for wire := range strings.SplitSeq(s.wires, ",") {
-		server, err := s.serve(ctx, "0", "--trains", "50")
-		if err != nil {
-			return err
-		}
-		u, err := s.measure(ctx, server, entrant{wire, "shared", bots, "1"})
-		server.stop()
-		fmt.Printf("%-4s %12.1f %15.1f %13.0f%% %14.0f%% %8.0f\n", wire, u.serverTPS, u.appliedPerSecond/float64(bots), 100*u.serverShare, 100*u.share, u.residentKiB/float64(bots))
-		if err != nil {
-			return err
+		for _, size := range []struct{ bots, tps int }{{10 * s.bots, 20}, {10 * s.bots, 5}, {3 * s.bots, 20}} {
+			server, err := s.serve(ctx, "0", "--trains", "50", "--tps", fmt.Sprint(size.tps))
+			if err != nil {
+				return err
+			}
+			u, err := s.measure(ctx, server, entrant{wire: wire, client: "shared", bots: size.bots, core: "1", mayFail: true})
+			if server.stop(); err != nil {
+				return err
+			}
+			fmt.Printf("%-4s %6d %4d %7.0f %15.1f %13.0f%% %15.0f%% %12.1f %8.0f %5d\n", wire, size.bots, size.tps, u.joined, u.appliedPerSecond/u.joined,
+				100*u.serverShare, 100*u.share, 1e6*u.share/u.appliedPerSecond, u.residentKiB/float64(size.bots), u.exitCode)
 		}
 	}
 	return nil
@@ -144,7 +147,7 @@ func (s *settings) scale(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		u, err := s.measure(ctx, server, entrant{"ws", "shared", size.bots, anyCore})
+		u, err := s.measure(ctx, server, entrant{wire: "ws", client: "shared", bots: size.bots})
 		if server.stop(); err != nil {
 			return err
 		}
