@@ -10,6 +10,8 @@ import (
 	"example.com/trainbot/sim"
 )
 
+const misplacedHash = "the snapshot's fields are in the wrong order: the right hash stands in a place of the watermark"
+
 // judgeSnapshots looks at the snapshots of every join, each by itself. A half is judged even if the other is missing.
 func (j *judge) judgeSnapshots() {
 	j.scheme = likelyScheme(j.watcher.snapshot())
@@ -17,7 +19,7 @@ func (j *judge) judgeSnapshots() {
 	for _, c := range j.connections() {
 		s := c.snapshot()
 		for name, f := range j.snapshotFailures(s) {
-			if (name == ruleRailHash || name == ruleTrainHash) && !j.failed(name) && s.Complete() {
+			if (name == ruleRailHash || name == ruleTrainHash) && !j.failed(name) && s.Complete() && f.Text != misplacedHash {
 				// A flaw of the ids may halt the replica first, and says nothing of a hash.
 				if found := j.cause(j.replay(s, c.stream(), nil).incident); !found.Is(cause.IDs) {
 					f.Cause = found
@@ -63,7 +65,7 @@ func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]failure {
 		}
 		text := fmt.Sprintf("the snapshot of tick %d does not fit its own %s hash", tick, j.scheme)
 		if computed != 0 && (computed == tick || computed == seq) {
-			text = "the snapshot's fields are in the wrong order: the right hash stands in a place of the watermark"
+			text = misplacedHash
 		}
 		failures[name] = failure{Text: text, Path: path, Expected: describeHash(computed), Received: describeHash(sent)}
 	}
