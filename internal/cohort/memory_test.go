@@ -3,23 +3,20 @@ package cohort_test
 import (
 	"bytes"
 	"context"
-	"io"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/network/attempt"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )
 
-// Nothing listens at these. A URL only picks the encoding of a memoryConn.
+// Nothing listens at these. A URL only picks the encoding of a pipe.
 var urls = []string{"ws://127.0.0.1:1", "tcp://127.0.0.1:1"}
 
-// memoryConn is one end of a connection that works in virtual time.
-type memoryConn struct {
-	encoding protocol.Encoding
-	in, out  chan []byte
-	ended    context.Context
-	close    func()
+// changingConn is the server's end of a pipe.
+type changingConn struct {
+	wire.Conn
 	// deliver gives the frames that arrive in place of one that is written.
 	deliver func(protocol.Encoding, []byte) [][]byte
 }
@@ -35,38 +32,16 @@ func dialInMemory(s *server.Server, deliver func(protocol.Encoding, []byte) [][]
 			deliver = unchanged
 		}
 		const queue = 256
-		up, down := make(chan []byte, queue), make(chan []byte, queue)
-		ended, closeBoth := context.WithCancel(context.Background())
-		s.Accept(&memoryConn{address.Encoding(), up, down, ended, closeBoth, deliver})
-		return &memoryConn{address.Encoding(), down, up, ended, closeBoth, unchanged}, nil
+		clientEnd, serverEnd := fixture.Pipe(address.Encoding(), queue, queue)
+		s.Accept(changingConn{serverEnd, deliver})
+		return clientEnd, nil
 	}
 }
 
-func (c *memoryConn) Encoding() protocol.Encoding { return c.encoding }
-func (c *memoryConn) ClientAddr() string          { return "memory" }
-
-func (c *memoryConn) Close() error {
-	c.close()
-	return nil
-}
-
-func (c *memoryConn) ReadFrame() ([]byte, error) {
-	select {
-	case frame := <-c.in:
-		if c.ended.Err() == nil {
-			return frame, nil
-		}
-	case <-c.ended.Done():
-	}
-	return nil, io.EOF
-}
-
-func (c *memoryConn) WriteFrame(frame []byte) error {
-	for _, frame := range c.deliver(c.encoding, bytes.Clone(frame)) {
-		select {
-		case c.out <- frame:
-		case <-c.ended.Done():
-			return io.ErrClosedPipe
+func (c changingConn) WriteFrame(frame []byte) error {
+	for _, frame := range c.deliver(c.Encoding(), bytes.Clone(frame)) {
+		if err := c.Conn.WriteFrame(frame); err != nil {
+			return err
 		}
 	}
 	return nil

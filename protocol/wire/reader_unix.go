@@ -16,7 +16,7 @@ type readySocket struct {
 	try func(fd uintptr) (done bool)
 	// n and errno are the result of the last try.
 	n     int
-	errno error
+	errno syscall.Errno
 }
 
 func (r *reader) watchSocket(socket *net.TCPConn) {
@@ -28,10 +28,10 @@ func (r *reader) watchSocket(socket *net.TCPConn) {
 // tryRead comes before each wait, since the runtime forgets that a socket was ready whenever a read begins.
 func (r *reader) tryRead(fd uintptr) (done bool) {
 	s := &r.socket
-	for s.errno = syscall.EINTR; errors.Is(s.errno, syscall.EINTR); {
+	for s.errno = syscall.EINTR; s.errno == syscall.EINTR; {
 		s.n, s.errno = receive(fd, r.room(true))
 	}
-	if errors.Is(s.errno, syscall.EAGAIN) {
+	if s.errno == syscall.EAGAIN {
 		r.idle()
 		return false
 	}
@@ -42,7 +42,7 @@ func (r *reader) readWhenReady() (int, error) {
 	switch err := r.socket.raw.Read(r.socket.try); {
 	case err != nil:
 		return 0, readError(r.stream, errors.Unwrap(err))
-	case r.socket.errno != nil:
+	case r.socket.errno != 0:
 		return 0, readError(r.stream, os.NewSyscallError("read", r.socket.errno))
 	case r.socket.n == 0:
 		return 0, io.EOF
