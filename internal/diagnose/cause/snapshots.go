@@ -184,7 +184,7 @@ func (s *search) untrimmedCause() *Cause {
 		if kept := len(s.atEnd[i].position.Nodes); sent != nil && sent.RailPosition != nil && len(sent.RailPosition.RailNodes) > kept {
 			return &Cause{
 				Kind: Encoding, Rule: "untrimmed nodes", Field: "nodes", Tick: new(s.tickAt(s.bad)),
-				Text: fmt.Sprintf("the server keeps and hashes nodes that a train has left, which clients trim: it lists %d for %s, where %d cover the train",
+				Text: fmt.Sprintf("the server keeps and hashes nodes that clients trim: it lists %d for %s, where %d cover the train",
 					len(sent.RailPosition.RailNodes), names.Train(s.ids[i]), kept),
 				Evidence: "reproduces the snapshot's own hash with the longer list, and the snapshot agrees with the bot's state in all else",
 			}
