@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/diagnose/check"
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol"
@@ -24,51 +23,6 @@ import (
 )
 
 var wires = map[string]protocol.Encoding{"ws": protocol.CBOR, "tcp": protocol.MessagePack}
-
-// pipeEnd is one end of a connection in memory. Like a socket, it holds only so much that has not been read.
-type pipeEnd struct {
-	encoding      protocol.Encoding
-	in, out       chan []byte
-	closed, other chan struct{}
-	closing       sync.Once
-}
-
-func newPipe(encoding protocol.Encoding) (client, server *pipeEnd) {
-	client = &pipeEnd{encoding: encoding, in: make(chan []byte, 32), out: make(chan []byte, 1<<13), closed: make(chan struct{}), other: make(chan struct{})}
-	return client, &pipeEnd{encoding: encoding, in: client.out, out: client.in, closed: client.other, other: client.closed}
-}
-
-func (p *pipeEnd) Encoding() protocol.Encoding { return p.encoding }
-func (p *pipeEnd) ClientAddr() string          { return "memory" }
-
-func (p *pipeEnd) Close() error {
-	p.closing.Do(func() { close(p.closed) })
-	return nil
-}
-
-func (p *pipeEnd) ReadFrame() ([]byte, error) {
-	select {
-	case frame := <-p.in:
-		return frame, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	case <-p.other:
-		if len(p.in) > 0 {
-			return <-p.in, nil
-		}
-		return nil, io.EOF
-	}
-}
-
-func (p *pipeEnd) WriteFrame(frame []byte) error {
-	select {
-	case p.out <- slices.Clone(frame):
-		return nil
-	case <-p.closed:
-	case <-p.other:
-	}
-	return net.ErrClosed
-}
 
 // setup is a check of the reference server in virtual time.
 type setup struct {
@@ -116,7 +70,7 @@ func (s setup) run(t *testing.T) (o outcome) {
 			config.TrainData = server.TrainData()
 		}
 		config.Dial = func(_ context.Context, c check.Client) (wire.Conn, error) {
-			near, far := newPipe(config.Encoding)
+			near, far := fixture.Pipe(config.Encoding, 32, 1<<13)
 			if s.wrap != nil {
 				reference.Accept(s.wrap(c.Number, far))
 			} else {
