@@ -109,11 +109,12 @@ func startExampleServer(t *testing.T, edits ...string) string {
 		require.NoError(t, err)
 		return strings.TrimSpace(url)
 	}
-	needs(t, "a python3 with websockets and cbor2")
+	fixture.Needs(t, "a python3 with websockets and cbor2")
 	return ""
 }
 
 func TestTheExampleServerPassesCheck(t *testing.T) {
+	fixture.Slow(t)
 	t.Parallel()
 	results := map[string]observe.Outcome{}
 	for _, rule := range summarised(t, "check "+startExampleServer(t)).requirePass(t).Checks {
@@ -161,6 +162,7 @@ async def main()`
 }
 
 func TestTheExampleServerPassesSoak(t *testing.T) {
+	fixture.Slow(t)
 	t.Parallel()
 	o := summarised(t, "soak %s --duration 10s --churn 3s --audit 2s", startExampleServer(t)).requirePass(t)
 	assert.Greater(t, o.MovingTicks, uint64(200))

@@ -122,6 +122,7 @@ func TestPlayNamesWhatItPassesOverInAFolder(t *testing.T) {
 }
 
 func TestCompareFailsAServerThatPauses(t *testing.T) {
+	fixture.Slow(t)
 	dir, pairs := t.TempDir(), sized(0, 20)
 	load := func(name, faults string) string {
 		config := server.Config{World: fiveTrains.World}
@@ -151,6 +152,7 @@ func TestCompareFailsAServerThatPauses(t *testing.T) {
 }
 
 func TestTheCIRecipeKeepsABaselineAndComparesWithIt(t *testing.T) {
+	fixture.Slow(t)
 	if runtime.GOOS == "windows" {
 		t.Skip("needs sh")
 	}

@@ -22,6 +22,7 @@ func readDoc(t *testing.T, name string) string {
 
 // Each `$ ` line of the README is run, and must end on the verdict that the README shows.
 func TestTheREADMEsCommands(t *testing.T) {
+	fixture.Slow(t)
 	readme := readDoc(t, "README.md")
 	shown := regexp.MustCompile(`(?ms)^\$ (?:go run \./cmd/)?trainbot ([^\n]*)\n.*?^verdict +(\w+)`).FindAllStringSubmatch(readme, -1)
 	require.GreaterOrEqual(t, len(shown), 4)

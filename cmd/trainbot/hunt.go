@@ -97,7 +97,7 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 	var reading sync.Mutex
 	config := hunt.Config{
 		Seed: f.bot.options.Seed, PlayFlags: playFlagsOf(flags), Duration: f.duration, MaxFindings: f.maxFindings, Jobs: f.jobs,
-		OutDir: cmp.Or(f.output.out, defaultOutDir), Note: s.console.Log, Warning: s.console.Warn,
+		Machine: procMachine{}, OutDir: cmp.Or(f.output.out, defaultOutDir), Note: s.console.Log, Warning: s.console.Warn,
 		Found: func(finding *observe.Finding) { s.console.Log(report.FindingLine(finding)) },
 		Spec: func(scenario *script.Scenario) (run.Spec, error) {
 			reading.Lock()

@@ -40,6 +40,7 @@ func onlyFinding(t *testing.T, o outcome) observe.Finding {
 }
 
 func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
+	fixture.Slow(t)
 	bugs := []int{3}
 	if long {
 		bugs = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}
@@ -73,6 +74,7 @@ func TestASeedGivesOneHuntWhateverTheJobs(t *testing.T) {
 }
 
 func TestAHuntGoesOnToOtherCauses(t *testing.T) {
+	fixture.Slow(t)
 	o := summarised(t, "hunt --fault bug-7 --fault bug-8 --seed 6 --max-findings 2 --duration 5m")
 	require.Len(t, o.Findings, 2)
 	var codes []int

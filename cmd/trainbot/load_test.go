@@ -56,6 +56,7 @@ func TestNothingListeningIsAnOutageThatNamesTheAddress(t *testing.T) {
 }
 
 func TestAServerThatDiesIsAnOutageAndOneThatGoesBackIsNot(t *testing.T) {
+	fixture.Slow(t)
 	for _, flags := range []string{"--ticks 100000 --max-outage 300ms", "--duration 2s"} {
 		s := serve(t, fiveTrains, 100, anyPort)
 		o := runUntil(t.Context(), &cue{firstStatus, func(string) { s.stop() }}, words("load %s --bots 3 --json - --out %s "+flags, s.ws, t.TempDir())).parsed(t)
@@ -126,6 +127,7 @@ func TestRefusedDriversKeepWatching(t *testing.T) {
 }
 
 func TestThresholdsGateARun(t *testing.T) {
+	fixture.Slow(t)
 	const brief = "load --bots 2 --ticks 20 --tps 200 --threshold "
 	assert.True(t, summarised(t, brief+"tick_gap:p(99)<1m").requirePass(t).Thresholds[0].Passed)
 	empty := summarised(t, brief+"resync_time:max<1m")
@@ -151,7 +153,7 @@ func TestCapacitySearch(t *testing.T) {
 }
 
 func TestMetricsPassPromtool(t *testing.T) {
-	promtool := needs(t, "promtool")
+	promtool := fixture.Needs(t, "promtool")
 	ctx, interrupt := context.WithCancel(t.Context())
 	var address string
 	var page []byte

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/server"
 )
@@ -43,8 +42,6 @@ func sized(quick, full int) int {
 	}
 	return quick
 }
-
-var needs = fixture.Needs
 
 // outcome is a finished run of the program.
 type outcome struct {

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/verdict"
 )
@@ -41,6 +42,7 @@ func TestOnlyAThresholdThatNamesAGroupJudgesIt(t *testing.T) {
 }
 
 func TestAFreezeIsNoStallAndNoTimeOut(t *testing.T) {
+	fixture.Slow(t)
 	t.Parallel()
 	o := summarised(t, "load --bots 2 --trains 2 --duration 4s --net freeze=1500ms/2s --stall-after 1s --request-timeout 1s --join-timeout 1s").requirePass(t)
 	assert.Zero(t, o.Metrics["errors"].Count)

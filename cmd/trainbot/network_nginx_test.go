@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/verdict"
 )
 
@@ -73,7 +74,7 @@ http {
 // startNginx puts mutual TLS and a check of tokens in front of a server. It returns its URL, and a function that
 // stops it and returns its access log.
 func startNginx(t *testing.T, dir, behind string, tokens []string) (url string, stop func() []string) {
-	program := needs(t, "nginx", "/usr/sbin/nginx")
+	program := fixture.Needs(t, "nginx", "/usr/sbin/nginx")
 	// nginx cannot listen on port 0, so it gets a port that was free a moment ago.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

@@ -46,7 +46,7 @@ func TestJUnitIsWellFormed(t *testing.T) {
 
 func TestTheReportInABrowser(t *testing.T) {
 	fixture.Slow(t)
-	browser := needs(t, "chromium", "chromium-browser", "google-chrome")
+	browser := fixture.Needs(t, "chromium", "chromium-browser", "google-chrome")
 	args := words(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update
 		--disable-sync --user-data-dir=%s --dump-dom file://%s`, t.TempDir(), filepath.Join(reportWithHostileText(t), "report.html"))
 	if os.Geteuid() == 0 {

@@ -77,6 +77,7 @@ func TestAnAuditAloneFindsAStaleSnapshot(t *testing.T) {
 }
 
 func TestWrongTrainDataIsOneIncidentThatBlamesThePhysics(t *testing.T) {
+	fixture.Slow(t)
 	for _, wire := range []string{"ws", "tcp"} {
 		out := t.TempDir()
 		o := summarised(t, "soak --wire %s --train-data %s --ticks 400 --tps 200 --out %s", wire, trainDataFile(t, "35300", "35301"), out)
@@ -151,6 +152,7 @@ func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
 }
 
 func TestABadNetworkIsNoDesync(t *testing.T) {
+	fixture.Slow(t)
 	for _, wire := range []string{"ws", "tcp"} {
 		s := serve(t, fiveTrains, 100, anyPort)
 		_, upstream, _ := strings.Cut(map[string]string{"ws": s.ws, "tcp": s.tcp}[wire], "://")

@@ -37,7 +37,7 @@ class Steered(LoadTestShape):
         print("users:", self.runner.user_count, "workers:", self.runner.worker_count, flush=True)
         if self.runner.stats.get("hashes_verified", "count").num_requests > 30 * self.runner.user_count:
             print("all have been checked", flush=True)
-        users = int(open(os.path.join(os.path.dirname(__file__), "users")).read() or 1)
+        users = int(open(os.path.join(os.path.dirname(__file__), "users")).read())
         return (users, 100) if users else None
 `
 
@@ -47,7 +47,7 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T) *cluster {
-	c := &cluster{t: t, locust: needs(t, "locust"), dir: t.TempDir()}
+	c := &cluster{t: t, locust: fixture.Needs(t, "locust"), dir: t.TempDir()}
 	t.Parallel()
 	probe, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -59,7 +59,8 @@ func newCluster(t *testing.T) *cluster {
 
 func (c *cluster) write(name, text string) string {
 	path := filepath.Join(c.dir, name)
-	require.NoError(c.t, os.WriteFile(path, []byte(text), 0o600))
+	require.NoError(c.t, os.WriteFile(path+".new", []byte(text), 0o600))
+	require.NoError(c.t, os.Rename(path+".new", path)) // the master must never read half a file
 	return path
 }
 

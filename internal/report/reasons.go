@@ -190,7 +190,7 @@ func describeShortfall(r *observe.Result, what verdict.Shortfall) (texts []strin
 		}
 	case verdict.Unanswered:
 		q := r.Requests
-		say("of %s, %s went unanswered and %s had no answer yet when the connection or the run ended",
+		say("of %s, %s went unanswered or could not be understood, and %s had no answer yet when the connection or the run ended",
 			Plural(q.Answered+q.Unanswered+q.Open, "request"), Grouped(q.Unanswered), Grouped(q.Open))
 	case verdict.ChecksMissed:
 		return r.Unchecked

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/diagnose/cause"
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/run"
@@ -134,6 +135,7 @@ var wires = []string{"ws", "tcp"}
 
 // TestRandomFaults is the measure that docs/causes.md quotes. TRAINBOT_FIRST_SEED moves it to other seeds.
 func TestRandomFaults(t *testing.T) {
+	fixture.Slow(t)
 	count := uint64(8)
 	if long {
 		count = 1000

@@ -63,8 +63,8 @@ func (h *hunter) run(ctx context.Context, scenario *script.Scenario, p *performe
 	}
 	spec.Behaviours = append(spec.Behaviours, behaviours...)
 	h.starting <- struct{}{}
-	if began, cost, used := time.Now(), h.cost, (usage{}); cost != nil {
-		spec.Target.Command.BeforeStop = func(groups []int) { used = usageOf(groups) }
+	if began, cost, used := time.Now(), h.cost, (Usage{}); cost != nil {
+		spec.Target.Command.BeforeStop = func(groups []int) { used = h.Machine.Usage(groups) }
 		defer func() { cost.add(used, time.Since(began)) }()
 	}
 	r, err := run.Start(ctx, spec)

@@ -37,9 +37,10 @@ type Config struct {
 	// Duration and MaxFindings are zero for no limit.
 	Duration    time.Duration
 	MaxFindings int
-	// Jobs is how many runs go on at once. Zero leaves it to the hunt.
-	Jobs   int
-	OutDir string
+	// Jobs is how many runs go on at once. Zero leaves it to the hunt, which asks the Machine.
+	Jobs    int
+	Machine Machine
+	OutDir  string
 
 	// Progress sees the hunt so far, once a second. Note and Warning get lines for the user. None may block.
 	Progress      func(observe.Result)

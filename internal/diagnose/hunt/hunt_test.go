@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -99,7 +100,7 @@ func TestJobsFitTheMachine(t *testing.T) {
 	assert.Equal(t, 1, jobsFor(0, 16*gib, 16, 8*gib))
 
 	crowded := &batch{runs: 32, overloaded: 20}
-	chosen, fixed := &hunter{Config: Config{Jobs: 32}, fittingJobs: 32}, &hunter{Config: Config{Jobs: 32}}
+	chosen, fixed := &hunter{Config: Config{Jobs: 32, Machine: unknownMachine{}}, fittingJobs: 32}, &hunter{Config: Config{Jobs: 32}}
 	chosen.adjustJobs(crowded)
 	fixed.adjustJobs(crowded)
 	assert.Equal(t, []int{16, 32}, []int{chosen.Jobs, fixed.Jobs})
@@ -109,7 +110,7 @@ func TestAServerThatFailsToStartGetsMoreTries(t *testing.T) {
 	for failures, wantErr := range map[int32]bool{startTries - 1: false, startTries: true} {
 		var tries atomic.Int32
 		taken := false
-		err := (&hunter{Config: Config{Jobs: 1}}).each(t.Context(), 1, func(context.Context, int) (*attempt, error) {
+		err := (&hunter{Config: Config{Jobs: 1, Machine: unknownMachine{}}}).each(t.Context(), 1, func(context.Context, int) (*attempt, error) {
 			if tries.Add(1) <= failures {
 				return nil, errors.New("the port is taken")
 			}
@@ -119,3 +120,9 @@ func TestAServerThatFailsToStartGetsMoreTries(t *testing.T) {
 		assert.Equal(t, !wantErr, taken)
 	}
 }
+
+type unknownMachine struct{}
+
+func (unknownMachine) Usage([]int) Usage       { return Usage{} }
+func (unknownMachine) SpareMemory() int64      { return 0 }
+func (unknownMachine) IdleTime() time.Duration { return 0 }

@@ -17,6 +17,22 @@ const (
 	cpuShare, memoryShare = 0.5, 0.25
 )
 
+// Machine says what the servers use and what is left. A figure that the system does not give is zero.
+type Machine interface {
+	// Usage adds up the processes of some groups, and those that they have waited for.
+	Usage(groups []int) Usage
+	// SpareMemory is how many bytes there are for more processes.
+	SpareMemory() int64
+	// IdleTime is how long the cores have had nothing to do, in sum.
+	IdleTime() time.Duration
+}
+
+// Usage is the CPU time that a server has used, and the bytes that it holds.
+type Usage struct {
+	CPU    time.Duration
+	Memory int64
+}
+
 // cost adds up what some runs have used.
 type cost struct {
 	mu sync.Mutex
@@ -29,16 +45,10 @@ type cost struct {
 
 func newCost() *cost { return &cost{ownBefore: host.CPUTime()} }
 
-// usage is the CPU time that a server has used, and the bytes that it holds. It is zero where the system does not say.
-type usage struct {
-	cpu    time.Duration
-	memory int64
-}
-
-func (c *cost) add(server usage, elapsed time.Duration) {
+func (c *cost) add(server Usage, elapsed time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.cpu, c.elapsed, c.memory = c.cpu+server.cpu, c.elapsed+elapsed, max(c.memory, server.memory)
+	c.cpu, c.elapsed, c.memory = c.cpu+server.CPU, c.elapsed+elapsed, max(c.memory, server.Memory)
 }
 
 // jobsFor returns how many runs fit at once, if each keeps that share of a core busy and holds that much memory.
@@ -51,17 +61,17 @@ func jobsFor(busy float64, memory int64, cores int, spareMemory int64) int {
 }
 
 // firstJobs goes by memory alone, since the CPU time of a short visit is mostly that of starting the server.
-func (c *cost) firstJobs() int {
-	return min(usualJobs, jobsFor(0, c.memory, runtime.GOMAXPROCS(0), spareMemory()))
+func (c *cost) firstJobs(m Machine) int {
+	return min(usualJobs, jobsFor(0, c.memory, runtime.GOMAXPROCS(0), m.SpareMemory()))
 }
 
 // jobs returns how many runs of this cost fit on the machine.
-func (c *cost) jobs() int {
+func (c *cost) jobs(m Machine) int {
 	if c.elapsed == 0 {
 		return usualJobs
 	}
 	busy := (c.cpu + host.CPUTime() - c.ownBefore).Seconds() / c.elapsed.Seconds()
-	return jobsFor(busy, c.memory, runtime.GOMAXPROCS(0), spareMemory())
+	return jobsFor(busy, c.memory, runtime.GOMAXPROCS(0), m.SpareMemory())
 }
 
 // batch is how the machine coped with some runs that were made side by side.
@@ -72,7 +82,7 @@ type batch struct {
 	runs, overloaded int
 }
 
-func newBatch() *batch { return &batch{began: time.Now(), idleBefore: idleTime()} }
+func newBatch(m Machine) *batch { return &batch{began: time.Now(), idleBefore: m.IdleTime()} }
 
 func (b *batch) add(a *attempt) {
 	if b.runs++; a.result.Self.Overloaded() {
@@ -81,19 +91,19 @@ func (b *batch) add(a *attempt) {
 }
 
 // hadRoom reports whether a third of the cores were idle.
-func (b *batch) hadRoom() bool {
-	return b.overloaded == 0 && 3*(idleTime()-b.idleBefore) > time.Since(b.began)*time.Duration(runtime.GOMAXPROCS(0))
+func (b *batch) hadRoom(m Machine) bool {
+	return b.overloaded == 0 && 3*(m.IdleTime()-b.idleBefore) > time.Since(b.began)*time.Duration(runtime.GOMAXPROCS(0))
 }
 
 // adjustJobs backs off while other programs crowd the machine, since bots that run late reproduce nothing.
 func (h *hunter) adjustJobs(b *batch) {
 	if h.cost != nil {
-		h.fittingJobs, h.cost = h.cost.jobs(), nil
+		h.fittingJobs, h.cost = h.cost.jobs(h.Machine), nil
 		h.Jobs = min(h.Jobs, h.fittingJobs)
 	}
 	switch {
 	case h.fittingJobs == 0 || b.runs == 0:
-	case b.hadRoom():
+	case b.hadRoom(h.Machine):
 		h.Jobs = h.fittingJobs
 	case 2*b.overloaded > b.runs:
 		h.Jobs = max(h.Jobs/2, min(h.fittingJobs, usualJobs))

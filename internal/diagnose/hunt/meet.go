@@ -61,7 +61,7 @@ func (h *hunter) meetServer(ctx context.Context) error {
 		h.Jobs = 1
 	}
 	if visit := h.cost; h.Jobs == 0 {
-		h.Jobs, h.cost = visit.firstJobs(), newCost()
+		h.Jobs, h.cost = visit.firstJobs(h.Machine), newCost()
 	} else {
 		h.cost = nil
 	}

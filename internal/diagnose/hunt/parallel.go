@@ -19,7 +19,7 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 		waiting = map[int]*attempt{}
 		next    int
 		done    bool
-		coped   = newBatch()
+		coped   = newBatch(h.Machine)
 	)
 	hand := func(i int, a *attempt) {
 		if !done && a != nil && !take(i, a) {

@@ -38,7 +38,6 @@ func TestMain(m *testing.M) {
 }
 
 func startBrowser(t testing.TB) context.Context {
-	fixture.Slow(t)
 	path := fixture.Needs(t, "chromium")
 	browser.start.Do(func() {
 		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU,

@@ -1,27 +1,30 @@
-package hunt
+package main
 
 import (
 	"slices"
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"example.com/trainbot/internal/diagnose/hunt"
 )
 
-// usageOf adds up the processes of some groups, and those that they have waited for.
-func usageOf(groups []int) (u usage) {
+// procMachine is the hunt.Machine that /proc describes. Without /proc, every figure is zero.
+type procMachine struct{}
+
+func (procMachine) Usage(groups []int) (u hunt.Usage) {
 	const clockTick = 10 * time.Millisecond // USER_HZ, which is 100 wherever Go runs
-	all, _ := procfs.AllProcs()             // without /proc, the usage stays unknown
+	all, _ := procfs.AllProcs()
 	for _, p := range all {
 		if stat, err := p.Stat(); err == nil && slices.Contains(groups, stat.PGRP) {
-			u.cpu += time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime) * clockTick
-			u.memory += int64(stat.ResidentMemory())
+			u.CPU += time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime) * clockTick
+			u.Memory += int64(stat.ResidentMemory())
 		}
 	}
 	return u
 }
 
-// spareMemory is how many bytes the machine has for more processes, or zero if that is unknown.
-func spareMemory() int64 {
+func (procMachine) SpareMemory() int64 {
 	fs, err := procfs.NewDefaultFS()
 	if err != nil {
 		return 0
@@ -33,8 +36,7 @@ func spareMemory() int64 {
 	return int64(*info.MemAvailableBytes)
 }
 
-// idleTime is how long the machine's cores have had nothing to do, in sum, or zero if that is unknown.
-func idleTime() time.Duration {
+func (procMachine) IdleTime() time.Duration {
 	fs, err := procfs.NewDefaultFS()
 	if err != nil {
 		return 0
