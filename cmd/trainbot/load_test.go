@@ -119,13 +119,6 @@ func TestShapesChurnAndStorms(t *testing.T) {
 }
 
 // The server sets the floor of each figure. The ceilings only tell one injected size from the other.
-func TestRefusedDriversKeepWatching(t *testing.T) {
-	o := summarised(t, "load --scenario rush-hour --trains 1 --bots 30 --ticks 400 --tps 500").requirePass(t)
-	assert.Equal(t, [2]int{6, 4}, [2]int{o.Scenarios[0].Drivers.Wanted, o.Scenarios[0].Drivers.Seated})
-	assert.EqualValues(t, 30*400, o.Ticks)
-	assert.Greater(t, o.Metrics["errors{request_refused}"].Count, int64(10))
-}
-
 func TestThresholdsGateARun(t *testing.T) {
 	fixture.Slow(t)
 	const brief = "load --bots 2 --ticks 20 --tps 200 --threshold "

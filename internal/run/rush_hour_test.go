@@ -23,11 +23,13 @@ import (
 	"example.com/trainbot/scenarios"
 )
 
-func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
+// rushHour runs that scenario for 20 seconds of virtual time, against the reference server, and expects a pass.
+func rushHour(t *testing.T, bots, trains int, faults ...string) (o *report.Summary) {
 	scenario, err := script.Load(scenarios.Bundled(), "rush-hour.yaml", nil)
 	require.NoError(t, err)
 	config := server.Config{World: scenario.World}
-	for _, text := range []string{"delay@1:150ms", "pause@300:900ms"} {
+	config.World.Trains = trains
+	for _, text := range faults {
 		fault, err := server.ParseFault(text)
 		require.NoError(t, err)
 		config.Faults = append(config.Faults, fault)
@@ -39,7 +41,7 @@ func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
 		var ticking sync.WaitGroup
 		ticking.Go(func() { s.Run(serving, protocol.TicksPerSecond) })
 		result, err := run.Do(t.Context(), run.Spec{
-			Target: run.Target{URL: "ws://127.0.0.1:1"}, Shape: run.Ramp(0, 10, 0), Duration: 20 * time.Second, Scenario: scenario,
+			Target: run.Target{URL: "ws://127.0.0.1:1"}, Shape: run.Ramp(0, bots, 0), Duration: 20 * time.Second, Scenario: scenario,
 			Bot: client.Options{Dial: func(context.Context, wire.Address) (wire.Conn, error) {
 				near, far := fixture.Pipe(protocol.CBOR, 256, 256)
 				s.Accept(far)
@@ -50,16 +52,27 @@ func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
 		ticking.Wait()
 		require.NoError(t, s.Close())
 		require.NoError(t, err)
-
-		o := report.New("load", result)
-		require.Equal(t, verdict.Pass, o.Verdict, o.Text())
-		assert.Equal(t, 2, o.Scenarios[0].Drivers.Seated)
-		for _, name := range []string{"request_time{rideAction}", metrics.InputLatency} {
-			assert.GreaterOrEqual(t, o.Metrics[name].Min, 150.0, name)
-			assert.Less(t, o.Metrics[name].Min, 300.0, name)
-		}
-		assert.InDelta(t, 950, o.Metrics[metrics.TickGap].Max, 10, "the pause and one tick")
-		assert.InDelta(t, 50, o.Metrics[metrics.TickGap].P99, 1)
-		assert.Less(t, o.Metrics[metrics.TickSpread].P99, 1.0)
+		o = report.New("load", result)
 	})
+	require.Equal(t, verdict.Pass, o.Verdict, o.Text())
+	return o
+}
+
+func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
+	o := rushHour(t, 10, 20, "delay@1:150ms", "pause@300:900ms")
+	assert.Equal(t, 2, o.Scenarios[0].Drivers.Seated)
+	for _, name := range []string{"request_time{rideAction}", metrics.InputLatency} {
+		assert.GreaterOrEqual(t, o.Metrics[name].Min, 150.0, name)
+		assert.Less(t, o.Metrics[name].Min, 300.0, name)
+	}
+	assert.InDelta(t, 950, o.Metrics[metrics.TickGap].Max, 10, "the pause and one tick")
+	assert.InDelta(t, 50, o.Metrics[metrics.TickGap].P99, 1)
+	assert.Less(t, o.Metrics[metrics.TickSpread].P99, 1.0)
+}
+
+func TestRefusedDriversKeepWatching(t *testing.T) {
+	o := rushHour(t, 30, 1)
+	assert.Equal(t, [2]int{6, 4}, [2]int{o.Scenarios[0].Drivers.Wanted, o.Scenarios[0].Drivers.Seated})
+	assert.InDelta(t, 30*400, o.Ticks, 30, "a join may miss the first tick")
+	assert.Greater(t, o.Metrics["errors{request_refused}"].Count, int64(10))
 }
