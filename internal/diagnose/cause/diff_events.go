@@ -179,7 +179,7 @@ func (u *suspect) tryMovedDiffs(point int) {
 	for ticks, later := 1, u.stepNear(point, 1); ticks <= farthest && later >= 0; ticks, later = ticks+1, u.stepNear(later, 1) {
 		second, _ := u.diffAt(later, u.index)
 		offer := func(cost float64, field string, a, b protocol.Diff, text string) {
-			if a != first {
+			if a != first && !u.deniedBySnapshot(u.setDiff(point, a), later) {
 				u.offer(option{edits: []edit{u.setDiff(point, a), u.setDiff(later, b)}, cost: onceCost + cost,
 					claims: []claim{claim{kind: Diff, field: field, text: text}.at(u.tickAt(point))}})
 			}
@@ -209,6 +209,18 @@ func (u *suspect) tryMovedDiffs(point int) {
 			moveLever(8+integerBits(int64(by)), by)
 		}
 	}
+}
+
+// deniedBySnapshot reports whether the train is replaced before a later point, by a snapshot that lacks what an edit
+// does. The simulation cannot notice that, since the snapshot erases the edit.
+func (u *suspect) deniedBySnapshot(e edit, later int) bool {
+	point := u.replacedAt(u.index, e.point)
+	if point < 0 || point > later || u.entries[point].replaces.Snapshot == nil {
+		return false
+	}
+	edited := u.simulate(point, e)
+	changed := u.simulate(point).differencesFrom(edited, u.rails[point])
+	return edited.differences(u.entries[point].replaces.Snapshot, u.rails[point])&changed != 0
 }
 
 // tryStepCounts looks for a train that was stepped too often in one tick, or not at all. A snapshot that is some ticks

@@ -124,6 +124,14 @@ func TestRecordingsOfTheFirstRelease(t *testing.T) {
 	}
 }
 
+// The recording is of mascon@100, on a train that a player's request had replaced in tick 99.
+func TestADiffIsNotMovedBeforeASnapshotThatLacksIt(t *testing.T) {
+	r := replay(t, "testdata/diff-after-replacement.tbrec")
+	text := cause.Find(r.Incident, r.Data).Text
+	assert.Contains(t, text, "in tick 100 was wrong: it should have had MasconLevelDiff 0 and not 4096")
+	assert.NotContains(t, text, "ticks later")
+}
+
 // BenchmarkFind has 500 trains. The cases with several faults have no explanation, so they use up the search's work.
 func BenchmarkFind(b *testing.B) {
 	for _, faults := range [][]string{
