@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
@@ -32,7 +33,7 @@ type planted struct {
 
 // plant starts two bots, and two more after the first fault's tick. It goes on until they have had time to meet the
 // last fault, to resync, and to meet it again.
-func plant(t testing.TB, config server.Config, wire, out string) (p planted) {
+func plant(t testing.TB, config server.Config, wire, out string, behaviours ...behave.Behaviour) (p planted) {
 	const afterwards, longest, tick = 70, 6000, time.Second / protocol.TicksPerSecond
 	var end atomic.Uint32
 	end.Store(longest)
@@ -42,7 +43,7 @@ func plant(t testing.TB, config server.Config, wire, out string) (p planted) {
 		}
 	}
 	spec := run.Spec{
-		Target: run.Target{Server: config, Wire: wire}, OutDir: out, Duration: longest * tick,
+		Target: run.Target{Server: config, Wire: wire}, Behaviours: behaviours, OutDir: out, Duration: longest * tick,
 		Shape: run.Shape{{Bots: 2}, {Over: time.Duration(config.Faults[0].Tick+7) * tick, Bots: 2}, {Bots: 3}, {Over: 50 * tick, Bots: 3}, {Bots: 4}},
 	}
 	spec.Bot.StallAfter = time.Hour // a busy machine is no part of the score
@@ -133,8 +134,14 @@ var long = os.Getenv("TRAINBOT_LONG") != ""
 
 var wires = []string{"ws", "tcp"}
 
-// TestRandomFaults is the measure that docs/causes.md quotes. TRAINBOT_FIRST_SEED moves it to other seeds.
-func TestRandomFaults(t *testing.T) {
+// These two are the measures that docs/causes.md quotes. TRAINBOT_FIRST_SEED moves them to other seeds.
+func TestRandomFaults(t *testing.T) { scoreRandomFaults(t) }
+
+func TestRandomFaultsAmongPlayers(t *testing.T) {
+	scoreRandomFaults(t, behave.Actions(protocol.GUID{}))
+}
+
+func scoreRandomFaults(t *testing.T, behaviours ...behave.Behaviour) {
 	fixture.Slow(t)
 	count := uint64(8)
 	if long {
@@ -147,7 +154,7 @@ func TestRandomFaults(t *testing.T) {
 		f := server.RandomFault(seed, 200)
 		t.Run(fmt.Sprint(seed, "-", f), func(t *testing.T) {
 			config := server.Config{World: server.WorldConfig{Trains: 3 + int(seed%10)}, Seed: seed, Scheme: sim.Scheme(seed / 2 % 2), Faults: []server.Fault{f}}
-			p := plant(t, config, wires[seed%2], "")
+			p := plant(t, config, wires[seed%2], "", behaviours...)
 			g := p.grade()
 			if grades[g]++; g != right {
 				t.Logf("%s:\n%s", g, p)
