@@ -3,6 +3,7 @@ package recording_test
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -79,4 +80,12 @@ func TestWhatOtherBotsSawIsTakenOverOnlyForTheRecordedIncident(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, taken, result.Incident.Others != nil, kind)
 	}
+}
+
+func TestEventsOfATraceThatComeBeforeItsSnapshotAreApplied(t *testing.T) {
+	lines := fixture.Lines(t, "traces/junctions-equal-cost.jsonl.gz")
+	result, err := check([]byte(strings.Join(slices.Concat(lines[:1], lines[3:6], lines[1:3], lines[6:23]), "\n")))
+	require.NoError(t, err)
+	assert.Nil(t, result.Incident)
+	assert.EqualValues(t, 20, result.Stats.Ticks)
 }
