@@ -18,14 +18,17 @@ const unansweredAfter = 2 * time.Second
 type requests struct {
 	mu     sync.Mutex
 	counts observe.Requests
-	took   time.Duration // summed over the answered ones
+	// took sums the times of the answered ones, and timed counts them. One whose whole time fell into a pause of
+	// trainbot's says nothing of the server, and is left out.
+	took  time.Duration
+	timed int64
 	// open counts by age, in ticks, those whose connection ended first. Only later answers show which were late.
 	open [unansweredAfter / TickTime]int64
 }
 
 // lateAfter is the age at which an open request is older than answers usually take.
 func (r *requests) lateAfter() time.Duration {
-	return 2 * max(TickTime, r.took/time.Duration(max(r.counts.Answered, 1)))
+	return 2 * max(TickTime, r.took/time.Duration(max(r.timed, 1)))
 }
 
 // note reports whether a request's time is worth a sample. The age of one that was still open is only a lower bound,
@@ -41,7 +44,9 @@ func (r *requests) note(tag string, took time.Duration, err error) (timed bool) 
 			r.counts.UnansweredTimetables++
 		}
 	case !open:
-		r.counts.Answered, r.took = r.counts.Answered+1, r.took+took
+		if r.counts.Answered++; took > 0 {
+			r.timed, r.took = r.timed+1, r.took+took
+		}
 	default:
 		r.open[took/TickTime]++
 		return took > r.lateAfter()
