@@ -127,7 +127,7 @@ func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
 		tps = 600
 	}
 	done := make(chan outcome)
-	args := words("soak --bots 8 --json - --ticks %s --tps %s", itoa(sized(6*tps, 1_450_000)), itoa(tps))
+	args := words("soak --bots 8 --json - --ticks %s --tps %s", itoa(sized(6*tps, 1_900_000)), itoa(tps))
 	go func() { done <- runUntil(t.Context(), io.Discard, args) }()
 	sampling := time.NewTicker(time.Duration(sized(150, 1000)) * time.Millisecond)
 	defer sampling.Stop()
