@@ -52,7 +52,12 @@ Without --server-cmd, the reference server runs in this process.`,
 		Example: `  trainbot hunt --fault bug-3 --max-findings 1 --out found
   trainbot hunt --server-cmd './my-server --port 0' --duration 10m --out found
   trainbot hunt --server-cmd './my-server' --server ws://127.0.0.1:8080 --out found`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 { // not repeated, since a URL may hold a secret
+				return errors.New("hunt takes no URL, because each episode needs a fresh server; give the command that starts one with --server-cmd")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s := a.startSession("hunt", f.output)
 			return s.end(s.hunt(cmd.Context(), &f, cmd.Flags()))

@@ -13,6 +13,7 @@ import (
 
 func TestBadInputExitsTwoAndNamesTheCause(t *testing.T) {
 	for line, cause := range map[string]string{
+		"hunt ws://127.0.0.1:1/?token=hunter2":         "--server-cmd",
 		"lod":                                          "load",
 		"load --bots 0":                                "at least 1",
 		"load --bots many":                             "--bots",
