@@ -16,12 +16,10 @@ type Collector struct {
 
 // Shard takes what every bot reports on every frame, so that bots on different cores rarely wait for each other.
 type Shard struct {
-	mu    sync.Mutex
-	bytes int64
-	// Samples are counted a batch at a time. One by one, each would find its bucket out of the cache.
-	batched     int
-	batch       [256]struct{ gap, spread time.Duration }
+	mu          sync.Mutex
 	gap, spread Histogram
+	bytes       int64
+	_           [64]byte // keeps neighbours off this cache line
 }
 
 // NewCollector returns an empty collector.
@@ -36,25 +34,12 @@ func (c *Collector) Shard(bot int) *Shard { return &c.shards[bot%len(c.shards)] 
 func (s *Shard) Frame(bytes int, gap, spread time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.bytes += int64(bytes); gap < 0 && spread < 0 {
-		return
+	if s.bytes += int64(bytes); gap >= 0 {
+		s.gap.record(gap.Microseconds())
 	}
-	s.batch[s.batched].gap, s.batch[s.batched].spread = gap, spread
-	if s.batched++; s.batched == len(s.batch) {
-		s.countBatch()
+	if spread >= 0 {
+		s.spread.record(spread.Microseconds())
 	}
-}
-
-func (s *Shard) countBatch() {
-	for _, sample := range s.batch[:s.batched] {
-		if sample.gap >= 0 {
-			s.gap.record(sample.gap.Microseconds())
-		}
-		if sample.spread >= 0 {
-			s.spread.record(sample.spread.Microseconds())
-		}
-	}
-	s.batched = 0
 }
 
 // Time adds a sample to a trend, and to one of its parts if a label is given.
@@ -80,7 +65,6 @@ func (c *Collector) Drain(into *Window) {
 	for i := range c.shards {
 		s := &c.shards[i]
 		s.mu.Lock()
-		s.countBatch()
 		into.Trend(TickGap).add(&s.gap)
 		into.Trend(TickSpread).add(&s.spread)
 		into.Count(BytesReceived, s.bytes)
