@@ -5,7 +5,6 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,7 +22,7 @@ import (
 	"example.com/trainbot/scenarios"
 )
 
-// rushHour runs that scenario for 20 seconds of virtual time, against the reference server, and expects a pass.
+// rushHour runs that scenario for 400 ticks of virtual time, against the reference server, and expects a pass.
 func rushHour(t *testing.T, bots, trains int, faults ...string) (o *report.Summary) {
 	scenario, err := script.Load(scenarios.Bundled(), "rush-hour.yaml", nil)
 	require.NoError(t, err)
@@ -41,8 +40,8 @@ func rushHour(t *testing.T, bots, trains int, faults ...string) (o *report.Summa
 		var ticking sync.WaitGroup
 		ticking.Go(func() { s.Run(serving, protocol.TicksPerSecond) })
 		result, err := run.Do(t.Context(), run.Spec{
-			Target: run.Target{URL: "ws://127.0.0.1:1"}, Shape: run.Ramp(0, bots, 0), Duration: 20 * time.Second, Scenario: scenario,
-			Bot: client.Options{Dial: func(context.Context, wire.Address) (wire.Conn, error) {
+			Target: run.Target{URL: "ws://127.0.0.1:1"}, Shape: run.Ramp(0, bots, 0), Scenario: scenario,
+			Bot: client.Options{Ticks: 400, Dial: func(context.Context, wire.Address) (wire.Conn, error) {
 				near, far := fixture.Pipe(protocol.CBOR, 256, 256)
 				s.Accept(far)
 				return near, nil
@@ -73,6 +72,6 @@ func TestAKnownDelayAndAKnownPauseShowInTheRightMetrics(t *testing.T) {
 func TestRefusedDriversKeepWatching(t *testing.T) {
 	o := rushHour(t, 30, 1)
 	assert.Equal(t, [2]int{6, 4}, [2]int{o.Scenarios[0].Drivers.Wanted, o.Scenarios[0].Drivers.Seated})
-	assert.InDelta(t, 30*400, o.Ticks, 30, "a join may miss the first tick")
+	assert.EqualValues(t, 30*400, o.Ticks)
 	assert.Greater(t, o.Metrics["errors{request_refused}"].Count, int64(10))
 }
