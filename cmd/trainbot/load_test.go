@@ -118,7 +118,6 @@ func TestShapesChurnAndStorms(t *testing.T) {
 	assert.Zero(t, o.Reconnects)
 }
 
-// The server sets the floor of each figure. The ceilings only tell one injected size from the other.
 func TestThresholdsGateARun(t *testing.T) {
 	fixture.Slow(t)
 	const brief = "load --bots 2 --ticks 20 --tps 200 --threshold "

@@ -18,17 +18,17 @@ const unansweredAfter = 2 * time.Second
 type requests struct {
 	mu     sync.Mutex
 	counts observe.Requests
-	// took sums the times of the answered ones, and timed counts them. One whose whole time fell into a pause of
+	// took sums the times of the answered ones, and samples counts them. One whose whole time fell into a pause of
 	// trainbot's says nothing of the server, and is left out.
-	took  time.Duration
-	timed int64
+	took    time.Duration
+	samples int64
 	// open counts by age, in ticks, those whose connection ended first. Only later answers show which were late.
 	open [unansweredAfter / TickTime]int64
 }
 
 // lateAfter is the age at which an open request is older than answers usually take.
 func (r *requests) lateAfter() time.Duration {
-	return 2 * max(TickTime, r.took/time.Duration(max(r.timed, 1)))
+	return 2 * max(TickTime, r.took/time.Duration(max(r.samples, 1)))
 }
 
 // note reports whether a request's time is worth a sample. The age of one that was still open is only a lower bound,
@@ -45,7 +45,7 @@ func (r *requests) note(tag string, took time.Duration, err error) (timed bool) 
 		}
 	case !open:
 		if r.counts.Answered++; took > 0 {
-			r.timed, r.took = r.timed+1, r.took+took
+			r.samples, r.took = r.samples+1, r.took+took
 		}
 	default:
 		r.open[took/TickTime]++
