@@ -53,7 +53,7 @@ Without --server-cmd, the reference server runs in this process.`,
   trainbot hunt --server-cmd './my-server --port 0' --duration 10m --out found
   trainbot hunt --server-cmd './my-server' --server ws://127.0.0.1:8080 --out found`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 { // not repeated, since a URL may hold a secret
+			if len(args) > 0 {
 				return errors.New("hunt takes no URL, because each episode needs a fresh server; give the command that starts one with --server-cmd")
 			}
 			return nil

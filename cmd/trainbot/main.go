@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/verdict"
 	"example.com/trainbot/internal/version"
@@ -56,10 +59,20 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	if err := root.ExecuteContext(ctx); err != nil {
-		a.note("trainbot: " + err.Error())
+		a.note("trainbot: " + hideSecrets(err.Error(), args))
 		return verdict.ExitUsage
 	}
 	return a.exitCode
+}
+
+// hideSecrets masks the login and query of a URL that an error repeats, as when it was taken for a file or a command.
+func hideSecrets(text string, args []string) string {
+	for _, arg := range args {
+		if u, err := url.Parse(arg); err == nil && u.Host != "" {
+			text = strings.ReplaceAll(text, arg, secret.OfURL(u).Hide(arg))
+		}
+	}
+	return text
 }
 
 func (a *app) rootCommand() *cobra.Command {

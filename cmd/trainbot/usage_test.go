@@ -13,7 +13,14 @@ import (
 
 func TestBadInputExitsTwoAndNamesTheCause(t *testing.T) {
 	for line, cause := range map[string]string{
-		"hunt ws://127.0.0.1:1/?token=hunter2":         "--server-cmd",
+		"hunt ws://127.0.0.1:1/?token=hunter2":             "--server-cmd",
+		"ws://127.0.0.1:1/?token=hunter2":                  "unknown command",
+		"serve ws://me:hunter2@127.0.0.1:1":                "127.0.0.1:1",
+		"worker ws://me:hunter2@127.0.0.1:1":               "tcp://HOST:5557",
+		"play driving ws://127.0.0.1:1/?token=hunter2":     "no bundled scenario",
+		"replay ws://127.0.0.1:1/?token=hunter2":           "127.0.0.1:1",
+		"view ws://127.0.0.1:1/?token=hunter2":             "127.0.0.1:1",
+		"compare old.json ws://127.0.0.1:1/?token=hunter2": "name a summary",
 		"lod":                                          "load",
 		"load --bots 0":                                "at least 1",
 		"load --bots many":                             "--bots",
