@@ -1,0 +1,146 @@
+package userfile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/gofrs/flock"
+)
+
+const lockName = ".trainbot.lock"
+
+// Folder is a folder that a command will write into. With no Path there is none.
+type Folder struct {
+	// Flag is how the user asked for it, as in "--out".
+	Flag, Path string
+	Layout     Layout
+}
+
+// Layout says which of a folder's files are trainbot's.
+type Layout struct {
+	// always are written every time, and numbered as things are found. Those of earlier are only set aside.
+	always            []namedFile
+	numbered, earlier []namePattern
+}
+
+type namedFile struct {
+	name string
+	kind *Kind
+}
+
+type namePattern struct {
+	name *regexp.Regexp
+	kind *Kind
+}
+
+func pattern(name string, kind *Kind) namePattern {
+	return namePattern{regexp.MustCompile(`\A` + name + `\z`), kind}
+}
+
+// The layouts of the folders that commands write.
+var (
+	// RunLayout is for every command that gives a summary. A comparison in its folder goes with the run that it is about.
+	RunLayout = Layout{
+		always: []namedFile{
+			{"summary.json", Summary}, {"summary.md", SummaryMarkdown}, {"junit.xml", JUnit}, {"report.html", Report},
+		},
+		numbered: []namePattern{
+			pattern(`(incident|repro)-\d+\.html`, Page),
+			pattern(`repro-\d+\.tbrec`, Recording),
+			pattern(`repro-\d+\.log`, ReproLog),
+		},
+		earlier: []namePattern{
+			pattern(`.+\.tbrec`, Recording),
+			pattern(`.+\.html`, Page),
+			pattern(`repro-\d+\.yaml`, Repro),
+			pattern(`.+-server-\d+\.log`, ServerLog),
+			pattern(`compare\.json`, Comparison),
+			pattern(`compare\.md`, ComparisonMarkdown),
+		},
+	}
+	// CompareLayout leaves a run's own files alone.
+	CompareLayout = Layout{always: []namedFile{{"compare.json", Comparison}, {"compare.md", ComparisonMarkdown}}}
+)
+
+// outputs lists the files that are always written, and those present whose names a finding may take.
+func (f Folder) outputs() (outputs []Output) {
+	if f.Path == "" {
+		return nil
+	}
+	for _, file := range f.Layout.always {
+		outputs = append(outputs, Output{f.Flag, filepath.Join(f.Path, file.name), file.kind})
+	}
+	// A recording that is still here is an input, and its number is not given out again.
+	return append(outputs, slices.DeleteFunc(f.matching(f.Layout.numbered), func(o Output) bool {
+		return o.Kind.readable && o.Kind.holds(o.Path)
+	})...)
+}
+
+func (f Folder) matching(patterns []namePattern) (found []Output) {
+	entries, _ := os.ReadDir(f.Path) // a folder that cannot be listed is checked as each file is written
+	for _, entry := range entries {
+		for _, pattern := range patterns {
+			if pattern.name.MatchString(entry.Name()) {
+				found = append(found, Output{f.Flag, filepath.Join(f.Path, entry.Name()), pattern.kind})
+			}
+		}
+	}
+	return found
+}
+
+// findingName matches what WriteNumbered gives out in a run's folder, and the files that go with it.
+var findingName = regexp.MustCompile(`\A(incident|repro)-\d+\.(tbrec|html|yaml|log)\z`)
+
+// reserves reports whether the folder may need a path for itself, beside the files that it always has.
+func (f Folder) reserves(path string) bool {
+	if f.Path == "" {
+		return false
+	}
+	name := filepath.Base(realPath(path))
+	isOwnName := name == lockName || findingName.MatchString(name)
+	return within(path, filepath.Join(f.Path, earlierName)) || (isOwnName && f.has(path))
+}
+
+// has reports whether a file lies directly in the folder.
+func (f Folder) has(path string) bool {
+	return f.Path != "" && filepath.Dir(realPath(path)) == realPath(f.Path)
+}
+
+// folderLock keeps other runs out of a folder. The system frees it if the process is killed.
+type folderLock struct {
+	file *flock.Flock
+	// madeFolder is set if the folder did not exist before.
+	madeFolder bool
+}
+
+func lockFolder(dir string) (*folderLock, error) {
+	_, missing := os.Stat(dir)
+	if err := os.MkdirAll(realPath(dir), folderMode); err != nil {
+		return nil, cannotWrite(dir, err)
+	}
+	file := flock.New(filepath.Join(realPath(dir), lockName), flock.SetPermissions(fileMode))
+	locked, err := file.TryLock()
+	if err != nil {
+		return nil, cannotWrite(dir, err)
+	}
+	// A run that was just ending may have removed the file that was locked here.
+	held, heldErr := file.Stat()
+	named, namedErr := os.Stat(file.Path())
+	if !locked || heldErr != nil || namedErr != nil || !os.SameFile(held, named) {
+		_ = file.Close()
+		return nil, fmt.Errorf("another trainbot is writing to %s; give each run a folder of its own", dir)
+	}
+	return &folderLock{file: file, madeFolder: missing != nil}, nil
+}
+
+// release leaves nothing of its own. A lock file that stays, as on Windows, does no harm.
+func (l *folderLock) release() {
+	_ = os.Remove(l.file.Path())
+	_ = l.file.Close()
+	if l.madeFolder {
+		_ = os.Remove(filepath.Dir(l.file.Path())) // only if it is empty
+	}
+}
