@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"example.com/trainbot/internal/diagnose/check"
 	"example.com/trainbot/internal/network"
+	"example.com/trainbot/internal/run"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -69,10 +69,13 @@ Exit codes: 0 no rule failed, 1 a rule failed, 2 nothing ran, 4 the server was n
 }
 
 func (s *session) check(ctx context.Context, f *checkCommandFlags, args []string) error {
-	if len(args) != 1 || strings.TrimSpace(args[0]) == "" {
+	if len(args) != 1 {
 		return errors.New("check takes one URL, such as ws://127.0.0.1:8080; trainbot serve starts a server to try it on")
 	}
 	if err := errors.Join(f.read(), f.aimAt(args[0])); err != nil {
+		return err
+	}
+	if err := s.askToJoin(ctx, run.Target{URL: f.config.Target}); err != nil {
 		return err
 	}
 	s.console.Log("checking " + f.config.Target)

@@ -24,6 +24,7 @@ type configured struct {
 	file        string
 	printSchema bool
 	labelTexts  []string
+	yes         bool
 	// flags holds the command's settings, and its arguments as one more.
 	flags    *pflag.FlagSet
 	argument *pflag.Flag
@@ -46,6 +47,7 @@ func (a *app) addConfig(root *cobra.Command) {
 				flags.StringArrayVar(&c.labelTexts, "label", nil, "note `KEY=VALUE` in the reports, such as the server's build (repeatable)")
 			})
 		}
+		c.addYes(cmd)
 		// The arguments can be checked only once the file has had its say, and Args runs before every other check.
 		checkArgs, run := cmd.Args, cmd.RunE
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -92,6 +94,9 @@ func (c *configured) collect(cmd *cobra.Command) {
 func annotateSettings(flags *pflag.FlagSet) {
 	annotate := func(flag, annotation, value string) { _ = flags.SetAnnotation(flag, annotation, []string{value}) } // if it has that flag
 	annotate("server", settings.Alias, "url")
+	for _, name := range targetSettings {
+		annotate(name, settings.KeepEmpty, "true")
+	}
 	annotate("scenario", settings.OrName, "true")
 	annotate("scenarios", settings.OrName, "true")
 	annotate("header", settings.Secret, "true")
@@ -128,7 +133,7 @@ func (a *app) configure(cmd *cobra.Command, c *configured, args []string) error 
 		}
 		c.labels[key] = value
 	}
-	return nil
+	return c.refuseEmptyTarget(cmd)
 }
 
 // arguments are those of the command line or, if it has none, those of the file or the environment.
@@ -161,5 +166,6 @@ func (c *configured) inEffect() (all map[string]any, labels map[string]string) {
 	leaveOut(given("stage", "find-capacity", "ticks"), "duration")
 	leaveOut(!given("find-capacity"), "step-duration")
 	delete(all, "label")
+	delete(all, "yes")
 	return all, c.labels
 }

@@ -12,14 +12,12 @@ import (
 
 // targetFlags pick the server of a command that can start a fresh one for each run.
 type targetFlags struct {
-	cmd          *cobra.Command
 	url, command string
 	startTimeout time.Duration
 	realtime     bool
 }
 
 func (f *targetFlags) add(cmd *cobra.Command, urlUsage, each string) {
-	f.cmd = cmd
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "server", "", urlUsage)
 	flags.StringVar(&f.command, "server-cmd", "", "start a server for each "+each+" with this shell `COMMAND`, which prints its URL as the first line of stdout")
@@ -29,14 +27,10 @@ func (f *targetFlags) add(cmd *cobra.Command, urlUsage, each string) {
 
 // spec is a run against the chosen server that has no plan yet.
 func (f *targetFlags) spec(bot *botFlags) (run.Spec, error) {
-	command := strings.TrimSpace(f.command)
-	switch {
-	case command == "" && f.cmd.Flags().Changed("server-cmd"):
-		return run.Spec{}, errors.New("--server-cmd is empty; leave it out to use the embedded server")
-	case f.startTimeout <= 0:
+	if f.startTimeout <= 0 {
 		return run.Spec{}, errors.New("--start-timeout must be above zero")
 	}
 	spec, err := bot.spec(f.url)
-	spec.Target.Command = run.Command{Text: command, StartTimeout: f.startTimeout}
+	spec.Target.Command = run.Command{Text: strings.TrimSpace(f.command), StartTimeout: f.startTimeout}
 	return spec, err
 }

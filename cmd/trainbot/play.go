@@ -136,6 +136,9 @@ func (s *session) play(ctx context.Context, f *playFlags, changed func(string) b
 	if err != nil {
 		return err
 	}
+	if err := s.approve(ctx, specs...); err != nil {
+		return err
+	}
 	for _, spec := range specs {
 		var serverOutput []byte
 		spec.Target.Command.OnOutput = func(output []byte) { serverOutput = output }

@@ -56,6 +56,7 @@ func (a *app) addReplay(result *observe.Result, r recording.Result, input playba
 	if result.Bots.Started++; r.Incident == nil || r.Incident.SnapshotTick != 0 || r.Stats.Ticks > 0 || r.Data != nil {
 		result.Bots.Joined++
 	}
+	result.Target = observe.TargetRecording
 	result.URL, result.Data, result.Scheme = cmp.Or(result.URL, r.Header.URL), cmp.Or(result.Data, r.Data), cmp.Or(result.Scheme, r.Scheme)
 	result.Stats.Stats = result.Stats.Stats.Add(r.Stats)
 	result.Skipped = slices.Compact(slices.Sorted(slices.Values(append(result.Skipped, r.Skipped...))))

@@ -19,6 +19,9 @@ func (a *app) runSwarm(cmd *cobra.Command, f *swarmFlags, args []string) error {
 
 func (s *session) runSwarm(ctx context.Context, f *swarmFlags, changed func(string) bool, url string) error {
 	spec, err := f.spec(changed, url)
+	if err == nil {
+		err = s.approve(ctx, spec)
+	}
 	if err == nil && f.metricsAddr != "" {
 		s.metrics, err = live.ListenMetrics(f.metricsAddr)
 	}

@@ -1,6 +1,6 @@
-# trainbot load --config examples/ci/nightly.yaml
+# trainbot load ws://game:8080 --config examples/ci/nightly.yaml
 #
-# Without a url, this runs against the reference server. Add one here, or set TRAINBOT_URL.
+# Give the URL as the argument, or here. With neither, this runs against the reference server.
 # url: ws://game:8080
 bots: 200
 spawn-rate: 50

@@ -18,6 +18,7 @@ import (
 // Result is what a run has seen so far.
 type Result struct {
 	URL     string
+	Target  TargetKind
 	Seed    uint64
 	Started time.Time
 	Elapsed time.Duration
@@ -77,6 +78,17 @@ type Result struct {
 	Faults        []Fault
 	UnfiredFaults []string
 }
+
+// TargetKind says whose server a result is about.
+type TargetKind string
+
+// The kinds of target.
+const (
+	TargetURL       TargetKind = "url"
+	TargetCommand   TargetKind = "command"
+	TargetEmbedded  TargetKind = "embedded"
+	TargetRecording TargetKind = "recording"
+)
 
 // Plan is what the run set out to do, as far as the verdict holds it to that.
 type Plan struct {

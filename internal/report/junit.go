@@ -143,7 +143,7 @@ func (s *Summary) scenarioCase(scenario observe.Scenario) junitCase {
 }
 
 func (s *Summary) junitProperties() []junitProperty {
-	properties := []junitProperty{{"verdict", string(s.Verdict)}}
+	properties := []junitProperty{{"verdict", string(s.Verdict)}, {"target", safe.Line(s.target())}}
 	if s.CutShort {
 		properties = append(properties, junitProperty{"cut_short", "true"})
 	}

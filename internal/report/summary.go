@@ -30,17 +30,18 @@ type Summary struct {
 	Coverage   *observe.Coverage `json:"coverage,omitempty"`
 	NotChecked []NotChecked      `json:"not_checked"`
 
-	Command         string            `json:"command"`
-	Version         string            `json:"version"`
-	Seed            uint64            `json:"seed"`
-	URL             string            `json:"url"`
-	Verify          string            `json:"verify"`
-	HashScheme      string            `json:"hash_scheme,omitempty"`
-	TrainDataDigest string            `json:"train_data_digest,omitempty"`
-	Started         time.Time         `json:"started"`
-	Seconds         float64           `json:"seconds"`
-	Labels          map[string]string `json:"labels,omitempty"`
-	Settings        map[string]any    `json:"settings,omitempty"`
+	Command         string             `json:"command"`
+	Version         string             `json:"version"`
+	Seed            uint64             `json:"seed"`
+	URL             string             `json:"url"`
+	Target          observe.TargetKind `json:"target,omitempty"`
+	Verify          string             `json:"verify"`
+	HashScheme      string             `json:"hash_scheme,omitempty"`
+	TrainDataDigest string             `json:"train_data_digest,omitempty"`
+	Started         time.Time          `json:"started"`
+	Seconds         float64            `json:"seconds"`
+	Labels          map[string]string  `json:"labels,omitempty"`
+	Settings        map[string]any     `json:"settings,omitempty"`
 
 	Bots        observe.Bots     `json:"bots"`
 	Ticks       uint64           `json:"ticks"`
@@ -88,7 +89,7 @@ type Hashes struct {
 func New(command string, r observe.Result) *Summary {
 	s := &Summary{
 		Format: Format, Command: command, Version: version.String(), Seed: r.Seed, URL: r.URL, Verify: "hash",
-		Started: r.Started, Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000,
+		Target: r.Target, Started: r.Started, Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000,
 		Bots: r.Bots, Ticks: r.Stats.Ticks, MovingTicks: r.Stats.MovingTicks, Hashes: Hashes{r.Stats.Verified, r.Stats.Mismatched},
 		Resyncs: r.Stats.Resyncs, Reconnects: r.Stats.Reconnects, NotVerified: list(r.Skipped),
 		Incidents: list(r.Incidents), IncidentsOmitted: r.Omitted, ServerAway: list(r.Away), AwayOmitted: r.AwayOmitted,

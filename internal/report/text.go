@@ -1,10 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
+	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/verdict"
@@ -13,10 +15,29 @@ import (
 // fact is one labelled line at the top of a report.
 type fact struct{ Label, Text string }
 
-func (s *Summary) facts() []fact {
-	if s.Checks != nil {
-		return s.checkFacts()
+// target names the server. An embedded one's port says nothing, and differs in every run.
+func (s *Summary) target() string {
+	switch s.Target {
+	case observe.TargetEmbedded:
+		return "the embedded reference server"
+	case observe.TargetCommand:
+		return "the server that --server-cmd started, at " + s.URL
+	case observe.TargetRecording:
+		return "a recording of " + cmp.Or(s.URL, "an unnamed server")
+	default:
+		return s.URL
 	}
+}
+
+func (s *Summary) facts() []fact {
+	target := []fact{{"target", s.target()}}
+	if s.Checks != nil {
+		return append(target, s.checkFacts()...)
+	}
+	return append(target, s.runFacts()...)
+}
+
+func (s *Summary) runFacts() []fact {
 	hashes := fmt.Sprintf("%s verified, %s mismatched", Grouped(s.Hashes.Verified), Grouped(s.Hashes.Mismatched))
 	ticks := fmt.Sprintf("%s applied, %s with a train moving", Grouped(s.Ticks), Grouped(s.MovingTicks))
 	if s.Verify == "order" {

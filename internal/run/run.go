@@ -159,7 +159,7 @@ func (r *Run) observe(running bool, end ending) observe.Result {
 	spec, started := &r.spec, r.clock.Started()
 	result := observe.Result{
 		URL: r.address.String(), Seed: spec.Bot.Seed, Started: started.UTC(), Elapsed: time.Since(started), OrderOnly: spec.Bot.OrderOnly,
-		Running: running, CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(),
+		Target: spec.Target.kind(), Running: running, CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(),
 		Plan: observe.Plan{Bots: spec.plannedBots(), Duration: spec.Duration, TPS: spec.Target.intendedTPS(), StallAfter: spec.stallAfter()},
 	}
 	r.bots.Fill(&result)

@@ -56,7 +56,8 @@ func (s *Spec) Check() error {
 			return fmt.Errorf("the threshold %q: no group of bots is called %q; the groups are %s", t, t.Group(), strings.Join(groups, ", "))
 		}
 	}
-	if _, err := s.Target.check(s.Bot); err != nil {
+	_, err := s.Target.check(s.Bot)
+	if err = cmp.Or(s.Target.checkScenario(s.Scenario), err); err != nil {
 		return err
 	}
 	if s.Search != nil {

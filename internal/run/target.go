@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/server/stepped"
@@ -24,6 +26,8 @@ type Target struct {
 	// Command, if it has a text, starts a server for this run alone. URL may then be left for the command to print.
 	Command Command
 	started *startedServer
+	// Variable names the environment variable that chose the server, if the command and its config did not.
+	Variable string
 
 	Server server.Config
 	// Wire is "ws" or "tcp". Empty means "ws".
@@ -49,6 +53,33 @@ type Command struct {
 
 // Embedded reports whether the run has the reference server inside it.
 func (t Target) Embedded() bool { return t.URL == "" && t.Command.Text == "" }
+
+func (t Target) kind() observe.TargetKind {
+	switch {
+	case t.Embedded():
+		return observe.TargetEmbedded
+	case t.started != nil || t.Command.Text != "":
+		return observe.TargetCommand
+	}
+	return observe.TargetURL
+}
+
+// IsGame reports whether the bots would join a game that trainbot did not start, and so stay in somebody's save.
+func (t Target) IsGame() bool {
+	address, err := wire.ParseAddress(t.URL)
+	return err == nil && address.Encoding() == protocol.MessagePack && t.kind() == observe.TargetURL
+}
+
+// checkScenario keeps steps that were written for a world of their own from a server that was only left in the
+// environment. Falling back on the embedded server would pass a job that never tested the user's.
+func (t Target) checkScenario(scenario *script.Scenario) error {
+	if scenario == nil || !scenario.HasWorld || t.Variable == "" {
+		return nil
+	}
+	return fmt.Errorf("%s has a world of its own, and only %s names another server; to play it there, name that "+
+		"server on the command line or in the config file, and to play it in its own world, unset %[2]s",
+		scenario.Path, t.Variable)
+}
 
 // Stepped reports whether the server waits for the bots, so that a run is the same every time.
 func (t Target) Stepped() bool { return t.stepped() }

@@ -15,6 +15,10 @@ const (
 	OrName = "or-name"
 	// Alias gives a second key for a flag.
 	Alias = "alias"
+	// KeepEmpty marks a flag for which an empty variable is a value, where for any other it counts as unset.
+	KeepEmpty = "keep-empty"
+	// fromVariable is put on a flag whose value only a variable gave.
+	fromVariable = "from-variable"
 )
 
 func has(f *pflag.Flag, annotation string) bool { return f.Annotations[annotation] != nil }
@@ -65,6 +69,9 @@ func jsonType(f *pflag.Flag) string {
 func Variable(flag string) string {
 	return prefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
+
+// SetBy names the variable that a flag has its value from. It is "" if the command line or the file has that value.
+func SetBy(f *pflag.Flag) string { return strings.Join(f.Annotations[fromVariable], "") }
 
 // lookup finds a flag by a key in any letter case, with _ or - between its words.
 func lookup(flags *pflag.FlagSet, key string) (found *pflag.Flag) {

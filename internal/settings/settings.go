@@ -54,10 +54,14 @@ func Apply(flags *pflag.FlagSet, from Sources) (warnings []string, err error) {
 			if f == nil {
 				warnings = append(warnings, nearMiss(flags, name, from)...)
 			}
-			if f == nil || strings.TrimSpace(text) == "" {
+			if f == nil || (strings.TrimSpace(text) == "" && !has(f, KeepEmpty)) {
 				return "", nil
 			}
-			return f.Name, layerValue(f, variableTexts(f, text), name)
+			texts := variableTexts(f, text)
+			if inFile, _ := file[f.Name].(entry); !f.Changed && !slices.Equal(inFile.Texts, texts) {
+				_ = flags.SetAnnotation(f.Name, fromVariable, []string{name}) // the flag exists
+			}
+			return f.Name, layerValue(f, texts, name)
 		},
 	})
 	given := posflag.ProviderWithFlag(flags, delimiter, nil, func(f *pflag.Flag) (string, any) { return f.Name, layerValue(f, Texts(f), "") })

@@ -63,6 +63,7 @@ func (c Config) Clients() (clients []Client) {
 func Run(ctx context.Context, config Config) observe.Result {
 	started := time.Now()
 	result := judgeVisit(visitServer(ctx, config), ctx.Err() != nil)
+	result.Target = observe.TargetURL
 	result.URL, result.Started, result.Elapsed = config.Target, started.UTC(), time.Since(started)
 	return result
 }

@@ -23,11 +23,7 @@ import (
 // maxAnswerBytes bounds what is read of a proxy's answer to CONNECT.
 const maxAnswerBytes = 64 << 10
 
-var (
-	// An HTTP proxy is for the web, so only ALL_PROXY applies to the game's wire.
-	variables    = map[string][]string{"ws": {"HTTP_PROXY", "ALL_PROXY"}, "wss": {"HTTPS_PROXY", "ALL_PROXY"}, "tcp": {"ALL_PROXY"}}
-	defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
-)
+var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
 
 // Proxy is a proxy that the environment names.
 type Proxy struct {
@@ -38,25 +34,29 @@ type Proxy struct {
 
 // For returns the proxy for a server, or nil. As in Go's HTTP client, localhost and loopback addresses have none.
 func For(server *url.URL) (*Proxy, error) {
-	for _, name := range variables[server.Scheme] {
-		for _, variable := range []string{name, strings.ToLower(name)} {
-			if text := strings.TrimSpace(os.Getenv(variable)); text != "" && !exempt(server) {
-				return parse(variable, text)
-			}
-		}
+	config := httpproxy.FromEnvironment()
+	// An HTTP proxy is for the web, so only all_proxy, which httpproxy does not know, applies to the game's wire.
+	scheme, variable, text := "http", "", ""
+	switch server.Scheme {
+	case "ws":
+		variable, text = "http_proxy", config.HTTPProxy
+	case "wss":
+		scheme, variable, text = "https", "https_proxy", config.HTTPSProxy
 	}
-	return nil, nil //nolint:nilnil // no proxy is the usual answer
-}
-
-// exempt asks httpproxy about NO_PROXY alone, because it takes a malformed proxy for none.
-func exempt(server *url.URL) bool {
-	config := httpproxy.Config{HTTPProxy: "proxy", HTTPSProxy: "proxy", NoProxy: cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))}
-	scheme := "http"
-	if server.Scheme == "wss" {
-		scheme = "https"
+	if strings.TrimSpace(text) == "" {
+		variable, text = "all_proxy", cmp.Or(os.Getenv("all_proxy"), os.Getenv("ALL_PROXY"))
 	}
-	chosen, _ := config.ProxyFunc()(&url.URL{Scheme: scheme, Host: server.Host})
-	return chosen == nil
+	if os.Getenv(variable) == "" {
+		variable = strings.ToUpper(variable)
+	}
+	// httpproxy takes a malformed proxy for none, which would send the bots past it. So it is only asked whether
+	// this server has a proxy.
+	exemptions := httpproxy.Config{HTTPProxy: "proxy", HTTPSProxy: "proxy", NoProxy: config.NoProxy}
+	chosen, err := exemptions.ProxyFunc()(&url.URL{Scheme: scheme, Host: server.Host})
+	if chosen == nil || strings.TrimSpace(text) == "" {
+		return nil, err
+	}
+	return parse(variable, strings.TrimSpace(text))
 }
 
 func parse(variable, text string) (*Proxy, error) {
