@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/network/loopback"
 	"example.com/trainbot/protocol"
 )
 
@@ -26,7 +27,7 @@ type Listener struct {
 
 // Listen accepts connections at a ws:// or tcp:// address, and passes each to accept, which owns it from then on,
 // must not block, and may be called from several goroutines. Port 0 picks a free port. Frames from clients are
-// bounded by protocol.MaxRequestBytes.
+// bounded by protocol.MaxRequestBytes. On a loopback address, a WebSocket is opened only for a loopback Host.
 func Listen(address Address, accept func(Conn)) (*Listener, error) {
 	if address.url.Scheme == "wss" {
 		return nil, errors.New("cannot listen on wss://; listen on ws:// behind a proxy that ends TLS")
@@ -45,6 +46,7 @@ func Listen(address Address, accept func(Conn)) (*Listener, error) {
 		return l, nil
 	}
 	server := upgradeServer(accept)
+	server.Handler = loopback.Guard(socket.Addr(), server.Handler)
 	l.close = server.Close
 	l.serving.Go(func() { _ = server.Serve(socket) })
 	return l, nil

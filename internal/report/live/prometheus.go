@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"example.com/trainbot/internal/diagnose/cause"
+	"example.com/trainbot/internal/network/loopback"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 	"example.com/trainbot/reconcile"
@@ -46,7 +47,8 @@ type Source interface {
 func ServeMetrics(listener net.Listener, s Source) (stop func()) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(&exporter{run: s, peaks: map[[2]string]int{}}, collectors.NewGoCollector())
-	server := &http.Server{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), ReadHeaderTimeout: 10 * time.Second}
+	handler := loopback.Guard(listener.Addr(), promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

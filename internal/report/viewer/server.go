@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 
 	"example.com/trainbot/internal/diagnose/cause"
+	"example.com/trainbot/internal/network/loopback"
 	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/protocol"
 )
@@ -78,26 +78,17 @@ func Listen(address string) (net.Listener, error) {
 	if host == "" || strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"
 	}
-	if !isLoopback(host) {
+	if !loopback.IsHost(host) {
 		return nil, fmt.Errorf("%s is not a loopback address, and the viewer serves no other; to share a recording, write a page with --out", host)
 	}
 	return net.Listen("tcp", net.JoinHostPort(host, port))
 }
 
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
-}
-
 // ServeHTTP refuses other host names, by which a web site could have a browser read the recordings.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
-		http.Error(w, "the viewer answers only under a loopback address", http.StatusForbidden)
-		return
-	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	s.routes.ServeHTTP(w, r)
+	loopback.Only(s.routes).ServeHTTP(w, r)
 }
 
 // query is the parameters of any request. Those that are missing are zero.
