@@ -1,5 +1,5 @@
 // Package protocol holds the messages of the train stream and their three forms: CBOR for the native wire,
-// MessagePack for the game's wire, and JSON for traces. docs/wire.md states the layouts.
+// MessagePack for the game's wire, and JSON for traces. docs/spec/wire.md states the layouts.
 //
 // A decoded message is immutable by agreement: bots and their recorders share one copy, so never write to one
 // that you received.

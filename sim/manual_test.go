@@ -27,7 +27,7 @@ func TestTheManualsVectorsAreTrue(t *testing.T) {
 		"guid": guidVector, "node chains": nodeChainsVector, "rail hash": railHashVector, "train hash": trainHashVector, "fnv": fnvVector,
 	}
 	for _, page := range []string{"wire.md", "motion.md", "hashes.md"} {
-		path := filepath.Join(fixture.Root(), "docs", page)
+		path := filepath.Join(fixture.Root(), "docs", "spec", page)
 		content, err := os.ReadFile(path)
 		require.NoError(t, err)
 		want := vectorBlock.ReplaceAllStringFunc(string(content), func(block string) string {

@@ -38,7 +38,7 @@ func TestCheckReportsAFailureInEveryForm(t *testing.T) {
 			assert.Contains(t, rule, key)
 		}
 	}
-	assert.Regexp(t, `(?m)^failed +motion .*\n +path +\w+ of train .*\n +expected .*\n +received .*\n +cause +physics: .*9\.81.*\n.*\n +manual +docs/motion.md#`, o.stderr)
+	assert.Regexp(t, `(?m)^failed +motion .*\n +path +\w+ of train .*\n +expected .*\n +received .*\n +cause +physics: .*9\.81.*\n.*\n +manual +docs/spec/motion.md#`, o.stderr)
 	for _, name := range []string{"summary.json", "summary.md", "junit.xml", "report.html"} {
 		content, err := os.ReadFile(filepath.Join(out, name))
 		require.NoError(t, err)
@@ -146,7 +146,7 @@ async def main()`
 			[]string{"        if client in self.joined:", "        self.world = World()\n        if client in self.joined:"},
 			"bundle-cadence", "went back, right after another client joined",
 		},
-		"no trim":         {[]string{"self.nodes.pop()", "break"}, "motion", "docs/motion.md#positions"},
+		"no trim":         {[]string{"self.nodes.pop()", "break"}, "motion", "docs/spec/motion.md#positions"},
 		"watermarks of 0": {[]string{"self.tick, self.sequence]]", "self.tick, 0]]", "self.train_hash(), self.sequence]", "self.train_hash(), 0]"}, "watermarks", "watermark"},
 	} {
 		t.Run(name, func(t *testing.T) {

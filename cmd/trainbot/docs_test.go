@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -36,11 +37,11 @@ func TestTheREADMEsCommands(t *testing.T) {
 // manual gives the text of each page, by its path from the module's root.
 func manual(t *testing.T) map[string]string {
 	pages := map[string]string{"README.md": readDoc(t, "README.md")}
-	entries, err := os.ReadDir(filepath.Join(fixture.Root(), "docs"))
-	require.NoError(t, err)
-	for _, entry := range entries {
-		if name := filepath.Join("docs", entry.Name()); filepath.Ext(name) == ".md" {
-			pages[name] = readDoc(t, name)
+	for _, pattern := range []string{"docs/*.md", "docs/spec/*.md"} {
+		names, err := fs.Glob(os.DirFS(fixture.Root()), pattern)
+		require.NoError(t, err)
+		for _, name := range names {
+			pages[filepath.FromSlash(name)] = readDoc(t, name)
 		}
 	}
 	return pages

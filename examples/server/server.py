@@ -5,7 +5,7 @@
     python3 server.py --port 8080
     trainbot check ws://127.0.0.1:8080
 
-It follows docs/wire.md, docs/motion.md and docs/hashes.md. The comments name their sections.
+It follows docs/spec/wire.md, docs/spec/motion.md and docs/spec/hashes.md. The comments name their sections.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Runs the listings of docs/motion.md and docs/hashes.md against results that the game's own code computed."""
+"""Runs the listings of motion.md and hashes.md in docs/spec against results that the game's own code computed."""
 
 import collections
 import gzip
@@ -20,7 +20,7 @@ root = Path(sys.argv[1])
 data = root / "testdata" / "traces"
 manual = types.ModuleType("manual")
 for page in ("motion.md", "hashes.md"):
-    for listing in re.findall(r"(?s)```python\n(.*?)```", (root / "docs" / page).read_text()):
+    for listing in re.findall(r"(?s)```python\n(.*?)```", (root / "docs" / "spec" / page).read_text()):
         exec(listing, vars(manual))
 
 
@@ -75,7 +75,7 @@ def check_vectors() -> None:
 
 
 def check_chains() -> None:
-    text = (root / "docs" / "hashes.md").read_text()
+    text = (root / "docs" / "spec" / "hashes.md").read_text()
     chains = re.findall(r"seed (\w{8}), result (\w{8})\n((?:  .*\n)+)", text)
     assert chains
     for seed, result, words in chains:

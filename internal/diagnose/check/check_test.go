@@ -161,7 +161,7 @@ func TestEveryRuleIsInTheManual(t *testing.T) {
 	sources, err := filepath.Glob("*.go")
 	require.NoError(t, err)
 	for _, source := range sources {
-		for _, section := range regexp.MustCompile(`"(docs/\w+\.md)#([a-z-]+)"`).FindAllStringSubmatch(read("internal/diagnose/check/"+source), -1) {
+		for _, section := range regexp.MustCompile(`"(docs/spec/\w+\.md)#([a-z-]+)"`).FindAllStringSubmatch(read("internal/diagnose/check/"+source), -1) {
 			assert.True(t, regexp.MustCompile(fmt.Sprintf("(?im)^#+ %s$", strings.ReplaceAll(section[2], "-", " "))).MatchString(read(section[1])), section[0])
 		}
 	}

@@ -17,9 +17,9 @@ var ruleOfCause = map[cause.Kind]statedRule{
 	cause.HashTiming:    {rule: ruleHashTiming},
 	cause.Encoding:      {rule: ruleBundleHashes},
 	cause.IDs:           {rule: ruleIDs},
-	cause.Diff:          {ruleMotion, "docs/wire.md#diffs"},
-	cause.Physics:       {ruleMotion, "docs/motion.md#speed-and-distance"},
-	cause.SilentChange:  {ruleMotion, "docs/wire.md#events"},
+	cause.Diff:          {ruleMotion, "docs/spec/wire.md#diffs"},
+	cause.Physics:       {ruleMotion, "docs/spec/motion.md#speed-and-distance"},
+	cause.SilentChange:  {ruleMotion, "docs/spec/wire.md#events"},
 	cause.StaleSnapshot: {rule: ruleLateJoin},
 	cause.LostEvent:     {rule: ruleBroadcasts},
 	cause.Unknown:       {rule: ruleMotion},
@@ -103,7 +103,8 @@ func (j *judge) judgeMismatch(r *replay) {
 	case found.Kind == cause.Encoding && j.failed(ruleTrainHash), found.Kind == cause.Encoding && j.failed(ruleRailHash):
 		return // the snapshots have shown it
 	case found.Kind == cause.Encoding && found.Field == "nodes" && len(incident.Diff) > 0:
-		f.Manual, broken.rule = "docs/motion.md#positions", ruleMotion // the lists are hashed rightly, and not trimmed
+		// The lists are hashed rightly, and not trimmed.
+		f.Manual, broken.rule = "docs/spec/motion.md#positions", ruleMotion
 	case found.Kind == cause.Unknown && r.failsFirstHash() && j.everyJoinFails():
 		against := j.joinAgainstBundle()
 		if statesAgree := incident.DiffTick != nil && len(incident.Diff) == 0; against == nil && !statesAgree {
