@@ -19,12 +19,12 @@ type TrainUnitFutureMessageBuffer[M any] struct {
 	// Limit bounds events and hashes together. Zero means DefaultLimit.
 	Limit int
 
-	state          TickState
+	applied        TickUnifiedID
 	events, hashes queue[M]
 }
 
-// Applied returns the last id applied.
-func (b *TrainUnitFutureMessageBuffer[M]) Applied() TickUnifiedID { return b.state.Applied() }
+// Applied returns the last id applied. It never goes back.
+func (b *TrainUnitFutureMessageBuffer[M]) Applied() TickUnifiedID { return b.applied }
 
 // Len returns the number of entries that wait.
 func (b *TrainUnitFutureMessageBuffer[M]) Len() int {
@@ -74,13 +74,12 @@ func (b *TrainUnitFutureMessageBuffer[M]) Hash(id TickUnifiedID) (M, bool) { ret
 
 // AdvanceTick closes the current tick and drops what is left of it.
 func (b *TrainUnitFutureMessageBuffer[M]) AdvanceTick() {
-	b.state.AdvanceTick()
-	b.SkipTo(b.Applied())
+	b.SkipTo(NewTickUnifiedID(b.applied.Tick()+1, 0))
 }
 
 // SkipTo counts everything up to a watermark as applied, and drops it.
 func (b *TrainUnitFutureMessageBuffer[M]) SkipTo(watermark TickUnifiedID) {
-	b.state.Record(watermark)
+	b.applied = max(b.applied, watermark)
 	b.events.dropThrough(watermark)
 	b.hashes.dropThrough(watermark)
 }
@@ -105,7 +104,7 @@ type entry[M any] struct {
 type queue[M any] struct {
 	entries []entry[M]
 	head    int
-	// room is enough for a stream that is in order, and saves it a trip to other memory.
+	// room is enough for a stream that is in order, and spares it a cache miss.
 	room [1]entry[M]
 }
 

@@ -34,18 +34,18 @@ func flush(b *names, ids ...buffer.TickUnifiedID) (ran []string) {
 	return ran
 }
 
-func TestTickState(t *testing.T) {
+func TestTheAppliedIDNeverGoesBack(t *testing.T) {
 	assert.EqualValues(t, 123<<32|456, id(123, 456))
-	var state buffer.TickState
-	state.Record(id(10, 500))
+	var state buffer.TrainUnitFutureMessageBuffer[string]
+	state.SkipTo(id(10, 500))
 	assert.Equal(t, id(10, 500), state.Applied())
 	assert.EqualValues(t, 10, state.Applied().Tick())
 
-	state.Record(id(30, 100))
-	state.Record(id(29, math.MaxUint32))
+	state.SkipTo(id(30, 100))
+	state.SkipTo(id(29, math.MaxUint32))
 	assert.Equal(t, id(30, 100), state.Applied())
 
-	state.Record(id(40, 999))
+	state.SkipTo(id(40, 999))
 	state.AdvanceTick()
 	assert.Equal(t, id(41, 0), state.Applied())
 }

@@ -20,15 +20,3 @@ func (id TickUnifiedID) Tick() uint32 { return uint32(id >> 32) }
 func (id TickUnifiedID) Seq() uint32 { return uint32(id) }
 
 func (id TickUnifiedID) String() string { return fmt.Sprintf("(%d,%d)", id.Tick(), id.Seq()) }
-
-// TickState is how far the stream has been applied. It never goes back.
-type TickState struct{ applied TickUnifiedID }
-
-// Applied returns the last id applied.
-func (s *TickState) Applied() TickUnifiedID { return s.applied }
-
-// Record notes that id has been applied. An earlier id changes nothing.
-func (s *TickState) Record(id TickUnifiedID) { s.applied = max(s.applied, id) }
-
-// AdvanceTick moves to the start of the next tick.
-func (s *TickState) AdvanceTick() { s.Record(NewTickUnifiedID(s.applied.Tick()+1, 0)) }

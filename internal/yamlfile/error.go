@@ -31,7 +31,8 @@ func (e *Error) Error() string {
 	line := []rune(strings.ReplaceAll(e.source, "\t", "→"))
 	column := max(0, min(e.column-1, len(line)))
 	from := max(0, column-width/2)
-	return fmt.Sprintf("%s\n    %s\n    %s^", text, safe.Line(safe.Clip(string(line[from:]), width)), strings.Repeat(" ", column-from))
+	shown := safe.Line(safe.Clip(string(line[from:]), width))
+	return fmt.Sprintf("%s\n    %s\n    %s^", text, shown, strings.Repeat(" ", column-from))
 }
 
 // WithoutSource leaves out the line's text, for a file that may hold secrets.
@@ -56,9 +57,11 @@ var (
 func (f *File) ErrorAt(line, column int, message string) *Error {
 	source := f.Line(line)
 	if odd := oddIndent.FindStringSubmatch(source); odd != nil {
-		message = fmt.Sprintf("this line is indented with the character %U, which is no plain space; use spaces", []rune(odd[1])[0])
+		message = fmt.Sprintf("this line is indented with the character %U, which is no plain space; use spaces",
+			[]rune(odd[1])[0])
 	} else if keyThenOddSpace.MatchString(source) {
-		message = "the colon after this key is followed by a space that is no plain one, as pasted text may have; type it again"
+		message = "the colon after this key is followed by a space that is no plain one, " +
+			"as pasted text may have; type it again"
 	}
 	return &Error{f.Path, source, message, line, column}
 }
@@ -79,14 +82,17 @@ func (f *File) syntaxError(text string, err error) *Error {
 		return f.ErrorAt(1, 1, tooDeep)
 	}
 	before := text[:faultOffset(text, err)]
-	line, column := 1+strings.Count(before, "\n"), 1+utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
+	line := 1 + strings.Count(before, "\n")
+	column := 1 + utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
 	switch source := f.Line(line); {
 	case keyThenOddSpace.MatchString(f.Line(line - 1)): // that line was read as text, which this one cannot continue
 		return f.ErrorAt(line-1, 1, message)
 	case strings.HasPrefix(strings.TrimLeft(source, " -"), "\t") && !strings.Contains(message, "','"):
-		return f.ErrorAt(line, 1+strings.IndexByte(source, '\t'), "this line is indented with a tab, which YAML does not allow; use spaces")
+		tab := 1 + strings.IndexByte(source, '\t')
+		return f.ErrorAt(line, tab, "this line is indented with a tab, which YAML does not allow; use spaces")
 	case strings.Count(source, ": ") > 1 || strings.Contains(source, ": !"):
-		message += `; put quotes round text that has ": " in it, starts with "!", or has brackets and stands inside {...}`
+		message += `; put quotes round text that has ": " in it, starts with "!", ` +
+			`or has brackets and stands inside {...}`
 	}
 	return f.ErrorAt(line, column, "this is not valid YAML: "+message)
 }

@@ -37,7 +37,7 @@ func Parse(path string, content []byte) (*File, error) {
 		return nil, f.ErrorAt(1, 1, err.Error())
 	}
 	f.Lines = strings.Split(text, "\n")
-	source := &standIns{text: oddBlankLine.ReplaceAllString(text, "")}
+	source := &placeholders{text: oddBlankLine.ReplaceAllString(text, "")}
 	documents, err := parseAll(source.text)
 	if err != nil {
 		source.hideNewerForms()
@@ -87,7 +87,7 @@ func Resolve(n *yaml.Node) *yaml.Node {
 // checker refuses what is valid YAML but would be read as something other than its writer meant.
 type checker struct {
 	file   *File
-	source *standIns
+	source *placeholders
 	tags   map[[2]int]bool
 	open   map[*yaml.Node]bool
 }
@@ -148,7 +148,8 @@ func (c checker) keys(mapping *yaml.Node) error {
 		case key.Kind != yaml.ScalarNode || IsNull(key):
 			return c.file.Error(at, "a key must be plain text")
 		case lineOf[key.Value] > 0:
-			return c.file.Error(at, fmt.Sprintf("the key %q is already defined on line %d", key.Value, lineOf[key.Value]))
+			message := fmt.Sprintf("the key %q is already defined on line %d", key.Value, lineOf[key.Value])
+			return c.file.Error(at, message)
 		default:
 			lineOf[key.Value] = at.Line
 		}

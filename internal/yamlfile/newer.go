@@ -12,8 +12,11 @@ import (
 
 // The library scans by the rules of YAML 1.1. This file lets through the few forms beyond those that scenario files
 // have always been allowed, most of which are YAML 1.2 or JSON.
+//
+// WHY_NEW_IMPLEMENTATION: go.yaml.in/yaml/v4 still refuses most of these forms. goccy/go-yaml reads most of them, but
+// drops tabs inside text, and every document after an empty one.
 
-const standInWord = "STANDIN"
+const placeholderWord = "STANDIN"
 
 var (
 	// oddBlankLine has only a comment or nothing, after a space that is no plain one.
@@ -31,17 +34,17 @@ var (
 	}, "|"))
 )
 
-// standIns is a text in which some pieces may have been swapped for plain words.
-type standIns struct {
+// placeholders is a text in which some pieces may have been swapped for plain words.
+type placeholders struct {
 	text string
 	// plain and quoted put the pieces back, outside and inside double quotes.
 	plain, quoted *strings.Replacer
 }
 
-func (s *standIns) hideNewerForms() {
+func (s *placeholders) hideNewerForms() {
 	s.text = documentEnd.ReplaceAllString(ignoredLine.ReplaceAllString(s.text, ""), "---$1")
 	s.text = tabAfterDash.ReplaceAllString(s.text, "$1 ")
-	if strings.Contains(s.text, standInWord) {
+	if strings.Contains(s.text, placeholderWord) {
 		return
 	}
 	var plain, quoted []string
@@ -52,21 +55,23 @@ func (s *standIns) hideNewerForms() {
 		}
 		piece := strings.TrimLeft(form, "&*")
 		if words[piece] == "" {
-			word, unescaped := fmt.Sprintf("%s%dX", standInWord, len(words)), piece
+			word, unescaped := fmt.Sprintf("%s%dX", placeholderWord, len(words)), piece
 			switch piece[0] {
 			case ':':
 				word = ": &" + word + " " + piece[1:] // an anchor that nothing uses
 			case '\\':
 				_ = json.Unmarshal([]byte(`"`+piece+`"`), &unescaped) // what is no escape stays as it is
 			}
-			words[piece], plain, quoted = word, append(plain, word, piece), append(quoted, word, unescaped)
+			words[piece] = word
+			plain = append(plain, word, piece)
+			quoted = append(quoted, word, unescaped)
 		}
 		return strings.TrimSuffix(form, piece) + words[piece]
 	})
 	s.plain, s.quoted = strings.NewReplacer(plain...), strings.NewReplacer(quoted...)
 }
 
-func (s *standIns) restore(scalar *yaml.Node) {
+func (s *placeholders) restore(scalar *yaml.Node) {
 	switch {
 	case s.plain == nil:
 	case scalar.Style == yaml.DoubleQuotedStyle:
@@ -83,7 +88,8 @@ func splitAtColon(key, value *yaml.Node) {
 		return
 	}
 	key.Value = name
-	if roots, err := parseAll(rest); err == nil && len(roots) == 1 && roots[0].Kind == yaml.ScalarNode && rest[0] != '!' {
+	roots, err := parseAll(rest)
+	if err == nil && len(roots) == 1 && roots[0].Kind == yaml.ScalarNode && rest[0] != '!' {
 		*value = *roots[0]
 	} else if rest != "" {
 		*value = yaml.Node{Kind: yaml.ScalarNode, Value: rest}
