@@ -101,15 +101,16 @@ func (l *link) dueNow() time.Time {
 	return time.Now()
 }
 
-// maybeAnswered is a request that only some servers answer, unless NewOptionalReply gives nil.
-type maybeAnswered interface{ NewOptionalReply() protocol.Message }
-
 // send writes a request. If it has a reply, after runs when the call ends, before any waiter sees the result.
 func (l *link) send(request protocol.Request, after func(*Call)) *Call {
 	call := &Call{request: request, reply: request.NewReply(), due: l.dueNow(), after: after, done: make(chan struct{})}
 	awaited := call
-	if maybe, ok := request.(maybeAnswered); ok && call.reply == nil {
-		awaited = &Call{request: request, reply: maybe.NewOptionalReply(), due: call.due, after: after, optional: true, done: make(chan struct{})}
+	if call.reply != nil && !protocol.AlwaysAnswered(request) {
+		// The caller does not wait, but a reply that does come is still read.
+		awaited = &Call{
+			request: request, reply: call.reply, due: call.due, after: after, optional: true, done: make(chan struct{}),
+		}
+		call.reply = nil
 	}
 	id, open := l.register(awaited)
 	if !open {

@@ -37,17 +37,18 @@ func (m *Placement) fields(c *coder) {
 	if c.writing && m.RailDirection != nil {
 		parameters = []blockParameter{{pierKey, MessagePack.encodePayload(&pierParameter{*m.RailDirection})}}
 	}
-	c.object(&m.Position)
-	c.i32((*int32)(&m.Direction))
-	c.i32(&slope)
-	list(c, &parameters)
-	c.i32((*int32)(&m.Block))
+	c.object("position", &m.Position)
+	c.i32("direction", (*int32)(&m.Direction))
+	c.i32("slope", &slope)
+	list(c, "parameters", &parameters)
+	c.i32("block", (*int32)(&m.Block))
 	for _, parameter := range parameters {
 		if !c.writing && parameter.key == pierKey {
 			var pier pierParameter
 			nested := coder{format: MessagePack.format(), data: parameter.value, keys: 1}
-			if nested.payload(&pier); nested.err != nil {
-				c.fail(nested.err)
+			nested.payload(&pier)
+			if nested.err != nil {
+				c.refuseArray("valid content", nested.err)
 			}
 			m.RailDirection = &pier.direction
 		}
@@ -60,13 +61,16 @@ type blockParameter struct {
 	value []byte
 }
 
-func (m *blockParameter) fields(c *coder) { c.text(&m.key); c.bytes(&m.value) }
+func (m *blockParameter) fields(c *coder) {
+	c.text("key", &m.key)
+	c.bytes("value", &m.value)
+}
 
 type pierParameter struct{ direction Vec3 }
 
 func (*pierParameter) Tag() string { return pierKey }
 
-func (m *pierParameter) fields(c *coder) { c.object(&m.direction) }
+func (m *pierParameter) fields(c *coder) { c.object("direction", &m.direction) }
 
 // PlaceBlocks places blocks. It has no reply: the game skips each block whose place is taken, and with a Notification
 // each that is locked or that the player cannot pay for.
@@ -86,7 +90,10 @@ func (*PlaceBlocks) Tag() string { return "va:placeBlock" }
 // NewReply implements Request.
 func (*PlaceBlocks) NewReply() Message { return nil }
 
-func (m *PlaceBlocks) fields(c *coder) { c.unused(); list(c, &m.Placements) }
+func (m *PlaceBlocks) fields(c *coder) {
+	c.unused()
+	list(c, "placements", &m.Placements)
+}
 
 // ConnectWithPier places a pier, and lays a track to it from a node.
 type ConnectWithPier struct {
@@ -103,11 +110,11 @@ func (*ConnectWithPier) Tag() string { return "va:railConnectWithPlacePier" }
 func (*ConnectWithPier) NewReply() Message { return new(PierReply) }
 
 func (m *ConnectWithPier) fields(c *coder) {
-	c.i32(&m.FromNodeID)
-	c.guid(&m.FromGUID)
-	c.object(&m.Pier)
-	c.i32((*int32)(&m.Pier.Block))
-	c.guid(&m.Tool)
+	c.i32("fromNodeID", &m.FromNodeID)
+	c.guid("fromGUID", &m.FromGUID)
+	c.object("pier", &m.Pier)
+	c.i32("block", (*int32)(&m.Pier.Block))
+	c.guid("tool", &m.Tool)
 }
 
 // PierReply answers a ConnectWithPier, with the new pier's back node.
@@ -120,7 +127,11 @@ type PierReply struct {
 // Tag implements Message.
 func (*PierReply) Tag() string { return new(ConnectWithPier).Tag() }
 
-func (m *PierReply) fields(c *coder) { c.flag(&m.OK); c.i32(&m.NodeID); c.guid(&m.NodeGUID) }
+func (m *PierReply) fields(c *coder) {
+	c.flag("ok", &m.OK)
+	c.i32("nodeID", &m.NodeID)
+	c.guid("nodeGUID", &m.NodeGUID)
+}
 
 // RemoveBlock removes the block at a position, with its rail nodes and their tracks.
 type RemoveBlock struct {
@@ -133,7 +144,7 @@ func (*RemoveBlock) Tag() string { return "va:removeBlock" }
 // NewReply implements Request.
 func (*RemoveBlock) NewReply() Message { return new(RemoveBlockReply) }
 
-func (m *RemoveBlock) fields(c *coder) { c.object(&m.Position) }
+func (m *RemoveBlock) fields(c *coder) { c.object("position", &m.Position) }
 
 // RemoveBlockReply answers a RemoveBlock.
 type RemoveBlockReply struct {
@@ -144,7 +155,10 @@ type RemoveBlockReply struct {
 // Tag implements Message.
 func (*RemoveBlockReply) Tag() string { return new(RemoveBlock).Tag() }
 
-func (m *RemoveBlockReply) fields(c *coder) { c.flag(&m.OK); c.i32((*int32)(&m.Reason)) }
+func (m *RemoveBlockReply) fields(c *coder) {
+	c.flag("ok", &m.OK)
+	c.i32("reason", (*int32)(&m.Reason))
+}
 
 // CompleteResearch completes a research. It needs the research's prerequisites, and takes its items from the player.
 type CompleteResearch struct {
@@ -157,7 +171,7 @@ func (*CompleteResearch) Tag() string { return "va:completeResearch" }
 // NewReply implements Request.
 func (*CompleteResearch) NewReply() Message { return new(ResearchReply) }
 
-func (m *CompleteResearch) fields(c *coder) { c.guid(&m.Research) }
+func (m *CompleteResearch) fields(c *coder) { c.guid("research", &m.Research) }
 
 // ResearchReply answers a CompleteResearch.
 type ResearchReply struct {
@@ -168,4 +182,7 @@ type ResearchReply struct {
 // Tag implements Message.
 func (*ResearchReply) Tag() string { return new(CompleteResearch).Tag() }
 
-func (m *ResearchReply) fields(c *coder) { c.flag(&m.OK); c.guid(&m.Research) }
+func (m *ResearchReply) fields(c *coder) {
+	c.flag("ok", &m.OK)
+	c.guid("research", &m.Research)
+}

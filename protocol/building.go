@@ -21,7 +21,10 @@ func (*PlaceCar) Tag() string { return "va:placeTrainCar" }
 // NewReply implements Request.
 func (*PlaceCar) NewReply() Message { return new(PlaceReply) }
 
-func (m *PlaceCar) fields(c *coder) { c.object(&m.Position); c.guid(&m.CarType) }
+func (m *PlaceCar) fields(c *coder) {
+	c.object("position", &m.Position)
+	c.guid("carType", &m.CarType)
+}
 
 // PlaceReply answers a PlaceCar. The new train comes in the TrainSnapshot before it.
 type PlaceReply struct {
@@ -32,7 +35,10 @@ type PlaceReply struct {
 // Tag implements Message.
 func (*PlaceReply) Tag() string { return new(PlaceCar).Tag() }
 
-func (m *PlaceReply) fields(c *coder) { c.flag(&m.OK); c.i32((*int32)(&m.Reason)) }
+func (m *PlaceReply) fields(c *coder) {
+	c.flag("ok", &m.OK)
+	c.i32("reason", (*int32)(&m.Reason))
+}
 
 // AttachCar couples a new car to a train. The car's facing in the train is FacingForward XOR AtHead; where that
 // is false, the server reverses Position before it checks that the car touches the train.
@@ -51,11 +57,11 @@ func (*AttachCar) Tag() string { return "va:attachTrainCarToUnit" }
 func (*AttachCar) NewReply() Message { return new(AttachReply) }
 
 func (m *AttachCar) fields(c *coder) {
-	c.guid(&m.TrainID)
-	c.object(&m.Position)
-	c.guid(&m.CarType)
-	c.flag(&m.FacingForward)
-	c.flag(&m.AtHead)
+	c.guid("trainID", &m.TrainID)
+	c.object("position", &m.Position)
+	c.guid("carType", &m.CarType)
+	c.flag("facingForward", &m.FacingForward)
+	c.flag("atHead", &m.AtHead)
 }
 
 // AttachReply answers an AttachCar.
@@ -67,7 +73,10 @@ type AttachReply struct {
 // Tag implements Message.
 func (*AttachReply) Tag() string { return new(AttachCar).Tag() }
 
-func (m *AttachReply) fields(c *coder) { c.flag(&m.OK); c.i32((*int32)(&m.Reason)) }
+func (m *AttachReply) fields(c *coder) {
+	c.flag("ok", &m.OK)
+	c.i32("reason", (*int32)(&m.Reason))
+}
 
 // RemoveCar takes a car off the track, which may split its train.
 type RemoveCar struct {
@@ -77,13 +86,10 @@ type RemoveCar struct {
 // Tag implements Message.
 func (*RemoveCar) Tag() string { return "va:removeTrainCar" }
 
-// NewReply implements Request. Only newer builds answer, so nobody can wait for it.
-func (*RemoveCar) NewReply() Message { return nil }
+// NewReply implements Request. Only newer builds answer; see AlwaysAnswered.
+func (*RemoveCar) NewReply() Message { return new(RemoveCarReply) }
 
-// NewOptionalReply returns an empty reply for the builds that send one.
-func (*RemoveCar) NewOptionalReply() Message { return new(RemoveCarReply) }
-
-func (m *RemoveCar) fields(c *coder) { c.i64((*int64)(&m.Car)) }
+func (m *RemoveCar) fields(c *coder) { c.i64("car", (*int64)(&m.Car)) }
 
 // RemoveCarReply answers a RemoveCar, in builds from November 2026 on.
 type RemoveCarReply struct {
@@ -94,7 +100,10 @@ type RemoveCarReply struct {
 // Tag implements Message.
 func (*RemoveCarReply) Tag() string { return new(RemoveCar).Tag() }
 
-func (m *RemoveCarReply) fields(c *coder) { c.flag(&m.OK); c.i32((*int32)(&m.Reason)) }
+func (m *RemoveCarReply) fields(c *coder) {
+	c.flag("ok", &m.OK)
+	c.i32("reason", (*int32)(&m.Reason))
+}
 
 // EditRail lays or lifts the track between two nodes, in both directions. Tool is zero to disconnect.
 type EditRail struct {
@@ -111,8 +120,8 @@ func (*EditRail) NewReply() Message { return new(RailEditReply) }
 
 func (m *EditRail) fields(c *coder) {
 	m.inline(c)
-	c.i32((*int32)(&m.Mode))
-	c.guid(&m.Tool)
+	c.i32("mode", (*int32)(&m.Mode))
+	c.guid("tool", &m.Tool)
 }
 
 // RailEditReply answers an EditRail.
@@ -126,9 +135,9 @@ type RailEditReply struct {
 func (*RailEditReply) Tag() string { return new(EditRail).Tag() }
 
 func (m *RailEditReply) fields(c *coder) {
-	c.flag(&m.OK)
-	c.i32((*int32)(&m.Reason))
-	c.i32((*int32)(&m.Mode))
+	c.flag("ok", &m.OK)
+	c.i32("reason", (*int32)(&m.Reason))
+	c.i32("mode", (*int32)(&m.Mode))
 }
 
 // ConnectByDest lays a track between two nodes named by place. A refusal comes as a Notification.
@@ -145,7 +154,7 @@ func (*ConnectByDest) Tag() string { return "va:railConnectByDestination" }
 func (*ConnectByDest) NewReply() Message { return nil }
 
 func (m *ConnectByDest) fields(c *coder) {
-	c.object(&m.From)
-	c.object(&m.To)
-	c.guid(&m.Tool)
+	c.object("from", &m.From)
+	c.object("to", &m.To)
+	c.guid("tool", &m.Tool)
 }

@@ -40,7 +40,10 @@ const (
 )
 
 var cborLibrary = func() cbor.DecMode {
-	mode, err := cbor.DecOptions{MaxNestedLevels: MaxNesting, MaxArrayElements: MaxMessageBytes, MaxMapPairs: MaxMessageBytes}.DecMode()
+	limits := cbor.DecOptions{
+		MaxNestedLevels: MaxNesting, MaxArrayElements: MaxMessageBytes, MaxMapPairs: MaxMessageBytes,
+	}
+	mode, err := limits.DecMode()
 	if err != nil {
 		panic(err) // the options are constants
 	}
@@ -122,7 +125,8 @@ func (cborFormat) skip(in []byte) ([]byte, error) {
 }
 
 func (f cborFormat) readArray(in []byte) (int, bool, []byte, error) {
-	if in = withoutTag(in, tagSelfDescribed); startsWith(in, cborArray|cborIndefinite, 1) {
+	in = withoutTag(in, tagSelfDescribed)
+	if startsWith(in, cborArray|cborIndefinite, 1) {
 		items := 0
 		for rest := in[1:]; !startsWith(rest, cborBreak, 1); items++ {
 			var err error
@@ -210,7 +214,8 @@ func (f cborFormat) readGUID(in []byte) (GUID, []byte, error) {
 
 // readBytes looks at the type first, since the library would also fill a []byte from an array or a bignum.
 func (cborFormat) readBytes(in []byte) ([]byte, []byte, error) {
-	if in = withoutTag(withoutTag(in, tagUUID), tagByteArray); len(in) > 0 && cborMajor(in) != cborBytes {
+	in = withoutTag(withoutTag(in, tagUUID), tagByteArray)
+	if len(in) > 0 && cborMajor(in) != cborBytes {
 		return nil, nil, wrongType("a byte string")
 	}
 	return cborValue[[]byte](in)

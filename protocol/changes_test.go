@@ -21,9 +21,11 @@ func gameFrame(t testing.TB, keys ...any) []byte {
 func TestATimetableReplyMayHaveEitherForm(t *testing.T) {
 	id := protocol.GUID{15: 1}
 	sent := []any{id.String(), true, 0, []any{[]any{[]any{1, 2, 3}, 2, 3, 40}}}
-	found := protocol.TimetableReply{Found: true, Timetable: &protocol.Timetable{TrainID: id, AutoRun: true, Stops: []protocol.Stop{
-		{Station: protocol.BlockPosition{X: 1, Y: 2, Z: 3}, Side: protocol.SideBack, Departure: protocol.DepartAfterWait, WaitTicks: 40},
-	}}}
+	found := protocol.TimetableReply{Found: true,
+		Timetable: &protocol.Timetable{TrainID: id, AutoRun: true, Stops: []protocol.Stop{
+			{Station: protocol.BlockPosition{X: 1, Y: 2, Z: 3}, Side: protocol.SideBack,
+				Departure: protocol.DepartAfterWait, WaitTicks: 40},
+		}}}
 	for _, c := range []struct {
 		keys []any
 		want protocol.TimetableReply
@@ -35,14 +37,16 @@ func TestATimetableReplyMayHaveEitherForm(t *testing.T) {
 		assert.Equal(t, c.want, got)
 	}
 	assert.Equal(t, gameFrame(t, found.Tag(), 5, sent), protocol.MessagePack.EncodeCall(found.Tag(), 5, &found))
-	assert.Equal(t, nativeFrame(t, found.Tag(), 5, false, nil), protocol.CBOR.EncodeCall(found.Tag(), 5, new(protocol.TimetableReply)))
+	assert.Equal(t, nativeFrame(t, found.Tag(), 5, false, nil),
+		protocol.CBOR.EncodeCall(found.Tag(), 5, new(protocol.TimetableReply)))
 }
 
 func TestOnlyTheTickStreamCanFailToDecode(t *testing.T) {
 	cutOff := gameFrame(t, "va:rideAction", 4, "some text")
 	for encoding, frames := range map[protocol.Encoding][][]byte{
 		protocol.MessagePack: {gameFrame(t, "va:rideAction", 4, "text"), cutOff[:len(cutOff)-2]},
-		protocol.CBOR:        {nativeFrame(t, "va:rideAction", 4, "text"), append(nativeFrame(t, "va:rideAction", 4), 0xff)},
+		protocol.CBOR: {nativeFrame(t, "va:rideAction", 4, "text"),
+			append(nativeFrame(t, "va:rideAction", 4), 0xff)},
 	} {
 		for _, frame := range frames {
 			envelope, err := encoding.Decode(frame, nil)
@@ -71,7 +75,9 @@ func TestBlockStatesAreSkippedWithoutAllocating(t *testing.T) {
 		protocol.BlockStatesTag:               protocol.BlockStatesTag,
 		"va:event:changeBlockState:(7, 0, 3)": "va:event:changeBlockState",
 	} {
-		for encoding, frame := range map[protocol.Encoding][]byte{protocol.MessagePack: gameEvent(tag, junk), protocol.CBOR: nativeFrame(t, tag, 0, junk)} {
+		for encoding, frame := range map[protocol.Encoding][]byte{
+			protocol.MessagePack: gameEvent(tag, junk), protocol.CBOR: nativeFrame(t, tag, 0, junk),
+		} {
 			var envelope protocol.Envelope
 			assert.Zero(t, testing.AllocsPerRun(10, func() { envelope, _ = encoding.Decode(frame, nil) }))
 			assert.Equal(t, &protocol.Unread{Name: want}, envelope.Event)
@@ -84,7 +90,9 @@ func TestBuildingRequestsHaveTheGamesKeys(t *testing.T) {
 	cell, north := []any{1, 2, 3}, gameFrame(t, []any{float32(0), float32(0), float32(1)})
 	pier := protocol.Placement{Position: at, Block: 9, RailDirection: new(protocol.North.Vector())}
 	for request, keys := range map[protocol.Request][]any{
-		&protocol.PlaceBlocks{Placements: []protocol.Placement{{Position: at, Direction: protocol.South, Block: 8}}}: {nil, []any{[]any{cell, 2, 1, []any{}, 8}}},
+		&protocol.PlaceBlocks{Placements: []protocol.Placement{{Position: at, Direction: protocol.South, Block: 8}}}: {
+			nil, []any{[]any{cell, 2, 1, []any{}, 8}},
+		},
 		&protocol.ConnectWithPier{FromNodeID: 4, FromGUID: id, Pier: pier, Tool: id}: {
 			4, id.String(), []any{cell, 0, 1, []any{[]any{"RailBridgePier", north}}, 9}, 9, id.String(),
 		},
@@ -94,7 +102,8 @@ func TestBuildingRequestsHaveTheGamesKeys(t *testing.T) {
 		&protocol.GetMapData{}:                        {0, 0},
 		&protocol.GetMapData{Terrain: true, Chunk: 5}: {1, 5},
 	} {
-		assert.Equal(t, gameFrame(t, append([]any{request.Tag(), 7}, keys...)...), protocol.MessagePack.EncodeCall(request.Tag(), 7, request), request.Tag())
+		assert.Equal(t, gameFrame(t, append([]any{request.Tag(), 7}, keys...)...),
+			protocol.MessagePack.EncodeCall(request.Tag(), 7, request), request.Tag())
 		for _, encoding := range encodings {
 			back, _, err := encoding.DecodeRequest(encoding.EncodeCall(request.Tag(), 7, request))
 			require.NoError(t, err)
@@ -111,7 +120,8 @@ func TestJoinRepliesAreReadByTheGamesKeys(t *testing.T) {
 	}
 	none, id := []any{}, protocol.GUID{3}
 	var unlocks protocol.UnlockState
-	decode(&unlocks, none, none, none, none, none, none, none, none, none, none, []any{id.String()}, none, none, none, false)
+	decode(&unlocks, none, none, none, none, none, none, none, none,
+		none, none, []any{id.String()}, none, none, none, false)
 	assert.Equal(t, protocol.UnlockState{LockedCars: []protocol.GUID{id}}, unlocks)
 
 	var layout protocol.MapData
@@ -134,7 +144,8 @@ func TestARawRequestKeepsItsBytesAndCrossesToTheNativeWire(t *testing.T) {
 	}{{"va:mining", unknown, unknown}, {"va:getTrainTimetable", []any{id.String(), "a new key"}, []any{id[:]}}} {
 		raw, err := protocol.ParseRaw(gameFrame(t, append([]any{c.tag, 900}, c.game...)...))
 		require.NoError(t, err)
-		assert.Equal(t, gameFrame(t, append([]any{c.tag, 7}, c.game...)...), protocol.MessagePack.EncodeCall(raw.Tag(), 7, raw))
+		assert.Equal(t, gameFrame(t, append([]any{c.tag, 7}, c.game...)...),
+			protocol.MessagePack.EncodeCall(raw.Tag(), 7, raw))
 		assert.Equal(t, nativeFrame(t, c.tag, 7, c.native...), protocol.CBOR.EncodeCall(raw.Tag(), 7, raw))
 	}
 	whole := gameFrame(t, "va:mining", 1, "text")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 )
 
 // layout is a type that travels as an array. Its one fields method serves reading and writing in both encodings,
@@ -50,14 +49,17 @@ type format interface {
 }
 
 // coder walks a layout to read or to write it. When it reads, missing trailing keys and nulls keep their defaults,
-// extra keys are skipped, and the first error sticks.
+// extra keys are skipped, and the first error sticks. Each field comes with the name that errors give it: that of
+// traces, with a small first letter. A value without a name is given by its index.
 type coder struct {
 	format  format
 	writing bool
 	data    []byte // the input that is left, or the output so far
 	keys    int    // in the current array: keys left to read, or keys written
 	items   int    // list items read so far
-	err     error
+	err     *failure
+	// missing is nil unless an array that ends too soon is to be refused.
+	missing *missingKeys
 }
 
 // require refuses an array with fewer keys. It must come before the first of them.
@@ -68,8 +70,12 @@ func (c *coder) require(keys int) {
 }
 
 // present moves to the next key, and reports whether there is a value to read.
-func (c *coder) present() bool {
-	if c.err != nil || c.keys == 0 {
+func (c *coder) present(name string) bool {
+	if c.err != nil {
+		return false
+	}
+	if c.keys == 0 {
+		c.missing.add(name)
 		return false
 	}
 	c.keys--
@@ -80,24 +86,27 @@ func (c *coder) present() bool {
 	return true
 }
 
-func scalar[T any](c *coder, v *T, expected string, read func(format, []byte) (T, []byte, error), write func(format, []byte, T) []byte) {
+func scalar[T any](
+	c *coder, name string, v *T, expected string,
+	read func(format, []byte) (T, []byte, error), write func(format, []byte, T) []byte,
+) {
 	if c.writing {
 		c.keys++
 		c.data = write(c.format, c.data, *v)
-	} else if c.present() {
+	} else if c.present(name) {
 		if value, rest, err := read(c.format, c.data); err == nil {
 			*v, c.data = value, rest
 		} else {
-			c.refuse(c.data, address(v), expected, err)
+			c.refuse(c.data, name, expected, err)
 		}
 	}
 }
 
-func narrow[T int32 | uint32](c *coder, v *T) {
+func narrow[T int32 | uint32](c *coder, name string, v *T) {
 	if c.writing {
 		c.keys++
 		c.data = c.format.appendInt(c.data, int64(*v))
-	} else if c.present() {
+	} else if c.present(name) {
 		wide, rest, err := c.format.readInt(c.data)
 		if err == nil && int64(T(wide)) != wide {
 			err = fmt.Errorf("it does not fit in %T", *v)
@@ -105,41 +114,49 @@ func narrow[T int32 | uint32](c *coder, v *T) {
 		if err == nil {
 			*v, c.data = T(wide), rest
 		} else {
-			c.refuse(c.data, address(v), "an integer", err)
+			c.refuse(c.data, name, "an integer", err)
 		}
 	}
 }
 
-func (c *coder) i32(v *int32)  { narrow(c, v) }
-func (c *coder) u32(v *uint32) { narrow(c, v) }
-func (c *coder) i64(v *int64)  { scalar(c, v, "a 64-bit integer", format.readInt, format.appendInt) }
-func (c *coder) f32(v *float32) {
-	scalar(c, v, "a 32-bit float", format.readFloat32, format.appendFloat32)
+func (c *coder) i32(name string, v *int32)  { narrow(c, name, v) }
+func (c *coder) u32(name string, v *uint32) { narrow(c, name, v) }
+
+func (c *coder) i64(name string, v *int64) {
+	scalar(c, name, v, "a 64-bit integer", format.readInt, format.appendInt)
 }
-func (c *coder) f64(v *float64)  { scalar(c, v, "a float", format.readFloat64, format.appendFloat64) }
-func (c *coder) flag(v *bool)    { scalar(c, v, "true or false", format.readBool, format.appendBool) }
-func (c *coder) text(v *string)  { scalar(c, v, "a text", format.readText, format.appendText) }
-func (c *coder) guid(v *GUID)    { scalar(c, v, c.format.guidForm(), format.readGUID, format.appendGUID) }
-func (c *coder) bytes(v *[]byte) { scalar(c, v, "a byte string", format.readBytes, format.appendBytes) }
+
+func (c *coder) f32(name string, v *float32) {
+	scalar(c, name, v, "a 32-bit float", format.readFloat32, format.appendFloat32)
+}
+
+func (c *coder) f64(name string, v *float64) {
+	scalar(c, name, v, "a float", format.readFloat64, format.appendFloat64)
+}
+
+func (c *coder) flag(name string, v *bool) {
+	scalar(c, name, v, "true or false", format.readBool, format.appendBool)
+}
+
+func (c *coder) text(name string, v *string) {
+	scalar(c, name, v, "a text", format.readText, format.appendText)
+}
+
+func (c *coder) guid(name string, v *GUID) {
+	scalar(c, name, v, c.format.guidForm(), format.readGUID, format.appendGUID)
+}
+
+func (c *coder) bytes(name string, v *[]byte) {
+	scalar(c, name, v, "a byte string", format.readBytes, format.appendBytes)
+}
 
 // trailingU32 is a last key that older servers leave off.
-func (c *coder) trailingU32(v **uint32) {
-	if c.err != nil && !c.writing {
-		return
-	}
-	if !c.writing && c.keys > 0 {
+func (c *coder) trailingU32(name string, v **uint32) {
+	if !c.writing && c.err == nil && c.keys > 0 {
 		*v = new(uint32)
 	}
 	if *v != nil {
-		c.u32(*v)
-		c.blame(address(v))
-	}
-}
-
-// blame names the field that was just read, if that failed.
-func (c *coder) blame(field uintptr) {
-	if c.err != nil {
-		c.failure().field = field
+		c.u32(name, *v)
 	}
 }
 
@@ -148,25 +165,23 @@ func (c *coder) unused() {
 	if c.writing {
 		c.keys++
 		c.data = c.format.appendNull(c.data)
-	} else if c.present() {
+	} else if c.present("") {
 		if rest, err := c.format.skip(c.data); err == nil {
 			c.data = rest
 		} else {
-			c.refuse(c.data, 0, "any complete value", err)
+			c.refuse(c.data, "", "any complete value", err)
 		}
 	}
 }
 
 // object reads or writes a nested layout, and reports whether it had a value.
-func (c *coder) object(v layout) bool {
+func (c *coder) object(name string, v layout) bool {
 	if c.writing {
 		c.writeArray(func() { v.fields(c) })
 		return true
 	}
-	if c.present() {
-		if c.readArray(func() { c.fieldsOf(v) }); c.err != nil {
-			c.blame(reflect.ValueOf(v).Pointer())
-		}
+	if c.present(name) {
+		c.readArray(name, func() { v.fields(c) })
 		return true
 	}
 	n, ok := v.(nullable)
@@ -176,19 +191,11 @@ func (c *coder) object(v layout) bool {
 	return ok
 }
 
-// fieldsOf reads or writes v within the current array.
-func (c *coder) fieldsOf(v layout) {
-	if v.fields(c); c.err != nil {
-		f := c.failure()
-		f.name = fieldName(v, f.field)
-	}
-}
-
-func (c *coder) readArray(body func()) {
+func (c *coder) readArray(name string, body func()) {
 	outer, start := c.keys, c.data
 	keys, terminated, rest, err := c.format.readArray(start)
 	if err != nil {
-		c.refuse(start, 0, "an array", err)
+		c.refuse(start, name, "an array", err)
 		return
 	}
 	c.keys, c.data = keys, rest
@@ -196,9 +203,13 @@ func (c *coder) readArray(body func()) {
 	for c.err == nil && c.keys > 0 {
 		c.unused()
 	}
-	if c.err != nil {
-		c.leaveArray(start, keys-c.keys-1)
-	} else if terminated {
+	switch {
+	case c.err != nil:
+		c.leaveArray(start, name, keys-c.keys-1)
+	case c.missing != nil && c.missing.count > 0:
+		c.refuseMissing(keys)
+		c.leaveArray(start, name, keys)
+	case terminated:
 		c.data = c.data[1:]
 	}
 	c.keys = outer
@@ -218,49 +229,47 @@ func (c *coder) writeArray(body func()) {
 	c.keys = outer + 1
 }
 
-func optional[T any, P layoutPointer[T]](c *coder, v **T) {
+func optional[T any, P layoutPointer[T]](c *coder, name string, v **T) {
 	switch {
-	case !c.writing && c.err != nil:
 	case !c.writing:
-		if value := new(T); c.object(P(value)) {
+		if value := new(T); c.object(name, P(value)) {
 			*v = value
 		}
-		c.blame(address(v))
 	case *v == nil:
 		c.unused()
 	default:
-		c.object(P(*v))
+		c.object(name, P(*v))
 	}
 }
 
 // list drops null items, unless the game gives them a value.
-func list[T any, P layoutPointer[T]](c *coder, v *[]T) {
+func list[T any, P layoutPointer[T]](c *coder, name string, v *[]T) {
 	if c.writing {
 		c.writeArray(func() {
 			for i := range *v {
-				c.object(P(&(*v)[i]))
+				c.object("", P(&(*v)[i]))
 			}
 		})
 		return
 	}
-	if !c.present() {
+	if !c.present(name) {
 		return
 	}
-	c.readArray(func() {
-		if c.items += c.keys; c.items > MaxListItems {
+	c.readArray(name, func() {
+		c.items += c.keys
+		if c.items > MaxListItems {
 			c.refuseArray(fmt.Sprintf("at most the limit of %d list items in one message", MaxListItems), nil)
 			return
 		}
 		// The format has checked that each item has at least a byte of input.
 		items, kept := make([]T, c.keys), 0
 		for c.err == nil && c.keys > 0 {
-			if c.object(P(&items[kept])) {
+			if c.object("", P(&items[kept])) {
 				kept++
 			}
 		}
 		*v = items[:kept]
 	})
-	c.blame(address(v))
 }
 
 var errIntegerRange = errors.New("an integer does not fit in 64 signed bits")

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/tinylib/msgp/msgp"
@@ -74,9 +72,8 @@ type failure struct {
 	// left is how many bytes of the frame remain at the value. It is unplaced while the failure is about the array
 	// that is being read.
 	left int
-	// field is the address that the innermost open array was reading into, and name is the name found for it.
-	field uintptr
-	name  string
+	// name is that of the field which the innermost open array was reading.
+	name string
 	// rooted is set once the path is complete.
 	rooted bool
 }
@@ -85,11 +82,8 @@ const unplaced = -1
 
 func (f *failure) Error() string { return f.detail() }
 
-// address lets a field be recognised in its struct. As a number it does not force the field onto the heap.
-func address[T any](field *T) uintptr { return uintptr(unsafe.Pointer(field)) } //nolint:gosec // it is only compared
-
-// refuse fails on the value that starts at, which was to be read into field. cause may be nil.
-func (c *coder) refuse(at []byte, field uintptr, expected string, cause error) {
+// refuse fails on the value that starts at, which belongs to the field of that name. cause may be nil.
+func (c *coder) refuse(at []byte, name, expected string, cause error) {
 	if c.err != nil {
 		return
 	}
@@ -100,7 +94,8 @@ func (c *coder) refuse(at []byte, field uintptr, expected string, cause error) {
 	} else if errors.Is(cause, msgp.ErrShortBytes) {
 		cause = io.ErrUnexpectedEOF
 	}
-	c.err = &failure{DecodeError: DecodeError{Expected: expected, Got: c.format.describe(at), Err: cause}, left: len(at), field: field}
+	found := DecodeError{Expected: expected, Got: c.format.describe(at), Err: cause}
+	c.err = &failure{DecodeError: found, left: len(at), name: name}
 }
 
 // refuseArray fails on the array that is being read, as a whole. cause may be nil.
@@ -110,26 +105,10 @@ func (c *coder) refuseArray(expected string, cause error) {
 	}
 }
 
-// fail is refuseArray for a layout's own check, unless err is nil.
-func (c *coder) fail(err error) {
-	if err != nil {
-		c.refuseArray("valid content", err)
-	}
-}
-
-// failure returns the failure of a coder that has one.
-func (c *coder) failure() *failure {
-	f, ok := c.err.(*failure) //nolint:errorlint // one inside another error belongs to another coder
-	if !ok {
-		f = &failure{DecodeError: DecodeError{Expected: "valid content", Err: c.err}, left: unplaced}
-		c.err = f
-	}
-	return f
-}
-
 // leaveArray adds the step of the array that starts at, and in which key was the last to be read.
-func (c *coder) leaveArray(at []byte, key int) {
-	switch f := c.failure(); {
+func (c *coder) leaveArray(at []byte, name string, key int) {
+	f := c.err
+	switch {
 	case f.left == unplaced:
 		f.left, f.Got = len(at), c.format.describe(at)
 	case !f.rooted:
@@ -137,43 +116,20 @@ func (c *coder) leaveArray(at []byte, key int) {
 		if f.name != "" {
 			step = "." + f.name
 		}
-		f.Path, f.Keys, f.field, f.name = step+f.Path, slices.Insert(f.Keys, 0, key), 0, ""
+		f.Path, f.Keys = step+f.Path, slices.Insert(f.Keys, 0, key)
 	}
+	f.name = name
 }
 
 // root completes the path of a failure, if there is one, within the part of the frame with this name.
 func (c *coder) root(name string) {
-	if c.err == nil {
-		return
-	}
-	if f := c.failure(); !f.rooted && f.left != unplaced {
+	if f := c.err; f != nil && !f.rooted && f.left != unplaced {
 		f.Path, f.rooted = cmp.Or(f.Path, name), true
 	}
 }
 
-// fieldName returns the name that traces give to the field of v at an address, with a small first letter. It is
-// empty if v has no such field.
-func fieldName(v layout, address uintptr) string {
-	value := reflect.ValueOf(v).Elem()
-	if value.Kind() != reflect.Struct {
-		return ""
-	}
-	for _, field := range reflect.VisibleFields(value.Type()) {
-		if found, err := value.FieldByIndexErr(field.Index); err != nil || field.Anonymous || found.UnsafeAddr() != address {
-			continue
-		}
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name = cmp.Or(name, field.Name); name == strings.ToUpper(name) {
-			return strings.ToLower(name)
-		}
-		return strings.ToLower(name[:1]) + name[1:]
-	}
-	return ""
-}
-
-// decodeError completes the failure of a coder that has read frame.
-func (c *coder) decodeError(frame []byte, tag string) *DecodeError {
-	f := c.failure()
+// complete returns the error for the frame in which f was found.
+func (f *failure) complete(frame []byte, tag string) *DecodeError {
 	err := f.DecodeError
 	err.Tag, err.Path, err.Offset = cmp.Or(f.Tag, tag), strings.TrimPrefix(f.Path, "."), len(frame)-f.left
 	return &err

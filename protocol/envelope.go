@@ -78,7 +78,7 @@ func (e Encoding) EncodeEvent(m Message) []byte {
 	return e.write(gameEventTag, 0, func(c *coder) {
 		c.writeArray(func() {
 			tag := m.Tag()
-			c.text(&tag)
+			c.text("", &tag)
 			c.data = msgp.AppendBytes(c.data, e.encodePayload(m))
 			c.keys++
 			c.unused()
@@ -139,10 +139,14 @@ func (e Encoding) isEvent(tag string, id int32) bool {
 // head reads a frame's tag and id, and returns the coder that stands after them.
 func (e Encoding) head(frame []byte) (c coder, tag string, id int32) {
 	c = coder{format: e.format()}
-	c.keys, _, c.data, c.err = c.format.readArray(frame)
+	var err error
+	c.keys, _, c.data, err = c.format.readArray(frame)
+	if err != nil {
+		c.refuse(frame, "", "an array", err)
+	}
 	c.require(2)
 	c.tag(&tag)
-	c.i32(&id)
+	c.i32("", &id)
 	return c, tag, id
 }
 
@@ -163,7 +167,7 @@ func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err er
 
 func (e Encoding) body(c *coder, m Message) {
 	if e == MessagePack {
-		c.fieldsOf(m)
+		m.fields(c)
 	} else {
 		c.payload(m)
 	}
@@ -186,15 +190,15 @@ func hasPayload(event Message) bool {
 
 func (e Encoding) encodePayload(m Message) []byte {
 	c := coder{format: e.format(), writing: true}
-	c.object(m)
+	c.object("", m)
 	return c.data
 }
 
 func (e Encoding) write(tag string, id int32, body func(*coder)) []byte {
 	c := coder{format: e.format(), writing: true, data: make([]byte, 0, 128)}
 	c.writeArray(func() {
-		c.text(&tag)
-		c.i32(&id)
+		c.text("", &tag)
+		c.i32("", &id)
 		body(&c)
 	})
 	return c.data

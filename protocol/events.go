@@ -12,7 +12,7 @@ type TrainData struct{ Text string }
 // Tag implements Message.
 func (*TrainData) Tag() string { return "tb:event:trainData" }
 
-func (d *TrainData) fields(c *coder) { c.text(&d.Text) }
+func (d *TrainData) fields(c *coder) { c.text("text", &d.Text) }
 
 // RidingState tells everyone that a player took or left a seat.
 type RidingState struct {
@@ -26,10 +26,10 @@ type RidingState struct {
 func (*RidingState) Tag() string { return "va:event:ridingState" }
 
 func (s *RidingState) fields(c *coder) {
-	c.i32(&s.PlayerID)
-	c.i32((*int32)(&s.Action))
-	optional(c, &s.Target)
-	c.i32(&s.Seat)
+	c.i32("playerId", &s.PlayerID)
+	c.i32("action", (*int32)(&s.Action))
+	optional(c, "target", &s.Target)
+	c.i32("seat", &s.Seat)
 }
 
 // Notification is a message for one player. Category 1 means that a request was denied.
@@ -44,7 +44,10 @@ func (*Notification) Tag() string { return "va:event:notification" }
 // Denied reports whether the notification is the refusal of a request.
 func (n *Notification) Denied() bool { return n.Category == 1 }
 
-func (n *Notification) fields(c *coder) { c.i32(&n.Category); c.text(&n.MessageID) }
+func (n *Notification) fields(c *coder) {
+	c.i32("category", &n.Category)
+	c.text("messageId", &n.MessageID)
+}
 
 // Unknown is an event whose tag this package has no type for. Its payload is not read.
 type Unknown struct {
@@ -82,7 +85,8 @@ func ParseSkipRule(text string) (SkipRule, error) {
 			return SkipRule{Tag: tag, TickKey: int(tick), SeqKey: int(seq)}, nil
 		}
 	}
-	return SkipRule{}, fmt.Errorf("%q is not TAG:TICKKEY:SEQKEY with two different keys from 0 to %d, as in va:event:gearTickDiff:0:1", text, maxSkipKey)
+	return SkipRule{}, fmt.Errorf("%q is not TAG:TICKKEY:SEQKEY with two different keys from 0 to %d, "+
+		"as in va:event:gearTickDiff:0:1", text, maxSkipKey)
 }
 
 var beltAndFluidRules = []SkipRule{
@@ -111,9 +115,9 @@ func (s *Skipped) fields(c *coder) {
 	for key := range keys {
 		switch key {
 		case s.Rule.TickKey:
-			c.u32(&s.ServerTick)
+			c.u32("serverTick", &s.ServerTick)
 		case s.Rule.SeqKey:
-			c.u32(&s.TickSequenceID)
+			c.u32("tickSequenceId", &s.TickSequenceID)
 		default:
 			c.unused()
 		}

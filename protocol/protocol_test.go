@@ -70,7 +70,8 @@ func TestSamplesOfTheGameDecodeAndEncodeBack(t *testing.T) {
 
 func TestEveryFormKeepsEveryBit(t *testing.T) {
 	trace := fixture.LoadTrace(t, "fnv-inferred-upserts-and-rail-edits")
-	for _, event := range append(trace.Events, fixture.LoadTrace(t, "fifty-trains").Rails, fixture.LoadTrace(t, "fifty-trains").Trains) {
+	large := fixture.LoadTrace(t, "fifty-trains")
+	for _, event := range append(trace.Events, large.Rails, large.Trains) {
 		line, err := protocol.MarshalEvent(event)
 		require.NoError(t, err)
 		for _, encoding := range encodings {
@@ -85,9 +86,11 @@ func TestEveryFormKeepsEveryBit(t *testing.T) {
 
 func TestNativeFramesAreWhatAnotherCBORLibraryWrites(t *testing.T) {
 	id := protocol.GUID{0x00, 0x11, 0x22, 15: 0xff}
-	event := &protocol.TickDiffBundle{ServerTick: math.MaxUint32, HashTickSequenceID: 2, DiffTickSequenceID: 1, UnitsHash: 70000, RailGraphHash: 300,
+	event := &protocol.TickDiffBundle{ServerTick: math.MaxUint32, HashTickSequenceID: 2, DiffTickSequenceID: 1,
+		UnitsHash: 70000, RailGraphHash: 300,
 		Diffs: []protocol.Diff{{TrainID: id, MasconLevelDiff: -70000, ApproachingNodeID: -1, IsReversedThisTick: true}}}
-	want := nativeFrame(t, event.Tag(), 0, uint32(math.MaxUint32), 2, 1, 70000, 300, []any{[]any{id[:], -70000, false, -1, true, 0}})
+	want := nativeFrame(t, event.Tag(), 0, uint32(math.MaxUint32), 2, 1, 70000, 300,
+		[]any{[]any{id[:], -70000, false, -1, true, 0}})
 	assert.Equal(t, want, protocol.CBOR.EncodeEvent(event))
 }
 
@@ -100,11 +103,15 @@ func TestReadersAreLenient(t *testing.T) {
 	}
 	extra := map[string]any{"new": []any{1, "x"}}
 	assert.Equal(t,
-		&protocol.RailNode{ID: 4, GUID: id, Dest: protocol.DefaultDest(), OriginPoint: protocol.Vec3{X: -1, Y: -1, Z: -1},
-			FrontControlPoint: protocol.Vec3{X: 1, Y: 2.5, Z: 3}, BackControlPoint: protocol.Vec3{X: 7}, ServerTick: 9, TickSequenceID: 3},
-		decode(nativeFrame(t, "va:event:railNodeCreated", 0, 4, id[:], nil, nil, []any{1, 2.5, float32(3), extra}, []any{7}, 9, 3, extra)))
+		&protocol.RailNode{ID: 4, GUID: id, Dest: protocol.DefaultDest(),
+			OriginPoint:       protocol.Vec3{X: -1, Y: -1, Z: -1},
+			FrontControlPoint: protocol.Vec3{X: 1, Y: 2.5, Z: 3}, BackControlPoint: protocol.Vec3{X: 7}, ServerTick: 9,
+			TickSequenceID: 3},
+		decode(nativeFrame(t, "va:event:railNodeCreated", 0, 4, id[:], nil, nil, []any{1, 2.5, float32(3), extra},
+			[]any{7}, 9, 3, extra)))
 
-	wideAndIndefinite := append(append([]byte{0x9f, 0x78, 24}, "va:event:railNodeRemoved"...), 0, 0x9f, 0x1b, 0, 0, 0, 0, 0, 0, 0, 5, 0xf6, 0x19, 0, 7, 1, 0xff, 0xff)
+	wideAndIndefinite := append(append([]byte{0x9f, 0x78, 24}, "va:event:railNodeRemoved"...), 0, 0x9f, 0x1b, 0, 0, 0,
+		0, 0, 0, 0, 5, 0xf6, 0x19, 0, 7, 1, 0xff, 0xff)
 	assert.Equal(t, &protocol.RailNodeRemoved{ID: 5, ServerTick: 7, TickSequenceID: 1}, decode(wideAndIndefinite))
 	assert.Equal(t, &protocol.Unknown{Name: "va:event:new"}, decode(nativeFrame(t, "va:event:new", 0, extra)))
 }
@@ -135,13 +142,15 @@ func TestBadFramesNameTheirCause(t *testing.T) {
 }
 
 func TestListsMayBeLongerThanTheCBORLibrarysDefault(t *testing.T) {
-	snapshot := &protocol.RailFullSnapshot{Snapshot: protocol.RailGraph{Connections: make([]protocol.RailEdge, 140_000)}}
+	snapshot := new(protocol.RailFullSnapshot)
+	snapshot.Snapshot.Connections = make([]protocol.RailEdge, 140_000)
 	back, err := protocol.CBOR.Decode(protocol.CBOR.EncodeEvent(snapshot), nil)
 	require.NoError(t, err)
 	assert.Len(t, back.Event.(*protocol.RailFullSnapshot).Snapshot.Connections, 140_000)
 
 	tooMany := msgp.AppendArrayHeader([]byte{0x91, 0x91}, protocol.MaxListItems+1)
-	_, err = protocol.MessagePack.Decode(gameEvent(snapshot.Tag(), append(tooMany, bytes.Repeat([]byte{0x90}, protocol.MaxListItems+1)...)), nil)
+	tooMany = append(tooMany, bytes.Repeat([]byte{0x90}, protocol.MaxListItems+1)...)
+	_, err = protocol.MessagePack.Decode(gameEvent(snapshot.Tag(), tooMany), nil)
 	assert.ErrorContains(t, err, "list items")
 }
 
@@ -150,21 +159,10 @@ func TestRequestsHaveTheGamesKeys(t *testing.T) {
 	const guid = `"00000000-0000-0000-0000-000000000001"`
 	dest := protocol.Dest{BlockPosition: protocol.BlockPosition{X: 1, Y: 2, Z: 3}, ComponentIndex: 4, IsFrontSide: true}
 	position := protocol.RailPosition{TrainLength: 8, DistanceToNextNode: 9, RailNodes: []protocol.Dest{dest}}
-	for want, request := range map[string]protocol.Request{
-		`["va:initialHandshake",7,"steam:1"]`:                                                         &protocol.Handshake{Identity: "steam:1"},
-		`["va:rideAction",7,0,["TrainCar",-5]]`:                                                       &protocol.Ride{Target: protocol.RidableCar(-5)},
-		`["va:rideAction",7,1,null]`:                                                                  &protocol.Ride{Action: protocol.ActionDismount},
-		`["va:trainCarRidingInput",7,true,false,false,true]`:                                          &protocol.RidingInput{Forward: true, NextBranch: true},
-		`["va:trainScheduleEdit",7,` + guid + `,1,[[[1,2,3],1,3,20]],false]`:                          &protocol.EditSchedule{TrainID: id, Operation: protocol.ReplaceTimetable, Stops: []protocol.Stop{protocol.StopAt(dest, 20)}},
-		`["va:getTrainTimetable",7,` + guid + `]`:                                                     &protocol.GetTimetable{TrainID: id},
-		`["va:placeTrainCar",7,[8,9,[[[1,2,3],4,true]]],` + guid + `]`:                                &protocol.PlaceCar{Position: position, CarType: id},
-		`["va:removeTrainCar",7,6]`:                                                                   &protocol.RemoveCar{Car: 6},
-		`["va:railConnectionEdit",7,2,` + guid + `,4,` + guid + `,1,` + guid + `]`:                    &protocol.EditRail{RailEnds: protocol.RailEnds{FromNodeID: 2, FromGUID: id, ToNodeID: 4, ToGUID: id}, Mode: protocol.ModeDisconnect, Tool: id},
-		`["va:railConnectByDestination",7,[[1,2,3],4,true],[[1,2,3],4,true],` + guid + `]`:            &protocol.ConnectByDest{From: dest, To: dest, Tool: id},
-		`["va:playerCoordinate",7,[1.5,0,0]]`:                                                         &protocol.MovePlayer{Position: protocol.Vec3{X: 1.5}},
-		`["va:sendCommand",7,"hi"]`:                                                                   &protocol.SendCommand{Text: "hi"},
-		`["va:attachTrainCarToUnit",7,` + guid + `,[8,9,[[[1,2,3],4,true]]],` + guid + `,false,true]`: &protocol.AttachCar{TrainID: id, Position: position, CarType: id, AtHead: true},
-	} {
+	ends := protocol.RailEnds{FromNodeID: 2, FromGUID: id, ToNodeID: 4, ToGUID: id}
+	stops := []protocol.Stop{protocol.StopAt(dest, 20)}
+	hasKeys := func(request protocol.Request, want string) {
+		t.Helper()
 		var text bytes.Buffer
 		_, err := msgp.UnmarshalAsJSON(&text, protocol.MessagePack.EncodeCall(request.Tag(), 7, request))
 		require.NoError(t, err)
@@ -176,6 +174,25 @@ func TestRequestsHaveTheGamesKeys(t *testing.T) {
 			assert.EqualValues(t, 7, id)
 		}
 	}
+	hasKeys(&protocol.Handshake{Identity: "steam:1"}, `["va:initialHandshake",7,"steam:1"]`)
+	hasKeys(&protocol.Ride{Target: protocol.RidableCar(-5)}, `["va:rideAction",7,0,["TrainCar",-5]]`)
+	hasKeys(&protocol.Ride{Action: protocol.ActionDismount}, `["va:rideAction",7,1,null]`)
+	hasKeys(&protocol.RidingInput{Forward: true, NextBranch: true},
+		`["va:trainCarRidingInput",7,true,false,false,true]`)
+	hasKeys(&protocol.EditSchedule{TrainID: id, Operation: protocol.ReplaceTimetable, Stops: stops},
+		`["va:trainScheduleEdit",7,`+guid+`,1,[[[1,2,3],1,3,20]],false]`)
+	hasKeys(&protocol.GetTimetable{TrainID: id}, `["va:getTrainTimetable",7,`+guid+`]`)
+	hasKeys(&protocol.PlaceCar{Position: position, CarType: id},
+		`["va:placeTrainCar",7,[8,9,[[[1,2,3],4,true]]],`+guid+`]`)
+	hasKeys(&protocol.RemoveCar{Car: 6}, `["va:removeTrainCar",7,6]`)
+	hasKeys(&protocol.EditRail{RailEnds: ends, Mode: protocol.ModeDisconnect, Tool: id},
+		`["va:railConnectionEdit",7,2,`+guid+`,4,`+guid+`,1,`+guid+`]`)
+	hasKeys(&protocol.ConnectByDest{From: dest, To: dest, Tool: id},
+		`["va:railConnectByDestination",7,[[1,2,3],4,true],[[1,2,3],4,true],`+guid+`]`)
+	hasKeys(&protocol.MovePlayer{Position: protocol.Vec3{X: 1.5}}, `["va:playerCoordinate",7,[1.5,0,0]]`)
+	hasKeys(&protocol.SendCommand{Text: "hi"}, `["va:sendCommand",7,"hi"]`)
+	hasKeys(&protocol.AttachCar{TrainID: id, Position: position, CarType: id, AtHead: true},
+		`["va:attachTrainCarToUnit",7,`+guid+`,[8,9,[[[1,2,3],4,true]]],`+guid+`,false,true]`)
 }
 
 func TestRepliesAreMatchedByIDAlone(t *testing.T) {
@@ -197,7 +214,9 @@ func TestSkipRules(t *testing.T) {
 	envelope, err := protocol.CBOR.Decode(nativeFrame(t, "va:event:gear", 0, 5, "x", 100), []protocol.SkipRule{rule})
 	require.NoError(t, err)
 	assert.Equal(t, &protocol.Skipped{Rule: rule, ServerTick: 100, TickSequenceID: 5}, envelope.Event)
-	for _, bad := range []string{"gear", "gear:1:1", "gear:a:1", ":0:1", "gear:0:999", "va:event:trainUnitSnapshot:3:4"} {
+	for _, bad := range []string{
+		"gear", "gear:1:1", "gear:a:1", ":0:1", "gear:0:999", "va:event:trainUnitSnapshot:3:4",
+	} {
 		_, err := protocol.ParseSkipRule(bad)
 		assert.Error(t, err, bad)
 	}
@@ -210,7 +229,8 @@ func fuzzWire(f *testing.F, encoding protocol.Encoding) {
 		f.Add(encoding.EncodeEvent(event))
 	}
 	f.Add(encoding.EncodeCall("va:trainScheduleEdit", 1, &protocol.EditSchedule{Stops: make([]protocol.Stop, 2)}))
-	f.Add(encoding.EncodeCall("va:initialHandshake", 1, &protocol.HandshakeReply{Accepted: &protocol.Player{Riding: protocol.RidableCar(1)}}))
+	f.Add(encoding.EncodeCall("va:initialHandshake", 1,
+		&protocol.HandshakeReply{Accepted: &protocol.Player{Riding: protocol.RidableCar(1)}}))
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		_, _, _ = encoding.DecodeRequest(frame)
 		if raw, err := protocol.ParseRaw(frame); err == nil {
@@ -237,7 +257,8 @@ func FuzzNativeWire(f *testing.F) { fuzzWire(f, protocol.CBOR) }
 func FuzzGameWire(f *testing.F)   { fuzzWire(f, protocol.MessagePack) }
 
 func Example() {
-	frame := protocol.CBOR.EncodeEvent(&protocol.TickDiffBundle{ServerTick: 101, HashTickSequenceID: 2, DiffTickSequenceID: 1})
+	bundle := &protocol.TickDiffBundle{ServerTick: 101, HashTickSequenceID: 2, DiffTickSequenceID: 1}
+	frame := protocol.CBOR.EncodeEvent(bundle)
 	envelope, _ := protocol.CBOR.Decode(frame, nil)
 	fmt.Println(envelope.Event.Tag(), envelope.Event.(*protocol.TickDiffBundle).ServerTick)
 	// Output: va:event:trainUnitTickDiffBundle 101

@@ -18,8 +18,8 @@ func (*Query) fields(*coder) {}
 // JoinQueries returns the eight requests that the game's client sends at once when its handshake is accepted.
 func JoinQueries() []Request {
 	return []Request{
-		&Query{"va:mapObjectInfo"}, new(GetWorldData), &Query{"va:playerInvRequest"}, new(GetUnlockState), new(GetMapData),
-		&Query{"va:getChallengeInfo"}, &Query{"va:getPlayedSkitIds"}, &Query{"va:getResearchInfo"},
+		&Query{"va:mapObjectInfo"}, new(GetWorldData), &Query{"va:playerInvRequest"}, new(GetUnlockState),
+		new(GetMapData), &Query{"va:getChallengeInfo"}, &Query{"va:getPlayedSkitIds"}, &Query{"va:getResearchInfo"},
 	}
 }
 
@@ -43,10 +43,10 @@ type Block struct {
 }
 
 func (m *Block) fields(c *coder) {
-	c.i32((*int32)(&m.ID))
-	c.object(&m.Position)
-	c.i32((*int32)(&m.Direction))
-	c.i32(&m.Instance)
+	c.i32("id", (*int32)(&m.ID))
+	c.object("position", &m.Position)
+	c.i32("direction", (*int32)(&m.Direction))
+	c.i32("instance", &m.Instance)
 }
 
 // WorldData answers a GetWorldData.
@@ -57,7 +57,7 @@ type WorldData struct {
 // Tag implements Message.
 func (*WorldData) Tag() string { return new(GetWorldData).Tag() }
 
-func (m *WorldData) fields(c *coder) { list(c, &m.Blocks) }
+func (m *WorldData) fields(c *coder) { list(c, "blocks", &m.Blocks) }
 
 // At returns the block that was placed at a position.
 func (m *WorldData) At(position BlockPosition) (Block, bool) {
@@ -71,7 +71,8 @@ func (m *WorldData) At(position BlockPosition) (Block, bool) {
 // which shows only in the blocks that stand, so an empty world is taken for a newer one.
 func (m *WorldData) Numbered(facing Facing) Facing {
 	const oldNorth = 4
-	if facing <= West && slices.ContainsFunc(m.Blocks, func(b Block) bool { return b.Direction >= oldNorth && b.Direction <= oldNorth+West }) {
+	isOld := func(b Block) bool { return b.Direction >= oldNorth && b.Direction <= oldNorth+West }
+	if facing <= West && slices.ContainsFunc(m.Blocks, isOld) {
 		return facing + oldNorth
 	}
 	return facing
@@ -100,14 +101,18 @@ func (*UnlockState) Tag() string { return new(GetUnlockState).Tag() }
 
 func (m *UnlockState) fields(c *coder) {
 	c.unusedKeys(8)
-	for _, ids := range [...]*[]GUID{&m.LockedBlocks, &m.UnlockedBlocks, &m.LockedCars, &m.UnlockedCars, &m.LockedTools, &m.UnlockedTools} {
-		c.guids(ids)
-	}
+	c.guids("lockedBlocks", &m.LockedBlocks)
+	c.guids("unlockedBlocks", &m.UnlockedBlocks)
+	c.guids("lockedCars", &m.LockedCars)
+	c.guids("unlockedCars", &m.UnlockedCars)
+	c.guids("lockedTools", &m.LockedTools)
+	c.guids("unlockedTools", &m.UnlockedTools)
 }
 
 // Locked reports whether a type of block, car or connect tool is still locked.
 func (m *UnlockState) Locked(id GUID) bool {
-	return slices.Contains(m.LockedBlocks, id) || slices.Contains(m.LockedCars, id) || slices.Contains(m.LockedTools, id)
+	return slices.Contains(m.LockedBlocks, id) || slices.Contains(m.LockedCars, id) ||
+		slices.Contains(m.LockedTools, id)
 }
 
 func (c *coder) unusedKeys(keys int) {
@@ -116,18 +121,19 @@ func (c *coder) unusedKeys(keys int) {
 	}
 }
 
-func (c *coder) guids(ids *[]GUID) {
+func (c *coder) guids(name string, ids *[]GUID) {
 	if c.writing {
 		c.writeArray(func() {
 			for i := range *ids {
-				c.guid(&(*ids)[i])
+				c.guid("", &(*ids)[i])
 			}
 		})
-	} else if c.present() {
-		c.readArray(func() {
+	} else if c.present(name) {
+		c.readArray(name, func() {
 			for c.err == nil && c.keys > 0 {
 				var id GUID
-				if c.guid(&id); !id.IsZero() {
+				c.guid("", &id)
+				if !id.IsZero() {
 					*ids = append(*ids, id)
 				}
 			}
@@ -157,10 +163,11 @@ func (m *GetMapData) fields(c *coder) {
 	if m.Terrain {
 		mode = 1
 	}
-	if c.i32(&mode); !c.writing {
+	c.i32("mode", &mode)
+	if !c.writing {
 		m.Terrain = mode == 1
 	}
-	c.i32(&m.Chunk)
+	c.i32("chunk", &m.Chunk)
 }
 
 // MapData answers a GetMapData for the layout. Chunks is how many the terrain has.
@@ -171,7 +178,10 @@ type MapData struct {
 // Tag implements Message.
 func (*MapData) Tag() string { return new(GetMapData).Tag() }
 
-func (m *MapData) fields(c *coder) { c.unusedKeys(7); c.i32(&m.Chunks) }
+func (m *MapData) fields(c *coder) {
+	c.unusedKeys(7)
+	c.i32("chunks", &m.Chunks)
+}
 
 // RequestBlockState makes the server put a block's state into its next broadcast, which goes to everyone.
 type RequestBlockState struct {
@@ -184,4 +194,4 @@ func (*RequestBlockState) Tag() string { return "va:requestBlockState" }
 // NewReply implements Request.
 func (*RequestBlockState) NewReply() Message { return nil }
 
-func (m *RequestBlockState) fields(c *coder) { c.object(&m.Position) }
+func (m *RequestBlockState) fields(c *coder) { c.object("position", &m.Position) }

@@ -31,16 +31,17 @@ func (n *RailNode) Validate() error {
 
 func (n *RailNode) fields(c *coder) {
 	at := c.data
-	if c.i32(&n.ID); !c.writing && n.Validate() != nil {
-		c.refuse(at, address(&n.ID), "a node id", n.Validate())
+	c.i32("nodeId", &n.ID)
+	if !c.writing && n.Validate() != nil {
+		c.refuse(at, "nodeId", "a node id", n.Validate())
 	}
-	c.guid(&n.GUID)
-	c.object(&n.Dest)
-	c.object(&n.OriginPoint)
-	c.object(&n.FrontControlPoint)
-	c.object(&n.BackControlPoint)
-	c.u32(&n.ServerTick)
-	c.u32(&n.TickSequenceID)
+	c.guid("nodeGuid", &n.GUID)
+	c.object("connectionDestination", &n.Dest)
+	c.object("originPoint", &n.OriginPoint)
+	c.object("frontControlPoint", &n.FrontControlPoint)
+	c.object("backControlPoint", &n.BackControlPoint)
+	c.u32("serverTick", &n.ServerTick)
+	c.u32("tickSequenceId", &n.TickSequenceID)
 }
 
 // RailNodeRemoved removes a node and every edge from or to it, if that id still holds that guid.
@@ -58,10 +59,10 @@ func (*RailNodeRemoved) Tag() string { return "va:event:railNodeRemoved" }
 func (n *RailNodeRemoved) Order() (tick, seq uint32) { return n.ServerTick, n.TickSequenceID }
 
 func (n *RailNodeRemoved) fields(c *coder) {
-	c.i32(&n.ID)
-	c.guid(&n.GUID)
-	c.u32(&n.ServerTick)
-	c.u32(&n.TickSequenceID)
+	c.i32("nodeId", &n.ID)
+	c.guid("nodeGuid", &n.GUID)
+	c.u32("serverTick", &n.ServerTick)
+	c.u32("tickSequenceId", &n.TickSequenceID)
 }
 
 // RailEnds names a directed edge. The guids guard against a node id that has been reused.
@@ -76,10 +77,10 @@ type RailEnds struct {
 func Ends(from, to *RailNode) RailEnds { return RailEnds{from.ID, from.GUID, to.ID, to.GUID} }
 
 func (e *RailEnds) inline(c *coder) {
-	c.i32(&e.FromNodeID)
-	c.guid(&e.FromGUID)
-	c.i32(&e.ToNodeID)
-	c.guid(&e.ToGUID)
+	c.i32("fromNodeId", &e.FromNodeID)
+	c.guid("fromGuid", &e.FromGUID)
+	c.i32("toNodeId", &e.ToNodeID)
+	c.guid("toGuid", &e.ToGUID)
 }
 
 // RailConnectionCreated adds one directed edge, or updates it in place.
@@ -100,11 +101,11 @@ func (e *RailConnectionCreated) Order() (tick, seq uint32) { return e.ServerTick
 
 func (e *RailConnectionCreated) fields(c *coder) {
 	e.inline(c)
-	c.i32(&e.Distance)
-	c.u32(&e.ServerTick)
-	c.guid(&e.RailType)
-	c.flag(&e.IsDrawable)
-	c.u32(&e.TickSequenceID)
+	c.i32("distance", &e.Distance)
+	c.u32("serverTick", &e.ServerTick)
+	c.guid("railTypeGuid", &e.RailType)
+	c.flag("isDrawable", &e.IsDrawable)
+	c.u32("tickSequenceId", &e.TickSequenceID)
 }
 
 // RailConnectionRemoved removes one directed edge.
@@ -122,8 +123,8 @@ func (e *RailConnectionRemoved) Order() (tick, seq uint32) { return e.ServerTick
 
 func (e *RailConnectionRemoved) fields(c *coder) {
 	e.inline(c)
-	c.u32(&e.ServerTick)
-	c.u32(&e.TickSequenceID)
+	c.u32("serverTick", &e.ServerTick)
+	c.u32("tickSequenceId", &e.TickSequenceID)
 }
 
 // RailFullSnapshot holds the whole rail graph as of a watermark.
@@ -134,7 +135,10 @@ type RailFullSnapshot struct {
 // Tag implements Message.
 func (*RailFullSnapshot) Tag() string { return "va:event:railGraphFullSnapshot" }
 
-func (s *RailFullSnapshot) fields(c *coder) { c.require(1); c.object(&s.Snapshot) }
+func (s *RailFullSnapshot) fields(c *coder) {
+	c.require(1)
+	c.object("snapshot", &s.Snapshot)
+}
 
 // RailGraph is the content of a RailFullSnapshot.
 type RailGraph struct {
@@ -146,11 +150,11 @@ type RailGraph struct {
 }
 
 func (g *RailGraph) fields(c *coder) {
-	list(c, &g.Nodes)
-	list(c, &g.Connections)
-	c.u32(&g.GraphHash)
-	c.u32(&g.GraphTick)
-	c.u32(&g.GraphTickSequenceID)
+	list(c, "nodes", &g.Nodes)
+	list(c, "connections", &g.Connections)
+	c.u32("graphHash", &g.GraphHash)
+	c.u32("graphTick", &g.GraphTick)
+	c.u32("graphTickSequenceId", &g.GraphTickSequenceID)
 }
 
 // RailEdge is a directed stretch of track. Distance is in units of 1/1024 m.
@@ -163,9 +167,9 @@ type RailEdge struct {
 }
 
 func (e *RailEdge) fields(c *coder) {
-	c.i32(&e.FromNodeID)
-	c.i32(&e.ToNodeID)
-	c.i32(&e.Distance)
-	c.guid(&e.RailType)
-	c.flag(&e.IsDrawable)
+	c.i32("fromNodeId", &e.FromNodeID)
+	c.i32("toNodeId", &e.ToNodeID)
+	c.i32("distance", &e.Distance)
+	c.guid("railTypeGuid", &e.RailType)
+	c.flag("isDrawable", &e.IsDrawable)
 }

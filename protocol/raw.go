@@ -20,15 +20,15 @@ type Raw struct {
 // ParseRaw reads a frame of the game's wire, [tag, id, fields...], and leaves out its id. The result refers to frame.
 func ParseRaw(frame []byte) (*Raw, error) {
 	c, tag, _ := MessagePack.head(frame)
-	rest := c.data
-	for key := 0; key < c.keys && c.err == nil; key++ {
-		rest, c.err = c.format.skip(rest)
+	fields := c
+	for fields.err == nil && fields.keys > 0 {
+		fields.unused()
 	}
-	if c.err == nil && (tag == "" || len(rest) > 0) {
-		c.err = errors.New("it is not one array with a tag")
+	if fields.err != nil {
+		return nil, fmt.Errorf("undecodable message: %w", fields.err)
 	}
-	if c.err != nil {
-		return nil, fmt.Errorf("undecodable message: %w", c.err)
+	if tag == "" || len(fields.data) > 0 {
+		return nil, errors.New("undecodable message: it is not one array with a tag")
 	}
 	m := &Raw{tag: tag, keys: c.keys, data: c.data}
 	if newRequest[tag] != nil {
@@ -42,23 +42,23 @@ func ParseRaw(frame []byte) (*Raw, error) {
 // Tag implements Message.
 func (m *Raw) Tag() string { return m.tag }
 
-// NewReply implements Request. It is nil for a request that this package does not know.
+// NewReply implements Request. It is an *Unread for a request that this package does not know.
 func (m *Raw) NewReply() Message {
 	if m.known == nil {
-		return nil
+		return &Unread{m.tag}
 	}
 	return m.known.NewReply()
 }
 
-// NewOptionalReply returns an empty reply if the request may or may not be answered, and otherwise nil.
-func (m *Raw) NewOptionalReply() Message {
-	switch known := m.known.(type) {
-	case nil:
-		return &Unread{m.tag}
+// AlwaysAnswered reports whether every server answers a request, so that a client may wait for the reply.
+func AlwaysAnswered(request Request) bool {
+	switch r := request.(type) {
 	case *RemoveCar:
-		return known.NewOptionalReply()
+		return false
+	case *Raw:
+		return r.known != nil && AlwaysAnswered(r.known)
 	}
-	return nil
+	return request.NewReply() != nil
 }
 
 // fields only writes. A known request goes to the native wire by its type, since a guid is not text there.
@@ -83,7 +83,6 @@ func (m *Raw) fields(c *coder) {
 //
 // WHY_NEW_IMPLEMENTATION: msgp reads into a map only if its keys are text, and the game's dictionaries have others.
 func appendAsCBOR(out, in []byte) (converted, rest []byte) {
-	const cborMap = 5 << 5
 	var values uint64
 	switch msgp.NextType(in) {
 	case msgp.ArrayType:

@@ -13,13 +13,14 @@ import (
 func (e Encoding) read(frame []byte, body func(c *coder, tag string, id int32)) error {
 	c := coder{format: e.format(), data: frame}
 	var tag string
-	c.readArray(func() {
+	c.readArray("", func() {
 		var id int32
 		c.require(2)
 		c.tag(&tag)
 		c.root("tag")
-		c.i32(&id)
-		if c.root("id"); c.err == nil {
+		c.i32("", &id)
+		c.root("id")
+		if c.err == nil {
 			body(&c, tag, id)
 		}
 	})
@@ -29,7 +30,7 @@ func (e Encoding) read(frame []byte, body func(c *coder, tag string, id int32)) 
 		}
 	}
 	if c.err != nil {
-		return c.decodeError(frame, tag)
+		return c.err.complete(frame, tag)
 	}
 	return nil
 }
@@ -40,20 +41,21 @@ func (c *coder) malformed(frame []byte, tag string, cause error) *DecodeError {
 		cause = io.ErrUnexpectedEOF // the library says io.EOF, which a reader of a file would take for its end
 	}
 	if _, extra := errors.AsType[*cbor.ExtraneousDataError](cause); extra {
-		c.refuse(c.data, 0, endOfMessage, nil)
+		c.refuse(c.data, "", endOfMessage, nil)
 	} else {
-		c.refuse(frame, 0, "well-formed CBOR", cause)
+		c.refuse(frame, "", "well-formed CBOR", cause)
 	}
-	err := c.decodeError(frame, tag)
+	err := c.err.complete(frame, tag)
 	err.Err, err.malformed = cause, true
 	return err
 }
 
 func (c *coder) tag(tag *string) {
 	at := c.data
-	if c.text(tag); len(*tag) > maxTagBytes {
+	c.text("", tag)
+	if len(*tag) > maxTagBytes {
 		*tag = ""
-		c.refuse(at, 0, "a short text", fmt.Errorf("a tag is longer than the limit of %d bytes", maxTagBytes))
+		c.refuse(at, "", "a short text", fmt.Errorf("a tag is longer than the limit of %d bytes", maxTagBytes))
 	}
 }
 
@@ -65,7 +67,7 @@ func (c *coder) needed(expected, what string) bool {
 	if c.keys == 0 {
 		c.refuseArray("one more item", errors.New(what+" is missing"))
 	} else if c.format.isNull(c.data) {
-		c.refuse(c.data, 0, expected, errors.New(what+" is missing"))
+		c.refuse(c.data, "", expected, errors.New(what+" is missing"))
 	}
 	return c.err == nil
 }
@@ -73,7 +75,7 @@ func (c *coder) needed(expected, what string) bool {
 // payload reads or writes a message as an array of its own, from which the paths in errors start.
 func (c *coder) payload(m Message) {
 	if c.writing || c.needed("an array", "the payload") {
-		c.object(m)
+		c.object("", m)
 	}
 	c.root("body")
 }
@@ -81,38 +83,41 @@ func (c *coder) payload(m Message) {
 // readGameEvent reads [tag, payload], where the payload is MessagePack inside a byte string.
 func readGameEvent(c *coder, skips []SkipRule) (event Message) {
 	defer c.root("body")
-	if !c.needed("an array", "the event") || !c.present() {
+	if !c.needed("an array", "the event") || !c.present("") {
 		return nil
 	}
-	c.readArray(func() {
+	c.readArray("", func() {
 		var tag string
 		c.tag(&tag)
-		if c.root("tag"); c.err != nil {
+		c.root("tag")
+		if c.err != nil {
 			return
 		}
 		event = eventFor(tag, skips)
 		if !hasPayload(event) || c.needed("a byte string", "the payload") {
 			c.nestedEvent(event)
 		}
-		if c.root("body"); c.err != nil {
-			c.failure().Tag = tag
+		c.root("body")
+		if c.err != nil {
+			c.err.Tag = tag
 		}
 	})
 	return event
 }
 
 func (c *coder) nestedEvent(event Message) {
-	if !c.present() {
+	if !c.present("") {
 		return
 	}
 	payload, rest, err := msgp.ReadBytesZC(c.data)
 	if err != nil {
-		c.refuse(c.data, 0, "a byte string", err)
+		c.refuse(c.data, "", "a byte string", err)
 		return
 	}
 	nested := coder{format: c.format, data: payload, keys: 1}
 	nested.event(event)
-	if c.data, c.err = rest, nested.err; c.err != nil {
-		c.failure().left += len(rest)
+	c.data, c.err = rest, nested.err
+	if c.err != nil {
+		c.err.left += len(rest)
 	}
 }

@@ -17,7 +17,8 @@ const (
 )
 
 func (e Rejection) Error() string {
-	return reason("handshake", int32(e), "the identity has the wrong form", "the identity is already connected", "the socket closed", "this connection has already joined")
+	return reason("handshake", int32(e), "the identity has the wrong form", "the identity is already connected",
+		"the socket closed", "this connection has already joined")
 }
 
 // RideError is why a Ride was refused. Zero means success.
@@ -66,7 +67,8 @@ const (
 )
 
 func (e PlaceError) Error() string {
-	return reason("place", int32(e), "bad request", "no such rail", "unknown car type", "bad position", "locked", "items short")
+	return reason("place", int32(e),
+		"bad request", "no such rail", "unknown car type", "bad position", "locked", "items short")
 }
 
 // AttachError is why an AttachCar was refused.
@@ -84,7 +86,8 @@ const (
 )
 
 func (e AttachError) Error() string {
-	return reason("attach", int32(e), "bad request", "no such rail", "unknown car type", "bad position", "no train", "locked", "items short")
+	return reason("attach", int32(e),
+		"bad request", "no such rail", "unknown car type", "bad position", "no train", "locked", "items short")
 }
 
 // RemoveCarError is why a RemoveCar was refused.
@@ -118,7 +121,8 @@ const (
 )
 
 func (e RailEditError) Error() string {
-	return reason("rail edit", int32(e), "bad node", "train on it", "inside a station", "bad mode", "items short", "inventory full", "too long", "locked", "other")
+	return reason("rail edit", int32(e), "bad node", "train on it", "inside a station", "bad mode",
+		"items short", "inventory full", "too long", "locked", "other")
 }
 
 // RemoveBlockError is why a RemoveBlock was refused.

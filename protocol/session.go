@@ -12,7 +12,7 @@ func (*Handshake) Tag() string { return "va:initialHandshake" }
 // NewReply implements Request.
 func (*Handshake) NewReply() Message { return new(HandshakeReply) }
 
-func (m *Handshake) fields(c *coder) { c.text(&m.Identity) }
+func (m *Handshake) fields(c *coder) { c.text("identity", &m.Identity) }
 
 // HandshakeReply accepts or rejects a Handshake.
 type HandshakeReply struct {
@@ -25,8 +25,8 @@ func (*HandshakeReply) Tag() string { return new(Handshake).Tag() }
 
 func (m *HandshakeReply) fields(c *coder) {
 	c.require(1)
-	c.i32((*int32)(&m.Rejection))
-	optional(c, &m.Accepted)
+	c.i32("rejection", (*int32)(&m.Rejection))
+	optional(c, "accepted", &m.Accepted)
 }
 
 // Player is what the server knows of an accepted player. Riding is a seat restored from an earlier connection.
@@ -38,10 +38,10 @@ type Player struct {
 }
 
 func (m *Player) fields(c *coder) {
-	c.i32(&m.ID)
-	c.object(&m.Position)
-	optional(c, &m.Riding)
-	c.i32(&m.Seat)
+	c.i32("id", &m.ID)
+	c.object("position", &m.Position)
+	optional(c, "riding", &m.Riding)
+	c.i32("seat", &m.Seat)
 }
 
 // GetRailSnapshot asks for the rail graph. Only the native wire has it.
@@ -74,7 +74,7 @@ type ErrorReply struct {
 // Tag implements Message.
 func (*ErrorReply) Tag() string { return errorTag }
 
-func (m *ErrorReply) fields(c *coder) { c.text(&m.Text) }
+func (m *ErrorReply) fields(c *coder) { c.text("text", &m.Text) }
 
 func (m *ErrorReply) Error() string { return "the server refused the request: " + m.Text }
 
@@ -89,7 +89,7 @@ func (*MovePlayer) Tag() string { return "va:playerCoordinate" }
 // NewReply implements Request.
 func (*MovePlayer) NewReply() Message { return nil }
 
-func (m *MovePlayer) fields(c *coder) { c.object(&m.Position) }
+func (m *MovePlayer) fields(c *coder) { c.object("position", &m.Position) }
 
 // SendCommand runs a console command, such as "trainAutoRun on".
 type SendCommand struct {
@@ -102,7 +102,7 @@ func (*SendCommand) Tag() string { return "va:sendCommand" }
 // NewReply implements Request.
 func (*SendCommand) NewReply() Message { return nil }
 
-func (m *SendCommand) fields(c *coder) { c.text(&m.Text) }
+func (m *SendCommand) fields(c *coder) { c.text("text", &m.Text) }
 
 var newRequest = byTag(
 	func() Request { return new(Handshake) },

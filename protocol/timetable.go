@@ -37,10 +37,10 @@ type Stop struct {
 }
 
 func (m *Stop) fields(c *coder) {
-	c.object(&m.Station)
-	c.i32((*int32)(&m.Side))
-	c.i32((*int32)(&m.Departure))
-	c.i32(&m.WaitTicks)
+	c.object("station", &m.Station)
+	c.i32("side", (*int32)(&m.Side))
+	c.i32("departure", (*int32)(&m.Departure))
+	c.i32("waitTicks", &m.WaitTicks)
 }
 
 // Exit returns the node at which a train stops: the one by which it will leave the station on that side.
@@ -65,10 +65,10 @@ type Timetable struct {
 }
 
 func (m *Timetable) fields(c *coder) {
-	c.guid(&m.TrainID)
-	c.flag(&m.AutoRun)
-	c.i32(&m.Current)
-	list(c, &m.Stops)
+	c.guid("trainID", &m.TrainID)
+	c.flag("autoRun", &m.AutoRun)
+	c.i32("current", &m.Current)
+	list(c, "stops", &m.Stops)
 }
 
 // EditSchedule replaces a train's timetable or switches its auto-run.
@@ -86,10 +86,10 @@ func (*EditSchedule) Tag() string { return "va:trainScheduleEdit" }
 func (*EditSchedule) NewReply() Message { return new(ScheduleReply) }
 
 func (m *EditSchedule) fields(c *coder) {
-	c.guid(&m.TrainID)
-	c.i32((*int32)(&m.Operation))
-	list(c, &m.Stops)
-	c.flag(&m.AutoRun)
+	c.guid("trainID", &m.TrainID)
+	c.i32("operation", (*int32)(&m.Operation))
+	list(c, "stops", &m.Stops)
+	c.flag("autoRun", &m.AutoRun)
 }
 
 // ScheduleReply answers an EditSchedule. AutoRun is the resulting state, which may be off although OK is set.
@@ -104,10 +104,10 @@ type ScheduleReply struct {
 func (*ScheduleReply) Tag() string { return new(EditSchedule).Tag() }
 
 func (m *ScheduleReply) fields(c *coder) {
-	c.flag(&m.OK)
-	c.i32((*int32)(&m.Reason))
-	c.i32((*int32)(&m.Operation))
-	c.flag(&m.AutoRun)
+	c.flag("ok", &m.OK)
+	c.i32("reason", (*int32)(&m.Reason))
+	c.i32("operation", (*int32)(&m.Operation))
+	c.flag("autoRun", &m.AutoRun)
 }
 
 // GetTimetable asks for a train's timetable.
@@ -121,7 +121,7 @@ func (*GetTimetable) Tag() string { return "va:getTrainTimetable" }
 // NewReply implements Request.
 func (*GetTimetable) NewReply() Message { return new(TimetableReply) }
 
-func (m *GetTimetable) fields(c *coder) { c.guid(&m.TrainID) }
+func (m *GetTimetable) fields(c *coder) { c.guid("trainID", &m.TrainID) }
 
 // TimetableReply answers a GetTimetable.
 type TimetableReply struct {
@@ -140,9 +140,10 @@ func (m *TimetableReply) fields(c *coder) {
 		withFound = err == nil && !c.format.isNull(c.data)
 	}
 	if withFound {
-		c.flag(&m.Found)
+		c.flag("found", &m.Found)
 	}
-	if optional(c, &m.Timetable); !withFound && !c.writing {
+	optional(c, "timetable", &m.Timetable)
+	if !withFound && !c.writing {
 		m.Found = m.Timetable != nil
 	}
 }

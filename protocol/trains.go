@@ -29,14 +29,14 @@ func (b *TickDiffBundle) Order() (tick, seq uint32) { return b.ServerTick, b.Dif
 func (b *TickDiffBundle) fields(c *coder) {
 	// With defaults for these keys, a cut-off bundle would read as a desync.
 	c.require(6)
-	c.u32(&b.ServerTick)
-	c.u32(&b.HashTickSequenceID)
-	c.u32(&b.DiffTickSequenceID)
-	c.u32(&b.UnitsHash)
-	c.u32(&b.RailGraphHash)
-	list(c, &b.Diffs)
-	c.trailingU32(&b.BeltTransportHash)
-	c.trailingU32(&b.FluidNetworkHash)
+	c.u32("serverTick", &b.ServerTick)
+	c.u32("hashTickSequenceId", &b.HashTickSequenceID)
+	c.u32("diffTickSequenceId", &b.DiffTickSequenceID)
+	c.u32("unitsHash", &b.UnitsHash)
+	c.u32("railGraphHash", &b.RailGraphHash)
+	list(c, "diffs", &b.Diffs)
+	c.trailingU32("beltTransportHash", &b.BeltTransportHash)
+	c.trailingU32("fluidNetworkHash", &b.FluidNetworkHash)
 }
 
 // Diff is what changed for one train before a tick's step.
@@ -51,12 +51,12 @@ type Diff struct {
 }
 
 func (d *Diff) fields(c *coder) {
-	c.guid(&d.TrainID)
-	c.i32(&d.MasconLevelDiff)
-	c.flag(&d.IsNowDockingSpeedZero)
-	c.i32(&d.ApproachingNodeID)
-	c.flag(&d.IsReversedThisTick)
-	c.i32(&d.ManualBranchSelectionIndexDiff)
+	c.guid("trainUnitInstanceId", &d.TrainID)
+	c.i32("masconLevelDiff", &d.MasconLevelDiff)
+	c.flag("isNowDockingSpeedZero", &d.IsNowDockingSpeedZero)
+	c.i32("approachingNodeIdDiff", &d.ApproachingNodeID)
+	c.flag("isReversedThisTick", &d.IsReversedThisTick)
+	c.i32("manualBranchSelectionIndexDiff", &d.ManualBranchSelectionIndexDiff)
 }
 
 // TrainSnapshot creates, replaces or deletes one train.
@@ -83,11 +83,11 @@ func (s *TrainSnapshot) Subject() GUID {
 }
 
 func (s *TrainSnapshot) fields(c *coder) {
-	c.guid(&s.TrainID)
-	c.flag(&s.IsDeleted)
-	optional(c, &s.Snapshot)
-	c.u32(&s.ServerTick)
-	c.u32(&s.TickSequenceID)
+	c.guid("trainUnitInstanceId", &s.TrainID)
+	c.flag("isDeleted", &s.IsDeleted)
+	optional(c, "snapshot", &s.Snapshot)
+	c.u32("serverTick", &s.ServerTick)
+	c.u32("tickSequenceId", &s.TickSequenceID)
 }
 
 // TrainFullSnapshot holds every train as of a watermark: the last id that the server had issued.
@@ -103,10 +103,10 @@ func (*TrainFullSnapshot) Tag() string { return "va:event:trainUnitFullSnapshot"
 
 func (s *TrainFullSnapshot) fields(c *coder) {
 	c.require(3)
-	list(c, &s.Snapshots)
-	c.u32(&s.ServerTick)
-	c.u32(&s.UnitsHash)
-	c.u32(&s.WatermarkTickSequenceID)
+	list(c, "snapshots", &s.Snapshots)
+	c.u32("serverTick", &s.ServerTick)
+	c.u32("unitsHash", &s.UnitsHash)
+	c.u32("watermarkTickSequenceId", &s.WatermarkTickSequenceID)
 }
 
 // Train is the hashed state of one train.
@@ -115,7 +115,10 @@ type Train struct {
 	RailPosition *RailPosition
 }
 
-func (t *Train) fields(c *coder) { c.object(&t.Simulation); optional(c, &t.RailPosition) }
+func (t *Train) fields(c *coder) {
+	c.object("simulation", &t.Simulation)
+	optional(c, "railPosition", &t.RailPosition)
+}
 
 // Simulation is a train's motion and composition.
 type Simulation struct {
@@ -128,12 +131,12 @@ type Simulation struct {
 }
 
 func (s *Simulation) fields(c *coder) {
-	c.guid(&s.TrainID)
-	c.f64(&s.CurrentSpeed)
-	c.f64(&s.AccumulatedDistance)
-	c.i32(&s.MasconLevel)
-	list(c, &s.Cars)
-	c.i32(&s.ManualBranchSelectionIndex)
+	c.guid("trainUnitInstanceId", &s.TrainID)
+	c.f64("currentSpeed", &s.CurrentSpeed)
+	c.f64("accumulatedDistance", &s.AccumulatedDistance)
+	c.i32("masconLevel", &s.MasconLevel)
+	list(c, "cars", &s.Cars)
+	c.i32("manualBranchSelectionIndex", &s.ManualBranchSelectionIndex)
 }
 
 // Car is one car of a train. Weight includes its cargo.
@@ -145,10 +148,10 @@ type Car struct {
 }
 
 func (car *Car) fields(c *coder) {
-	c.i64((*int64)(&car.ID))
-	c.flag(&car.IsFacingForward)
-	c.guid(&car.TypeID)
-	c.i32(&car.Weight)
+	c.i64("trainCarInstanceId", (*int64)(&car.ID))
+	c.flag("isFacingForward", &car.IsFacingForward)
+	c.guid("trainCarMasterId", &car.TypeID)
+	c.i32("weight", &car.Weight)
 }
 
 // RailPosition is where a train lies: its nodes head first, and the distance from its nose to the first of them.
@@ -160,7 +163,7 @@ type RailPosition struct {
 }
 
 func (p *RailPosition) fields(c *coder) {
-	c.i32(&p.TrainLength)
-	c.i32(&p.DistanceToNextNode)
-	list(c, &p.RailNodes)
+	c.i32("trainLength", &p.TrainLength)
+	c.i32("distanceToNextNode", &p.DistanceToNextNode)
+	list(c, "railNodes", &p.RailNodes)
 }

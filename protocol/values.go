@@ -63,8 +63,13 @@ func (id *CarID) UnmarshalJSON(data []byte) error {
 // Vec3 is a point or an offset in metres. Y is up.
 type Vec3 struct{ X, Y, Z float32 }
 
-func (v *Vec3) fields(c *coder) { c.f32(&v.X); c.f32(&v.Y); c.f32(&v.Z) }
-func (v *Vec3) setNull()        { *v = Vec3{-1, -1, -1} }
+func (v *Vec3) fields(c *coder) {
+	c.f32("x", &v.X)
+	c.f32("y", &v.Y)
+	c.f32("z", &v.Z)
+}
+
+func (v *Vec3) setNull() { *v = Vec3{-1, -1, -1} }
 
 // UnmarshalJSON reads null as (-1, -1, -1), as the game does.
 func (v *Vec3) UnmarshalJSON(data []byte) error {
@@ -75,7 +80,11 @@ func (v *Vec3) UnmarshalJSON(data []byte) error {
 // BlockPosition is the grid cell of a block.
 type BlockPosition struct{ X, Y, Z int32 }
 
-func (p *BlockPosition) fields(c *coder) { c.i32(&p.X); c.i32(&p.Y); c.i32(&p.Z) }
+func (p *BlockPosition) fields(c *coder) {
+	c.i32("x", &p.X)
+	c.i32("y", &p.Y)
+	c.i32("z", &p.Z)
+}
 
 // Dest names a rail node by where it is. Unlike a node id, it is never reused for another place.
 type Dest struct {
@@ -92,13 +101,14 @@ func (d Dest) String() string {
 	if d.IsFrontSide {
 		side = "front"
 	}
-	return fmt.Sprintf("(%d,%d,%d)#%d/%s", d.BlockPosition.X, d.BlockPosition.Y, d.BlockPosition.Z, d.ComponentIndex, side)
+	at := d.BlockPosition
+	return fmt.Sprintf("(%d,%d,%d)#%d/%s", at.X, at.Y, at.Z, d.ComponentIndex, side)
 }
 
 func (d *Dest) fields(c *coder) {
-	c.object(&d.BlockPosition)
-	c.i32(&d.ComponentIndex)
-	c.flag(&d.IsFrontSide)
+	c.object("blockPosition", &d.BlockPosition)
+	c.i32("componentIndex", &d.ComponentIndex)
+	c.flag("isFrontSide", &d.IsFrontSide)
 }
 func (d *Dest) setNull() { *d = DefaultDest() }
 

@@ -122,9 +122,7 @@ func decodeCall(record *recording.Record) (protocol.Message, error) {
 	// A reply does not say what type it has. An empty request with its tag does.
 	request, _, _ := protocol.CBOR.DecodeRequest(protocol.CBOR.EncodeCall(frame.Tag, frame.ID, new(protocol.Unknown)))
 	var reply protocol.Message
-	if optional, ok := request.(interface{ NewOptionalReply() protocol.Message }); ok {
-		reply = optional.NewOptionalReply()
-	} else if request != nil {
+	if request != nil {
 		reply = request.NewReply()
 	}
 	if reply == nil {

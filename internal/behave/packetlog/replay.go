@@ -76,7 +76,8 @@ func (r *replay) sendDue(bot *client.Bot) {
 				continue
 			}
 		}
-		if sent++; request.Message.NewReply() != nil {
+		sent++
+		if protocol.AlwaysAnswered(request.Message) {
 			r.awaited = append(r.awaited, call)
 		}
 	}

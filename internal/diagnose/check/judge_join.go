@@ -65,8 +65,11 @@ func (j *judge) judgeFrames() {
 				f.Cause = cause.Find(&reconcile.Incident{Kind: reconcile.KindProtocol, Detail: f.Text}, nil)
 				j.fail(ruleFor(m), f)
 			} else if m.frame != nil && j.native() && !j.failed(ruleFor(m)) {
-				if f := missingField(m); f != nil {
-					j.fail(ruleFor(m), *f)
+				// Clients read missing fields as zero, which would show only later, as a wrong hash or id.
+				if short := protocol.MissingField(m.frame); short != nil {
+					f := failure{Path: short.Path, Expected: short.Expected, Received: short.Got}
+					f.Text = fmt.Sprintf("in %s, an array ends before its field %s", m.tag, short.Path)
+					j.fail(ruleFor(m), f)
 				}
 			}
 		}

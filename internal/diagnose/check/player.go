@@ -300,7 +300,7 @@ func (j *judge) judgeTrial(name rule, t *trial) {
 // firstUnanswered returns the first request that should have had a reply and has none.
 func (c *connection) firstUnanswered() *call {
 	for _, asked := range c.calls {
-		if asked.reply == nil && asked.request.NewReply() != nil {
+		if asked.reply == nil && protocol.AlwaysAnswered(asked.request) {
 			return asked
 		}
 	}

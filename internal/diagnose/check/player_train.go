@@ -229,7 +229,8 @@ func (t *trial) removeCars(ctx context.Context) {
 			return false
 		}
 		// A server may leave this request unanswered.
-		return locked(t.connection, func() bool { return asked.reply == nil }) || t.judgeReply(what, asked, request.NewOptionalReply(), wanted) != nil
+		return locked(t.connection, func() bool { return asked.reply == nil }) ||
+			t.judgeReply(what, asked, request.NewReply(), wanted) != nil
 	}
 	remove("an unknown car", noSuchCar, protocol.ErrRemoveNoCar, protocol.ErrRemoveNoTrain)
 	for _, car := range slices.Backward(t.ownCars()) {
