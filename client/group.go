@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"example.com/trainbot/internal/network/attempt"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -113,13 +112,14 @@ func (s *session) dial(ctx context.Context, name string) (wire.Conn, error) {
 	if !s.awaitDialTurn(ctx) {
 		return nil, ctx.Err()
 	}
-	try := attempt.Attempt{Hold: s.own.hold, Finishing: b.finishing.Done(), EndTurn: sync.OnceFunc(func() { <-b.options.Group.dials })}
+	endTurn := sync.OnceFunc(func() { <-b.options.Group.dials })
+	try := Attempt{Hold: s.own.hold, Finishing: b.finishing.Done(), EndTurn: endTurn}
 	defer try.EndTurn()
 	if name != b.options.Name {
 		try.Witness = name
 	}
 	s.greeting.queued = time.Since(asked)
-	return b.options.Dial(attempt.With(ctx, try), b.address)
+	return b.options.Dial(context.WithValue(ctx, attemptKey{}, try), b.address)
 }
 
 func (s *session) awaitDialTurn(ctx context.Context) bool {

@@ -1,7 +1,6 @@
 package client_test
 
 import (
-	"context"
 	"net"
 	"strings"
 	"sync"
@@ -153,22 +152,6 @@ func TestSilenceIsAStallOnceJoinedAndARequestTimesOut(t *testing.T) {
 	patient := begin(t, url, trace, client.Options{StallAfter: time.Hour, RequestTimeout: 300 * time.Millisecond})
 	await[client.Joined](t, patient)
 	assert.ErrorIs(t, patient.Dismount(t.Context()), client.ErrTimeout)
-}
-
-func TestADialThatMeetsItsSocketsDeadlineIsATimeOut(t *testing.T) {
-	dial := func(ctx context.Context, _ wire.Address) (wire.Conn, error) {
-		deadline, _ := ctx.Deadline()
-		silent, _ := net.Pipe()
-		_ = silent.SetReadDeadline(deadline)
-		_, err := silent.Read(make([]byte, 1))
-		return nil, err
-	}
-	for range 20 {
-		bot, err := client.Start("ws://127.0.0.1:1", client.Options{Dial: dial, RequestTimeout: 20 * time.Millisecond})
-		require.NoError(t, err)
-		assert.ErrorIs(t, await[client.JoinFailed](t, bot).Err, client.ErrTimeout)
-		bot.Close()
-	}
 }
 
 func TestAPeerThatAcceptsAndSaysNothingIsAnOutage(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
-	"net"
 	"sync"
 	"time"
 
@@ -166,7 +165,7 @@ func (b *Bot) backOff(ctx context.Context, away *absence, part time.Duration) {
 
 func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence, retry retries) *session {
 	limit, began := deadline-b.own.serverTime(), time.Now()
-	s, err := b.joinBy(ctx, deadline, b.options.Name, &b.own)
+	s, err := b.join(ctx, limit, b.options.Name, &b.own)
 	if err != nil && ctx.Err() != nil {
 		away.noteDrop(ErrDropped) // the end of the run cut the join short, and a last try follows at once
 	} else if err != nil {
@@ -184,31 +183,6 @@ func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence
 	}
 	return s
 }
-
-// joinBy joins before a deadline in the server's time, and shows that deadline to a Dial that sets it on its socket.
-// Where pauses of the process are allowed for, it is no fixed moment, and Dial has only the end of its context.
-func (b *Bot) joinBy(ctx context.Context, deadline time.Duration, name string, own *ownTime) (*session, error) {
-	if own.paused == nil {
-		// Dial is the first to ask, so the wait for a turn to dial is left out.
-		ctx = dialDeadline{ctx, sync.OnceValue(func() time.Time {
-			left := deadline - own.serverTime()
-			return time.Now().Add(left)
-		})}
-	}
-	s, err := b.join(ctx, deadline-own.serverTime(), name, own)
-	if late, ok := errors.AsType[net.Error](err); ok && late.Timeout() && own.serverTime() >= deadline {
-		return nil, ErrTimeout // the socket saw the deadline before the join's own timer did
-	}
-	return s, err
-}
-
-// dialDeadline is a context that names a deadline, and leaves it to the join to end at that time.
-type dialDeadline struct {
-	context.Context
-	at func() time.Time
-}
-
-func (d dialDeadline) Deadline() (time.Time, bool) { return d.at(), true }
 
 // tryLast keeps a server that died shortly before the end of a run from passing, and one that only cut the
 // connection from failing. The backoff holds here too: the bot waits for its next attempt, unless the server has

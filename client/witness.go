@@ -47,7 +47,7 @@ func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
 	own := &ownTime{paused: b.options.Paused} // the bot's own stands still meanwhile
 	deadline := own.serverTime() + b.options.RequestTimeout
 	for retry := newRetries(b.options.Seed, name, backoff.SystemClock); ; {
-		s, err := b.joinBy(b.ctx, deadline, name, own)
+		s, err := b.join(b.ctx, deadline-own.serverTime(), name, own)
 		switch {
 		case err == nil:
 			s.leave(false)

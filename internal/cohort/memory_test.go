@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 
+	"example.com/trainbot/client"
 	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/network/attempt"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -28,7 +28,7 @@ func unchanged(_ protocol.Encoding, frame []byte) [][]byte { return [][]byte{fra
 func dialInMemory(s *server.Server, deliver func(protocol.Encoding, []byte) [][]byte) func(context.Context, wire.Address) (wire.Conn, error) {
 	return func(ctx context.Context, address wire.Address) (wire.Conn, error) {
 		deliver := deliver
-		if attempt.From(ctx).Witness != "" {
+		if client.AttemptFrom(ctx).Witness != "" {
 			deliver = unchanged
 		}
 		const queue = 256

@@ -12,7 +12,6 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave"
-	"example.com/trainbot/internal/network/attempt"
 	"example.com/trainbot/internal/network/link"
 	"example.com/trainbot/internal/observe/connections"
 	"example.com/trainbot/protocol/wire"
@@ -45,7 +44,7 @@ func allowFor(spec link.Spec, o *client.Options) {
 }
 
 func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn, error) {
-	try := attempt.From(ctx)
+	try := client.AttemptFrom(ctx)
 	if b.spec != nil && b.link == nil && try.Witness == "" {
 		b.link = link.New(*b.spec, link.Options{Seed: b.options.Seed, Bot: b.identity.number, Lifted: try.Finishing, OnHold: try.Hold})
 	}

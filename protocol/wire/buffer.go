@@ -71,7 +71,8 @@ func borrowReadAhead() *buffer {
 }
 
 func (b *buffer) giveBack() {
-	if b.data = b.data[:0]; b.readAhead {
+	b.data = b.data[:0]
+	if b.readAhead {
 		readAheadBuffers.Put(b)
 	} else {
 		poolFor(cap(b.data)).Put(b)
@@ -113,7 +114,8 @@ func (m *message) readUpTo(r io.Reader, size, most int) error {
 		}
 		data := m.held.data
 		n, err := r.Read(data[len(data):min(cap(data), size)])
-		if m.held.data = data[:len(data)+n]; err != nil {
+		m.held.data = data[:len(data)+n]
+		if err != nil {
 			return err
 		}
 	}

@@ -27,8 +27,8 @@ const (
 type Decoder struct {
 	skips []protocol.SkipRule
 	seed  maphash.Seed
-	// latest has, for each length, the last frame that came twice. It spares nearly every call the hash and the lock, since all
-	// connections get a broadcast at about the same time.
+	// latest has, for each length, the last frame that came twice. It spares nearly every call the hash and the
+	// lock, since all connections get a broadcast at about the same time.
 	latest [31]atomic.Pointer[cachedFrame]
 
 	mu               sync.Mutex
@@ -128,7 +128,9 @@ func (d *Decoder) keepIfEvent(c *cachedFrame) {
 		queue = &d.snapshots
 	}
 	d.added++
-	c.number, queue.frames, queue.bytes = d.added, append(queue.frames, c), queue.bytes+len(c.bytes)
+	c.number = d.added
+	queue.frames = append(queue.frames, c)
+	queue.bytes += len(c.bytes)
 	d.trim(&d.ticks, cachedTickBytes, cachedFrames)
 	d.trim(&d.snapshots, cachedSnapshotBytes, snapshotLifetime)
 }
@@ -144,6 +146,8 @@ func (d *Decoder) trim(queue *frameQueue, maxBytes, lifetime int) {
 			return
 		}
 		delete(d.byHash, oldest.hash)
-		queue.frames[0], queue.frames, queue.bytes = nil, queue.frames[1:], queue.bytes-len(oldest.bytes)
+		queue.frames[0] = nil
+		queue.frames = queue.frames[1:]
+		queue.bytes -= len(oldest.bytes)
 	}
 }

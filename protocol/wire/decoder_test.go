@@ -10,7 +10,8 @@ import (
 )
 
 func decodeBundle(t *testing.T, d *Decoder, tick uint32, diffs int) protocol.Message {
-	envelope, err := d.Decode(protocol.CBOR, protocol.CBOR.EncodeEvent(&protocol.TickDiffBundle{ServerTick: tick, Diffs: make([]protocol.Diff, diffs)}))
+	bundle := &protocol.TickDiffBundle{ServerTick: tick, Diffs: make([]protocol.Diff, diffs)}
+	envelope, err := d.Decode(protocol.CBOR, protocol.CBOR.EncodeEvent(bundle))
 	require.NoError(t, err)
 	return envelope.Event
 }
@@ -23,7 +24,8 @@ func TestAConnectionThatLagsGetsTheSameMessagesThroughAWaveOfJoins(t *testing.T)
 		decodeBundle(t, d, tick, 500)
 		decodeBundle(t, d, tick, 3000) // as large as a snapshot
 		for bot := range int32(20) {
-			_, err := d.Decode(protocol.CBOR, protocol.CBOR.EncodeCall("reply", 1, &protocol.HandshakeReply{Accepted: &protocol.Player{ID: int32(tick)*20 + bot}}))
+			reply := &protocol.HandshakeReply{Accepted: &protocol.Player{ID: int32(tick)*20 + bot}}
+			_, err := d.Decode(protocol.CBOR, protocol.CBOR.EncodeCall("reply", 1, reply))
 			require.NoError(t, err)
 		}
 	}

@@ -43,19 +43,27 @@ func addHeader(options *websocket.DialOptions, name, value string) error {
 	case name == "Host" && options.Host != "", name == "User-Agent" && len(options.HTTPHeader[name]) > 0:
 		return errors.New("it is given twice, and a request has only one")
 	case name == "Host":
-		if options.Host = value; value == "" || !httpguts.ValidHostHeader(value) {
+		options.Host = value
+		if value == "" || !httpguts.ValidHostHeader(value) {
 			return errors.New("its value is not HOST or HOST:PORT")
 		}
 	case name == "Sec-Websocket-Protocol":
-		for offer := range strings.SplitSeq(value, ",") {
-			if offer = strings.TrimSpace(offer); offer == "" {
-				return errors.New("it names an empty subprotocol")
-			} else if !slices.Contains(options.Subprotocols, offer) {
-				options.Subprotocols = append(options.Subprotocols, offer)
-			}
-		}
+		return addSubprotocols(options, value)
 	default:
 		options.HTTPHeader.Add(name, value)
+	}
+	return nil
+}
+
+func addSubprotocols(options *websocket.DialOptions, offers string) error {
+	for offer := range strings.SplitSeq(offers, ",") {
+		offer = strings.TrimSpace(offer)
+		if offer == "" {
+			return errors.New("it names an empty subprotocol")
+		}
+		if !slices.Contains(options.Subprotocols, offer) {
+			options.Subprotocols = append(options.Subprotocols, offer)
+		}
 	}
 	return nil
 }

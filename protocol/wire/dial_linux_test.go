@@ -17,7 +17,8 @@ import (
 // A port that bind chose could serve neither a second peer nor a connection after a closed one.
 func TestASourceAddressDoesNotReserveItsPort(t *testing.T) {
 	const port = 47_311
-	onePort := wire.Dialer{LocalIP: net.IPv4(127, 0, 0, 77), Connect: func(ctx context.Context, dialer *net.Dialer, hostPort string) (net.Conn, error) {
+	onePort := wire.Dialer{LocalIP: net.IPv4(127, 0, 0, 77)}
+	onePort.Connect = func(ctx context.Context, dialer *net.Dialer, hostPort string) (net.Conn, error) {
 		earlier := dialer.Control
 		dialer.Control = func(network, address string, socket syscall.RawConn) (err error) {
 			_ = socket.Control(func(fd uintptr) {
@@ -27,7 +28,7 @@ func TestASourceAddressDoesNotReserveItsPort(t *testing.T) {
 			return errors.Join(err, earlier(network, address, socket))
 		}
 		return dialer.DialContext(ctx, "tcp", hostPort)
-	}}
+	}
 	for range 3 {
 		at, accepted := listen(t, "tcp")
 		conn, err := onePort.Dial(t.Context(), at)

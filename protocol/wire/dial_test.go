@@ -30,12 +30,14 @@ func TestHostAndSubprotocolHeadersAreSent(t *testing.T) {
 	seen := make(chan *http.Request, 1)
 	at := serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
 		seen <- r
-		if ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{"ticket.abc"}}); err == nil {
+		options := &websocket.AcceptOptions{Subprotocols: []string{"ticket.abc"}}
+		if ws, err := websocket.Accept(w, r, options); err == nil {
 			_ = ws.CloseNow()
 		}
 	})
 	header := http.Header{
-		"host": {"lobby.test"}, "Sec-WebSocket-Protocol": {"ticket.abc, trainbot.v1", "b"}, "Connection": {"upgrade"}, "Cookie": {"a=1", "b=2"},
+		"host": {"lobby.test"}, "Sec-WebSocket-Protocol": {"ticket.abc, trainbot.v1", "b"}, "Connection": {"upgrade"},
+		"Cookie": {"a=1", "b=2"},
 	}
 	conn, err := wire.Dialer{Header: header}.Dial(t.Context(), address(t, "ws://"+at))
 	require.NoError(t, err)
@@ -48,9 +50,12 @@ func TestHostAndSubprotocolHeadersAreSent(t *testing.T) {
 
 func TestAHeaderThatWouldBeDroppedIsRefused(t *testing.T) {
 	for name, values := range map[string][]string{
-		"Connection": {"hunter2"}, "Upgrade": {"hunter2"}, "Sec-WebSocket-Key": {"hunter2"}, "Sec-WebSocket-Version": {"8"},
-		"Content-Length": {"0"}, "Transfer-Encoding": {"chunked"}, "Trailer": {"X"}, "User-Agent": {"a", "hunter2"},
-		"Host": {"hunter2/x"}, "host": {"a", "hunter2"}, "Sec-WebSocket-Protocol": {"hunter2,"}, "X-Token": {"hunter2\n"},
+		"Connection": {"hunter2"}, "Upgrade": {"hunter2"}, "Sec-WebSocket-Key": {"hunter2"},
+		"Sec-WebSocket-Version": {"8"},
+		"Content-Length":        {"0"}, "Transfer-Encoding": {"chunked"}, "Trailer": {"X"},
+		"User-Agent": {"a", "hunter2"},
+		"Host":       {"hunter2/x"}, "host": {"a", "hunter2"}, "Sec-WebSocket-Protocol": {"hunter2,"},
+		"X-Token": {"hunter2\n"},
 	} {
 		err := wire.Dialer{Header: http.Header{name: values}}.Validate(address(t, "ws://localhost"))
 		require.ErrorContains(t, err, "the header "+name+" cannot be sent")
@@ -64,15 +69,19 @@ func TestARefusalSaysWhatTheServerSaid(t *testing.T) {
 		body   string
 		want   wire.RefusedError
 	}{
-		{http.Header{"Retry-After": {"2"}}, "slow\n  down\x1b[2J", wire.RefusedError{Status: 429, Body: `slow down\x1b[2J`, RetryAfter: 2 * time.Second}},
+		{http.Header{"Retry-After": {"2"}}, "slow\n  down\x1b[2J",
+			wire.RefusedError{Status: 429, Body: `slow down\x1b[2J`, RetryAfter: 2 * time.Second}},
 		{
-			http.Header{"Date": {"Mon, 01 Jan 2001 00:00:00 GMT"}, "Retry-After": {"Mon, 01 Jan 2001 00:01:30 GMT"}}, "",
+			http.Header{"Date": {"Mon, 01 Jan 2001 00:00:00 GMT"}, "Retry-After": {"Mon, 01 Jan 2001 00:01:30 GMT"}},
+			"",
 			wire.RefusedError{Status: 503, RetryAfter: 90 * time.Second},
 		},
 		{http.Header{"Retry-After": {"Mon, 01 Jan 2001 00:01:30 GMT"}}, "", wire.RefusedError{Status: 503}},
 		{http.Header{"Retry-After": {"-1"}}, "", wire.RefusedError{Status: 503}},
-		{http.Header{"Retry-After": {"99999999999999999999"}}, "", wire.RefusedError{Status: 503, RetryAfter: (1<<31 - 1) * time.Second}},
-		{http.Header{"Location": {"https://login.test/start?state=abc#x"}}, "", wire.RefusedError{Status: 302, Location: "https://login.test/start"}},
+		{http.Header{"Retry-After": {"99999999999999999999"}}, "",
+			wire.RefusedError{Status: 503, RetryAfter: (1<<31 - 1) * time.Second}},
+		{http.Header{"Location": {"https://login.test/start?state=abc#x"}}, "",
+			wire.RefusedError{Status: 302, Location: "https://login.test/start"}},
 		{nil, strings.Repeat("x", 1<<20), wire.RefusedError{Status: 200, Body: strings.Repeat("x", 199) + "…"}},
 	} {
 		at := serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
@@ -157,7 +166,8 @@ func socksProxy(t *testing.T, server string, asked chan<- string) string {
 
 func TestTheProxyVariablesAreFollowed(t *testing.T) {
 	for _, c := range []struct{ variable, proxy, scheme, asked string }{
-		{"HTTP_PROXY", "http://ann:p%40ss@", "ws", "game.test:80 Basic " + base64.StdEncoding.EncodeToString([]byte("ann:p@ss"))},
+		{"HTTP_PROXY", "http://ann:p%40ss@", "ws",
+			"game.test:80 Basic " + base64.StdEncoding.EncodeToString([]byte("ann:p@ss"))},
 		{"http_proxy", "", "ws", "game.test:80 "},
 		{"HTTP_PROXY", "https://", "ws", "game.test:80 "},
 		{"ALL_PROXY", "http://", "tcp", "game.test:11564 "},
@@ -231,7 +241,8 @@ func TestAProxysRefusalIsNotTheServers(t *testing.T) {
 	proxy := serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "not "+r.Header.Get("Proxy-Authorization"), http.StatusProxyAuthRequired)
 	})
-	setProxy(t, "HTTP_PROXY", (&url.URL{Scheme: "http", User: url.UserPassword("ann", "hunter2"), Host: proxy}).String())
+	setProxy(t, "HTTP_PROXY", (&url.URL{Scheme: "http", User: url.UserPassword("ann", "hunter2"),
+		Host: proxy}).String())
 	_, err := wire.Dialer{}.Dial(t.Context(), address(t, "ws://game.test"))
 	assert.EqualError(t, err, "the proxy refused the tunnel with HTTP 407 Proxy Authentication Required: not Basic [hidden]")
 }

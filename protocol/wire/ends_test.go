@@ -85,7 +85,9 @@ func closing(t testing.TB, conn Conn, p peer) (Conn, peer) {
 }
 
 // clientEnd dials a server that sends early in one write with its response.
-func clientEnd(t testing.TB, start func(http.Handler) *httptest.Server, wrap func(net.Conn) net.Conn, early []byte) (Conn, peer) {
+func clientEnd(
+	t testing.TB, start func(http.Handler) *httptest.Server, wrap func(net.Conn) net.Conn, early []byte,
+) (Conn, peer) {
 	accepted := make(chan net.Conn, 1)
 	server := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		socket, _, _ := http.NewResponseController(w).Hijack()
@@ -98,12 +100,14 @@ func clientEnd(t testing.TB, start func(http.Handler) *httptest.Server, wrap fun
 	defer server.Close()
 	client := server.Client()
 	if wrap != nil {
-		client.Transport.(*http.Transport).DialContext = func(_ context.Context, network, address string) (net.Conn, error) {
+		transport := client.Transport.(*http.Transport)
+		transport.DialContext = func(_ context.Context, network, address string) (net.Conn, error) {
 			socket, err := net.Dial(network, address)
 			return wrap(socket), err
 		}
 	}
-	conn, _, err := upgrade(t.Context(), server.URL, testLimit, websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // it has none
+	options := websocket.DialOptions{HTTPClient: client}
+	conn, _, err := upgrade(t.Context(), server.URL, testLimit, options) //nolint:bodyclose // it has none
 	require.NoError(t, err)
 	return closing(t, conn, peer{Conn: <-accepted})
 }

@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 )
 
-// maxReadAhead is the most that one read takes from the socket. Frames up to this size are returned where they were read.
+// maxReadAhead is the most that one read takes from the socket. Frames up to this size are returned where they were
+// read.
 const maxReadAhead = 64 << 10
 
 // reader takes all that a socket holds in one read, if one of the process's few read-ahead buffers is free, and
@@ -23,7 +24,8 @@ type reader struct {
 	held   *buffer
 	unread []byte // within held, with the free room as its capacity
 	wanted int    // by the call of need that is under way
-	// filled is set if the last read of a stream that is not a plain socket left no room, so that more is likely waiting.
+	// filled is set if the last read of a stream that is not a plain socket left no room, so that more is likely
+	// waiting.
 	filled bool
 	err    error
 }
@@ -61,7 +63,8 @@ func (r *reader) fill() {
 	case r.early != nil:
 		room := r.room(false)
 		// A short read has emptied the upgrade's buffer, which can now be collected.
-		if n, err = r.early.Read(room); n < len(room) {
+		n, err = r.early.Read(room)
+		if n < len(room) {
 			r.early = nil
 		}
 	case r.socket.raw != nil:
@@ -71,14 +74,16 @@ func (r *reader) fill() {
 		n, err = r.stream.Read(room)
 		r.filled = n == len(room)
 	}
-	if r.unread = r.unread[:len(r.unread)+r.accept(n, err)]; r.err != nil {
+	r.unread = r.unread[:len(r.unread)+r.accept(n, err)]
+	if r.err != nil {
 		r.idle()
 	}
 }
 
 // accept notes the result of a read, and returns how many of its bytes may be used.
 func (r *reader) accept(n int, err error) int {
-	if r.err = err; r.leaving.Load() {
+	r.err = err
+	if r.leaving.Load() {
 		r.err = net.ErrClosed
 		return 0
 	}
@@ -106,7 +111,8 @@ func (r *reader) room(readAhead bool) []byte {
 
 // moveTo puts the unread bytes at the front of a buffer, and returns what is free after them.
 func (r *reader) moveTo(b *buffer) []byte {
-	if r.unread = append(b.data, r.unread...); r.held != nil && r.held != b {
+	r.unread = append(b.data, r.unread...)
+	if r.held != nil && r.held != b {
 		r.held.giveBack()
 	}
 	r.held = b

@@ -39,7 +39,8 @@ func (c *chunks) Read(p []byte) (int, error) {
 }
 
 func TestFramesSurviveAnySplitOfTheStream(t *testing.T) {
-	size := rapid.OneOf(rapid.IntRange(1, 300), rapid.IntRange(1, 9000), rapid.IntRange(maxReadAhead-20, maxReadAhead+20))
+	size := rapid.OneOf(rapid.IntRange(1, 300), rapid.IntRange(1, 9000),
+		rapid.IntRange(maxReadAhead-20, maxReadAhead+20))
 	pattern := []byte(text(2 * maxReadAhead))
 	for _, w := range wires {
 		rapid.Check(t, func(t *rapid.T) {
@@ -124,7 +125,8 @@ func TestReadingAllocatesNothingAndAnIdleConnectionHoldsNoBuffer(t *testing.T) {
 			_, _ = conn.ReadFrame()
 		}), name)
 		if inner.in.socket.raw != nil {
-			for tries := 0; inner.in.held != nil; tries++ { // a deadline that has passed already ends the read before it tries
+			// A deadline that has passed already ends the read before it tries.
+			for tries := 0; inner.in.held != nil; tries++ {
 				require.NoError(t, client.SetReadDeadline(time.Now().Add(time.Millisecond)))
 				_, err := inner.in.readWhenReady()
 				require.ErrorIs(t, err, os.ErrDeadlineExceeded)
@@ -137,7 +139,8 @@ func TestReadingAllocatesNothingAndAnIdleConnectionHoldsNoBuffer(t *testing.T) {
 func TestADecodedFrameLeavesNoLargeBufferWithItsConnection(t *testing.T) {
 	for name, w := range wires {
 		bad := make([]byte, 30_000)
-		conn, inner := w.open(&chunks{stream: slices.Concat(w.frame(bad), w.frame([]byte("next"))), sizes: []int{maxReadAhead}}, testLimit)
+		stream := slices.Concat(w.frame(bad), w.frame([]byte("next")))
+		conn, inner := w.open(&chunks{stream: stream, sizes: []int{maxReadAhead}}, testLimit)
 		frame, err := conn.ReadFrame()
 		require.NoError(t, err)
 		_, refused, err := NewDecoder(nil).DecodeFrom(conn, conn.Encoding(), frame)

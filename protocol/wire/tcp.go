@@ -24,7 +24,8 @@ func newTCPConn(socket net.Conn, client net.Addr, limit int) *tcpConn {
 func (c *tcpConn) Encoding() protocol.Encoding { return protocol.MessagePack }
 
 func (c *tcpConn) ReadFrame() (frame []byte, err error) {
-	if c.message.release(); c.ended == nil {
+	c.message.release()
+	if c.ended == nil {
 		frame, c.ended = c.readFrame()
 	}
 	return frame, c.ended

@@ -16,7 +16,8 @@ import (
 // connection may be TLS, a proxy's tunnel or any other net.Conn.
 func upgrade(ctx context.Context, url string, limit int, options websocket.DialOptions) (Conn, *http.Response, error) {
 	var stream net.Conn
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { stream = info.Conn }})
+	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { stream = info.Conn }}
+	ctx = httptrace.WithClientTrace(ctx, trace)
 	client := *cmp.Or(options.HTTPClient, http.DefaultClient)
 	keeper := &bodyKeeper{transport: cmp.Or(client.Transport, http.DefaultTransport)}
 	client.Transport, options.HTTPClient = keeper, &client

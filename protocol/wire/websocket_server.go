@@ -29,7 +29,9 @@ func acceptWebSocket(w http.ResponseWriter, r *http.Request, limit int) (Conn, e
 	}
 	// ReadFrame keeps the limit, so that going past it can be told from a lost connection.
 	ws.SetReadLimit(-1)
-	return &webSocketServer{ws: ws, socket: hijacked.socket, limit: limit, message: message{turn: newTurn(largeMessages)}}, nil
+	conn := &webSocketServer{ws: ws, socket: hijacked.socket, limit: limit}
+	conn.message.turn = newTurn(largeMessages)
+	return conn, nil
 }
 
 func (c *webSocketServer) Encoding() protocol.Encoding { return protocol.CBOR }

@@ -72,7 +72,8 @@ func (w *webSocketWriter) queuePong(payload []byte) {
 	if len(w.pongs) == maxQueuedPongs {
 		w.pongs = w.pongs[1:]
 	}
-	if w.pongs = append(w.pongs, bytes.Clone(payload)); !w.ponging {
+	w.pongs = append(w.pongs, bytes.Clone(payload))
+	if !w.ponging {
 		w.ponging = true
 		go w.writePongs()
 	}

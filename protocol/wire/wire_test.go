@@ -68,7 +68,10 @@ func TestLargeFramesPassBothWaysUpToTheLimit(t *testing.T) {
 }
 
 func TestACutOffFrameIsALostConnectionAndABadLengthIsNot(t *testing.T) {
-	for sent, bad := range map[string]bool{"\x00\x00\x00\x09abc": false, "\x00\x00\xff\xffabc": false, "\x00\x00": false, "\x00\x00\x00\x00": true, "\xff\xff\xff\xff": true} {
+	for sent, bad := range map[string]bool{
+		"\x00\x00\x00\x09abc": false, "\x00\x00\xff\xffabc": false, "\x00\x00": false, "\x00\x00\x00\x00": true,
+		"\xff\xff\xff\xff": true,
+	} {
 		at, accepted := listen(t, "tcp")
 		socket, err := net.Dial("tcp", strings.TrimPrefix(at.String(), "tcp://"))
 		require.NoError(t, err)
@@ -111,7 +114,8 @@ func TestTLSHeadersAndTextFrames(t *testing.T) {
 
 func TestAddresses(t *testing.T) {
 	for text, want := range map[string]string{
-		"tcp://game": "tcp://game:11564", "http://game:80/x": "ws://game:80/x", "HTTPS://u:p@game/?token=1": "wss://game/", "tcp://[::1]": "tcp://[::1]:11564",
+		"tcp://game": "tcp://game:11564", "http://game:80/x": "ws://game:80/x",
+		"HTTPS://u:p@game/?token=1": "wss://game/", "tcp://[::1]": "tcp://[::1]:11564",
 	} {
 		assert.Equal(t, want, address(t, text).String())
 	}

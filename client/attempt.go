@@ -1,10 +1,8 @@
-// Package attempt lets a bot tell its Dial function about one attempt to connect, through the context. Only
-// trainbot's own dialler needs to know, so this stays out of client.Options.
-package attempt
+package client
 
 import "context"
 
-// Attempt is one dial of a bot.
+// Attempt is one dial of a bot. Options.Dial finds it in its context.
 type Attempt struct {
 	// Witness is the witness's name if the connection is to be the witness's, and otherwise empty.
 	Witness string
@@ -17,15 +15,12 @@ type Attempt struct {
 	EndTurn func()
 }
 
-type key struct{}
+type attemptKey struct{}
 
-// With returns a context that carries the attempt.
-func With(ctx context.Context, a Attempt) context.Context { return context.WithValue(ctx, key{}, a) }
-
-// From returns the attempt that a context carries, or one whose functions do nothing.
-func From(ctx context.Context) Attempt {
-	if a, ok := ctx.Value(key{}).(Attempt); ok {
-		return a
+// AttemptFrom returns the attempt that the context of a Dial carries, or one whose functions do nothing.
+func AttemptFrom(ctx context.Context) Attempt {
+	if attempt, ok := ctx.Value(attemptKey{}).(Attempt); ok {
+		return attempt
 	}
 	return Attempt{Hold: func(bool) {}, EndTurn: func() {}}
 }
