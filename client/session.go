@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/stray"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -88,10 +89,10 @@ func (s *session) decode(frame []byte) (protocol.Envelope, error) {
 	s.arrival = time.Now()
 	envelope, refused, err := s.decoder.DecodeFrom(s.conn, s.encoding, frame)
 	if err != nil {
-		err = badFrame{err}
+		err = badFrame{secret.HideIn(err)}
 		s.traceRefused(refused, err)
 	}
-	return envelope, err
+	return stray.WithoutSecrets(envelope), err
 }
 
 // begin turns the greeting into a replica. An error ends the bot.

@@ -32,7 +32,7 @@ var schema []byte
 // Bundled returns the scenarios that come with trainbot, as NAME.yaml.
 func Bundled() fs.FS {
 	files, _ := fs.Sub(bundled, "bundled") // the name is a constant
-	return files
+	return script.Public{FS: files}
 }
 
 // Schema returns the JSON Schema of a scenario file, for editors.

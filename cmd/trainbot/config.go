@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/settings"
 )
 
@@ -84,7 +85,7 @@ func (c *configured) collect(cmd *cobra.Command) {
 		c.flags.StringArray("scenarios", nil, "the scenarios to play: each a `PATH` to a file or folder, or a bundled name")
 		c.argument = c.flags.Lookup("scenarios")
 	case strings.Contains(cmd.Use, "URL") || strings.Contains(cmd.Use, "://"):
-		c.flags.String("url", "", "the address that the command takes as its argument")
+		c.flags.String("url", "", "the `URL` that the command takes as its argument")
 		c.argument = c.flags.Lookup("url")
 	}
 	annotateSettings(c.flags)
@@ -99,7 +100,6 @@ func annotateSettings(flags *pflag.FlagSet) {
 	}
 	annotate("scenario", settings.OrName, "true")
 	annotate("scenarios", settings.OrName, "true")
-	annotate("header", settings.Secret, "true")
 }
 
 func (a *app) configure(cmd *cobra.Command, c *configured, args []string) error {
@@ -167,5 +167,9 @@ func (c *configured) inEffect() (all map[string]any, labels map[string]string) {
 	leaveOut(!given("find-capacity"), "step-duration")
 	delete(all, "label")
 	delete(all, "yes")
-	return all, c.labels
+	labels = map[string]string{}
+	for key, value := range c.labels {
+		labels[key] = secret.Hide(value)
+	}
+	return all, labels
 }

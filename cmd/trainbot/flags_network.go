@@ -70,7 +70,7 @@ func (f *networkFlags) apply(spec *run.Spec) error {
 	}
 	connections := plan.NewRun()
 	spec.Target.URL, spec.SourceAddresses, spec.Admit = plan.URL(), len(config.LocalIPs), connections.Admit
-	spec.Groups, spec.GroupOf, spec.Secrets = plan.Groups(), connections.GroupOf, connections.Secrets
+	spec.Groups, spec.GroupOf = plan.Groups(), connections.GroupOf
 	spec.Behaviours, spec.Observers = append(spec.Behaviours, connections.Attach), append(spec.Observers, connections.Observe)
 	if config.TLS.GetClientCertificate != nil && !strings.HasPrefix(plan.URL(), "wss:") {
 		spec.Warnings = append(spec.Warnings, "--cert is not used, because the server's URL is not wss://")

@@ -3,15 +3,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/safe"
@@ -54,25 +54,18 @@ type app struct {
 // execute returns the exit code. A command returns an error only if nothing ran; a verdict goes into exitCode.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{stdout: stdout, stderr: stderr}
+	for _, arg := range args {
+		secret.Add(secret.OfTyped(arg)...) // an error repeats a URL that was taken for a file or a command
+	}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	if err := root.ExecuteContext(ctx); err != nil {
-		a.note("trainbot: " + hideSecrets(err.Error(), args))
+		a.note("trainbot: " + secret.Hide(err.Error()))
 		return verdict.ExitUsage
 	}
 	return a.exitCode
-}
-
-// hideSecrets masks the login and query of a URL that an error repeats, as when it was taken for a file or a command.
-func hideSecrets(text string, args []string) string {
-	for _, arg := range args {
-		if u, err := url.Parse(arg); err == nil && u.Host != "" {
-			text = strings.ReplaceAll(text, arg, secret.OfURL(u).Hide(arg))
-		}
-	}
-	return text
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -94,6 +87,9 @@ Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync
 	root.AddCommand(a.compareCommand(), a.checkCommand(), a.huntCommand())
 	a.addConfig(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+			err = fmt.Errorf("unknown shorthand flag: -%s", unknown.GetSpecifiedName()) // pflag would repeat its value
+		}
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	groupFlagsInHelp(root)

@@ -24,10 +24,10 @@ func addVars(cmd *cobra.Command, vars *[]string) {
 
 func parseVars(texts []string) (map[string]string, error) {
 	vars := map[string]string{}
-	for _, text := range texts {
+	for i, text := range texts {
 		name, value, found := strings.Cut(text, "=")
 		if !found {
-			return nil, fmt.Errorf("--var %q is not NAME=VALUE", text)
+			return nil, fmt.Errorf("--var number %d is not NAME=VALUE", i+1)
 		}
 		vars[strings.TrimSpace(name)] = value
 	}

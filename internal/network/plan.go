@@ -60,6 +60,8 @@ func New(config Config) (*Plan, error) {
 		config.Lookup = net.DefaultResolver.LookupNetIP
 	}
 	config.URL = strings.TrimSpace(config.URL)
+	secret.Add(secret.OfTyped(config.URL)...)
+	secret.Add(secret.OfHeader(config.Header)...)
 	p := &Plan{config: config}
 	placeholders, err := config.placeholders()
 	if err != nil {
@@ -68,6 +70,9 @@ func New(config Config) (*Plan, error) {
 	if config.Credentials != nil {
 		if p.credentials, err = parseCredentials(config.Credentials, placeholders); err != nil {
 			return nil, fmt.Errorf("--credentials: %w", err)
+		}
+		for _, row := range p.credentials.rows { // the server may know those of another worker's bots too
+			secret.Add(row.cells...)
 		}
 	}
 	for _, key := range placeholders {
@@ -223,14 +228,6 @@ func (id identity) value(key string) string {
 
 func (p *Plan) filledURL(id identity) string {
 	return template(p.config.URL).fill(func(key string) string { return escapeForURL(id.value(key)) })
-}
-
-func (p *Plan) secrets(id identity) secret.List {
-	list := slices.Concat(id.cells, secret.OfHeader(p.dialer(id).Header))
-	if u, err := url.Parse(p.filledURL(id)); err == nil {
-		list = append(list, secret.OfURL(u)...)
-	}
-	return list
 }
 
 func (p *Plan) address(id identity, started wire.Address) (wire.Address, error) {

@@ -6,7 +6,6 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/network/link"
-	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/connections"
 )
@@ -22,15 +21,13 @@ type Run struct {
 	admitted int
 	// groups holds the group of each impaired bot that has been started.
 	groups map[int]string
-	// names holds the name of each bot that has been started.
-	names map[int]string
 	// missed holds the addresses that have been reported as unreachable.
 	missed map[string]bool
 }
 
 // NewRun returns a run with no bots yet.
 func (p *Plan) NewRun() *Run {
-	r := &Run{plan: p, groups: map[int]string{}, names: map[int]string{}, missed: map[string]bool{}}
+	r := &Run{plan: p, groups: map[int]string{}, missed: map[string]bool{}}
 	r.counts.Proxy, r.counts.Links = p.shownProxy, map[string]string{}
 	for _, spec := range p.config.Links {
 		r.counts.Links[spec.Name] = spec.String()
@@ -54,7 +51,6 @@ func (r *Run) Attach(index int, options *client.Options) (ended func()) {
 	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(index), options.Name), options: options}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.names[index] = options.Name
 	if b.spec = link.Assign(r.plan.config.Links, options.Seed, index); b.spec != nil {
 		allowFor(*b.spec, options)
 		r.groups[index] = b.spec.Name
@@ -69,14 +65,6 @@ func (r *Run) GroupOf(index int) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.groups[index]
-}
-
-// Secrets returns what an attached bot sends to get in.
-func (r *Run) Secrets(index int) secret.List {
-	r.mu.Lock()
-	name := r.names[index]
-	r.mu.Unlock()
-	return r.plan.secrets(r.plan.identity(r.plan.number(index), name))
 }
 
 // Observe adds the counts so far to a result.

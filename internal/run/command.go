@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/run/process"
 	"example.com/trainbot/reconcile"
@@ -17,6 +18,8 @@ const crashGrace = 200 * time.Millisecond
 // startWithCommand starts the target's server, then a run against it. The run ends the server.
 func startWithCommand(ctx context.Context, spec Spec) (*Run, error) {
 	command := spec.Target.Command
+	secret.Add(secret.OfCommand(command.Text)...)
+	secret.Add(secret.OfTyped(spec.Target.URL)...)
 	server, err := process.Start(ctx, command.Text, spec.Target.URL, cmp.Or(command.StartTimeout, DefaultStartTimeout))
 	if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/metrics"
 )
@@ -54,8 +53,6 @@ type Spec struct {
 
 	// OutDir takes a recording for each incident. With "", none is written.
 	OutDir string
-	// Secrets, if set, gives a bot's credentials, to keep them out of recordings.
-	Secrets func(index int) secret.List
 	// RecordExpected also saves the incidents that a scenario expects.
 	RecordExpected bool
 	// RecordTo names a file for all that the first bot receives.

@@ -135,7 +135,7 @@ func (r *Run) assemble() (err error) {
 	if r.address, err = wire.ParseAddress(config.URL); err != nil {
 		return err
 	}
-	files := recorder.Config{Dir: spec.OutDir, WholeRun: spec.RecordTo, Secrets: spec.Secrets, Header: r.header, FirstBot: bots.Name(config.Bot.Name, 0), Warn: r.Warn}
+	files := recorder.Config{Dir: spec.OutDir, WholeRun: spec.RecordTo, Header: r.header, FirstBot: bots.Name(config.Bot.Name, 0), Warn: r.Warn}
 	if r.recorder, err = recorder.New(files); err != nil {
 		return err
 	}

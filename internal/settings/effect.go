@@ -1,23 +1,18 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
-	"regexp"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"example.com/trainbot/internal/network/secret"
 )
 
 const hidden = "(hidden)"
-
-var (
-	urlUser    = regexp.MustCompile(`(://)\S*@`)
-	urlQuery   = regexp.MustCompile(`(://[^\s?#]*)[?#]\S*`)
-	secretName = regexp.MustCompile(`(?i)token|secret|passw|credential|auth(?:$|[^o]|oriz)|api.?key`)
-	// assignment finds such things as TOKEN=x and --password x in a command line.
-	assignment = regexp.MustCompile(`([\w-]+=|--[\w-]+ +)("[^"]*"|'[^']*'|[^\s"'-]\S*)`)
-)
 
 // InEffect returns the flags that were set or have a default other than zero, without secrets, as values for JSON.
 func InEffect(flags *pflag.FlagSet) map[string]any {
@@ -35,20 +30,17 @@ func InEffect(flags *pflag.FlagSet) map[string]any {
 func shown(f *pflag.Flag, raw []string) any {
 	texts := []string{}
 	for _, text := range raw {
-		if has(f, Secret) {
-			text = hidden
-		}
-		texts = append(texts, withoutSecrets(text))
+		texts = append(texts, withoutSecrets(f, text))
 	}
 	switch {
 	case isPairs(f) && !has(f, Secret):
 		pairs := map[string]string{}
 		for _, text := range raw {
 			key, value, _ := strings.Cut(text, "=")
-			if secretName.MatchString(key) {
+			if !secret.IsHarmless(value) {
 				value = hidden
 			}
-			pairs[strings.TrimSpace(key)] = withoutSecrets(value)
+			pairs[strings.TrimSpace(key)] = value
 		}
 		return pairs
 	case IsList(f):
@@ -61,13 +53,33 @@ func shown(f *pflag.Flag, raw []string) any {
 	return texts[0]
 }
 
-// withoutSecrets drops what may be a token from the URLs and commands in a text.
-func withoutSecrets(text string) string {
-	text = urlQuery.ReplaceAllString(urlUser.ReplaceAllString(text, "$1"), "$1")
-	return assignment.ReplaceAllStringFunc(text, func(match string) string {
-		if name := assignment.FindStringSubmatch(match)[1]; secretName.MatchString(name) {
-			return name + hidden
+// withoutSecrets returns the part of a flag's value that is known to be harmless.
+func withoutSecrets(f *pflag.Flag, text string) string {
+	switch {
+	case text == "":
+		return ""
+	case has(f, Secret):
+		return hidden
+	case placeholder(f) == "COMMAND":
+		return cmp.Or(secret.Program(text), hidden)
+	case placeholder(f) == "URL" || strings.Contains(text, "://"):
+		u, err := url.Parse(strings.TrimSpace(text))
+		if err != nil || u.Host == "" {
+			return hidden
 		}
-		return match
-	})
+		return secret.ShowURL(u)
+	}
+	return text
+}
+
+// addSecrets lists the secrets of a value as soon as it is read, since an error may repeat it. The value may yet be
+// overridden, but a server that trainbot starts still inherits its variable.
+func addSecrets(f *pflag.Flag, texts []string) {
+	for _, text := range texts {
+		if has(f, Secret) {
+			secret.Add(secret.OfHeaderLine(text)...)
+		} else {
+			secret.Add(secret.OfTyped(text)...)
+		}
+	}
 }

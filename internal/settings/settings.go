@@ -83,6 +83,7 @@ func Apply(flags *pflag.FlagSet, from Sources) (warnings []string, err error) {
 
 // layerValue makes a map of a flag's pairs, so that koanf merges them by key where it would replace a list.
 func layerValue(f *pflag.Flag, texts []string, origin string) any {
+	addSecrets(f, texts)
 	if !isPairs(f) {
 		return entry{texts, origin}
 	}

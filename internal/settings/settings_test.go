@@ -62,8 +62,8 @@ func TestAFileAsPeopleWriteIt(t *testing.T) {
 		"out: /report\nscenario: driving":                 `"out": "/report", "scenario": "driving"`,
 		"out: '-'\nscenario: mine.yaml":                   `"out": "-", "scenario": "ci/mine.yaml"`,
 
-		"url: wss://me:hunter2@game/x?key=hunter2\nheader: [Authorization: hunter2]\nvar: {password: hunter2, run: TOKEN=hunter2 ./x --api-key hunter2 -v}": `
-			"url": "wss://game/x", "header": ["(hidden)"], "var": {"password": "(hidden)", "run": "TOKEN=(hidden) ./x --api-key (hidden) -v"}`,
+		"url: wss://me:hunter2@game/x?key=hunter2\nheader: [Authorization: hunter2]\nvar: {password: hunter2, speed: 2.5}": `
+			"url": "wss://game/x", "header": ["(hidden)"], "var": {"password": "(hidden)", "speed": "2.5"}`,
 	} {
 		got, _, err := apply(t, file, "")
 		require.NoError(t, err, file)

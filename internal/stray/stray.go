@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/protocol"
 )
 
@@ -40,6 +41,17 @@ func (k Kind) String() string {
 	return fmt.Sprintf("%s with the unknown tag %q (the nearest known tag is %q)", what, k.Tag, k.Nearest)
 }
 
+// WithoutSecrets hides the secrets in the name of an unknown event. That name is the server's own text, and goes into
+// warnings, metrics and recordings.
+func WithoutSecrets(envelope protocol.Envelope) protocol.Envelope {
+	if unknown, ok := envelope.Event.(*protocol.Unknown); ok {
+		if name := secret.Hide(unknown.Name); name != unknown.Name {
+			envelope.Event = &protocol.Unknown{Name: name}
+		}
+	}
+	return envelope
+}
+
 // Tally counts by tag. The zero value is empty.
 type Tally []Kind
 
@@ -50,7 +62,7 @@ func (t *Tally) Add(envelope protocol.Envelope) *Kind {
 	if !unknown && !asReply {
 		return nil
 	}
-	tag := envelope.Tag()
+	tag := secret.Hide(envelope.Tag())
 	if at := slices.IndexFunc(*t, func(k Kind) bool { return k.Tag == tag }); at >= 0 {
 		(*t)[at].Count++
 		return nil

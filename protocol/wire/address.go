@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/protocol"
 )
 
@@ -28,11 +29,10 @@ func ParseAddress(text string) (Address, error) {
 		return Address{}, errors.New("the URL has no scheme: " + addressForms)
 	}
 	u, err := url.Parse(text)
-	if err != nil && strings.Contains(text, "@") {
-		// The parser would quote the start of a password as a bad port.
-		return Address{}, errors.New("the URL is malformed; percent-encode any user and password in it: " + addressForms)
-	} else if err != nil {
-		return Address{}, fmt.Errorf("the URL is malformed (%w): %s", errors.Unwrap(err), addressForms)
+	if err != nil {
+		// The parser's error would quote a piece of it, such as the start of a password as a bad port.
+		const advice = "check its port, and percent-encode any user and password in it"
+		return Address{}, fmt.Errorf("the URL is malformed; %s: %s", advice, addressForms)
 	}
 	switch u.Scheme {
 	case "http", "https":
@@ -64,11 +64,8 @@ func (a Address) Encoding() protocol.Encoding {
 
 // String leaves out the user, password and query, which may hold tokens.
 func (a Address) String() string {
-	return braces.Replace((&url.URL{Scheme: a.url.Scheme, Host: a.url.Host, Path: a.url.Path}).String())
+	return secret.ShowURL(&a.url)
 }
-
-// braces keeps a placeholder such as {bot} readable.
-var braces = strings.NewReplacer("%7B", "{", "%7D", "}")
 
 func (a Address) hostPort() string {
 	usual := "80"

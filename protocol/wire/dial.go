@@ -33,7 +33,7 @@ type Dialer struct {
 	// MaxFrameBytes bounds a frame from the server. Zero means protocol.MaxMessageBytes.
 	MaxFrameBytes int
 	// Secrets are hidden in errors, even where the server repeats them. So are the values of Header and the URL's
-	// user, password and query.
+	// user, password and query. From the first Dial on, that holds for every connection of the process.
 	Secrets []string
 	// Connect opens the TCP connection, to the server or to its proxy, with a net.Dialer that it may change. It may
 	// wrap the result. Nil means that dialer's DialContext.
@@ -56,18 +56,16 @@ func (d Dialer) Dial(ctx context.Context, address Address) (Conn, error) {
 		return nil, err
 	}
 	d.MaxFrameBytes = cmp.Or(d.MaxFrameBytes, protocol.MaxMessageBytes)
-	d.Secrets = slices.Concat(d.Secrets, secret.OfHeader(d.Header), secret.OfURL(&address.url))
+	secret.AddSent(slices.Concat(d.Secrets, secret.OfHeader(d.Header), secret.OfURL(&address.url))...)
 	if via != nil {
-		d.Secrets = append(d.Secrets, secret.OfURL(via.URL)...)
+		secret.AddSent(secret.OfURL(via.URL)...)
 	}
 	socket, err := d.openStream(ctx, address.hostPort(), via)
 	if err != nil {
 		return nil, err
 	}
 	if address.Encoding() == protocol.MessagePack {
-		conn := newTCPConn(socket, socket.LocalAddr(), d.MaxFrameBytes)
-		conn.hideSecrets(d.Secrets)
-		return conn, nil
+		return newTCPConn(socket, socket.LocalAddr(), d.MaxFrameBytes), nil
 	}
 	conn, err := d.openWebSocket(ctx, socket, address)
 	if err != nil {
@@ -75,9 +73,6 @@ func (d Dialer) Dial(ctx context.Context, address Address) (Conn, error) {
 	}
 	return conn, err
 }
-
-// Secrets implements secret.Keeper.
-func (c *socketConn) Secrets() secret.List { return c.secrets }
 
 // openStream returns a connection whose bytes reach hostPort.
 func (d Dialer) openStream(ctx context.Context, hostPort string, via *proxy.Proxy) (net.Conn, error) {
@@ -92,10 +87,10 @@ func (d Dialer) openStream(ctx context.Context, hostPort string, via *proxy.Prox
 	tunnel, answer, err := via.Tunnel(ctx, socket, hostPort, d.TLS)
 	if answer != nil {
 		_ = socket.SetReadDeadline(time.Now().Add(proxyBodyWait))
-		refusal := newRefusal(answer, d.Secrets)
+		refusal := newRefusal(answer)
 		refusal.ByProxy, err = true, refusal
 	} else if err != nil {
-		err = fmt.Errorf("the proxy %s: %w", via, secret.List(d.Secrets).HideIn(err))
+		err = fmt.Errorf("the proxy %s: %w", via, secret.HideIn(err))
 	}
 	if !interrupt() && answer == nil {
 		err = ctx.Err()
@@ -134,14 +129,13 @@ func (d Dialer) openWebSocket(ctx context.Context, socket net.Conn, address Addr
 	conn, answer, err := upgrade(ctx, address.url.String(), d.MaxFrameBytes, options)
 	switch {
 	case err == nil:
-		conn.(*webSocketClient).hideSecrets(d.Secrets)
 		return conn, nil
 	case answer != nil && answer.StatusCode != http.StatusSwitchingProtocols:
-		return nil, newRefusal(answer, d.Secrets)
+		return nil, newRefusal(answer)
 	}
 	// A url.Error quotes the whole URL, tokens and all.
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
-	return nil, secret.List(d.Secrets).HideIn(err)
+	return nil, secret.HideIn(err)
 }

@@ -53,9 +53,9 @@ func (e *RefusedError) Error() string {
 	return text
 }
 
-func newRefusal(answer *http.Response, secrets secret.List) *RefusedError {
+func newRefusal(answer *http.Response) *RefusedError {
 	oneLine := func(text string) string {
-		return safe.Clip(safe.Line(strings.Join(strings.Fields(secrets.Hide(text)), " ")), bodyCharacters)
+		return safe.Clip(safe.Line(strings.Join(strings.Fields(secret.Hide(text)), " ")), bodyCharacters)
 	}
 	body, _ := io.ReadAll(io.LimitReader(answer.Body, bodyBytes))
 	refusal := &RefusedError{Status: answer.StatusCode, Body: oneLine(string(body)), RetryAfter: retryAfter(answer.Header, time.Now())}

@@ -163,7 +163,7 @@ func TestWhatTheServerSaysIsQuotedWithoutSecrets(t *testing.T) {
 		string(peer{}.frame(0x81, text(248)+token)):      &FrameError{textMessage, []byte("\x81\x7e\x01\x04" + text(248) + "[hid")},
 	} {
 		conn, p := webSocketEnds["client"](t)
-		conn.(*webSocketClient).hideSecrets(secret.List{token})
+		secret.AddSent(token)
 		p.send([]byte(frame))
 		_, err := conn.ReadFrame()
 		assert.Equal(t, want, err)

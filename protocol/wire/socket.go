@@ -14,7 +14,6 @@ type socketConn struct {
 	message message
 	client  net.Addr
 	limit   int
-	secrets secret.List
 	// ended is the error that ended reading. What follows a refused frame cannot be trusted to start another.
 	ended error
 }
@@ -34,9 +33,6 @@ func (c *socketConn) releaseFrame() {
 		c.message.release()
 	}
 }
-
-// hideSecrets keeps secrets out of the errors that quote the server.
-func (c *socketConn) hideSecrets(secrets secret.List) { c.secrets = secrets }
 
 // Close goes below any TLS, whose closing alert can wait seconds for a peer that never reads.
 func (c *socketConn) Close() error {
@@ -72,7 +68,7 @@ func (c *socketConn) refuse(reason string, headerBytes int, length int64) *Frame
 
 // quote copies the next size bytes as far as they have arrived, hides secrets, and only then cuts them short.
 func (c *socketConn) quote(size int) []byte {
-	head := c.secrets.Hide(string(c.in.unread[:min(size, len(c.in.unread))]))
+	head := secret.Hide(string(c.in.unread[:min(size, len(c.in.unread))]))
 	return []byte(head[:min(len(head), maxHeadBytes)])
 }
 
@@ -92,3 +88,6 @@ func (c *socketConn) leave(wait time.Duration, announce func() error) {
 	}
 	_ = c.Close()
 }
+
+// Secrets implements secret.Keeper.
+func (*socketConn) Secrets() secret.List { return secret.List{} }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gobwas/ws"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/protocol"
 )
 
@@ -111,7 +112,7 @@ func (c *webSocketClient) readControl(h ws.Header, headerBytes int) error {
 		if err != nil {
 			return c.forbidden(err, h, headerBytes)
 		}
-		closed.Reason = c.secrets.Hide(closed.Reason)
+		closed.Reason = secret.Hide(closed.Reason)
 		c.answerClose(payload[:min(len(payload), closeCodeBytes)], closed)
 		return closed
 	}

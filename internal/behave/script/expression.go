@@ -17,6 +17,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/safe"
 )
@@ -198,7 +199,8 @@ func (e *expression) seen(env variables) []observe.Seen {
 		case jsonErr != nil:
 			text = fmt.Append(nil, result)
 		}
-		all = append(all, observe.Seen{Expression: operand.text, Value: safe.Clip(string(text), 300)})
+		shown := safe.Clip(secret.Hide(string(text)), 300)
+		all = append(all, observe.Seen{Expression: secret.Hide(operand.text), Value: shown})
 	}
 	return all
 }

@@ -13,6 +13,7 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave"
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/protocol"
 )
@@ -201,7 +202,11 @@ func (rs *Roles) raisedBefore(name string, clock int) bool {
 }
 
 func (rs *Roles) fail(a *actor, at place, err error) {
-	failure := observe.Failure{At: at.String(), Source: strings.TrimSpace(at.text()), Message: strings.ReplaceAll(err.Error(), "\n", "; "), Bot: a.name, Tick: a.serverTick, Bots: 1}
+	failure := observe.Failure{
+		At: at.String(), Bot: a.name, Tick: a.serverTick, Bots: 1,
+		Source:  secret.Hide(strings.TrimSpace(at.text())),
+		Message: strings.ReplaceAll(secret.Hide(err.Error()), "\n", "; "),
+	}
 	if check, ok := errors.AsType[*unmet](err); ok {
 		failure.Seen = check.seen
 	}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/server"
@@ -105,6 +106,9 @@ func located(compile func()) (err error) {
 	compile()
 	return nil
 }
+
+// Public is files that anybody can read, so that the values of their vars are no secrets.
+type Public struct{ fs.FS }
 
 // Load reads and checks a scenario. vars take the place of the file's own. A fault in the file is an *Error.
 func Load(files fs.FS, name string, vars map[string]string) (*Scenario, error) {
@@ -199,7 +203,11 @@ func (c *compiler) top(root *value, vars map[string]string) {
 
 func (c *compiler) readVars(declared *value, given map[string]string, top place) {
 	c.scenario.constants = variables{}
+	_, public := c.files.(Public)
 	set := func(at place, name, text string, quoted bool) {
+		if _, isGiven := given[name]; isGiven || !public {
+			secret.Add(secret.OfValue(text)...)
+		}
 		checkName(at, name)
 		c.vars[name], c.scenario.constants[name] = text, typed(text, quoted)
 	}

@@ -80,17 +80,11 @@ func (j *judge) result(checks []observe.Check, cutShort bool) observe.Result {
 		r.Stats.Stats, r.Scheme = j.watched.replica.Stats(), &j.scheme
 	}
 	// A server may quote a client's token back at it.
-	var secrets secret.List
-	for _, c := range j.opened {
-		if keeper, ok := c.conn.(secret.Keeper); ok {
-			secrets = append(secrets, keeper.Secrets()...)
-		}
-	}
 	for i := range checks {
-		checks[i].Text, checks[i].Received = secrets.Hide(checks[i].Text), secrets.Hide(checks[i].Received)
+		checks[i].Text, checks[i].Received = secret.Hide(checks[i].Text), secret.Hide(checks[i].Received)
 	}
 	for i, warning := range r.Warnings {
-		r.Warnings[i] = secrets.Hide(warning)
+		r.Warnings[i] = secret.Hide(warning)
 	}
 	return r
 }

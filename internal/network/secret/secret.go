@@ -1,142 +1,177 @@
-// Package secret takes credentials out of text that a peer or a library wrote, before anybody shows or saves it.
+// Package secret shows what is known to be harmless, and hides the rest.
+//
+// It keeps one list of secrets for the whole process, because a server can repeat any bot's secret to any other bot.
+// Whatever reads a secret adds it. Whatever quotes a server, a command's output or a user's input calls Hide, before
+// it shortens or escapes the text. trainbot's own words and figures are not searched, so no secret can garble them.
 package secret
 
 import (
-	"encoding/base64"
-	"html"
-	"net/http"
-	"net/url"
-	"strconv"
+	"bytes"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 )
+
+// Mask stands where a secret stood.
+const Mask = "[hidden]"
 
 const (
-	// Mask stands where a secret stood.
-	Mask = "[hidden]"
-	// Any fragment of a secret this long is hidden, since a server may repeat a token cut short or escaped.
+	// A shorter value, such as the 1 of v=1, would be found everywhere by chance, so it is not looked for.
+	leastBytes = 4
+	// fragmentBytes is the shortest piece of a sent secret that is hidden. In text, a shorter secret is hidden only
+	// as a whole word.
 	fragmentBytes = 8
-	// Shorter secrets are hidden only as whole words, or a query such as v=1 would take every 1 with it.
-	wordBytes = 4
-	// maxTextBytes bounds the work that a peer can cause. The rest of a longer text is dropped.
-	maxTextBytes = 2048
+	// Within endBytes of a secret's ends every fragment is kept. Between them they do not overlap, to save memory.
+	endBytes = 32
 )
 
-// List is the secrets of one connection.
-type List []string
-
-// Keeper is a connection that knows the secrets with which it was opened.
-type Keeper interface{ Secrets() List }
-
-// OfURL returns the user, the password and the values of the query.
-func OfURL(u *url.URL) List {
-	var list List
-	if u.User != nil {
-		password, _ := u.User.Password()
-		list = append(list, u.User.Username(), password, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
-	}
-	for pair := range strings.SplitSeq(u.RawQuery, "&") {
-		value := valueOf(pair)
-		plain, _ := url.QueryUnescape(value)
-		list = append(list, value, plain)
-	}
-	return list
+// list finds secrets in a time that depends on the length of the text, and not on their number.
+type list struct {
+	mu sync.RWMutex
+	// whole has each form of each secret, and whether its fragments are kept too.
+	whole map[string]bool
+	// lengths has the lengths of those forms, by their first bytes.
+	lengths   map[[leastBytes]byte][]int
+	fragments map[[fragmentBytes]byte]struct{}
 }
 
-// OfHeader returns the values of a header, and the tokens and cookies inside them.
-func OfHeader(header http.Header) List {
-	var list List
-	for name, values := range header {
-		name = http.CanonicalHeaderKey(name)
-		if name == "Host" || name == "Origin" || name == "User-Agent" {
+var known = list{
+	whole:     map[string]bool{},
+	lengths:   map[[leastBytes]byte][]int{},
+	fragments: map[[fragmentBytes]byte]struct{}{},
+}
+
+// Add makes values secret, as they are and escaped.
+func Add(values ...string) { known.add(values, false) }
+
+// AddSent is Add for what goes to a server, which may repeat it cut short. Pieces of these values are hidden too.
+func AddSent(values ...string) { known.add(values, true) }
+
+func (l *list) add(values []string, sent bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, value := range values {
+		wasSent, listed := l.whole[value]
+		if !worthHiding(value) || wasSent || (listed && !sent) {
 			continue
 		}
-		for _, value := range values {
-			if scheme, rest, found := strings.Cut(value, " "); found && strings.HasSuffix(name, "Authorization") {
-				value = rest
-				if plain, err := base64.StdEncoding.DecodeString(rest); err == nil && strings.EqualFold(scheme, "Basic") {
-					list = append(list, strings.SplitN(string(plain), ":", 2)...)
-				}
-			}
-			list = append(list, value)
-			for _, part := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(` ,;"`, r) }) {
-				list = append(list, part, valueOf(part))
-			}
+		for _, form := range forms(value) {
+			l.addForm(form, sent)
 		}
 	}
-	return list
 }
 
-func valueOf(pair string) string {
-	if _, value, found := strings.Cut(pair, "="); found && strings.Trim(value, "=") != "" {
-		return value
+// placeholder stands for a secret, as {token} does, and errors must be able to name it.
+var placeholder = regexp.MustCompile(`^\{[\pL_ ][\pL\pN _.-]{0,31}\}$`)
+
+func worthHiding(value string) bool {
+	return len(value) >= leastBytes && !isBoolean(value) && !placeholder.MatchString(value)
+}
+
+func (l *list) addForm(form string, sent bool) {
+	l.whole[form] = l.whole[form] || sent
+	start := [leastBytes]byte([]byte(form[:leastBytes]))
+	if !slices.Contains(l.lengths[start], len(form)) {
+		l.lengths[start] = append(l.lengths[start], len(form))
 	}
-	return pair
+	// Of several words only the words have fragments: in a frame, the space before one could be a length.
+	if !sent || strings.Contains(form, " ") {
+		return
+	}
+	for at := 0; at+fragmentBytes <= len(form); at++ {
+		fragment := form[at : at+fragmentBytes]
+		nearEnd := at < endBytes || at >= len(form)-endBytes
+		if (nearEnd || at%fragmentBytes == 0) && utf8.ValidString(fragment) {
+			l.fragments[[fragmentBytes]byte([]byte(fragment))] = struct{}{}
+		}
+	}
 }
 
-// Hide returns text with Mask in place of each secret, whether it is whole, cut short or escaped.
-func (l List) Hide(text string) string {
-	text = text[:min(len(text), maxTextBytes)]
-	hidden := make([]bool, len(text))
-	for _, secret := range l {
-		for _, form := range forms(secret) {
-			mark(hidden, text, form)
+// find marks each byte of data that belongs to a secret. It returns nil if none does.
+func (l *list) find(data []byte, isText bool) (marks []bool) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if len(l.whole) == 0 {
+		return nil
+	}
+	marked := 0
+	for at := 0; at+leastBytes <= len(data); at++ {
+		end := at + l.longestAt(data, at, isText)
+		if end > at && marks == nil {
+			marks = make([]bool, len(data))
 		}
+		for marked = max(marked, at); marked < end; marked++ {
+			marks[marked] = true
+		}
+	}
+	return marks
+}
+
+// longestAt returns the length of the longest secret or fragment that starts at a place, or 0.
+func (l *list) longestAt(data []byte, at int, isText bool) (longest int) {
+	rest := data[at:]
+	if len(rest) >= fragmentBytes {
+		if _, found := l.fragments[[fragmentBytes]byte(rest)]; found {
+			longest = fragmentBytes
+		}
+	}
+	for _, length := range l.lengths[[leastBytes]byte(rest)] {
+		if length <= longest || length > len(rest) {
+			continue
+		}
+		if isText && length < fragmentBytes && !isWholeWord(data, at, at+length) {
+			continue
+		}
+		if _, found := l.whole[string(rest[:length])]; found {
+			longest = length
+		}
+	}
+	return longest
+}
+
+// isWholeWord lets a word start after an escape such as %3D.
+func isWholeWord(text []byte, from, to int) bool {
+	starts := from == 0 || !isAlphanumeric(text[from-1]) || (from >= 3 && text[from-3] == '%')
+	return starts && (to == len(text) || !isAlphanumeric(text[to]))
+}
+
+func isAlphanumeric(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}
+
+// Hide returns text with Mask in place of each secret.
+func Hide(text string) string {
+	marks := known.find([]byte(text), true)
+	if marks == nil {
+		return text
 	}
 	var out strings.Builder
-	for i := range len(text) {
-		if !hidden[i] {
+	for i, hidden := range marks {
+		if !hidden {
 			out.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
+		} else if i == 0 || !marks[i-1] {
 			out.WriteString(Mask)
 		}
 	}
 	return out.String()
 }
 
-// forms lists a secret as it is, and as a URL, a page and a JSON string would hold it.
-func forms(secret string) []string {
-	if secret == "" {
-		return nil
-	}
-	all := []string{secret}
-	quoted := strconv.QuoteToASCII(secret)
-	query := url.QueryEscape(secret)
-	for _, form := range []string{
-		query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret), html.EscapeString(secret),
-		quoted[1 : len(quoted)-1], strings.ReplaceAll(secret, "/", `\/`),
-	} {
-		if form != secret {
-			all = append(all, form)
+// Blank returns a copy of a frame with a * for each byte of a secret. The length stays, so the frame still decodes.
+func Blank(frame []byte) []byte {
+	blanked := bytes.Clone(frame)
+	for i, hidden := range known.find(frame, false) {
+		if hidden {
+			blanked[i] = '*'
 		}
 	}
-	return all
-}
-
-func mark(hidden []bool, text, secret string) {
-	size := min(len(secret), fragmentBytes)
-	for from, to := 0, size; to <= len(text); from, to = from+1, to+1 {
-		if size < wordBytes && (inWord(text, from-1) || inWord(text, to)) {
-			continue
-		}
-		if strings.Contains(secret, text[from:to]) {
-			for i := from; i < to; i++ {
-				hidden[i] = true
-			}
-		}
-	}
-}
-
-func inWord(text string, i int) bool {
-	if i < 0 || i >= len(text) {
-		return false
-	}
-	c := text[i]
-	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+	return blanked
 }
 
 // HideIn returns an error whose text has no secret. errors.Is and errors.As still see err.
-func (l List) HideIn(err error) error {
-	text := l.Hide(err.Error())
+func HideIn(err error) error {
+	text := Hide(err.Error())
 	if text == err.Error() {
 		return err
 	}
@@ -150,20 +185,3 @@ type hiddenError struct {
 
 func (e *hiddenError) Error() string { return e.text }
 func (e *hiddenError) Unwrap() error { return e.cause }
-
-// Blank returns a copy of a frame with a * for each byte of a secret. The length stays, so the frame still decodes.
-func (l List) Blank(frame []byte) []byte {
-	text, hidden := string(frame), make([]bool, len(frame))
-	for _, secret := range l {
-		for _, form := range forms(secret) {
-			mark(hidden, text, form)
-		}
-	}
-	blanked := []byte(text)
-	for i := range blanked {
-		if hidden[i] {
-			blanked[i] = '*'
-		}
-	}
-	return blanked
-}

@@ -47,7 +47,7 @@ func (b *Bot) Capture(incident *reconcile.Incident) SaveFunc {
 		f.incident = incident
 		r.queue(func() {
 			var path string
-			content, err := f.encode(r.config.Header(b.name), r.secretsOf(b.index))
+			content, err := f.encode(r.config.Header(b.name))
 			if err == nil {
 				path, err = r.store.save(content)
 			}
@@ -72,13 +72,13 @@ func (f *incidentFile) start() (at time.Time) {
 	return at
 }
 
-func (f *incidentFile) encode(header recording.Header, secrets secrets) ([]byte, error) {
+func (f *incidentFile) encode(header recording.Header) ([]byte, error) {
 	var file bytes.Buffer
-	header.Incident = secrets.hideIncident(f.incident)
+	header.Incident = hideInIncident(f.incident)
 	w := recording.NewWriter(&file, header)
 	addNotesBefore := func(at time.Time) {
 		for ; len(f.notes) > 0 && time.UnixMicro(f.notes[0].at).Before(at); f.notes = f.notes[1:] {
-			w.Add(secrets.hide(f.notes[0].record()))
+			w.Add(hideSecrets(f.notes[0].record()))
 		}
 	}
 	evidence := f.incident.Evidence
@@ -92,7 +92,7 @@ func (f *incidentFile) encode(header recording.Header, secrets secrets) ([]byte,
 		}
 		at := f.arrivals.of(message)
 		addNotesBefore(at)
-		w.Add(secrets.hide(recording.Record{Kind: recording.KindMessage, Time: at, Message: message}))
+		w.Add(hideSecrets(recording.Record{Kind: recording.KindMessage, Time: at, Message: message}))
 	}
 	addNotesBefore(f.at.Add(time.Hour))
 	_ = w.Flush() // damage to the large snapshot then costs no message; Close reports a failure
@@ -100,7 +100,7 @@ func (f *incidentFile) encode(header recording.Header, secrets secrets) ([]byte,
 		w.Add(recording.Record{Kind: recording.KindReference, Snapshot: *evidence.Reference})
 	}
 	if f.refused != nil {
-		w.Add(secrets.hide(*f.refused))
+		w.Add(hideSecrets(*f.refused))
 	}
 	w.Add(recording.Record{Kind: recording.KindIncident, Time: f.at, Incident: header.Incident})
 	err := w.Close()

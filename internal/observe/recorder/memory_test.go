@@ -58,7 +58,7 @@ func TestAWholeRunWarnsOnlyIfItIsIncomplete(t *testing.T) {
 	for _, fallsBehind := range []bool{false, true} {
 		var warnings []string
 		path := filepath.Join(t.TempDir(), "run.tbrec")
-		l, err := createWholeRun(path, recording.Header{}, func() (none secrets) { return none }, func(text string) { warnings = append(warnings, text) })
+		l, err := createWholeRun(path, recording.Header{}, func(text string) { warnings = append(warnings, text) })
 		require.NoError(t, err)
 		l.mu.Lock()
 		l.ended = fallsBehind

@@ -3,7 +3,6 @@ package recorder
 import (
 	"sync"
 
-	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/recording"
 )
 
@@ -19,8 +18,6 @@ type Config struct {
 	// Header gives the header of a bot's recording, and FirstBot is the name of the first.
 	Header   func(bot string) recording.Header
 	FirstBot string
-	// Secrets, if set, gives a bot's credentials, which are hidden should the server repeat them in a frame.
-	Secrets func(index int) secret.List
 	// Warn is told of each write that fails.
 	Warn func(string)
 }
@@ -38,9 +35,7 @@ type Recorder struct {
 func New(config Config) (r *Recorder, err error) {
 	r = &Recorder{config: config, store: store{dir: config.Dir}, jobs: make(chan func(), maxQueuedJobs)}
 	if config.WholeRun != "" {
-		// A bot's credentials are not known before it has been admitted.
-		secrets := sync.OnceValue(func() secrets { return r.secretsOf(0) })
-		if r.whole, err = createWholeRun(config.WholeRun, config.Header(config.FirstBot), secrets, config.Warn); err != nil {
+		if r.whole, err = createWholeRun(config.WholeRun, config.Header(config.FirstBot), config.Warn); err != nil {
 			return nil, err
 		}
 	}

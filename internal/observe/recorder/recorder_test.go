@@ -168,7 +168,7 @@ func TestSecretsThatTheServerRepeatsAreHidden(t *testing.T) {
 		"a close reason":   {err: errors.New("bad token " + token)},
 	} {
 		spec := recorded.Spec(t, 1, 45)
-		spec.Secrets = func(int) secret.List { return secret.List{token} }
+		secret.AddSent(token)
 		replaceOnce(&spec, bundleOf(20), sent.frame, sent.err)
 		recorded.Run(t, spec)
 		paths, _ := filepath.Glob(filepath.Join(spec.OutDir, "*.tbrec"))

@@ -31,7 +31,7 @@ type wholeRun struct {
 }
 
 // createWholeRun starts a recording, and refuses to overwrite a file. warn is told at once if a write fails.
-func createWholeRun(path string, header recording.Header, secrets func() secrets, warn func(string)) (*wholeRun, error) {
+func createWholeRun(path string, header recording.Header, warn func(string)) (*wholeRun, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func createWholeRun(path string, header recording.Header, secrets func() secrets
 	w := recording.NewWriter(file, header)
 	go func() {
 		defer close(l.done)
-		if err := cmp.Or(l.write(w, secrets), file.Close()); err != nil {
+		if err := cmp.Or(l.write(w), file.Close()); err != nil {
 			l.mu.Lock()
 			l.ended, l.queue = true, nil
 			l.mu.Unlock()
@@ -64,7 +64,7 @@ func (l *wholeRun) add(record recording.Record) {
 	}
 }
 
-func (l *wholeRun) write(w *recording.Writer, secrets func() secrets) error {
+func (l *wholeRun) write(w *recording.Writer) error {
 	ticker := time.NewTicker(flushInterval)
 	defer ticker.Stop()
 	var batch []recording.Record
@@ -80,7 +80,7 @@ func (l *wholeRun) write(w *recording.Writer, secrets func() secrets) error {
 		overflow := l.ended
 		l.mu.Unlock()
 		for _, record := range batch {
-			w.Add(secrets().hide(record))
+			w.Add(hideSecrets(record))
 		}
 		if err := w.Flush(); err != nil {
 			return err

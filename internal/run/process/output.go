@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/safe"
 )
 
@@ -50,13 +51,15 @@ func (o *output) firstLine(ended bool) (string, bool) {
 	return strings.TrimSpace(strings.TrimPrefix(string(line), "\ufeff")), whole || len(line) == longestURL || (ended && len(line) > 0)
 }
 
+// text has no secret in it.
 func (o *output) text() []byte {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	text := []byte(secret.Hide(string(o.tail)))
 	if o.written <= keptBytes {
-		return slices.Clone(o.tail)
+		return text
 	}
-	return append([]byte("[trainbot kept only the last MiB]\n"), o.tail[len(o.tail)-keptBytes:]...)
+	return append([]byte("[trainbot kept only the last MiB]\n"), text[max(0, len(text)-keptBytes):]...)
 }
 
 func lastLines(text []byte, count int) string {

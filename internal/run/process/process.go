@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/protocol/wire"
 )
@@ -106,8 +107,10 @@ func (s *Server) awaitListening(ctx context.Context, timeout time.Duration) stri
 	for {
 		silent := isClosed(s.drained)
 		if line, printed := s.output.firstLine(silent); s.URL == "" && printed {
+			secret.Add(secret.OfTyped(line)...)
 			if _, err := wire.ParseAddress(line); err != nil {
-				return fmt.Sprintf("must print its URL as the first line of stdout, unless --server gives it, but printed %q: %v", safe.Clip(line, 100), err)
+				const rule = "must print its URL as the first line of stdout, unless --server gives it"
+				return fmt.Sprintf("%s, but printed %q: %v", rule, safe.Clip(secret.Hide(line), 100), err)
 			}
 			s.URL = line
 		}
