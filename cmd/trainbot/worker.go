@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -50,11 +49,7 @@ them to its workers with the files that they name. A worker may have such flags 
 				_, err := io.WriteString(a.stdout, locust.Locustfile(program, masterOptions()))
 				return err
 			case f.packJob:
-				job, err := f.job.pack()
-				if job.Labels = a.config.labels; err != nil {
-					return err
-				}
-				return json.NewEncoder(a.stdout).Encode(job)
+				return a.printJob(f.job)
 			}
 			return a.work(cmd, &f, args)
 		},
@@ -93,7 +88,7 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 	console := live.NewConsole(a.stderr)
 	defer console.Close()
 	a.exitCode = locust.Worker{
-		Master: master, Silence: f.silence, Log: console.Log,
+		Master: master, Key: locust.KeyFromEnvironment(), Silence: f.silence, Log: console.Log,
 		Prepare: func(job locust.Job) (run.Spec, locust.Started, error) { return a.prepareJob(f, job, console) },
 	}.Run(cmd.Context())
 	return nil

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -22,9 +21,9 @@ func TestAJobCarriesEveryIncludeAndFileToAWorker(t *testing.T) {
 	t.Chdir(master)
 	require.NoError(t, os.Mkdir("ci", 0o700))
 	require.NoError(t, os.WriteFile("ci/s.yaml", []byte(scenario), 0o600))
-	packed := trainbot(t, "worker --pack-job --scenario ./ci/s.yaml --var m=4 --train-data mods --stall-after 7s --header %s", "A: master's").requirePass(t)
-	job := locust.Job{Host: "ws://127.0.0.1:1", Worker: 2}
-	require.NoError(t, json.Unmarshal([]byte(packed.stdout), &job))
+	job, _ := packJob(t, "a key", "ws://127.0.0.1:1",
+		"--scenario ./ci/s.yaml --var m=4 --train-data mods --stall-after 7s --header %s", "A: master's")
+	job.Worker = 2
 	assert.Len(t, job.Files, 6)
 
 	t.Chdir(t.TempDir())
@@ -64,8 +63,7 @@ func TestAJobCarriesTheMasterDataThatItsScenarioNeeds(t *testing.T) {
 	require.NoError(t, os.CopyFS("mod/master", server.MasterFolder()))
 	require.NoError(t, os.Remove("mod/master/buildMenu.json")) // a mod need not have it
 	pack := func(scenario string) locust.Job {
-		job := locust.Job{Host: "ws://127.0.0.1:1"}
-		require.NoError(t, json.Unmarshal([]byte(trainbot(t, "worker --pack-job --train-data mod --scenario "+scenario).requirePass(t).stdout), &job))
+		job, _ := packJob(t, "", "ws://127.0.0.1:1", "--train-data mod --scenario "+scenario)
 		return job
 	}
 	assert.Len(t, pack("driving").Files, 1)
@@ -81,7 +79,7 @@ func TestAJobCarriesTheMasterDataThatItsScenarioNeeds(t *testing.T) {
 
 func TestCredentialsAndTheirPlaceholdersMayLieOnDifferentSides(t *testing.T) {
 	tokens := filepath.Join(folderWith(t, "t.csv", "token\nx\n"), "t.csv")
-	trainbot(t, "worker --pack-job --header A:{token}").requirePass(t)
+	packJob(t, "a key", "", "--header A:{token}")
 	own := newJobFlags()
 	require.NoError(t, own.flags.Parse([]string{"--credentials", tokens}))
 	_, err := own.check()

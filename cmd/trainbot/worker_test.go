@@ -44,15 +44,23 @@ class Steered(LoadTestShape):
 type cluster struct {
 	t                 *testing.T
 	locust, dir, port string
+	// key is the TRAINBOT_JOB_KEY of the processes that are started next.
+	key string
+	// wire is a copy of what passed the relay.
+	wire wireCopy
+}
+
+func unusedPort(t *testing.T) string {
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, probe.Close())
+	return strconv.Itoa(probe.Addr().(*net.TCPAddr).Port)
 }
 
 func newCluster(t *testing.T) *cluster {
 	c := &cluster{t: t, locust: fixture.Needs(t, "locust"), dir: t.TempDir()}
 	t.Parallel()
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	_, c.port, _ = net.SplitHostPort(probe.Addr().String())
-	require.NoError(t, probe.Close())
+	c.port = unusedPort(t)
 	c.write("locustfile.py", trainbot(t, "worker --locustfile").stdout+steering)
 	return c
 }
@@ -64,13 +72,27 @@ func (c *cluster) write(name, text string) string {
 	return path
 }
 
-func (c *cluster) master(flags string, values ...string) *process {
-	return spawn(c.t, c.locust, append(words("-f %s --master --master-bind-host 127.0.0.1 --master-bind-port %s --headless --only-summary",
-		filepath.Join(c.dir, "locustfile.py"), c.port), words(flags, values...)...)...)
+func (c *cluster) spawn(program string, args ...string) *process {
+	return spawn(c.t, "env", append([]string{"TRAINBOT_JOB_KEY=" + c.key, program}, args...)...)
 }
 
-func (c *cluster) worker(flags string) *process {
-	return spawnTrainbot(c.t, "worker tcp://127.0.0.1:"+c.port+" "+flags)
+// locustWith starts a master, which has a web UI unless the flags say otherwise.
+func (c *cluster) locustWith(flags string, values ...string) *process {
+	common := words("-f %s --master --master-bind-host 127.0.0.1 --master-bind-port %s --only-summary",
+		filepath.Join(c.dir, "locustfile.py"), c.port)
+	return c.spawn(c.locust, append(common, words(flags, values...)...)...)
+}
+
+func (c *cluster) master(flags string, values ...string) *process {
+	return c.locustWith("--headless "+flags, values...)
+}
+
+func (c *cluster) worker(flags string) *process { return c.workerOf("127.0.0.1:"+c.port, flags) }
+
+func (c *cluster) workerOf(master, flags string) *process {
+	self, err := os.Executable()
+	require.NoError(c.t, err)
+	return c.spawn(self, words("worker tcp://"+master+" "+flags)...)
 }
 
 func (c *cluster) awaitPlayers(s reference, connected int) {
@@ -140,6 +162,7 @@ func TestLocustHandsOutAConfigFileWithCredentialsAProfileAndBadLinks(t *testing.
 	}})
 	defer gateway.Close()
 	c.write("users", "4")
+	c.key = "a key"
 	c.write("tokens.csv", "token\nsesame-a\nsesame-b\nsesame-c\nsesame-d\n")
 	config := c.write("c.yaml", "credentials: tokens.csv\nnet: ['share=50%,latency=20ms,name=far']\nlabel: {build: 7}\nthreshold: errors:count<100")
 	workers := []*process{c.worker("--header X-Bot:{bot} --out " + c.dir), c.worker("--header X-Bot:{bot} --out " + c.dir)}
@@ -192,8 +215,8 @@ func (c *cluster) relay() (address string, accepted <-chan net.Conn) {
 				continue
 			}
 			context.AfterFunc(c.t.Context(), func() { _, _ = near.Close(), far.Close() })
-			go func() { _, _ = io.Copy(near, far) }()
-			go func() { _, _ = io.Copy(far, near) }()
+			go func() { _, _ = io.Copy(near, io.TeeReader(far, &c.wire)) }()
+			go func() { _, _ = io.Copy(far, io.TeeReader(near, &c.wire)) }()
 			nears <- near
 		}
 	}()

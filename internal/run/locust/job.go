@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
-	"strconv"
 )
 
 // Job is a test as the master describes it: flags of trainbot, with the files that they name.
 type Job struct {
-	Host string `json:"-"`
+	// Host is the server's whole URL. Locust's own messages have only what may be shown of it.
+	Host string `json:"host"`
 	// Worker is this worker's index, which no other worker of the master has.
 	Worker int `json:"-"`
 	// BotNumber gives each of this worker's bots a number that no other bot of the test has at that time.
@@ -29,12 +27,9 @@ type Job struct {
 type spawn struct {
 	Timestamp float64        `json:"timestamp"`
 	Users     map[string]int `json:"user_classes_count"`
-	Host      string         `json:"host"`
 	Options   struct {
-		// Grants is set by a master that hands out its job and the bots' numbers on request.
-		Grants bool `json:"trainbot_grants"`
-		// Job is what the first release's locustfile sends instead.
-		Job string `json:"trainbot_job"`
+		// Job counts the master's jobs from 1. A new host in the web UI makes a new job.
+		Job int `json:"trainbot_job_number"`
 	} `json:"parsed_options"`
 }
 
@@ -45,55 +40,23 @@ func (s *spawn) count() (users int) {
 	return users
 }
 
-// job reads the job that was granted, or else the one in the spawn message.
-func (s *spawn) job(granted string) (job Job, err error) {
-	switch {
-	case s.Host == "":
-		return job, errors.New("the master has no host; start it with --host ws://HOST:PORT")
-	case s.Options.Grants:
-		err = json.Unmarshal([]byte(granted), &job)
-	case s.Options.Job != "":
-		job, err = firstReleaseJob(s.Options.Job)
-	default:
-		return job, errors.New("the master does not run trainbot's locustfile, so a desync would not fail it; make one with trainbot worker --locustfile")
+// job reads the job that was granted.
+func (s *spawn) job(granted string, key Key) (job Job, err error) {
+	if s.Options.Job == 0 {
+		return job, errors.New("the master does not run the locustfile of this version of trainbot; " +
+			"make one with trainbot worker --locustfile")
 	}
-	if job.Host = s.Host; err != nil {
+	content, err := key.Open(granted)
+	if err != nil {
+		return job, err
+	}
+	if err := json.Unmarshal(content, &job); err != nil {
 		return job, fmt.Errorf("the master's job is unreadable: %w", err)
 	}
+	if job.Host == "" {
+		return job, errors.New("the master has no host; start it with --host ws://HOST:PORT")
+	}
 	return job, nil
-}
-
-// firstReleaseJob keeps the locustfiles that users have saved working.
-func firstReleaseJob(text string) (Job, error) {
-	old := struct {
-		Scenario, Verify string
-		Files            Files
-		Vars             map[string]string
-		TrainData        []byte `json:"train_data"`
-		Seed             *uint64
-		Actions          bool
-	}{}
-	err := json.Unmarshal([]byte(text), &old)
-	job := Job{Flags: map[string][]string{}, Files: Files{}}
-	maps.Copy(job.Files, old.Files)
-	add := func(given bool, flag, value string) {
-		if given {
-			job.Flags[flag] = append(job.Flags[flag], value)
-		}
-	}
-	add(old.Scenario != "", "scenario", old.Scenario)
-	add(old.Verify != "", "verify", old.Verify)
-	add(old.Actions, "actions", "true")
-	for _, name := range slices.Sorted(maps.Keys(old.Vars)) {
-		add(old.Scenario != "", "var", name+"="+old.Vars[name])
-	}
-	if old.Seed != nil {
-		add(true, "seed", strconv.FormatUint(*old.Seed, 10))
-	}
-	if add(old.TrainData != nil, "train-data", "train.json"); old.TrainData != nil {
-		job.Files["train.json"] = old.TrainData
-	}
-	return job, err
 }
 
 // Files holds a job's files, under the names that they have on the master. A job makes a worker read nothing else.

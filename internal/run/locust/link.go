@@ -43,7 +43,8 @@ func dial(ctx context.Context, address, node string) (*link, error) {
 	l := &link{socket: socket, node: node}
 	_ = socket.SetDeadline(time.Now().Add(ioTimeout))
 	err = guarded(func() (err error) {
-		l.zmq, err = zmq4.Open(&boundedFrames{Conn: socket, left: greetingBytes}, null.Security(), zmq4.Dealer, zmq4.SocketIdentity(node), false, nil)
+		frames := &boundedFrames{Conn: socket, left: greetingBytes}
+		l.zmq, err = zmq4.Open(frames, null.Security(), zmq4.Dealer, zmq4.SocketIdentity(node), false, nil)
 		return err
 	})
 	if err != nil {

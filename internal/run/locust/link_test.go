@@ -28,12 +28,3 @@ func TestMessagesAndRounding(t *testing.T) {
 	assert.Error(t, err)
 	assert.Equal(t, []int64{50, 150, 3400, 59000}, []int64{bucket(49.6), bucket(147), bucket(3432), bucket(58760)})
 }
-
-func TestTheFirstReleasesLocustfileStillGivesAJob(t *testing.T) {
-	order := spawn{Host: "ws://game"}
-	order.Options.Job = `{"scenario": "s.yaml", "vars": {"a": "1"}, "files": {"s.yaml": "eA=="}, "seed": 0, "verify": null, "actions": true, "train_data": "e30="}`
-	job, err := order.job("")
-	require.NoError(t, err)
-	assert.Equal(t, map[string][]string{"scenario": {"s.yaml"}, "var": {"a=1"}, "seed": {"0"}, "actions": {"true"}, "train-data": {"train.json"}}, job.Flags)
-	assert.Equal(t, Files{"s.yaml": []byte("x"), "train.json": []byte("{}")}, job.Files)
-}

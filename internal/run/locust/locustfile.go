@@ -24,8 +24,14 @@ func Locustfile(program string, options []Option) string {
 	var table strings.Builder
 	for _, o := range options {
 		choices, _ := json.Marshal(append([]string{}, o.Choices...)) // a list of plain words is the same in Python
-		action := map[bool]string{true: "store_true", false: "append"}[o.Switch]
+		action := "append"
+		if o.Switch {
+			action = "store_true"
+		}
 		fmt.Fprintf(&table, "    %q: (%q, %s, %q),\n", o.Name, action, choices, o.Help)
 	}
-	return strings.NewReplacer(`PROGRAM = ""`, "PROGRAM = "+strconv.Quote(program), "= {}  # filled in", "= {\n"+table.String()+"}").Replace(locustfile)
+	return strings.NewReplacer(
+		`PROGRAM = ""`, "PROGRAM = "+strconv.Quote(program),
+		"= {}  # filled in", "= {\n"+table.String()+"}",
+	).Replace(locustfile)
 }

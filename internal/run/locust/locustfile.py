@@ -24,6 +24,7 @@ from typing import TypedDict
 import gevent
 from locust import User, events, task
 from locust.env import Environment
+from locust.rpc import Message
 from locust.runners import STATE_MISSING, STATE_RUNNING, MasterRunner
 
 # The trainbot that wrote this file, and its flags: for each, argparse's action, its choices and its help.
@@ -64,6 +65,13 @@ class Ask(TypedDict):
     has: int
 
 
+class Packed(TypedDict):
+    """What `trainbot worker --pack-job` prints."""
+
+    job: str
+    shown_host: str
+
+
 class Trainbot(User):
     """One user is one bot. This class only tells Locust that there is a kind of user."""
 
@@ -98,21 +106,58 @@ def flags_given(options: argparse.Namespace) -> Iterator[str]:
             yield f"--{name}={locusts}"
 
 
-def pack_job(options: argparse.Namespace) -> str:
-    """trainbot checks the flags and gathers the files, so that its parser alone says what a scenario includes."""
-    flags = list(flags_given(options))
-    variables = {"TRAINBOT_" + name.upper().replace("-", "_") for name in OPTIONS}
-    if not flags and variables.isdisjoint(os.environ):
-        return "{}"
-    program = options.trainbot_program or shutil.which(PROGRAM) or "trainbot"
-    try:
-        packed = subprocess.run([program, "worker", "--pack-job", *flags], stdout=subprocess.PIPE, check=False)
-    except OSError as error:
-        logging.error("trainbot: the master needs trainbot to read its options; put it on PATH, or give --trainbot-program (%s)", error)
-        sys.exit(2)
-    if packed.returncode != 0:
-        sys.exit(2)
-    return packed.stdout.decode()
+class Job:
+    """What the workers are to do. The host is a part of it, and Locust itself gets only what may be shown of that."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.flags = list(flags_given(options))
+        self.program: str = options.trainbot_program or shutil.which(PROGRAM) or "trainbot"
+        self.number, self.text, self.shown_host = 0, "", ""
+        self.pack(options.host or "")
+
+    def set_host(self, host: str | None) -> None:
+        """The web UI sends back the host that it was shown, unless the user typed another."""
+        if (host or "") != self.shown_host:
+            self.pack(host or "")
+
+    def pack(self, host: str) -> None:
+        variables = {"TRAINBOT_" + name.upper().replace("-", "_") for name in [*OPTIONS, "job-key"]}
+        if self.flags or not variables.isdisjoint(os.environ) or any(mark in host for mark in "@?#"):
+            packed = self.run_trainbot(host)
+        else:
+            packed = {"job": json.dumps({"host": host}), "shown_host": host}
+        self.number, self.text, self.shown_host = self.number + 1, packed["job"], packed["shown_host"]
+
+    def run_trainbot(self, host: str) -> Packed:
+        """trainbot checks the flags, gathers the files, and seals the job or refuses one that has a secret."""
+        command = [self.program, "worker", "--pack-job", *self.flags]
+        try:
+            done = subprocess.run(command, env={**os.environ, "TRAINBOT_JOB_HOST": host}, stdout=subprocess.PIPE)
+        except OSError as error:
+            logging.error("trainbot: the master needs trainbot; put it on PATH, or give --trainbot-program (%s)", error)
+            sys.exit(2)
+        if done.returncode != 0:
+            sys.exit(2)
+        packed: Packed = json.loads(done.stdout)
+        if "shown_host" not in packed:
+            logging.error("trainbot: %s is not the version that wrote this locustfile", self.program)
+            sys.exit(2)
+        return packed
+
+
+def keep_secrets_from_locust(environment: Environment, job: Job) -> None:
+    """Locust shows its host in the web UI and in reports, and sends it and all its options with each spawn message."""
+    environment.host = environment.parsed_options.host = job.shown_host
+    type(environment).host = property(lambda _: job.shown_host, lambda _, host: job.set_host(host))
+    server_class = type(environment.runner.server)  # Locust makes a new server after a network error
+    send = server_class.send_to_client
+
+    def send_without_options(server: object, message: Message) -> None:
+        if message.type == "spawn":
+            message.data["parsed_options"] = {"trainbot_job_number": job.number}
+        send(server, message)
+
+    server_class.send_to_client = send_without_options
 
 
 class Worker:
@@ -128,7 +173,7 @@ class Worker:
 class Master:
     """Hands out the job and the bots' numbers, and keeps the account of what was checked."""
 
-    def __init__(self, runner: MasterRunner, job: str) -> None:
+    def __init__(self, runner: MasterRunner, job: Job) -> None:
         self.runner, self.job = runner, job
         self.workers: dict[str, Worker] = {}
         self.free_numbers: list[int] = []
@@ -181,7 +226,8 @@ class Master:
         fresh = range(self.next_number, self.next_number + needed - len(numbers))
         numbers, self.next_number = numbers + list(fresh), self.next_number + len(fresh)
         worker.numbers += numbers
-        self.runner.send_message("trainbot_grant", {"serial": ask["serial"], "numbers": numbers, "job": self.job if ask["job"] else ""}, client_id)
+        grant = {"serial": ask["serial"], "numbers": numbers, "job": self.job.text if ask["job"] else ""}
+        self.runner.send_message("trainbot_grant", grant, client_id)
 
     def note_report(self, client_id: str, data: Stats) -> None:
         worker, report = self.worker(client_id), data.get("trainbot", {})
@@ -240,7 +286,7 @@ class Master:
 
     def watch(self) -> None:
         while True:
-            # Older masters say nothing unasked, so a worker could not tell a frozen one from an idle one.
+            # Older versions of Locust say nothing unasked, so a worker could not tell a frozen one from an idle one.
             self.runner.send_message("trainbot_alive")
             for _ in range(4):
                 gevent.sleep(0.25)
@@ -297,10 +343,9 @@ class Master:
 def start(environment: Environment, **_: object) -> None:
     if not isinstance(environment.runner, MasterRunner):
         return
-    options = environment.parsed_options
-    master = Master(environment.runner, pack_job(options))
-    # Locust sends its options to the workers with every spawn message. Those of the first release read only the job.
-    options.trainbot_grants, options.trainbot_job = True, json.dumps({"scenario": "(this worker is older than the master's locustfile)"})
+    job = Job(environment.parsed_options)
+    keep_secrets_from_locust(environment, job)
+    master = Master(environment.runner, job)
     events.worker_report.add_listener(master.note_report)
     events.test_start.add_listener(master.start_test)
     events.test_stopping.add_listener(master.finish_test)

@@ -37,6 +37,8 @@ type session struct {
 	serial      int
 
 	test *test
+	// job is the master's number for the job that test runs.
+	job int
 	// failure is why the test could not run, until the master stops it.
 	failure error
 	// over is set from the master's request to finish until its next test.
@@ -82,7 +84,8 @@ func (s *session) run(ctx context.Context) error {
 		case m := <-messages:
 			s.lastHeard, err = time.Now(), s.handle(m)
 		case <-second.C:
-			if err = cmp.Or(s.heartbeat(), s.report(false)); (s.test != nil || s.speaks) && time.Since(s.lastHeard) > s.Silence {
+			err = cmp.Or(s.heartbeat(), s.report(false))
+			if (s.test != nil || s.speaks) && time.Since(s.lastHeard) > s.Silence {
 				err = fmt.Errorf("the master has been silent for %s", s.Silence)
 			}
 		}
@@ -94,7 +97,7 @@ func (s *session) handle(m message) error {
 	switch m.kind {
 	case "ack":
 		var ack struct{ Index int }
-		_ = json.Unmarshal(m.data, &ack) // a master too old to number its workers sends none
+		_ = json.Unmarshal(m.data, &ack) // a Locust too old to number its workers sends none
 		s.index, s.speaks = ack.Index, false
 		s.Log(fmt.Sprintf("ready as worker %d of %s", s.index, s.Master))
 	case "spawn":
@@ -139,7 +142,8 @@ func (s *session) heartbeat() error {
 		cpu = 100 * s.test.cpu
 	}
 	return s.link.send("heartbeat", object{
-		"state": text(s.state), "current_cpu_usage": number(cpu), "current_memory_usage": whole(int64(memory.Sys - memory.HeapReleased)),
+		"state": text(s.state), "current_cpu_usage": number(cpu),
+		"current_memory_usage": whole(int64(memory.Sys - memory.HeapReleased)),
 	}.encode())
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/verdict"
 )
 
@@ -25,7 +26,7 @@ type botNumbers struct {
 	numbers []int
 }
 
-// of returns the index itself under a master that grants no numbers.
+// of returns the index itself for a bot that has no number yet.
 func (b *botNumbers) of(index int) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -57,16 +58,19 @@ func (s *session) spawn(order *spawn) error {
 // ask takes up the latest spawn message. Only one question is open at a time.
 func (s *session) ask() error {
 	order := s.next
-	if s.test != nil && s.test.host != order.Host {
+	if s.test != nil && s.job != order.Options.Job {
 		if err := s.finish(); err != nil {
 			return err
 		}
 	}
-	if s.next = nil; !order.Options.Grants || s.failure != nil {
+	s.next = nil
+	if order.Options.Job == 0 || s.failure != nil {
 		return s.carryOut(order, grant{})
 	}
 	s.asked, s.serial = order, s.serial+1
-	return s.link.send("trainbot_ask", object{"serial": whole(s.serial), "job": truth(s.test == nil), "bots": whole(order.count()), "has": whole(s.bots())}.encode())
+	return s.link.send("trainbot_ask", object{
+		"serial": whole(s.serial), "job": truth(s.test == nil), "bots": whole(order.count()), "has": whole(s.bots()),
+	}.encode())
 }
 
 func (s *session) granted(data json.RawMessage) error {
@@ -87,24 +91,31 @@ func (s *session) granted(data json.RawMessage) error {
 
 func (s *session) carryOut(order *spawn, g grant) error {
 	if s.failure == nil {
-		if s.failure = s.scale(order, g); s.failure != nil {
-			s.worst = verdict.ExitUsage
-			s.Log("cannot run the test: " + s.failure.Error())
-			if err := s.link.send("exception", object{"msg": text(s.failure.Error()), "traceback": text("")}.encode()); err != nil {
-				return err
-			}
+		s.failure = s.scale(order, g)
+		if err := s.reportFailure(); err != nil {
+			return err
 		}
 	}
 	return s.link.send("spawning_complete", s.userCounts().encode())
 }
 
+func (s *session) reportFailure() error {
+	if s.failure == nil {
+		return nil
+	}
+	s.worst = verdict.ExitUsage
+	reason := secret.Hide(s.failure.Error())
+	s.Log("cannot run the test: " + reason)
+	return s.link.send("exception", object{"msg": text(reason), "traceback": text("")}.encode())
+}
+
 func (s *session) scale(order *spawn, g grant) error {
 	if s.test == nil {
-		job, err := order.job(g.Job)
+		job, err := order.job(g.Job, s.Key)
 		if err != nil {
 			return err
 		}
-		job.Worker = s.index
+		s.job, job.Worker = order.Options.Job, s.index
 		if s.test, err = startTest(s.Worker, job); err != nil {
 			return err
 		}

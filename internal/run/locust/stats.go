@@ -77,8 +77,10 @@ func (r *row) encode(from, to time.Time) []byte {
 	}
 	seconds := func(t time.Time) []byte { return number(float64(t.UnixMicro()) / 1e6) }
 	return object{
-		"method": text(r.kind), "name": text(r.name), "start_time": seconds(from), "last_request_timestamp": seconds(to),
-		"num_requests": whole(r.timed + r.untimed), "num_none_requests": whole(r.untimed), "num_failures": whole(r.failures),
+		"method": text(r.kind), "name": text(r.name),
+		"start_time": seconds(from), "last_request_timestamp": seconds(to),
+		"num_requests": whole(r.timed + r.untimed), "num_none_requests": whole(r.untimed),
+		"num_failures":        whole(r.failures),
 		"total_response_time": number(r.sum), "min_response_time": least, "max_response_time": number(r.most),
 		"total_content_length": whole(0), "response_times": counts(r.buckets),
 		"num_reqs_per_sec": counts(map[int64]int64{to.Unix(): r.timed + r.untimed}),
@@ -129,7 +131,9 @@ func (s *statistics) addFailure(key string, f failure) {
 	if s.failures == nil {
 		s.failures = object{}
 	}
-	s.failures[key] = object{"method": text(f.kind), "name": text(f.name), "error": text(f.account), "occurrences": whole(f.bots)}.encode()
+	s.failures[key] = object{
+		"method": text(f.kind), "name": text(f.name), "error": text(f.account), "occurrences": whole(f.bots),
+	}.encode()
 	if bots := int64(f.bots); f.kind != kindCause { // its incident has been counted
 		s.rows = append(s.rows, &row{kind: f.kind, name: f.name, untimed: bots, failures: bots})
 		s.total.untimed, s.total.failures = s.total.untimed+bots, s.total.failures+bots

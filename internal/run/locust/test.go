@@ -21,7 +21,6 @@ import (
 // test is the bots of one Locust test, and what the master has been told of them.
 type test struct {
 	run      *run.Run
-	host     string
 	scenario *script.Scenario
 	numbers  botNumbers
 	// ended must be called once the run is over.
@@ -39,7 +38,7 @@ type test struct {
 }
 
 func startTest(w Worker, job Job) (*test, error) {
-	t := &test{host: job.Host, since: time.Now(), told: map[string]int{}}
+	t := &test{since: time.Now(), told: map[string]int{}}
 	job.BotNumber = t.numbers.of
 	spec, started, err := w.Prepare(job)
 	if err != nil {
@@ -128,9 +127,11 @@ func failures(result *observe.Result) map[string]failure {
 		if weight, _ := verdict.Weigh(result, &i); weight == verdict.Pass {
 			continue
 		}
-		add(fmt.Sprint(i.Kind, i.FirstBadTick), failure{"incident", string(i.Kind), strings.ReplaceAll(report.Account(&i), "\n", " | "), i.Bots})
+		account := strings.ReplaceAll(report.Account(&i), "\n", " | ")
+		add(fmt.Sprint(i.Kind, i.FirstBadTick), failure{"incident", string(i.Kind), account, i.Bots})
 		if c := i.Cause; c.Known() { // workers meet one rule at different ticks
-			add(fmt.Sprint(kindCause, c.Kind, cmp.Or(c.Rule, c.Text)), failure{kindCause, string(c.Kind), safe.Line(c.Text), i.Bots})
+			key := fmt.Sprint(kindCause, c.Kind, cmp.Or(c.Rule, c.Text))
+			add(key, failure{kindCause, string(c.Kind), safe.Line(c.Text), i.Bots})
 		}
 	}
 	for _, scenario := range result.Scenarios {

@@ -19,6 +19,8 @@ const redialDelay = 500 * time.Millisecond
 type Worker struct {
 	// Master is HOST:PORT.
 	Master string
+	// Key opens the master's jobs.
+	Key Key
 	// Silence is how long a master may say nothing before its bots are stopped.
 	Silence time.Duration
 	// Prepare gives the run for a job.
