@@ -80,6 +80,8 @@ func secretParts(job locust.Job) (parts []string) {
 		value := flags.Lookup(name).Value
 		_, isChoice := value.(choice)
 		switch {
+		case name == "scenario" && holdsASecret(job, name):
+			parts = append(parts, "the vars in the --scenario file")
 		case isChoice, slices.Contains(harmlessTypes, value.Type()), slices.Contains(harmlessTexts, name):
 		case name == "var" && !slices.ContainsFunc(job.Flags[name], isHiddenVar):
 		default:
@@ -87,6 +89,14 @@ func secretParts(job locust.Job) (parts []string) {
 		}
 	}
 	return parts
+}
+
+// holdsASecret looks in the file that a flag names. Reading a scenario has put its hidden vars on the list.
+func holdsASecret(job locust.Job, flag string) bool {
+	return slices.ContainsFunc(job.Flags[flag], func(name string) bool {
+		content := string(job.Files[name])
+		return secret.Hide(content) != content
+	})
 }
 
 func isHiddenVar(pair string) bool {

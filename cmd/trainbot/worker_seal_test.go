@@ -25,7 +25,8 @@ func packJob(t *testing.T, key locust.Key, host, flags string, values ...string)
 }
 
 func TestAJobWithASecretIsSealedOrRefused(t *testing.T) {
-	dir := folderWith(t, "t.csv", "token\nsesame\n", "s.yaml", "vars: {a: 1}\nbots: {a: [wait: 1s]}")
+	dir := folderWith(t, "t.csv", "token\nsesame\n", "s.yaml", "vars: {a: 1}\nbots: {a: [wait: 1s]}",
+		"hidden.yaml", "vars: {a: sesame}\nbots: {a: [wait: 1s]}")
 	for _, c := range []struct{ host, flags, named, shown string }{
 		{"ws://ann:sesame@game/a", "", "--host", "ws://game/a"},
 		{"ws://game/?n={bot}&key=sesame", "", "--host", "ws://game/"},
@@ -34,6 +35,7 @@ func TestAJobWithASecretIsSealedOrRefused(t *testing.T) {
 		{"ws://game", "--header X-Room:sesame", "--header", "ws://game"},
 		{"ws://game/?t={token}", "--credentials %s/t.csv", "--credentials", "ws://game/?t={token}"},
 		{"ws://game", "--scenario %s/s.yaml --var a=sesame", "--var", "ws://game"},
+		{"ws://game", "--scenario %s/hidden.yaml", "--scenario", "ws://game"},
 	} {
 		t.Setenv(locust.KeyVariable, " ")
 		t.Setenv(jobHostVariable, c.host)
