@@ -147,6 +147,19 @@ func (s *session) heartbeat() error {
 	}.encode())
 }
 
+// heartbeatUntil waits for slow work, since the master gives up on a worker that is silent for three seconds.
+func (s *session) heartbeatUntil(done <-chan struct{}) (err error) {
+	for {
+		select {
+		case <-done:
+			s.lastHeard = time.Now()
+			return err
+		case <-time.After(time.Second):
+			err = cmp.Or(err, s.heartbeat())
+		}
+	}
+}
+
 func (s *session) report(finished bool) error {
 	if s.test == nil && s.failure == nil && !finished {
 		return nil
@@ -171,14 +184,7 @@ func (s *session) finish() (err error) {
 	if t := s.test; t != nil {
 		t.run.Stop()
 		defer t.ended()
-		for waiting := true; waiting; {
-			select {
-			case <-t.run.Done():
-				waiting = false
-			case <-time.After(time.Second):
-				err = cmp.Or(err, s.heartbeat())
-			}
-		}
+		err = s.heartbeatUntil(t.run.Done())
 	}
 	s.users, s.asked, s.next, s.lastHeard = nil, nil, nil, time.Now()
 	err = cmp.Or(err, s.report(true))

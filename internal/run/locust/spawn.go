@@ -111,7 +111,7 @@ func (s *session) reportFailure() error {
 
 func (s *session) scale(order *spawn, g grant) error {
 	if s.test == nil {
-		job, err := order.job(g.Job, s.Key)
+		job, err := s.openJob(order, g)
 		if err != nil {
 			return err
 		}
@@ -126,6 +126,17 @@ func (s *session) scale(order *spawn, g grant) error {
 	}
 	s.users = order.Users
 	return nil
+}
+
+// openJob can take seconds on a busy machine, because the key is slow to derive on purpose.
+func (s *session) openJob(order *spawn, g grant) (job Job, err error) {
+	opened := make(chan struct{})
+	go func() {
+		defer close(opened)
+		job, err = order.job(g.Job, s.Key)
+	}()
+	_ = s.heartbeatUntil(opened) // a broken link fails the next message too
+	return job, err
 }
 
 func (s *session) bots() int { return (&spawn{Users: s.users}).count() }
