@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -55,8 +56,8 @@ func shownHost(host string) string {
 	if harmlessHost.MatchString(host) {
 		return host
 	}
-	if shown, parsed := secret.ShowURL(host); parsed {
-		return shown
+	if u, err := url.Parse(host); err == nil && u.Host != "" {
+		return secret.ShowURL(u)
 	}
 	return secret.Mask
 }
