@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/trainbot/buffer"
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/stray"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -54,7 +55,7 @@ func (b *Bot) join(ctx context.Context, limit time.Duration, name string, own *o
 	if err == nil {
 		s.attach(conn)
 		interrupt := context.AfterFunc(ctx, func() { s.link.close(context.Cause(ctx)) })
-		if err = s.link.hideSecrets(s.shakeHands(name)); !interrupt() {
+		if err = hideSecrets(s.shakeHands(name)); !interrupt() {
 			err = ctx.Err()
 		}
 		if err != nil {
@@ -81,7 +82,7 @@ func (s *session) shakeHands(name string) error {
 		envelope, size, err := s.read()
 		if err == nil {
 			if own {
-				s.link.traceReceived(envelope.Tag(), envelope, size, s.arrival)
+				s.link.traceReceived(secret.Hide(envelope.Tag()), envelope, size, s.arrival)
 			}
 			if err = g.take(envelope, size); err != nil && envelope.Event == nil {
 				s.traceRefused(envelope.Frame(), err)

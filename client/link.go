@@ -208,12 +208,12 @@ func (l *link) finish(call *Call, err error) {
 func (l *link) answer(envelope protocol.Envelope, arrival time.Time) *Call {
 	call := l.take(envelope.ID)
 	if call == nil {
-		l.traceReceived(envelope.Tag(), envelope, len(envelope.Frame()), arrival)
+		l.traceReceived(secret.Hide(envelope.Tag()), envelope, len(envelope.Frame()), arrival)
 		return nil
 	}
 	l.traceReceived(call.request.Tag(), envelope, len(envelope.Frame()), arrival)
 	call.train, call.replied = l.lastTrain, true
-	err := l.hideSecrets(decodeReply(envelope, call.reply))
+	err := hideSecrets(decodeReply(envelope, call.reply))
 	if bad, ok := errors.AsType[badFrame](err); ok {
 		if cause, ok := errors.AsType[*protocol.DecodeError](bad.error); ok {
 			cause.Tag = call.request.Tag() // a game's reply need not have one
@@ -224,12 +224,10 @@ func (l *link) answer(envelope protocol.Envelope, arrival time.Time) *Call {
 	return call
 }
 
-// hideSecrets takes the connection's credentials out of a refusal, since a server may quote the token that it refuses.
-func (l *link) hideSecrets(err error) error {
+// hideSecrets takes secrets out of a refusal, since a server may quote the token that it refuses.
+func hideSecrets(err error) error {
 	if refusal, ok := errors.AsType[*protocol.ErrorReply](err); ok {
-		if conn, ok := l.conn.(secret.Keeper); ok {
-			refusal.Text = conn.Secrets().Hide(refusal.Text)
-		}
+		refusal.Text = secret.Hide(refusal.Text)
 	}
 	return err
 }

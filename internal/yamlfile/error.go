@@ -10,6 +10,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/safe"
 )
 
@@ -24,11 +25,11 @@ type Error struct {
 // Error gives file:line:column, the cause, and the source line with a mark under the spot.
 func (e *Error) Error() string {
 	const width = 160
-	text := safe.Line(fmt.Sprintf("%s:%d:%d: %s", e.path, e.line, e.column, e.message))
+	text := safe.Line(fmt.Sprintf("%s:%d:%d: %s", e.path, e.line, e.column, secret.Hide(e.message)))
 	if e.source == "" {
 		return text
 	}
-	line := []rune(strings.ReplaceAll(e.source, "\t", "→"))
+	line := []rune(strings.ReplaceAll(secret.Hide(e.source), "\t", "→"))
 	column := max(0, min(e.column-1, len(line)))
 	from := max(0, column-width/2)
 	shown := safe.Line(safe.Clip(string(line[from:]), width))

@@ -88,6 +88,3 @@ func (c *socketConn) leave(wait time.Duration, announce func() error) {
 	}
 	_ = c.Close()
 }
-
-// Secrets implements secret.Keeper.
-func (*socketConn) Secrets() secret.List { return secret.List{} }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -246,7 +247,7 @@ func harmless(request protocol.Request) protocol.Request {
 // describeResult gives a refusal with its code, which is what a server's author has to send.
 func describeResult(err error) string {
 	if reply, ok := errors.AsType[*protocol.ErrorReply](err); ok {
-		return fmt.Sprintf("%s %.120q", reply.Tag(), reply.Text)
+		return fmt.Sprintf("%s %.120q", reply.Tag(), secret.Hide(reply.Text))
 	} else if err == nil {
 		return "success"
 	} else if code := reflect.ValueOf(err); code.CanInt() {
