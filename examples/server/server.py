@@ -13,11 +13,13 @@ import asyncio
 import contextlib
 import json
 import math
+import re
 import struct
 import uuid
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from http import HTTPStatus
+from typing import Any, Protocol
 
 import cbor2
 import websockets
@@ -285,11 +287,24 @@ class Server:
                 client.send(bundle)
 
 
+async def refuse_other_hosts(connection: Any, request: Any) -> object:  # noqa: ANN401
+    """A web page can point its own name at 127.0.0.1, but the browser then sends that name as the Host."""
+    old_api = isinstance(connection, str)  # before version 14, websockets passes the path and the headers
+    hosts = (request if old_api else request.headers).get_all("Host")
+    if re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", ",".join(hosts), re.IGNORECASE):
+        return None
+    status, text = HTTPStatus.FORBIDDEN, "this server answers only a loopback Host\n"
+    return (status, [], text.encode()) if old_api else connection.respond(status, text)
+
+
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--port", type=int, default=8080, help="the port on 127.0.0.1; 0 picks a free one")
     port, server = parser.parse_args().port, Server()
-    async with websockets.serve(server.serve, "127.0.0.1", port, subprotocols=["trainbot.v1"], compression=None) as listener:
+    async with websockets.serve(
+        server.serve, "127.0.0.1", port,
+        subprotocols=["trainbot.v1"], compression=None, process_request=refuse_other_hosts,
+    ) as listener:
         print(f"ws://127.0.0.1:{next(iter(listener.sockets)).getsockname()[1]}", flush=True)
         await server.run_ticks()
 

@@ -3,6 +3,7 @@ package locust
 import (
 	"io"
 	"net"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,7 +22,8 @@ func TestAFrameThatClaimsTooMuchIsRefused(t *testing.T) {
 }
 
 func TestMessagesAndRounding(t *testing.T) {
-	m, err := parseMessage(append(append(append([]byte{0x93}, text("ack")...), object{"index": whole(3)}.encode()...), text("node")...))
+	frame := slices.Concat([]byte{0x93}, text("ack"), object{"index": whole(3)}.encode(), text("node"))
+	m, err := parseMessage(frame)
 	require.NoError(t, err)
 	assert.Equal(t, message{"ack", []byte(`{"index":3}`)}, m)
 	_, err = parseMessage([]byte{0x91, 0xc1})

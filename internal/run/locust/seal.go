@@ -10,6 +10,8 @@ import (
 	"errors"
 	"os"
 	"strings"
+
+	"example.com/trainbot/internal/network/secret"
 )
 
 // KeyVariable is the environment variable that holds the Key.
@@ -26,7 +28,7 @@ const (
 
 var (
 	errNoKey     = errors.New("the master's job is sealed; give this worker the master's " + KeyVariable)
-	errWrongKey  = errors.New("this worker's " + KeyVariable + " is not the master's, or the job was changed on its way")
+	errWrongKey  = errors.New("this worker's " + KeyVariable + " is not the master's, or the job is damaged")
 	errNotSealed = errors.New("this worker takes only sealed jobs; give the master this worker's " + KeyVariable)
 )
 
@@ -34,7 +36,11 @@ var (
 type Key string
 
 // KeyFromEnvironment reads KeyVariable, without the line break that a secret from a file often has.
-func KeyFromEnvironment() Key { return Key(strings.TrimSpace(os.Getenv(KeyVariable))) }
+func KeyFromEnvironment() Key {
+	key := strings.TrimSpace(os.Getenv(KeyVariable))
+	secret.Add(key)
+	return Key(key)
+}
 
 // Seal returns content as it crosses Locust's wire.
 func (k Key) Seal(content []byte) (string, error) {

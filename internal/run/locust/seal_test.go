@@ -27,6 +27,6 @@ func TestASealHidesItsContentAndShowsAChange(t *testing.T) {
 	raw[len(raw)/2] ^= 1
 	for _, changed := range []string{base64.StdEncoding.EncodeToString(raw), encoded[:24], "AAAA", "?"} {
 		_, err := key.Open(prefix + ":" + changed)
-		assert.ErrorContains(t, err, "changed on its way")
+		assert.ErrorContains(t, err, "the job is damaged")
 	}
 }
