@@ -1,0 +1,147 @@
+package hunt
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/verdict"
+)
+
+// huntOf is the one place that builds a hunt: for one finding, on a stepped server with some faults.
+func huntOf(t *testing.T, seed uint64, faultTexts ...string) Config {
+	var faults []server.Fault
+	for _, text := range faultTexts {
+		fault, err := server.ParseFault(text)
+		require.NoError(t, err)
+		faults = append(faults, fault)
+	}
+	return Config{
+		Seed: seed, MaxFindings: 1, Jobs: 1, OutDir: t.TempDir(),
+		Machine: unknownMachine{}, Progress: func(observe.Result) {}, Found: func(*observe.Finding) {},
+		Note: func(string) {}, Warning: func(string) {},
+		Spec: func(scenario *script.Scenario) (run.Spec, error) {
+			return run.Spec{
+				Target:   run.Target{Server: server.Config{Seed: seed, World: scenario.World, Faults: faults}},
+				Scenario: scenario, Bot: client.Options{Seed: seed}, Group: client.GroupOptions{ShareReplicas: true},
+			}, nil
+		},
+	}
+}
+
+func onlyFinding(ctx context.Context, t *testing.T, config Config) (observe.Finding, observe.Explored) {
+	t.Helper()
+	result, err := Run(ctx, config)
+	require.NoError(t, err)
+	require.Len(t, result.Hunt.Findings, 1)
+	assert.Equal(t, verdict.Desync, verdict.Decide(&result).Verdict)
+	return result.Hunt.Findings[0], result.Hunt.Explored
+}
+
+func textOf(t *testing.T, path string) string {
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
+
+// verdictOf plays a saved scenario against a hunt's server.
+func verdictOf(t *testing.T, path string, config Config) verdict.Verdict {
+	scenario, err := script.Load(safe.Disk{}, path, nil)
+	require.NoError(t, err)
+	spec, err := config.Spec(scenario)
+	require.NoError(t, err)
+	result, err := run.Do(t.Context(), spec)
+	require.NoError(t, err)
+	return verdict.Decide(&result).Verdict
+}
+
+func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
+	t.Parallel()
+	for bug, seed := range map[string]uint64{"bug-3": 1, "bug-8": 6} {
+		t.Run(bug, func(t *testing.T) {
+			t.Parallel()
+			config := huntOf(t, seed, bug)
+			if bug == "bug-3" {
+				config.World = "{trains: 2}" // in which it is found soon
+			}
+			config.PlayFlags = "--fault " + bug
+			found, _ := onlyFinding(t.Context(), t, config)
+			assert.True(t, found.Shrunk)
+			assert.LessOrEqual(t, found.Steps, 6)
+			assert.Less(t, found.Steps, found.StepsAtFirst)
+			assert.InDelta(t, 1, found.Reproduced, 0)
+			assert.Contains(t, textOf(t, found.Scenario), "trainbot play repro-1.yaml --fault "+bug+"\n")
+			assert.Equal(t, verdict.Desync, verdictOf(t, found.Scenario, config))
+			assert.Equal(t, verdict.Pass, verdictOf(t, found.Scenario, huntOf(t, seed)))
+
+			left, err := filepath.Glob(filepath.Join(config.OutDir, "*"))
+			require.NoError(t, err)
+			assert.ElementsMatch(t, []string{found.Scenario, found.Recording}, left, "trials leave nothing behind")
+		})
+	}
+}
+
+func TestASeedPlansTheSameHuntWhateverTheJobs(t *testing.T) {
+	t.Parallel()
+	alone, together := huntOf(t, 6, "bug-8"), huntOf(t, 6, "bug-8")
+	together.Jobs = 3
+	first, firstMap := onlyFinding(t.Context(), t, alone)
+	second, secondMap := onlyFinding(t.Context(), t, together)
+	assert.Equal(t, textOf(t, first.Scenario), textOf(t, second.Scenario))
+	assert.Equal(t, firstMap.Situations, secondMap.Situations)
+	reached, _ := observe.Reached(firstMap.Situations)
+	assert.Positive(t, reached)
+}
+
+func TestABugThatNeedsNoActionIsShrunkToAWait(t *testing.T) {
+	t.Parallel()
+	found, _ := onlyFinding(t.Context(), t, huntOf(t, 1, "silent-rail@25"))
+	assert.Equal(t, 1, found.Steps)
+	assert.Regexp(t, `^bots:\n  waiter:\n    - wait: \d+ ticks\n$`, found.Text)
+}
+
+func TestAnInterruptKeepsTheUnshrunkFinding(t *testing.T) {
+	t.Parallel()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	config := huntOf(t, 6, "bug-8")
+	config.Note = func(text string) {
+		if strings.HasPrefix(text, "found after") {
+			interrupt()
+		}
+	}
+	found, _ := onlyFinding(ctx, t, config)
+	assert.False(t, found.Shrunk)
+	assert.Equal(t, verdict.Desync, verdictOf(t, found.Scenario, config))
+}
+
+func TestASoundServerGivesNoFinding(t *testing.T) {
+	t.Parallel()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	config, runs := huntOf(t, 1), 0
+	spec := config.Spec
+	config.Spec = func(scenario *script.Scenario) (run.Spec, error) {
+		runs++
+		if runs > 4 {
+			stop()
+		}
+		return spec(scenario)
+	}
+	result, err := Run(ctx, config)
+	require.NoError(t, err)
+	assert.Empty(t, result.Hunt.Findings)
+	assert.GreaterOrEqual(t, result.Hunt.Explored.Episodes, 2)
+	assert.Equal(t, verdict.Pass, verdict.Decide(&result).Verdict)
+}

@@ -1,0 +1,172 @@
+package report_test
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/net/html"
+)
+
+// elements lists the tags of a page in their order, and gives its text.
+func elements(t *testing.T, page string) (tags []string, text string) {
+	root, err := html.Parse(strings.NewReader(page))
+	require.NoError(t, err)
+	for node := range root.Descendants() {
+		if node.Type == html.ElementNode {
+			tags = append(tags, node.Data)
+		} else if node.Type == html.TextNode {
+			text += node.Data
+		}
+	}
+	return tags, text
+}
+
+// readable gives each form for people as its reader sees it.
+func (f forms) readable(t *testing.T) forms {
+	_, page := elements(t, f["html"])
+	markdown := strings.NewReplacer(`\`, "", "\u200b", "").Replace(html.UnescapeString(f["markdown"]))
+	return forms{"text": f["text"], "html": page, "markdown": markdown, "junit": html.UnescapeString(f["junit"])}
+}
+
+func TestEveryFormNamesTheTarget(t *testing.T) {
+	for change, want := range map[string]string{
+		"still":     "ws://game:8080",
+		"check":     "ws://game:8080",
+		"hunt":      "ws://game:8080",
+		"embedded":  "the embedded reference server",
+		"command":   "the server that --server-cmd started, at ws://game:8080",
+		"recording": "a recording of ws://game:8080",
+	} {
+		reports := reportsOf(t, "load", "x", change)
+		for form, text := range reports.readable(t) {
+			assert.Contains(t, text, want, "%s of %s", form, change)
+		}
+		assert.Contains(t, reports["json"], `"url": "ws://game:8080"`)
+	}
+}
+
+func TestEveryFormGivesTheVerdictAndItsReason(t *testing.T) {
+	for change, want := range map[string][2]string{
+		"still":     {"pass", "every hash matched"},
+		"order":     {"pass", "every id came in order; no hash was checked (--verify order)"},
+		"capacity":  {"pass", "1,500 bots held"},
+		"threshold": {"failed", "the threshold tps:avg>30 failed"},
+		"scenario":  {"failed", `the scenario "x" failed: it is false`},
+		"check":     {"failed", "1 rule failed; begin with snapshot: bad"},
+		"desync":    {"desync", "mismatch at tick 44: x"},
+		"no hash":   {"broken", "nothing was checked: no real hash came (the last error: x)"},
+		"no reply":  {"broken", "the server answered no request, and left 1,200 unanswered"},
+		"away": {"broken", "only 25% of the bot time was checked: " +
+			"bots were refused, cut off or backing off for 75%"},
+		"running": {"inconclusive", "the run had not ended when this was written"},
+	} {
+		verdict, reason := want[0], want[1]
+		reports := reportsOf(t, "load", "x", change)
+		var saved struct{ Verdict, Reason string }
+		require.NoError(t, json.Unmarshal([]byte(reports["json"]), &saved))
+		assert.Equal(t, want, [2]string{saved.Verdict, saved.Reason})
+		assert.True(t, strings.HasSuffix(reports["text"], "verdict   "+verdict+": "+reason+"\n"), reports["text"])
+		assert.True(t, strings.HasPrefix(reports["markdown"], "### trainbot load: "+verdict), reports["markdown"])
+		assert.Contains(t, reports.readable(t)["html"], reason)
+		assert.Contains(t, reports["junit"], `name="verdict" value="`+verdict+`"`)
+		assert.Equal(t, verdict != "pass", strings.Contains(reports["junit"], "<failure"), change)
+	}
+}
+
+func TestEveryFormSaysWhatWasNotChecked(t *testing.T) {
+	for change, want := range map[string]string{
+		"cut short": "the run was cut short by an interrupt after 4s of 10s",
+		"still":     "no train moved in this run",
+		"unjoined":  "2 bots had not joined when the run ended",
+		"slow":      "bots got 10.0 ticks a second, where 20 were intended",
+		"away":      "the server cut bots off 1 time, and some were not back when the run ended",
+		"unfired":   "the run ended before these faults could act: speed@900",
+		"unreached": "no bot got through 2 steps of the role driver, from a.yaml:9",
+		"groups":    "the --net group mobile got no bot",
+	} {
+		for form, text := range reportsOf(t, "load", "x", change).readable(t) {
+			assert.Contains(t, text, want, form)
+		}
+	}
+}
+
+func TestTheFormsForPeopleGiveTheSameFacts(t *testing.T) {
+	for change, facts := range map[string][]string{
+		"still":    {"10 of 10 joined, over 10s", "2,000 applied", "500 verified, 0 mismatched", "51.2"},
+		"away":     {"0 resyncs, 3 reconnects; the server was away 1 time"},
+		"capacity": {"1,500 bots held; the search was ended by: threshold"},
+		"desync":   {"silent_change, root field speed", "10 bots (all bots), last good tick 40", "out/1.tbrec"},
+		"audit":    {"found by an audit: x", "met again 2 times", "no snapshot came", "unknown events nearby: x"},
+		"scenario": {"a.yaml:3: ada and 2 more, at tick 7: it is false", "saw speed = x"},
+		"check":    {"1 passed, 1 failed, 1 skipped", "a list", "no snapshot"},
+		"groups":   {"unimpaired: 10 of 10 joined, 100% checked, 20.0 ticks a second", "the unimpaired bots, unless"},
+		"players":  {"4 of 5 joins as a player complete, 1 failed", "80 requests sent, 3 refused, 1 denied"},
+		"hunt": {
+			"8 episodes; reached 2 of 3 actions in a situation",
+			"repro-1.yaml: 2 steps, from 30; reproduced in 7 of 10 plays; the hunt ended before it was fully shrunk",
+		},
+		"network": {
+			"10.0.0.1:80: 10 bots joined, 12 connections, 2 lost", "1 time with code 1008: x",
+			"2 times with HTTP 429 Too Many Requests, Retry-After up to 3.00s: x",
+		},
+	} {
+		reports := reportsOf(t, "load", "x", change).readable(t)
+		for _, fact := range facts {
+			for _, form := range []string{"text", "markdown", "html"} {
+				assert.Contains(t, reports[form], fact, "%s of %s", form, change)
+			}
+		}
+	}
+}
+
+func TestTheTextHasTheHuntsMapAndThePlayersTraffic(t *testing.T) {
+	text := reportsOf(t, "hunt", "x", "hunt", "players")["text"]
+	assert.Regexp(t, `\nride +# .*\nplace +r .*\nremove +\. `, text)
+	assert.Regexp(t, `\nterrain +4 +250 `, text)
+	assert.Regexp(t, `\nva:mining +80 +4,000 +100\.0% .* 250 ms\n`, text)
+}
+
+func TestForeignTextStaysText(t *testing.T) {
+	const foreign = "</pre><script>1</script>]]> | [link](u) \x1b[2J\x00\xff\n### heading"
+	for _, change := range slices.Sorted(maps.Keys(changes)) {
+		plain, reports := reportsOf(t, "load", "x", change), reportsOf(t, "load", foreign, change)
+		for form, text := range reports {
+			assert.NotContains(t, text, "\x1b", "%s of %s", form, change)
+			assert.NotContains(t, text, "\n### heading", "%s of %s", form, change)
+		}
+		plainTags, _ := elements(t, plain["html"])
+		tags, text := elements(t, reports["html"])
+		assert.Equal(t, plainTags, tags, change)
+		assert.Contains(t, text, "<script>1</script>", change)
+		assert.True(t, json.Valid([]byte(reports["json"])), change)
+		require.NoError(t, xml.Unmarshal([]byte(reports["junit"]), new(struct{})), change)
+		for line := range strings.Lines(reports["markdown"]) {
+			if isCode := strings.HasPrefix(line, "    "); !isCode {
+				assert.NotRegexp(t, `[^\\](<script|\[link\]|\| \\\[link)`, line, change)
+			}
+		}
+	}
+}
+
+func TestLongListsAreCutForPeopleAndWholeForMachines(t *testing.T) {
+	reports := reportsOf(t, "soak", strings.Repeat("long ", 1000), slices.Repeat([]string{"desync"}, 60)...)
+	assert.Contains(t, reports["text"], "and 55 more incidents")
+	assert.Contains(t, reports["markdown"], "summary.json has 55 more")
+	assert.Less(t, len(reports["markdown"]), 65536, "the limit of a comment on GitHub")
+	assert.Equal(t, 60, strings.Count(reports["json"], `"first_bad_tick"`))
+	assert.Equal(t, 60, strings.Count(reports["junit"], `classname="trainbot.incident"`))
+}
+
+func TestOneResultAlwaysGivesTheSameReports(t *testing.T) {
+	all := []string{"desync", "scenario", "network", "groups", "players", "hunt", "threshold", "warning"}
+	first := reportsOf(t, "load", "x", all...)
+	for range 5 {
+		assert.Equal(t, first, reportsOf(t, "load", "x", all...))
+	}
+}
