@@ -9,6 +9,7 @@ import (
 	"embed"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"testing"
 
 	"example.com/trainbot/client"
@@ -57,7 +58,8 @@ type Options struct {
 	Wire string
 	// Realtime runs the embedded server by the wall clock.
 	Realtime bool
-	// Out, if set, is a folder for the reports and for a recording of each incident.
+	// Out, if set, is a folder for the reports and for a recording of each incident. What an earlier run left there
+	// moves to earlier/N, and two runs at once cannot share it.
 	Out string
 }
 
@@ -89,11 +91,10 @@ func load(path string, options Options) (*script.Scenario, error) {
 	return script.Load(options.Files, path, options.Vars)
 }
 
-// Run plays a scenario. If it runs and does not pass, the Result is valid and the error has the full report.
-func Run(ctx context.Context, path string, options Options) (Result, error) {
+func specOf(path string, options Options) (run.Spec, error) {
 	scenario, err := load(path, options)
 	if err != nil {
-		return Result{}, err
+		return run.Spec{}, err
 	}
 	seed := cmp.Or(options.Seed, scenario.Seed)
 	spec := run.Spec{
@@ -104,15 +105,30 @@ func Run(ctx context.Context, path string, options Options) (Result, error) {
 	if options.Realtime {
 		spec.Target.TPS = protocol.TicksPerSecond
 	}
-	summary, saveErr := report.Gather("play", options.Out, func(progress func(observe.Result)) (observe.Result, error) {
+	return spec, nil
+}
+
+// Run plays a scenario. If it runs and does not pass, the Result is valid and the error has the full report.
+func Run(ctx context.Context, path string, options Options) (Result, error) {
+	play := func(progress func(observe.Result)) (observe.Result, error) {
+		spec, err := specOf(path, options)
+		if err != nil {
+			return observe.Result{}, err
+		}
 		spec.Hooks.Progress = progress
 		return run.Do(ctx, spec)
-	})
+	}
+	inputs := []string{path}
+	if options.Files != nil {
+		inputs = append(inputs, filepath.Join(options.Out, filepath.Base(path))) // Files may be the folder itself
+	}
+	summary, saveErr := report.Gather("play", options.Out, inputs, play)
 	if summary == nil {
 		return Result{}, saveErr
 	}
 	outcome := summary.Scenarios[0]
 	result := Result{Name: outcome.Name, Verdict: string(summary.Verdict), EndTick: outcome.EndTick, EndHash: outcome.EndHash}
+	var err error
 	result.Summary, err = summary.JSON()
 	err = errors.Join(err, saveErr)
 	if summary.Verdict != verdict.Pass || !outcome.Passed {

@@ -40,7 +40,8 @@ type Config struct {
 
 	// Thresholds are written as for --threshold, as in "tick_gap:p(99)<100ms".
 	Thresholds []string
-	// Out, if set, is a folder for the reports and for a recording of each incident.
+	// Out, if set, is a folder for the reports and for a recording of each incident. What an earlier run left there
+	// moves to earlier/N, and two runs at once cannot share it.
 	Out string
 }
 
@@ -67,11 +68,11 @@ type Result struct {
 // verdict other than pass is no error: the result is nil only if the run could not start. With a result, an error
 // means that a report could not be written to Config.Out.
 func Run(ctx context.Context, config Config) (*Result, error) {
-	spec, err := config.spec()
-	if err != nil {
-		return nil, err
-	}
-	summary, err := report.Gather("load", config.Out, func(progress func(observe.Result)) (observe.Result, error) {
+	summary, err := report.Gather("load", config.Out, nil, func(progress func(observe.Result)) (observe.Result, error) {
+		spec, err := config.spec()
+		if err != nil {
+			return observe.Result{}, err
+		}
 		spec.Hooks.Progress = progress
 		return run.Do(ctx, spec)
 	})

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/report/compare"
-	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/verdict"
 )
 
@@ -58,30 +58,31 @@ func (a *app) compare(f *compareFlags, args []string) error {
 		return err
 	}
 	comparison := compare.Runs(before, after, compare.Options{Rules: rules, Strict: f.strict})
+	if err := a.writeComparison(f, comparison); err != nil {
+		a.note("trainbot: " + err.Error())
+		a.exitCode = verdict.Inconclusive.ExitCode()
+	}
 	if !comparison.Passed {
 		a.exitCode = verdict.Failed.ExitCode()
 	}
 	text := a.stdout
-	write := func(path string, form func() ([]byte, error)) {
-		content, err := form()
-		if err == nil && path == "-" {
-			text = a.stderr
-			_, err = a.stdout.Write(content)
-		} else if err == nil && path != "" {
-			err = safe.WriteFile(path, content)
-		}
-		if err != nil { // as with a run, a report that cannot be written does not change the result
-			a.note("trainbot: " + err.Error())
-		}
-	}
-	write(f.json, comparison.JSON)
-	write(f.markdown, comparison.Markdown)
-	if f.out != "" {
-		write(filepath.Join(f.out, "compare.json"), comparison.JSON)
-		write(filepath.Join(f.out, "compare.md"), comparison.Markdown)
+	if f.json == "-" || f.markdown == "-" {
+		text = a.stderr
 	}
 	if _, err := io.WriteString(text, comparison.Text()); err != nil {
 		a.note("trainbot: " + err.Error())
 	}
 	return nil
+}
+
+func (a *app) writeComparison(f *compareFlags, c *compare.Comparison) error {
+	err := errors.Join(
+		a.writeReport(f.json, userfile.Comparison, c.JSON),
+		a.writeReport(f.markdown, userfile.ComparisonMarkdown, c.Markdown))
+	if f.out == "" {
+		return err
+	}
+	return errors.Join(err,
+		a.writeReport(filepath.Join(f.out, "compare.json"), userfile.Comparison, c.JSON),
+		a.writeReport(filepath.Join(f.out, "compare.md"), userfile.ComparisonMarkdown, c.Markdown))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/verdict"
@@ -49,6 +50,9 @@ type app struct {
 	exitCode       int
 	// config is nil for a command that runs nothing.
 	config *configured
+	// planned is set once the command has tried to plan its outputs.
+	planned bool
+	outputs *userfile.Plan
 }
 
 // execute returns the exit code. A command returns an error only if nothing ran; a verdict goes into exitCode.
@@ -61,7 +65,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
+	if cmd, err := root.ExecuteContextC(ctx); err != nil {
+		a.setAsideAfterUsageError(cmd, args)
 		a.note("trainbot: " + secret.Hide(err.Error()))
 		return verdict.ExitUsage
 	}
@@ -76,7 +81,8 @@ func (a *app) rootCommand() *cobra.Command {
 tick and checks its hash against the server's.
 
 Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync,
-4 the server is broken or nothing was checked, 5 trainbot itself was overloaded.`,
+4 the server is broken or nothing was checked, 5 trainbot itself was overloaded,
+or could not write a report.`,
 		Example: `  trainbot load                                  # 100 bots against the built-in server
   trainbot soak --fault speed@60 --duration 5s   # see a desync explained
   trainbot play driving                          # run a bundled scenario
@@ -85,6 +91,7 @@ Exit codes: 0 pass, 1 a threshold or expectation failed, 2 nothing ran, 3 desync
 	}
 	root.AddCommand(a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.viewCommand(), a.serveCommand(), a.workerCommand())
 	root.AddCommand(a.compareCommand(), a.checkCommand(), a.huntCommand())
+	a.planOutputs(root)
 	a.addConfig(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
 )
@@ -30,29 +31,41 @@ func (a *app) summarise(command string, r observe.Result) *report.Summary {
 	return summary
 }
 
-// conclude writes the reports and prints the verdict. A report that cannot be written does not change it.
+// conclude writes the reports and prints the verdict, which is no pass if one of them cannot be written.
 func (a *app) conclude(summary *report.Summary, f outputFlags) {
-	a.exitCode = summary.Verdict.ExitCode()
 	complain := func(err error) {
 		if err != nil {
 			a.note("trainbot: " + err.Error())
 		}
 	}
-	if f.out != "" {
-		complain(summary.SaveFinal(f.out))
+	complain(summary.SaveFinal(f.out))
+	if err := a.writeReport(f.json, userfile.Summary, summary.JSON); err != nil {
+		complain(err)
+		summary.LostOutput(f.out, err)
 	}
+	a.exitCode = summary.Verdict.ExitCode()
 	text := a.stdout
 	if f.json == "-" {
-		content, err := summary.JSON()
-		if text = a.stderr; err == nil {
-			_, err = a.stdout.Write(content)
-		}
-		complain(err)
-	} else if f.json != "" {
-		complain(report.Save(f.json, summary.JSON))
+		text = a.stderr
 	}
 	if _, err := io.WriteString(text, summary.Text()); err != nil {
 		complain(err)
 		a.note("verdict: " + string(summary.Verdict))
 	}
+}
+
+// writeReport writes a report to the file that a flag names, or for - to stdout. It does nothing for "".
+func (a *app) writeReport(path string, kind *userfile.Kind, form func() ([]byte, error)) error {
+	if path == "" {
+		return nil
+	}
+	content, err := form()
+	if err != nil {
+		return err
+	}
+	if path == "-" {
+		_, err = a.stdout.Write(content)
+		return err
+	}
+	return userfile.Output{Path: path, Kind: kind}.Save(content)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/safe"
@@ -163,7 +164,8 @@ func (s *session) play(ctx context.Context, f *playFlags, changed func(string) b
 // keepServerOutput saves what a command's server wrote during a scenario, beside the recordings.
 func (s *session) keepServerOutput(scenario string, output []byte) {
 	name := strings.TrimSuffix(filepath.Base(scenario), filepath.Ext(scenario))
-	path, err := safe.WriteNumbered(cmp.Or(s.output.out, defaultOutDir), name+"-server-", ".log", output)
+	output = append([]byte(userfile.ServerLogHeading), output...)
+	path, err := userfile.WriteNumbered(cmp.Or(s.output.out, defaultOutDir), name+"-server-", ".log", output)
 	if err != nil {
 		s.console.Warn(err.Error())
 		return

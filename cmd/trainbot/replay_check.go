@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/names"
 	"example.com/trainbot/internal/observe"
@@ -23,6 +24,9 @@ import (
 // but it rules out a pass.
 func (a *app) checkFiles(inputs []playback.Input, options playback.Options, output outputFlags) error {
 	result := observe.Result{Started: time.Now().UTC(), OrderOnly: true}
+	if err := a.planPages(inputs, output.out); err != nil {
+		return err
+	}
 	var checked []playback.Input
 	var unreadable error
 	for _, input := range inputs {
@@ -91,17 +95,34 @@ func (a *app) addReplay(result *observe.Result, r recording.Result, input playba
 	}
 }
 
+func pageName(input playback.Input) string {
+	name := viewer.PageName(strings.ReplaceAll(input.Name, "/", "-"))
+	if name == "report.html" {
+		return "report-viewer.html"
+	}
+	return name
+}
+
+// planPages adds the outputs whose names come from the files.
+func (a *app) planPages(inputs []playback.Input, dir string) (err error) {
+	if dir == "" {
+		return nil
+	}
+	for _, input := range inputs {
+		page := userfile.Output{Flag: "--out", Path: filepath.Join(dir, pageName(input)), Kind: userfile.Page}
+		err = errors.Join(err, a.outputs.Add(page))
+	}
+	return err
+}
+
 // savePages gives every file a page, with or without an incident, and under the flags of this replay.
 func (a *app) savePages(summary *report.Summary, inputs []playback.Input, options playback.Options, dir string) {
 	for _, input := range inputs {
-		name := viewer.PageName(strings.ReplaceAll(input.Name, "/", "-"))
-		if name == "report.html" {
-			name = "report-viewer.html"
-		}
-		if err := viewer.WritePage(input.Path, options, filepath.Join(dir, name)); err != nil {
+		if err := viewer.WritePage(input.Path, options, filepath.Join(dir, pageName(input))); err != nil {
 			a.note("trainbot: " + err.Error())
+			summary.LostOutput("", err)
 		} else {
-			summary.LinkPage(input.Path, name)
+			summary.LinkPage(input.Path, pageName(input))
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"example.com/trainbot/internal/run"
 )
 
-// session is one command's runs, from clearing its reports to printing its verdict.
+// session is one command's runs, from the first report to its verdict.
 type session struct {
 	*app
 	command string
@@ -25,17 +25,9 @@ type session struct {
 	total   observe.Result
 }
 
-// startSession clears the reports first, so that not even a run that cannot start leaves an old pass behind.
 func (a *app) startSession(command string, output outputFlags) *session {
 	s := &session{app: a, command: command, output: output, console: live.NewConsole(a.stderr)}
 	s.folder = report.Folder{Dir: output.out, Summarise: s.summarise, Warn: s.console.Warn}
-	err := s.folder.Clear()
-	if output.json != "" && output.json != "-" {
-		err = cmp.Or(err, report.ClearFile(output.json))
-	}
-	if err != nil {
-		s.console.Warn(err.Error())
-	}
 	return s
 }
 
@@ -76,7 +68,7 @@ func (s *session) end(err error) error {
 	if s.metrics != nil {
 		_ = s.metrics.Close()
 	}
-	_ = s.folder.Finish(nil) // with no summary, it only waits for the last update
+	s.folder.Wait()
 	if s.console.Close(); err == nil {
 		s.conclude(s.summarise(s.total), s.output)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/safe"
@@ -85,6 +86,9 @@ func scenarioFiles(args []string) (names []string, err error) {
 func readFolder(dir string) (names []string, passedOver map[string]string, err error) {
 	passedOver = map[string]string{}
 	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if below, _ := filepath.Rel(dir, path); err == nil && entry.IsDir() && userfile.IsEarlier(below) {
+			return fs.SkipDir
+		}
 		if err != nil || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
 			return err
 		}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/report/live"
 	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/server"
 )
 
@@ -44,7 +44,7 @@ it listens, and a line of JSON on stderr for each fault that it acts out.`,
 			}
 			defer func() { _ = s.Close() }()
 			if trainDataTo != "" {
-				if err := safe.WriteFile(trainDataTo, []byte(server.TrainData().Text())); err != nil {
+				if err := userfile.Write(trainDataTo, []byte(server.TrainData().Text())); err != nil {
 					return err
 				}
 			}

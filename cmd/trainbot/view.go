@@ -13,9 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/internal/report/viewer"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/verdict"
 )
 
 type viewFlags struct {
@@ -95,24 +96,14 @@ func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
 	if f.out == "" {
 		return a.serveViewer(cmd.Context(), f, inputs, options)
 	}
-	if err := refuseToReplace(f.out, inputs); err != nil {
-		return err
-	}
 	page, notes, err := viewer.Export(inputs, options, ticks)
 	if err != nil {
 		return err
 	}
 	a.warn(notes)
-	return safe.WriteFile(f.out, page)
-}
-
-func refuseToReplace(out string, inputs []playback.Input) error {
-	if existing, err := os.Stat(out); err == nil {
-		for _, input := range inputs {
-			if info, err := os.Stat(input.Path); err == nil && os.SameFile(existing, info) {
-				return fmt.Errorf("--out: %s is the recording itself; name another file", out)
-			}
-		}
+	if err := userfile.Page.Write(f.out, page); err != nil {
+		a.note("trainbot: " + err.Error())
+		a.exitCode = verdict.Inconclusive.ExitCode()
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func TestViewWritesOnePageAndNeverOverItsInput(t *testing.T) {
 	assert.Empty(t, trainbot(t, "view %s --out %s", path, page).requirePass(t).stdout)
 	assert.FileExists(t, page)
 
-	assert.Contains(t, trainbot(t, "view %s --out %s", path, path).stderr, "is the recording itself")
+	assert.Contains(t, trainbot(t, "view %s --out %s", path, path).stderr, "is also an input")
 	after, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, content, after)

@@ -10,17 +10,20 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/live"
 	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/run/locust"
+	"example.com/trainbot/internal/verdict"
 )
 
 type workerFlags struct {
@@ -28,6 +31,8 @@ type workerFlags struct {
 	out, metricsAddr         string
 	silence                  time.Duration
 	printLocustfile, packJob bool
+	// lostReport is set once a report of any test could not be written.
+	lostReport atomic.Bool
 }
 
 func (a *app) workerCommand() *cobra.Command {
@@ -74,6 +79,8 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 	}
 	if !cmd.Flags().Changed("out") {
 		f.out = "" // as for the other commands, which then write only recordings
+	} else if err := userfile.CheckFolder(f.out); err != nil {
+		return fmt.Errorf("--out: %w", err)
 	}
 	if f.silence < 2*time.Second {
 		return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
@@ -91,6 +98,10 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 		Master: master, Key: locust.KeyFromEnvironment(), Silence: f.silence, Log: console.Log,
 		Prepare: func(job locust.Job) (run.Spec, locust.Started, error) { return a.prepareJob(f, job, console) },
 	}.Run(cmd.Context())
+	a.outputs.Close()
+	if a.exitCode == 0 && f.lostReport.Load() {
+		a.exitCode = verdict.Inconclusive.ExitCode()
+	}
 	return nil
 }
 
@@ -116,7 +127,10 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 			console.Warn(err.Error())
 		}
 	}
-	warn(folder.Clear())
+	a.outputs.Close() // the last test's
+	if a.outputs, err = userfile.Open(userfile.Request{Folder: userfile.RunFolder("--out", folder.Dir)}); err != nil {
+		return spec, nil, err
+	}
 	behave.Chain(&spec.Hooks.Progress, folder.Update)
 	return spec, func(r *run.Run) func() {
 		stopMetrics := func() {}
@@ -130,7 +144,11 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 		return func() {
 			stopMetrics()
 			result, _ := r.Wait() // the master has been told of a bot that could not start
-			warn(folder.Finish(folder.Summarise(result)))
+			folder.Wait()
+			if err := folder.Summarise(result).SaveFinal(folder.Dir); err != nil {
+				warn(err)
+				f.lostReport.Store(true)
+			}
 		}
 	}, nil
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/internal/run"
 	"example.com/trainbot/internal/run/locust"
-	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/internal/settings"
 )
 
@@ -126,7 +126,7 @@ func (d *jobFolder) write(name string) (path string, err error) {
 		if sent == name {
 			return path, os.WriteFile(path, content, 0o600)
 		} else if isInside && filepath.IsLocal(inside) {
-			if err = safe.WriteFile(filepath.Join(path, inside), content); err != nil {
+			if err = userfile.Write(filepath.Join(path, inside), content); err != nil {
 				break
 			}
 		}

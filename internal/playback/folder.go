@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/trainbot/internal/base/userfile"
 )
 
 const (
@@ -24,6 +26,7 @@ type Input struct {
 }
 
 // Inputs returns the file at a path or, if that is a folder, the recordings in it and in the folders just below.
+// It passes over the runs that were set aside.
 func Inputs(root string) ([]Input, error) {
 	if info, err := os.Stat(root); err != nil {
 		return nil, err
@@ -35,7 +38,7 @@ func Inputs(root string) ([]Input, error) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && strings.Count(name, "/") >= maxFolderDepth-1:
+		case entry.IsDir() && (strings.Count(name, "/") >= maxFolderDepth-1 || userfile.IsEarlier(name)):
 			return fs.SkipDir
 		case entry.IsDir() || !strings.EqualFold(path.Ext(name), ".tbrec"):
 		case len(inputs) == maxFolderFiles:

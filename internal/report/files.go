@@ -3,13 +3,14 @@ package report
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/verdict"
 )
 
 // rewriteInterval is how often the reports of a run are rewritten while nothing happens.
@@ -18,12 +19,13 @@ const rewriteInterval = time.Minute
 // forms are the reports that an output folder holds.
 var forms = []struct {
 	name    string
+	kind    *userfile.Kind
 	content func(*Summary) ([]byte, error)
 }{
-	{"summary.json", (*Summary).JSON},
-	{"summary.md", (*Summary).Markdown},
-	{"junit.xml", (*Summary).JUnit},
-	{"report.html", (*Summary).HTML},
+	{"summary.json", userfile.Summary, (*Summary).JSON},
+	{"summary.md", userfile.SummaryMarkdown, (*Summary).Markdown},
+	{"junit.xml", userfile.JUnit, (*Summary).JUnit},
+	{"report.html", userfile.Report, (*Summary).HTML},
 }
 
 // Folder keeps the reports in an output folder current, so that they never show an old or an early pass. With no Dir
@@ -38,29 +40,6 @@ type Folder struct {
 	shownAt time.Time
 	waiting chan observe.Result
 	writing sync.WaitGroup
-}
-
-// Clear removes the reports of an earlier run. Recordings stay, since none is ever overwritten.
-func (f *Folder) Clear() (err error) {
-	for _, form := range forms {
-		if f.Dir != "" {
-			err = errors.Join(err, ClearFile(filepath.Join(f.Dir, form.name)))
-		}
-	}
-	return err
-}
-
-// ClearFile removes an earlier run's report. One that is reached through a link is emptied instead.
-func ClearFile(path string) (err error) {
-	if info, statErr := os.Lstat(path); statErr == nil && info.Mode().IsRegular() {
-		err = os.Remove(path)
-	} else if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() && filepath.Dir(path) != "/dev" {
-		err = os.Truncate(path, 0)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot clear an earlier report: %w", err)
-	}
-	return nil
 }
 
 // Update rewrites the reports in the background, if the run has found something since the last time or that was long ago.
@@ -97,45 +76,55 @@ func (f *Folder) writeUpdates() {
 	}
 }
 
-// Finish writes the last reports, if there is a summary, or as many of them as it can.
-func (f *Folder) Finish(s *Summary) error {
+// Wait returns once the last update has been written.
+func (f *Folder) Wait() {
 	if f.waiting != nil {
 		close(f.waiting)
 		f.writing.Wait()
 		f.waiting = nil
 	}
-	if f.Dir == "" || s == nil {
-		return nil
-	}
-	return s.SaveFinal(f.Dir)
-}
-
-// Save writes one form of the summary to a file.
-func Save(path string, form func() ([]byte, error)) error {
-	content, err := form()
-	if err != nil {
-		return err
-	}
-	return safe.WriteFile(path, content)
 }
 
 // SaveAll writes every form of the summary into a folder, or as many of them as it can.
-func (s *Summary) SaveAll(dir string) (err error) {
+func (s *Summary) SaveAll(dir string) (failures error) {
 	for _, form := range forms {
-		err = errors.Join(err, Save(filepath.Join(dir, form.name), func() ([]byte, error) { return form.content(s) }))
+		content, err := form.content(s)
+		if err == nil {
+			err = form.kind.Write(filepath.Join(dir, form.name), content)
+		}
+		failures = errors.Join(failures, err)
 	}
-	return err
+	return failures
 }
 
-// Gather has run carry out a run, keeps the reports in a folder current if dir names one, and returns the summary.
-// That is nil if the run could not start. With a summary, an error means that a report could not be written.
-func Gather(command, dir string, run func(progress func(observe.Result)) (observe.Result, error)) (*Summary, error) {
-	folder := Folder{Dir: dir, Summarise: func(r observe.Result) *Summary { return New(command, r) }}
-	clearErr := folder.Clear()
-	result, err := run(folder.Update)
+// LostOutput takes back a pass because a file that was asked for could not be written. The reports that are already
+// in dir, if it names a folder, are made to say so.
+func (s *Summary) LostOutput(dir string, cause error) {
+	if s.Verdict != verdict.Pass {
+		return
+	}
+	s.Verdict, s.Reason = verdict.Inconclusive, safe.Line("the run passed, but an output is missing: "+cause.Error())
+	if dir != "" {
+		_ = s.SaveAll(dir) // the exit code tells of the failure even if no file can
+	}
+}
+
+// Gather plans the folder if dir names one, has run carry out a run, keeps the reports current, and returns the
+// summary. That is nil if the run could not start. With a summary, an error means that a report could not be written.
+func Gather(
+	command, dir string, inputs []string, run func(progress func(observe.Result)) (observe.Result, error),
+) (*Summary, error) {
+	plan, err := userfile.Open(userfile.Request{Inputs: inputs, Folder: userfile.RunFolder("Out", dir)})
 	if err != nil {
-		return nil, errors.Join(err, folder.Finish(nil))
+		return nil, err
+	}
+	defer plan.Close()
+	folder := Folder{Dir: dir, Summarise: func(r observe.Result) *Summary { return New(command, r) }}
+	result, err := run(folder.Update)
+	folder.Wait()
+	if err != nil {
+		return nil, err
 	}
 	summary := folder.Summarise(result)
-	return summary, errors.Join(clearErr, folder.Finish(summary))
+	return summary, summary.SaveFinal(dir)
 }

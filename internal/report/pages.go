@@ -10,15 +10,23 @@ import (
 )
 
 // SaveFinal is SaveAll for the end of a run. It adds the viewer's page of each recording, and links to them in
-// report.html. A page takes a replay, so the reports come first, and no bot is left to be held up.
+// report.html. A page takes a replay, so the reports come first, and no bot is left to be held up. A failure takes
+// back a pass. With no dir it does nothing.
 func (s *Summary) SaveFinal(dir string) error {
+	if dir == "" {
+		return nil
+	}
 	linked := len(s.pages)
 	reportsErr := s.SaveAll(dir)
 	pagesErr := s.savePages(dir)
 	if len(s.pages) > linked && reportsErr == nil {
-		reportsErr = Save(filepath.Join(dir, "report.html"), s.HTML)
+		reportsErr = s.SaveAll(dir)
 	}
-	return errors.Join(reportsErr, pagesErr)
+	err := errors.Join(reportsErr, pagesErr)
+	if err != nil {
+		s.LostOutput(dir, err)
+	}
+	return err
 }
 
 func (s *Summary) savePages(dir string) (err error) {

@@ -84,7 +84,7 @@ func (p *Plan) setAsideFolder() error {
 }
 
 func (p *Plan) reads(output Output) bool {
-	inInput := func(input string) bool { return within(output.Path, input) }
+	inInput := func(input string) bool { return input != "" && within(output.Path, input) }
 	return p.isInput(output.Path) || (output.Kind.readable && slices.ContainsFunc(p.request.Inputs, inInput))
 }
 

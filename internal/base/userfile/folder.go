@@ -19,6 +19,9 @@ type Folder struct {
 	Layout     Layout
 }
 
+// RunFolder is the folder of a command that gives a summary.
+func RunFolder(flag, path string) Folder { return Folder{Flag: flag, Path: path, Layout: runLayout} }
+
 // Layout says which of a folder's files are trainbot's.
 type Layout struct {
 	// always are written every time, and numbered as things are found. Those of earlier are only set aside.
@@ -42,8 +45,8 @@ func pattern(name string, kind *Kind) namePattern {
 
 // The layouts of the folders that commands write.
 var (
-	// RunLayout is for every command that gives a summary. A comparison in its folder goes with the run that it is about.
-	RunLayout = Layout{
+	// A comparison in a run's folder goes with the run that it is about.
+	runLayout = Layout{
 		always: []namedFile{
 			{"summary.json", Summary}, {"summary.md", SummaryMarkdown}, {"junit.xml", JUnit}, {"report.html", Report},
 		},

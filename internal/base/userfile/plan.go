@@ -99,7 +99,7 @@ func (p *Plan) check(output Output) error {
 		return fmt.Errorf("cannot write %s: it names a folder", path)
 	}
 	if _, err := os.Stat(path); err == nil && output.Kind == Recording {
-		return fmt.Errorf("%s exists, and a recording is never overwritten; remove it or name another file", path)
+		return neverOverwritten(path)
 	}
 	if err := output.Kind.checkReplaces(path); err != nil {
 		return err

@@ -55,10 +55,17 @@ func replace(path string, content []byte) error {
 
 func draftIn(dir string) string { return filepath.Join(dir, ".trainbot-"+rand.Text()) }
 
-// Create makes a new file, and its folder if need be. It fails if the name is taken.
+// Create makes a new file for a recording, and its folder if need be. It fails if the name is taken.
 func Create(path string) (*os.File, error) {
 	file, err := create(realPath(path), fileMode)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, neverOverwritten(path)
+	}
 	return file, cannotWrite(path, err)
+}
+
+func neverOverwritten(path string) error {
+	return fmt.Errorf("%s exists, and a recording is never overwritten; remove it or name another file", path)
 }
 
 func create(path string, mode fs.FileMode) (*os.File, error) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/safe"
@@ -119,7 +120,7 @@ func (h *hunter) keep(f *finding, m measured, shrunk bool) {
 	shown.Reproduced, shown.Plays, shown.Shrunk, shown.DoneAfter = m.share(), m.plays, shrunk, time.Since(h.started).Seconds()
 	var err error
 	if shown.Scenario == "" {
-		shown.Scenario, err = safe.WriteNumbered(h.OutDir, "repro-", ".yaml", nil)
+		shown.Scenario, err = userfile.WriteNumbered(h.OutDir, "repro-", ".yaml", nil)
 	}
 	if err == nil {
 		stem := strings.TrimSuffix(shown.Scenario, ".yaml")
@@ -128,7 +129,7 @@ func (h *hunter) keep(f *finding, m measured, shrunk bool) {
 				_ = os.Remove(path) // an earlier repro of this finding may have had one
 				return ""
 			}
-			err = errors.Join(err, safe.WriteFile(path, content))
+			err = errors.Join(err, userfile.Write(path, content))
 			return path
 		}
 		top := fmt.Sprintf("# Found by trainbot hunt. While the bug is there, this fails:\n#   trainbot play %s\nname: %s\ndescription: %s\n",

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/behave/script"
 	"example.com/trainbot/protocol"
@@ -32,7 +32,7 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkWritable(h.OutDir); err != nil {
+	if err := userfile.CheckFolder(h.OutDir); err != nil {
 		return err
 	}
 	h.realTime = !spec.Target.Stepped()
@@ -79,19 +79,4 @@ func (h *hunter) visit(ctx context.Context, behaviours ...behave.Behaviour) (*at
 		return nil, errors.New("interrupted before the first episode")
 	}
 	return a, err
-}
-
-// checkWritable spares the user a hunt whose findings could not be kept.
-func checkWritable(dir string) error {
-	err := os.MkdirAll(dir, 0o755)
-	if err == nil {
-		var probe string
-		if probe, err = os.MkdirTemp(dir, ".hunt-"); err == nil {
-			err = os.Remove(probe)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write to the folder %s: %w", dir, err)
-	}
-	return nil
 }

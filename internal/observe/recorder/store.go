@@ -2,13 +2,10 @@
 package recorder
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/base/userfile"
 )
 
 // The caps on what one run's incidents may write.
@@ -22,7 +19,7 @@ const (
 type store struct {
 	dir string
 
-	files, bytes, number int
+	files, bytes int
 }
 
 // save writes a file under a name that no earlier run has used, and returns its path.
@@ -30,32 +27,12 @@ func (s *store) save(content []byte) (string, error) {
 	if s.files >= MaxIncidentFiles || s.bytes+len(content) > MaxIncidentBytes {
 		return "", fmt.Errorf("no more recordings: one run writes at most %d files and %d MiB", MaxIncidentFiles, MaxIncidentBytes>>20)
 	}
-	path, err := s.reserve()
+	path, err := userfile.WriteNumbered(s.dir, "incident-", ".tbrec", content)
 	if err != nil {
 		return "", fmt.Errorf("cannot write a recording: %w", err)
 	}
-	if err := safe.WriteFile(path, content); err != nil {
-		_ = os.Remove(path)
-		return "", err
-	}
 	s.files, s.bytes = s.files+1, s.bytes+len(content)
 	return path, nil
-}
-
-func (s *store) reserve() (string, error) {
-	if err := os.MkdirAll(s.dir, 0o755); err != nil {
-		return "", err
-	}
-	for {
-		s.number++
-		path := filepath.Join(s.dir, fmt.Sprintf("incident-%d.tbrec", s.number))
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if err == nil {
-			return path, file.Close()
-		} else if !errors.Is(err, fs.ErrExist) {
-			return "", err
-		}
-	}
 }
 
 // discard removes a file that save wrote, once a better one stands for its incident.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/diagnose/cause"
 	"example.com/trainbot/internal/playback"
-	"example.com/trainbot/internal/safe"
 	"example.com/trainbot/protocol"
 )
 
@@ -91,7 +91,7 @@ func WritePage(recording string, options playback.Options, path string) error {
 	if err != nil {
 		return err
 	}
-	return safe.WriteFile(path, page)
+	return userfile.Page.Write(path, page)
 }
 
 func pack(path string, options playback.Options, ticks *playback.Range) (data, note string, err error) {

@@ -18,7 +18,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/base/userfile"
 )
 
 const allTargets = "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
@@ -40,7 +40,7 @@ func release(version, out string, targets []string) error {
 		system, arch, _ := strings.Cut(target, "/")
 		name, archive, err := build(version, system, arch)
 		if err == nil {
-			err = safe.WriteFile(filepath.Join(out, name), archive)
+			err = userfile.Write(filepath.Join(out, name), archive)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", target, err)
@@ -48,7 +48,7 @@ func release(version, out string, targets []string) error {
 		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
 		fmt.Println(filepath.Join(out, name))
 	}
-	return safe.WriteFile(filepath.Join(out, "SHA256SUMS"), sums)
+	return userfile.Write(filepath.Join(out, "SHA256SUMS"), sums)
 }
 
 func build(version, system, arch string) (name string, archive []byte, err error) {
