@@ -57,7 +57,11 @@ type notedLeave struct {
 	waits chan time.Duration
 }
 
-func (c notedLeave) Leave(wait time.Duration) { c.waits <- wait; _ = c.Close() }
+func (c notedLeave) Leave(wait time.Duration) bool {
+	c.waits <- wait
+	_ = c.Close()
+	return true
+}
 
 func TestABotWaitsLongerForTheServerToCloseIfItMayComeBack(t *testing.T) {
 	url, trace := script(t, "tcp", func(p peer) { p.welcome(); p.send(p.Events[:50]...); p.waitForHangUp() })

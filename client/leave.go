@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"example.com/trainbot/protocol"
-	"example.com/trainbot/protocol/wire"
 )
 
 const (
@@ -20,20 +19,16 @@ const (
 // leave ends an open connection in good order: with a close frame, or by half-closing on the game's wire. For a bot
 // that may come back it returns only once the server can have seen it go, or its own identity would be refused.
 func (s *session) leave(mayReturn bool) {
-	leaver, ok := s.conn.(wire.Leaver)
-	if !ok {
-		_ = s.conn.Close()
-		return
-	}
 	if !mayReturn {
-		leaver.Leave(lastLeaveWait)
+		s.conn.Leave(lastLeaveWait)
 		return
 	}
 	s.own.hold(true)
 	defer s.own.hold(false)
 	defer context.AfterFunc(s.bot.ctx, func() { _ = s.conn.Close() })()
-	leaver.Leave(leaveWait)
-	sleep(s.bot.ctx, afterLeaving)
+	if s.conn.Leave(leaveWait) {
+		sleep(s.bot.ctx, afterLeaving)
+	}
 }
 
 func (a *absence) noteDrop(cause error) {

@@ -63,9 +63,7 @@ func (s *session) attach(conn wire.Conn) {
 	s.conn, s.encoding, s.decoder = conn, conn.Encoding(), o.Group.decoder
 	s.received, s.fed, s.closed = o.Trace.Received, o.Trace.Fed, o.Trace.Closed
 	s.onTick, s.audits = o.OnTick, o.AuditEvery != 0 && !o.OrderOnly
-	if queued, ok := conn.(wire.QueueReporter); ok {
-		queued.OnQueueWait(s.own.hold)
-	}
+	conn.OnQueueWait(s.own.hold)
 	s.link = &link{conn: conn, options: o, own: s.own, lastID: handshakeID, due: &s.due}
 }
 
@@ -87,7 +85,7 @@ func (s *session) read() (protocol.Envelope, int, error) {
 // decode leaves nothing of the frame valid but its length.
 func (s *session) decode(frame []byte) (protocol.Envelope, error) {
 	s.arrival = time.Now()
-	envelope, refused, err := s.decoder.DecodeFrom(s.conn, s.encoding, frame)
+	envelope, refused, err := s.decoder.Decode(s.conn, frame)
 	if err != nil {
 		err = badFrame{secret.HideIn(err)}
 		s.traceRefused(refused, err)

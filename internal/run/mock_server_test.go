@@ -334,3 +334,12 @@ func (c *mockConn) Close() error {
 
 func (*mockConn) Encoding() protocol.Encoding { return protocol.CBOR }
 func (*mockConn) ClientAddr() string          { return "memory" }
+
+// Leave is Close.
+func (c *mockConn) Leave(time.Duration) bool {
+	_ = c.Close()
+	return false
+}
+
+func (*mockConn) ReleaseFrame()          {}
+func (*mockConn) OnQueueWait(func(bool)) {}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 )
 
@@ -75,10 +76,11 @@ func (m *memoryServer) problems() (all []string) {
 
 // memoryClient is the server's end of a connection, and takes in each frame as it is written.
 type memoryClient struct {
-	encoding protocol.Encoding
-	requests chan []byte
-	closed   chan struct{}
-	closing  sync.Once
+	wire.Conn // nil, for the methods that a server does not call
+	encoding  protocol.Encoding
+	requests  chan []byte
+	closed    chan struct{}
+	closing   sync.Once
 	// blocked makes writes wait, as on a full socket.
 	blocked atomic.Bool
 	frames  atomic.Int64

@@ -16,7 +16,8 @@ import (
 // GamePort is where the game listens unless told otherwise.
 const GamePort = "11564"
 
-const addressForms = "use ws://HOST:PORT or wss://HOST:PORT for the native wire, or tcp://HOST:" + GamePort + " for the game's"
+const addressForms = "use ws://HOST:PORT or wss://HOST:PORT for the native wire, " +
+	"or tcp://HOST:" + GamePort + " for the game's"
 
 // Address is a checked server URL.
 type Address struct{ url url.URL }

@@ -60,18 +60,13 @@ func NewDecoder(skips []protocol.SkipRule) *Decoder {
 	return &Decoder{skips: skips, seed: maphash.MakeSeed(), byHash: map[uint64]*cachedFrame{}}
 }
 
-// Decode is protocol.Encoding.Decode, with events shared between callers.
-func (d *Decoder) Decode(encoding protocol.Encoding, frame []byte) (protocol.Envelope, error) {
-	envelope, _, err := d.DecodeFrom(nil, encoding, frame)
-	return envelope, err
-}
-
-// DecodeFrom is Decode for the frame that conn has just returned, which is not valid afterwards. With an error it
-// returns a copy of the frame, for reading only.
+// Decode is protocol.Encoding.Decode, with events shared between callers, for the frame that conn has just returned.
+// The frame is not valid afterwards. With an error it returns a copy of the frame, for reading only.
 //
 // It frees the connection's buffer as early as it can. While one bot decodes or simulates a tick the others may all
 // be waiting for it, and each would otherwise hold a buffer with the same bytes.
-func (d *Decoder) DecodeFrom(conn Conn, encoding protocol.Encoding, frame []byte) (envelope protocol.Envelope, refused []byte, err error) {
+func (d *Decoder) Decode(conn Conn, frame []byte) (envelope protocol.Envelope, refused []byte, err error) {
+	encoding := conn.Encoding()
 	latest := &d.latest[len(frame)%len(d.latest)]
 	cached := latest.Load()
 	if !cached.is(encoding, frame) {
@@ -83,9 +78,7 @@ func (d *Decoder) DecodeFrom(conn Conn, encoding protocol.Encoding, frame []byte
 			latest.Store(cached)
 		}
 	}
-	if socket, ok := conn.(interface{ releaseFrame() }); ok {
-		socket.releaseFrame()
-	}
+	conn.ReleaseFrame()
 	cached.decoding.Do(func() {
 		cached.envelope, cached.err = encoding.Decode(cached.bytes, d.skips)
 		d.keepIfEvent(cached)

@@ -11,7 +11,7 @@ import (
 
 func decodeBundle(t *testing.T, d *Decoder, tick uint32, diffs int) protocol.Message {
 	bundle := &protocol.TickDiffBundle{ServerTick: tick, Diffs: make([]protocol.Diff, diffs)}
-	envelope, err := d.Decode(protocol.CBOR, protocol.CBOR.EncodeEvent(bundle))
+	envelope, _, err := d.Decode(new(webSocketServer), protocol.CBOR.EncodeEvent(bundle))
 	require.NoError(t, err)
 	return envelope.Event
 }
@@ -25,7 +25,7 @@ func TestAConnectionThatLagsGetsTheSameMessagesThroughAWaveOfJoins(t *testing.T)
 		decodeBundle(t, d, tick, 3000) // as large as a snapshot
 		for bot := range int32(20) {
 			reply := &protocol.HandshakeReply{Accepted: &protocol.Player{ID: int32(tick)*20 + bot}}
-			_, err := d.Decode(protocol.CBOR, protocol.CBOR.EncodeCall("reply", 1, reply))
+			_, _, err := d.Decode(new(webSocketServer), protocol.CBOR.EncodeCall("reply", 1, reply))
 			require.NoError(t, err)
 		}
 	}

@@ -58,7 +58,9 @@ func newRefusal(answer *http.Response) *RefusedError {
 		return safe.Clip(safe.Line(strings.Join(strings.Fields(secret.Hide(text)), " ")), bodyCharacters)
 	}
 	body, _ := io.ReadAll(io.LimitReader(answer.Body, bodyBytes))
-	refusal := &RefusedError{Status: answer.StatusCode, Body: oneLine(string(body)), RetryAfter: retryAfter(answer.Header, time.Now())}
+	refusal := &RefusedError{
+		Status: answer.StatusCode, Body: oneLine(string(body)), RetryAfter: retryAfter(answer.Header, time.Now()),
+	}
 	// A login page's query holds tokens of its own, which differ with every answer.
 	if to, err := url.Parse(answer.Header.Get("Location")); err == nil {
 		refusal.Location = oneLine((&url.URL{Scheme: to.Scheme, Host: to.Host, Path: to.Path}).String())

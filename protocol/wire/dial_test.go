@@ -244,5 +244,6 @@ func TestAProxysRefusalIsNotTheServers(t *testing.T) {
 	setProxy(t, "HTTP_PROXY", (&url.URL{Scheme: "http", User: url.UserPassword("ann", "hunter2"),
 		Host: proxy}).String())
 	_, err := wire.Dialer{}.Dial(t.Context(), address(t, "ws://game.test"))
-	assert.EqualError(t, err, "the proxy refused the tunnel with HTTP 407 Proxy Authentication Required: not Basic [hidden]")
+	assert.EqualError(t, err,
+		"the proxy refused the tunnel with HTTP 407 Proxy Authentication Required: not Basic [hidden]")
 }

@@ -48,7 +48,8 @@ func TestWhatRFC6455Allows(t *testing.T) {
 		assert.Equal(t, io.EOF, err)
 	})
 	onEveryEnd(t, "fragments around pings", func(t *testing.T, conn Conn, p peer) {
-		p.send(p.frame(0x02, ""), p.frame(0x00, "ab"), p.frame(0x89, "one"), p.frame(0x8a, "unasked"), p.frame(0x89, text(125)),
+		p.send(p.frame(0x02, ""), p.frame(0x00, "ab"), p.frame(0x89, "one"), p.frame(0x8a, "unasked"),
+			p.frame(0x89, text(125)),
 			p.frame(0x00, text(testLimit-2)), p.frame(0x80, ""), p.frame(0x82, "next"))
 		expectFrame(t, conn, "ab"+text(testLimit-2))
 		expectFrame(t, conn, "next")
@@ -67,7 +68,9 @@ func TestWhatRFC6455Allows(t *testing.T) {
 }
 
 func TestACloseFrameGivesItsCodeAndReasonAndIsAnswered(t *testing.T) {
-	for payload, want := range map[string]CloseError{"": {1005, ""}, "\x03\xe8": {1000, ""}, "\x03\xf5voll ☹": {1013, "voll ☹"}, "\x0f\xa1banned": {4001, "banned"}} {
+	for payload, want := range map[string]CloseError{
+		"": {1005, ""}, "\x03\xe8": {1000, ""}, "\x03\xf5voll ☹": {1013, "voll ☹"}, "\x0f\xa1banned": {4001, "banned"},
+	} {
 		onEveryEnd(t, want.Error(), func(t *testing.T, conn Conn, p peer) {
 			p.send(p.frame(0x02, "half"), p.frame(0x88, payload))
 			_, err := conn.ReadFrame()
@@ -86,11 +89,16 @@ func TestWhatRFC6455OrTheWireForbidsIsABadFrame(t *testing.T) {
 		"reserved bit 1": one(0xc2, "abc"), "reserved bit 2": one(0xa2, "abc"), "reserved bit 3": one(0x99, "abc"),
 		"reserved opcode": one(0x83, ""), "reserved control opcode": one(0x8b, ""), "text": one(0x81, "{}"),
 		"continuation of nothing": one(0x80, "a"), "long ping": one(0x89, text(126)), "fragmented ping": one(0x09, "a"),
-		"half a close code": one(0x88, "\x03"), "close code 999": one(0x88, "\x03\xe7"), "close code 1005": one(0x88, "\x03\xed"),
+		"half a close code": one(0x88, "\x03"), "close code 999": one(0x88, "\x03\xe7"),
+		"close code 1005": one(0x88, "\x03\xed"),
 		"close code 5000": one(0x88, "\x13\x88"), "too long": one(0x82, text(testLimit+1)),
-		"too long in fragments":    func(p peer) [][]byte { return [][]byte{p.frame(0x02, text(testLimit)), p.frame(0x80, "a")} },
+		"too long in fragments": func(p peer) [][]byte {
+			return [][]byte{p.frame(0x02, text(testLimit)), p.frame(0x80, "a")}
+		},
 		"message inside a message": func(p peer) [][]byte { return [][]byte{p.frame(0x02, "a"), p.frame(0x82, "b")} },
-		"wrong mask":               func(p peer) [][]byte { return [][]byte{peer{isClient: !p.isClient}.frame(0x82, "a")} },
+		"wrong mask": func(p peer) [][]byte {
+			return [][]byte{peer{isClient: !p.isClient}.frame(0x82, "a")}
+		},
 		"length of 64 bits": func(p peer) [][]byte {
 			frame := p.frame(0x82, text(65536))[:20]
 			frame[2] = 0x80
@@ -160,7 +168,9 @@ func TestWhatTheServerSaysIsQuotedWithoutSecrets(t *testing.T) {
 	const token = "s3cr3t-t0ken"
 	for frame, want := range map[string]error{
 		string(peer{}.frame(0x88, "\x0f\xa1bad "+token)): &CloseError{4001, "bad [hidden]"},
-		string(peer{}.frame(0x81, text(248)+token)):      &FrameError{textMessage, []byte("\x81\x7e\x01\x04" + text(248) + "[hid")},
+		string(peer{}.frame(0x81, text(248)+token)): &FrameError{
+			textMessage, []byte("\x81\x7e\x01\x04" + text(248) + "[hid"),
+		},
 	} {
 		conn, p := webSocketEnds["client"](t)
 		secret.AddSent(token)

@@ -26,10 +26,11 @@ func (c *socketConn) init(stream net.Conn, early io.Reader, client net.Addr, lim
 func (c *socketConn) ClientAddr() string                    { return c.client.String() }
 func (c *socketConn) OnQueueWait(notify func(waiting bool)) { c.message.onWait = notify }
 
-// releaseFrame says that the last frame is no longer needed. A large message keeps its turn until the next read, since
-// that also bounds how many are being decoded.
-func (c *socketConn) releaseFrame() {
-	if c.in.shrink(); !c.message.hasTurn() {
+// ReleaseFrame lets a large message keep its turn until the next read, since that also bounds how many are
+// being decoded.
+func (c *socketConn) ReleaseFrame() {
+	c.in.shrink()
+	if !c.message.hasTurn() {
 		c.message.release()
 	}
 }

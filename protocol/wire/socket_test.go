@@ -55,7 +55,7 @@ func TestFramesSurviveAnySplitOfTheStream(t *testing.T) {
 				require.NoError(t, err)
 				require.True(t, bytes.Equal(pattern[i:i+size], frame))
 				if rapid.Bool().Draw(t, "release") {
-					inner.releaseFrame()
+					inner.ReleaseFrame()
 				}
 			}
 			_, err := conn.ReadFrame()
@@ -101,7 +101,8 @@ func TestManyConnectionsWithABacklogHoldFewLargeBuffers(t *testing.T) {
 			require.NoError(t, err)
 			conn, inner := w.open(client, testLimit)
 			expectFrame(t, conn, string(pattern[:size]))
-			if inner.releaseFrame(); inner.in.held != nil && cap(inner.in.held.data) > 2*smallestBuffer {
+			conn.ReleaseFrame()
+			if inner.in.held != nil && cap(inner.in.held.data) > 2*smallestBuffer {
 				large++
 			}
 			conns = append(conns, conn)
@@ -143,7 +144,7 @@ func TestADecodedFrameLeavesNoLargeBufferWithItsConnection(t *testing.T) {
 		conn, inner := w.open(&chunks{stream: stream, sizes: []int{maxReadAhead}}, testLimit)
 		frame, err := conn.ReadFrame()
 		require.NoError(t, err)
-		_, refused, err := NewDecoder(nil).DecodeFrom(conn, conn.Encoding(), frame)
+		_, refused, err := NewDecoder(nil).Decode(conn, frame)
 		require.Error(t, err)
 		assert.Equal(t, smallestBuffer, cap(inner.in.held.data), name)
 		frame[0]++ // as the buffer's next user would
@@ -181,7 +182,7 @@ func TestLeaveWaitsUntilTheServerHasClosed(t *testing.T) {
 		client, server := socketPair(t)
 		conn, _ := w.open(client, testLimit)
 		read, left := readInBackground(conn), make(chan struct{})
-		go func() { conn.(Leaver).Leave(time.Hour); close(left) }()
+		go func() { conn.Leave(time.Hour); close(left) }()
 		if name == "ws" {
 			peer{Conn: server}.expect(t, ws.OpClose, "\x03\xe8")
 		} else {
@@ -207,7 +208,7 @@ func TestLeaveIsBoundedWhenTheServerNeitherReadsNorCloses(t *testing.T) {
 			client, _ := net.Pipe()
 			conn, _ := w.open(halfClosing{client}, testLimit)
 			start := time.Now()
-			conn.(Leaver).Leave(time.Second)
+			conn.Leave(time.Second)
 			assert.Equal(t, time.Second, time.Since(start))
 		})
 	}
@@ -247,7 +248,7 @@ func TestATurnForALargeMessagePassesOn(t *testing.T) {
 					client, server := net.Pipe()
 					conn, inner := w.open(client, testLimit)
 					inner.message.queue = queue
-					conn.(QueueReporter).OnQueueWait(func(waiting bool) { waits <- waiting })
+					conn.OnQueueWait(func(waiting bool) { waits <- waiting })
 					t.Cleanup(func() { _ = conn.Close() })
 					go func() { _, _ = server.Write(sent) }()
 					defer synctest.Wait()

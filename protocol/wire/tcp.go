@@ -58,11 +58,12 @@ func (c *tcpConn) WriteFrame(frame []byte) error {
 	return err
 }
 
-func (c *tcpConn) Leave(wait time.Duration) {
+func (c *tcpConn) Leave(wait time.Duration) bool {
 	c.leave(wait, func() error {
 		if socket, ok := c.in.stream.(interface{ CloseWrite() error }); ok {
 			return socket.CloseWrite()
 		}
 		return errors.ErrUnsupported
 	})
+	return true
 }

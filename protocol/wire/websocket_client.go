@@ -33,7 +33,8 @@ func newWebSocketClient(stream net.Conn, early io.Reader, limit int) *webSocketC
 func (c *webSocketClient) Encoding() protocol.Encoding { return protocol.CBOR }
 
 func (c *webSocketClient) ReadFrame() (frame []byte, err error) {
-	if c.message.release(); c.ended == nil {
+	c.message.release()
+	if c.ended == nil {
 		// Waiting here, and not in readMessage, keeps the stack of an idle connection small.
 		c.ended = c.in.needHeader(ws.MinHeaderSize)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -36,6 +37,9 @@ func acceptWebSocket(w http.ResponseWriter, r *http.Request, limit int) (Conn, e
 
 func (c *webSocketServer) Encoding() protocol.Encoding { return protocol.CBOR }
 func (c *webSocketServer) ClientAddr() string          { return c.socket.RemoteAddr().String() }
+func (c *webSocketServer) ReleaseFrame()               { c.message.release() }
+
+func (c *webSocketServer) OnQueueWait(notify func(waiting bool)) { c.message.onWait = notify }
 
 func (c *webSocketServer) ReadFrame() ([]byte, error) {
 	c.message.release()
@@ -73,6 +77,13 @@ func libraryError(err, atEnd error) error {
 
 func (c *webSocketServer) WriteFrame(frame []byte) error {
 	return c.ws.Write(context.Background(), websocket.MessageBinary, frame)
+}
+
+func (c *webSocketServer) Leave(wait time.Duration) bool {
+	defer time.AfterFunc(wait, func() { _ = c.Close() }).Stop()
+	_ = c.ws.Close(websocket.StatusNormalClosure, "")
+	_ = c.Close()
+	return true
 }
 
 // Close shuts the socket first: a closing handshake can wait seconds for a peer that never reads.

@@ -19,10 +19,11 @@ const (
 
 func (c *webSocketClient) WriteFrame(frame []byte) error { return c.out.write(ws.OpBinary, frame, nil) }
 
-func (c *webSocketClient) Leave(wait time.Duration) {
+func (c *webSocketClient) Leave(wait time.Duration) bool {
 	c.leave(wait, func() error {
 		return c.out.write(ws.OpClose, ws.NewCloseFrameBody(ws.StatusNormalClosure, ""), net.ErrClosed)
 	})
+	return true
 }
 
 func (c *webSocketClient) answerClose(payload []byte, cause error) {

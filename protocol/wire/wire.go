@@ -26,21 +26,16 @@ type Conn interface {
 	Encoding() protocol.Encoding
 	// ClientAddr is the address of the client's end.
 	ClientAddr() string
-}
-
-// Leaver is a Conn that can end in good order. Every Conn from a Dialer is one.
-type Leaver interface {
-	// Leave tells the server that the client is going, waits until the server has closed its side, and closes the
+	// Leave tells the peer that this end is going, waits until the peer has closed its side, and closes the
 	// connection. It sends a close frame on a WebSocket and half-closes on tcp://, and discards what still arrives.
 	// It takes no longer than wait, and Close cuts it short. Any goroutine may call it; a ReadFrame that is
-	// waiting fails with net.ErrClosed, at the latest when Leave returns.
-	Leave(wait time.Duration)
-}
-
-// QueueReporter is a Conn that may wait in the queue which bounds the memory that one process spends on large
-// messages. That time is the client's own, not the server's. Every Conn from a Dialer is one.
-type QueueReporter interface {
-	// OnQueueWait sets a function that ReadFrame calls with true when such a wait begins, and with false when it
-	// ends. It must not be called during a ReadFrame.
+	// waiting fails with net.ErrClosed, at the latest when Leave returns. A Conn that can only Close does that, and
+	// returns false.
+	Leave(wait time.Duration) (orderly bool)
+	// ReleaseFrame says that the last frame is no longer needed, so that its buffer can be freed before the next read.
+	ReleaseFrame()
+	// OnQueueWait sets a function that ReadFrame calls with true when it starts to wait in the queue that bounds the
+	// process's memory for large messages, and with false when it stops. That time is this end's own, not the peer's.
+	// It must not be called during a ReadFrame.
 	OnQueueWait(notify func(waiting bool))
 }

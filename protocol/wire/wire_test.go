@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )
@@ -128,9 +129,10 @@ func TestAddresses(t *testing.T) {
 
 func TestTheDecoderSharesOnlyIdenticalFrames(t *testing.T) {
 	decoder := wire.NewDecoder(nil)
+	conn, _ := fixture.Pipe(protocol.CBOR, 0, 0)
 	bundle := &protocol.TickDiffBundle{ServerTick: 5, Diffs: make([]protocol.Diff, 50)}
 	decode := func() *protocol.TickDiffBundle {
-		envelope, err := decoder.Decode(protocol.CBOR, protocol.CBOR.EncodeEvent(bundle))
+		envelope, _, err := decoder.Decode(conn, protocol.CBOR.EncodeEvent(bundle))
 		require.NoError(t, err)
 		return envelope.Event.(*protocol.TickDiffBundle)
 	}

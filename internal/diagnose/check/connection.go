@@ -246,8 +246,8 @@ func (c *connection) close() {
 // leave closes the connection in good order.
 func (c *connection) leave() {
 	c.end(errWeLeft)
-	if polite, ok := c.conn.(wire.Leaver); ok {
-		polite.Leave(leaveWait)
+	if c.conn != nil {
+		c.conn.Leave(leaveWait)
 	}
 	c.close()
 }

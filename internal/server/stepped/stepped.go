@@ -146,6 +146,12 @@ func (c *conn) Close() error {
 	return c.Conn.Close()
 }
 
+// Leave is Close, since the clock itself waits until the server has seen a bot go.
+func (c *conn) Leave(time.Duration) bool {
+	_ = c.Close()
+	return false
+}
+
 // idle reports whether the bot can do nothing until the server acts, and the server has seen all that it did.
 func (s *Seat) idle() bool {
 	if s.bot == nil {
