@@ -3,6 +3,7 @@ package network_test
 import (
 	"context"
 	"net"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"sync"
@@ -39,9 +40,11 @@ func TestBotsTakeEveryAddressOfANameAndPassOverADeadOne(t *testing.T) {
 	running.Go(func() { s.Run(ctx, 20) })
 	defer func() { stop(); running.Wait() }()
 
-	plan, err := network.New(network.Config{URL: "ws://game.test" + port, Lookup: func(context.Context, string, string) ([]netip.Addr, error) {
+	lookup := func(context.Context, string, string) ([]netip.Addr, error) {
 		return []netip.Addr{netip.MustParseAddr("127.0.0.3"), netip.MustParseAddr("127.0.0.1"), netip.MustParseAddr("127.0.0.2")}, nil
-	}})
+	}
+	header := http.Header{"Host": {"localhost"}} // the server answers no other name
+	plan, err := network.New(network.Config{URL: "ws://game.test" + port, Header: header, Lookup: lookup})
 	require.NoError(t, err)
 	run, bots := plan.NewRun(), []*client.Bot{}
 	for i, name := range []string{"a", "b", "c", "d", "e", "f"} {
