@@ -17,8 +17,10 @@ import (
 
 // Result is what a run has seen so far.
 type Result struct {
-	URL     string
-	Target  TargetKind
+	URL    string
+	Target TargetKind
+	// Program is the server's, if a command started it.
+	Program string
 	Seed    uint64
 	Started time.Time
 	Elapsed time.Duration

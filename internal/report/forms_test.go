@@ -40,7 +40,7 @@ func TestEveryFormNamesTheTarget(t *testing.T) {
 		"check":     "ws://game:8080",
 		"hunt":      "ws://game:8080",
 		"embedded":  "the embedded reference server",
-		"command":   "the server that --server-cmd started, at ws://game:8080",
+		"command":   "x, started by --server-cmd, at ws://game:8080",
 		"recording": "a recording of ws://game:8080",
 	} {
 		reports := reportsOf(t, "load", "x", change)

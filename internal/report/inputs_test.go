@@ -64,7 +64,7 @@ func soundRun() observe.Result {
 
 var changes = map[string]func(r *observe.Result, foreign string){
 	"embedded":  func(r *observe.Result, _ string) { r.Target = observe.TargetEmbedded },
-	"command":   func(r *observe.Result, _ string) { r.Target = observe.TargetCommand },
+	"command":   func(r *observe.Result, foreign string) { r.Target, r.Program = observe.TargetCommand, foreign },
 	"recording": func(r *observe.Result, _ string) { r.Target = observe.TargetRecording },
 	"running":   func(r *observe.Result, _ string) { r.Running = true },
 	"cut short": func(r *observe.Result, _ string) { r.CutShort, r.Elapsed = true, 4*time.Second },

@@ -21,7 +21,7 @@ func (s *Summary) target() string {
 	case observe.TargetEmbedded:
 		return "the embedded reference server"
 	case observe.TargetCommand:
-		return "the server that --server-cmd started, at " + s.URL
+		return cmp.Or(s.result.Program, "the server") + ", started by --server-cmd, at " + s.URL
 	case observe.TargetRecording:
 		return "a recording of " + cmp.Or(s.URL, "an unnamed server")
 	default:

@@ -10,6 +10,7 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/behave/script"
+	"example.com/trainbot/internal/network/secret"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/observe/connections"
 	"example.com/trainbot/internal/observe/incidents"
@@ -161,6 +162,9 @@ func (r *Run) observe(running bool, end ending) observe.Result {
 		URL: r.address.String(), Seed: spec.Bot.Seed, Started: started.UTC(), Elapsed: time.Since(started), OrderOnly: spec.Bot.OrderOnly,
 		Target: spec.Target.kind(), Running: running, CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(),
 		Plan: observe.Plan{Bots: spec.plannedBots(), Duration: spec.Duration, TPS: spec.Target.intendedTPS(), StallAfter: spec.stallAfter()},
+	}
+	if server := spec.Target.started; server != nil {
+		result.Program = secret.Program(server.command.Text)
 	}
 	r.bots.Fill(&result)
 	result.Replicas = r.peakReplicas()
