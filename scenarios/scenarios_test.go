@@ -53,7 +53,6 @@ func TestSavedScenariosStillPass(t *testing.T) {
 }
 
 func TestAHundredRunsOfARaceForSeatsEndOnOneTickAndHash(t *testing.T) {
-	fixture.Slow(t)
 	endings := map[string]int{}
 	for range 100 {
 		result := scenarios.Test(t, fixture.Path("scenarios/v1/scramble.yaml"), scenarios.Options{Seed: 7})

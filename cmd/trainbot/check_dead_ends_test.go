@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol/wire"
 )
@@ -67,7 +66,6 @@ func TestARunNamesAFirstAttemptsMistake(t *testing.T) {
 }
 
 func TestAServerThatCameUpSilentIsNotReportedAsDown(t *testing.T) {
-	fixture.Slow(t)
 	t.Parallel()
 	address, listening := freeAddress(t), make(chan net.Listener, 1)
 	time.AfterFunc(500*time.Millisecond, func() {

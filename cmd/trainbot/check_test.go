@@ -114,7 +114,6 @@ func startExampleServer(t *testing.T, edits ...string) string {
 }
 
 func TestTheExampleServerPassesCheck(t *testing.T) {
-	fixture.Slow(t)
 	t.Parallel()
 	results := map[string]observe.Outcome{}
 	for _, rule := range summarised(t, "check "+startExampleServer(t)).requirePass(t).Checks {
@@ -162,7 +161,6 @@ async def main()`
 }
 
 func TestTheExampleServerPassesSoak(t *testing.T) {
-	fixture.Slow(t)
 	t.Parallel()
 	o := summarised(t, "soak %s --duration 10s --churn 3s --audit 2s", startExampleServer(t)).requirePass(t)
 	assert.Greater(t, o.MovingTicks, uint64(200))

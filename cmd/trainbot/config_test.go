@@ -122,7 +122,7 @@ func TestPlayNamesWhatItPassesOverInAFolder(t *testing.T) {
 }
 
 func TestCompareFailsAServerThatPauses(t *testing.T) {
-	fixture.Slow(t)
+	t.Parallel()
 	dir, pairs := t.TempDir(), sized(0, 20)
 	load := func(name, faults string) string {
 		config := server.Config{World: fiveTrains.World}
@@ -152,7 +152,7 @@ func TestCompareFailsAServerThatPauses(t *testing.T) {
 }
 
 func TestTheCIRecipeKeepsABaselineAndComparesWithIt(t *testing.T) {
-	fixture.Slow(t)
+	t.Parallel()
 	if runtime.GOOS == "windows" {
 		t.Skip("needs sh")
 	}

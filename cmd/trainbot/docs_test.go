@@ -1,9 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -23,14 +23,19 @@ func readDoc(t *testing.T, name string) string {
 
 // Each `$ ` line of the README is run, and must end on the verdict that the README shows.
 func TestTheREADMEsCommands(t *testing.T) {
-	fixture.Slow(t)
+	t.Parallel()
 	readme := readDoc(t, "README.md")
 	shown := regexp.MustCompile(`(?ms)^\$ (?:go run \./cmd/)?trainbot ([^\n]*)\n.*?^verdict +(\w+)`).FindAllStringSubmatch(readme, -1)
 	require.GreaterOrEqual(t, len(shown), 4)
 	require.Contains(t, readme, "\ngo run ./cmd/trainbot load")
-	t.Chdir(t.TempDir())
+	self, err := os.Executable()
+	require.NoError(t, err)
+	dir := t.TempDir()
 	for _, example := range shown {
-		assert.Regexp(t, "verdict +"+example[2], trainbot(t, example[1]).stdout, example[1])
+		cmd := exec.CommandContext(t.Context(), self, strings.Fields(example[1])...)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), beTrainbot+"=1")
+		stdout, _ := cmd.Output() // a desync has an exit code
+		assert.Regexp(t, "verdict +"+example[2], string(stdout), example[1])
 	}
 }
 
@@ -78,27 +83,4 @@ func TestTheDocsLinkToPagesAndSectionsThatExist(t *testing.T) {
 			assert.True(t, err == nil && (link[2] == "" || anchors[target+link[2]]), "%s links to %s%s", page, link[1], link[2])
 		}
 	}
-}
-
-func TestAnotherModuleBuildsAsTheDocsSay(t *testing.T) {
-	dir, page := t.TempDir(), readDoc(t, "docs/go-api.md")
-	programs := regexp.MustCompile("(?s)```go\n(package main.*?)```").FindAllStringSubmatch(page, -1)
-	require.Len(t, programs, 3)
-	for i, name := range []string{"swarm", "walk", "bot"} {
-		require.NoError(t, os.Mkdir(filepath.Join(dir, name), 0o700))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name, "main.go"), []byte(programs[i][1]), 0o600))
-	}
-	steps := regexp.MustCompile(`(?m)^go mod .*`).FindAllString(page, -1)
-	require.Len(t, steps, 3)
-	for _, step := range steps {
-		shell(t, dir, nil, strings.Replace(step, "../trainbot", "%s", 1), fixture.Root())
-	}
-	assert.Contains(t, shell(t, dir, nil, "go run ./swarm"), "swarm: pass")
-	assert.Contains(t, shell(t, dir, nil, "go run ./bot %s", serve(t, fiveTrains, 100, anyPort).ws), "scenario: pass")
-
-	walk := command(t, dir, nil, "go run ./walk")
-	walk.Stdin = bytes.NewReader(fixture.Read(t, "recordings/v1/whole-run.tbrec"))
-	out, err := walk.CombinedOutput()
-	require.NoError(t, err, string(out))
-	assert.Regexp(t, `(?s)tick 59 train \S+ speed \d.*incident: mismatch`, string(out))
 }

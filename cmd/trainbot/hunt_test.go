@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 )
 
@@ -40,7 +39,6 @@ func onlyFinding(t *testing.T, o outcome) observe.Finding {
 }
 
 func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
-	fixture.Slow(t)
 	bugs := []int{3}
 	if long {
 		bugs = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}
@@ -74,7 +72,6 @@ func TestASeedGivesOneHuntWhateverTheJobs(t *testing.T) {
 }
 
 func TestAHuntGoesOnToOtherCauses(t *testing.T) {
-	fixture.Slow(t)
 	o := summarised(t, "hunt --fault bug-7 --fault bug-8 --seed 6 --max-findings 2 --duration 5m")
 	require.Len(t, o.Findings, 2)
 	var codes []int
@@ -132,7 +129,7 @@ func crashingAt(t *testing.T, fault string) string {
 }
 
 func TestAHuntReportsACrashWithTheServersOutput(t *testing.T) {
-	fixture.Slow(t)
+	t.Parallel()
 	command := crashingAt(t, "pause@60:1ms")
 	o := summarised(t, "hunt --server-cmd %s --max-findings 1 --jobs 5", command)
 	f := onlyFinding(t, o)

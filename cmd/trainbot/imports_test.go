@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -14,8 +15,11 @@ import (
 // imports gives each package's direct imports, or with "Deps" all that it links. Ours are named from the module's root.
 func imports(t *testing.T, field string) map[string][]string {
 	all := map[string][]string{}
-	listing := shell(t, fixture.Root(), nil, "go list -f %s ./...", `{{.ImportPath}} {{join .`+field+` " "}}`)
-	for line := range strings.Lines(strings.ReplaceAll(listing, "example.com/trainbot/", "./")) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "./...")
+	list.Dir = fixture.Root()
+	listing, err := list.Output()
+	require.NoError(t, err)
+	for line := range strings.Lines(strings.ReplaceAll(string(listing), "example.com/trainbot/", "./")) {
 		paths := strings.Fields(line)
 		all[paths[0]] = paths[1:]
 	}

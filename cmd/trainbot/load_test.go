@@ -46,6 +46,7 @@ func TestLoadCountsWhatItVerified(t *testing.T) {
 }
 
 func TestNothingListeningIsAnOutageThatNamesTheAddress(t *testing.T) {
+	t.Parallel()
 	gone := serve(t, fiveTrains, 100, anyPort)
 	gone.stop()
 	o := summarised(t, "load %s --bots 3 --join-timeout 300ms", gone.ws)
@@ -56,7 +57,7 @@ func TestNothingListeningIsAnOutageThatNamesTheAddress(t *testing.T) {
 }
 
 func TestAServerThatDiesIsAnOutageAndOneThatGoesBackIsNot(t *testing.T) {
-	fixture.Slow(t)
+	t.Parallel()
 	for _, flags := range []string{"--ticks 100000 --max-outage 300ms", "--duration 2s"} {
 		s := serve(t, fiveTrains, 100, anyPort)
 		o := runUntil(t.Context(), &cue{firstStatus, func(string) { s.stop() }}, words("load %s --bots 3 --json - --out %s "+flags, s.ws, t.TempDir())).parsed(t)
@@ -72,6 +73,7 @@ func TestAServerThatDiesIsAnOutageAndOneThatGoesBackIsNot(t *testing.T) {
 }
 
 func TestRerunsOnTheGamesWireWarnAndAddNoPlayers(t *testing.T) {
+	t.Parallel()
 	s := serve(t, fiveTrains, 400, anyPort)
 	for range 2 {
 		o := summarised(t, "load %s --bots 4 --ticks 100 --train-data %s", s.tcp, trainDataFile(t)).requirePass(t)
@@ -82,6 +84,7 @@ func TestRerunsOnTheGamesWireWarnAndAddNoPlayers(t *testing.T) {
 }
 
 func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
+	t.Parallel()
 	s := serve(t, server.Config{World: fiveTrains.World, Faults: []server.Fault{{Name: "mascon", Tick: 30}}}, 200, anyPort)
 	behind, err := url.Parse(strings.Replace(s.ws, "ws", "http", 1))
 	require.NoError(t, err)
@@ -119,7 +122,7 @@ func TestShapesChurnAndStorms(t *testing.T) {
 }
 
 func TestThresholdsGateARun(t *testing.T) {
-	fixture.Slow(t)
+	t.Parallel()
 	const brief = "load --bots 2 --ticks 20 --tps 200 --threshold "
 	assert.True(t, summarised(t, brief+"tick_gap:p(99)<1m").requirePass(t).Thresholds[0].Passed)
 	empty := summarised(t, brief+"resync_time:max<1m")
@@ -145,6 +148,7 @@ func TestCapacitySearch(t *testing.T) {
 }
 
 func TestMetricsPassPromtool(t *testing.T) {
+	t.Parallel()
 	promtool := fixture.Needs(t, "promtool")
 	ctx, interrupt := context.WithCancel(t.Context())
 	var address string
@@ -180,6 +184,7 @@ func TestAnUnwritableOutIsReportedAndTheVerdictStands(t *testing.T) {
 }
 
 func TestSIGTERMEndsARunInGoodOrderAndAKillLeavesARecording(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "windows" {
 		t.Skip("no SIGTERM")
 	}
@@ -236,6 +241,7 @@ func TestARunThatEndsWhileABotStillWaitsToJoinDoesNotPass(t *testing.T) {
 }
 
 func TestPeersThatNeverAnswerACloseDoNotHoldUpTheReport(t *testing.T) {
+	t.Parallel()
 	trace, sources := fixture.LoadTrace(t, "dead-ends-reversal"), make(chan wire.Conn, 20)
 	address, err := wire.ParseAddress(anyPort)
 	require.NoError(t, err)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -27,10 +28,11 @@ func TestMain(m *testing.M) {
 	if os.Getenv(beTrainbot) != "" {
 		main()
 	}
-	// Toxiproxy leaves its own goroutines behind when it cuts a connection.
-	const proxy = "github.com/Shopify/toxiproxy/v2"
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction(proxy+"/toxics.(*ToxicStub).Run"),
-		goleak.IgnoreAnyFunction(proxy+".(*ToxicLink).read"), goleak.IgnoreAnyFunction(proxy+".(*ToxicLink).write"))
+	// The parallel tests mostly wait for a clock, so more of them can run at once than there are cores.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
 }
 
 // long is set for the full runs that docs/testing.md names.

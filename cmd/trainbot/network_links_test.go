@@ -6,12 +6,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/verdict"
 )
 
 func TestSlowReadersHurtTheRestOnlyOnAServerThatWaitsForThem(t *testing.T) {
+	t.Parallel()
 	// The snapshot of so many trains fills a slow reader's socket at once.
 	const load = "load --bots 10 --trains 200 --duration 4s --net slow-reader,share=10% --threshold tick_gap:max<2s --wire %s"
 	for _, wire := range []string{"ws", "tcp"} {
@@ -42,7 +42,6 @@ func TestOnlyAThresholdThatNamesAGroupJudgesIt(t *testing.T) {
 }
 
 func TestAFreezeIsNoStallAndNoTimeOut(t *testing.T) {
-	fixture.Slow(t)
 	t.Parallel()
 	o := summarised(t, "load --bots 2 --trains 2 --duration 4s --net freeze=1500ms/2s --stall-after 1s --request-timeout 1s --join-timeout 1s").requirePass(t)
 	assert.Zero(t, o.Metrics["errors"].Count)

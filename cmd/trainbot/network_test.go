@@ -85,6 +85,7 @@ func TestACloseCodeAndReasonAreShownAndCounted(t *testing.T) {
 }
 
 func TestABotThatLeavesSendsACloseFrame(t *testing.T) {
+	t.Parallel()
 	for _, flags := range []string{"--ticks 5", "--duration 1s --churn 200ms", "--ticks 5 --net latency=20ms"} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
@@ -101,6 +102,7 @@ func TestABotThatLeavesSendsACloseFrame(t *testing.T) {
 }
 
 func TestAChurningBotIsNeverRefusedAsItself(t *testing.T) {
+	t.Parallel()
 	for _, wire := range []string{"ws", "tcp"} {
 		t.Run(wire, func(t *testing.T) {
 			t.Parallel()

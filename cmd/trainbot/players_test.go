@@ -24,6 +24,7 @@ func trafficOf(rows []observe.Traffic, tag string) observe.Traffic {
 }
 
 func TestThePlayerProfileIsAnnouncedAndReported(t *testing.T) {
+	t.Parallel()
 	s, out := serve(t, server.Config{World: server.WorldConfig{Trains: 2, Blocks: 500}}, 100, anyPort), t.TempDir()
 	o := summarised(t, "load %s --bots 2 --ticks 100 --profile player --out %s", s.ws, out).requirePass(t)
 	assert.True(t, strings.HasPrefix(o.stderr, "warning: --profile player puts"), o.stderr)

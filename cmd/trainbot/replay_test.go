@@ -23,7 +23,6 @@ func replayLines(t *testing.T, flags, separator string, lines []string) outcome 
 }
 
 func TestReplayPassesTheReferenceTraces(t *testing.T) {
-	fixture.Slow(t)
 	for _, name := range fixture.TraceNames(t) {
 		assert.NotZero(t, summarised(t, "replay %s", fixture.Path("traces/"+name+".jsonl.gz")).requirePass(t).Hashes.Verified)
 	}

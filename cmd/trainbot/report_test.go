@@ -45,7 +45,6 @@ func TestJUnitIsWellFormed(t *testing.T) {
 }
 
 func TestTheReportInABrowser(t *testing.T) {
-	fixture.Slow(t)
 	browser := fixture.Needs(t, "chromium", "chromium-browser", "google-chrome")
 	args := words(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update
 		--disable-sync --user-data-dir=%s --dump-dom file://%s`, t.TempDir(), filepath.Join(reportWithHostileText(t), "report.html"))

@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/Shopify/toxiproxy/v2"
-	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -26,6 +24,7 @@ import (
 var itoa = strconv.Itoa
 
 func TestEachFaultIsFoundExplainedAndReproduced(t *testing.T) {
+	t.Parallel()
 	for _, fault := range []string{"speed", "mascon", "silent-car", "silent-rail", "stale-snapshot", "skip-id", "stall"} {
 		for _, wire := range []string{"ws", "tcp"} {
 			t.Run(fault+"/"+wire, func(t *testing.T) {
@@ -69,6 +68,7 @@ func checkIncident(t *testing.T, fault observe.Fault, incident observe.Incident)
 }
 
 func TestAnAuditAloneFindsAStaleSnapshot(t *testing.T) {
+	t.Parallel()
 	o := summarised(t, "soak --bots 1 --actions=false --audit 3s --fault stale-snapshot@30 --ticks 200 --tps 200")
 	require.Len(t, o.Incidents, 1)
 	assert.True(t, o.Incidents[0].Audit)
@@ -77,7 +77,7 @@ func TestAnAuditAloneFindsAStaleSnapshot(t *testing.T) {
 }
 
 func TestWrongTrainDataIsOneIncidentThatBlamesThePhysics(t *testing.T) {
-	fixture.Slow(t)
+	t.Parallel()
 	for _, wire := range []string{"ws", "tcp"} {
 		out := t.TempDir()
 		o := summarised(t, "soak --wire %s --train-data %s --ticks 400 --tps 200 --out %s", wire, trainDataFile(t, "35300", "35301"), out)
@@ -91,6 +91,7 @@ func TestWrongTrainDataIsOneIncidentThatBlamesThePhysics(t *testing.T) {
 }
 
 func TestSoakWarnsOfAWorldThatStandsStill(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "stuck.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(`
 world:
@@ -148,30 +149,5 @@ func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
 			assert.LessOrEqual(t, median(goroutines[len(heaps)-tenth:]), median(goroutines[from:from+tenth])+8)
 			return
 		}
-	}
-}
-
-func TestABadNetworkIsNoDesync(t *testing.T) {
-	fixture.Slow(t)
-	for _, wire := range []string{"ws", "tcp"} {
-		s := serve(t, fiveTrains, 100, anyPort)
-		_, upstream, _ := strings.Cut(map[string]string{"ws": s.ws, "tcp": s.tcp}[wire], "://")
-		proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), wire, "127.0.0.1:0", upstream)
-		require.NoError(t, proxy.Start())
-		for _, toxic := range []string{
-			`{"type": "latency", "attributes": {"latency": 30, "jitter": 25}}`,
-			`{"type": "latency", "stream": "upstream", "attributes": {"latency": 20, "jitter": 15}}`,
-			`{"type": "slicer", "attributes": {"average_size": 90, "size_variation": 80, "delay": 10}}`,
-			`{"type": "bandwidth", "attributes": {"rate": 200}}`,
-			`{"type": "limit_data", "attributes": {"bytes": 45000}}`,
-			`{"type": "reset_peer", "toxicity": 0.15, "attributes": {"timeout": 100}}`,
-		} {
-			_, err := proxy.Toxics.AddToxicJson(strings.NewReader(toxic))
-			require.NoError(t, err)
-		}
-		o := summarised(t, "soak %s --actions --train-data %s --ticks %s --join-timeout 1m", wire+"://"+proxy.Listen, trainDataFile(t), itoa(sized(400, 12_000))).requirePass(t)
-		proxy.Stop()
-		assert.Positive(t, o.Reconnects)
-		t.Logf("%s: %d bot-ticks, %d hashes, %d reconnects", wire, o.Ticks, o.Hashes.Verified, o.Reconnects)
 	}
 }

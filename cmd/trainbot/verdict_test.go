@@ -33,6 +33,7 @@ func notCheckedIn(o outcome) (all []verdict.Shortfall) {
 }
 
 func TestEveryCommandSaysThatAFaultNeverActed(t *testing.T) {
+	t.Parallel()
 	for _, command := range []string{"play driving", "load --bots 2 --ticks 20 --tps 200", "soak --bots 2 --ticks 20 --tps 200"} {
 		o := summarised(t, command+" --fault speed@5000").requirePass(t)
 		assert.Contains(t, notCheckedIn(o), verdict.FaultsUnfired, command)
@@ -53,6 +54,7 @@ func TestAScenarioWhoseChecksWereNeverReachedIsNotPassed(t *testing.T) {
 }
 
 func TestAHangUpKeepsTheDesyncInTheReports(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	p := spawnTrainbot(t, "soak --bots 2 --tps 200 --fault speed@40 --out %s", dir)
 	p.await("incident:")
@@ -64,6 +66,7 @@ func TestAHangUpKeepsTheDesyncInTheReports(t *testing.T) {
 }
 
 func TestReportsAreWrittenThoughStdoutAndStderrAreClosed(t *testing.T) {
+	t.Parallel()
 	self, err := os.Executable()
 	require.NoError(t, err)
 	read, write, err := os.Pipe()
@@ -79,6 +82,7 @@ func TestReportsAreWrittenThoughStdoutAndStderrAreClosed(t *testing.T) {
 }
 
 func TestAFolderNeverShowsAnOldOrAnEarlyPass(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	passFirst := func() { trainbot(t, "play driving --out %s", dir).requirePass(t) }
 	assertNoPass := func(when string) {

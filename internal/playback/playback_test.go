@@ -245,7 +245,6 @@ func TestAnIncidentsFileThatIsCutAmongItsMessagesKeepsTheEarlierOnes(t *testing.
 }
 
 func TestAFileCutAnywhereOpensOrSaysWhyNot(t *testing.T) {
-	fixture.Slow(t)
 	for _, name := range []string{"recordings/v1/whole-run.tbrec", "recordings/v1/tiny.tbrec", "recordings/v1/tiny.jsonl"} {
 		whole, dir := fixture.Read(t, name), t.TempDir()
 		for size := 0; size < len(whole); size += len(whole) / 40 {

@@ -22,8 +22,6 @@ func TestSimulatedServersAreJudgedByWhatTheyDid(t *testing.T) {
 	seeds := 300
 	if os.Getenv("TRAINBOT_LONG") != "" {
 		seeds = 10_000
-	} else if testing.Short() {
-		seeds = 30
 	}
 	verdicts := map[string]int{}
 	for seed := range seeds {

@@ -16,7 +16,6 @@ import (
 
 	"example.com/trainbot/internal/behave"
 	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/run"
@@ -142,7 +141,6 @@ func TestRandomFaultsAmongPlayers(t *testing.T) {
 }
 
 func scoreRandomFaults(t *testing.T, behaviours ...behave.Behaviour) {
-	fixture.Slow(t)
 	count := uint64(8)
 	if long {
 		count = 1000

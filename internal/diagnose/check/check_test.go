@@ -97,7 +97,6 @@ func ruleBrokenBy(fault server.FaultReport) string {
 }
 
 func TestEachFaultFailsTheRuleThatItBreaks(t *testing.T) {
-	fixture.Slow(t)
 	faults := strings.Fields(`hash-after-step@0 hashes-swapped@0 hash-signed@0 hash-guid-order@0 skip-id@70 snapshot-takes-id@0 watermark-behind@0
 		diff-lever@70 gravity@0 silent-weight@70 stale-world@0 stale-snapshot@70 late-subscribe@70 lost-ticks@50 stall@70 pause@70:500ms delay@30:11s slowest-client@0`)
 	mustAct := slices.Clone(faults)

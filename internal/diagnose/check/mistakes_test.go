@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/diagnose/check"
-	"example.com/trainbot/internal/fixture"
 	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -67,7 +66,6 @@ func at(array any, keys ...int) []any {
 func drop(f *frame) { f.drop = true }
 
 func TestAFirstAttemptsMistakesAreNamed(t *testing.T) {
-	fixture.Slow(t)
 	const bundle, rails, trains = "TickDiffBundle", "railGraphFullSnapshot", "trainUnitFullSnapshot"
 	for _, c := range []struct {
 		name, tag string
