@@ -5,7 +5,7 @@
 // that you received.
 package protocol
 
-// Limits on what a peer may send. docs/limits.md lists them all.
+// Limits on what a peer may send. docs/results.md lists them all.
 const (
 	// MaxMessageBytes bounds one frame from a server.
 	MaxMessageBytes = 64 << 20

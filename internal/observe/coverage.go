@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Coverage divides the planned bot time into states, each moment into exactly one. docs/verdict.md defines them.
+// Coverage divides the planned bot time into states, each moment into exactly one. docs/results.md defines them.
 type Coverage struct {
 	Checked, Unchecked, Joining, Away, Stuck, Own time.Duration
 	// Starved is the part of Own in which trainbot got no CPU, port or descriptor.

@@ -18,7 +18,7 @@ import (
 // Format is the version of the summary's JSON. Fields may be added without changing it.
 const Format = 1
 
-// Summary is all that a run has to say. docs/summary.md describes its JSON form.
+// Summary is all that a run has to say. docs/results.md describes its JSON form.
 type Summary struct {
 	Format  int             `json:"format"`
 	Verdict verdict.Verdict `json:"verdict"`

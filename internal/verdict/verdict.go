@@ -1,5 +1,5 @@
 // Package verdict judges what a run observed. It is a pure function, with no clock, I/O or prose: package report has
-// the words. docs/verdict.md states the rules.
+// the words. docs/results.md states the rules.
 package verdict
 
 import (

@@ -1,5 +1,5 @@
 // Package player makes a bot cost a server what the game's own client does: its join, and then its position ten times
-// a second. docs/players.md has the details.
+// a second. docs/load.md has the details.
 package player
 
 import (

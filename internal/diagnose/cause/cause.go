@@ -12,7 +12,7 @@ import (
 // Kind is the class of mistake that a server made.
 type Kind string
 
-// The kinds of cause. docs/causes.md describes them.
+// The kinds of cause. docs/desyncs.md describes them.
 const (
 	HashTiming    Kind = "hash_timing"
 	Encoding      Kind = "encoding"

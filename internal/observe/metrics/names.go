@@ -1,5 +1,5 @@
 // Package metrics keeps a run's timings in fixed-size histograms, and judges them against thresholds.
-// docs/load.md defines each metric.
+// docs/results.md defines each metric.
 package metrics
 
 import "strings"

@@ -30,7 +30,7 @@ const (
 	changed = "changed"
 )
 
-// Comparison is all that differs between two runs. docs/compare.md describes its JSON form.
+// Comparison is all that differs between two runs. docs/results.md describes its JSON form.
 type Comparison struct {
 	Format   int       `json:"format"`
 	Passed   bool      `json:"passed"`
