@@ -26,7 +26,7 @@ func imports(t *testing.T, field string) map[string][]string {
 	return all
 }
 
-// docs/architecture.md gives the reasons.
+// docs/contributing.md gives the reasons.
 func TestImportRules(t *testing.T) {
 	direct, linked := imports(t, "Imports"), imports(t, "Deps")
 	for name, allowed := range map[string]string{

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-// long is set for the full runs that docs/testing.md names.
+// long is set for the full runs that docs/contributing.md names.
 var long = os.Getenv("TRAINBOT_LONG") != ""
 
 func sized(quick, full int) int {

@@ -133,7 +133,7 @@ var long = os.Getenv("TRAINBOT_LONG") != ""
 
 var wires = []string{"ws", "tcp"}
 
-// These two are the measures that docs/causes.md quotes. TRAINBOT_FIRST_SEED moves them to other seeds.
+// These two are the measures that docs/contributing.md quotes. TRAINBOT_FIRST_SEED moves them to other seeds.
 func TestRandomFaults(t *testing.T) { scoreRandomFaults(t) }
 
 func TestRandomFaultsAmongPlayers(t *testing.T) {

@@ -165,6 +165,6 @@ func TestEveryRuleIsInTheManual(t *testing.T) {
 		}
 	}
 	for _, rule := range (setup{interruptAt: time.Nanosecond}).run(t).Check.Checks {
-		assert.True(t, strings.Contains(read("docs/check.md"), "`"+rule.Rule+"`"), rule.Rule)
+		assert.True(t, strings.Contains(read("docs/servers.md"), "`"+rule.Rule+"`"), rule.Rule)
 	}
 }
