@@ -166,7 +166,7 @@ func TestBotsGoThroughTheProxyOfTheEnvironment(t *testing.T) {
 	defer proxy.Close()
 	t.Setenv("HTTP_PROXY", strings.Replace(proxy.URL, "//", "//me:hunter2@", 1))
 	t.Setenv("NO_PROXY", "other.test")
-	o := summarised(t, "load ws://game.test:8080 --bots 1 --ticks 5").requirePass(t)
+	o := summarised(t, "load ws://game.test:8080 --bots 1 --ticks 5 --header Host:localhost").requirePass(t)
 	assert.Equal(t, []string{"CONNECT game.test:8080"}, asked.all())
 	assert.Equal(t, proxy.URL+" (from HTTP_PROXY)", o.Network.Proxy)
 	assert.NotContains(t, o.stdout+o.stderr, "hunter2")

@@ -196,6 +196,9 @@ func TestTheProxyVariablesAreFollowed(t *testing.T) {
 				tunnels.Start()
 			}
 			setProxy(t, c.variable, c.proxy+proxy)
+			if c.scheme == "ws" {
+				dialer.Header = http.Header{"Host": {"localhost"}} // the listener answers no other name
+			}
 			conn, err := dialer.Dial(t.Context(), address(t, c.scheme+"://game.test"))
 			require.NoError(t, err)
 			peer := <-accepted
