@@ -43,12 +43,12 @@ func TestAJobWithASecretIsSealedOrRefused(t *testing.T) {
 		assert.Equal(t, 2, refused.code, c)
 		assert.Regexp(t, c.named+".*TRAINBOT_JOB_KEY", refused.stderr)
 		assert.NotContains(t, refused.stdout+refused.stderr, "sesame")
-
-		job, packed := packJob(t, "a key", c.host, c.flags, dir)
-		assert.Equal(t, c.host, job.Host)
-		assert.Equal(t, c.shown, packed.ShownHost)
-		assert.NotContains(t, packed.Job, "sesame")
+		assert.Equal(t, c.shown, shownHost(c.host))
 	}
+	job, packed := packJob(t, "a key", "ws://game/?t=sesame", "--header X-Room:sesame")
+	assert.Equal(t, "ws://game/?t=sesame", job.Host)
+	assert.Equal(t, "ws://game/", packed.ShownHost)
+	assert.NotContains(t, packed.Job, "sesame")
 }
 
 func TestAHarmlessJobNeedsNoKey(t *testing.T) {

@@ -172,6 +172,7 @@ func (s *session) report(finished bool) error {
 	}
 	if s.failure != nil {
 		exitCode = verdict.ExitUsage
+		ours["reason"] = text(s.failure.Error()) // only the web UI shows an exception
 	}
 	s.worst = worse(s.worst, exitCode)
 	ours["exit_code"] = whole(exitCode)

@@ -104,7 +104,8 @@ func (s *session) reportFailure() error {
 		return nil
 	}
 	s.worst = verdict.ExitUsage
-	reason := secret.Hide(s.failure.Error())
+	s.failure = secret.HideIn(s.failure)
+	reason := s.failure.Error()
 	s.Log("cannot run the test: " + reason)
 	return s.link.send("exception", object{"msg": text(reason), "traceback": text("")}.encode())
 }

@@ -176,7 +176,9 @@ func TestAJobThatCannotRunIsReportedAndExitsTwo(t *testing.T) {
 			assert.Contains(t, m.await("exception").Msg, c.says)
 			assert.Zero(t, m.await("spawning_complete").UserCount)
 			m.send("quit", nil)
-			assert.Equal(t, 2, m.awaitReport(finished).Trainbot.ExitCode)
+			last := m.awaitReport(finished).Trainbot
+			assert.Equal(t, 2, last.ExitCode)
+			assert.Contains(t, last.Reason, c.says)
 			assert.Equal(t, 2, <-m.exitCode)
 			assert.Empty(t, m.runs)
 		})
