@@ -167,9 +167,16 @@ func (c *configured) inEffect() (all map[string]any, labels map[string]string) {
 	leaveOut(!given("find-capacity"), "step-duration")
 	delete(all, "label")
 	delete(all, "yes")
-	labels = map[string]string{}
-	for key, value := range c.labels {
-		labels[key] = secret.Hide(value)
+	return all, shownLabels(c.labels)
+}
+
+// shownLabels merges sets of labels for a report. The later set wins.
+func shownLabels(sets ...map[string]string) map[string]string {
+	shown := map[string]string{}
+	for _, labels := range sets {
+		for key, value := range labels {
+			shown[key] = secret.Hide(value)
+		}
 	}
-	return all, labels
+	return shown
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -94,6 +95,34 @@ func TestNoCommandShowsOrSavesASecret(t *testing.T) {
 	}
 	for _, command := range new(app).rootCommand().Commands() {
 		assert.True(t, covered[command.Name()], "add a row for %s to secretRuns", command.Name())
+	}
+	t.Run("a worker with a master", world.runWorker)
+}
+
+// runWorker is no row, because a worker gets its secrets from a second program.
+func (w *secretWorld) runWorker(t *testing.T) {
+	c := newCluster(t)
+	c.key = "Zq7x_jobKey-of-the-master-and-its-worker"
+	c.write("users", "1")
+	worker := c.worker("--metrics-addr 127.0.0.1:0 --out " + filepath.Join(w.dir, "worker"))
+	master := c.master("--host %s --credentials %s --header %s --label note=Zq7x_tokenB",
+		w.values["$URL"][0], filepath.Join(w.dir, "users.csv"), "Authorization: Bearer {token}")
+	_, address, _ := strings.Cut(worker.await("metrics at "), "metrics at ")
+	worker.await("incident: protocol")
+	answer, err := http.Get(address)
+	require.NoError(t, err)
+	metrics, err := io.ReadAll(answer.Body)
+	require.NoError(t, errors.Join(err, answer.Body.Close()))
+	c.write("users", "0")
+	master.exitCode()
+	worker.exitCode()
+
+	written := w.newFiles(t)
+	assert.NotEmpty(t, written)
+	written["the metrics"] = metrics
+	written["both logs"] = []byte(master.seen.String() + worker.seen.String())
+	for name, content := range written {
+		assert.Empty(t, plantedSecret.FindAllString(unpacked(content), 3), name)
 	}
 }
 

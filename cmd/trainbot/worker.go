@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/url"
 	"os"
@@ -114,9 +113,7 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 	connect(&spec, console, outputFlags{out: f.out})
 	folder := &report.Folder{Warn: console.Warn, Summarise: func(r observe.Result) *report.Summary {
 		summary := report.New("worker", r)
-		summary.Settings, summary.Labels = inEffect, map[string]string{}
-		maps.Copy(summary.Labels, a.config.labels)
-		maps.Copy(summary.Labels, job.Labels)
+		summary.Settings, summary.Labels = inEffect, shownLabels(a.config.labels, job.Labels)
 		return summary
 	}}
 	if f.out != "" {
