@@ -125,7 +125,7 @@ func serveCommand(t *testing.T, flags string) string {
 
 // crashingAt is a server that ends with status 7 when a fault acts.
 func crashingAt(t *testing.T, fault string) string {
-	return fmt.Sprintf(`exec 3>&1; (%s 2>&1 >&3 &) | { grep -m 1 '"fault"' >&2; exit 7; }`, serveCommand(t, "--fault "+fault))
+	return fmt.Sprintf(`exec 3>&1; (%s 2>&1 >&3 &) | { grep -m 1 '^{' >&2; exit 7; }`, serveCommand(t, "--fault "+fault))
 }
 
 func TestAHuntReportsACrashWithTheServersOutput(t *testing.T) {
