@@ -67,8 +67,10 @@ func TestASeedGivesOneHuntWhateverTheJobs(t *testing.T) {
 	dir := t.TempDir()
 	one := onlyFinding(t, summarised(t, "hunt --fault bug-8 --seed 6 --max-findings 1 --jobs 1 --out %s", dir))
 	three := onlyFinding(t, summarised(t, "hunt --fault bug-8 --seed 6 --max-findings 1 --jobs 3 --out %s", dir))
-	assert.Equal(t, filepath.Join(dir, "repro-2.yaml"), three.Scenario, "the first is not overwritten")
-	assert.Equal(t, contentOf(t, one.Scenario), strings.ReplaceAll(contentOf(t, three.Scenario), "repro-2", "repro-1"))
+	first := filepath.Join(dir, "earlier", "1", filepath.Base(one.Scenario))
+	assert.Equal(t, contentOf(t, first), contentOf(t, three.Scenario))
+	assert.Equal(t, []string{"1"}, namesIn(t, filepath.Join(dir, "earlier")))
+	assert.Len(t, namesIn(t, filepath.Dir(first)), len(namesIn(t, dir))-1, "all of the first hunt is set aside")
 }
 
 func TestAHuntGoesOnToOtherCauses(t *testing.T) {

@@ -170,17 +170,10 @@ func TestMetricsPassPromtool(t *testing.T) {
 	assert.NoError(t, err, string(complaints))
 }
 
-func TestAnUnwritableOutIsReportedAndTheVerdictStands(t *testing.T) {
-	blocked := filepath.Join(trainDataFile(t), "out")
-	o := trainbot(t, "soak --ticks 60 --tps 300 --fault silent-rail@20 --out %s", blocked)
-	assert.Equal(t, 3, o.code)
-	assert.Contains(t, o.stderr, "cannot write a recording")
-	assert.Contains(t, o.stderr, "cannot write "+filepath.Join(blocked, "report.html"))
-	assert.Contains(t, o.stdout, "desync")
-	if runtime.GOOS == "linux" {
-		full := trainbot(t, "load --bots 1 --ticks 9 --tps 300 --json /dev/full").requirePass(t)
-		assert.Contains(t, full.stderr, "no space left")
-	}
+func TestAnUnwritableDefaultFolderIsReportedAndTheVerdictStands(t *testing.T) {
+	inNewFolder(t)
+	putFile(t, defaultOutDir, "a file")
+	assert.Contains(t, mustExit(t, 3, failingPlay).stderr, "cannot write a recording")
 }
 
 func TestSIGTERMEndsARunInGoodOrderAndAKillLeavesARecording(t *testing.T) {

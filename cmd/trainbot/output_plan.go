@@ -26,7 +26,8 @@ func (t flagTexts) last(name string) string {
 // writesNothing is true of a command that only prints, whatever outputs its config names.
 func (t flagTexts) writesNothing() bool {
 	printOnly := []string{"check", "config-schema", "list", "list-faults", "show", "schema", "locustfile", "pack-job"}
-	return slices.ContainsFunc(printOnly, func(name string) bool { return t.last(name) != "" && t.last(name) != "false" })
+	isSet := func(name string) bool { return t.last(name) != "" && t.last(name) != "false" }
+	return slices.ContainsFunc(printOnly, isSet)
 }
 
 // outputKind says what a command writes to the file that a flag names. It is nil for any other flag.

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
@@ -15,6 +18,8 @@ import (
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/server"
 	"example.com/trainbot/internal/settings"
+	"example.com/trainbot/scenarios"
+	"example.com/trainbot/swarm"
 )
 
 const (
@@ -167,20 +172,18 @@ func TestOutputsThatCollideOrCannotBeWrittenAreRefused(t *testing.T) {
 
 func TestOutLeavesOtherProgramsFiles(t *testing.T) {
 	inNewFolder(t)
-	for _, name := range []string{"summary.json", "summary.md", "junit.xml", "report.html", "incident-1.html"} {
+	for _, name := range []string{"summary.json", "summary.md", "junit.xml", "report.html"} {
 		putFile(t, name+".d/"+name, "mine")
 		assert.Contains(t, mustExit(t, 2, "play waits.yaml --out "+name+".d").stderr, name+" exists")
 		mustExit(t, 2, "play waits.yaml --no-such-flag --out "+name+".d")
 		assert.Equal(t, map[string]string{name: "mine"}, filesUnder(t, name+".d"))
 	}
-	recording := recordedFile(t)
-	putFile(t, "pages/incident-1.html", "mine")
-	assert.Contains(t, mustExit(t, 2, "replay --out pages "+recording).stderr, "incident-1.html exists")
-}
-
-func recordedFile(t *testing.T) string {
 	mustExit(t, 3, failingPlay)
-	return "trainbot-out/incident-1.tbrec"
+	putFile(t, "pages/incident-1.html", "mine")
+	assert.Contains(t, mustExit(t, 2, "replay --out pages trainbot-out").stderr, "incident-1.html exists")
+	mustExit(t, 3, failingPlay+" --out pages")
+	assert.Equal(t, "mine", textOf(t, "pages/incident-1.html"))
+	assert.FileExists(t, "pages/incident-2.html")
 }
 
 func TestAnEarlierRunIsSetAsideWhole(t *testing.T) {
@@ -279,4 +282,43 @@ func TestAReportThatFailsLaterTakesBackAPass(t *testing.T) {
 	require.NoError(t, os.Mkdir("full", 0o700))
 	require.NoError(t, os.Symlink("/dev/full", "full/junit.xml"))
 	mustExit(t, 5, "play waits.yaml --out full")
+}
+
+func TestARecordingThatFailsLaterTakesBackAPass(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	soak := words("soak --bots 1 --tps 200 --ticks 40 --record %s", filepath.Join(t.TempDir(), "all.tbrec"))
+	p := spawn(t, "sh", append([]string{"-c", `ulimit -f 1; exec "$0" "$@"`, self}, soak...)...)
+	assert.Equal(t, 5, p.exitCode())
+	assert.Contains(t, p.seen.String(), "all.tbrec is incomplete")
+}
+
+func TestTheGoAPIPlansItsFolderToo(t *testing.T) {
+	inNewFolder(t)
+	scenarios.Test(t, "waits.yaml", scenarios.Options{Out: "r"})
+	passed := filesUnder(t, "r")
+	_, err := swarm.Run(t.Context(), swarm.Config{Out: "r"})
+	require.ErrorContains(t, err, "Bots must be")
+	assert.Equal(t, passed, filesUnder(t, "r/earlier/1"))
+	assert.NoFileExists(t, "r/summary.json")
+
+	putFile(t, "r/junit.xml", "mine")
+	_, err = scenarios.Run(t.Context(), "waits.yaml", scenarios.Options{Out: "r"})
+	require.ErrorContains(t, err, "junit.xml exists")
+	_, err = swarm.Run(t.Context(), swarm.Config{Bots: 1, Duration: time.Second, Out: "r"})
+	require.ErrorContains(t, err, "junit.xml exists")
+	assert.Equal(t, "mine", textOf(t, "r/junit.xml"))
+}
+
+func TestWhatCanBeMadeAgainIsReplaced(t *testing.T) {
+	inNewFolder(t)
+	mustExit(t, 3, failingPlay)
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 2 {
+		mustExit(t, 0, "view trainbot-out --out made/page.html")
+		o := runUntil(ended, io.Discard, words("serve --listen ws://127.0.0.1:0 --write-train-data made/train.json"))
+		require.Zero(t, o.code, o.stderr)
+	}
+	assert.Len(t, filesUnder(t, "made"), 2)
 }

@@ -70,7 +70,11 @@ func (s *session) end(err error) error {
 	}
 	s.folder.Wait()
 	if s.console.Close(); err == nil {
-		s.conclude(s.summarise(s.total), s.output)
+		summary := s.summarise(s.total)
+		if s.total.LostOutput != nil {
+			summary.LostOutput("", s.total.LostOutput)
+		}
+		s.conclude(summary, s.output)
 	}
 	return err
 }

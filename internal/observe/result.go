@@ -41,6 +41,8 @@ type Result struct {
 	Warnings []string
 	// Unchecked is the warnings about a planned check that a bot could not make, such as an audit.
 	Unchecked []string
+	// LostOutput is why a file that was asked for, such as the recording of the whole run, is incomplete.
+	LostOutput error
 
 	// Coverage is nil for a replay, which has no bot time.
 	Coverage *Coverage

@@ -35,11 +35,12 @@ func (r *Run) run(ctx context.Context) {
 	r.stopBots()
 	stopWatching()
 	r.incidents.Close()
-	r.recorder.Close()
+	lostOutput := r.recorder.Close()
 	r.bots.Sample(r.spec.Hooks.Interval)
 	if r.result = r.observe(false, r.ending); r.server != nil {
 		r.server.close()
 	}
+	r.result.LostOutput = lostOutput
 	r.stopCommand(&r.result)
 }
 

@@ -42,7 +42,7 @@ func nextNumber(dir, prefix string) string {
 func (p *Plan) leftInFolder() []Output {
 	folder := p.request.Folder
 	// A link under a name that this run does not write is the user's own.
-	left := slices.DeleteFunc(folder.matching(folder.Layout.earlier), func(o Output) bool { return isLink(o.Path) })
+	left := slices.DeleteFunc(folder.present(), func(o Output) bool { return isLink(o.Path) })
 	left = append(left, folder.outputs()...)
 	for _, output := range p.request.Files {
 		if folder.has(output.Path) {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 
 	"github.com/gofrs/flock"
 )
@@ -24,9 +23,9 @@ func RunFolder(flag, path string) Folder { return Folder{Flag: flag, Path: path,
 
 // Layout says which of a folder's files are trainbot's.
 type Layout struct {
-	// always are written every time, and numbered as things are found. Those of earlier are only set aside.
-	always            []namedFile
-	numbered, earlier []namePattern
+	// always are written every time. The files that match found depend on what a run finds.
+	always []namedFile
+	found  []namePattern
 }
 
 type namedFile struct {
@@ -50,15 +49,11 @@ var (
 		always: []namedFile{
 			{"summary.json", Summary}, {"summary.md", SummaryMarkdown}, {"junit.xml", JUnit}, {"report.html", Report},
 		},
-		numbered: []namePattern{
-			pattern(`(incident|repro)-\d+\.html`, Page),
-			pattern(`repro-\d+\.tbrec`, Recording),
-			pattern(`repro-\d+\.log`, ReproLog),
-		},
-		earlier: []namePattern{
+		found: []namePattern{
 			pattern(`.+\.tbrec`, Recording),
 			pattern(`.+\.html`, Page),
 			pattern(`repro-\d+\.yaml`, Repro),
+			pattern(`repro-\d+\.log`, ReproLog),
 			pattern(`.+-server-\d+\.log`, ServerLog),
 			pattern(`compare\.json`, Comparison),
 			pattern(`compare\.md`, ComparisonMarkdown),
@@ -68,7 +63,7 @@ var (
 	CompareLayout = Layout{always: []namedFile{{"compare.json", Comparison}, {"compare.md", ComparisonMarkdown}}}
 )
 
-// outputs lists the files that are always written, and those present whose names a finding may take.
+// outputs lists the files that are always written.
 func (f Folder) outputs() (outputs []Output) {
 	if f.Path == "" {
 		return nil
@@ -76,16 +71,14 @@ func (f Folder) outputs() (outputs []Output) {
 	for _, file := range f.Layout.always {
 		outputs = append(outputs, Output{f.Flag, filepath.Join(f.Path, file.name), file.kind})
 	}
-	// A recording that is still here is an input, and its number is not given out again.
-	return append(outputs, slices.DeleteFunc(f.matching(f.Layout.numbered), func(o Output) bool {
-		return o.Kind.readable && o.Kind.holds(o.Path)
-	})...)
+	return outputs
 }
 
-func (f Folder) matching(patterns []namePattern) (found []Output) {
+// present lists the files whose names match one of the layout's patterns.
+func (f Folder) present() (found []Output) {
 	entries, _ := os.ReadDir(f.Path) // a folder that cannot be listed is checked as each file is written
 	for _, entry := range entries {
-		for _, pattern := range patterns {
+		for _, pattern := range f.Layout.found {
 			if pattern.name.MatchString(entry.Name()) {
 				found = append(found, Output{f.Flag, filepath.Join(f.Path, entry.Name()), pattern.kind})
 			}

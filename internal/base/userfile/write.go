@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // The umask alone takes permissions away.
@@ -76,12 +77,21 @@ func create(path string, mode fs.FileMode) (*os.File, error) {
 }
 
 // WriteNumbered writes a new file in a folder, with the lowest free number between a prefix and a suffix, and returns
-// its path. It never overwrites, even when several processes share the folder.
+// its path. It never overwrites, even when several processes share the folder. A number is free only if no file has it
+// with any extension, so the files that go with this one can have it too.
 func WriteNumbered(dir, prefix, suffix string, content []byte) (string, error) {
 	if err := os.MkdirAll(dir, folderMode); err != nil {
 		return "", cannotWrite(dir, err)
 	}
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed may still take new files
+	taken := map[string]bool{}
+	for _, entry := range entries {
+		taken[strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name()))] = true
+	}
 	for number := 1; ; number++ {
+		if taken[fmt.Sprint(prefix, number)] {
+			continue
+		}
 		path := filepath.Join(dir, fmt.Sprint(prefix, number, suffix))
 		file, err := create(path, fileMode)
 		if errors.Is(err, fs.ErrExist) {

@@ -17,7 +17,7 @@ import (
 func joinedBots(t *testing.T, count int) (*List, []*Bot) {
 	files, err := recorder.New(recorder.Config{})
 	require.NoError(t, err)
-	t.Cleanup(files.Close)
+	t.Cleanup(func() { require.NoError(t, files.Close()) })
 	list, bots := New(Config{Recorder: files}), make([]*Bot, count)
 	for i := range bots {
 		bots[i] = list.Bot(i, "", files.Attach(i, new(client.Options)))

@@ -63,7 +63,7 @@ func TestAWholeRunWarnsOnlyIfItIsIncomplete(t *testing.T) {
 		l.mu.Lock()
 		l.ended = fallsBehind
 		l.mu.Unlock()
-		l.close()
+		assert.Equal(t, fallsBehind, l.close() != nil)
 		assert.Equal(t, fallsBehind, len(warnings) > 0, warnings)
 		_, err = os.Stat(path)
 		assert.NoError(t, err)

@@ -68,11 +68,12 @@ func (r *Recorder) queue(job func()) {
 	}
 }
 
-// Close waits until all is written.
-func (r *Recorder) Close() {
+// Close waits until all is written. An error means that the recording of the whole run is incomplete.
+func (r *Recorder) Close() error {
 	r.queued.Wait()
 	close(r.jobs)
-	if r.whole != nil {
-		r.whole.close()
+	if r.whole == nil {
+		return nil
 	}
+	return r.whole.close()
 }

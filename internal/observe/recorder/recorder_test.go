@@ -215,7 +215,7 @@ func TestFilesAreCappedAndNeverOverwritten(t *testing.T) {
 	for range recorder.MaxIncidentFiles + 1 {
 		bot.Save(&reconcile.Incident{Kind: reconcile.KindProtocol}, func(path string) { paths = append(paths, filepath.Base(path)) })
 	}
-	r.Close()
+	require.NoError(t, r.Close())
 	require.Len(t, paths, recorder.MaxIncidentFiles)
 	assert.Equal(t, "incident-2.tbrec", paths[0])
 	assert.Equal(t, []string{"no more recordings: one run writes at most 20 files and 256 MiB"}, warnings)
@@ -232,7 +232,7 @@ func TestOnlyAnIncidentWithEvidenceGetsAFileAndABadSnapshotComesWithItsTrainData
 	r, err := recorder.New(recorder.Config{Dir: dir, Header: func(string) recording.Header { return recording.Header{} }})
 	require.NoError(t, err)
 	r.Attach(0, new(client.Options)).Save(&reconcile.Incident{Kind: reconcile.KindOutage}, func(path string) { t.Error("saved", path) })
-	r.Close()
+	require.NoError(t, r.Close())
 
 	spec := recorded.Spec(t, 2, 20)
 	spec.Bot.StopOnDesync = true

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/recording"
 )
 
@@ -23,6 +21,8 @@ const (
 type wholeRun struct {
 	stop chan struct{}
 	done chan struct{}
+	// err may be read once done is closed.
+	err error
 
 	mu    sync.Mutex
 	queue []recording.Record
@@ -32,13 +32,8 @@ type wholeRun struct {
 
 // createWholeRun starts a recording, and refuses to overwrite a file. warn is told at once if a write fails.
 func createWholeRun(path string, header recording.Header, warn func(string)) (*wholeRun, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s exists, and a recording is never overwritten; remove it or name another file", path)
-	} else if err != nil {
+	file, err := userfile.Create(path)
+	if err != nil {
 		return nil, err
 	}
 	l := &wholeRun{stop: make(chan struct{}), done: make(chan struct{})}
@@ -49,7 +44,8 @@ func createWholeRun(path string, header recording.Header, warn func(string)) (*w
 			l.mu.Lock()
 			l.ended, l.queue = true, nil
 			l.mu.Unlock()
-			warn(fmt.Sprintf("the recording %s is incomplete: %v", path, err))
+			l.err = fmt.Errorf("the recording %s is incomplete: %w", path, err)
+			warn(l.err.Error())
 		}
 	}()
 	return l, nil
@@ -91,8 +87,9 @@ func (l *wholeRun) write(w *recording.Writer) error {
 	return w.Close()
 }
 
-// close writes what is left.
-func (l *wholeRun) close() {
+// close writes what is left, and says whether the file is complete.
+func (l *wholeRun) close() error {
 	close(l.stop)
 	<-l.done
+	return l.err
 }
