@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
 )
 
 type wireCopy struct {
@@ -70,7 +69,6 @@ func swarmForm(host string) url.Values {
 }
 
 func TestNoSecretIsOnLocustsWireOrInItsWebUI(t *testing.T) {
-	fixture.Slow(t)
 	c, logins := newCluster(t), new(wireCopy)
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		login := r.URL.RawQuery + " " + r.Header.Get("X-Room") + " " + r.Header.Get("X-Token")
@@ -118,7 +116,6 @@ func TestAMasterWithNoKeySendsNoSecret(t *testing.T) {
 }
 
 func TestAWorkerWithTheWrongKeyFailsTheMaster(t *testing.T) {
-	fixture.Slow(t)
 	c := newCluster(t)
 	c.write("users", "1")
 	c.key = "one"

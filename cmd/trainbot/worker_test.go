@@ -133,7 +133,6 @@ func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
 }
 
 func TestLocustExitsThreeOnADesync(t *testing.T) {
-	fixture.Slow(t)
 	c := newCluster(t)
 	s := serve(t, server.Config{World: fiveTrains.World}, 50, anyPort)
 	c.write("users", "4")
@@ -151,7 +150,6 @@ func TestLocustExitsThreeOnADesync(t *testing.T) {
 }
 
 func TestLocustHandsOutAConfigFileWithCredentialsAProfileAndBadLinks(t *testing.T) {
-	fixture.Slow(t)
 	c, s := newCluster(t), serve(t, fiveTrains, 50, anyPort)
 	behind, err := url.Parse(strings.Replace(s.ws, "ws:", "http:", 1))
 	require.NoError(t, err)
@@ -187,7 +185,6 @@ func TestLocustHandsOutAConfigFileWithCredentialsAProfileAndBadLinks(t *testing.
 }
 
 func TestAWorkerLeavesNoLoadWithoutAMasterAndRejoinsANewOne(t *testing.T) {
-	fixture.Slow(t)
 	c, s := newCluster(t), serve(t, fiveTrains, 50, anyPort)
 	c.write("users", "3")
 	worker := c.worker("--master-timeout 3s")
