@@ -1,0 +1,3 @@
+bots:
+  a: [auto_run: {train: 0, enabled: false}]
+  b: [auto_run: {train: 0, enabled: true}]
