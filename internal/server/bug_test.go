@@ -22,16 +22,26 @@ var bugCases = []struct {
 	nearMisses []string
 }{
 	{
-		`{a: [ride: {train: 0}, drive: backward], b: [ride: {train: 0}, drive: backward], c: [auto_run: {train: 0, enabled: false}, wait: 1s]}`,
-		[]string{`{a: [ride: {train: 0}, drive: backward], b: [ride: {train: 0}, wait: 1 ticks, drive: backward], c: [auto_run: {train: 0, enabled: false}, wait: 1s]}`},
+		`{a: [ride: {train: 0}, drive: backward], b: [ride: {train: 0}, drive: backward], ` +
+			`c: [auto_run: {train: 0, enabled: false}, wait: 1s]}`,
+		[]string{
+			`{a: [ride: {train: 0}, drive: backward], b: [ride: {train: 0}, wait: 1 ticks, drive: backward], ` +
+				`c: [auto_run: {train: 0, enabled: false}, wait: 1s]}`,
+		},
 	},
 	{
 		`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, ride: {train: 10}, drive: forward, wait: 8s]}`,
-		[]string{`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, ride: {train: 10}, drive: forward, wait: 4s, drive: neutral, wait: 4s]}`},
+		[]string{
+			`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, ride: {train: 10}, ` +
+				`drive: forward, wait: 4s, drive: neutral, wait: 4s]}`,
+		},
 	},
 	{
 		`{a: [at: 20, remove: {train: 0, car: 1}], b: [disconnect, at: 20, rejoin]}`,
-		[]string{`{a: [at: 20, remove: {train: 0, car: 1}], b: [disconnect, at: 21, rejoin]}`, `{a: [at: 20, remove: {train: 0, car: 1}], b: [disconnect, at: 19, rejoin]}`},
+		[]string{
+			`{a: [at: 20, remove: {train: 0, car: 1}], b: [disconnect, at: 21, rejoin]}`,
+			`{a: [at: 20, remove: {train: 0, car: 1}], b: [disconnect, at: 19, rejoin]}`,
+		},
 	},
 	{
 		`{a: [wait: 1s, connect_rails: {from: 0, to: 2}]}`,
@@ -39,7 +49,10 @@ var bugCases = []struct {
 	},
 	{
 		`{a: [ride: {train: 0, car: 0}, wait: 1s, remove: {train: 0, car: 1}]}`,
-		[]string{`{a: [ride: {train: 0, car: 1}, wait: 1s, remove: {train: 0, car: 1}]}`, `{a: [ride: {train: 0, car: 0}, remove: {train: 0, car: 1}]}`},
+		[]string{
+			`{a: [ride: {train: 0, car: 1}, wait: 1s, remove: {train: 0, car: 1}]}`,
+			`{a: [ride: {train: 0, car: 0}, remove: {train: 0, car: 1}]}`,
+		},
 	},
 	{
 		`{a: [ride: {train: 0}, wait: 1s, command: trainAutoRun off]}`,
@@ -47,19 +60,30 @@ var bugCases = []struct {
 	},
 	{
 		`{a: [auto_run: {train: 0, enabled: false}], b: [auto_run: {train: 0, enabled: true}]}`,
-		[]string{`{a: [auto_run: {train: 0, enabled: false}, auto_run: {train: 0, enabled: true}]}`, `{a: [auto_run: {train: 0, enabled: false}], b: [auto_run: {train: 1, enabled: true}]}`},
+		[]string{
+			`{a: [auto_run: {train: 0, enabled: false}, auto_run: {train: 0, enabled: true}]}`,
+			`{a: [auto_run: {train: 0, enabled: false}], b: [auto_run: {train: 1, enabled: true}]}`,
+		},
 	},
 	{
 		`{a: [remove: {train: 0, car: 0}], b: [remove: {train: 0, car: 1}]}`,
 		[]string{`{a: [remove: {train: 0, car: 0}], b: [remove: {train: 1, car: 1}]}`},
 	},
 	{
-		`{a: [ride: {train: 0}, branch: next], b: [ride: {train: 0}, branch: next], c: [auto_run: {train: 0, enabled: false}]}`,
-		[]string{`{a: [ride: {train: 0}, branch: next], b: [ride: {train: 0}, wait: 1 ticks, branch: next], c: [auto_run: {train: 0, enabled: false}]}`},
+		`{a: [ride: {train: 0}, branch: next], b: [ride: {train: 0}, branch: next], ` +
+			`c: [auto_run: {train: 0, enabled: false}]}`,
+		[]string{
+			`{a: [ride: {train: 0}, branch: next], b: [ride: {train: 0}, wait: 1 ticks, branch: next], ` +
+				`c: [auto_run: {train: 0, enabled: false}]}`,
+		},
 	},
 	{
-		`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, at: 9, attach: {train: 10, type: Wagon, end: head}], b: [at: 9, ride: {train: 10}]}`,
-		[]string{`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, at: 9, attach: {train: 10, type: Wagon, end: head}], b: [at: 8, ride: {train: 10}]}`},
+		`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, ` +
+			`at: 9, attach: {train: 10, type: Wagon, end: head}], b: [at: 9, ride: {train: 10}]}`,
+		[]string{
+			`{a: [place: {type: Loco, from: 12, to: 14, offset: 60}, ` +
+				`at: 9, attach: {train: 10, type: Wagon, end: head}], b: [at: 8, ride: {train: 10}]}`,
+		},
 	},
 }
 
@@ -68,7 +92,8 @@ func bugName(index int) string { return fmt.Sprint("bug-", index+1) }
 // desyncs plays a scenario. A bug that never acts keeps it from passing, so only the verdict of desync tells.
 func desyncs(t *testing.T, bots string, faults ...string) bool {
 	text := fmt.Sprintf("bots: %s\nworld: {faults: [%s]}", bots, strings.Join(faults, ", "))
-	result, err := scenarios.Run(t.Context(), "bug.yaml", scenarios.Options{Files: fstest.MapFS{"bug.yaml": {Data: []byte(text)}}})
+	files := fstest.MapFS{"bug.yaml": {Data: []byte(text)}}
+	result, err := scenarios.Run(t.Context(), "bug.yaml", scenarios.Options{Files: files})
 	if len(faults) == 0 || result.Verdict == "" {
 		require.NoError(t, err, bots)
 	}

@@ -32,7 +32,8 @@ func checkFaultShows(t *testing.T, config server.Config, encoding protocol.Encod
 				return
 			}
 			require.Len(m.t, m.UnfiredFaults(), 1)
-			if m.step(1); tick > fault.Tick && tick%joinInterval == 7 && len(m.clients) < 4 {
+			m.step(1)
+			if tick > fault.Tick && tick%joinInterval == 7 && len(m.clients) < 4 {
 				m.join(encoding)
 			}
 		}
@@ -59,7 +60,8 @@ func TestEachDesyncIsReportedWhenClientsCanSeeIt(t *testing.T) {
 				assert.Equal(t, name, checkFaultShows(t, config, protocol.Encoding(i%2)).Fault)
 			})
 		} else {
-			assert.True(t, fault.Timed() || name == "stall" || strings.HasPrefix(name, "bug-"), "%s is never drawn", name)
+			noDesync := fault.Timed() || name == "stall"
+			assert.True(t, noDesync || strings.HasPrefix(name, "bug-"), "%s is never drawn", name)
 		}
 	}
 }
@@ -94,7 +96,9 @@ func TestAReportNamesTheTickTrainAndFieldThatChanged(t *testing.T) {
 		assert.Empty(t, m.reports, "no hash has gone out yet")
 		after := m.join(protocol.CBOR).snapshot.Trains.Snapshots
 		m.step(1)
-		want := server.FaultReport{Fault: "silent-weight", Kind: server.KindSilentChange, Tick: 41, HashTick: 44, Field: "cars"}
+		want := server.FaultReport{
+			Fault: "silent-weight", Kind: server.KindSilentChange, Tick: 41, HashTick: 44, Field: "cars",
+		}
 		for i, train := range after {
 			for j, car := range train.Simulation.Cars {
 				if car.Weight == before[i].Simulation.Cars[j].Weight-7 {
@@ -132,9 +136,15 @@ func TestParseFault(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 	for text, cause := range map[string]string{
-		"speed": "needs a tick", "gravity@": "needs a tick", "speed@1:5": "takes no duration", "delay@1": "needs a duration",
-		"nonsense@1": "no fault is called", "friction:0": "from 1 to 20000, with either sign", "hash-lags:-1": "ticks from 1 to 4",
-		"hash-lags:5": "ticks from 1 to 4", "silent-speed:1.5": "whole number of ulps",
+		"speed":            "needs a tick",
+		"gravity@":         "needs a tick",
+		"speed@1:5":        "takes no duration",
+		"delay@1":          "needs a duration",
+		"nonsense@1":       "no fault is called",
+		"friction:0":       "from 1 to 20000, with either sign",
+		"hash-lags:-1":     "ticks from 1 to 4",
+		"hash-lags:5":      "ticks from 1 to 4",
+		"silent-speed:1.5": "whole number of ulps",
 	} {
 		_, err := server.ParseFault(text)
 		assert.ErrorContains(t, err, cause, text)
@@ -146,7 +156,8 @@ func TestOnlyTheBasicFaultsKeepTheirShortJSON(t *testing.T) {
 		"speed":        `{"fault":"speed","tick":3}`,
 		"silent-speed": `{"fault":"silent-speed","tick":3,"kind":"silent_change","field":"speed"}`,
 	} {
-		got, err := json.Marshal(server.FaultReport{Fault: name, Tick: 3, Kind: server.KindSilentChange, Field: "speed"})
+		report := server.FaultReport{Fault: name, Tick: 3, Kind: server.KindSilentChange, Field: "speed"}
+		got, err := json.Marshal(report)
 		require.NoError(t, err)
 		assert.JSONEq(t, want, string(got))
 	}
@@ -155,8 +166,10 @@ func TestOnlyTheBasicFaultsKeepTheirShortJSON(t *testing.T) {
 func TestFaultHelpHasOneLineForEachFault(t *testing.T) {
 	var names []string
 	for line := range strings.Lines(server.FaultHelp()) {
-		if assert.LessOrEqual(t, len(line), 121, line); strings.HasPrefix(line, "  ") {
-			names = append(names, strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" @[", r) })[0])
+		assert.LessOrEqual(t, len(line), 121, line)
+		if strings.HasPrefix(line, "  ") {
+			usage := strings.TrimSpace(line)
+			names = append(names, usage[:strings.IndexAny(usage, " @[")])
 		}
 	}
 	assert.ElementsMatch(t, server.FaultNames(), names)
@@ -164,7 +177,8 @@ func TestFaultHelpHasOneLineForEachFault(t *testing.T) {
 
 func TestOnlyAFaultyServerWaitsForItsSlowestClient(t *testing.T) {
 	for _, faults := range [][]server.Fault{nil, {{Name: "slowest-client"}}} {
-		inMemory(t, server.Config{World: server.WorldConfig{Preset: "loop", Trains: 2}, Faults: faults}, func(m *memoryServer) {
+		config := server.Config{World: server.WorldConfig{Preset: "loop", Trains: 2}, Faults: faults}
+		inMemory(t, config, func(m *memoryServer) {
 			slow, quick := m.join(protocol.CBOR), m.join(protocol.CBOR)
 			ctx, stop := context.WithCancel(m.t.Context())
 			defer stop()

@@ -44,7 +44,7 @@ func (in *inbox) admit(p *peer, start func()) bool {
 	if in.peers == nil {
 		in.peers, in.byAddress = map[*peer]bool{}, map[string]*peer{}
 	}
-	in.peers[p], in.byAddress[connKey(p.conn.Encoding(), p.conn.ClientAddr())] = true, p
+	in.peers[p], in.byAddress[connKey(p.Encoding(), p.conn.ClientAddr())] = true, p
 	start()
 	return true
 }
@@ -61,7 +61,7 @@ func (in *inbox) remove(r request) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	delete(in.peers, r.peer)
-	if key := connKey(r.peer.conn.Encoding(), r.peer.conn.ClientAddr()); in.byAddress[key] == r.peer {
+	if key := connKey(r.peer.Encoding(), r.peer.conn.ClientAddr()); in.byAddress[key] == r.peer {
 		delete(in.byAddress, key)
 	}
 	r.arrived = time.Now()
@@ -75,8 +75,9 @@ func (in *inbox) take(arrivedBy time.Time) (taken []request, more bool) {
 	defer in.mu.Unlock()
 	served := map[*peer]int{}
 	in.requests = slices.DeleteFunc(in.requests, func(r request) bool {
-		late := r.arrived.After(arrivedBy) || (!r.left && served[r.peer] >= requestsPerTick)
-		if more = more || served[r.peer] >= requestsPerTick; late {
+		hadItsShare := served[r.peer] >= requestsPerTick
+		more = more || hadItsShare
+		if r.arrived.After(arrivedBy) || (hadItsShare && !r.left) {
 			return false
 		}
 		served[r.peer]++

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/trainbot/internal/server/world"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )
@@ -30,8 +31,7 @@ type peer struct {
 	// These belong to the inbox's lock.
 	waiting, waitingBytes int
 	// These belong to the server's lock.
-	player *player
-	index  int // in the stream's subscribers
+	client *world.Client // nil until it has joined
 	gone   bool
 
 	// wake tells the writer of new frames, and drained tells that it has written all that it had.
@@ -73,17 +73,19 @@ func (s *Server) readAll(p *peer) {
 			break
 		}
 		r := request{peer: p, arrived: time.Now(), bytes: len(frame)}
-		r.message, r.id, r.err = p.conn.Encoding().DecodeRequest(frame)
+		r.message, r.id, r.err = p.Encoding().DecodeRequest(frame)
 		if handshake, ok := r.message.(*protocol.Handshake); ok {
-			if introduced = true; s.config.Rank != nil {
+			introduced = true
+			if s.config.Rank != nil {
 				rank = s.config.Rank(handshake.Identity)
 			}
 		}
-		ignored := introduced && r.err != nil && isUnmodelled(p.conn.Encoding(), frame)
+		r.rank = rank
+		ignored := introduced && r.err != nil && isUnmodelled(p.Encoding(), frame)
 		// A player's join brings one of these for every block, which is far more than the inbox takes.
 		if state, ok := r.message.(*protocol.RequestBlockState); ok && introduced && r.err == nil {
-			s.world.factory.requestState(state.Position)
-		} else if r.rank = rank; !ignored && !s.inbox.put(r) {
+			s.world.RequestBlockState(state.Position)
+		} else if !ignored && !s.inbox.put(r) {
 			break
 		}
 		p.read.Add(1)
@@ -96,7 +98,10 @@ func (s *Server) readAll(p *peer) {
 	s.noteActivity()
 }
 
-func (p *peer) send(frame []byte) {
+// Encoding, Send, IsClosed and Backlog make a peer a world.Link.
+func (p *peer) Encoding() protocol.Encoding { return p.conn.Encoding() }
+
+func (p *peer) Send(frame []byte) {
 	p.mu.Lock()
 	p.backlog, p.backlogBytes = p.backlog+1, p.backlogBytes+len(frame)
 	behind := p.backlogBytes > hardBacklogBytes || (p.backlog > maxBacklogFrames && p.backlogBytes > maxBacklogBytes)
@@ -152,14 +157,24 @@ func (p *peer) close() {
 	signal(p.drained)
 }
 
-func (p *peer) isClosed() bool {
+func (p *peer) IsClosed() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.closed
 }
 
-func (p *peer) hasBacklog() bool {
+func (p *peer) Backlog() <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return !p.closed && p.backlog > 0
+	if p.closed || p.backlog == 0 {
+		return nil
+	}
+	return p.drained
+}
+
+// isUnmodelled reports whether a frame is mining or crafting. The game answers neither and no train depends on them,
+// but any real player's packet log is full of them, so they are taken in silence and not refused as unknown.
+func isUnmodelled(encoding protocol.Encoding, frame []byte) bool {
+	head, err := encoding.Decode(frame, nil)
+	return err == nil && (head.Tag() == "va:mining" || head.Tag() == "va:oneClickCraft")
 }

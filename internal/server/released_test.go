@@ -11,14 +11,17 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// Users' scenarios and tests rely on the world of a seed. These hashes are from the server of 6d2a5e7, and never change.
+// Users' scenarios and tests rely on the world of a seed. These hashes are those of 6d2a5e7, and never change.
 func TestASeedStillGivesItsReleasedWorld(t *testing.T) {
 	for _, c := range []struct {
 		config server.Config
 		want   string
 	}{
 		{server.Config{Seed: 1, World: server.WorldConfig{Trains: 10}}, "bde207f7 94eaf319"},
-		{server.Config{Seed: 7, World: server.WorldConfig{Trains: 3, Nodes: 200}, Scheme: sim.FNV}, "12ff4835 337370bf"},
+		{
+			server.Config{Seed: 7, World: server.WorldConfig{Trains: 3, Nodes: 200}, Scheme: sim.FNV},
+			"12ff4835 337370bf",
+		},
 		{server.Config{Seed: 2, World: server.WorldConfig{Preset: "line", Trains: 6}}, "bce212f6 91f4f88d"},
 		{server.Config{Seed: 3, World: server.WorldConfig{Preset: "loop", Trains: 4}}, "ba52de63 142ad9ea"},
 	} {

@@ -10,7 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"example.com/trainbot/protocol"
+	"example.com/trainbot/internal/server/faults"
+	"example.com/trainbot/internal/server/world"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/sim"
 )
@@ -38,31 +39,24 @@ type Server struct {
 	tasks  sync.WaitGroup
 
 	mu        sync.Mutex
-	world     *world
-	stream    stream
-	players   players
-	snapshots *snapshots
+	world     *world.World
+	faults    *faults.Set
 	listeners []*wire.Listener
-
-	// These are set by faults.
-	requestDelay time.Duration
-	stalledFor   []*peer
-	staleSpeed   *fault
-	postponed    []request
+	// postponed is the requests that the world has said must wait.
+	postponed []request
 }
 
 // New builds a server at tick 0.
 func New(config Config) (*Server, error) {
-	s := &Server{config: config}
-	var err error
-	if s.world, err = newWorld(config.World, config.Seed); err != nil {
+	w, err := world.New(config.World, config.Seed, config.Scheme)
+	if err != nil {
 		return nil, err
 	}
-	s.world.stream = &s.stream
-	if err := s.installFaults(); err != nil {
+	installed, err := faults.Install(w, config.Faults, config.Seed, config.OnFault)
+	if err != nil {
 		return nil, err
 	}
-	return s, nil
+	return &Server{config: config, world: w, faults: installed}, nil
 }
 
 // Listen serves one more wire, and returns the URL that clients use.
@@ -105,7 +99,10 @@ func (s *Server) Run(ctx context.Context, ticksPerSecond float64) {
 	timer := time.NewTimer(interval)
 	defer timer.Stop()
 	for due := time.Now().Add(interval); ; due = due.Add(interval) {
-		timer.Reset(time.Until(due) + s.takePause())
+		s.mu.Lock()
+		pause := s.world.Pause()
+		s.mu.Unlock()
+		timer.Reset(time.Until(due) + pause)
 		select {
 		case <-ctx.Done():
 			return
@@ -115,7 +112,9 @@ func (s *Server) Run(ctx context.Context, ticksPerSecond float64) {
 			due = now
 		}
 		s.Tick()
-		s.waitForSlowestClient(ctx, interval)
+		s.mu.Lock()
+		s.world.WaitAfterTick(ctx, interval, &s.mu)
+		s.mu.Unlock()
 		s.ServeRequests()
 	}
 }
@@ -124,61 +123,37 @@ func (s *Server) Run(ctx context.Context, ticksPerSecond float64) {
 func (s *Server) Tick() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	bundle := &protocol.TickDiffBundle{UnitsHash: protocol.DummyHash, RailGraphHash: protocol.DummyHash}
-	if s.stalls() {
-		return false
-	}
-	s.faultsAtTickEnd()
-	if s.stream.tick%hashInterval == 0 {
-		hashes := s.hashes()
-		bundle.UnitsHash, bundle.RailGraphHash = hashes.trains, hashes.rails
-	}
-	_, bundle.HashTickSequenceID = s.stream.nextID()
-	s.stream.advance()
-	s.players.vote(s.world, s.stream.tick)
-	s.faultsBeforeMove()
-
-	var needsSnapshot []*train
-	bundle.Diffs, needsSnapshot = s.world.moveTrains()
-	bundle.ServerTick, bundle.DiffTickSequenceID = s.stream.nextID()
-	s.faultsOnBundle(bundle)
-	s.stream.broadcast(bundle)
-	for _, t := range needsSnapshot {
-		s.world.announce(t)
-	}
-	s.faultsAfterBundle()
-	s.world.runBackgroundEvents(&s.players)
-	s.world.broadcastStates()
-	return true
-}
-
-const hashInterval = 4
-
-type hashPair struct{ trains, rails uint32 }
-
-func (s *Server) hashes() hashPair {
-	return hashPair{s.hashTrains(s.world.trainSnapshots()), s.hashRails(s.world.rails)}
+	s.world.Tick()
+	return !s.world.Frozen
 }
 
 // State returns the current tick and the hashes of the world as it stands, whatever a fault makes of them.
 func (s *Server) State() (tick, trainsHash, railsHash uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.stream.tick, sim.HashTrains(s.config.Scheme, s.world.trainSnapshots()), s.world.rails.Hash(s.config.Scheme)
+	hashes := s.world.TrueHashes()
+	return s.world.Stream.Tick, hashes.Trains, hashes.Rails
+}
+
+// UnfiredFaults names the faults that have made no difference yet.
+func (s *Server) UnfiredFaults() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.faults.Unfired()
 }
 
 // Players returns how many players are connected, and how many have ever joined.
 func (s *Server) Players() (connected, known int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.stream.subscribers), len(s.players.byIdentity)
+	return len(s.world.Stream.Subscribers), s.world.KnownPlayers()
 }
 
 // CurrentTick returns the tick that the server is in.
 func (s *Server) CurrentTick() uint32 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.stream.tick
+	return s.world.Stream.Tick
 }
 
 // RunWhenJoined is Run, but holds tick 0 for a moment while some players join, so that they all see an early fault.

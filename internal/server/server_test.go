@@ -89,8 +89,11 @@ func TestHandshakeRejections(t *testing.T) {
 		identity string
 		want     protocol.Rejection
 	}{
-		{first, "device:" + strings.Repeat("A", 64), protocol.ErrBadIdentity}, {first, "steam:1", 0},
-		{second, "steam:1", protocol.ErrIdentityInUse}, {first, "steam:2", protocol.ErrAlreadyJoined}, {second, "steam:2", 0},
+		{first, "device:" + strings.Repeat("A", 64), protocol.ErrBadIdentity},
+		{first, "steam:1", 0},
+		{second, "steam:1", protocol.ErrIdentityInUse},
+		{first, "steam:2", protocol.ErrAlreadyJoined},
+		{second, "steam:2", 0},
 	} {
 		reply, _ := step.client.shake(step.identity)
 		assert.Equal(t, step.want, reply.Rejection)
@@ -130,16 +133,21 @@ func TestIDsAreGaplessAndTheNetworkShowsEveryKindOfEvent(t *testing.T) {
 				require.Equal(t, [2]uint32{tick - 1, seq}, [2]uint32{eventTick, eventSeq})
 				continue
 			}
-			require.Equal(t, [3]uint32{tick, seq + 1, 1}, [3]uint32{bundle.ServerTick, bundle.HashTickSequenceID, bundle.DiffTickSequenceID})
+			ids := [3]uint32{bundle.ServerTick, bundle.HashTickSequenceID, bundle.DiffTickSequenceID}
+			require.Equal(t, [3]uint32{tick, seq + 1, 1}, ids)
 			require.Equal(t, (tick-1)%4 == 0, bundle.UnitsHash != protocol.DummyHash)
 			for _, diff := range bundle.Diffs {
-				seen["docks"], seen["reverses"] = seen["docks"] || diff.IsNowDockingSpeedZero, seen["reverses"] || diff.IsReversedThisTick
+				seen["docks"] = seen["docks"] || diff.IsNowDockingSpeedZero
+				seen["reverses"] = seen["reverses"] || diff.IsReversedThisTick
 			}
 			seq = 1
 			break
 		}
 	}
-	for _, what := range []string{"docks", "reverses", "va:event:trainUnitSnapshot", "va:event:railNodeCreated", "va:event:railNodeRemoved", "va:event:railConnectionCreated"} {
+	for _, what := range []string{
+		"docks", "reverses", "va:event:trainUnitSnapshot",
+		"va:event:railNodeCreated", "va:event:railNodeRemoved", "va:event:railConnectionCreated",
+	} {
 		assert.True(t, seen[what], what)
 	}
 }

@@ -1,0 +1,186 @@
+package world
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+// Hooks are the points at which what the server does can be changed. Any may be nil.
+type Hooks struct {
+	// From is the first tick in which the hooks run. TickEnded, Pause and Freezes run before it too.
+	From uint32
+
+	// TickEnded sees the state that a tick's hash covers.
+	TickEnded func()
+	// Pause returns how much longer than usual the coming tick is to take.
+	Pause func() time.Duration
+	// Freezes reports whether the coming tick is held back, and with it all requests.
+	Freezes func() bool
+	// TickBegan runs once the riders' input is in. BeforeMove runs after every TickBegan, and may change the state.
+	TickBegan, BeforeMove func()
+	// Step takes the place of a train's motion step.
+	Step func(t *Train) (int32, error)
+	// KeepsSpeed is asked when a train reaches a dead end.
+	KeepsSpeed func(t *Train) bool
+	// EditHash gets each bundle, with the tick that its hash entry closes.
+	EditHash func(b *protocol.TickDiffBundle, tick uint32)
+	// EditBundle gets each bundle just before it goes out.
+	EditBundle  func(b *protocol.TickDiffBundle)
+	AfterBundle func()
+	// WaitAfterTick may hold up a server that ticks by the clock. It must release the server's lock while it waits.
+	WaitAfterTick func(ctx context.Context, interval time.Duration, lock sync.Locker)
+
+	// HashTrains and HashRails get a state and its hash, and return those that are to count instead.
+	HashTrains func(trains []protocol.Train, hash uint32) ([]protocol.Train, uint32)
+	HashRails  func(rails *sim.Graph, hash uint32) (*sim.Graph, uint32)
+	// SendTrains returns the trains that go out to clients. Like the two above, it must not change its argument.
+	SendTrains func(trains []protocol.Train) []protocol.Train
+	// OnBroadcast sees each broadcast event, and EditFrame changes its bytes.
+	OnBroadcast func(event protocol.Message)
+	EditFrame   func(encoding protocol.Encoding, event protocol.Message, frame []byte) []byte
+	// Withholds is asked for each client and broadcast event.
+	Withholds func(c *Client, event protocol.Message) bool
+
+	// BeforeSnapshot runs before a full snapshot is taken for a join or a request.
+	BeforeSnapshot func(c *Client)
+	EditJoin       func(j *JoinState)
+	// BeforeRequest sees a joined player's request. What it returns, unless nil, runs once that has been served.
+	BeforeRequest func(c *Client, request protocol.Request) (after func())
+}
+
+// JoinState is what one joiner is about to get. A hook may change it, but must replace the rails, not edit them.
+type JoinState struct {
+	Client *Client
+	Rails  *sim.Graph
+	Trains []protocol.Train
+	Seq    uint32
+}
+
+// AddHooks adds hooks, which run after those that are there.
+func (w *World) AddHooks(h *Hooks) { w.Stream.hooks = append(w.Stream.hooks, h) }
+
+// dueHooks yields the hooks whose tick has come.
+func (s *Stream) dueHooks() iter.Seq[*Hooks] {
+	return func(yield func(*Hooks) bool) {
+		for _, h := range s.hooks {
+			if h.From <= s.Tick && !yield(h) {
+				return
+			}
+		}
+	}
+}
+
+func call(hook func()) {
+	if hook != nil {
+		hook()
+	}
+}
+
+// Pause returns how much longer than usual the coming tick is to take.
+func (w *World) Pause() time.Duration {
+	for _, h := range w.Stream.hooks {
+		if h.Pause == nil {
+			continue
+		}
+		if pause := h.Pause(); pause > 0 {
+			return pause
+		}
+	}
+	return 0
+}
+
+func (w *World) freezes() bool {
+	return slices.ContainsFunc(w.Stream.hooks, func(h *Hooks) bool { return h.Freezes != nil && h.Freezes() })
+}
+
+// WaitAfterTick runs the hooks of that name. The caller holds the lock.
+func (w *World) WaitAfterTick(ctx context.Context, interval time.Duration, lock sync.Locker) {
+	for h := range w.Stream.dueHooks() {
+		if h.WaitAfterTick != nil {
+			h.WaitAfterTick(ctx, interval, lock)
+		}
+	}
+}
+
+func (w *World) applyBundleHooks(b *protocol.TickDiffBundle) {
+	for h := range w.Stream.dueHooks() {
+		if h.EditHash != nil && h.From < b.ServerTick {
+			h.EditHash(b, b.ServerTick-1)
+		}
+		if h.EditBundle != nil {
+			h.EditBundle(b)
+		}
+	}
+}
+
+func (w *World) beforeSnapshot(c *Client) {
+	for h := range w.Stream.dueHooks() {
+		if h.BeforeSnapshot != nil {
+			h.BeforeSnapshot(c)
+		}
+	}
+}
+
+func (w *World) step(t *Train) (int32, error) {
+	for h := range w.Stream.dueHooks() {
+		if h.Step != nil {
+			return h.Step(t)
+		}
+	}
+	return t.Body.Step(&t.Motion, t.Mascon)
+}
+
+func (w *World) stopAtDeadEnd(t *Train) {
+	for h := range w.Stream.dueHooks() {
+		if h.KeepsSpeed != nil && h.KeepsSpeed(t) {
+			return
+		}
+	}
+	t.Speed = 0
+}
+
+func (s *Stream) withheld(p *Client, event protocol.Message) bool {
+	for h := range s.dueHooks() {
+		if h.Withholds != nil && h.Withholds(p, event) {
+			return true
+		}
+	}
+	return false
+}
+
+// asSent returns trains in the form in which they go out.
+func (s *Stream) asSent(trains []protocol.Train) []protocol.Train {
+	for h := range s.dueHooks() {
+		if h.SendTrains != nil {
+			trains = h.SendTrains(trains)
+		}
+	}
+	return trains
+}
+
+// TrainsHash returns the hash that clients get for some trains.
+func (w *World) TrainsHash(trains []protocol.Train) uint32 {
+	hash := sim.HashTrains(w.Scheme, trains)
+	for h := range w.Stream.dueHooks() {
+		if h.HashTrains != nil {
+			trains, hash = h.HashTrains(trains, hash)
+		}
+	}
+	return hash
+}
+
+func (w *World) hashRails(rails *sim.Graph) uint32 {
+	hash := rails.Hash(w.Scheme)
+	for h := range w.Stream.dueHooks() {
+		if h.HashRails != nil {
+			rails, hash = h.HashRails(rails, hash)
+		}
+	}
+	return hash
+}

@@ -1,0 +1,180 @@
+package world
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+// Layout is a world in full. Point i becomes the nodes 2i, its front, and 2i+1, its back.
+type Layout struct {
+	Points []Point
+	Tracks []Track
+	Trains []TrainPlan
+}
+
+// Point is a spot of track, in metres.
+type Point struct {
+	X, Z    float64
+	Station bool
+}
+
+// Track leads from one node to another, and back between their opposites. It is as long as the straight line.
+type Track struct {
+	From, To int32
+	// Platform puts the track inside a station, where players cannot lift it.
+	Platform bool
+}
+
+// TrainPlan is a train at rest, heading from one node to the next.
+type TrainPlan struct {
+	From, To int32
+	// Offset is from the node From to the train's tail, in metres.
+	Offset float64
+	// Cars names the car types, head first.
+	Cars  []string
+	Stops []StopPlan
+	Auto  bool
+}
+
+// StopPlan is a stop at a station's node.
+type StopPlan struct {
+	Node      int32
+	WaitTicks int32
+}
+
+const maxCoordinate = 1e6
+
+// CarTypeNamed finds a car type by its name, in any letter case, or by its guid.
+func CarTypeNamed(data *sim.TrainData, name string) (sim.CarType, error) {
+	var names []string
+	for _, carType := range data.CarTypes() {
+		if strings.EqualFold(carType.Name, name) || strings.EqualFold(carType.ID.String(), name) {
+			return carType, nil
+		}
+		names = append(names, carType.Name)
+	}
+	return sim.CarType{}, fmt.Errorf("no car type is called %q; the train data has %s", name, strings.Join(names, ", "))
+}
+
+func (w *World) build(layout Layout) error {
+	if err := layout.check(); err != nil {
+		return err
+	}
+	for i, heading := range layout.headings() {
+		point, add := layout.Points[i], w.addPoint
+		if point.Station {
+			add = w.addStationPoint
+		}
+		add(protocol.Vec3{X: float32(point.X), Z: float32(point.Z)}, heading)
+	}
+	for _, track := range layout.Tracks {
+		w.layTrack(w.Rails.Node(track.From), w.Rails.Node(track.To), w.railType)
+		if track.Platform {
+			w.Platforms[TrackKey(track.From, track.To)] = true
+		}
+	}
+	for i, plan := range layout.Trains {
+		if _, err := w.buildTrain(plan); err != nil {
+			return fmt.Errorf("train %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (l Layout) check() error {
+	nodes := int32(2 * len(l.Points))
+	if len(l.Points) > (protocol.MaxNodeID+1)/2-maxSidings || len(l.Trains) > MaxTrains {
+		return fmt.Errorf("the world is past the limit of %d rail nodes or %d trains", protocol.MaxNodeID+1, MaxTrains)
+	}
+	for i, point := range l.Points {
+		if within := math.Abs(point.X) <= maxCoordinate && math.Abs(point.Z) <= maxCoordinate; !within {
+			return fmt.Errorf("point %d lies more than %.0f m from the origin", i, maxCoordinate)
+		}
+	}
+	for i, track := range l.Tracks {
+		if min(track.From, track.To) < 0 || max(track.From, track.To) >= nodes || track.From/2 == track.To/2 {
+			return fmt.Errorf("track %d does not join two different points", i)
+		}
+		if a, b := l.Points[track.From/2], l.Points[track.To/2]; math.Hypot(b.X-a.X, b.Z-a.Z) > 100*maxTrackMetres {
+			return fmt.Errorf("track %d is longer than %d m", i, 100*maxTrackMetres)
+		}
+	}
+	return nil
+}
+
+// headings points each front node along the mean of its tracks, by a third of the shortest.
+func (l Layout) headings() []protocol.Vec3 {
+	type pull struct{ x, z, reach float64 }
+	pulls := make([]pull, len(l.Points))
+	for _, track := range l.Tracks {
+		a, b := l.Points[track.From/2], l.Points[track.To/2]
+		length := math.Hypot(b.X-a.X, b.Z-a.Z)
+		for _, node := range []int32{track.From, track.To} {
+			if p, sign := &pulls[node/2], float64(1-node%2*2); length > 0 {
+				p.x, p.z = p.x+sign*(b.X-a.X)/length, p.z+sign*(b.Z-a.Z)/length
+				if p.reach == 0 || length/3 < p.reach {
+					p.reach = length / 3
+				}
+			}
+		}
+	}
+	headings := make([]protocol.Vec3, len(pulls))
+	for i, p := range pulls {
+		if norm := math.Hypot(p.x, p.z); norm > 0 {
+			headings[i] = protocol.Vec3{X: float32(p.x / norm * p.reach), Z: float32(p.z / norm * p.reach)}
+		}
+	}
+	return headings
+}
+
+func (w *World) buildTrain(plan TrainPlan) (*Train, error) {
+	edge, found := w.Rails.Edge(plan.From, plan.To)
+	if !found {
+		return nil, fmt.Errorf("no track leads from node %d to node %d", plan.From, plan.To)
+	}
+	if len(plan.Cars) == 0 || len(plan.Cars) > maxCars {
+		return nil, fmt.Errorf("a train has from 1 to %d cars", maxCars)
+	}
+	t := &Train{ID: NewGUID(w.Random)}
+	for _, name := range plan.Cars {
+		carType, err := CarTypeNamed(w.Data, name)
+		if err != nil {
+			return nil, err
+		}
+		t.Cars = append(t.Cars, w.newCar(carType, true))
+	}
+	offset := plan.Offset * sim.UnitsPerMetre
+	if within := offset >= 0 && offset <= float64(edge.Distance); !within {
+		return nil, fmt.Errorf("its track is only %.1f m long", float64(edge.Distance)/sim.UnitsPerMetre)
+	}
+	tail := sim.Position{
+		Nodes:          []*sim.Node{w.Rails.Node(plan.To), w.Rails.Node(plan.From)},
+		DistanceToNext: edge.Distance - int32(offset),
+	}
+	var err error
+	if t.Position, err = tail.Ahead(w.Rails, w.lengthOf(t.Cars)); err != nil {
+		return nil, err
+	}
+	if t.stops, err = w.plannedStops(plan.Stops); err != nil {
+		return nil, err
+	}
+	t.Auto = plan.Auto && len(t.stops) > 0
+	w.AddTrain(t)
+	return t, nil
+}
+
+func (w *World) plannedStops(plans []StopPlan) (stops []protocol.Stop, err error) {
+	for _, plan := range plans {
+		node := w.Rails.Node(plan.Node)
+		if node == nil || !w.stations[node.Dest.BlockPosition] {
+			return nil, fmt.Errorf("node %d is not a station", plan.Node)
+		}
+		stops = append(stops, protocol.StopAt(node.Dest, plan.WaitTicks))
+	}
+	return slices.Clip(stops), nil
+}

@@ -1,0 +1,62 @@
+package world
+
+import (
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+// HashInterval is the number of ticks from one real hash to the next.
+const HashInterval = 4
+
+// Tick runs one tick up to the point where requests are served, unless a hook freezes the world.
+func (w *World) Tick() {
+	w.Frozen = w.freezes()
+	if w.Frozen {
+		return
+	}
+	for _, h := range w.Stream.hooks {
+		call(h.TickEnded)
+	}
+	bundle := &protocol.TickDiffBundle{UnitsHash: protocol.DummyHash, RailGraphHash: protocol.DummyHash}
+	if w.Stream.Tick%HashInterval == 0 {
+		hashes := w.Hashes()
+		bundle.UnitsHash, bundle.RailGraphHash = hashes.Trains, hashes.Rails
+	}
+	_, bundle.HashTickSequenceID = w.Stream.NextID()
+	w.Stream.Tick++
+	w.Stream.Seq = 0
+	w.vote()
+	for h := range w.Stream.dueHooks() {
+		call(h.TickBegan)
+	}
+	for h := range w.Stream.dueHooks() {
+		call(h.BeforeMove)
+	}
+
+	var needsSnapshot []*Train
+	bundle.Diffs, needsSnapshot = w.moveTrains()
+	bundle.ServerTick, bundle.DiffTickSequenceID = w.Stream.NextID()
+	w.applyBundleHooks(bundle)
+	w.Stream.broadcast(bundle)
+	for _, t := range needsSnapshot {
+		w.Announce(t)
+	}
+	for h := range w.Stream.dueHooks() {
+		call(h.AfterBundle)
+	}
+	w.runBackgroundEvents()
+	w.broadcastStates()
+}
+
+// Hashes is the two hashes of a bundle.
+type Hashes struct{ Trains, Rails uint32 }
+
+// Hashes returns the hashes as clients get them.
+func (w *World) Hashes() Hashes {
+	return Hashes{w.TrainsHash(w.TrainSnapshots()), w.hashRails(w.Rails)}
+}
+
+// TrueHashes returns the hashes of the world as it stands, whatever a hook makes of them.
+func (w *World) TrueHashes() Hashes {
+	return Hashes{sim.HashTrains(w.Scheme, w.TrainSnapshots()), w.Rails.Hash(w.Scheme)}
+}

@@ -1,0 +1,211 @@
+package world
+
+import (
+	"math"
+	"slices"
+
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+// Train is the server's own train.
+//
+// WHY_NEW_IMPLEMENTATION: the server decides where a train goes and the replica follows a target. One loop for both
+// would agree with itself whatever it did.
+type Train struct {
+	ID protocol.GUID
+	sim.Motion
+	Mascon, Branch int32
+	Cars           []protocol.Car
+	Body           sim.Body
+	Position       sim.Position
+
+	schedule
+	// votes and BranchInput are the riders' input for the coming tick.
+	votes, BranchInput int32
+	// editsHeldUntil keeps changes away from a train until that tick.
+	editsHeldUntil uint32
+}
+
+// Snapshot returns the train as clients get it.
+func (t *Train) Snapshot() protocol.Train {
+	return protocol.Train{RailPosition: t.Position.Snapshot(), Simulation: protocol.Simulation{
+		TrainID: t.ID, CurrentSpeed: t.Speed, AccumulatedDistance: t.Accumulated, MasconLevel: t.Mascon,
+		Cars: t.Cars, ManualBranchSelectionIndex: t.Branch,
+	}}
+}
+
+// CarIndex returns the place of a car from the head, or -1.
+func (t *Train) CarIndex(id protocol.CarID) int {
+	return slices.IndexFunc(t.Cars, func(car protocol.Car) bool { return car.ID == id })
+}
+
+// Head returns the node that the train is approaching.
+func (t *Train) Head() *sim.Node { return t.Position.Nodes[0] }
+
+// trainMove is what one train did in one tick.
+type trainMove struct {
+	diff protocol.Diff
+	// crossed is the head node at the start, and then each node that the train was extended to.
+	crossed []*sim.Node
+	// needsSnapshot is set if no diff can take a client to the same state.
+	needsSnapshot bool
+}
+
+// moveTrains runs one tick. It returns the diffs, and the trains that need a snapshot after them.
+func (w *World) moveTrains() (diffs []protocol.Diff, needsSnapshot []*Train) {
+	diffs = make([]protocol.Diff, 0, len(w.Trains))
+	var move trainMove
+	for _, t := range w.Trains {
+		quiet := protocol.Diff{TrainID: t.ID, ApproachingNodeID: protocol.NoNode}
+		move = trainMove{diff: quiet, crossed: move.crossed[:0]}
+		mascon, branch := t.Mascon, t.Branch
+		w.update(t, &move)
+		move.diff.MasconLevelDiff = t.Mascon - mascon
+		move.diff.ManualBranchSelectionIndexDiff = t.Branch - branch
+		t.votes, t.BranchInput = 0, 0
+		if move.needsSnapshot || !w.clientFollows(move.crossed) {
+			// A docking flag that the client does not reach would outlive the snapshot, and stop it later.
+			move.diff.IsNowDockingSpeedZero = false
+			needsSnapshot = append(needsSnapshot, t)
+		}
+		if move.diff != quiet {
+			diffs = append(diffs, move.diff)
+		}
+	}
+	return diffs, needsSnapshot
+}
+
+func (w *World) update(t *Train, move *trainMove) {
+	var steps bool
+	if t.Auto {
+		steps = w.driveBySchedule(t, move)
+	} else {
+		steps = w.driveByHand(t, move)
+	}
+	if !steps {
+		return
+	}
+	// Above this speed the power is constant, so the force falls.
+	const constantPowerSpeed = 10
+	if t.Mascon > 0 && t.Speed > constantPowerSpeed {
+		t.Mascon = int32(float64(t.Mascon) * (constantPowerSpeed / t.Speed))
+	}
+	if t.Mascon > 0 && t.Body.Power() <= 0 {
+		t.Mascon = 0
+	}
+	distance, err := w.step(t)
+	if err == nil {
+		err = w.move(t, distance, move)
+	}
+	if err != nil {
+		t.Motion, move.needsSnapshot = sim.Motion{}, true
+	}
+}
+
+func (w *World) driveByHand(t *Train, move *trainMove) bool {
+	if t.Docked {
+		t.Docked, t.Mascon = false, 0
+		return false
+	}
+	if t.votes < 0 && t.Speed == 0 && w.Reverse(t) {
+		move.diff.IsReversedThisTick = true
+		t.votes = -t.votes
+	}
+	t.Mascon = max(-1, min(t.votes, 1)) * w.Data.MasconMax()
+	t.Branch += t.BranchInput
+	return true
+}
+
+// Reverse turns a train round, and reports whether it could.
+func (w *World) Reverse(t *Train) bool {
+	turned := t.Position.Clone()
+	if turned.Reverse(w.Rails) != nil {
+		return false
+	}
+	cars := slices.Clone(t.Cars)
+	slices.Reverse(cars)
+	for i := range cars {
+		cars[i].IsFacingForward = !cars[i].IsFacingForward
+	}
+	t.Position, t.Cars = turned, cars
+	return true
+}
+
+func (w *World) move(t *Train, distance int32, move *trainMove) error {
+	const maxNodesPerTick = 4096
+	move.crossed = append(move.crossed, t.Head())
+	for len(move.crossed) < maxNodesPerTick {
+		moved, err := t.Position.Forward(w.Rails, distance)
+		if err != nil {
+			return err
+		}
+		distance -= moved
+		t.Remaining -= int64(moved)
+		if t.Auto && t.Position.DistanceToNext == 0 && t.Head() == t.Stop {
+			t.Motion, t.Docked, t.waited = sim.Motion{}, true, 0
+			move.diff.IsNowDockingSpeedZero, move.diff.ApproachingNodeID = true, t.Head().ID
+			return nil
+		}
+		if distance == 0 {
+			return nil
+		}
+		next := w.nextNode(t, move)
+		if next == nil {
+			return nil
+		}
+		t.Position.Extend(w.Rails, next)
+		move.crossed, move.diff.ApproachingNodeID = append(move.crossed, next), next.ID
+	}
+	move.needsSnapshot = true
+	return nil
+}
+
+func (w *World) nextNode(t *Train, move *trainMove) *sim.Node {
+	if t.Auto {
+		path := w.pathFrom(&t.Position, t.Stop)
+		if len(path) < 2 {
+			t.abandonTimetable(move)
+			return nil
+		}
+		t.Remaining = w.Rails.Length(path)
+		return path[1]
+	}
+	branches := w.leftToRight(t.Head())
+	switch count := int32(len(branches)); count {
+	case 0:
+		w.stopAtDeadEnd(t)
+		return nil
+	case 1:
+		return branches[0]
+	default:
+		// The previous branch adds 1 and lies to the left; index 0 is the leftmost, and the choice wraps round.
+		chosen := branches[(-t.Branch%count+count)%count]
+		t.Branch = 0
+		return chosen
+	}
+}
+
+func (w *World) leftToRight(from *sim.Node) []*sim.Node {
+	var branches []*sim.Node
+	for _, edge := range w.Rails.Edges(from.ID) {
+		branches = append(branches, w.Rails.Node(edge.ToNodeID))
+	}
+	bearing := func(to *sim.Node) float64 {
+		hx, hz := float64(from.FrontControlPoint.X), float64(from.FrontControlPoint.Z)
+		dx, dz := float64(to.OriginPoint.X-from.OriginPoint.X), float64(to.OriginPoint.Z-from.OriginPoint.Z)
+		return math.Round(1e6 * math.Atan2(hz*dx-hx*dz, hx*dx+hz*dz))
+	}
+	slices.SortStableFunc(branches, func(a, b *sim.Node) int { return int(bearing(a) - bearing(b)) })
+	return branches
+}
+
+// clientFollows reports whether a client, told only the last node, would cross the same ones.
+func (w *World) clientFollows(crossed []*sim.Node) bool {
+	for i := 0; i < len(crossed)-1; i++ {
+		if path, _ := w.Rails.Path(crossed[i], crossed[len(crossed)-1]); len(path) < 2 || path[1] != crossed[i+1] {
+			return false
+		}
+	}
+	return true
+}
