@@ -37,7 +37,8 @@ func New(config server.Config) (*Clock, error) {
 	c := &Clock{changed: make(chan struct{}, 1), ranks: map[string]int{}, timer: time.NewTimer(recheck)}
 	alsoNotify := config.OnActivity
 	config.OnActivity = func() {
-		if c.notify(); alsoNotify != nil {
+		c.notify()
+		if alsoNotify != nil {
 			alsoNotify()
 		}
 	}
@@ -175,7 +176,8 @@ func (s *Seat) idle() bool {
 func (c *Clock) AllEnded() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !slices.ContainsFunc(c.seats, func(s *Seat) bool { return s.bot != nil && s.bot.State() != client.StateEnded })
+	running := func(s *Seat) bool { return s.bot != nil && s.bot.State() != client.StateEnded }
+	return !slices.ContainsFunc(c.seats, running)
 }
 
 // Settle waits until nothing is in flight.
