@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/master"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/core/moddata"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/scenarios/testserver"
 	"example.com/trainbot/sim"
@@ -20,7 +20,7 @@ func TestBuildingInAnEmptyWorld(t *testing.T) {
 		concrete, steel, plans = 1, 2, 3
 		pier, station          = 1, 3
 	)
-	research, tool := server.Master().All(master.Research), protocol.GUID{7}
+	research, tool := world.Master().All(moddata.Research), protocol.GUID{7}
 	onBothWires(t, testserver.Options{World: "empty"}, func(t *testing.T, s *testserver.Server) {
 		ctx, bot := t.Context(), s.Bot(client.Options{})
 		at := protocol.BlockPosition{X: 5, Y: 2, Z: 9}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"example.com/trainbot/buffer"
-	"example.com/trainbot/internal/network/secret"
-	"example.com/trainbot/internal/stray"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/core/stray"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/trainbot/internal/network/secret"
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )

@@ -9,12 +9,13 @@ import (
 	"go.uber.org/goleak"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/world"
 )
 
 // TestMain runs the server that Example joins.
 func TestMain(m *testing.M) {
-	s, err := server.New(server.Config{World: server.WorldConfig{Trains: 1}})
+	s, err := refserver.New(refserver.Config{World: world.Config{Trains: 1}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/dev/fixture"
 )
 
 func TestInstalledAndReleasedBinariesRunOutsideTheCheckout(t *testing.T) {
@@ -28,7 +28,7 @@ func TestInstalledAndReleasedBinariesRunOutsideTheCheckout(t *testing.T) {
 	assert.Contains(t, run(t, dir, installed, "--version"), commit[:12])
 	require.NoError(t, os.RemoveAll(clone))
 
-	run(t, fixture.Root(), "go", "run", "-trimpath", "./internal/tools/release",
+	run(t, fixture.Root(), "go", "run", "-trimpath", "./internal/dev/release",
 		"-version", "v0.0.1", "-out", dir, "-targets", runtime.GOOS+"/"+runtime.GOARCH)
 	name := "trainbot_v0.0.1_" + runtime.GOOS + "_" + runtime.GOARCH
 	run(t, dir, "tar", "xzf", name+".tar.gz")

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"example.com/trainbot/internal/cohort"
+	"example.com/trainbot/internal/core/sharedworld"
 	"example.com/trainbot/protocol"
 )
 
@@ -34,7 +34,7 @@ type history struct {
 
 // messageList is the replica's own slice, or under Shared.ShareWorlds a log that it has in common with others.
 type messageList struct {
-	log *cohort.Log
+	log *sharedworld.Log
 	own []protocol.Message
 }
 

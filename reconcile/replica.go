@@ -10,7 +10,7 @@ import (
 	"fmt"
 
 	"example.com/trainbot/buffer"
-	"example.com/trainbot/internal/cohort"
+	"example.com/trainbot/internal/core/sharedworld"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -79,7 +79,7 @@ type Replica struct {
 	buffer buffer.TrainUnitFutureMessageBuffer[protocol.Ordered]
 	// The world is either the replica's own or shared with others. Both are nil when only order is checked.
 	own     *sim.World
-	shared  *cohort.State
+	shared  *sharedworld.State
 	at      progress
 	options Options
 	scheme  sim.Scheme

@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/trainbot/buffer"
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/trainbot/internal/cohort"
+	"example.com/trainbot/internal/core/sharedworld"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -24,7 +24,7 @@ type Shared struct {
 	// ShareWorlds lets replicas whose worlds are equal, and that apply the same events, simulate once between them.
 	// Each still orders and checks its own messages, and reports what it would alone. Set it before the first Load.
 	ShareWorlds bool
-	worlds      cohort.Pool
+	worlds      sharedworld.Pool
 
 	mu      sync.Mutex
 	decided bool

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"example.com/trainbot/internal/cohort"
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/core/sharedworld"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -276,11 +276,11 @@ func TestAStalledReplicaHoldsNoLaterWorldAndCanStillCatchUp(t *testing.T) {
 	bundle := func(tick uint32) *protocol.TickDiffBundle {
 		return &protocol.TickDiffBundle{ServerTick: tick, HashTickSequenceID: 2, DiffTickSequenceID: 1, UnitsHash: sim.HashTrains(sim.Additive, nil)}
 	}
-	const last = 10 * cohort.MaxLag
+	const last = 10 * sharedworld.MaxLag
 	var early weak.Pointer[protocol.TickDiffBundle]
 	for tick := uint32(11); tick <= last; tick++ {
 		event := bundle(tick)
-		if ahead.Receive(event); tick == cohort.MaxLag+1 {
+		if ahead.Receive(event); tick == sharedworld.MaxLag+1 {
 			early = weak.Make(event)
 		}
 	}

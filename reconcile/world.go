@@ -1,7 +1,7 @@
 package reconcile
 
 import (
-	"example.com/trainbot/internal/cohort"
+	"example.com/trainbot/internal/core/sharedworld"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -29,7 +29,7 @@ func (r *Replica) mutate(event protocol.Ordered) (moved bool, err error) {
 	if r.shared != nil {
 		r.shared, moved, err = r.shared.Apply(event)
 	} else if r.own != nil {
-		moved, err = cohort.Apply(r.own, event)
+		moved, err = sharedworld.Apply(r.own, event)
 	}
 	return moved, err
 }

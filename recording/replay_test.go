@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 )

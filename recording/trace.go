@@ -10,7 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -34,7 +34,7 @@ func openTrace(in *bufio.Reader, skips []protocol.SkipRule) (Source, error) {
 		}
 		text = unpacked
 	}
-	lines := bufio.NewScanner(safe.Decode(text))
+	lines := bufio.NewScanner(userfile.Decode(text))
 	lines.Buffer(nil, maxUnpackedBytes)
 	return &trace{lines: lines, skips: skips}, nil
 }

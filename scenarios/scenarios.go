@@ -13,13 +13,13 @@ import (
 	"testing"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/verdict"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -33,7 +33,7 @@ var schema []byte
 // Bundled returns the scenarios that come with trainbot, as NAME.yaml.
 func Bundled() fs.FS {
 	files, _ := fs.Sub(bundled, "bundled") // the name is a constant
-	return script.Public{FS: files}
+	return scenario.Public{FS: files}
 }
 
 // Schema returns the JSON Schema of a scenario file, for editors.
@@ -84,21 +84,21 @@ func Check(path string, options Options) error {
 	return err
 }
 
-func load(path string, options Options) (*script.Scenario, error) {
+func load(path string, options Options) (*scenario.Scenario, error) {
 	if options.Files == nil {
-		options.Files = safe.Disk{}
+		options.Files = userfile.Disk{}
 	}
-	return script.Load(options.Files, path, options.Vars)
+	return scenario.Load(options.Files, path, options.Vars)
 }
 
-func specOf(path string, options Options) (run.Spec, error) {
+func specOf(path string, options Options) (engine.Spec, error) {
 	scenario, err := load(path, options)
 	if err != nil {
-		return run.Spec{}, err
+		return engine.Spec{}, err
 	}
 	seed := cmp.Or(options.Seed, scenario.Seed)
-	spec := run.Spec{
-		Target:   run.Target{URL: options.Server, Wire: options.Wire, Server: server.Config{World: scenario.World, Faults: scenario.Faults, Seed: seed}},
+	spec := engine.Spec{
+		Target:   engine.Target{URL: options.Server, Wire: options.Wire, Server: refserver.Config{World: scenario.World, Faults: scenario.Faults, Seed: seed}},
 		Scenario: scenario, Bot: client.Options{Seed: seed, TrainData: options.TrainData}, Group: client.GroupOptions{ShareReplicas: true},
 		OutDir: options.Out, RecordExpected: true, MasterFolder: options.MasterFolder,
 	}
@@ -110,13 +110,13 @@ func specOf(path string, options Options) (run.Spec, error) {
 
 // Run plays a scenario. If it runs and does not pass, the Result is valid and the error has the full report.
 func Run(ctx context.Context, path string, options Options) (Result, error) {
-	play := func(progress func(observe.Result)) (observe.Result, error) {
+	play := func(progress func(result.Result)) (result.Result, error) {
 		spec, err := specOf(path, options)
 		if err != nil {
-			return observe.Result{}, err
+			return result.Result{}, err
 		}
 		spec.Hooks.Progress = progress
-		return run.Do(ctx, spec)
+		return engine.Do(ctx, spec)
 	}
 	inputs := []string{path}
 	if options.Files != nil {

@@ -17,8 +17,8 @@ import (
 	"go.uber.org/goleak"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/scenarios"
 	"example.com/trainbot/scenarios/testserver"
 )
@@ -107,7 +107,7 @@ func TestTheSchemaFitsTheLanguage(t *testing.T) {
 	require.NoError(t, json.Unmarshal(scenarios.Schema(), &parsed))
 	reference, err := os.ReadFile("../docs/scenarios.md")
 	require.NoError(t, err)
-	for _, verb := range script.Verbs() {
+	for _, verb := range scenario.Verbs() {
 		assert.Contains(t, parsed.Defs, verb)
 		assert.True(t, bytes.Contains(reference, []byte("| `"+verb)), "the docs lack %s", verb)
 	}

@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/behave"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/server"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -68,13 +69,13 @@ type Result struct {
 // verdict other than pass is no error: the result is nil only if the run could not start. With a result, an error
 // means that a report could not be written to Config.Out.
 func Run(ctx context.Context, config Config) (*Result, error) {
-	summary, err := report.Gather("load", config.Out, nil, func(progress func(observe.Result)) (observe.Result, error) {
+	summary, err := report.Gather("load", config.Out, nil, func(progress func(result.Result)) (result.Result, error) {
 		spec, err := config.spec()
 		if err != nil {
-			return observe.Result{}, err
+			return result.Result{}, err
 		}
 		spec.Hooks.Progress = progress
-		return run.Do(ctx, spec)
+		return engine.Do(ctx, spec)
 	})
 	if summary == nil {
 		return nil, err
@@ -92,11 +93,11 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 	return result, cmp.Or(err, jsonErr)
 }
 
-func (c Config) spec() (run.Spec, error) {
-	spec := run.Spec{
-		Target: run.Target{URL: c.URL, TPS: protocol.TicksPerSecond, Server: server.Config{Seed: c.Bot.Seed, World: server.WorldConfig{Trains: c.Trains}}},
+func (c Config) spec() (engine.Spec, error) {
+	spec := engine.Spec{
+		Target: engine.Target{URL: c.URL, TPS: protocol.TicksPerSecond, Server: refserver.Config{Seed: c.Bot.Seed, World: world.Config{Trains: c.Trains}}},
 		Bot:    c.Bot, Group: client.GroupOptions{ShareReplicas: true},
-		Shape: run.Ramp(0, c.Bots, c.SpawnRate), Duration: c.Duration, OutDir: c.Out,
+		Shape: engine.Ramp(0, c.Bots, c.SpawnRate), Duration: c.Duration, OutDir: c.Out,
 	}
 	switch {
 	case c.Bots < 1:
@@ -114,7 +115,7 @@ func (c Config) spec() (run.Spec, error) {
 		spec.Thresholds = append(spec.Thresholds, threshold)
 	}
 	if c.Behaviour != nil {
-		spec.Behaviours = []behave.Behaviour{func(index int, options *client.Options) func() {
+		spec.Behaviours = []behaviour.Behaviour{func(index int, options *client.Options) func() {
 			c.Behaviour(index, options)
 			return nil
 		}}

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/diagnose/check"
-	"example.com/trainbot/internal/network"
-	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/bots/dial"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/jobs/check"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -75,7 +75,7 @@ func (s *session) check(ctx context.Context, f *checkCommandFlags, args []string
 	if err := errors.Join(f.read(), f.aimAt(args[0])); err != nil {
 		return err
 	}
-	if err := s.askToJoin(ctx, run.Target{URL: f.config.Target}); err != nil {
+	if err := s.askToJoin(ctx, engine.Target{URL: f.config.Target}); err != nil {
 		return err
 	}
 	s.console.Log("checking " + f.config.Target)
@@ -107,7 +107,7 @@ func (f *checkCommandFlags) aimAt(url string) error {
 		return err
 	}
 	config.URL = url
-	plan, err := network.New(config)
+	plan, err := dial.New(config)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol/wire"
 )
 
@@ -52,7 +53,7 @@ func TestARunNamesAFirstAttemptsMistake(t *testing.T) {
 	} {
 		t.Run(mistake.tag, func(t *testing.T) {
 			t.Parallel()
-			reference := serve(t, server.Config{World: server.WorldConfig{Trains: 2}}, 50, anyPort)
+			reference := serve(t, refserver.Config{World: world.Config{Trains: 2}}, 50, anyPort)
 			address, err := wire.ParseAddress(anyPort)
 			require.NoError(t, err)
 			listener, err := wire.Listen(address, func(conn wire.Conn) { reference.Accept(spoiltConn{conn, mistake.tag, mistake.spoil}) })

@@ -17,14 +17,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
 )
 
 func TestCheckReportsAFailureInEveryForm(t *testing.T) {
 	t.Parallel()
-	config, out := server.Config{World: server.WorldConfig{Trains: 5}, Faults: []server.Fault{{Name: "gravity"}}}, t.TempDir()
+	config, out := refserver.Config{World: world.Config{Trains: 5}, Faults: []faults.Fault{{Name: "gravity"}}}, t.TempDir()
 	o := summarised(t, "check %s --out %s", serve(t, config, 100, anyPort).ws, out)
 	require.Equal(t, 1, o.code, o.stderr)
 	var summary struct{ Checks []map[string]json.RawMessage }
@@ -115,12 +117,12 @@ func startExampleServer(t *testing.T, edits ...string) string {
 
 func TestTheExampleServerPassesCheck(t *testing.T) {
 	t.Parallel()
-	results := map[string]observe.Outcome{}
+	results := map[string]result.Outcome{}
 	for _, rule := range summarised(t, "check "+startExampleServer(t)).requirePass(t).Checks {
 		results[rule.Rule] = rule.Result
 	}
 	for _, rule := range strings.Fields("rail-hash train-hash ids hash-timing motion late-join snapshot-requests unknown-request") {
-		assert.Equal(t, observe.RulePassed, results[rule], rule)
+		assert.Equal(t, result.RulePassed, results[rule], rule)
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/report/compare"
-	"example.com/trainbot/internal/verdict"
 )
 
 type compareFlags struct {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/network/secret"
-	"example.com/trainbot/internal/settings"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/engine/config"
 )
 
 // notSettings are the flags that make a command do something other than its run.
@@ -64,7 +64,7 @@ func (a *app) addConfig(root *cobra.Command) {
 			if !c.printSchema {
 				return run(cmd, c.arguments(args))
 			}
-			schema, err := settings.Schema("A config file for "+cmd.CommandPath(), c.flags)
+			schema, err := config.Schema("A config file for "+cmd.CommandPath(), c.flags)
 			if err == nil {
 				_, err = a.stdout.Write(schema)
 			}
@@ -94,12 +94,12 @@ func (c *configured) collect(cmd *cobra.Command) {
 // annotateSettings says what package settings cannot tell from a flag's help.
 func annotateSettings(flags *pflag.FlagSet) {
 	annotate := func(flag, annotation, value string) { _ = flags.SetAnnotation(flag, annotation, []string{value}) } // if it has that flag
-	annotate("server", settings.Alias, "url")
+	annotate("server", config.Alias, "url")
 	for _, name := range targetSettings {
-		annotate(name, settings.KeepEmpty, "true")
+		annotate(name, config.KeepEmpty, "true")
 	}
-	annotate("scenario", settings.OrName, "true")
-	annotate("scenarios", settings.OrName, "true")
+	annotate("scenario", config.OrName, "true")
+	annotate("scenarios", config.OrName, "true")
 }
 
 func (a *app) configure(cmd *cobra.Command, c *configured, args []string) error {
@@ -108,8 +108,8 @@ func (a *app) configure(cmd *cobra.Command, c *configured, args []string) error 
 			_ = c.flags.Set(c.argument.Name, arg) // any text will do
 		}
 	}
-	warnings, err := settings.Apply(c.flags, settings.Sources{
-		File: cmp.Or(c.file, os.Getenv(settings.Variable("config"))), Environ: os.Environ(),
+	warnings, err := config.Apply(c.flags, config.Sources{
+		File: cmp.Or(c.file, os.Getenv(config.Variable("config"))), Environ: os.Environ(),
 		OtherCommand: func(flag string) string {
 			for _, other := range cmd.Root().Commands() {
 				if other != cmd && other.Flags().Lookup(flag) != nil && !slices.Contains(notSettings, flag) {
@@ -141,7 +141,7 @@ func (c *configured) arguments(given []string) []string {
 	if len(given) > 0 || c.argument == nil || !c.argument.Changed {
 		return given
 	}
-	return settings.Texts(c.argument)
+	return config.Texts(c.argument)
 }
 
 // inEffect returns the settings and labels for a report. A default that another setting has set aside is left out.
@@ -149,7 +149,7 @@ func (c *configured) inEffect() (all map[string]any, labels map[string]string) {
 	if c == nil {
 		return nil, nil
 	}
-	all = settings.InEffect(c.flags)
+	all = config.InEffect(c.flags)
 	leaveOut := func(setAside bool, names ...string) {
 		for _, name := range names {
 			if setAside && !c.flags.Changed(name) {

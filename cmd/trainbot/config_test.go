@@ -17,8 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
 )
 
 // folderWith makes a folder with files, which are given as a name and then its text.
@@ -124,10 +125,10 @@ func TestPlayNamesWhatItPassesOverInAFolder(t *testing.T) {
 func TestCompareFailsAServerThatPauses(t *testing.T) {
 	t.Parallel()
 	dir, pairs := t.TempDir(), sized(0, 20)
-	load := func(name, faults string) string {
-		config := server.Config{World: fiveTrains.World}
-		for text := range strings.FieldsSeq(faults) {
-			fault, err := server.ParseFault(text)
+	load := func(name, texts string) string {
+		config := refserver.Config{World: fiveTrains.World}
+		for text := range strings.FieldsSeq(texts) {
+			fault, err := faults.Parse(text)
 			require.NoError(t, err)
 			config.Faults = append(config.Faults, fault)
 		}

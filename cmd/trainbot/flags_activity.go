@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/behave"
-	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/protocol"
 )
 
@@ -38,7 +38,7 @@ func (f *activityFlags) add(cmd *cobra.Command) {
 }
 
 // apply gives a spec its scenario and its behaviours.
-func (f *activityFlags) apply(changed func(string) bool, spec *run.Spec) (err error) {
+func (f *activityFlags) apply(changed func(string) bool, spec *engine.Spec) (err error) {
 	switch {
 	case min(f.churn, f.audit) < 0:
 		return errors.New("--churn and --audit cannot be negative")
@@ -62,22 +62,22 @@ func (f *activityFlags) apply(changed func(string) bool, spec *run.Spec) (err er
 				return fmt.Errorf("--rail-tool: %w", err)
 			}
 		}
-		spec.Behaviours = append(spec.Behaviours, behave.Actions(tool))
+		spec.Behaviours = append(spec.Behaviours, behaviour.Actions(tool))
 	}
 	// A scenario says for itself when its bots leave, and a rejoin would cut across its steps.
 	if f.churn > 0 && (f.scenario == "" || changed("churn")) {
-		spec.Behaviours = append(spec.Behaviours, behave.Churn(inTicks(f.churn), max(f.churnEvery, 1)))
+		spec.Behaviours = append(spec.Behaviours, behaviour.Churn(inTicks(f.churn), max(f.churnEvery, 1)))
 	}
 	if f.audit > 0 {
-		spec.Behaviours = append(spec.Behaviours, behave.Audit(uint32(max(inTicks(f.audit), 1))))
+		spec.Behaviours = append(spec.Behaviours, behaviour.Audit(uint32(max(inTicks(f.audit), 1))))
 	}
 	if f.soak {
-		spec.Behaviours = append(spec.Behaviours, behave.WatchRoutes())
+		spec.Behaviours = append(spec.Behaviours, behaviour.WatchRoutes())
 	}
 	return f.players.apply(spec)
 }
 
-func useScenario(spec *run.Spec, name string, vars []string, keepSeed bool) (err error) {
+func useScenario(spec *engine.Spec, name string, vars []string, keepSeed bool) (err error) {
 	if spec.Scenario, err = loadScenario(name, vars); err == nil && !keepSeed {
 		spec.Bot.Seed = spec.Scenario.Seed
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/engine"
 )
 
 // botFlags are those of every command that starts bots.
@@ -39,12 +39,12 @@ func (f *botFlags) add(cmd *cobra.Command) {
 }
 
 // spec is a run against a URL, or with "" against an embedded server, that has no plan yet.
-func (f *botFlags) spec(url string) (run.Spec, error) {
+func (f *botFlags) spec(url string) (engine.Spec, error) {
 	checks, err := f.read()
 	if err != nil {
-		return run.Spec{}, err
+		return engine.Spec{}, err
 	}
-	spec := run.Spec{Target: run.Target{URL: url}, Bot: f.options, Group: client.GroupOptions{Skips: checks.skips, ShareReplicas: f.replicas == "shared"}}
+	spec := engine.Spec{Target: engine.Target{URL: url}, Bot: f.options, Group: client.GroupOptions{Skips: checks.skips, ShareReplicas: f.replicas == "shared"}}
 	spec.MasterFolder = checks.folder
 	o := &spec.Bot
 	o.TrainData, o.OrderOnly, o.GapWindow, o.StopOnDesync = checks.data, checks.orderOnly, f.gapWindow, f.onDesync == "stop"

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -81,7 +81,7 @@ func loadTrainData(path string) (data *sim.TrainData, folder string, err error) 
 			return nil, "", err
 		}
 	}
-	content, err := safe.ReadFile(safe.Disk{}, path, maxTrainDataBytes)
+	content, err := userfile.ReadFile(userfile.Disk{}, path, maxTrainDataBytes)
 	if err != nil {
 		return nil, "", err
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/network"
-	"example.com/trainbot/internal/network/link"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/dial"
+	"example.com/trainbot/internal/bots/dial/link"
+	"example.com/trainbot/internal/engine"
 )
 
 const maxPEMBytes = 16 << 20
@@ -31,7 +31,7 @@ type networkFlags struct {
 	// botNumber, if set, numbers the bots across workers.
 	botNumber func(index int) int
 	// config is what the flags and their files hold. They are read once, since a file may be a pipe.
-	config *network.Config
+	config *dial.Config
 }
 
 func (f *networkFlags) add(flags *pflag.FlagSet) {
@@ -51,7 +51,7 @@ func (f *networkFlags) add(flags *pflag.FlagSet) {
 }
 
 // apply sets up the connections of a spec that has its target, and takes the secrets out of the target's URL.
-func (f *networkFlags) apply(spec *run.Spec) error {
+func (f *networkFlags) apply(spec *engine.Spec) error {
 	if f.config == nil {
 		config, err := f.read()
 		if err != nil {
@@ -64,7 +64,7 @@ func (f *networkFlags) apply(spec *run.Spec) error {
 	if wire := f.flags.Lookup("wire"); wire != nil {
 		config.GameWire = wire.Value.String() == "tcp"
 	}
-	plan, err := network.New(config)
+	plan, err := dial.New(config)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (f *networkFlags) apply(spec *run.Spec) error {
 	return nil
 }
 
-func (f *networkFlags) read() (config network.Config, err error) {
+func (f *networkFlags) read() (config dial.Config, err error) {
 	for _, name := range []string{"credentials", "cert", "key"} {
 		if flag := f.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
 			return config, fmt.Errorf("--%s is empty, and needs the path of a file", name) // as from a variable that is not set
@@ -94,7 +94,7 @@ func (f *networkFlags) read() (config network.Config, err error) {
 		return config, fmt.Errorf("--net: %w", err)
 	}
 	if f.credentials != "" {
-		if config.Credentials, err = network.ReadFile(f.credentials); err != nil {
+		if config.Credentials, err = dial.ReadFile(f.credentials); err != nil {
 			return config, err
 		}
 	}
@@ -134,8 +134,8 @@ func readPEM(flag, path string) ([]byte, error) {
 	if strings.Contains(path, "-----BEGIN") {
 		return nil, fmt.Errorf("%s takes the path of a file, not its content", flag) // which an error would repeat
 	}
-	text, err := safe.ReadText(safe.Disk{}, path, maxPEMBytes)
-	if _, binary := errors.AsType[*safe.EncodingError](err); binary || (err == nil && !strings.Contains(text, "-----BEGIN")) {
+	text, err := userfile.ReadText(userfile.Disk{}, path, maxPEMBytes)
+	if _, binary := errors.AsType[*userfile.EncodingError](err); binary || (err == nil && !strings.Contains(text, "-----BEGIN")) {
 		return nil, fmt.Errorf("%s: %s is not a PEM file; openssl converts DER and PKCS #12", flag, path)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)

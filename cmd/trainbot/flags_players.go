@@ -7,12 +7,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/behave/packetlog"
-	"example.com/trainbot/internal/behave/player"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/playerload"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/behaviour/packetlog"
+	"example.com/trainbot/internal/bots/behaviour/player"
+	"example.com/trainbot/internal/bots/behaviour/playerload"
+	"example.com/trainbot/internal/engine"
 )
 
 // playerFlags give bots the load of real players.
@@ -29,7 +29,7 @@ func (f *playerFlags) add(cmd *cobra.Command) {
 	})
 }
 
-func (f *playerFlags) apply(spec *run.Spec) error {
+func (f *playerFlags) apply(spec *engine.Spec) error {
 	if f.profile != "player" && f.logs == "" {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (f *playerFlags) apply(spec *run.Spec) error {
 	}
 	measured := new(playerload.Collector)
 	spec.Behaviours = append(spec.Behaviours, measured.Behaviour)
-	spec.Observers = append(spec.Observers, func(r *observe.Result) { r.PlayerLoad = measured.Result() })
+	spec.Observers = append(spec.Observers, func(r *result.Result) { r.PlayerLoad = measured.Result() })
 	if f.profile == "player" {
 		warnOfRealWorld("--profile player puts a real player's load on the world: each join makes the server broadcast every block's state " +
 			"to everyone, so people who are playing there will feel it")
@@ -49,7 +49,7 @@ func (f *playerFlags) apply(spec *run.Spec) error {
 		spec.Behaviours = append(spec.Behaviours, profile.Behaviour(measured))
 	}
 	if f.logs != "" {
-		log, err := packetlog.Read(safe.Disk{}, filepath.ToSlash(f.logs))
+		log, err := packetlog.Read(userfile.Disk{}, filepath.ToSlash(f.logs))
 		if err != nil {
 			return fmt.Errorf("--players: %w", err)
 		}

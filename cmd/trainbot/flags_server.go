@@ -8,9 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -31,10 +33,10 @@ var serverFlagNames = []string{"trains", "nodes", "blocks", "world", "tps", "has
 func (f *serverFlags) add(cmd *cobra.Command) {
 	f.cmd = cmd
 	inGroup(cmd, groupServer, func(flags *pflag.FlagSet) {
-		flags.IntVar(&f.trains, "trains", script.DefaultTrains, "the number of trains")
+		flags.IntVar(&f.trains, "trains", scenario.DefaultTrains, "the number of trains")
 		flags.IntVar(&f.nodes, "nodes", 0, "at least this many rail nodes")
 		flags.IntVar(&f.blocks, "blocks", 0, "add a factory of this many blocks, whose states are broadcast; the game's baseline world has 15000")
-		choiceFlag(cmd, &f.world, "world", "the world", server.Presets...)
+		choiceFlag(cmd, &f.world, "world", "the world", world.Presets...)
 		flags.Float64Var(&f.tps, "tps", protocol.TicksPerSecond, "ticks per second")
 		choiceFlag(cmd, &f.hash, "hash", "the hash scheme", sim.Additive.String(), sim.FNV.String())
 		flags.StringArrayVar(&f.faults, "fault", nil, "make a mistake on purpose, written `NAME@TICK` (repeatable); trainbot serve --list-faults lists them")
@@ -48,7 +50,7 @@ func (f *serverFlags) addEmbedded(cmd *cobra.Command) {
 
 // apply sets up a spec's embedded server, which ticks by the wall clock if realtime is set. With a URL there is none,
 // and a flag for it is refused, so that it is not ignored in silence.
-func (f *serverFlags) apply(spec *run.Spec, realtime bool) (err error) {
+func (f *serverFlags) apply(spec *engine.Spec, realtime bool) (err error) {
 	target, changed := &spec.Target, f.cmd.Flags().Changed
 	if !target.Embedded() {
 		other := "a URL"
@@ -69,8 +71,8 @@ func (f *serverFlags) apply(spec *run.Spec, realtime bool) (err error) {
 }
 
 // config starts from a scenario's world, if there is one, and lays the flags that were given over it.
-func (f *serverFlags) config(seed uint64, scenario *script.Scenario) (server.Config, error) {
-	config, changed := server.Config{Seed: seed, World: server.WorldConfig{Trains: f.trains}}, f.cmd.Flags().Changed
+func (f *serverFlags) config(seed uint64, scenario *scenario.Scenario) (refserver.Config, error) {
+	config, changed := refserver.Config{Seed: seed, World: world.Config{Trains: f.trains}}, f.cmd.Flags().Changed
 	if scenario != nil {
 		config.World, config.Faults = scenario.World, scenario.Faults
 	}
@@ -95,7 +97,7 @@ func (f *serverFlags) config(seed uint64, scenario *script.Scenario) (server.Con
 	if within := f.tps >= 0.01 && f.tps <= maxTPS; !within {
 		return config, fmt.Errorf("--tps must be from 0.01 to %.0f", maxTPS)
 	}
-	faults, err := parseEach("--fault", f.faults, server.ParseFault)
+	faults, err := parseEach("--fault", f.faults, faults.Parse)
 	config.Faults = slices.Concat(config.Faults, faults)
 	return config, err
 }

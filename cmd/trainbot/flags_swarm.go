@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/engine"
 )
 
 // swarmFlags are those of load and soak, which differ only in the defaults that they start from.
@@ -27,7 +27,7 @@ type swarmFlags struct {
 	abortOnFail         bool
 	record, metricsAddr string
 	findCapacity        bool
-	search              run.Search
+	search              engine.Search
 }
 
 func (f *swarmFlags) add(cmd *cobra.Command) {
@@ -54,7 +54,7 @@ func (f *swarmFlags) add(cmd *cobra.Command) {
 }
 
 // spec is the run that the flags ask for. With no URL, it has an embedded server.
-func (f *swarmFlags) spec(changed func(string) bool, url string) (run.Spec, error) {
+func (f *swarmFlags) spec(changed func(string) bool, url string) (engine.Spec, error) {
 	spec, err := f.bot.spec(url)
 	if err != nil {
 		return spec, err
@@ -69,7 +69,7 @@ func (f *swarmFlags) spec(changed func(string) bool, url string) (run.Spec, erro
 	return spec, f.server.apply(&spec, true)
 }
 
-func (f *swarmFlags) plan(changed func(string) bool, spec *run.Spec) (err error) {
+func (f *swarmFlags) plan(changed func(string) bool, spec *engine.Spec) (err error) {
 	switch {
 	case f.bots < 1:
 		return errors.New("--bots must be at least 1")
@@ -80,12 +80,12 @@ func (f *swarmFlags) plan(changed func(string) bool, spec *run.Spec) (err error)
 	case len(f.stages) > 0 && (changed("bots") || changed("spawn-rate")):
 		return errors.New("--stage sets the number of bots itself, so it cannot go with --bots or --spawn-rate")
 	}
-	spec.Shape, spec.Duration, spec.Storms, spec.AbortOnFail = run.Ramp(0, f.bots, f.spawnRate), f.duration, f.storms, f.abortOnFail
+	spec.Shape, spec.Duration, spec.Storms, spec.AbortOnFail = engine.Ramp(0, f.bots, f.spawnRate), f.duration, f.storms, f.abortOnFail
 	if spec.Thresholds, err = parseEach("--threshold", f.thresholds, metrics.ParseThreshold); err != nil {
 		return err
 	}
 	if len(f.stages) > 0 {
-		if spec.Shape, err = parseEach("--stage", f.stages, run.ParseStage); err != nil {
+		if spec.Shape, err = parseEach("--stage", f.stages, engine.ParseStage); err != nil {
 			return err
 		}
 		if spec.Shape.Peak() == 0 || (spec.Shape.Length() == 0 && !changed("duration")) {

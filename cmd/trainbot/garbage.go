@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 	runtimemetrics "runtime/metrics"
 
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/metrics"
 )
 
 const (

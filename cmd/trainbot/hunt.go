@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/diagnose/hunt"
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/jobs/hunt"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/live"
-	"example.com/trainbot/internal/run"
 )
 
 const (
@@ -103,8 +103,8 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 	config := hunt.Config{
 		Seed: f.bot.options.Seed, PlayFlags: playFlagsOf(flags), Duration: f.duration, MaxFindings: f.maxFindings, Jobs: f.jobs,
 		Machine: procMachine{}, OutDir: cmp.Or(f.output.out, defaultOutDir), Note: s.console.Log, Warning: s.console.Warn,
-		Found: func(finding *observe.Finding) { s.console.Log(report.FindingLine(finding)) },
-		Spec: func(scenario *script.Scenario) (run.Spec, error) {
+		Found: func(finding *result.Finding) { s.console.Log(report.FindingLine(finding)) },
+		Spec: func(scenario *scenario.Scenario) (engine.Spec, error) {
 			reading.Lock()
 			defer reading.Unlock()
 			spec, err := f.target.spec(&f.bot)
@@ -113,7 +113,7 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 			}
 			return spec, f.server.apply(&spec, f.target.realtime)
 		},
-		Progress: func(r observe.Result) {
+		Progress: func(r result.Result) {
 			progress := live.Progress{Command: s.command, Result: r, Done: -1}
 			if f.duration > 0 {
 				progress.Done = r.Elapsed.Seconds() / f.duration.Seconds()

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"example.com/trainbot/internal/diagnose/hunt"
+	"example.com/trainbot/internal/jobs/hunt"
 )
 
 // procMachine is the hunt.Machine that /proc describes. Without /proc, every figure is zero.

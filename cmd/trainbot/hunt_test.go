@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/result"
 )
 
 func namesIn(t *testing.T, dir string) (names []string) {
@@ -31,7 +31,7 @@ func contentOf(t *testing.T, path string) string {
 	return string(content)
 }
 
-func onlyFinding(t *testing.T, o outcome) observe.Finding {
+func onlyFinding(t *testing.T, o outcome) result.Finding {
 	t.Helper()
 	require.NotNil(t, o.Hunt, o.stderr)
 	require.Len(t, o.Findings, 1, o.stderr)

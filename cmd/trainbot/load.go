@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/run"
+	"example.com/trainbot/internal/engine"
 )
 
 func (a *app) loadCommand() *cobra.Command {
@@ -38,7 +38,7 @@ holds up. Without a URL, the reference server runs in this process.`,
 }
 
 // planSearch checks the flags of --find-capacity.
-func (f *swarmFlags) planSearch(changed func(string) bool, spec *run.Spec) error {
+func (f *swarmFlags) planSearch(changed func(string) bool, spec *engine.Spec) error {
 	if !f.findCapacity {
 		if changed("max-bots") || changed("step-bots") || changed("step-duration") {
 			return errors.New("--max-bots, --step-bots and --step-duration go with --find-capacity")

@@ -23,10 +23,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -38,7 +40,7 @@ const firstStatus = "hashes verified"
 func TestLoadCountsWhatItVerified(t *testing.T) {
 	for flags, hashes := range map[string]uint64{"--wire ws": 250, "--wire tcp --hash fnv": 250, "--verify order": 0} {
 		o := summarised(t, "load --bots 10 --ticks 100 --tps 500 "+flags).requirePass(t)
-		assert.Equal(t, observe.Bots{Started: 10, Joined: 10}, o.Bots)
+		assert.Equal(t, result.Bots{Started: 10, Joined: 10}, o.Bots)
 		assert.EqualValues(t, 1000, o.Ticks)
 		assert.Equal(t, hashes, o.Hashes.Verified)
 		assert.Contains(t, o.stdout, `"incidents": []`)
@@ -85,7 +87,7 @@ func TestRerunsOnTheGamesWireWarnAndAddNoPlayers(t *testing.T) {
 
 func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
 	t.Parallel()
-	s := serve(t, server.Config{World: fiveTrains.World, Faults: []server.Fault{{Name: "mascon", Tick: 30}}}, 200, anyPort)
+	s := serve(t, refserver.Config{World: fiveTrains.World, Faults: []faults.Fault{{Name: "mascon", Tick: 30}}}, 200, anyPort)
 	behind, err := url.Parse(strings.Replace(s.ws, "ws", "http", 1))
 	require.NoError(t, err)
 	proxy := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -112,7 +114,7 @@ func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
 
 func TestShapesChurnAndStorms(t *testing.T) {
 	o := summarised(t, "load --stage 400ms:8 --stage 1s:8 --stage 300ms:2 --storm-at 700ms --tps 100").requirePass(t)
-	assert.Equal(t, observe.Bots{Started: 8, Joined: 8}, o.Bots)
+	assert.Equal(t, result.Bots{Started: 8, Joined: 8}, o.Bots)
 	assert.EqualValues(t, 8, o.Reconnects)
 	assert.Empty(t, o.ServerAway, "the server had no part in it")
 
@@ -136,14 +138,14 @@ func TestCapacitySearch(t *testing.T) {
 	const search = "load --find-capacity --max-bots 6 --step-bots 2 --step-duration 100ms --tps 100 --stall-after 700ms --threshold "
 	o := summarised(t, search+"join_time:count==2").requirePass(t)
 	assert.Equal(t, 6, o.Capacity.Bots, "each step is judged on its own two joins")
-	assert.Equal(t, observe.EndedByCeiling, o.Capacity.EndedBy)
+	assert.Equal(t, result.EndedByCeiling, o.Capacity.EndedBy)
 
 	o = summarised(t, search+"bytes_sent:count<1")
 	assert.NotZero(t, o.code)
 	assert.Zero(t, o.Capacity.Bots)
 
 	o = summarised(t, strings.Replace(search, "--max-bots 6", "--max-bots 200", 1)+"errors:count<1000 --fault stall@150").requirePass(t)
-	assert.Contains(t, []string{observe.EndedByStall, observe.EndedByTrainbot}, o.Capacity.EndedBy)
+	assert.Contains(t, []string{result.EndedByStall, result.EndedByTrainbot}, o.Capacity.EndedBy)
 	assert.Positive(t, o.Capacity.Bots)
 }
 
@@ -199,7 +201,7 @@ func TestSIGTERMEndsARunInGoodOrderAndAKillLeavesARecording(t *testing.T) {
 }
 
 func TestBotsOnBothWiresPlayInOneWorld(t *testing.T) {
-	s := serve(t, server.Config{World: server.WorldConfig{Trains: 12}}, 400, anyPort)
+	s := serve(t, refserver.Config{World: world.Config{Trains: 12}}, 400, anyPort)
 	var runs sync.WaitGroup
 	outcomes := make([]outcome, 2)
 	for i, address := range []string{s.ws, s.tcp} {
@@ -227,9 +229,9 @@ func TestAHugeWorldJoins(t *testing.T) {
 }
 
 func TestARunThatEndsWhileABotStillWaitsToJoinDoesNotPass(t *testing.T) {
-	s := serve(t, server.Config{World: fiveTrains.World, Faults: []server.Fault{{Name: "delay", Tick: 1, For: time.Hour}}}, 100, anyPort)
+	s := serve(t, refserver.Config{World: fiveTrains.World, Faults: []faults.Fault{{Name: "delay", Tick: 1, For: time.Hour}}}, 100, anyPort)
 	o := summarised(t, "load %s --bots 2 --spawn-rate 2 --duration 800ms --join-timeout 1s", s.ws)
-	assert.Equal(t, observe.Bots{Started: 2, Joined: 1}, o.Bots)
+	assert.Equal(t, result.Bots{Started: 2, Joined: 1}, o.Bots)
 	assert.Equal(t, 4, o.code)
 }
 

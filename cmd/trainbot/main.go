@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/network/secret"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/verdict"
-	"example.com/trainbot/internal/version"
+	"example.com/trainbot/internal/base/version"
 )
 
 // exitInterrupted is the shell's code for a process that a second Ctrl-C has cut short.
@@ -104,4 +104,4 @@ or could not write a report.`,
 }
 
 // note writes to stderr, where a failure has nowhere to be reported.
-func (a *app) note(text string) { _, _ = fmt.Fprintln(a.stderr, safe.Lines(text)) }
+func (a *app) note(s string) { _, _ = fmt.Fprintln(a.stderr, text.Lines(s)) }

@@ -17,8 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/server"
 )
 
 // beTrainbot makes the test binary act as the program, for the tests that need a process of their own.
@@ -97,13 +98,13 @@ func (o outcome) requirePass(t *testing.T) outcome {
 
 // reference is a server outside the command under test.
 type reference struct {
-	*server.Server
+	*refserver.Server
 	ws, tcp string
 	stop    func()
 }
 
-func serve(t *testing.T, config server.Config, tps float64, ws string) reference {
-	s, err := server.New(config)
+func serve(t *testing.T, config refserver.Config, tps float64, ws string) reference {
+	s, err := refserver.New(config)
 	require.NoError(t, err)
 	r := reference{Server: s}
 	r.ws, err = s.Listen(ws)
@@ -120,11 +121,11 @@ func serve(t *testing.T, config server.Config, tps float64, ws string) reference
 
 const anyPort = "ws://127.0.0.1:0"
 
-var fiveTrains = server.Config{World: server.WorldConfig{Trains: 5}}
+var fiveTrains = refserver.Config{World: world.Config{Trains: 5}}
 
 func trainDataFile(t *testing.T, edit ...string) string {
 	path := t.TempDir() + "/train.json"
-	require.NoError(t, os.WriteFile(path, []byte(strings.NewReplacer(edit...).Replace(server.TrainData().Text())), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(strings.NewReplacer(edit...).Replace(world.TrainData().Text())), 0o600))
 	return path
 }
 

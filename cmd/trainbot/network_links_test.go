@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/verdict"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
 )
 
 func TestSlowReadersHurtTheRestOnlyOnAServerThatWaitsForThem(t *testing.T) {
@@ -18,7 +18,7 @@ func TestSlowReadersHurtTheRestOnlyOnAServerThatWaitsForThem(t *testing.T) {
 		t.Run(wire+", the reference server", func(t *testing.T) {
 			t.Parallel()
 			o := summarised(t, load, wire).requirePass(t)
-			assert.Equal(t, 9, o.Groups[observe.Unimpaired].Bots.Joined)
+			assert.Equal(t, 9, o.Groups[result.Unimpaired].Bots.Joined)
 			assert.Equal(t, 1, o.Groups["slow-reader"].Bots.Started)
 		})
 		t.Run(wire+", a server that waits", func(t *testing.T) {

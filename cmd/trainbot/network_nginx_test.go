@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/verdict"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/dev/fixture"
 )
 
 // newCertificates returns a folder with NAME.pem and NAME.key for ca, and for a server and a client that it has signed.

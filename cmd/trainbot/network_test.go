@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/observe/connections"
+	"example.com/trainbot/internal/analysis/connections"
 )
 
 // tokenFile writes credentials for so many bots.

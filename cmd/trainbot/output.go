@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/observe"
 	"example.com/trainbot/internal/report"
 )
 
@@ -25,7 +25,7 @@ func (f *outputFlags) add(flags *pflag.FlagSet) {
 		"(without it, only recordings are written, to "+defaultOutDir+")")
 }
 
-func (a *app) summarise(command string, r observe.Result) *report.Summary {
+func (a *app) summarise(command string, r result.Result) *report.Summary {
 	summary := report.New(command, r)
 	summary.Settings, summary.Labels = a.config.inEffect()
 	return summary

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/settings"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/refserver/world"
 )
 
 // flagTexts holds the values of a command's flags by name, and its arguments under "".
@@ -44,19 +44,19 @@ func outputKind(command, flag string) *userfile.Kind {
 	case flag == "out" && command == "view":
 		return userfile.Page
 	case flag == "write-train-data":
-		return userfile.Exactly("the train data", server.TrainData().Text())
+		return userfile.Exactly("the train data", world.TrainData().Text())
 	}
 	return nil
 }
 
 // filesOfCommand sorts the paths that a command was given. Whatever is no output is an input.
 func filesOfCommand(cmd *cobra.Command, texts flagTexts) userfile.Request {
-	request := userfile.Request{Inputs: append(slices.Clone(texts[""]), os.Getenv(settings.Variable("config")))}
+	request := userfile.Request{Inputs: append(slices.Clone(texts[""]), os.Getenv(config.Variable("config")))}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		path, kind := texts.last(flag.Name), outputKind(cmd.Name(), flag.Name)
 		isStdout := path == "-" && (flag.Name == "json" || flag.Name == "markdown")
 		switch {
-		case path == "" || isStdout || !settings.IsPath(flag):
+		case path == "" || isStdout || !config.IsPath(flag):
 		case kind != nil:
 			request.Files = append(request.Files, userfile.Output{Flag: "--" + flag.Name, Path: path, Kind: kind})
 		case flag.Name != "out":
@@ -76,7 +76,7 @@ func (a *app) planOutputs(root *cobra.Command) {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 			texts := flagTexts{"": args}
-			cmd.Flags().VisitAll(func(flag *pflag.Flag) { texts[flag.Name] = settings.Texts(flag) })
+			cmd.Flags().VisitAll(func(flag *pflag.Flag) { texts[flag.Name] = config.Texts(flag) })
 			a.planned = true
 			if !texts.writesNothing() {
 				if a.outputs, err = userfile.Open(filesOfCommand(cmd, texts)); err != nil {
@@ -101,7 +101,7 @@ func (a *app) setAsideAfterUsageError(cmd *cobra.Command, args []string) {
 	if cmd.Flags().Lookup("config") == nil {
 		getenv = func(string) string { return "" }
 	}
-	texts := flagTexts(settings.Salvage(cmd.Flags(), args, getenv))
+	texts := flagTexts(config.Salvage(cmd.Flags(), args, getenv))
 	if !texts.writesNothing() {
 		plan, _ := userfile.Open(filesOfCommand(cmd, texts)) // the usage error is the one to mend first
 		plan.Close()

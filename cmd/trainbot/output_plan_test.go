@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/settings"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/scenarios"
 	"example.com/trainbot/swarm"
 )
@@ -73,7 +73,7 @@ func inputsOfCommands(t *testing.T) map[string][]inputKind {
 	mustExit(t, 3, failingPlay+" --out made")
 	summary, recording := textOf(t, "made/summary.json"), textOf(t, "made/incident-1.tbrec")
 	config := inputKind{"--config IN", "{}\n"}
-	trainData := inputKind{"--train-data IN", server.TrainData().Text() + "\n"}
+	trainData := inputKind{"--train-data IN", world.TrainData().Text() + "\n"}
 	includes := inputKind{"", "- wait: 1s\n"}
 	network := []inputKind{
 		config, trainData, {"--credentials IN", "token\nabcd1234\n"},
@@ -99,7 +99,7 @@ func outputFlagsOf(t *testing.T, command string) (flags []*pflag.Flag) {
 	require.NoError(t, err)
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		verb, _, _ := strings.Cut(flag.Usage, " ")
-		if settings.IsPath(flag) && (verb == "write" || verb == "record") {
+		if config.IsPath(flag) && (verb == "write" || verb == "record") {
 			flags = append(flags, flag)
 		}
 	})

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/scenarios"
 )
 
@@ -75,7 +75,7 @@ func (a *app) printBundled(f *playFlags) (err error) {
 	} else if f.list {
 		content = nil
 		for _, name := range bundledNames() {
-			scenario, err := script.Load(scenarios.Bundled(), name+".yaml", nil)
+			scenario, err := scenario.Load(scenarios.Bundled(), name+".yaml", nil)
 			if err != nil {
 				return err
 			}
@@ -96,13 +96,13 @@ func (a *app) play(ctx context.Context, f *playFlags, changed func(string) bool,
 	}
 	specs, err := f.specs(args, changed)
 	for _, spec := range specs {
-		_, err = fmt.Fprintln(a.stdout, safe.Line(spec.Scenario.Path)+": ok")
+		_, err = fmt.Fprintln(a.stdout, text.Line(spec.Scenario.Path)+": ok")
 	}
 	return err
 }
 
 // specs checks every scenario before any runs, and reports all that are at fault.
-func (f *playFlags) specs(args []string, changed func(string) bool) (specs []run.Spec, err error) {
+func (f *playFlags) specs(args []string, changed func(string) bool) (specs []engine.Spec, err error) {
 	names, err := scenarioFiles(args)
 	for _, name := range names {
 		spec, flagErr := f.target.spec(&f.bot)
@@ -119,12 +119,12 @@ func (f *playFlags) specs(args []string, changed func(string) bool) (specs []run
 	return specs, nil
 }
 
-func (f *playFlags) complete(spec *run.Spec, name string, changed func(string) bool) error {
+func (f *playFlags) complete(spec *engine.Spec, name string, changed func(string) bool) error {
 	if err := useScenario(spec, name, f.vars, changed("seed")); err != nil {
 		return err
 	}
 	if spec.Scenario.NeedsWorld && spec.Bot.OrderOnly {
-		return fmt.Errorf("%s: %w", name, script.ErrNeedsWorld)
+		return fmt.Errorf("%s: %w", name, scenario.ErrNeedsWorld)
 	}
 	if err := f.server.apply(spec, f.target.realtime); err != nil || f.check {
 		return err

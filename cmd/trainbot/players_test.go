@@ -11,21 +11,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol"
 )
 
-func trafficOf(rows []observe.Traffic, tag string) observe.Traffic {
-	if i := slices.IndexFunc(rows, func(row observe.Traffic) bool { return row.Tag == tag }); i >= 0 {
+func trafficOf(rows []result.Traffic, tag string) result.Traffic {
+	if i := slices.IndexFunc(rows, func(row result.Traffic) bool { return row.Tag == tag }); i >= 0 {
 		return rows[i]
 	}
-	return observe.Traffic{}
+	return result.Traffic{}
 }
 
 func TestThePlayerProfileIsAnnouncedAndReported(t *testing.T) {
 	t.Parallel()
-	s, out := serve(t, server.Config{World: server.WorldConfig{Trains: 2, Blocks: 500}}, 100, anyPort), t.TempDir()
+	s, out := serve(t, refserver.Config{World: world.Config{Trains: 2, Blocks: 500}}, 100, anyPort), t.TempDir()
 	o := summarised(t, "load %s --bots 2 --ticks 100 --profile player --out %s", s.ws, out).requirePass(t)
 	assert.True(t, strings.HasPrefix(o.stderr, "warning: --profile player puts"), o.stderr)
 	assert.EqualValues(t, 2, o.PlayerLoad.Joins.Complete)
@@ -57,7 +58,7 @@ func TestTheReferenceServerTakesALogOfMiningAndCrafting(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "packets_700.bin")
 	require.NoError(t, os.WriteFile(file, packetLog(mining, crafting), 0o600))
 	o := summarised(t, "load --bots 2 --ticks 55 --tps 50 --wire ws --players %s", file).requirePass(t)
-	assert.Equal(t, observe.PacketReplay{Players: 1, Logged: 2, Sent: 12}, *o.PlayerLoad.Replay)
+	assert.Equal(t, result.PacketReplay{Players: 1, Logged: 2, Sent: 12}, *o.PlayerLoad.Replay)
 }
 
 func TestAPacketLogReplaysOnBothWires(t *testing.T) {
@@ -67,7 +68,7 @@ func TestAPacketLogReplaysOnBothWires(t *testing.T) {
 	for _, wire := range []string{"ws", "tcp"} {
 		// The loop is one second, so 55 ticks hold three of them.
 		o := summarised(t, "load --bots 2 --ticks 55 --tps 50 --wire %s --players %s", wire, dir).requirePass(t)
-		assert.Equal(t, observe.PacketReplay{Players: 1, Logged: 3, Sent: 18, Refused: 12}, *o.PlayerLoad.Replay)
+		assert.Equal(t, result.PacketReplay{Players: 1, Logged: 3, Sent: 18, Refused: 12}, *o.PlayerLoad.Replay)
 		assert.EqualValues(t, 2, trafficOf(o.PlayerLoad.Sent, "va:initialHandshake").Count)
 		assert.Contains(t, o.stderr, "is cut off at byte")
 		assert.Contains(t, o.stderr, "18 requests sent, 12 refused")
@@ -80,7 +81,7 @@ func TestAPacketLogReplaysOnBothWires(t *testing.T) {
 func TestBuildingStepsTakeTheirIDsFromTheModFolder(t *testing.T) {
 	mods := t.TempDir()
 	folder := filepath.Join(mods, "vanilla", "master")
-	require.NoError(t, os.CopyFS(folder, server.MasterFolder()))
+	require.NoError(t, os.CopyFS(folder, world.MasterFolder()))
 	edit := func(name, from, to string) {
 		content, err := os.ReadFile(filepath.Join(folder, name))
 		require.NoError(t, err)

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/dev/fixture"
 )
 
 func TestReleasedFlagsKeepTheirMeaning(t *testing.T) {

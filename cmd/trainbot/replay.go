@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/trainbot/internal/playback"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/recording"
 )
@@ -119,7 +119,7 @@ func (a *app) printTables(inputs []playback.Input, options playback.Options, f *
 	for _, input := range inputs {
 		var heading string
 		if len(inputs) > 1 {
-			heading = "\n" + safe.Line(input.Path) + "\n"
+			heading = "\n" + text.Line(input.Path) + "\n"
 		}
 		if err := a.printTable(input.Path, heading, options, f.train, ticks); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", input.Path, err))

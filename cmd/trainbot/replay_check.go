@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/names"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/viewer"
 	"example.com/trainbot/recording"
@@ -23,7 +23,7 @@ import (
 // checkFiles gives one verdict on some files. A file that cannot be read does not hide the incidents of the others,
 // but it rules out a pass.
 func (a *app) checkFiles(inputs []playback.Input, options playback.Options, output outputFlags) error {
-	result := observe.Result{Started: time.Now().UTC(), OrderOnly: true}
+	result := result.Result{Started: time.Now().UTC(), OrderOnly: true}
 	if err := a.planPages(inputs, output.out); err != nil {
 		return err
 	}
@@ -56,26 +56,26 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, outp
 	return nil
 }
 
-func (a *app) addReplay(result *observe.Result, r recording.Result, input playback.Input, oneOfSeveral, getsPage bool) {
-	if result.Bots.Started++; r.Incident == nil || r.Incident.SnapshotTick != 0 || r.Stats.Ticks > 0 || r.Data != nil {
-		result.Bots.Joined++
+func (a *app) addReplay(res *result.Result, r recording.Result, input playback.Input, oneOfSeveral, getsPage bool) {
+	if res.Bots.Started++; r.Incident == nil || r.Incident.SnapshotTick != 0 || r.Stats.Ticks > 0 || r.Data != nil {
+		res.Bots.Joined++
 	}
-	result.Target = observe.TargetRecording
-	result.URL, result.Data, result.Scheme = cmp.Or(result.URL, r.Header.URL), cmp.Or(result.Data, r.Data), cmp.Or(result.Scheme, r.Scheme)
-	result.Stats.Stats = result.Stats.Stats.Add(r.Stats)
-	result.Skipped = slices.Compact(slices.Sorted(slices.Values(append(result.Skipped, r.Skipped...))))
+	res.Target = result.TargetRecording
+	res.URL, res.Data, res.Scheme = cmp.Or(res.URL, r.Header.URL), cmp.Or(res.Data, r.Data), cmp.Or(res.Scheme, r.Scheme)
+	res.Stats.Stats = res.Stats.Stats.Add(r.Stats)
+	res.Skipped = slices.Compact(slices.Sorted(slices.Values(append(res.Skipped, r.Skipped...))))
 	for _, warning := range r.Warnings {
 		if oneOfSeveral {
 			warning = input.Name + ": " + warning
 		}
-		result.Warnings = append(result.Warnings, warning)
+		res.Warnings = append(res.Warnings, warning)
 	}
 	var findings []cause.Finding
 	if r.Incident != nil {
 		findings = cause.Explain(r.Incident, r.Data)
 	}
 	for _, found := range findings {
-		incident := observe.Incident{Incident: found.Incident, Cause: found.Cause, Time: result.Started, Bots: 1, Bot: r.Header.Bot}
+		incident := result.Incident{Incident: found.Incident, Cause: found.Cause, Time: res.Started, Bots: 1, Bot: r.Header.Bot}
 		if r.Header.Incident != nil {
 			incident.Time = r.Header.Time
 		}
@@ -86,7 +86,7 @@ func (a *app) addReplay(result *observe.Result, r recording.Result, input playba
 			incident.Rails = &evidence.Reference.Rails.Snapshot
 		}
 		incident.Evidence, incident.Physics = nil, found.Cause.Is(cause.Physics)
-		result.Incidents = append(result.Incidents, incident)
+		res.Incidents = append(res.Incidents, incident)
 	}
 	for _, route := range r.Routes {
 		if route.Owner.State.Has(lane.Stuck | lane.Failed) {

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/reconcile"
 )
 

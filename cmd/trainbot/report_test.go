@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/dev/fixture"
 )
 
 // reportWithHostileText plays a scenario whose name would be markup, and a terminal command, if it were not kept as text.

@@ -6,11 +6,11 @@ import (
 	"net"
 	"slices"
 
-	"example.com/trainbot/internal/behave"
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/live"
-	"example.com/trainbot/internal/run"
 )
 
 // session is one command's runs, from the first report to its verdict.
@@ -22,7 +22,7 @@ type session struct {
 	folder  report.Folder
 	// metrics, if set, is where the run in hand serves Prometheus.
 	metrics net.Listener
-	total   observe.Result
+	total   result.Result
 }
 
 func (a *app) startSession(command string, output outputFlags) *session {
@@ -31,27 +31,27 @@ func (a *app) startSession(command string, output outputFlags) *session {
 	return s
 }
 
-func (s *session) summarise(r observe.Result) *report.Summary { return s.app.summarise(s.command, r) }
+func (s *session) summarise(r result.Result) *report.Summary { return s.app.summarise(s.command, r) }
 
 // connect sends a run's news to a console, and its recordings to the folder that the flags name.
-func connect(spec *run.Spec, console *live.Console, output outputFlags) {
+func connect(spec *engine.Spec, console *live.Console, output outputFlags) {
 	spec.OutDir, spec.RecordExpected = cmp.Or(output.out, defaultOutDir), output.out != ""
-	behave.Chain(&spec.Hooks.Incident, console.Incident)
-	behave.Chain(&spec.Hooks.Warning, console.Warn)
-	behave.Chain(&spec.Hooks.Note, console.Log)
-	behave.Chain(&spec.Hooks.Interval, new(joinGarbage).release)
+	behaviour.Chain(&spec.Hooks.Incident, console.Incident)
+	behaviour.Chain(&spec.Hooks.Warning, console.Warn)
+	behaviour.Chain(&spec.Hooks.Note, console.Log)
+	behaviour.Chain(&spec.Hooks.Interval, new(joinGarbage).release)
 }
 
 // run carries out one spec, and adds its result to the session's.
-func (s *session) run(ctx context.Context, spec run.Spec) (observe.Result, error) {
+func (s *session) run(ctx context.Context, spec engine.Spec) (result.Result, error) {
 	connect(&spec, s.console, s.output)
-	behave.Chain(&spec.Hooks.Progress, func(r observe.Result) {
+	behaviour.Chain(&spec.Hooks.Progress, func(r result.Result) {
 		r.Incidents, r.Scenarios = slices.Concat(s.total.Incidents, r.Incidents), slices.Concat(s.total.Scenarios, r.Scenarios)
 		s.folder.Update(r)
 	})
-	r, err := run.Start(ctx, spec)
+	r, err := engine.Start(ctx, spec)
 	if err != nil {
-		return observe.Result{}, err
+		return result.Result{}, err
 	}
 	if s.metrics != nil {
 		defer live.ServeMetrics(s.metrics, r)()

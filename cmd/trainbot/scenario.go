@@ -13,9 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/scenarios"
 )
 
@@ -44,23 +43,23 @@ func bundledNames() (names []string) {
 }
 
 // loadScenario takes a file or, where there is none of that name, a bundled scenario.
-func loadScenario(name string, varTexts []string) (*script.Scenario, error) {
+func loadScenario(name string, varTexts []string) (*scenario.Scenario, error) {
 	vars, err := parseVars(varTexts)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
-		return script.Load(safe.Disk{}, name, vars)
+		return scenario.Load(userfile.Disk{}, name, vars)
 	}
 	return loadBundled(name, vars)
 }
 
-func loadBundled(name string, vars map[string]string) (*script.Scenario, error) {
-	scenario, err := script.Load(scenarios.Bundled(), strings.ToLower(name)+".yaml", vars)
-	if _, located := errors.AsType[*script.Error](err); err != nil && !located {
+func loadBundled(name string, vars map[string]string) (*scenario.Scenario, error) {
+	s, err := scenario.Load(scenarios.Bundled(), strings.ToLower(name)+".yaml", vars)
+	if _, located := errors.AsType[*scenario.Error](err); err != nil && !located {
 		return nil, fmt.Errorf("there is no file %s, and no bundled scenario of that name; those are %s", name, strings.Join(bundledNames(), ", "))
 	}
-	return scenario, err
+	return s, err
 }
 
 // scenarioFiles replaces each folder with the scenarios under it, and leaves out the step lists that they include.
@@ -97,12 +96,12 @@ func readFolder(dir string) (names []string, passedOver map[string]string, err e
 		switch target, err := os.Stat(path); {
 		case err == nil && target.IsDir():
 			passedOver[path] = "it is a link to a folder; name it to play it"
-		case isYAML && script.IsStepList(safe.Disk{}, path):
+		case isYAML && scenario.IsStepList(userfile.Disk{}, path):
 			passedOver[path] = "it is a list of steps, and no scenario includes it"
 		case isYAML:
 			names = append(names, path)
 		case extension == ".json":
-			if _, err := script.Load(safe.Disk{}, path, nil); err == nil {
+			if _, err := scenario.Load(userfile.Disk{}, path, nil); err == nil {
 				passedOver[path] = "only .yaml and .yml files are taken from a folder; name it to play it"
 			}
 		}
@@ -112,7 +111,7 @@ func readFolder(dir string) (names []string, passedOver map[string]string, err e
 }
 
 // notPlayed gives a warning for each thing in the named folders that has steps, and that no scenario will run.
-func notPlayed(args []string, specs []run.Spec) (warnings []string) {
+func notPlayed(args []string, specs []engine.Spec) (warnings []string) {
 	used := map[string]bool{}
 	for _, arg := range args {
 		used[absolute(arg)] = true

@@ -6,13 +6,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/internal/report/live"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/server"
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	var world serverFlags
+	var server serverFlags
 	var listen []string
 	var seed uint64
 	var trainDataTo string
@@ -28,23 +30,23 @@ it listens, and a line of JSON on stderr for each fault that it acts out.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if listFaults {
-				_, err := fmt.Fprint(a.stdout, server.FaultHelp())
+				_, err := fmt.Fprint(a.stdout, faults.Help())
 				return err
 			}
 			console := live.NewConsole(a.stderr)
 			defer console.Close()
-			config, err := world.config(seed, nil)
+			config, err := server.config(seed, nil)
 			if err != nil {
 				return err
 			}
-			config.OnFault = func(report server.FaultReport) { console.Log(run.FaultLine(report)) }
-			s, err := server.New(config)
+			config.OnFault = func(report faults.Report) { console.Log(engine.FaultLine(report)) }
+			s, err := refserver.New(config)
 			if err != nil {
 				return err
 			}
 			defer func() { _ = s.Close() }()
 			if trainDataTo != "" {
-				if err := userfile.Write(trainDataTo, []byte(server.TrainData().Text())); err != nil {
+				if err := userfile.Write(trainDataTo, []byte(world.TrainData().Text())); err != nil {
 					return err
 				}
 			}
@@ -57,11 +59,11 @@ it listens, and a line of JSON on stderr for each fault that it acts out.`,
 					return err
 				}
 			}
-			s.Run(cmd.Context(), world.tps)
+			s.Run(cmd.Context(), server.tps)
 			return nil
 		},
 	}
-	world.add(cmd)
+	server.add(cmd)
 	cmd.Flags().StringArrayVar(&listen, "listen", []string{"ws://127.0.0.1:8080"}, "a ws:// or tcp:// `URL` to listen on; port 0 picks one (repeatable)")
 	cmd.Flags().Uint64Var(&seed, "seed", 1, "the seed of the world")
 	cmd.Flags().StringVar(&trainDataTo, "write-train-data", "", "write the server's train.json to this `FILE`, for bots on tcp://")

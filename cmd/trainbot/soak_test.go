@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/reconcile"
 )
 
@@ -46,15 +46,15 @@ func TestEachFaultIsFoundExplainedAndReproduced(t *testing.T) {
 	}
 }
 
-func checkIncident(t *testing.T, fault observe.Fault, incident observe.Incident) {
-	kind, tick, scope := reconcile.KindMismatch, (fault.Tick+3)/4*4, observe.ScopeAll
+func checkIncident(t *testing.T, fault result.Fault, incident result.Incident) {
+	kind, tick, scope := reconcile.KindMismatch, (fault.Tick+3)/4*4, result.ScopeAll
 	switch fault.Fault {
 	case "skip-id":
 		kind, tick = reconcile.KindGap, fault.Tick
 	case "stall":
 		kind, tick, scope = reconcile.KindStall, fault.Tick, ""
 	case "stale-snapshot":
-		if scope = observe.ScopeLateJoiners; incident.Audit {
+		if scope = result.ScopeLateJoiners; incident.Audit {
 			tick = fault.Tick
 		}
 	}

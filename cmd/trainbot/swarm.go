@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/trainbot/internal/behave"
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/report/live"
 )
 
@@ -28,7 +28,7 @@ func (s *session) runSwarm(ctx context.Context, f *swarmFlags, changed func(stri
 	if err != nil {
 		return err
 	}
-	behave.Chain(&spec.Hooks.Progress, func(r observe.Result) {
+	behaviour.Chain(&spec.Hooks.Progress, func(r result.Result) {
 		progress := live.Progress{Command: s.command, Result: r, Done: -1}
 		if spec.Duration > 0 {
 			progress.Done = r.Elapsed.Seconds() / spec.Duration.Seconds()
@@ -38,7 +38,7 @@ func (s *session) runSwarm(ctx context.Context, f *swarmFlags, changed func(stri
 		}
 		s.console.Show(progress)
 	})
-	behave.Chain(&spec.Hooks.Step, func(step observe.Step) {
+	behaviour.Chain(&spec.Hooks.Step, func(step result.Step) {
 		s.console.Log(fmt.Sprintf("%d bots: %s", step.Bots, map[bool]string{true: "held", false: "did not hold"}[step.Held]))
 	})
 	_, err = s.run(ctx, spec)

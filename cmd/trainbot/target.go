@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/settings"
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/config"
 )
 
 // targetSettings are the settings that choose a server.
@@ -34,7 +34,7 @@ func (c *configured) refuseEmptyTarget(cmd *cobra.Command) error {
 		if flag == nil || !flag.Changed || strings.TrimSpace(flag.Value.String()) != "" {
 			continue
 		}
-		if variable := settings.SetBy(flag); variable != "" {
+		if variable := config.SetBy(flag); variable != "" {
 			return fmt.Errorf("%s is set and empty; give it a value, or unset it", variable)
 		}
 		what := "--" + name
@@ -50,7 +50,7 @@ func (c *configured) refuseEmptyTarget(cmd *cobra.Command) error {
 func (c *configured) targetVariable() (variable string) {
 	for _, name := range targetSettings {
 		if flag := c.flags.Lookup(name); flag != nil {
-			variable = cmp.Or(variable, settings.SetBy(flag))
+			variable = cmp.Or(variable, config.SetBy(flag))
 		}
 	}
 	return variable
@@ -67,7 +67,7 @@ func (c *configured) addYes(cmd *cobra.Command) {
 }
 
 // approve checks all of a command's runs, which share a target, before the first of them joins it.
-func (a *app) approve(ctx context.Context, specs ...run.Spec) error {
+func (a *app) approve(ctx context.Context, specs ...engine.Spec) error {
 	for _, spec := range specs {
 		spec.Target.Variable = a.config.targetVariable()
 		if err := spec.Check(); err != nil {
@@ -83,13 +83,13 @@ On a migrated save the first stranger inherits the owner's player, so the owner 
 Join it? (--yes skips this question) [y/N] `
 
 // askToJoin asks only where somebody can both see the question and answer it.
-func (a *app) askToJoin(ctx context.Context, target run.Target) error {
+func (a *app) askToJoin(ctx context.Context, target engine.Target) error {
 	screen, isFile := a.stderr.(*os.File)
 	atTerminal := isFile && term.IsTerminal(int(screen.Fd())) && term.IsTerminal(int(os.Stdin.Fd()))
 	if !atTerminal || a.config.yes || !target.IsGame() {
 		return nil
 	}
-	if _, err := fmt.Fprintf(screen, joinQuestion, safe.Line(target.URL)); err != nil {
+	if _, err := fmt.Fprintf(screen, joinQuestion, text.Line(target.URL)); err != nil {
 		return err
 	}
 	// A read cannot be interrupted, and Ctrl-C must still end the program.

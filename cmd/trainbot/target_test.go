@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
 )
 
 // countingServer hangs up on each client, and counts them.
@@ -94,7 +94,7 @@ func TestAScenarioGoesToTheServerThatWasAskedFor(t *testing.T) {
 	} {
 		o := summarised(t, command)
 		assert.Equal(t, url, o.URL, command)
-		assert.Equal(t, observe.TargetURL, o.Target, command)
+		assert.Equal(t, result.TargetURL, o.Target, command)
 	}
 }
 

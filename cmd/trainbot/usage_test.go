@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/refserver/world"
 )
 
 func TestBadInputExitsTwoAndNamesTheCause(t *testing.T) {
@@ -76,13 +76,13 @@ func TestTrainDataIsFoundInAModFolder(t *testing.T) {
 	dir := t.TempDir()
 	addMod := func(name string) {
 		require.NoError(t, os.MkdirAll(filepath.Join(dir, "mods", name, "master"), 0o700))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "mods", name, "master", "train.json"), []byte(server.TrainData().Text()), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "mods", name, "master", "train.json"), []byte(world.TrainData().Text()), 0o600))
 	}
 	addMod("a")
 	for _, inside := range []string{"", "mods", "mods/a", "mods/a/master"} {
 		data, _, err := loadTrainData(filepath.Join(dir, inside))
 		require.NoError(t, err)
-		assert.Equal(t, server.TrainData().Digest(), data.Digest())
+		assert.Equal(t, world.TrainData().Digest(), data.Digest())
 	}
 	addMod("b")
 	_, _, err := loadTrainData(dir)

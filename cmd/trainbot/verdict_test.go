@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/verdict"
 )
 
 func savedSummary(t *testing.T, dir string) (summary report.Summary) {

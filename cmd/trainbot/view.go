@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/internal/report/viewer"
-	"example.com/trainbot/internal/verdict"
 )
 
 type viewFlags struct {

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/fixture/recorded"
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/dev/fixture/recorded"
 )
 
 func TestViewPrintsItsURLAndServesUntilInterrupted(t *testing.T) {

@@ -15,14 +15,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/behave"
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/jobs/locust"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/live"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/run/locust"
-	"example.com/trainbot/internal/verdict"
 )
 
 type workerFlags struct {
@@ -95,7 +95,7 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 	defer console.Close()
 	a.exitCode = locust.Worker{
 		Master: master, Key: locust.KeyFromEnvironment(), Silence: f.silence, Log: console.Log,
-		Prepare: func(job locust.Job) (run.Spec, locust.Started, error) { return a.prepareJob(f, job, console) },
+		Prepare: func(job locust.Job) (engine.Spec, locust.Started, error) { return a.prepareJob(f, job, console) },
 	}.Run(cmd.Context())
 	a.outputs.Close()
 	if a.exitCode == 0 && f.lostReport.Load() {
@@ -105,13 +105,13 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 }
 
 // prepareJob connects a job's run to this worker's console, reports and metrics.
-func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) (run.Spec, locust.Started, error) {
+func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) (engine.Spec, locust.Started, error) {
 	spec, inEffect, err := f.job.unpack(job, cmp.Or(f.out, defaultOutDir))
 	if err != nil {
 		return spec, nil, err
 	}
 	connect(&spec, console, outputFlags{out: f.out})
-	folder := &report.Folder{Warn: console.Warn, Summarise: func(r observe.Result) *report.Summary {
+	folder := &report.Folder{Warn: console.Warn, Summarise: func(r result.Result) *report.Summary {
 		summary := report.New("worker", r)
 		summary.Settings, summary.Labels = inEffect, shownLabels(a.config.labels, job.Labels)
 		return summary
@@ -128,8 +128,8 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 	if a.outputs, err = userfile.Open(userfile.Request{Folder: userfile.RunFolder("--out", folder.Dir)}); err != nil {
 		return spec, nil, err
 	}
-	behave.Chain(&spec.Hooks.Progress, folder.Update)
-	return spec, func(r *run.Run) func() {
+	behaviour.Chain(&spec.Hooks.Progress, folder.Update)
+	return spec, func(r *engine.Run) func() {
 		stopMetrics := func() {}
 		if f.metricsAddr != "" {
 			listener, err := live.ListenMetrics(f.metricsAddr)

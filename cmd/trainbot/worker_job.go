@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/network"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/run/locust"
+	"example.com/trainbot/internal/bots/dial"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/jobs/locust"
 )
 
 // locustsOwn are the flags of load whose work Locust does.
@@ -35,7 +35,7 @@ func newJobFlags() *jobFlags {
 }
 
 // spec leaves the number of bots and the end of the run to Locust.
-func (f *jobFlags) spec(url string) (run.Spec, error) {
+func (f *jobFlags) spec(url string) (engine.Spec, error) {
 	spec, err := f.load.spec(f.flags.Changed, url)
 	spec.Shape = nil
 	return spec, err
@@ -43,17 +43,17 @@ func (f *jobFlags) spec(url string) (run.Spec, error) {
 
 // check finds what is wrong with the flags of one side, before the server's URL and the other side's flags are known.
 // The placeholders and the credentials that fill them may lie on different sides, so only a job can match them up.
-func (f *jobFlags) check() (run.Spec, error) {
+func (f *jobFlags) check() (engine.Spec, error) {
 	connection := &f.load.bot.network
 	config, err := connection.read()
 	if err != nil {
-		return run.Spec{}, err
+		return engine.Spec{}, err
 	}
 	if connection.config = &config; config.Credentials == nil {
 		config.Header = nil
 	}
 	spec, err := f.spec("")
-	if errors.Is(err, network.ErrCredentialsUnused) {
+	if errors.Is(err, dial.ErrCredentialsUnused) {
 		config.Credentials = nil
 		return f.spec("")
 	}

@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/run/locust"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/jobs/locust"
+	"example.com/trainbot/internal/refserver/world"
 )
 
 func TestAJobCarriesEveryIncludeAndFileToAWorker(t *testing.T) {
-	master := folderWith(t, "mods/a/master/train.json", server.TrainData().Text(), "mods/a/big.png", "",
+	master := folderWith(t, "mods/a/master/train.json", world.TrainData().Text(), "mods/a/big.png", "",
 		"lib/1.yaml", "- include: >-\n    2.yaml", "lib/2.yaml", "- wait: 1s", "lib/3 #.yaml", "- wait: 1s", "lib/4.yaml", "- wait: 1s")
 	scenario := `{"seed": 9, "vars": {"n": 1, "file": &f "../lib/3 #.yaml"},
 		"bots": {"a": [{"Include": "..\\lib\\${n}.yaml"}, {"include": *f}, {"include": "` + filepath.ToSlash(master) + `/lib/${m}.yaml"}]}}`
@@ -35,7 +35,7 @@ func TestAJobCarriesEveryIncludeAndFileToAWorker(t *testing.T) {
 	spec, inEffect, err := own.unpack(job, "")
 	require.NoError(t, err)
 	assert.Len(t, spec.Scenario.Files, 5)
-	assert.Equal(t, server.TrainData().Digest(), spec.Bot.TrainData.Digest())
+	assert.Equal(t, world.TrainData().Digest(), spec.Bot.TrainData.Digest())
 	assert.Equal(t, []time.Duration{7 * time.Second, 3 * time.Second}, []time.Duration{spec.Bot.StallAfter, spec.Bot.JoinTimeout})
 	assert.Equal(t, uint64(2<<32+9), spec.Bot.Seed)
 	assert.Equal(t, []string{"(hidden)", "(hidden)"}, inEffect["header"])
@@ -60,7 +60,7 @@ func TestAJobCannotNameTheWorkersOwnFiles(t *testing.T) {
 
 func TestAJobCarriesTheMasterDataThatItsScenarioNeeds(t *testing.T) {
 	t.Chdir(t.TempDir())
-	require.NoError(t, os.CopyFS("mod/master", server.MasterFolder()))
+	require.NoError(t, os.CopyFS("mod/master", world.MasterFolder()))
 	require.NoError(t, os.Remove("mod/master/buildMenu.json")) // a mod need not have it
 	pack := func(scenario string) locust.Job {
 		job, _ := packJob(t, "", "ws://127.0.0.1:1", "--train-data mod --scenario "+scenario)

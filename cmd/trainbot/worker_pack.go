@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/run/locust"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/settings"
+	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/jobs/locust"
 )
 
 // maxJobBytes keeps a job, whose files grow by a third in JSON, within one message.
@@ -30,8 +30,8 @@ func (f *jobFlags) pack() (locust.Job, error) {
 		if !flag.Changed {
 			return
 		}
-		for _, text := range settings.Texts(flag) {
-			if settings.IsPath(flag) && text != "" {
+		for _, text := range config.Texts(flag) {
+			if config.IsPath(flag) && text != "" {
 				found, findErr := filesOf(flag.Name, &text, spec.Scenario)
 				paths, err = append(paths, found...), errors.Join(err, findErr)
 				text = filepath.ToSlash(text)
@@ -47,7 +47,7 @@ func (f *jobFlags) pack() (locust.Job, error) {
 	size := 0
 	for i := 0; i < len(paths) && err == nil; i++ {
 		name := filepath.ToSlash(paths[i])
-		job.Files[name], err = safe.ReadFile(safe.Disk{}, paths[i], maxJobBytes)
+		job.Files[name], err = userfile.ReadFile(userfile.Disk{}, paths[i], maxJobBytes)
 		if size += len(job.Files[name]); size > maxJobBytes {
 			err = fmt.Errorf("the files for the workers are larger than the limit of %d bytes; put the largest on each worker, and name it there", maxJobBytes)
 		}
@@ -59,7 +59,7 @@ func (f *jobFlags) pack() (locust.Job, error) {
 type openedFiles struct{ paths []string }
 
 func (o *openedFiles) Open(name string) (fs.File, error) {
-	file, err := safe.Disk{}.Open(name)
+	file, err := userfile.Disk{}.Open(name)
 	if err == nil {
 		o.paths = append(o.paths, name)
 	}
@@ -67,7 +67,7 @@ func (o *openedFiles) Open(name string) (fs.File, error) {
 }
 
 // filesOf lists the files that a flag's path stands for, and may make the path more exact.
-func filesOf(flag string, path *string, scenario *script.Scenario) (files []string, err error) {
+func filesOf(flag string, path *string, scenario *scenario.Scenario) (files []string, err error) {
 	info, err := os.Stat(*path)
 	switch {
 	case flag == "scenario":

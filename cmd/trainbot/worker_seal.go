@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/trainbot/internal/network/secret"
-	"example.com/trainbot/internal/run/locust"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/jobs/locust"
 )
 
 // jobHostVariable is how the locustfile passes the host, which other users could read in a command line.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/run/locust"
+	"example.com/trainbot/internal/jobs/locust"
 )
 
 // packJob does what the locustfile does, and opens the job as a worker would.

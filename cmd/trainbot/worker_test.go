@@ -23,9 +23,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/server"
 )
 
 // steering lets a test set the number of users through a file, and prints what the master believes.
@@ -134,14 +135,14 @@ func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
 
 func TestLocustExitsThreeOnADesync(t *testing.T) {
 	c := newCluster(t)
-	s := serve(t, server.Config{World: fiveTrains.World}, 50, anyPort)
+	s := serve(t, refserver.Config{World: fiveTrains.World}, 50, anyPort)
 	c.write("users", "4")
 	first, _ := c.worker(""), c.worker("")
 	master := c.master("--expect-workers 2 --host %s", s.ws)
 	master.await("users: 4")
 	c.awaitPlayers(s, 4)
 	s.stop()
-	serve(t, server.Config{World: fiveTrains.World, Faults: []server.Fault{{Name: "mascon", Tick: 200}}}, 50, s.ws)
+	serve(t, refserver.Config{World: fiveTrains.World, Faults: []faults.Fault{{Name: "mascon", Tick: 200}}}, 50, s.ws)
 	first.await("incident: mismatch")
 	c.write("users", "0")
 	assert.Equal(t, 3, master.exitCode(), master.seen.String())

@@ -12,23 +12,23 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/behave/script"
-	"example.com/trainbot/internal/run"
-	"example.com/trainbot/internal/run/locust"
-	"example.com/trainbot/internal/settings"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/jobs/locust"
 )
 
 // unpack lays a job over this worker's own flags. It returns the run, and the flags that it came from. The job's
 // files are on disk only while the flags are read, in the system's temporary folder or else under spare.
-func (f *jobFlags) unpack(job locust.Job, spare string) (run.Spec, map[string]any, error) {
+func (f *jobFlags) unpack(job locust.Job, spare string) (engine.Spec, map[string]any, error) {
 	merged, disk := newJobFlags(), &jobFolder{files: job.Files, spare: spare}
 	defer disk.remove()
 	if err := merged.set(f.flags, job.Flags, disk); err != nil {
-		return run.Spec{}, nil, err
+		return engine.Spec{}, nil, err
 	}
-	inEffect := settings.InEffect(merged.flags)
+	inEffect := config.InEffect(merged.flags)
 	for name, texts := range job.Flags {
-		if flag := merged.flags.Lookup(name); settings.IsPath(flag) && !settings.IsList(flag) && len(texts) > 0 {
+		if flag := merged.flags.Lookup(name); config.IsPath(flag) && !config.IsList(flag) && len(texts) > 0 {
 			inEffect[name] = texts[len(texts)-1]
 		}
 	}
@@ -65,7 +65,7 @@ func (f *jobFlags) unpack(job locust.Job, spare string) (run.Spec, map[string]an
 // set gives each flag the worker's value and then the master's, which replaces it, or adds to it in a list.
 func (f *jobFlags) set(own *pflag.FlagSet, masters map[string][]string, disk *jobFolder) (err error) {
 	own.VisitAll(func(flag *pflag.Flag) {
-		for _, text := range settings.Texts(flag) {
+		for _, text := range config.Texts(flag) {
 			if flag.Changed {
 				err = errors.Join(err, f.flags.Set(flag.Name, text))
 			}
@@ -77,7 +77,7 @@ func (f *jobFlags) set(own *pflag.FlagSet, masters map[string][]string, disk *jo
 			return fmt.Errorf("this worker has no flag --%s; run the same version of trainbot on the master and its workers", name)
 		}
 		for _, text := range texts {
-			if settings.IsPath(flag) && name != "scenario" && text != "" {
+			if config.IsPath(flag) && name != "scenario" && text != "" {
 				if text, err = disk.write(text); err != nil {
 					return fmt.Errorf("the master's --%s: %w", name, err)
 				}
@@ -90,13 +90,13 @@ func (f *jobFlags) set(own *pflag.FlagSet, masters map[string][]string, disk *jo
 	return err
 }
 
-func jobScenario(files locust.Files, name string, varTexts []string) (*script.Scenario, error) {
+func jobScenario(files locust.Files, name string, varTexts []string) (*scenario.Scenario, error) {
 	vars, err := parseVars(varTexts)
 	if err != nil {
 		return nil, err
 	}
 	if _, sent := files[name]; sent {
-		return script.Load(files, name, vars)
+		return scenario.Load(files, name, vars)
 	}
 	return loadBundled(name, vars)
 }

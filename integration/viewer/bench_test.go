@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture/recorded"
+	"example.com/trainbot/internal/dev/fixture/recorded"
 )
 
 // This times what a user waits for: from opening the file, or asking for a tick, until the browser has drawn it.

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/fixture/recorded"
-	"example.com/trainbot/internal/server"
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/dev/fixture/recorded"
+	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
@@ -23,7 +23,7 @@ import (
 
 func TestADesyncIsOpenedSteppedToAndRead(t *testing.T) {
 	startBrowser(t)
-	incident := recorded.Run(t, recorded.Spec(t, 4, 80, server.Fault{Name: "speed", Tick: 61})).Incidents[0]
+	incident := recorded.Run(t, recorded.Spec(t, 4, 80, faults.Fault{Name: "speed", Tick: 61})).Incidents[0]
 	speed := incident.Diff[slices.IndexFunc(incident.Diff, func(d reconcile.Difference) bool { return d.Field == "speed" })]
 	train, bad := speed.Train.String(), fmt.Sprint(incident.FirstBadTick)
 	const ours, theirs = `[data-field=speed] [data-side=ours]`, `[data-field=speed] [data-side=server]`

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
 )
 
 // The plot's edges inside a chart's view box of 480 by 150.
@@ -45,18 +45,18 @@ func roundUp(v float64) float64 {
 func (s *Summary) charts() (charts []chart) {
 	for _, c := range []struct {
 		title  string
-		value  func(observe.Point) float64
+		value  func(result.Point) float64
 		sparse bool // zero means no samples
 	}{
-		{"Bots connected", func(p observe.Point) float64 { return float64(p.Bots) }, false},
-		{"Server ticks per second", func(p observe.Point) float64 { return p.TPS }, false},
-		{"tick_gap, p(99) in ms", func(p observe.Point) float64 { return p.TickGap }, true},
-		{"tick_spread, p(99) in ms", func(p observe.Point) float64 { return p.TickSpread }, true},
-		{"request_time, p(99) in ms", func(p observe.Point) float64 { return p.RequestTime }, true},
-		{"input_latency, p(99) in ms", func(p observe.Point) float64 { return p.InputTime }, true},
-		{"trainbot's own CPU, % of its cores", func(p observe.Point) float64 { return 100 * p.CPU }, true},
+		{"Bots connected", func(p result.Point) float64 { return float64(p.Bots) }, false},
+		{"Server ticks per second", func(p result.Point) float64 { return p.TPS }, false},
+		{"tick_gap, p(99) in ms", func(p result.Point) float64 { return p.TickGap }, true},
+		{"tick_spread, p(99) in ms", func(p result.Point) float64 { return p.TickSpread }, true},
+		{"request_time, p(99) in ms", func(p result.Point) float64 { return p.RequestTime }, true},
+		{"input_latency, p(99) in ms", func(p result.Point) float64 { return p.InputTime }, true},
+		{"trainbot's own CPU, % of its cores", func(p result.Point) float64 { return 100 * p.CPU }, true},
 	} {
-		points := slices.DeleteFunc(slices.Clone(s.result.Series), func(p observe.Point) bool { return c.sparse && c.value(p) == 0 })
+		points := slices.DeleteFunc(slices.Clone(s.result.Series), func(p result.Point) bool { return c.sparse && c.value(p) == 0 })
 		if len(points) > 0 {
 			charts = append(charts, s.chart(c.title, points, c.value))
 		}
@@ -64,7 +64,7 @@ func (s *Summary) charts() (charts []chart) {
 	return charts
 }
 
-func (s *Summary) chart(title string, points []observe.Point, value func(observe.Point) float64) chart {
+func (s *Summary) chart(title string, points []result.Point, value func(result.Point) float64) chart {
 	top := 0.0
 	for _, p := range points {
 		top = max(top, value(p))

@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 )
 
 // RuleResult is one rule of trainbot check, with all that was found for it in one line.
 type RuleResult struct {
-	observe.Check
+	result.Check
 	Detail string `json:"detail"`
 }
 
-func ruleResults(run *observe.CheckRun) (results []RuleResult) {
+func ruleResults(run *result.CheckRun) (results []RuleResult) {
 	if run == nil {
 		return nil
 	}
@@ -31,9 +31,9 @@ func ruleResults(run *observe.CheckRun) (results []RuleResult) {
 // Facts is what a failure has to say beside its text.
 func (r RuleResult) Facts() []fact { return failureFacts(r.Check) }
 
-func failureFacts(c observe.Check) (facts []fact) {
+func failureFacts(c result.Check) (facts []fact) {
 	add := func(label, text string) {
-		if text != "" && c.Result == observe.RuleFailed {
+		if text != "" && c.Result == result.RuleFailed {
 			facts = append(facts, fact{label, text})
 		}
 	}
@@ -50,31 +50,31 @@ func failureFacts(c observe.Check) (facts []fact) {
 
 // account is a rule's text, with each fact on a line of its own.
 func (r RuleResult) account() string {
-	text := safe.Line(r.Text)
+	s := text.Line(r.Text)
 	for _, f := range r.Facts() {
-		text += fmt.Sprintf("\n  %-10s%s", f.Label, safe.Line(f.Text))
+		s += fmt.Sprintf("\n  %-10s%s", f.Label, text.Line(f.Text))
 	}
-	return text
+	return s
 }
 
-func checkReason(run *observe.CheckRun) string {
+func checkReason(run *result.CheckRun) string {
 	for _, check := range run.Checks {
 		if !run.Reached {
 			return check.Text
-		} else if check.Result == observe.RuleFailed {
-			return fmt.Sprintf("%s failed; begin with %s: %s", Plural(run.Count(observe.RuleFailed), "rule"), check.Rule, check.Text)
+		} else if check.Result == result.RuleFailed {
+			return fmt.Sprintf("%s failed; begin with %s: %s", Plural(run.Count(result.RuleFailed), "rule"), check.Rule, check.Text)
 		}
 	}
-	if run.Count(observe.RulePassed) == 0 {
+	if run.Count(result.RulePassed) == 0 {
 		return "nothing was checked"
 	}
-	return fmt.Sprintf("no rule failed (%d passed, %d skipped)", run.Count(observe.RulePassed), run.Count(observe.RuleSkipped))
+	return fmt.Sprintf("no rule failed (%d passed, %d skipped)", run.Count(result.RulePassed), run.Count(result.RuleSkipped))
 }
 
 func (s *Summary) checkFacts() []fact {
 	run := s.result.Check
 	return []fact{{"rules", fmt.Sprintf("%d passed, %d failed, %d skipped, in %s",
-		run.Count(observe.RulePassed), run.Count(observe.RuleFailed), run.Count(observe.RuleSkipped), s.duration())}}
+		run.Count(result.RulePassed), run.Count(result.RuleFailed), run.Count(result.RuleSkipped), s.duration())}}
 }
 
 func (s *Summary) writeChecks(out *strings.Builder) {
@@ -90,7 +90,7 @@ func (s *Summary) addCheckCases(suite *junitSuite) {
 	for _, r := range s.Checks {
 		suite.add(junitCase{
 			Class: "rule", Name: r.Rule,
-			Failure: noteUnless(r.Result != observe.RuleFailed, r.Text, r.account()), Skipped: noteUnless(r.Result != observe.RuleSkipped, r.Text, ""),
+			Failure: noteUnless(r.Result != result.RuleFailed, r.Text, r.account()), Skipped: noteUnless(r.Result != result.RuleSkipped, r.Text, ""),
 		})
 	}
 }
@@ -99,7 +99,7 @@ func (s *Summary) writeCheckTable(m *markdown) {
 	var rows [][]string
 	var failures []string
 	for _, r := range s.Checks {
-		if rows = append(rows, []string{r.Rule, string(r.Result), r.Text}); r.Result == observe.RuleFailed {
+		if rows = append(rows, []string{r.Rule, string(r.Result), r.Text}); r.Result == result.RuleFailed {
 			failures = append(failures, r.Rule+": "+r.account())
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/verdict"
 )
 
 // rewriteInterval is how often the reports of a run are rewritten while nothing happens.
@@ -33,17 +33,17 @@ var forms = []struct {
 type Folder struct {
 	Dir string
 	// Summarise turns the run so far into a summary, and Warn is told of each write that fails meanwhile.
-	Summarise func(observe.Result) *Summary
+	Summarise func(result.Result) *Summary
 	Warn      func(string)
 
 	shown   string
 	shownAt time.Time
-	waiting chan observe.Result
+	waiting chan result.Result
 	writing sync.WaitGroup
 }
 
 // Update rewrites the reports in the background, if the run has found something since the last time or that was long ago.
-func (f *Folder) Update(r observe.Result) {
+func (f *Folder) Update(r result.Result) {
 	if f.Dir == "" {
 		return
 	}
@@ -58,7 +58,7 @@ func (f *Folder) Update(r observe.Result) {
 		return
 	}
 	if f.shown, f.shownAt = findings, time.Now(); f.waiting == nil {
-		f.waiting = make(chan observe.Result, 1)
+		f.waiting = make(chan result.Result, 1)
 		f.writing.Go(f.writeUpdates)
 	}
 	select {
@@ -103,7 +103,7 @@ func (s *Summary) LostOutput(dir string, cause error) {
 	if s.Verdict != verdict.Pass {
 		return
 	}
-	s.Verdict, s.Reason = verdict.Inconclusive, safe.Line("the run passed, but an output is missing: "+cause.Error())
+	s.Verdict, s.Reason = verdict.Inconclusive, text.Line("the run passed, but an output is missing: "+cause.Error())
 	if dir != "" {
 		_ = s.SaveAll(dir) // the exit code tells of the failure even if no file can
 	}
@@ -112,14 +112,14 @@ func (s *Summary) LostOutput(dir string, cause error) {
 // Gather plans the folder if dir names one, has run carry out a run, keeps the reports current, and returns the
 // summary. That is nil if the run could not start. With a summary, an error means that a report could not be written.
 func Gather(
-	command, dir string, inputs []string, run func(progress func(observe.Result)) (observe.Result, error),
+	command, dir string, inputs []string, run func(progress func(result.Result)) (result.Result, error),
 ) (*Summary, error) {
 	plan, err := userfile.Open(userfile.Request{Inputs: inputs, Folder: userfile.RunFolder("Out", dir)})
 	if err != nil {
 		return nil, err
 	}
 	defer plan.Close()
-	folder := Folder{Dir: dir, Summarise: func(r observe.Result) *Summary { return New(command, r) }}
+	folder := Folder{Dir: dir, Summarise: func(r result.Result) *Summary { return New(command, r) }}
 	result, err := run(folder.Update)
 	folder.Wait()
 	if err != nil {

@@ -5,9 +5,9 @@ import (
 	"embed"
 	"html/template"
 
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/verdict"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/text"
 )
 
 //go:embed *.html.tmpl
@@ -15,7 +15,7 @@ var templates embed.FS
 
 // The page has no script and loads nothing, so it works offline and text from a peer has nothing to run in.
 var page = template.Must(template.New("report.html.tmpl").Funcs(incidentFuncs).Funcs(template.FuncMap{
-	"figure": Figure, "grouped": Grouped[int64], "value": outcomeValue, "text": safe.Line, "failure": FailureText,
+	"figure": Figure, "grouped": Grouped[int64], "value": outcomeValue, "text": text.Line, "failure": FailureText,
 }).ParseFS(templates, "*.html.tmpl"))
 
 type pageData struct {

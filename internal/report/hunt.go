@@ -5,14 +5,14 @@ import (
 	"math"
 	"strings"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 )
 
 // Reach says how much of its map a hunt has reached.
-func Reach(e *observe.Explored) string {
-	part := func(rows []observe.MapRow) string {
-		reached, cells := observe.Reached(rows)
+func Reach(e *result.Explored) string {
+	part := func(rows []result.MapRow) string {
+		reached, cells := result.Reached(rows)
 		return fmt.Sprintf("%d of %d", reached, cells)
 	}
 	return fmt.Sprintf("%s; reached %s actions in a situation, %s pairs in one tick, %s pairs in turn",
@@ -20,7 +20,7 @@ func Reach(e *observe.Explored) string {
 }
 
 // FindingLine is a finding's file, its size and how well it reproduces.
-func FindingLine(f *observe.Finding) string {
+func FindingLine(f *result.Finding) string {
 	text := fmt.Sprintf("%s: %s, from %d", f.Scenario, Plural(f.Steps, "step"), f.StepsAtFirst)
 	if f.Plays > 0 {
 		text += fmt.Sprintf("; reproduced in %.0f of %s", math.Round(f.Reproduced*float64(f.Plays)), Plural(f.Plays, "play"))
@@ -60,17 +60,17 @@ func (s *Summary) writeHunt(out *strings.Builder) {
 		for _, row := range e.Situations {
 			out.WriteString(mapMark(row, a) + " ")
 		}
-		together, cells := observe.Reached(e.SameTick[a : a+1])
-		inTurn, _ := observe.Reached(e.Later[a : a+1])
+		together, cells := result.Reached(e.SameTick[a : a+1])
+		inTurn, _ := result.Reached(e.Later[a : a+1])
 		fmt.Fprintf(out, "  %2d/%d  %2d/%d\n", together, cells, inTurn, cells)
 	}
 	out.WriteString("# the server took it, r it only refused it, . not reached\n\n")
 	for _, f := range s.Findings {
-		fmt.Fprintf(out, "%s\n  %s\n\n", safe.Line(f.Scenario), strings.ReplaceAll(safe.Lines(strings.TrimSpace(f.Text)), "\n", "\n  "))
+		fmt.Fprintf(out, "%s\n  %s\n\n", text.Line(f.Scenario), strings.ReplaceAll(text.Lines(strings.TrimSpace(f.Text)), "\n", "\n  "))
 	}
 }
 
-func mapMark(row observe.MapRow, action int) string {
+func mapMark(row result.MapRow, action int) string {
 	switch {
 	case row.Taken[action] > 0:
 		return "#"

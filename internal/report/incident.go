@@ -6,24 +6,24 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/trainbot/internal/names"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/reconcile"
 )
 
 var scopeWords = map[string]string{
-	observe.ScopeAll: "all bots", observe.ScopeLateJoiners: "only late joiners", observe.ScopeOne: "one bot only", observe.ScopeSome: "some bots",
+	result.ScopeAll: "all bots", result.ScopeLateJoiners: "only late joiners", result.ScopeOne: "one bot only", result.ScopeSome: "some bots",
 }
 
 // Headline is an incident in one line: its kind, its tick, and its cause, or else what was seen.
-func Headline(i *observe.Incident) string {
+func Headline(i *result.Incident) string {
 	head := fmt.Sprintf("%s at tick %d", i.Kind, i.FirstBadTick)
 	if i.Kind == reconcile.KindOutage || (i.FirstBadTick == 0 && !i.Kind.IsDesync()) {
 		head = string(i.Kind)
 	}
 	if i.Cause.Known() {
-		return head + ": " + safe.Clip(i.Cause.Text, maxSentence)
+		return head + ": " + text.Clip(i.Cause.Text, maxSentence)
 	}
 	return head + ": " + symptom(i)
 }
@@ -31,12 +31,12 @@ func Headline(i *observe.Incident) string {
 const maxSentence = 600
 
 // symptom is what the bot saw: the first train or rail that differs, with its fields.
-func symptom(i *observe.Incident) string {
+func symptom(i *result.Incident) string {
 	switch {
 	case i.Physics && !i.Cause.Known():
 		return "every bot keeps diverging on moving trains"
 	case len(i.Diff) == 0 || i.Kind != reconcile.KindMismatch:
-		return safe.Clip(i.Detail, 400)
+		return text.Clip(i.Detail, 400)
 	}
 	var fields, others []string
 	for _, d := range i.Diff {
@@ -57,7 +57,7 @@ func symptom(i *observe.Incident) string {
 type causeLine struct{ Label, Text string }
 
 // causeLines follow the headline, which has the sentence of a known cause.
-func causeLines(i *observe.Incident) (lines []causeLine) {
+func causeLines(i *result.Incident) (lines []causeLine) {
 	c := i.Cause
 	switch {
 	case c == nil:
@@ -65,13 +65,13 @@ func causeLines(i *observe.Incident) (lines []causeLine) {
 	case c.Known():
 		lines = []causeLine{{"cause", strings.TrimSuffix(string(c.Kind)+", root field "+c.Field, ", root field ")}}
 	default:
-		lines = []causeLine{{"cause", safe.Clip(c.String(), 2*maxSentence)}}
+		lines = []causeLine{{"cause", text.Clip(c.String(), 2*maxSentence)}}
 	}
 	if c.Evidence != "" {
-		lines = append(lines, causeLine{"evidence", safe.Clip(c.Evidence, maxSentence)})
+		lines = append(lines, causeLine{"evidence", text.Clip(c.Evidence, maxSentence)})
 	}
 	for _, other := range c.AlsoFits[:min(len(c.AlsoFits), 2)] {
-		lines = append(lines, causeLine{"or", safe.Clip(other, maxSentence)})
+		lines = append(lines, causeLine{"or", text.Clip(other, maxSentence)})
 	}
 	if c.Known() {
 		lines = append(lines, causeLine{"seen", symptom(i)})
@@ -96,7 +96,7 @@ func rootsFirst(diff []reconcile.Difference) []reconcile.Difference {
 }
 
 // remark says whether a difference is the root or follows from it, and how large it is.
-func remark(i *observe.Incident, d reconcile.Difference) string {
+func remark(i *result.Incident, d reconcile.Difference) string {
 	var parts []string
 	if d.Root {
 		parts = append(parts, "root")
@@ -111,7 +111,7 @@ func remark(i *observe.Incident, d reconcile.Difference) string {
 }
 
 // who says which bots met an incident.
-func who(i *observe.Incident) string {
+func who(i *result.Incident) string {
 	parts := []string{Plural(i.Bots, "bot")}
 	if scope := scopeWords[i.Scope]; scope != "" {
 		parts[0] += " (" + scope + ")"
@@ -146,14 +146,14 @@ func describeTouch(t reconcile.Touch) string {
 }
 
 // notes is what an incident has to say beside its diff.
-func notes(i *observe.Incident) (lines []string) {
+func notes(i *result.Incident) (lines []string) {
 	if i.Audit {
 		lines = append(lines, "found by an audit: "+i.Detail)
 	}
 	if i.DiffNote != "" && !i.Cause.Known() {
 		lines = append(lines, i.DiffNote)
 		replaced := cmp.Or(strings.Trim(fmt.Sprint(i.Replaced), "[]"), "none")
-		lines = append(lines, "trains replaced or deleted since the last good tick: "+safe.Clip(replaced, 400))
+		lines = append(lines, "trains replaced or deleted since the last good tick: "+text.Clip(replaced, 400))
 	}
 	if len(i.UnknownTags) > 0 {
 		lines = append(lines, "unknown events nearby: "+strings.Join(i.UnknownTags, ", "))
@@ -165,7 +165,7 @@ func notes(i *observe.Incident) (lines []string) {
 }
 
 // Account is an incident in full, for a terminal or a plain-text report. Long lists are cut.
-func Account(i *observe.Incident) string {
+func Account(i *result.Incident) string {
 	const most = 12
 	lines := []string{Headline(i)}
 	for _, f := range causeLines(i) {
@@ -178,7 +178,7 @@ func Account(i *observe.Incident) string {
 			subject, lines = d.Subject(), append(lines, "  "+d.Subject())
 		}
 		local, server := places.Sides(d)
-		if local, server = safe.Clip(local, 200), safe.Clip(server, 200); len(local) > 24 {
+		if local, server = text.Clip(local, 200), text.Clip(server, 200); len(local) > 24 {
 			lines = append(lines, fmt.Sprintf("    %-21s local  %s", d.Field, local), fmt.Sprintf("    %-21s server %s", "", server))
 		} else {
 			lines = append(lines, fmt.Sprintf("    %-21s local %-22s server %-22s", d.Field, local, server))
@@ -202,7 +202,7 @@ func Account(i *observe.Incident) string {
 		lines = append(lines, "  reproduce it: trainbot replay "+i.Recording)
 	}
 	for n, line := range lines {
-		lines[n] = safe.Line(line)
+		lines[n] = text.Line(line)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -3,14 +3,14 @@ package report
 import (
 	"html/template"
 
-	"example.com/trainbot/internal/names"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/reconcile"
 )
 
 type card struct {
-	*observe.Incident
+	*result.Incident
 	Number        int
 	Headline, Who string
 	CauseLines    []causeLine
@@ -28,12 +28,12 @@ type diffRow struct {
 	First bool
 }
 
-func newCard(number int, i *observe.Incident) card {
+func newCard(number int, i *result.Incident) card {
 	c := card{Incident: i, Number: number, Headline: Headline(i), Who: who(i), CauseLines: causeLines(i), Notes: notes(i), Maps: trackMaps(i)}
 	diff, places := rootsFirst(i.Diff), names.PlacesOf(i.Rails)
 	for n, d := range diff {
 		local, server := places.Sides(d)
-		c.Rows = append(c.Rows, diffRow{d, safe.Clip(local, 1000), safe.Clip(server, 1000), remark(i, d), n == 0 || d.Subject() != diff[n-1].Subject()})
+		c.Rows = append(c.Rows, diffRow{d, text.Clip(local, 1000), text.Clip(server, 1000), remark(i, d), n == 0 || d.Subject() != diff[n-1].Subject()})
 	}
 	return c
 }

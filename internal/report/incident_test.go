@@ -6,15 +6,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
 
-func weightIncident(c *cause.Cause) *observe.Incident {
+func weightIncident(c *cause.Cause) *result.Incident {
 	train := &protocol.GUID{1}
-	return &observe.Incident{Cause: c, Bots: 1, Incident: reconcile.Incident{Kind: reconcile.KindMismatch, FirstBadTick: 44, Diff: []reconcile.Difference{
+	return &result.Incident{Cause: c, Bots: 1, Incident: reconcile.Incident{Kind: reconcile.KindMismatch, FirstBadTick: 44, Diff: []reconcile.Difference{
 		{Train: train, Field: "speed", Local: []byte("1"), Server: []byte("1.0000000000000002"), Ulps: 1},
 		{Train: train, Field: "cars", Local: []byte(`[{"id":1},{"id":2,"weight":5}]`), Server: []byte(`[{"id":1},{"id":2,"weight":6}]`), Root: c.Known()},
 	}}}

@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/connections"
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/connections"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -50,95 +50,95 @@ func trend(unit string, value float64) metrics.Stat {
 	return metrics.Stat{Count: 2000, Spread: &spread}
 }
 
-func soundRun() observe.Result {
-	return observe.Result{
-		URL: "ws://game:8080", Target: observe.TargetURL, Started: started, Elapsed: 10 * time.Second,
-		Plan:     observe.Plan{Bots: 10, Duration: 10 * time.Second, TPS: 20},
-		Bots:     observe.Bots{Started: 10, Joined: 10},
-		Stats:    observe.Stats{Stats: reconcile.Stats{Ticks: 2000, MovingTicks: 1500, Verified: 500}},
-		Coverage: &observe.Coverage{Checked: 100 * time.Second},
+func soundRun() result.Result {
+	return result.Result{
+		URL: "ws://game:8080", Target: result.TargetURL, Started: started, Elapsed: 10 * time.Second,
+		Plan:     result.Plan{Bots: 10, Duration: 10 * time.Second, TPS: 20},
+		Bots:     result.Bots{Started: 10, Joined: 10},
+		Stats:    result.Stats{Stats: reconcile.Stats{Ticks: 2000, MovingTicks: 1500, Verified: 500}},
+		Coverage: &result.Coverage{Checked: 100 * time.Second},
 		Metrics:  map[string]metrics.Stat{metrics.TickGap: trend("ms", 51.25), metrics.TPS: trend("ticks/s", 20)},
-		Series:   []observe.Point{{At: time.Second, Bots: 10, TPS: 20, TickGap: 50}, {At: 9 * time.Second, Bots: 10}},
+		Series:   []result.Point{{At: time.Second, Bots: 10, TPS: 20, TickGap: 50}, {At: 9 * time.Second, Bots: 10}},
 	}
 }
 
-var changes = map[string]func(r *observe.Result, foreign string){
-	"embedded":  func(r *observe.Result, _ string) { r.Target = observe.TargetEmbedded },
-	"command":   func(r *observe.Result, foreign string) { r.Target, r.Program = observe.TargetCommand, foreign },
-	"recording": func(r *observe.Result, _ string) { r.Target = observe.TargetRecording },
-	"running":   func(r *observe.Result, _ string) { r.Running = true },
-	"cut short": func(r *observe.Result, _ string) { r.CutShort, r.Elapsed = true, 4*time.Second },
-	"order":     func(r *observe.Result, _ string) { r.OrderOnly = true },
-	"still":     func(r *observe.Result, _ string) { r.Stats.MovingTicks = 0 },
-	"unjoined":  func(r *observe.Result, _ string) { r.Bots = observe.Bots{Started: 9, Joined: 7} },
-	"slow":      func(r *observe.Result, _ string) { r.Metrics[metrics.TPS] = trend("ticks/s", 10) },
-	"no hash":   func(r *observe.Result, foreign string) { r.Stats.Verified, r.LastFailure = 0, foreign },
-	"no reply":  func(r *observe.Result, _ string) { r.Requests.Unanswered = 1200 },
-	"warning": func(r *observe.Result, foreign string) {
+var changes = map[string]func(r *result.Result, foreign string){
+	"embedded":  func(r *result.Result, _ string) { r.Target = result.TargetEmbedded },
+	"command":   func(r *result.Result, foreign string) { r.Target, r.Program = result.TargetCommand, foreign },
+	"recording": func(r *result.Result, _ string) { r.Target = result.TargetRecording },
+	"running":   func(r *result.Result, _ string) { r.Running = true },
+	"cut short": func(r *result.Result, _ string) { r.CutShort, r.Elapsed = true, 4*time.Second },
+	"order":     func(r *result.Result, _ string) { r.OrderOnly = true },
+	"still":     func(r *result.Result, _ string) { r.Stats.MovingTicks = 0 },
+	"unjoined":  func(r *result.Result, _ string) { r.Bots = result.Bots{Started: 9, Joined: 7} },
+	"slow":      func(r *result.Result, _ string) { r.Metrics[metrics.TPS] = trend("ticks/s", 10) },
+	"no hash":   func(r *result.Result, foreign string) { r.Stats.Verified, r.LastFailure = 0, foreign },
+	"no reply":  func(r *result.Result, _ string) { r.Requests.Unanswered = 1200 },
+	"warning": func(r *result.Result, foreign string) {
 		r.Warnings, r.Skipped = []string{foreign}, []string{foreign}
 	},
-	"away": func(r *observe.Result, _ string) {
-		r.Coverage = &observe.Coverage{Checked: 25 * time.Second, Away: 75 * time.Second}
-		r.Away, r.Stats.Reconnects, r.Restarts = []observe.Absence{{From: started, Bots: 10}}, 3, 1
+	"away": func(r *result.Result, _ string) {
+		r.Coverage = &result.Coverage{Checked: 25 * time.Second, Away: 75 * time.Second}
+		r.Away, r.Stats.Reconnects, r.Restarts = []result.Absence{{From: started, Bots: 10}}, 3, 1
 	},
-	"audit": func(r *observe.Result, foreign string) {
-		r.Incidents = append(r.Incidents, observe.Incident{Bots: 1, Repeats: 2, Incident: reconcile.Incident{
+	"audit": func(r *result.Result, foreign string) {
+		r.Incidents = append(r.Incidents, result.Incident{Bots: 1, Repeats: 2, Incident: reconcile.Incident{
 			Kind: reconcile.KindMismatch, Audit: true, Detail: foreign, DiffNote: "no snapshot came", Hint: foreign,
 			UnknownTags: []string{foreign},
 		}})
 	},
-	"unfired": func(r *observe.Result, _ string) { r.UnfiredFaults = []string{"speed@900"} },
-	"unreached": func(r *observe.Result, foreign string) {
-		steps := observe.Unreached{Role: "driver", At: "a.yaml:9", Source: foreign, Steps: 2}
-		r.Scenarios = []observe.Scenario{{Name: "long", NotReached: []observe.Unreached{steps}}}
+	"unfired": func(r *result.Result, _ string) { r.UnfiredFaults = []string{"speed@900"} },
+	"unreached": func(r *result.Result, foreign string) {
+		steps := result.Unreached{Role: "driver", At: "a.yaml:9", Source: foreign, Steps: 2}
+		r.Scenarios = []result.Scenario{{Name: "long", NotReached: []result.Unreached{steps}}}
 	},
-	"threshold": func(r *observe.Result, _ string) {
+	"threshold": func(r *result.Result, _ string) {
 		r.Thresholds = []metrics.Outcome{{Threshold: "tps:avg>30", Value: new(20.0), Unit: "ticks/s"}}
 	},
-	"capacity": func(r *observe.Result, _ string) {
-		steps := []observe.Step{{Bots: 1500, Held: true, Served: true}, {Bots: 2000, Served: true}}
-		r.Capacity = &observe.Capacity{Bots: 1500, EndedBy: observe.EndedByThreshold, Steps: steps}
+	"capacity": func(r *result.Result, _ string) {
+		steps := []result.Step{{Bots: 1500, Held: true, Served: true}, {Bots: 2000, Served: true}}
+		r.Capacity = &result.Capacity{Bots: 1500, EndedBy: result.EndedByThreshold, Steps: steps}
 	},
-	"desync": func(r *observe.Result, foreign string) {
+	"desync": func(r *result.Result, foreign string) {
 		speed := reconcile.Difference{
 			Train: &protocol.GUID{1}, Field: "speed", Local: []byte("1"), Server: []byte("2"), Root: true,
 		}
-		r.Incidents = append(r.Incidents, observe.Incident{
+		r.Incidents = append(r.Incidents, result.Incident{
 			Incident: reconcile.Incident{
 				Kind: reconcile.KindMismatch, LastGoodTick: 40, FirstBadTick: 44, Diff: []reconcile.Difference{speed},
 				Events: []reconcile.Touch{{Tick: 43, Seq: 1, Train: speed.Train, What: foreign}},
 			},
 			Cause: &cause.Cause{Kind: cause.SilentChange, Field: "speed", Text: foreign, Evidence: foreign},
-			Time:  started.Add(2 * time.Second), Bots: 10, Scope: observe.ScopeAll, Recording: "out/1.tbrec",
+			Time:  started.Add(2 * time.Second), Bots: 10, Scope: result.ScopeAll, Recording: "out/1.tbrec",
 		})
 	},
-	"scenario": func(r *observe.Result, foreign string) {
-		r.Scenarios = []observe.Scenario{{Name: foreign, Failures: []observe.Failure{{
+	"scenario": func(r *result.Result, foreign string) {
+		r.Scenarios = []result.Scenario{{Name: foreign, Failures: []result.Failure{{
 			At: "a.yaml:3", Source: foreign, Message: "it is false", Bot: "ada", Bots: 3, Tick: 7,
-			Seen: []observe.Seen{{Expression: "speed", Value: foreign}},
+			Seen: []result.Seen{{Expression: "speed", Value: foreign}},
 		}}}}
 	},
-	"check": func(r *observe.Result, foreign string) {
-		r.Check = &observe.CheckRun{Reached: true, Checks: []observe.Check{
-			{Rule: "connect", Result: observe.RulePassed, Text: "it answered"},
-			{Rule: "snapshot", Result: observe.RuleFailed, Text: "bad", Expected: "a list", Received: foreign},
-			{Rule: "hashes", Result: observe.RuleSkipped, Text: "no snapshot"},
+	"check": func(r *result.Result, foreign string) {
+		r.Check = &result.CheckRun{Reached: true, Checks: []result.Check{
+			{Rule: "connect", Result: result.RulePassed, Text: "it answered"},
+			{Rule: "snapshot", Result: result.RuleFailed, Text: "bad", Expected: "a list", Received: foreign},
+			{Rule: "hashes", Result: result.RuleSkipped, Text: "no snapshot"},
 		}}
 	},
-	"hunt": func(r *observe.Result, foreign string) {
-		rows := []observe.MapRow{{Name: "moving", Taken: []int{1, 0, 0}, Refused: []int{0, 2, 0}}}
-		pairs := []observe.MapRow{rows[0], rows[0], rows[0]}
-		r.Hunt = &observe.Hunt{
-			Explored: observe.Explored{
+	"hunt": func(r *result.Result, foreign string) {
+		rows := []result.MapRow{{Name: "moving", Taken: []int{1, 0, 0}, Refused: []int{0, 2, 0}}}
+		pairs := []result.MapRow{rows[0], rows[0], rows[0]}
+		r.Hunt = &result.Hunt{
+			Explored: result.Explored{
 				Episodes: 8, Actions: []string{"ride", "place", "remove"},
 				Situations: rows, SameTick: pairs, Later: pairs,
 			},
-			Findings: []observe.Finding{{
+			Findings: []result.Finding{{
 				Scenario: "repro-1.yaml", Text: foreign, Steps: 2, StepsAtFirst: 30, Plays: 10, Reproduced: 0.7,
 			}},
 		}
 	},
-	"network": func(r *observe.Result, foreign string) {
+	"network": func(r *result.Result, foreign string) {
 		r.Network = connections.Counts{
 			Addresses: []connections.Address{
 				{Address: "10.0.0.1:80", Bots: 10, Connections: 12, Lost: 2}, {Address: "10.0.0.2:80", Unreachable: 1},
@@ -147,19 +147,19 @@ var changes = map[string]func(r *observe.Result, foreign string){
 			Closes:   []connections.Close{{Code: 1008, Count: 1, Reason: foreign}},
 		}
 	},
-	"groups": func(r *observe.Result, _ string) {
-		sound := observe.Group{Bots: r.Bots, Coverage: *r.Coverage, Metrics: r.Metrics}
-		r.Groups = map[string]observe.Group{observe.Unimpaired: sound, "mobile": {}}
+	"groups": func(r *result.Result, _ string) {
+		sound := result.Group{Bots: r.Bots, Coverage: *r.Coverage, Metrics: r.Metrics}
+		r.Groups = map[string]result.Group{result.Unimpaired: sound, "mobile": {}}
 		r.Network.Links = map[string]string{"mobile": "latency=100ms"}
 	},
-	"players": func(r *observe.Result, foreign string) {
-		times := observe.Times{Count: 4, Spread: *trend("ms", 250).Spread}
-		phases := []observe.JoinPhase{{Name: "terrain", Times: times}}
-		r.PlayerLoad = &observe.PlayerLoad{
-			Joins:    &observe.PlayerJoins{Started: 5, Complete: 4, Failed: 1, Phases: phases},
-			Replay:   &observe.PacketReplay{Players: 2, Logged: 90, Sent: 80, Refused: 3, Denied: 1},
-			Sent:     []observe.Traffic{{Tag: "va:mining", Count: 80, Bytes: 4000, Share: 1, ReplyTime: &times}},
-			Received: []observe.Traffic{{Tag: foreign, Count: 1, Bytes: 55800, Share: 1}},
+	"players": func(r *result.Result, foreign string) {
+		times := result.Times{Count: 4, Spread: *trend("ms", 250).Spread}
+		phases := []result.JoinPhase{{Name: "terrain", Times: times}}
+		r.PlayerLoad = &result.PlayerLoad{
+			Joins:    &result.PlayerJoins{Started: 5, Complete: 4, Failed: 1, Phases: phases},
+			Replay:   &result.PacketReplay{Players: 2, Logged: 90, Sent: 80, Refused: 3, Denied: 1},
+			Sent:     []result.Traffic{{Tag: "va:mining", Count: 80, Bytes: 4000, Share: 1, ReplyTime: &times}},
+			Received: []result.Traffic{{Tag: foreign, Count: 1, Bytes: 55800, Share: 1}},
 		}
 	},
 }

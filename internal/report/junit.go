@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/verdict"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/text"
 )
 
 type junitSuites struct {
@@ -61,15 +61,15 @@ func (t junitTime) MarshalText() ([]byte, error) {
 }
 
 // noteUnless is nil for a case that is in order.
-func noteUnless(inOrder bool, message, text string) *junitNote {
+func noteUnless(inOrder bool, message, s string) *junitNote {
 	if inOrder {
 		return nil
 	}
-	return &junitNote{Message: safe.Line(message), Text: text}
+	return &junitNote{Message: text.Line(message), Text: s}
 }
 
 func (suite *junitSuite) add(c junitCase) {
-	c.Class, c.Name = "trainbot."+c.Class, safe.Line(c.Name)
+	c.Class, c.Name = "trainbot."+c.Class, text.Line(c.Name)
 	for first := [2]string{c.Class, c.Name}; suite.uses[[2]string{c.Class, c.Name}] > 0; {
 		suite.uses[first]++
 		c.Name = fmt.Sprintf("%s (%d)", first[1], suite.uses[first])
@@ -118,13 +118,13 @@ func (s *Summary) JUnit() ([]byte, error) {
 		suite.add(junitCase{Class: "not_checked", Name: name, Skipped: noteUnless(false, shortfall.Text, "")})
 	}
 	for _, warning := range s.Warnings {
-		suite.Warnings += "warning: " + safe.Line(warning) + "\n"
+		suite.Warnings += "warning: " + text.Line(warning) + "\n"
 	}
 	text, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
 	return append(append([]byte(xml.Header), text...), '\n'), err
 }
 
-func (s *Summary) scenarioCase(scenario observe.Scenario) junitCase {
+func (s *Summary) scenarioCase(scenario result.Scenario) junitCase {
 	c := junitCase{Class: "scenario", Name: scenario.Name, Time: junitTime(scenario.Seconds)}
 	var texts []string
 	for _, failure := range scenario.Failures {
@@ -134,7 +134,7 @@ func (s *Summary) scenarioCase(scenario observe.Scenario) junitCase {
 	case scenario.Passed:
 	case len(texts) > 0:
 		c.Failure = noteUnless(false, scenario.Failures[0].Message, strings.Join(texts, "\n\n"))
-	case slices.ContainsFunc(s.Incidents, func(i observe.Incident) bool { return !i.Expected }):
+	case slices.ContainsFunc(s.Incidents, func(i result.Incident) bool { return !i.Expected }):
 		c.Failure = noteUnless(false, "it did not pass, in a run with an incident that was not expected", "")
 	default:
 		c.Skipped = noteUnless(false, "some of its steps or faults were not reached", "")
@@ -143,7 +143,7 @@ func (s *Summary) scenarioCase(scenario observe.Scenario) junitCase {
 }
 
 func (s *Summary) junitProperties() []junitProperty {
-	properties := []junitProperty{{"verdict", string(s.Verdict)}, {"target", safe.Line(s.target())}}
+	properties := []junitProperty{{"verdict", string(s.Verdict)}, {"target", text.Line(s.target())}}
 	if s.CutShort {
 		properties = append(properties, junitProperty{"cut_short", "true"})
 	}
@@ -151,7 +151,7 @@ func (s *Summary) junitProperties() []junitProperty {
 		properties = append(properties, junitProperty{"coverage", percent(verdict.JudgedCoverage(&s.result).Share())})
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
-		properties = append(properties, junitProperty{"label." + safe.Line(key), safe.Line(s.Labels[key])})
+		properties = append(properties, junitProperty{"label." + text.Line(key), text.Line(s.Labels[key])})
 	}
 	return properties
 }

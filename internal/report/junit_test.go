@@ -9,19 +9,19 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/reconcile"
 )
 
 func TestJUnitNamesAreUniqueAndItsTimesFitJenkinsSchema(t *testing.T) {
-	summary := report.New("play", observe.Result{
+	summary := report.New("play", result.Result{
 		Elapsed: 400 * time.Hour, CutShort: true, Warnings: []string{"mind the gap"},
 		Thresholds: []metrics.Outcome{{Threshold: "x"}, {Threshold: "x"}, {Threshold: "x (2)"}, {Threshold: "x"}},
-		Scenarios: []observe.Scenario{
-			{Name: "smoke", File: "a/smoke.yaml", Seconds: 0.0000123, Failures: []observe.Failure{{Message: "no"}}},
+		Scenarios: []result.Scenario{
+			{Name: "smoke", File: "a/smoke.yaml", Seconds: 0.0000123, Failures: []result.Failure{{Message: "no"}}},
 			{Name: "smoke", File: "b/smoke.yaml", Seconds: 1.23456789, Passed: true},
 			{Name: "smoke", File: "b/smoke.yaml", Passed: true},
 			{Name: "partly"},
@@ -56,11 +56,11 @@ func TestJUnitNamesAreUniqueAndItsTimesFitJenkinsSchema(t *testing.T) {
 
 func TestMarkdownKeepsOthersTextAsTextAndFitsAComment(t *testing.T) {
 	const hostile = "a | b\n```\n<img src=x> @all"
-	result := observe.Result{Warnings: []string{hostile}}
+	r := result.Result{Warnings: []string{hostile}}
 	for range 500 {
-		result.Scenarios = append(result.Scenarios, observe.Scenario{Name: hostile, Failures: []observe.Failure{{Message: hostile, Source: strings.Repeat("x", 9000)}}})
+		r.Scenarios = append(r.Scenarios, result.Scenario{Name: hostile, Failures: []result.Failure{{Message: hostile, Source: strings.Repeat("x", 9000)}}})
 	}
-	summary := report.New("play", result)
+	summary := report.New("play", r)
 	summary.Settings = map[string]any{"var": map[string]string{"b": hostile, "a": "1"}}
 	content, err := summary.Markdown()
 	require.NoError(t, err)
@@ -76,9 +76,9 @@ func TestMarkdownKeepsOthersTextAsTextAndFitsAComment(t *testing.T) {
 }
 
 func TestJUnitAndMarkdownGiveTheCauseTheCoverageAndAnEarlyEnd(t *testing.T) {
-	summary := report.New("load", observe.Result{
-		CutShort: true, Coverage: &observe.Coverage{Checked: 3 * time.Second, Away: time.Second},
-		Incidents: []observe.Incident{{
+	summary := report.New("load", result.Result{
+		CutShort: true, Coverage: &result.Coverage{Checked: 3 * time.Second, Away: time.Second},
+		Incidents: []result.Incident{{
 			Incident: reconcile.Incident{Kind: reconcile.KindGap, FirstBadTick: 9}, Bots: 2, Cause: &cause.Cause{Kind: cause.IDs, Text: "id 3 was skipped"},
 		}},
 	})

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/base/text"
 )
 
 // A comment on GitHub may have 65,536 characters, so the lists that can be long are cut.
@@ -21,8 +21,8 @@ const (
 // markdown is a page in the making. Its methods escape what they are given.
 type markdown struct{ strings.Builder }
 
-func (m *markdown) item(label, text string) {
-	fmt.Fprintf(&m.Builder, "- **%s** %s\n", safe.Markdown(label), safe.Markdown(safe.Clip(text, 2*longestMarkdownText)))
+func (m *markdown) item(label, s string) {
+	fmt.Fprintf(&m.Builder, "- **%s** %s\n", text.Markdown(label), text.Markdown(text.Clip(s, 2*longestMarkdownText)))
 }
 
 // table writes nothing for a header with no rows.
@@ -33,7 +33,7 @@ func (m *markdown) table(header []string, rows [][]string) {
 	fmt.Fprintf(&m.Builder, "\n| %s |\n|%s\n", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
 	for _, row := range rows[:min(len(rows), mostMarkdownRows)] {
 		for _, cell := range row {
-			fmt.Fprintf(&m.Builder, "| %s ", safe.Markdown(safe.Clip(cell, longestMarkdownText)))
+			fmt.Fprintf(&m.Builder, "| %s ", text.Markdown(text.Clip(cell, longestMarkdownText)))
 		}
 		m.WriteString("|\n")
 	}
@@ -42,8 +42,8 @@ func (m *markdown) table(header []string, rows [][]string) {
 
 // blocks indents each text as code, which nothing inside it can end. A heading keeps them out of the list above.
 func (m *markdown) blocks(heading string, texts []string) {
-	for i, text := range texts[:min(len(texts), mostMarkdownAccounts)] {
-		fmt.Fprintf(&m.Builder, "\n#### %s %d\n\n    %s\n", heading, i+1, strings.ReplaceAll(safe.Lines(safe.Clip(text, longestMarkdownBlock)), "\n", "\n    "))
+	for i, s := range texts[:min(len(texts), mostMarkdownAccounts)] {
+		fmt.Fprintf(&m.Builder, "\n#### %s %d\n\n    %s\n", heading, i+1, strings.ReplaceAll(text.Lines(text.Clip(s, longestMarkdownBlock)), "\n", "\n    "))
 	}
 	m.more(len(texts) - mostMarkdownAccounts)
 }

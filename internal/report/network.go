@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/trainbot/internal/observe/connections"
+	"example.com/trainbot/internal/analysis/connections"
 )
 
 // mostNetworkLines bounds each kind of line. The JSON has them all.

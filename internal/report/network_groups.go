@@ -5,20 +5,20 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/verdict"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
 )
 
 // notableOwnShare is the part of a group's time from which its line says that trainbot held it up.
 const notableOwnShare = 0.05
 
 // groupFacts gives a line for each group of bots, and says whose figures the rest of the report has.
-func groupFacts(groups map[string]observe.Group) (facts []fact) {
+func groupFacts(groups map[string]result.Group) (facts []fact) {
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		facts = append(facts, fact{"group", describeGroup(name, groups[name])})
 	}
-	if _, found := groups[observe.Unimpaired]; found {
+	if _, found := groups[result.Unimpaired]; found {
 		facts = append(facts, fact{"judged", "the unimpaired bots, unless a threshold names a group; a desync counts for every bot"})
 	} else if len(groups) > 0 {
 		facts = append(facts, fact{"judged", "all bots, since none is unimpaired; their timings include the links' latency and jitter"})
@@ -26,10 +26,10 @@ func groupFacts(groups map[string]observe.Group) (facts []fact) {
 	return facts
 }
 
-func describeGroup(name string, g observe.Group) string {
+func describeGroup(name string, g result.Group) string {
 	text := fmt.Sprintf("%s: %s of %s joined, %s checked", name, Grouped(g.Bots.Joined), Grouped(g.Bots.Started), percent(g.Coverage.Share()))
 	// The figures leave this time out, so without it a bot that is far behind would look as well off as any other.
-	if own := g.Coverage.Own.Seconds() / g.Coverage.Total().Seconds(); name != observe.Unimpaired && own >= notableOwnShare {
+	if own := g.Coverage.Own.Seconds() / g.Coverage.Total().Seconds(); name != result.Unimpaired && own >= notableOwnShare {
 		text += fmt.Sprintf(", held up by trainbot for %s of its time", percent(own))
 	}
 	if gap, tps := g.Metrics[metrics.TickGap], g.Metrics[metrics.TPS]; gap.Spread != nil && tps.Spread != nil {
@@ -49,7 +49,7 @@ func describeGroup(name string, g observe.Group) string {
 	return text
 }
 
-func describeUntestedGroups(r *observe.Result) (texts []string) {
+func describeUntestedGroups(r *result.Result) (texts []string) {
 	for _, name := range verdict.UntestedGroups(r) {
 		what := "applied no tick; on a slow link, the snapshot alone can take longer than the run"
 		if r.Groups[name].Bots.Started == 0 {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/connections"
+	"example.com/trainbot/internal/analysis/connections"
+	"example.com/trainbot/internal/analysis/result"
 )
 
 func TestAddressesAreListedOnlyIfTheirHostsDiffer(t *testing.T) {
@@ -20,9 +20,9 @@ func TestAddressesAreListedOnlyIfTheirHostsDiffer(t *testing.T) {
 }
 
 func TestAGroupsLineSaysHowLongTrainbotHeldItUp(t *testing.T) {
-	behind := observe.Group{Coverage: observe.Coverage{Checked: time.Second, Own: 3 * time.Second}}
+	behind := result.Group{Coverage: result.Coverage{Checked: time.Second, Own: 3 * time.Second}}
 	assert.Contains(t, describeGroup("slow", behind), "held up by trainbot for 75% of its time")
-	assert.NotContains(t, describeGroup(observe.Unimpaired, behind), "held up")
-	assert.NotContains(t, describeGroup("4g", observe.Group{Coverage: observe.Coverage{Checked: time.Minute, Own: time.Second}}), "held up")
-	assert.NotContains(t, describeGroup("empty", observe.Group{}), "held up")
+	assert.NotContains(t, describeGroup(result.Unimpaired, behind), "held up")
+	assert.NotContains(t, describeGroup("4g", result.Group{Coverage: result.Coverage{Checked: time.Minute, Own: time.Second}}), "held up")
+	assert.NotContains(t, describeGroup("empty", result.Group{}), "held up")
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/report/viewer"
 )
 

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 )
 
-func playerFacts(load *observe.PlayerLoad) (facts []fact) {
+func playerFacts(load *result.PlayerLoad) (facts []fact) {
 	if load == nil {
 		return nil
 	}
@@ -66,11 +66,11 @@ func (s *Summary) PlayerTables() (tables []table) {
 	return append(tables, sent, received)
 }
 
-func trafficTable(direction string, rows []observe.Traffic) table {
+func trafficTable(direction string, rows []result.Traffic) table {
 	t := table{ID: direction, Head: []string{direction, "count", "bytes", "share", "/s a bot", "B/s a bot"}}
 	for _, row := range rows {
 		t.Rows = append(t.Rows, []string{
-			safe.Line(row.Tag), Grouped(row.Count), Grouped(row.Bytes), fmt.Sprintf("%.1f%%", 100*row.Share),
+			text.Line(row.Tag), Grouped(row.Count), Grouped(row.Bytes), fmt.Sprintf("%.1f%%", 100*row.Share),
 			fmt.Sprintf("%.2f", row.PerBotSecond), Grouped(int64(row.BytesPerBotSecond + 0.5)),
 		})
 	}
@@ -83,7 +83,7 @@ func (s *Summary) writePlayerTables(out *strings.Builder) {
 		rows := append([][]string{t.Head}, t.Rows[:min(len(t.Rows), mostRows)]...)
 		widths := make([]int, len(t.Head))
 		for _, row := range rows {
-			row[0] = safe.Clip(row[0], widestTag)
+			row[0] = text.Clip(row[0], widestTag)
 			for i, cell := range row {
 				widths[i] = max(widths[i], len(cell))
 			}

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/verdict"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/text"
 )
 
 // reason puts a decision into words.
-func reason(r *observe.Result, d verdict.Decision) string {
+func reason(r *result.Result, d verdict.Decision) string {
 	text := grounds(r, d)
 	switch d.Doubt {
 	case verdict.Shortage:
@@ -26,7 +26,7 @@ func reason(r *observe.Result, d verdict.Decision) string {
 	}
 }
 
-func grounds(r *observe.Result, d verdict.Decision) string {
+func grounds(r *result.Result, d verdict.Decision) string {
 	switch d.Rule {
 	case verdict.Incident:
 		return Headline(&r.Incidents[d.Index])
@@ -63,7 +63,7 @@ func grounds(r *observe.Result, d verdict.Decision) string {
 	}
 }
 
-func whyPassed(r *observe.Result) string {
+func whyPassed(r *result.Result) string {
 	switch {
 	case r.Capacity != nil:
 		return Plural(r.Capacity.Bots, "bot") + " held"
@@ -75,11 +75,11 @@ func whyPassed(r *observe.Result) string {
 	return "every hash matched"
 }
 
-func lastFailure(r *observe.Result) string {
+func lastFailure(r *result.Result) string {
 	if r.LastFailure == "" {
 		return ""
 	}
-	return " (the last error: " + safe.Clip(r.LastFailure, 400) + ")"
+	return " (the last error: " + text.Clip(r.LastFailure, 400) + ")"
 }
 
 func rounded(d time.Duration) time.Duration {
@@ -93,7 +93,7 @@ func rounded(d time.Duration) time.Duration {
 func percent(share float64) string { return fmt.Sprintf("%g%%", math.Floor(share*1000)/10) }
 
 // botSeconds lists the states that took any time.
-func botSeconds(c observe.Coverage) string {
+func botSeconds(c result.Coverage) string {
 	var parts []string
 	for _, state := range coverageStates(c) {
 		if state.Time >= 5*time.Millisecond {
@@ -110,7 +110,7 @@ type coverageState struct {
 	X, Width float64
 }
 
-func coverageStates(c observe.Coverage) []coverageState {
+func coverageStates(c result.Coverage) []coverageState {
 	states := []coverageState{
 		{Name: "checked", Meaning: "applying ticks that a hash covered", Time: c.Checked},
 		{Name: "unchecked", Meaning: "applying ticks that no hash covered", Time: c.Unchecked},
@@ -128,7 +128,7 @@ func coverageStates(c observe.Coverage) []coverageState {
 	return states
 }
 
-func lostCoverage(r *observe.Result) string {
+func lostCoverage(r *result.Result) string {
 	c := verdict.JudgedCoverage(r)
 	var losses []string
 	for _, loss := range []struct {
@@ -148,7 +148,7 @@ type NotChecked struct {
 	Text string            `json:"text"`
 }
 
-func notChecked(r *observe.Result) []NotChecked {
+func notChecked(r *result.Result) []NotChecked {
 	all := []NotChecked{}
 	for _, what := range verdict.Shortfalls(r) {
 		for _, text := range describeShortfall(r, what) {
@@ -158,7 +158,7 @@ func notChecked(r *observe.Result) []NotChecked {
 	return all
 }
 
-func describeShortfall(r *observe.Result, what verdict.Shortfall) (texts []string) {
+func describeShortfall(r *result.Result, what verdict.Shortfall) (texts []string) {
 	say := func(format string, values ...any) { texts = append(texts, fmt.Sprintf(format, values...)) }
 	switch what {
 	case verdict.CutShort:
@@ -197,7 +197,7 @@ func describeShortfall(r *observe.Result, what verdict.Shortfall) (texts []strin
 	case verdict.StepsNotReached:
 		for _, scenario := range r.Scenarios {
 			for _, u := range scenario.NotReached {
-				say("in the scenario %q, no bot got through %s of the role %s, from %s (%s)", scenario.Name, Plural(u.Steps, "step"), u.Role, u.At, safe.Clip(u.Source, 80))
+				say("in the scenario %q, no bot got through %s of the role %s, from %s (%s)", scenario.Name, Plural(u.Steps, "step"), u.Role, u.At, text.Clip(u.Source, 80))
 			}
 		}
 	case verdict.FaultsUnfired:

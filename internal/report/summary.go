@@ -6,12 +6,12 @@ import (
 	"math"
 	"time"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/connections"
-	"example.com/trainbot/internal/observe/host"
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/verdict"
-	"example.com/trainbot/internal/version"
+	"example.com/trainbot/internal/analysis/connections"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/host"
+	"example.com/trainbot/internal/base/version"
 	"example.com/trainbot/reconcile"
 )
 
@@ -27,54 +27,54 @@ type Summary struct {
 	Running  bool `json:"running,omitempty"`
 	CutShort bool `json:"cut_short,omitempty"`
 	// Coverage is nil for a replay, and in the summaries of older releases.
-	Coverage   *observe.Coverage `json:"coverage,omitempty"`
-	NotChecked []NotChecked      `json:"not_checked"`
+	Coverage   *result.Coverage `json:"coverage,omitempty"`
+	NotChecked []NotChecked     `json:"not_checked"`
 
-	Command         string             `json:"command"`
-	Version         string             `json:"version"`
-	Seed            uint64             `json:"seed"`
-	URL             string             `json:"url"`
-	Target          observe.TargetKind `json:"target,omitempty"`
-	Verify          string             `json:"verify"`
-	HashScheme      string             `json:"hash_scheme,omitempty"`
-	TrainDataDigest string             `json:"train_data_digest,omitempty"`
-	Started         time.Time          `json:"started"`
-	Seconds         float64            `json:"seconds"`
-	Labels          map[string]string  `json:"labels,omitempty"`
-	Settings        map[string]any     `json:"settings,omitempty"`
+	Command         string            `json:"command"`
+	Version         string            `json:"version"`
+	Seed            uint64            `json:"seed"`
+	URL             string            `json:"url"`
+	Target          result.TargetKind `json:"target,omitempty"`
+	Verify          string            `json:"verify"`
+	HashScheme      string            `json:"hash_scheme,omitempty"`
+	TrainDataDigest string            `json:"train_data_digest,omitempty"`
+	Started         time.Time         `json:"started"`
+	Seconds         float64           `json:"seconds"`
+	Labels          map[string]string `json:"labels,omitempty"`
+	Settings        map[string]any    `json:"settings,omitempty"`
 
-	Bots        observe.Bots     `json:"bots"`
-	Ticks       uint64           `json:"ticks"`
-	MovingTicks uint64           `json:"moving_ticks"`
-	Hashes      Hashes           `json:"hashes"`
-	Resyncs     uint64           `json:"resyncs"`
-	Reconnects  uint64           `json:"reconnects"`
-	Restarts    int              `json:"restarts"`
-	Replicas    int              `json:"replicas"`
-	Requests    observe.Requests `json:"requests"`
-	NotVerified []string         `json:"not_verified"`
+	Bots        result.Bots     `json:"bots"`
+	Ticks       uint64          `json:"ticks"`
+	MovingTicks uint64          `json:"moving_ticks"`
+	Hashes      Hashes          `json:"hashes"`
+	Resyncs     uint64          `json:"resyncs"`
+	Reconnects  uint64          `json:"reconnects"`
+	Restarts    int             `json:"restarts"`
+	Replicas    int             `json:"replicas"`
+	Requests    result.Requests `json:"requests"`
+	NotVerified []string        `json:"not_verified"`
 
-	Incidents        []observe.Incident     `json:"incidents"`
+	Incidents        []result.Incident      `json:"incidents"`
 	IncidentsOmitted map[reconcile.Kind]int `json:"incidents_omitted,omitempty"`
-	ServerAway       []observe.Absence      `json:"server_away"`
+	ServerAway       []result.Absence       `json:"server_away"`
 	AwayOmitted      int                    `json:"server_away_omitted,omitempty"`
 
-	Metrics    map[string]metrics.Stat  `json:"metrics"`
-	Groups     map[string]observe.Group `json:"groups,omitempty"`
-	Network    connections.Counts       `json:"network,omitzero"`
-	Thresholds []metrics.Outcome        `json:"thresholds"`
-	Capacity   *observe.Capacity        `json:"capacity,omitempty"`
-	Scenarios  []observe.Scenario       `json:"scenarios,omitempty"`
-	PlayerLoad *observe.PlayerLoad      `json:"player_load,omitempty"`
-	Faults     []observe.Fault          `json:"faults,omitempty"`
-	Trainbot   host.Tally               `json:"trainbot,omitzero"`
-	Warnings   []string                 `json:"warnings"`
-	Variation  *metrics.Variation       `json:"variation,omitempty"`
-	Checks     []RuleResult             `json:"checks,omitempty"`
+	Metrics    map[string]metrics.Stat `json:"metrics"`
+	Groups     map[string]result.Group `json:"groups,omitempty"`
+	Network    connections.Counts      `json:"network,omitzero"`
+	Thresholds []metrics.Outcome       `json:"thresholds"`
+	Capacity   *result.Capacity        `json:"capacity,omitempty"`
+	Scenarios  []result.Scenario       `json:"scenarios,omitempty"`
+	PlayerLoad *result.PlayerLoad      `json:"player_load,omitempty"`
+	Faults     []result.Fault          `json:"faults,omitempty"`
+	Trainbot   host.Tally              `json:"trainbot,omitzero"`
+	Warnings   []string                `json:"warnings"`
+	Variation  *metrics.Variation      `json:"variation,omitempty"`
+	Checks     []RuleResult            `json:"checks,omitempty"`
 	// Hunt adds its fields to the summary of a hunt.
-	*observe.Hunt
+	*result.Hunt
 
-	result observe.Result
+	result result.Result
 	// pages has the name of each recording's page.
 	pages map[string]string
 }
@@ -86,7 +86,7 @@ type Hashes struct {
 }
 
 // New sums up a result, and gives its verdict.
-func New(command string, r observe.Result) *Summary {
+func New(command string, r result.Result) *Summary {
 	s := &Summary{
 		Format: Format, Command: command, Version: version.String(), Seed: r.Seed, URL: r.URL, Verify: "hash",
 		Target: r.Target, Started: r.Started, Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000,

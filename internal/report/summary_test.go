@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/dev/fixture"
 )
 
 // A field that a release wrote must keep its name and type.

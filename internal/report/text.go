@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/safe"
-	"example.com/trainbot/internal/verdict"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/text"
 )
 
 // fact is one labelled line at the top of a report.
@@ -18,11 +18,11 @@ type fact struct{ Label, Text string }
 // target names the server. An embedded one's port says nothing, and differs in every run.
 func (s *Summary) target() string {
 	switch s.Target {
-	case observe.TargetEmbedded:
+	case result.TargetEmbedded:
 		return "the embedded reference server"
-	case observe.TargetCommand:
+	case result.TargetCommand:
 		return cmp.Or(s.result.Program, "the server") + ", started by --server-cmd, at " + s.URL
-	case observe.TargetRecording:
+	case result.TargetRecording:
 		return "a recording of " + cmp.Or(s.URL, "an unnamed server")
 	default:
 		return s.URL
@@ -102,19 +102,19 @@ func (s *Summary) Text() string {
 		}
 	}
 	for _, f := range s.facts() {
-		fmt.Fprintf(&out, "%-10s%s\n", f.Label, safe.Line(f.Text))
+		fmt.Fprintf(&out, "%-10s%s\n", f.Label, text.Line(f.Text))
 	}
 	if s.Command == "load" && s.Bots.Joined > 0 {
 		s.writeMetrics(&out)
 	}
 	s.writePlayerTables(&out)
 	for _, t := range s.Thresholds {
-		fmt.Fprintf(&out, "%-10s%s: %s\n", map[bool]string{true: "held", false: "FAILED"}[t.Passed], safe.Line(t.Threshold), outcomeValue(t))
+		fmt.Fprintf(&out, "%-10s%s: %s\n", map[bool]string{true: "held", false: "FAILED"}[t.Passed], text.Line(t.Threshold), outcomeValue(t))
 	}
 	for _, shortfall := range s.NotChecked {
-		fmt.Fprintf(&out, "%-10s%s\n", "warning", safe.Line(shortfall.Text))
+		fmt.Fprintf(&out, "%-10s%s\n", "warning", text.Line(shortfall.Text))
 	}
-	fmt.Fprintf(&out, "%-10s%s: %s\n", "verdict", s.Verdict, safe.Line(s.Reason))
+	fmt.Fprintf(&out, "%-10s%s: %s\n", "verdict", s.Verdict, text.Line(s.Reason))
 	return out.String()
 }
 

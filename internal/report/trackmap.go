@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -81,7 +81,7 @@ func outline(cars []reconcile.CarView) (points []protocol.Vec3) {
 }
 
 // trackMaps gives the whole world and a close-up, if the incident has a place.
-func trackMaps(i *observe.Incident) []trackMap {
+func trackMaps(i *result.Incident) []trackMap {
 	if i.Rails == nil || len(i.Rails.Nodes) == 0 || len(i.Diff) == 0 {
 		return nil
 	}

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 )
 
 type integer interface{ int | int64 | uint64 }
@@ -46,16 +46,16 @@ func outcomeValue(o metrics.Outcome) string {
 }
 
 // FailureText gives a scenario's failure over several lines, safe for a terminal.
-func FailureText(f observe.Failure) string {
+func FailureText(f result.Failure) string {
 	who := ""
 	if f.Bots > 1 {
 		who = fmt.Sprintf("%s and %d more, at tick %d: ", f.Bot, f.Bots-1, f.Tick)
 	} else if f.Bot != "" {
 		who = fmt.Sprintf("%s, at tick %d: ", f.Bot, f.Tick)
 	}
-	lines := []string{safe.Line(f.At + ": " + who + f.Message), "    " + safe.Line(safe.Clip(f.Source, 200))}
+	lines := []string{text.Line(f.At + ": " + who + f.Message), "    " + text.Line(text.Clip(f.Source, 200))}
 	for _, seen := range f.Seen {
-		lines = append(lines, safe.Line("    saw "+seen.Expression+" = "+seen.Value))
+		lines = append(lines, text.Line("    saw "+seen.Expression+" = "+seen.Value))
 	}
 	return strings.Join(lines, "\n")
 }

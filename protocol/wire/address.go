@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/trainbot/internal/network/secret"
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/protocol"
 )
 

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/trainbot/internal/network/proxy"
-	"example.com/trainbot/internal/network/secret"
+	"example.com/trainbot/internal/base/proxy"
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/protocol"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/network/secret"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/text"
 )
 
 const (
@@ -54,8 +54,8 @@ func (e *RefusedError) Error() string {
 }
 
 func newRefusal(answer *http.Response) *RefusedError {
-	oneLine := func(text string) string {
-		return safe.Clip(safe.Line(strings.Join(strings.Fields(secret.Hide(text)), " ")), bodyCharacters)
+	oneLine := func(s string) string {
+		return text.Clip(text.Line(strings.Join(strings.Fields(secret.Hide(s)), " ")), bodyCharacters)
 	}
 	body, _ := io.ReadAll(io.LimitReader(answer.Body, bodyBytes))
 	refusal := &RefusedError{

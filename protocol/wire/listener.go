@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/trainbot/internal/network/loopback"
+	"example.com/trainbot/internal/base/loopback"
 	"example.com/trainbot/protocol"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/network/secret"
+	"example.com/trainbot/internal/base/secret"
 )
 
 func onEveryEnd(t *testing.T, name string, test func(*testing.T, Conn, peer)) {
@@ -31,38 +31,38 @@ func expectFrame(t *testing.T, conn Conn, want string) {
 	require.True(t, want == string(frame), "%d bytes in place of %d", len(frame), len(want))
 }
 
-func text(size int) string { return strings.Repeat("0123456", size/7+1)[:size] }
+func digits(size int) string { return strings.Repeat("0123456", size/7+1)[:size] }
 
 func TestWhatRFC6455Allows(t *testing.T) {
 	onEveryEnd(t, "lengths", func(t *testing.T, conn Conn, p peer) {
 		sizes := []int{0, 1, 125, 126, 127, 65535, 65536, 65537, largestBuffer, largestBuffer + 1, testLimit, 3}
 		var frames [][]byte
 		for _, size := range sizes {
-			frames = append(frames, p.frame(0x82, text(size)))
+			frames = append(frames, p.frame(0x82, digits(size)))
 		}
 		p.send(frames...)
 		for _, size := range sizes {
-			expectFrame(t, conn, text(size))
+			expectFrame(t, conn, digits(size))
 		}
 		_, err := conn.ReadFrame()
 		assert.Equal(t, io.EOF, err)
 	})
 	onEveryEnd(t, "fragments around pings", func(t *testing.T, conn Conn, p peer) {
 		p.send(p.frame(0x02, ""), p.frame(0x00, "ab"), p.frame(0x89, "one"), p.frame(0x8a, "unasked"),
-			p.frame(0x89, text(125)),
-			p.frame(0x00, text(testLimit-2)), p.frame(0x80, ""), p.frame(0x82, "next"))
-		expectFrame(t, conn, "ab"+text(testLimit-2))
+			p.frame(0x89, digits(125)),
+			p.frame(0x00, digits(testLimit-2)), p.frame(0x80, ""), p.frame(0x82, "next"))
+		expectFrame(t, conn, "ab"+digits(testLimit-2))
 		expectFrame(t, conn, "next")
 		p.expect(t, ws.OpPong, "one")
-		p.expect(t, ws.OpPong, text(125))
+		p.expect(t, ws.OpPong, digits(125))
 	})
 	onEveryEnd(t, "writes", func(t *testing.T, conn Conn, p peer) {
 		for _, size := range []int{1, 125, 126, 65535, 65536, testLimit} {
-			frame, written := []byte(text(size)), make(chan error)
+			frame, written := []byte(digits(size)), make(chan error)
 			go func() { written <- conn.WriteFrame(frame) }()
-			p.expect(t, ws.OpBinary, text(size))
+			p.expect(t, ws.OpBinary, digits(size))
 			require.NoError(t, <-written)
-			require.True(t, text(size) == string(frame), "the caller's frame was masked")
+			require.True(t, digits(size) == string(frame), "the caller's frame was masked")
 		}
 	})
 }
@@ -88,19 +88,19 @@ func TestWhatRFC6455OrTheWireForbidsIsABadFrame(t *testing.T) {
 	for name, frames := range map[string]func(peer) [][]byte{
 		"reserved bit 1": one(0xc2, "abc"), "reserved bit 2": one(0xa2, "abc"), "reserved bit 3": one(0x99, "abc"),
 		"reserved opcode": one(0x83, ""), "reserved control opcode": one(0x8b, ""), "text": one(0x81, "{}"),
-		"continuation of nothing": one(0x80, "a"), "long ping": one(0x89, text(126)), "fragmented ping": one(0x09, "a"),
+		"continuation of nothing": one(0x80, "a"), "long ping": one(0x89, digits(126)), "fragmented ping": one(0x09, "a"),
 		"half a close code": one(0x88, "\x03"), "close code 999": one(0x88, "\x03\xe7"),
 		"close code 1005": one(0x88, "\x03\xed"),
-		"close code 5000": one(0x88, "\x13\x88"), "too long": one(0x82, text(testLimit+1)),
+		"close code 5000": one(0x88, "\x13\x88"), "too long": one(0x82, digits(testLimit+1)),
 		"too long in fragments": func(p peer) [][]byte {
-			return [][]byte{p.frame(0x02, text(testLimit)), p.frame(0x80, "a")}
+			return [][]byte{p.frame(0x02, digits(testLimit)), p.frame(0x80, "a")}
 		},
 		"message inside a message": func(p peer) [][]byte { return [][]byte{p.frame(0x02, "a"), p.frame(0x82, "b")} },
 		"wrong mask": func(p peer) [][]byte {
 			return [][]byte{peer{isClient: !p.isClient}.frame(0x82, "a")}
 		},
 		"length of 64 bits": func(p peer) [][]byte {
-			frame := p.frame(0x82, text(65536))[:20]
+			frame := p.frame(0x82, digits(65536))[:20]
 			frame[2] = 0x80
 			return [][]byte{frame}
 		},
@@ -137,9 +137,9 @@ func TestAClientAlsoRefusesAPaddedLengthAndAReasonThatIsNotText(t *testing.T) {
 
 func TestACutOffMessageIsALostConnection(t *testing.T) {
 	for name, cut := range map[string]func(peer) []byte{
-		"in the header":     func(p peer) []byte { return p.frame(0x82, text(300))[:3] },
-		"in the payload":    func(p peer) []byte { return p.frame(0x82, text(300))[:200] },
-		"in a long payload": func(p peer) []byte { return p.frame(0x82, text(testLimit))[:150_000] },
+		"in the header":     func(p peer) []byte { return p.frame(0x82, digits(300))[:3] },
+		"in the payload":    func(p peer) []byte { return p.frame(0x82, digits(300))[:200] },
+		"in a long payload": func(p peer) []byte { return p.frame(0x82, digits(testLimit))[:150_000] },
 		"between fragments": func(p peer) []byte { return p.frame(0x02, "whole") },
 		"in a close frame":  func(p peer) []byte { return p.frame(0x88, "\x03\xe8going")[:7] },
 	} {
@@ -154,9 +154,9 @@ func TestACutOffMessageIsALostConnection(t *testing.T) {
 
 func TestFramesThatComeWithTheUpgradeAreKept(t *testing.T) {
 	for _, count := range []int{1, 30, 100} { // less than one buffer of ours, than net/http's, and more
-		conn, p := clientEnd(t, httptest.NewServer, nil, bytes.Repeat(peer{}.frame(0x82, text(100)), count))
+		conn, p := clientEnd(t, httptest.NewServer, nil, bytes.Repeat(peer{}.frame(0x82, digits(100)), count))
 		for range count {
-			expectFrame(t, conn, text(100))
+			expectFrame(t, conn, digits(100))
 		}
 		p.send(p.frame(0x82, "later"))
 		expectFrame(t, conn, "later")
@@ -168,8 +168,8 @@ func TestWhatTheServerSaysIsQuotedWithoutSecrets(t *testing.T) {
 	const token = "s3cr3t-t0ken"
 	for frame, want := range map[string]error{
 		string(peer{}.frame(0x88, "\x0f\xa1bad "+token)): &CloseError{4001, "bad [hidden]"},
-		string(peer{}.frame(0x81, text(248)+token)): &FrameError{
-			textMessage, []byte("\x81\x7e\x01\x04" + text(248) + "[hid"),
+		string(peer{}.frame(0x81, digits(248)+token)): &FrameError{
+			textMessage, []byte("\x81\x7e\x01\x04" + digits(248) + "[hid"),
 		},
 	} {
 		conn, p := webSocketEnds["client"](t)

@@ -5,7 +5,7 @@ import (
 	"net"
 	"time"
 
-	"example.com/trainbot/internal/network/secret"
+	"example.com/trainbot/internal/base/secret"
 )
 
 // socketConn is what the wires that read their frames straight from a socket have in common.

@@ -41,7 +41,7 @@ func (c *chunks) Read(p []byte) (int, error) {
 func TestFramesSurviveAnySplitOfTheStream(t *testing.T) {
 	size := rapid.OneOf(rapid.IntRange(1, 300), rapid.IntRange(1, 9000),
 		rapid.IntRange(maxReadAhead-20, maxReadAhead+20))
-	pattern := []byte(text(2 * maxReadAhead))
+	pattern := []byte(digits(2 * maxReadAhead))
 	for _, w := range wires {
 		rapid.Check(t, func(t *rapid.T) {
 			sizes := rapid.SliceOfN(size, 1, 20).Draw(t, "frames")
@@ -87,7 +87,7 @@ func TestABurstOfSmallFramesTakesOneReadAfterTheOneThatWaits(t *testing.T) {
 
 func TestManyConnectionsWithABacklogHoldFewLargeBuffers(t *testing.T) {
 	const frames, size = 4, 9000
-	pattern := []byte(text(size + frames))
+	pattern := []byte(digits(size + frames))
 	for name, w := range wires {
 		var backlog []byte
 		for i := range frames {

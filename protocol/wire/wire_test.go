@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"example.com/trainbot/internal/fixture"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )

@@ -11,11 +11,13 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/engine/stepper"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/server"
-	"example.com/trainbot/internal/server/stepped"
 	"example.com/trainbot/sim"
 )
 
@@ -41,7 +43,7 @@ type Server struct {
 	URL, NativeURL, GameURL string
 
 	t       testing.TB
-	clock   *stepped.Clock
+	clock   *stepper.Clock
 	stepped bool
 
 	stepping sync.Mutex
@@ -55,8 +57,8 @@ type Server struct {
 func New(t testing.TB, options Options) *Server {
 	t.Helper()
 	activity := make(chan struct{}, 1)
-	config := server.Config{
-		World: server.WorldConfig{Preset: options.World, Trains: options.Trains, Manual: options.Parked}, Seed: options.Seed,
+	config := refserver.Config{
+		World: world.Config{Preset: options.World, Trains: options.Trains, Manual: options.Parked}, Seed: options.Seed,
 		OnActivity: func() {
 			select {
 			case activity <- struct{}{}:
@@ -66,7 +68,7 @@ func New(t testing.TB, options Options) *Server {
 	}
 	s := &Server{t: t, stepped: options.TPS == 0}
 	for _, text := range options.Faults {
-		fault, err := server.ParseFault(text)
+		fault, err := faults.Parse(text)
 		s.must(err)
 		if fault.Timed() && s.stepped {
 			t.Fatalf("testserver: the fault %s goes by the wall clock, so it needs Options.TPS", text)
@@ -74,7 +76,7 @@ func New(t testing.TB, options Options) *Server {
 		config.Faults = append(config.Faults, fault)
 	}
 	var err error
-	s.clock, err = stepped.New(config)
+	s.clock, err = stepper.New(config)
 	s.must(err)
 	ctx, stop := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -121,7 +123,7 @@ func (s *Server) serve(ctx context.Context, tps float64, activity <-chan struct{
 }
 
 // TrainData returns the server's train data, which a client on GameURL needs.
-func (s *Server) TrainData() *sim.TrainData { return server.TrainData() }
+func (s *Server) TrainData() *sim.TrainData { return world.TrainData() }
 
 // Tick returns the tick that the server is in.
 func (s *Server) Tick() uint32 { return s.clock.Server.CurrentTick() }
@@ -200,8 +202,8 @@ func (s *Server) closeBots() {
 		bot.Close()
 	}
 	for _, incident := range s.TakeIncidents() {
-		for _, found := range cause.Explain(incident.Incident, server.TrainData()) {
-			s.t.Error(report.Account(&observe.Incident{Incident: found.Incident, Cause: found.Cause, Bots: 1, Time: time.Now().UTC()}))
+		for _, found := range cause.Explain(incident.Incident, world.TrainData()) {
+			s.t.Error(report.Account(&result.Incident{Incident: found.Incident, Cause: found.Cause, Bots: 1, Time: time.Now().UTC()}))
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/metrics"
 )
 
 // The kinds of change.

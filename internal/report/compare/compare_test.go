@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/report/compare"
 )
 

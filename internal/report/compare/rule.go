@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/metrics"
 )
 
 // Rule is a change that fails a comparison: a figure that moves too far, as in tick_gap:p(99)>+20%, or a verdict,

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/base/userfile"
 )
 
 const (
@@ -83,7 +83,7 @@ func Load(path string) (*Run, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		file = filepath.Join(path, "summary.json")
 	}
-	text, err := safe.ReadText(safe.Disk{}, file, maxSummaryBytes)
+	text, err := userfile.ReadText(userfile.Disk{}, file, maxSummaryBytes)
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a summary that --json wrote, or a folder that --out wrote", err)
 	}

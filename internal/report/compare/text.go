@@ -10,8 +10,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"example.com/trainbot/internal/observe/metrics"
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/base/text"
 )
 
 var columns = []string{"", "old", "new", "change", ""}
@@ -19,14 +19,14 @@ var columns = []string{"", "old", "new", "change", ""}
 // Text is the comparison for a terminal. The result comes last.
 func (c *Comparison) Text() string {
 	var out strings.Builder
-	line := func(label, text string) { fmt.Fprintf(&out, "%-10s%s\n", label, safe.Line(text)) }
+	line := func(label, s string) { fmt.Fprintf(&out, "%-10s%s\n", label, text.Line(s)) }
 	line("old", c.Old.String())
 	line("new", c.New.String())
 	out.WriteString("\n")
 	var table strings.Builder
 	cells := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{columns}, c.rows()...) {
-		_, _ = fmt.Fprintln(cells, strings.Join(escaped(row, safe.Line), "\t")) // into memory
+		_, _ = fmt.Fprintln(cells, strings.Join(escaped(row, text.Line), "\t")) // into memory
 	}
 	_ = cells.Flush()
 	for row := range strings.Lines(table.String()) {
@@ -44,11 +44,11 @@ func (c *Comparison) Text() string {
 func (c *Comparison) Markdown() ([]byte, error) {
 	out := fmt.Appendf(nil, "### trainbot compare: %s\n\n", c.result())
 	for _, note := range append(c.notes(), [2]string{"old", c.Old.String()}, [2]string{"new", c.New.String()}) {
-		out = fmt.Appendf(out, "- **%s** %s\n", note[0], safe.Markdown(note[1]))
+		out = fmt.Appendf(out, "- **%s** %s\n", note[0], text.Markdown(note[1]))
 	}
 	out = fmt.Appendf(out, "\n| %s |\n|---|--:|--:|--:|---|\n", strings.Join(columns, " | "))
 	for _, row := range c.rows() {
-		row = escaped(row, safe.Markdown)
+		row = escaped(row, text.Markdown)
 		out = fmt.Appendf(out, "| %s |\n", strings.Join(append(row[:4], strings.Replace(row[4], worse, "**worse**", 1)), " | "))
 	}
 	return out, nil
@@ -107,7 +107,7 @@ func (c *Comparison) rows() (rows [][]string) {
 		case metric:
 			name += ":" + cmp.Or(map[string]string{"p90": "p(90)", "p95": "p(95)", "p99": "p(99)"}[change.Statistic], change.Statistic)
 		case scenario, threshold, check:
-			name = change.Kind + " " + safe.Clip(name, 80)
+			name = change.Kind + " " + text.Clip(name, 80)
 		}
 		if change.Direction == same {
 			note = ""

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/protocol"
 )
 

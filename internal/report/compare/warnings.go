@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/trainbot/internal/safe"
+	"example.com/trainbot/internal/base/text"
 )
 
 // outputSettings say where results go, and change nothing in a run.
@@ -29,7 +29,7 @@ func warnings(before, after *Run) []string {
 	differ("the command", before.Command, after.Command)
 	differ("trainbot's version", before.Version, after.Version)
 	if before.TrainDataDigest != "" && after.TrainDataDigest != "" {
-		differ("the train data", safe.Clip(before.TrainDataDigest, 20), safe.Clip(after.TrainDataDigest, 20))
+		differ("the train data", text.Clip(before.TrainDataDigest, 20), text.Clip(after.TrainDataDigest, 20))
 	}
 	if before.HashScheme != "" && after.HashScheme != "" {
 		differ("the hash scheme", before.HashScheme, after.HashScheme)

@@ -10,15 +10,15 @@ import (
 
 	"golang.org/x/term"
 
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/safe"
 )
 
 // Progress is a run as it goes.
 type Progress struct {
 	Command string
-	observe.Result
+	result.Result
 	// Done is from 0 to 1, or negative for a run with no set end.
 	Done float64
 }
@@ -60,13 +60,13 @@ func (c *Console) do(job func()) {
 }
 
 // Log prints one line.
-func (c *Console) Log(line string) { c.do(func() { c.redraw(safe.Line(line)+"\n", c.view) }) }
+func (c *Console) Log(line string) { c.do(func() { c.redraw(text.Line(line)+"\n", c.view) }) }
 
 // Warn prints a warning.
 func (c *Console) Warn(text string) { c.Log("warning: " + text) }
 
 // Incident prints an incident's headline.
-func (c *Console) Incident(i observe.Incident) {
+func (c *Console) Incident(i result.Incident) {
 	c.Log(i.Time.Format("15:04:05 UTC ") + "incident: " + report.Headline(&i))
 }
 
@@ -99,9 +99,9 @@ func (c *Console) Close() {
 	<-c.done
 }
 
-func latest(p Progress) observe.Point {
+func latest(p Progress) result.Point {
 	if len(p.Series) == 0 {
-		return observe.Point{}
+		return result.Point{}
 	}
 	return p.Series[len(p.Series)-1]
 }

@@ -3,11 +3,11 @@ package live
 import (
 	"fmt"
 
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/report"
 )
 
-func huntState(h *observe.Hunt) string {
+func huntState(h *result.Hunt) string {
 	state := "exploring"
 	if h.Shrinking > 0 {
 		state = "shrinking, at " + report.Plural(h.Shrinking, "step")
@@ -15,9 +15,9 @@ func huntState(h *observe.Hunt) string {
 	return state + "; " + report.Plural(len(h.Findings), "finding")
 }
 
-func huntRows(h *observe.Hunt, row func(label, text string)) {
-	reached := func(label string, rows []observe.MapRow) {
-		reached, cells := observe.Reached(rows)
+func huntRows(h *result.Hunt, row func(label, text string)) {
+	reached := func(label string, rows []result.MapRow) {
+		reached, cells := result.Reached(rows)
 		row(label, fmt.Sprintf("%d of %d", reached, cells))
 	}
 	row("now", huntState(h))

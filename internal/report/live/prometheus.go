@@ -14,10 +14,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/network/loopback"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/loopback"
 	"example.com/trainbot/reconcile"
 )
 
@@ -38,7 +38,7 @@ func ListenMetrics(address string) (net.Listener, error) {
 
 // Source is a run under way.
 type Source interface {
-	Snapshot() observe.Result
+	Snapshot() result.Result
 	Metrics(read func(total *metrics.Window))
 	Warn(string)
 }
@@ -126,9 +126,9 @@ func (e *exporter) Collect(metric chan<- prometheus.Metric) {
 }
 
 // coverage has gauges, because a bot's latest time moves to another state if its join fails or no hash comes.
-func (out series) coverage(c *observe.Coverage) {
+func (out series) coverage(c *result.Coverage) {
 	if c == nil {
-		c = new(observe.Coverage)
+		c = new(result.Coverage)
 	}
 	out.gauge("coverage_ratio", "The checked share of the bot time that the server answers for, so far.", "", "", c.Share())
 	for state, spent := range map[string]time.Duration{
@@ -138,7 +138,7 @@ func (out series) coverage(c *observe.Coverage) {
 	}
 }
 
-func (e *exporter) incidents(out series, r *observe.Result) {
+func (e *exporter) incidents(out series, r *result.Result) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	count := func(name, help, kind string, n int) {

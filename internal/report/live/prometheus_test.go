@@ -15,20 +15,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/observe"
-	"example.com/trainbot/internal/observe/metrics"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/report/live"
 	"example.com/trainbot/reconcile"
 )
 
 type source struct {
-	result observe.Result
+	result result.Result
 	total  metrics.Window
 }
 
-func (s *source) Snapshot() observe.Result           { return s.result }
+func (s *source) Snapshot() result.Result            { return s.result }
 func (s *source) Metrics(read func(*metrics.Window)) { read(&s.total) }
 func (s *source) Warn(string)                        {}
 
@@ -60,9 +60,9 @@ func TestEverySeriesExistsFromTheStartAtZero(t *testing.T) {
 	}
 	busy.total.Time("request_time{rideAction}", 50*time.Millisecond)
 	busy.total.Count("errors{connection_lost}", 2)
-	busy.result = observe.Result{
-		Metrics: busy.total.Stats(), Coverage: &observe.Coverage{Checked: 3 * time.Second, Away: time.Second},
-		Incidents: []observe.Incident{
+	busy.result = result.Result{
+		Metrics: busy.total.Stats(), Coverage: &result.Coverage{Checked: 3 * time.Second, Away: time.Second},
+		Incidents: []result.Incident{
 			{Incident: reconcile.Incident{Kind: reconcile.KindOutage}},
 			{Incident: reconcile.Incident{Kind: reconcile.KindGap}, Cause: &cause.Cause{Kind: cause.IDs}},
 		},

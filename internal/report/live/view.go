@@ -8,9 +8,9 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"example.com/trainbot/internal/observe"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/internal/safe"
 )
 
 const barWidth = 40
@@ -21,7 +21,7 @@ func liveView(p Progress, width int, color bool) string {
 	if color {
 		soft, strong, good, bad = plain.Faint(true), plain.Bold(true), plain.Foreground(lipgloss.Green), plain.Foreground(lipgloss.Red).Bold(true)
 	}
-	lines := []string{"", strong.Render("trainbot "+p.Command) + " " + safe.Line(p.URL)}
+	lines := []string{"", strong.Render("trainbot "+p.Command) + " " + text.Line(p.URL)}
 	row := func(label, text string) { lines = append(lines, soft.Render(fmt.Sprintf("  %-20s", label))+text) }
 
 	elapsed := p.Elapsed.Round(time.Second).String()
@@ -44,7 +44,7 @@ func liveView(p Progress, width int, color bool) string {
 	if count := len(p.Incidents); count == 0 {
 		row("incidents", good.Render("none"))
 	} else {
-		row("incidents", bad.Render(fmt.Sprint(count))+"  latest: "+safe.Line(report.Headline(&p.Incidents[count-1])))
+		row("incidents", bad.Render(fmt.Sprint(count))+"  latest: "+text.Line(report.Headline(&p.Incidents[count-1])))
 	}
 	// A line that wrapped would throw off the count of lines to erase.
 	if width > 1 {
@@ -57,22 +57,22 @@ func liveView(p Progress, width int, color bool) string {
 
 func trendRows(p Progress, row func(label, text string)) {
 	recent := p.Series[max(0, len(p.Series)-barWidth):]
-	trend := func(label, unit string, always bool, value func(observe.Point) float64) {
-		if always || slices.ContainsFunc(recent, func(p observe.Point) bool { return value(p) > 0 }) {
+	trend := func(label, unit string, always bool, value func(result.Point) float64) {
+		if always || slices.ContainsFunc(recent, func(p result.Point) bool { return value(p) > 0 }) {
 			row(label, fmt.Sprintf("%-11s %s", strings.TrimSuffix(report.Figure(value(latest(p))), ".00")+unit, sparkline(recent, value)))
 		}
 	}
-	row("bots", fmt.Sprintf("%-11s %s", report.Grouped(p.Connected), sparkline(recent, func(p observe.Point) float64 { return float64(p.Bots) })))
-	trend("server tps", "", true, func(p observe.Point) float64 { return p.TPS })
-	trend("tick_gap p(99)", " ms", true, func(p observe.Point) float64 { return p.TickGap })
-	trend("tick_spread p(99)", " ms", true, func(p observe.Point) float64 { return p.TickSpread })
-	trend("request_time p(99)", " ms", false, func(p observe.Point) float64 { return p.RequestTime })
-	trend("input_latency p(99)", " ms", false, func(p observe.Point) float64 { return p.InputTime })
-	trend("trainbot CPU", " %", true, func(p observe.Point) float64 { return 100 * p.CPU })
+	row("bots", fmt.Sprintf("%-11s %s", report.Grouped(p.Connected), sparkline(recent, func(p result.Point) float64 { return float64(p.Bots) })))
+	trend("server tps", "", true, func(p result.Point) float64 { return p.TPS })
+	trend("tick_gap p(99)", " ms", true, func(p result.Point) float64 { return p.TickGap })
+	trend("tick_spread p(99)", " ms", true, func(p result.Point) float64 { return p.TickSpread })
+	trend("request_time p(99)", " ms", false, func(p result.Point) float64 { return p.RequestTime })
+	trend("input_latency p(99)", " ms", false, func(p result.Point) float64 { return p.InputTime })
+	trend("trainbot CPU", " %", true, func(p result.Point) float64 { return 100 * p.CPU })
 }
 
 // sparkline is scaled from zero, so that a steady value looks steady.
-func sparkline(points []observe.Point, value func(observe.Point) float64) string {
+func sparkline(points []result.Point, value func(result.Point) float64) string {
 	levels, top := []rune("▁▂▃▄▅▆▇"), 0.0
 	for _, p := range points {
 		top = max(top, value(p))

@@ -13,9 +13,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/playback"
 	"example.com/trainbot/protocol"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/analysis/playback"
 )
 
 // maxOpenFiles bounds the memory that a folder takes.

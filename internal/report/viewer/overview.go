@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/names"
-	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )

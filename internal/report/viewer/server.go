@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/trainbot/internal/diagnose/cause"
-	"example.com/trainbot/internal/network/loopback"
-	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/base/loopback"
 	"example.com/trainbot/protocol"
 )
 

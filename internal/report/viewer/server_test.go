@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/internal/fixture"
-	"example.com/trainbot/internal/fixture/recorded"
-	"example.com/trainbot/internal/playback"
+	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/dev/fixture/recorded"
+	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/report/viewer"
-	"example.com/trainbot/internal/server"
 )
 
 func TestTheViewerListensOnLoopbackOnly(t *testing.T) {
@@ -51,7 +51,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 }
 
 func TestThePageOfALongRecordingHoldsTheTicksAroundItsIncident(t *testing.T) {
-	spec := recorded.Spec(t, 300, 260, server.Fault{Name: "speed", Tick: 201})
+	spec := recorded.Spec(t, 300, 260, faults.Fault{Name: "speed", Tick: 201})
 	incident := recorded.Run(t, spec).Incidents[0]
 	inputs := []playback.Input{{Path: spec.RecordTo}}
 	_, notes, err := viewer.Export(inputs, playback.Options{}, nil)

@@ -1,0 +1,170 @@
+package cause_test
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/internal/report"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+// planted is a run of real bots against the reference server, with the truth about its faults.
+type planted struct {
+	truth     []faults.Report
+	incidents []result.Incident
+}
+
+// plant starts two bots, and two more after the first fault's tick. It goes on until they have had time to meet the
+// last fault, to resync, and to meet it again.
+func plant(t testing.TB, config refserver.Config, wire, out string, behaviours ...behaviour.Behaviour) (p planted) {
+	const afterwards, longest, tick = 70, 6000, time.Second / protocol.TicksPerSecond
+	var end atomic.Uint32
+	end.Store(longest)
+	config.OnFault = func(r faults.Report) {
+		if p.truth = append(p.truth, r); len(p.truth) == len(config.Faults) {
+			end.Store(max(r.Tick, r.HashTick) + afterwards)
+		}
+	}
+	spec := engine.Spec{
+		Target: engine.Target{Server: config, Wire: wire}, Behaviours: behaviours, OutDir: out, Duration: longest * tick,
+		Shape: engine.Shape{{Bots: 2}, {Over: time.Duration(config.Faults[0].Tick+7) * tick, Bots: 2}, {Bots: 3}, {Over: 50 * tick, Bots: 3}, {Bots: 4}},
+	}
+	spec.Bot.StallAfter = time.Hour // a busy machine is no part of the score
+	var running atomic.Pointer[engine.Run]
+	started := make(chan struct{})
+	spec.Bot.Trace.Received = func(event protocol.Message, _ int, _ time.Time) {
+		<-started
+		if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick >= end.Load() {
+			running.Load().Stop()
+		}
+	}
+	r, err := engine.Start(t.Context(), spec)
+	require.NoError(t, err)
+	running.Store(r)
+	close(started)
+	result, err := r.Wait()
+	require.NoError(t, err)
+	p.incidents = result.Incidents
+	return p
+}
+
+func (p planted) String() string {
+	var text strings.Builder
+	for _, truth := range p.truth {
+		fmt.Fprintln(&text, engine.FaultLine(truth))
+	}
+	for i := range p.incidents {
+		fmt.Fprintln(&text, report.Account(&p.incidents[i]))
+	}
+	return text.String()
+}
+
+type grade string
+
+const (
+	right     grade = "right"
+	undecided grade = "unknown"
+	split     grade = "split into several incidents"
+	wrong     grade = "wrong"
+	neverHit  grade = "never acted"
+)
+
+// contradicts reports whether a cause says anything that is not so. A rule shows first at a tick and on a train that
+// depend on when the bot joined, so it is held to its sentence.
+func contradicts(c *cause.Cause, truth faults.Report) bool {
+	if string(c.Kind) != truth.Kind || !regexp.MustCompile(sentences[truth.Fault]).MatchString(c.Text) {
+		return true
+	}
+	otherTrain := c.Train != nil && truth.Train != nil && *c.Train != *truth.Train
+	otherField := c.Field != "" && truth.Field != "" && c.Field != truth.Field
+	if c.Rule != "" {
+		return c.Kind == cause.StaleSnapshot && (otherTrain || otherField)
+	}
+	if truth.Fault == "hash-id-fixed" || truth.Fault == "diffs-no-target" {
+		return c.Tick != nil && *c.Tick < truth.Tick // each case is real, until there are enough to show the rule
+	}
+	otherTick := (c.Tick != nil && *c.Tick != truth.Tick) || (c.Ticks != nil && (truth.Tick < c.Ticks[0] || truth.Tick > c.Ticks[1]))
+	return otherTrain || otherField || otherTick || (c.Node != nil && truth.Node != nil && *c.Node != *truth.Node)
+}
+
+func (p planted) grade() grade {
+	if len(p.truth) == 0 {
+		return neverHit
+	}
+	known := false
+	for _, i := range p.incidents {
+		if i.Cause.Known() && contradicts(i.Cause, p.truth[0]) {
+			return wrong
+		}
+		known = known || i.Cause.Known()
+	}
+	switch {
+	case !known:
+		return undecided
+	case len(p.incidents) > 1:
+		return split
+	}
+	return right
+}
+
+func fault(t testing.TB, text string) faults.Fault {
+	f, err := faults.Parse(text)
+	require.NoError(t, err)
+	return f
+}
+
+var long = os.Getenv("TRAINBOT_LONG") != ""
+
+var wires = []string{"ws", "tcp"}
+
+// These two are the measures that docs/contributing.md quotes. TRAINBOT_FIRST_SEED moves them to other seeds.
+func TestRandomFaults(t *testing.T) { scoreRandomFaults(t) }
+
+func TestRandomFaultsAmongPlayers(t *testing.T) {
+	scoreRandomFaults(t, behaviour.Actions(protocol.GUID{}))
+}
+
+func scoreRandomFaults(t *testing.T, behaviours ...behaviour.Behaviour) {
+	count := uint64(8)
+	if long {
+		count = 1000
+	}
+	first, err := strconv.ParseUint(cmp.Or(os.Getenv("TRAINBOT_FIRST_SEED"), "0"), 10, 64)
+	require.NoError(t, err)
+	grades, ranges := map[grade]int{}, 0
+	for seed := first; seed < first+count; seed++ {
+		f := faults.Random(seed, 200)
+		t.Run(fmt.Sprint(seed, "-", f), func(t *testing.T) {
+			config := refserver.Config{World: world.Config{Trains: 3 + int(seed%10)}, Seed: seed, Scheme: sim.Scheme(seed / 2 % 2), Faults: []faults.Fault{f}}
+			p := plant(t, config, wires[seed%2], "", behaviours...)
+			g := p.grade()
+			if grades[g]++; g != right {
+				t.Logf("%s:\n%s", g, p)
+			} else if c := p.incidents[0].Cause; c.Ticks != nil {
+				ranges++
+			}
+			assert.NotEqual(t, wrong, g)
+		})
+	}
+	t.Logf("%v; %d of the right ones give a range of ticks", grades, ranges)
+	total := grades[right] + grades[undecided] + grades[split] + grades[wrong] + grades[neverHit]
+	assert.GreaterOrEqual(t, grades[right]*100, total*95)
+}

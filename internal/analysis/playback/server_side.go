@@ -1,0 +1,119 @@
+package playback
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"example.com/trainbot/buffer"
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+)
+
+// serverSide prefers a snapshot, which the server sent, to a cause, which is our own account of what it did.
+func (w *walk) serverSide(at Moment, only *protocol.GUID) (*ServerSide, error) {
+	// The snapshot that a replica started from has nothing to add.
+	if sent, known := w.timeline.snapshots[at]; known && at.Tick != w.stretch.First {
+		return w.fromSnapshot(sent, only)
+	}
+	for _, finding := range w.timeline.Findings {
+		if found := finding.cause.Load(); found != nil && finding.Part == at.Part && w.stretch.Has(finding.Moment) {
+			if i := slices.IndexFunc(found.Server, func(s cause.ServerState) bool { return s.Tick == at.Tick }); i >= 0 {
+				return w.fromCause(found.Server[i].Trains, only)
+			}
+		}
+	}
+	return nil, nil //nolint:nilnil // most ticks have no server side
+}
+
+func (w *walk) load(snapshot reconcile.Snapshot) (*reconcile.Replica, error) {
+	return reconcile.Load(snapshot, reconcile.Options{Data: w.stretch.data, Shared: reconcile.SharedWithScheme(w.stretch.scheme)})
+}
+
+func (w *walk) fromSnapshot(sent snapshotAt, only *protocol.GUID) (*ServerSide, error) {
+	records, err := w.timeline.file.readFrom(sent.at, w.timeline.headerEnd)
+	if err != nil {
+		return nil, changedSince(err)
+	}
+	record, err := records.Next()
+	if err != nil || !record.Snapshot.Complete() {
+		return nil, changedSince(cmp.Or(err, io.EOF))
+	}
+	if w.replica.Applied() < sent.watermark {
+		return nil, nil //nolint:nilnil // our world has not come as far, so the two cannot be compared
+	}
+	server, err := w.load(record.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	// A snapshot is taken within a tick, and a frame shows its end.
+	for _, event := range w.applied {
+		if buffer.NewTickUnifiedID(event.Order()) > sent.watermark {
+			server.Receive(event)
+		}
+	}
+	var ids []protocol.GUID
+	for train := range trainsOf(server.World(), only) {
+		ids = append(ids, train.ID)
+	}
+	for train := range trainsOf(w.replica.World(), only) {
+		if server.World().Train(train.ID) == nil {
+			ids = append(ids, train.ID)
+		}
+	}
+	return w.compare(FromSnapshot, server, ids), nil
+}
+
+func (w *walk) fromCause(trains []protocol.Train, only *protocol.GUID) (*ServerSide, error) {
+	var ids []protocol.GUID
+	snapshot := reconcile.Snapshot{Rails: new(protocol.RailFullSnapshot), Trains: new(protocol.TrainFullSnapshot)}
+	for _, train := range trains {
+		if id := train.Simulation.TrainID; only == nil || id == *only {
+			if ids = append(ids, id); train.RailPosition != nil {
+				snapshot.Trains.Snapshots = append(snapshot.Trains.Snapshots, train)
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil //nolint:nilnil // the cause says nothing of this train
+	}
+	snapshot.Rails.Snapshot = w.replica.World().Rails().Snapshot()
+	server, err := w.load(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return w.compare(FromCause, server, ids), nil
+}
+
+func (w *walk) compare(source string, server *reconcile.Replica, ids []protocol.GUID) *ServerSide {
+	side := &ServerSide{Source: source, Trains: []TrainState{}, Same: []protocol.GUID{}, Absent: []protocol.GUID{}}
+	for _, id := range ids {
+		ours, theirs := w.replica.World().Train(id), server.World().Train(id)
+		if theirs == nil {
+			side.Absent = append(side.Absent, id)
+			continue
+		}
+		if state := hashedState(server, theirs); ours != nil && differingFields(&state, new(hashedState(w.replica, ours))) == nil {
+			side.Same = append(side.Same, id)
+		} else {
+			side.Trains = append(side.Trains, state)
+		}
+	}
+	return side
+}
+
+// Of returns the server's state of a train, given ours, which may be nil. It reports false if that is not known, and
+// gives nil if the server has no such train.
+func (s *ServerSide) Of(id protocol.GUID, ours *TrainState) (state *TrainState, known bool) {
+	if s == nil {
+		return nil, false
+	}
+	if i := slices.IndexFunc(s.Trains, func(t TrainState) bool { return t.ID == id }); i >= 0 {
+		return &s.Trains[i], true
+	}
+	if slices.Contains(s.Same, id) {
+		return ours, true
+	}
+	return nil, slices.Contains(s.Absent, id)
+}

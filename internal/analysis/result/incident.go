@@ -1,0 +1,41 @@
+package result
+
+import (
+	"time"
+
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+)
+
+// The scopes of a desync: who differed from the server.
+const (
+	ScopeAll         = "all_bots"
+	ScopeLateJoiners = "late_joiners"
+	ScopeOne         = "one_bot"
+	ScopeSome        = "some_bots"
+)
+
+// Incident is one fault, however many bots met it. Its JSON form is part of the summary.
+type Incident struct {
+	reconcile.Incident
+	// Cause is nil for an incident that is no disagreement, and while the search is still going on.
+	Cause *cause.Cause `json:"cause,omitempty"`
+
+	Time time.Time `json:"time"`
+	Bots int       `json:"bots"`
+	// Bot is the one that the diff and the recording come from.
+	Bot   string `json:"bot,omitempty"`
+	Scope string `json:"scope,omitempty"`
+	// Repeats counts how often a bot met it again.
+	Repeats int `json:"repeats,omitempty"`
+	// Physics is set if the cause is in the motion step, or is unknown and every bot kept diverging on moving trains.
+	Physics   bool   `json:"physics,omitempty"`
+	Expected  bool   `json:"expected,omitempty"`
+	Recording string `json:"recording,omitempty"`
+	// Starved is set if a shortage of trainbot's own could explain it.
+	Starved bool `json:"trainbot_starved,omitempty"`
+
+	// Rails is the server's track when the diff was taken, for the first few incidents.
+	Rails *protocol.RailGraph `json:"-"`
+}

@@ -1,0 +1,221 @@
+// Package result holds what happened in a run, as plain data with no pointer into the live run. The engine fills
+// it in, package verdict judges it, and package report puts it into words.
+package result
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"example.com/trainbot/internal/analysis/connections"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/base/host"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// Result is what a run has seen so far.
+type Result struct {
+	URL    string
+	Target TargetKind
+	// Program is the server's, if a command started it.
+	Program string
+	Seed    uint64
+	Started time.Time
+	Elapsed time.Duration
+	// Running is set until the run has ended. CutShort is set if it was stopped before the end that it had planned.
+	Running, CutShort bool
+	Plan              Plan
+
+	Bots      Bots
+	Connected int
+	// Replicas is the most that were alive at once.
+	Replicas  int
+	Stats     Stats
+	OrderOnly bool
+	Data      *sim.TrainData
+	Scheme    *sim.Scheme
+	// Skipped lists the tags that were stepped over, and so not verified.
+	Skipped  []string
+	Warnings []string
+	// Unchecked is the warnings about a planned check that a bot could not make, such as an audit.
+	Unchecked []string
+	// LostOutput is why a file that was asked for, such as the recording of the whole run, is incomplete.
+	LostOutput error
+
+	// Coverage is nil for a replay, which has no bot time.
+	Coverage *Coverage
+	// Groups is set if some bots were on an impaired link. The unimpaired ones are then the group Unimpaired.
+	Groups   map[string]Group
+	Network  connections.Counts
+	Requests Requests
+	// Unserved is how long, at the end, no bot had been given a tick.
+	Unserved time.Duration
+	Restarts int
+
+	Incidents []Incident
+	// Omitted counts, by kind, the reports that came after the list of incidents was full.
+	Omitted     map[reconcile.Kind]int
+	Away        []Absence
+	AwayOmitted int
+	// LastFailure is why a bot last failed to join or lost its connection.
+	LastFailure string
+
+	Metrics   map[string]metrics.Stat
+	Variation *metrics.Variation
+	Series    []Point
+	Self      host.Tally
+	// Totals is what Metrics sums up. It is set once the run has ended.
+	Totals *metrics.Window
+
+	Thresholds []metrics.Outcome
+	Capacity   *Capacity
+	Scenarios  []Scenario
+	// PlayerLoad is set if bots had the player profile or replayed a packet log.
+	PlayerLoad *PlayerLoad
+	// Hunt is set if the result sums up the episodes of a hunt.
+	Hunt *Hunt
+	// Check is set if the result is that of trainbot check.
+	Check *CheckRun
+	// Faults are those that the embedded server acted out, and UnfiredFaults those that it never could.
+	Faults        []Fault
+	UnfiredFaults []string
+}
+
+// TargetKind says whose server a result is about.
+type TargetKind string
+
+// The kinds of target.
+const (
+	TargetURL       TargetKind = "url"
+	TargetCommand   TargetKind = "command"
+	TargetEmbedded  TargetKind = "embedded"
+	TargetRecording TargetKind = "recording"
+)
+
+// Plan is what the run set out to do, as far as the verdict holds it to that.
+type Plan struct {
+	// Bots is the most that were to run at once. It is zero where a search or a Locust master decides.
+	Bots int
+	// Duration is zero if the run has no set length.
+	Duration time.Duration
+	// TPS is the server's intended rate.
+	TPS        float64
+	StallAfter time.Duration
+}
+
+// Bots counts a run's bots.
+type Bots struct {
+	Started int `json:"started"`
+	// Joined counts those that joined at least once.
+	Joined int `json:"joined"`
+}
+
+// Stats is what the bots have done, summed.
+type Stats struct {
+	reconcile.Stats
+	Resyncs, Reconnects uint64
+}
+
+// Add returns the sum of two counts.
+func (s Stats) Add(o Stats) Stats {
+	return Stats{s.Stats.Add(o.Stats), s.Resyncs + o.Resyncs, s.Reconnects + o.Reconnects}
+}
+
+// Unimpaired names the group of the bots whose link trainbot leaves alone.
+const Unimpaired = "unimpaired"
+
+// Group is the bots that share one kind of link. Its JSON form is part of the summary.
+type Group struct {
+	Bots     Bots                    `json:"bots"`
+	Coverage Coverage                `json:"coverage"`
+	Metrics  map[string]metrics.Stat `json:"metrics"`
+}
+
+// Requests counts the requests that should be answered. Its JSON form is part of the summary.
+type Requests struct {
+	Answered int64 `json:"answered"`
+	// Unanswered ones timed out, got an error or a reply that did not decode, or had waited for seconds when their connection ended.
+	Unanswered int64 `json:"unanswered"`
+	// Open ones had waited for longer than usual when their connection or the run ended.
+	Open int64 `json:"open"`
+	// UnansweredTimetables is the part of Unanswered that only asked for a timetable. A soak asks of its own accord, and
+	// a server for watchers need not answer.
+	UnansweredTimetables int64 `json:"-"`
+}
+
+// Add returns the sum of two counts.
+func (r Requests) Add(o Requests) Requests {
+	return Requests{r.Answered + o.Answered, r.Unanswered + o.Unanswered, r.Open + o.Open, r.UnansweredTimetables + o.UnansweredTimetables}
+}
+
+// Absence is one time that the server was away: from the first lost connection until all those bots were back.
+type Absence struct {
+	From time.Time `json:"from"`
+	// To is nil if some never came back.
+	To   *time.Time `json:"to"`
+	Bots int        `json:"bots"`
+	// Recording holds the last moments before it, for the first few absences of a run.
+	Recording string `json:"recording,omitempty"`
+}
+
+// Fault is a planted fault that the embedded server acted out.
+type Fault struct {
+	Fault string         `json:"fault"`
+	Tick  uint32         `json:"tick"`
+	Train *protocol.GUID `json:"train,omitempty"`
+	Node  *int32         `json:"node,omitempty"`
+}
+
+// Add takes in the result of a later run. Both must have ended.
+func (r *Result) Add(later Result) {
+	if r.Totals == nil {
+		*r = later
+		return
+	}
+	for _, point := range later.Series {
+		point.At += later.Started.Sub(r.Started)
+		r.Series = append(r.Series, point)
+	}
+	r.Totals.Add(later.Totals)
+	r.Elapsed, r.Metrics, r.Variation = later.Started.Add(later.Elapsed).Sub(r.Started), r.Totals.Stats(), nil
+	r.CutShort, r.Plan.Bots = r.CutShort || later.CutShort, r.Plan.Bots+later.Plan.Bots
+	r.Bots, r.Stats = r.Bots.add(later.Bots), r.Stats.Add(later.Stats)
+	r.Replicas = max(r.Replicas, later.Replicas)
+	r.Data, r.Scheme = cmp.Or(r.Data, later.Data), cmp.Or(r.Scheme, later.Scheme)
+	r.Skipped = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Skipped, later.Skipped))))
+	r.Warnings, r.Unchecked = appendNew(r.Warnings, later.Warnings), appendNew(r.Unchecked, later.Unchecked)
+	r.Coverage = new(r.Coverage.Add(*later.Coverage))
+	for name, group := range later.Groups {
+		if r.Groups == nil {
+			r.Groups = map[string]Group{}
+		}
+		// Distributions cannot be merged from their figures, so a group keeps only its counts.
+		r.Groups[name] = Group{Bots: r.Groups[name].Bots.add(group.Bots), Coverage: r.Groups[name].Coverage.Add(group.Coverage)}
+	}
+	r.Requests = r.Requests.Add(later.Requests)
+	r.Unserved, r.Restarts, r.LastFailure = max(r.Unserved, later.Unserved), r.Restarts+later.Restarts, cmp.Or(later.LastFailure, r.LastFailure)
+	r.Incidents, r.Scenarios = append(r.Incidents, later.Incidents...), append(r.Scenarios, later.Scenarios...)
+	r.Faults, r.UnfiredFaults = append(r.Faults, later.Faults...), append(r.UnfiredFaults, later.UnfiredFaults...)
+	r.Away, r.AwayOmitted = append(r.Away, later.Away...), r.AwayOmitted+later.AwayOmitted
+	r.Network = r.Network.Plus(later.Network)
+	r.Self.Merge(later.Self)
+	for kind, n := range later.Omitted {
+		if r.Omitted == nil {
+			r.Omitted = map[reconcile.Kind]int{}
+		}
+		r.Omitted[kind] += n
+	}
+}
+
+func appendNew(texts, more []string) []string {
+	for _, text := range more {
+		if !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+func (b Bots) add(o Bots) Bots { return Bots{b.Started + o.Started, b.Joined + o.Joined} }

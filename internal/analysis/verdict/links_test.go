@@ -1,0 +1,34 @@
+package verdict
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+)
+
+func TestAddedDelayFailsOnlyAThresholdThatNamesItsGroup(t *testing.T) {
+	decide := func(groups map[string]result.Group, failed ...string) Verdict {
+		r := result.Result{Groups: groups}
+		r.Stats.Verified = 1
+		for _, text := range failed {
+			r.Thresholds = append(r.Thresholds, metrics.Outcome{Threshold: text})
+		}
+		return Decide(&r).Verdict
+	}
+	all, some := map[string]result.Group{"3g": {}}, map[string]result.Group{"3g": {}, result.Unimpaired: {}}
+	assert.Equal(t, Failed, decide(some, "tick_gap:max<1s"))
+	assert.Equal(t, Inconclusive, decide(all, "tick_gap:max<1s", "tps:avg>19"))
+	assert.Equal(t, Failed, decide(all, "tick_gap{group=3g}:max<1s"))
+	assert.Equal(t, Failed, decide(all, "tick_gap:max<1s", "errors:count==0"))
+}
+
+func TestAGroupWithoutBotsOrTicksIsUntested(t *testing.T) {
+	r := result.Result{Groups: map[string]result.Group{"stuck": {}, "fine": {Coverage: result.Coverage{Checked: time.Second}}}}
+	r.Network.Links = map[string]string{"empty": "", "stuck": "", "fine": ""}
+	assert.Equal(t, []string{"empty", "stuck"}, UntestedGroups(&r))
+	assert.Contains(t, Shortfalls(&r), GroupUntested)
+}

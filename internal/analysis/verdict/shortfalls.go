@@ -1,0 +1,70 @@
+package verdict
+
+import (
+	"slices"
+	"time"
+
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/protocol"
+)
+
+// Shortfall is a way in which a run did less than it planned. Each is a warning, whatever the verdict.
+type Shortfall string
+
+// The shortfalls. Their values are part of the summary.
+const (
+	CutShort        Shortfall = "cut_short"
+	PartCoverage    Shortfall = "coverage"
+	MostlyUnjoined  Shortfall = "mostly_unjoined"
+	NotStarted      Shortfall = "bots_not_started"
+	NotJoined       Shortfall = "bots_not_joined"
+	GroupUntested   Shortfall = "group_untested"
+	ServerAway      Shortfall = "server_away"
+	Restarted       Shortfall = "server_restarted"
+	SlowServer      Shortfall = "slow_server"
+	Unanswered      Shortfall = "requests_unanswered"
+	ChecksMissed    Shortfall = "checks_missed"
+	StepsNotReached Shortfall = "steps_not_reached"
+	FaultsUnfired   Shortfall = "faults_unfired"
+	NothingMoved    Shortfall = "nothing_moved"
+)
+
+const (
+	// fullShare is the coverage below which a run gets a warning.
+	fullShare = 0.99
+	// slowShare is the part of its intended rate below which a server is slow.
+	slowShare = 0.9
+	// In less time than this for each bot, a rate or the share of joining says nothing.
+	longEnough = 2 * time.Second
+)
+
+// Shortfalls lists what a run that has ended planned and did not do.
+func Shortfalls(r *result.Result) (found []Shortfall) {
+	if r.Running {
+		return nil
+	}
+	note := func(shortfall Shortfall, applies bool) {
+		if applies {
+			found = append(found, shortfall)
+		}
+	}
+	note(CutShort, r.CutShort)
+	if c := JudgedCoverage(r); c != nil {
+		note(PartCoverage, c.Lost() > 0 && c.Share() < fullShare)
+		note(MostlyUnjoined, c.Total() >= longEnough*time.Duration(r.Bots.Started) && c.Joining+c.Own > c.Checked+c.Lost())
+	}
+	note(NotStarted, r.Bots.Started < r.Plan.Bots)
+	note(NotJoined, r.Bots.Joined < r.Bots.Started)
+	note(GroupUntested, len(UntestedGroups(r)) > 0)
+	note(ServerAway, len(r.Away) > 0)
+	note(Restarted, r.Restarts > 0)
+	tps := r.Metrics[metrics.TPS]
+	note(SlowServer, tps.Spread != nil && r.Elapsed >= longEnough && tps.Avg < slowShare*min(r.Plan.TPS, protocol.TicksPerSecond))
+	note(Unanswered, r.Requests.Unanswered+r.Requests.Open > 0)
+	note(ChecksMissed, len(r.Unchecked) > 0)
+	note(StepsNotReached, slices.ContainsFunc(r.Scenarios, func(s result.Scenario) bool { return len(s.NotReached) > 0 }))
+	note(FaultsUnfired, len(r.UnfiredFaults) > 0)
+	note(NothingMoved, r.Coverage != nil && r.Stats.Ticks > 0 && r.Stats.MovingTicks == 0 && !r.OrderOnly)
+	return found
+}

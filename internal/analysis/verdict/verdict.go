@@ -1,0 +1,218 @@
+// Package verdict judges what a run observed. It is a pure function, with no clock, I/O or prose: package report has
+// the words. docs/results.md states the rules.
+package verdict
+
+import (
+	"maps"
+	"slices"
+
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/reconcile"
+)
+
+// Verdict is a run in one word.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass         Verdict = "pass"
+	Failed       Verdict = "failed"
+	Desync       Verdict = "desync"
+	Broken       Verdict = "broken"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// ExitUsage is the exit code when nothing ran.
+const ExitUsage = 2
+
+// ExitCode returns the process's exit code.
+func (v Verdict) ExitCode() int {
+	return map[Verdict]int{Pass: 0, Failed: 1, Desync: 3, Broken: 4, Inconclusive: 5}[v]
+}
+
+// Rule is what decided a verdict.
+type Rule int
+
+// The rules.
+const (
+	// Earned is the pass, when no other rule applies.
+	Earned Rule = iota
+	Incident
+	OmittedIncident
+	StillRunning
+	NothingChecked
+	LowCoverage
+	Unserved
+	NoReplies
+	Starved
+	Threshold
+	Scenario
+	NoStepHeld
+	CheckRules
+)
+
+// Doubt is why something that would count against the server may be trainbot's own doing.
+type Doubt int
+
+// The doubts.
+const (
+	NoDoubt Doubt = iota
+	// Shortage is a lack of CPU, ports or descriptors.
+	Shortage
+	// AllImpaired is a run in which every bot was on a link that trainbot had made bad.
+	AllImpaired
+)
+
+// Decision is a verdict and its grounds.
+type Decision struct {
+	Verdict Verdict
+	Rule    Rule
+	// Index says which incident, threshold or scenario the rule is about, and Kind which of the omitted incidents.
+	Index int
+	Kind  reconcile.Kind
+	Doubt Doubt
+}
+
+// brokenShare is the coverage below which a run is broken.
+const brokenShare = 0.5
+
+// Decide gives the verdict of the first rule that applies.
+func Decide(r *result.Result) Decision {
+	if r.Check != nil {
+		return Decision{Verdict: ofCheck(r.Check), Rule: CheckRules}
+	}
+	for _, verdict := range []Verdict{Desync, Broken} {
+		if d, found := firstIncident(r, verdict); found {
+			return d
+		}
+	}
+	failed := slices.IndexFunc(r.Scenarios, func(s result.Scenario) bool { return len(s.Failures) > 0 })
+	if r.Running && failed < 0 {
+		return Decision{Verdict: Inconclusive, Rule: StillRunning}
+	}
+	doubtful, inDoubt := firstIncident(r, Inconclusive)
+	if rule := unearned(r); rule != Earned && !r.Running {
+		if doubt := max(doubtful.Doubt, lastingDoubt(r)); doubt != NoDoubt {
+			return Decision{Verdict: Inconclusive, Rule: rule, Doubt: doubt}
+		}
+		return Decision{Verdict: Broken, Rule: rule}
+	}
+	if inDoubt {
+		return doubtful
+	}
+	if mostlyStarved(r) && !r.Running && !searchHeld(r) {
+		return Decision{Verdict: Inconclusive, Rule: Starved}
+	}
+	if at := slices.IndexFunc(r.Thresholds, func(o metrics.Outcome) bool { return !o.Passed }); at >= 0 && !r.Running {
+		return failedThreshold(r, at)
+	}
+	switch {
+	case failed >= 0:
+		return Decision{Verdict: Failed, Rule: Scenario, Index: failed}
+	case r.Capacity != nil && r.Capacity.Bots == 0:
+		return unlessShort(r, Decision{Rule: NoStepHeld})
+	}
+	return Decision{Verdict: Pass}
+}
+
+func unlessShort(r *result.Result, d Decision) Decision {
+	if d.Verdict = Failed; ShortOf(r) != "" {
+		d.Verdict, d.Doubt = Inconclusive, Shortage
+	}
+	return d
+}
+
+// ShortOf says what trainbot lacked in the part of the run that decides the thresholds. It is empty if nothing.
+func ShortOf(r *result.Result) string {
+	if c := r.Capacity; c != nil && len(c.Steps) > 0 {
+		return c.Steps[len(c.Steps)-1].ShortOf
+	}
+	return r.Self.Short()
+}
+
+// searchHeld excuses the overload at the end of a search: finding that point is what the search is for.
+func searchHeld(r *result.Result) bool { return r.Capacity != nil && r.Capacity.Bots > 0 }
+
+// Weigh gives the verdict that one incident asks for.
+func Weigh(r *result.Result, i *result.Incident) (Verdict, Doubt) {
+	unserved := i.Kind == reconcile.KindStall || i.Kind == reconcile.KindOutage
+	switch {
+	case i.Expected, unserved && searchHeld(r):
+		return Pass, NoDoubt
+	case i.Kind.IsDesync():
+		return Desync, NoDoubt
+	case unserved && i.Starved:
+		return Inconclusive, Shortage
+	case unserved && allImpaired(r) && r.Bots.Joined > 0:
+		return Inconclusive, AllImpaired
+	}
+	return Broken, NoDoubt
+}
+
+func firstIncident(r *result.Result, wanted Verdict) (Decision, bool) {
+	for i := range r.Incidents {
+		if verdict, doubt := Weigh(r, &r.Incidents[i]); verdict == wanted {
+			return Decision{Verdict: verdict, Rule: Incident, Index: i, Doubt: doubt}, true
+		}
+	}
+	for _, kind := range slices.Sorted(maps.Keys(r.Omitted)) {
+		if verdict, doubt := Weigh(r, &result.Incident{Incident: reconcile.Incident{Kind: kind}}); verdict == wanted {
+			return Decision{Verdict: verdict, Rule: OmittedIncident, Kind: kind, Doubt: doubt}, true
+		}
+	}
+	return Decision{}, false
+}
+
+// unearned returns the rule by which too little was checked for a pass, whatever the incidents say.
+func unearned(r *result.Result) Rule {
+	// A scenario that expects an incident has asked for the time that this kind of incident costs.
+	excused := func(kinds ...reconcile.Kind) bool {
+		return searchHeld(r) || slices.ContainsFunc(r.Incidents, func(i result.Incident) bool { return i.Expected && slices.Contains(kinds, i.Kind) })
+	}
+	coverage := JudgedCoverage(r)
+	switch {
+	case r.OrderOnly && r.Stats.Ticks == 0, !r.OrderOnly && r.Stats.Verified+r.Stats.Mismatched == 0:
+		return NothingChecked
+	case excused(reconcile.KindStall, reconcile.KindOutage):
+	case coverage != nil && coverage.Lost() > 0 && coverage.Share() < brokenShare && !excused(reconcile.KindGap, reconcile.KindProtocol, reconcile.KindUnverified):
+		return LowCoverage
+	case r.Unserved > 0 && r.Unserved >= r.Plan.StallAfter:
+		return Unserved
+	}
+	if r.Requests.Answered == 0 && r.Requests.Unanswered > r.Requests.UnansweredTimetables {
+		return NoReplies
+	}
+	return Earned
+}
+
+// JudgedCoverage is that of the unimpaired bots, or of all if there is none. It is nil for a replay.
+func JudgedCoverage(r *result.Result) *result.Coverage {
+	if group, found := r.Groups[result.Unimpaired]; found {
+		return &group.Coverage
+	}
+	return r.Coverage
+}
+
+func allImpaired(r *result.Result) bool {
+	_, found := r.Groups[result.Unimpaired]
+	return len(r.Groups) > 0 && !found
+}
+
+// lastingDoubt is one that could explain a large loss. A short pause cannot, since its time is accounted for.
+func lastingDoubt(r *result.Result) Doubt {
+	switch {
+	case r.Metrics[metrics.Labelled(metrics.Errors, metrics.ClassRefused)].Count > 0:
+		return NoDoubt // nothing that trainbot does makes a server stop listening
+	case r.Self.Overloaded() || mostlyStarved(r):
+		return Shortage
+	case allImpaired(r) && r.Bots.Joined > 0:
+		return AllImpaired
+	}
+	return NoDoubt
+}
+
+func mostlyStarved(r *result.Result) bool {
+	c := JudgedCoverage(r)
+	return c != nil && c.Starved > c.Checked+c.Lost()
+}

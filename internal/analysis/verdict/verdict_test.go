@@ -1,0 +1,187 @@
+package verdict
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/host"
+	"example.com/trainbot/reconcile"
+)
+
+const second = time.Second
+
+type change = func(*result.Result)
+
+// healthy is a run of two bots for five seconds, with some changes.
+func healthy(changes ...change) *result.Result {
+	r := &result.Result{
+		Elapsed: 5 * second, Plan: result.Plan{Bots: 2, TPS: 20, StallAfter: 5 * second}, Bots: result.Bots{Started: 2, Joined: 2},
+		Stats: result.Stats{Stats: reconcile.Stats{Ticks: 200, MovingTicks: 200, Verified: 50}}, Metrics: map[string]metrics.Stat{},
+		Coverage: &result.Coverage{Checked: 10 * second},
+	}
+	for _, change := range changes {
+		change(r)
+	}
+	return r
+}
+
+func with(incident result.Incident, kind reconcile.Kind) change {
+	incident.Kind = kind
+	return func(r *result.Result) { r.Incidents = append(r.Incidents, incident) }
+}
+
+func incident(kind reconcile.Kind) change { return with(result.Incident{}, kind) }
+func starved(kind reconcile.Kind) change  { return with(result.Incident{Starved: true}, kind) }
+func expected(kind reconcile.Kind) change { return with(result.Incident{Expected: true}, kind) }
+
+func omitted(kind reconcile.Kind) change {
+	return func(r *result.Result) { r.Omitted = map[reconcile.Kind]int{kind: 1} }
+}
+
+func covered(c result.Coverage) change         { return func(r *result.Result) { r.Coverage = &c } }
+func unserved(d time.Duration) change          { return func(r *result.Result) { r.Unserved = d } }
+func requested(q result.Requests) change       { return func(r *result.Result) { r.Requests = q } }
+func searched(c result.Capacity) change        { return func(r *result.Result) { r.Capacity = &c } }
+func grouped(g map[string]result.Group) change { return func(r *result.Result) { r.Groups = g } }
+
+func thresholds(passed ...bool) change {
+	return func(r *result.Result) {
+		for _, p := range passed {
+			r.Thresholds = append(r.Thresholds, metrics.Outcome{Passed: p})
+		}
+	}
+}
+
+func running(r *result.Result)   { r.Running = true }
+func noHash(r *result.Result)    { r.Stats.Verified = 0 }
+func orderOnly(r *result.Result) { r.OrderOnly, r.Stats.Verified, r.Stats.MovingTicks = true, 0, 0 }
+func noJoin(r *result.Result)    { r.Bots.Joined, r.Stats = 0, result.Stats{} }
+func short(r *result.Result)     { r.Self.ShortOf = []string{host.CPU} }
+func noPorts(r *result.Result)   { r.Self = host.Tally{Samples: 1, ShortOf: []string{host.Ports}} }
+
+func refused(r *result.Result) {
+	r.Metrics[metrics.Labelled(metrics.Errors, metrics.ClassRefused)] = metrics.Stat{Count: 1}
+}
+
+func failedScenario(r *result.Result) {
+	r.Scenarios = append(r.Scenarios, result.Scenario{Failures: []result.Failure{{}}})
+}
+
+func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
+	const mismatch, gap, stall, outage = reconcile.KindMismatch, reconcile.KindGap, reconcile.KindStall, reconcile.KindOutage
+	low := covered(result.Coverage{Checked: 49 * second, Away: 51 * second})
+	mostlyStarved := covered(result.Coverage{Checked: second, Own: 2 * second, Starved: 2 * second})
+	held, impaired := searched(result.Capacity{Bots: 1}), grouped(map[string]result.Group{"mobile": {}})
+	is := func(want Decision, why string, changes ...change) {
+		t.Helper()
+		assert.Equal(t, want, Decide(healthy(changes...)), why)
+	}
+
+	pass := Decision{Verdict: Pass}
+	is(pass, "a healthy run", thresholds(true))
+	is(pass, "a shortage that harmed nothing", short)
+	is(pass, "order alone was to be checked", orderOnly)
+	is(pass, "half is enough", covered(result.Coverage{Checked: second, Stuck: second}))
+	is(pass, "a replay has no coverage", func(r *result.Result) { r.Coverage = nil })
+	is(pass, "a wait below the limit", unserved(5*second-1))
+	is(pass, "one answer", requested(result.Requests{Answered: 1, Unanswered: 9}))
+	is(pass, "a server that only streams", requested(result.Requests{Unanswered: 3, UnansweredTimetables: 3}))
+	is(pass, "starved for no more than half", covered(result.Coverage{Checked: second, Away: second, Own: 2 * second, Starved: 2 * second}))
+	is(pass, "an expected mismatch", expected(mismatch), func(r *result.Result) { r.Stats.Verified, r.Stats.Mismatched = 0, 1 })
+	is(pass, "the time that an expected stall takes", expected(stall), low, unserved(time.Minute))
+	is(pass, "the time that an expected gap takes", expected(gap), low)
+	is(pass, "the overload that ends a search", held, incident(stall), incident(outage), low, unserved(time.Minute))
+	is(pass, "our own overload at the end of a search", held, mostlyStarved)
+	is(pass, "only the unimpaired bots count", low, grouped(map[string]result.Group{result.Unimpaired: {Coverage: result.Coverage{Checked: second}}}))
+
+	is(Decision{Verdict: Desync, Rule: Incident, Index: 1}, "a desync outranks an outage", incident(outage), incident(reconcile.KindSimulation))
+	is(Decision{Verdict: Desync, Rule: Incident}, "a desync in a search", held, incident(gap))
+	is(Decision{Verdict: Desync, Rule: Incident}, "a desync is final at once, and no shortage explains it", running, starved(mismatch))
+	is(Decision{Verdict: Desync, Rule: OmittedIncident, Kind: gap}, "past the list's limit", incident(stall), omitted(gap))
+
+	is(Decision{Verdict: Broken, Rule: Incident}, "a stall outranks a threshold", thresholds(false), incident(stall))
+	is(Decision{Verdict: Broken, Rule: Incident, Index: 1}, "no shortage explains a bad frame", starved(stall), starved(reconcile.KindProtocol))
+	is(Decision{Verdict: Broken, Rule: Incident}, "a bad link does not explain that no bot got in", impaired, noJoin, incident(outage))
+	is(Decision{Verdict: Broken, Rule: NothingChecked}, "no hash", noHash)
+	is(Decision{Verdict: Broken, Rule: NothingChecked}, "no tick", orderOnly, noJoin, impaired)
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "under half", low, thresholds(false))
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "a mismatch costs no coverage", low, expected(mismatch))
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "no shortage makes a server stop listening", low, noPorts, refused)
+	is(Decision{Verdict: Broken, Rule: Unserved}, "a silent end", unserved(5*second))
+	is(Decision{Verdict: Broken, Rule: Unserved}, "a silent end after an expected gap", unserved(5*second), expected(gap))
+	is(Decision{Verdict: Broken, Rule: NoReplies}, "no answer", requested(result.Requests{Unanswered: 1}), held)
+
+	is(Decision{Verdict: Inconclusive, Rule: StillRunning}, "no early pass, and no early threshold", running, thresholds(false), noHash)
+	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: Shortage}, "a stall while starved", starved(stall), thresholds(false))
+	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: AllImpaired}, "a stall on our own bad link", impaired, incident(stall))
+	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: Shortage}, "no ports", low, noPorts)
+	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: Shortage}, "a starved outage", low, starved(outage))
+	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: AllImpaired}, "only bad links", low, impaired)
+	is(Decision{Verdict: Inconclusive, Rule: NothingChecked, Doubt: Shortage}, "no CPU to check with", noHash, mostlyStarved)
+	is(Decision{Verdict: Inconclusive, Rule: Starved}, "mostly no CPU", mostlyStarved)
+	is(Decision{Verdict: Inconclusive, Rule: Threshold, Doubt: Shortage}, "a threshold while short", thresholds(false), short)
+	is(Decision{Verdict: Inconclusive, Rule: NoStepHeld, Doubt: Shortage}, "short in the deciding step", searched(result.Capacity{Steps: []result.Step{{ShortOf: host.CPU}}}))
+
+	is(Decision{Verdict: Failed, Rule: Threshold, Index: 1}, "a threshold", thresholds(true, false), failedScenario)
+	is(Decision{Verdict: Failed, Rule: Scenario}, "a scenario", failedScenario, short)
+	is(Decision{Verdict: Failed, Rule: Scenario}, "a failed scenario is final at once", failedScenario, running, noHash, mostlyStarved, thresholds(false))
+	is(Decision{Verdict: Failed, Rule: NoStepHeld}, "short only outside the deciding step", short, searched(result.Capacity{Steps: []result.Step{{}}}))
+}
+
+func TestExitCodes(t *testing.T) {
+	for verdict, code := range map[Verdict]int{Pass: 0, Failed: 1, Desync: 3, Broken: 4, Inconclusive: 5} {
+		assert.Equal(t, code, verdict.ExitCode(), verdict)
+	}
+}
+
+func TestEachShortfallIsSaidFromItsLimitOn(t *testing.T) {
+	tps := func(got, intended float64, elapsed time.Duration) change {
+		return func(r *result.Result) {
+			r.Metrics[metrics.TPS], r.Plan.TPS, r.Elapsed = metrics.Stat{Spread: &metrics.Spread{Avg: got}}, intended, elapsed
+		}
+	}
+	for want, changes := range map[Shortfall][]change{
+		CutShort:        {func(r *result.Result) { r.CutShort = true }},
+		PartCoverage:    {covered(result.Coverage{Checked: 989 * second, Unchecked: 11 * second})},
+		MostlyUnjoined:  {covered(result.Coverage{Checked: second, Joining: 2 * second, Own: second}), covered(result.Coverage{Own: 4 * second})},
+		NotStarted:      {func(r *result.Result) { r.Plan.Bots++ }},
+		NotJoined:       {func(r *result.Result) { r.Bots.Joined-- }},
+		ServerAway:      {func(r *result.Result) { r.Away = []result.Absence{{}} }},
+		Restarted:       {func(r *result.Result) { r.Restarts = 1 }},
+		SlowServer:      {tps(17.9, 20, 2*second), tps(8.9, 10, 2*second)},
+		Unanswered:      {requested(result.Requests{Unanswered: 1}), requested(result.Requests{Open: 1})},
+		ChecksMissed:    {func(r *result.Result) { r.Unchecked = []string{"an audit"} }},
+		StepsNotReached: {func(r *result.Result) { r.Scenarios = []result.Scenario{{}, {NotReached: []result.Unreached{{}}}} }},
+		FaultsUnfired:   {func(r *result.Result) { r.UnfiredFaults = []string{"speed@60"} }},
+		NothingMoved:    {func(r *result.Result) { r.Stats.MovingTicks = 0 }},
+		"": {
+			covered(result.Coverage{Checked: 99 * second, Away: second}), covered(result.Coverage{Checked: second, Joining: 2 * second}),
+			covered(result.Coverage{Checked: 2 * second, Joining: 2 * second}), tps(18, 20, time.Minute), tps(18, 1000, time.Minute),
+			tps(1, 20, second), orderOnly, func(r *result.Result) { r.Stats = result.Stats{} },
+			func(r *result.Result) { r.Running, r.CutShort = true, true },
+			func(r *result.Result) { r.Coverage, r.Stats.MovingTicks = nil, 0 },
+		},
+	} {
+		for i, change := range changes {
+			if found := Shortfalls(healthy(change)); want == "" {
+				assert.Empty(t, found, "change %d", i)
+			} else {
+				assert.Equal(t, []Shortfall{want}, found, "change %d", i)
+			}
+		}
+	}
+}
+
+func TestAnExpectedMismatchCountsAsACheckedHash(t *testing.T) {
+	r := healthy(expected(reconcile.KindMismatch), func(r *result.Result) { r.Stats.Verified, r.Stats.Mismatched = 1, 1 })
+	assert.Equal(t, Pass, Decide(r).Verdict)
+}
+
+func TestTimeThatTheServerLostIsNotCalledJoining(t *testing.T) {
+	r := healthy(covered(result.Coverage{Checked: 2 * second, Away: 2 * second, Joining: 3 * second}))
+	assert.Equal(t, []Shortfall{PartCoverage}, Shortfalls(r))
+}

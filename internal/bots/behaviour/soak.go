@@ -1,0 +1,76 @@
+package behaviour
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/bots/behaviour/random"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+)
+
+// Actions makes every bot play at random.
+func Actions(railTool protocol.GUID) Behaviour {
+	return func(index int, options *client.Options) func() {
+		OnTick(options, random.New(options.Seed, index, railTool).Tick)
+		return nil
+	}
+}
+
+// overdueTicks is how long a bot may take to leave before its rejoins count as stopped.
+const overdueTicks = 2 * protocol.TicksPerSecond
+
+// Churn makes every nth bot, but never the first, leave and rejoin. It stays for meanTicks on average.
+func Churn(meanTicks, nth int) Behaviour {
+	return func(index int, options *client.Options) func() {
+		if index == 0 || index%nth != nth-1 {
+			return nil
+		}
+		random := rand.New(rand.NewPCG(options.Seed, 1<<32|uint64(index)))
+		stay := func() int { return 1 + meanTicks/2 + random.IntN(meanTicks+1) }
+		left := stay()
+		OnTick(options, func(tick client.Tick) {
+			if left--; left == 0 {
+				tick.Bot.Leave()
+				tick.Bot.Rejoin()
+			}
+		})
+		OnEvent(options, func(event client.Event) {
+			if _, gone := event.(client.Disconnected); gone && left <= 0 {
+				left = stay()
+			}
+		})
+		return func() {
+			if left < -max(overdueTicks, meanTicks) {
+				WarnUnchecked(options, "some bots stopped rejoining: a bot leaves only when it has no reply or missing id to wait for")
+			}
+		}
+	}
+}
+
+// Audit makes the first bot compare its replica with a fresh snapshot every so many ticks.
+func Audit(everyTicks uint32) Behaviour {
+	return func(index int, options *client.Options) func() {
+		if index != 0 || options.OrderOnly {
+			return nil
+		}
+		options.AuditEvery = everyTicks
+		var since, longest uint64
+		Chain(&options.Trace.Closed, func(reconcile.Tick) {
+			since++
+			longest = max(longest, since)
+		})
+		Chain2(&options.Trace.Compared, func(_ reconcile.Snapshot, audit bool) {
+			if audit {
+				since = 0
+			}
+		})
+		return func() {
+			// An audit takes a few ticks itself, and far more on a server that is run fast.
+			if longest > 2*uint64(everyTicks)+reconcile.UnverifiedTicks && since == longest {
+				WarnUnchecked(options, fmt.Sprintf("the audits stopped: there was none in the last %d ticks, and one was due every %d", since, everyTicks))
+			}
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package dial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"syscall"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/connections"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/bots/dial/link"
+	"example.com/trainbot/protocol/wire"
+)
+
+// botNetwork is one bot's way to the server. It is used on the bot's goroutine, as Dial and OnEvent are.
+type botNetwork struct {
+	run      *Run
+	identity identity
+	options  *client.Options
+	// spec is nil if the bot is unimpaired, and link until it first dials.
+	spec *link.Spec
+	link *link.Link
+
+	// address is that of the open connection, and joinedAt those at which the bot has ever joined.
+	address  string
+	joinedAt []string
+}
+
+// allowFor lengthens a bot's time-outs by its link's latency, so that they still measure the server. They stand
+// still while a freeze or the rate holds it up.
+func allowFor(spec link.Spec, o *client.Options) {
+	// TCP, a tunnel, TLS, the upgrade and the handshake take up to this many round trips.
+	const toJoin = 8
+	join := toJoin * spec.RoundTrip()
+	o.StallAfter = cmp.Or(o.StallAfter, client.DefaultStallAfter) + spec.RoundTrip()
+	o.RequestTimeout = cmp.Or(o.RequestTimeout, client.DefaultRequestTimeout) + join
+	o.JoinTimeout = cmp.Or(o.JoinTimeout, client.DefaultJoinTimeout) + join
+	o.MaxOutage = cmp.Or(o.MaxOutage, client.DefaultMaxOutage) + join
+}
+
+func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn, error) {
+	try := client.AttemptFrom(ctx)
+	if b.spec != nil && b.link == nil && try.Witness == "" {
+		b.link = link.New(*b.spec, link.Options{Seed: b.options.Seed, Bot: b.identity.number, Lifted: try.Finishing, OnHold: try.Hold})
+	}
+	id, impairment := b.identity, b.link
+	if try.Witness != "" {
+		id, impairment = b.run.witness(try.Witness, id), nil // it serves all bots, so it is never impaired
+	}
+	address, err := b.run.plan.address(id, started)
+	if err != nil {
+		return nil, err
+	}
+	dialer := b.run.plan.dialer(id)
+	dialer.Connect = func(ctx context.Context, dialer *net.Dialer, hostPort string) (net.Conn, error) {
+		if impairment != nil {
+			impairment.Prepare(dialer)
+		}
+		socket, address, err := b.connect(ctx, dialer, hostPort)
+		if try.Witness == "" {
+			b.address = address
+		}
+		if err != nil || impairment == nil {
+			return socket, err
+		}
+		try.EndTurn()
+		return impairment.Wrap(ctx, socket)
+	}
+	conn, err := dialer.Dial(ctx, address)
+	b.noteAnswer(err)
+	return conn, err
+}
+
+// connect opens a socket to one of a host's addresses, and says which.
+func (b *botNetwork) connect(ctx context.Context, dialer *net.Dialer, hostPort string) (socket net.Conn, reached string, err error) {
+	host, port, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		return nil, "", err
+	}
+	ips, err := b.run.plan.addressesFor(ctx, b.identity.number, host, dialer.LocalAddr)
+	if err != nil {
+		return nil, "", err
+	}
+	skipped := map[string]error{}
+	socket, err = dialInTurn(ctx, *dialer, ips, port, func(ip netip.Addr, address string, err error) {
+		if err == nil {
+			reached = address
+			b.count(connections.Address{Address: address, Connections: 1})
+			return
+		}
+		b.count(connections.Address{Address: address, Unreachable: 1})
+		// A machine without IPv6, and a server on only one of localhost's addresses, are no news.
+		if host != "localhost" && (ip.Is4() || !errors.Is(err, syscall.ENETUNREACH) && !errors.Is(err, syscall.EADDRNOTAVAIL)) {
+			skipped[address] = err
+		}
+	})
+	for address, cause := range skipped {
+		if err == nil && b.run.firstToMiss(address) {
+			b.warn(fmt.Sprintf("one address of %s could not be reached, so bots went to another: %s", host, cause))
+		}
+	}
+	return socket, reached, err
+}
+
+func (r *Run) firstToMiss(address string) bool {
+	const maxWarnings = 8
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.missed[address] || len(r.missed) == maxWarnings {
+		return false
+	}
+	r.missed[address] = true
+	return true
+}
+
+func (b *botNetwork) onEvent(event client.Event) {
+	switch e := event.(type) {
+	case client.Joined:
+		if !slices.Contains(b.joinedAt, b.address) {
+			b.joinedAt = append(b.joinedAt, b.address)
+			b.count(connections.Address{Address: b.address, Bots: 1})
+		}
+	case client.JoinFailed:
+		b.noteEnd(e.Err, connections.Address{Address: b.address, FailedJoins: 1})
+	case client.Disconnected:
+		b.noteEnd(e.Err, connections.Address{Address: b.address, Lost: 1})
+	}
+}
+
+// noteEnd counts a failure against the address, unless the bot left or was cut off on purpose.
+func (b *botNetwork) noteEnd(err error, failure connections.Address) {
+	b.address = ""
+	if err != nil && !errors.Is(err, client.ErrDropped) && failure.Address != "" {
+		b.count(failure)
+	}
+	if frame, ok := errors.AsType[*wire.CloseError](err); ok {
+		b.run.mu.Lock()
+		first := b.run.counts.AddClose(connections.Close{Code: frame.Code, Reason: frame.Reason, Count: 1})
+		b.run.mu.Unlock()
+		if first {
+			b.warn("a connection was " + frame.Error())
+		}
+	}
+}
+
+func (b *botNetwork) noteAnswer(err error) {
+	e, refused := errors.AsType[*wire.RefusedError](err)
+	if !refused {
+		return
+	}
+	b.run.mu.Lock()
+	first := b.run.counts.AddRefusal(connections.Refusal{
+		Status: e.Status, ByProxy: e.ByProxy, Location: e.Location, Body: e.Body, RetryAfterSeconds: e.RetryAfter.Seconds(), Count: 1,
+	})
+	b.run.mu.Unlock()
+	if first {
+		b.warn(e.Error())
+	}
+}
+
+func (b *botNetwork) count(a connections.Address) {
+	b.run.mu.Lock()
+	defer b.run.mu.Unlock()
+	b.run.counts.AddAddress(a)
+}
+
+func (b *botNetwork) warn(text string) { behaviour.Warn(b.options, text) }

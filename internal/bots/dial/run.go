@@ -1,0 +1,89 @@
+package dial
+
+import (
+	"sync"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/connections"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/bots/dial/link"
+)
+
+// Run is a Plan in use by the bots of one run. Its methods fit the hooks of the engine's Spec, and are safe for
+// concurrent use.
+type Run struct {
+	plan *Plan
+
+	mu     sync.Mutex
+	counts connections.Counts
+	// admitted is the most bots that were planned. The witness takes the next row of credentials.
+	admitted int
+	// groups holds the group of each impaired bot that has been started.
+	groups map[int]string
+	// missed holds the addresses that have been reported as unreachable.
+	missed map[string]bool
+}
+
+// NewRun returns a run with no bots yet.
+func (p *Plan) NewRun() *Run {
+	r := &Run{plan: p, groups: map[int]string{}, missed: map[string]bool{}}
+	r.counts.Proxy, r.counts.Links = p.shownProxy, map[string]string{}
+	for _, spec := range p.config.Links {
+		r.counts.Links[spec.Name] = spec.String()
+	}
+	return r
+}
+
+// Admit refuses a number of bots for which there are no credentials.
+func (r *Run) Admit(bots int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.plan.check(bots)
+	if err == nil {
+		r.admitted = max(r.admitted, bots)
+	}
+	return err
+}
+
+// Attach makes a bot connect as the plan says, and counts its connections. Admit must have let its index in.
+func (r *Run) Attach(index int, options *client.Options) (ended func()) {
+	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(index), options.Name), options: options}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if b.spec = link.Assign(r.plan.config.Links, options.Seed, index); b.spec != nil {
+		allowFor(*b.spec, options)
+		r.groups[index] = b.spec.Name
+	}
+	options.Dial = b.dial
+	behaviour.OnEvent(options, b.onEvent)
+	return nil
+}
+
+// GroupOf names the group of an attached bot whose link is impaired. It is empty for any other.
+func (r *Run) GroupOf(index int) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.groups[index]
+}
+
+// Observe adds the counts so far to a result.
+func (r *Run) Observe(result *result.Result) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if result.Network = r.counts.Plus(connections.Counts{}); r.plan.config.URL == "" {
+		result.Network.Addresses = result.Network.Addresses[:0] // a server that trainbot started has a new port each time
+	}
+}
+
+// witness is who the witness connects as, when that bot asks for it. A gateway may allow a token one connection at a
+// time, so it takes a spare row of credentials if there is one. Where bots are numbered across processes, none is known
+// to be spare.
+func (r *Run) witness(name string, asker identity) identity {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.plan.config.BotNumber != nil || r.plan.checkRow(r.admitted) != nil {
+		return asker
+	}
+	return r.plan.identity(r.admitted, name)
+}

@@ -1,0 +1,140 @@
+package recorder
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
+	"example.com/trainbot/sim"
+)
+
+const (
+	maxRefusedBytes = 1 << 20
+	// maxWholeRunBytes is the largest request or reply whose content goes into the recording of a whole run.
+	maxWholeRunBytes = 16 << 10
+)
+
+var (
+	// bulkTags come many times a second, and say nothing about trains.
+	bulkTags     = []string{new(protocol.RequestBlockState).Tag(), new(protocol.MovePlayer).Tag()}
+	handshakeTag = new(protocol.Handshake).Tag()
+)
+
+// Bot is what the recorder knows of one bot. Only that bot's goroutine may use it.
+type Bot struct {
+	recorder *Recorder
+	index    int
+	name     string
+	data     *sim.TrainData
+	// whole is nil unless all of this bot is recorded.
+	whole *wholeRun
+	notes notes
+	// refused is the frame that has just ended a connection or a join.
+	refused  *recording.Record
+	arrivals arrivals
+}
+
+// Attach adds the recorder's hooks to a bot.
+func (r *Recorder) Attach(index int, options *client.Options) *Bot {
+	b, trace := &Bot{recorder: r, index: index, name: options.Name}, &options.Trace
+	if index == 0 && r.whole != nil {
+		b.whole = r.whole
+		b.recordAll(trace)
+	} else if r.store.dir == "" {
+		return b
+	}
+	behaviour.Chain2(&trace.Loaded, func(_ reconcile.Snapshot, data *sim.TrainData) { b.data = data })
+	behaviour.Chain3(&trace.Received, b.received)
+	behaviour.Chain(&trace.Exchanged, b.exchanged)
+	behaviour.Chain2(&trace.Refused, b.refuse)
+	behaviour.OnEvent(options, b.onEvent)
+	return b
+}
+
+func (b *Bot) recordAll(trace *client.Trace) {
+	behaviour.Chain(&trace.Fed, func(event protocol.Message) {
+		at := b.arrivals.last()
+		if _, ordered := event.(protocol.Ordered); ordered {
+			at = b.arrivals.of(event) // after a resync, events that were waiting are fed again
+		}
+		b.whole.add(recording.Record{Kind: recording.KindMessage, Time: at, Message: event})
+	})
+	behaviour.Chain(&trace.Incident, func(i client.Incident) {
+		bare := *i.Incident // the run goes on to add to it, while this waits to be written
+		bare.Evidence = nil
+		b.whole.add(recording.Record{Kind: recording.KindIncident, Time: time.Now(), Incident: &bare})
+	})
+	behaviour.Chain2(&trace.Loaded, func(snapshot reconcile.Snapshot, data *sim.TrainData) {
+		if data != b.data && data != nil {
+			b.whole.add(recording.Record{Kind: recording.KindTrainData, Data: data})
+		}
+		b.whole.add(recording.Record{Kind: recording.KindLoad, Time: time.Now(), Snapshot: snapshot})
+	})
+	behaviour.Chain2(&trace.Compared, func(snapshot reconcile.Snapshot, audit bool) {
+		kind := recording.KindReference
+		if audit {
+			kind = recording.KindAudit
+		}
+		b.whole.add(recording.Record{Kind: kind, Time: time.Now(), Snapshot: snapshot})
+	})
+}
+
+func (b *Bot) received(event protocol.Message, _ int, at time.Time) {
+	switch b.arrivals.note(event, at); event.(type) {
+	case *protocol.Notification:
+		b.keep(note{kind: recording.KindMessage, at: at.UnixMicro(), tag: event.Tag(), data: protocol.CBOR.EncodeEvent(event)})
+	case *protocol.RidingState:
+		// Every bot hears of every seat, which would push its own requests out of its notes.
+		if b.whole != nil {
+			b.whole.add(recording.Record{Kind: recording.KindMessage, Time: at, Message: event})
+		}
+	}
+}
+
+func (b *Bot) exchanged(frame client.Frame) {
+	if frame.Data == nil || slices.Contains(bulkTags, frame.Tag) {
+		return
+	}
+	n := note{kind: recording.KindReply, at: frame.At.UnixMicro(), tag: frame.Tag, id: frame.ID, size: int32(frame.Bytes), encoding: frame.Encoding}
+	if frame.Sent {
+		n.kind = recording.KindRequest
+	}
+	// A handshake holds the player's identity, which is all that it takes to join as that player.
+	if frame.Tag != handshakeTag && frame.Bytes <= maxWholeRunBytes {
+		n.data = frame.Data
+	}
+	b.keep(n)
+}
+
+func (b *Bot) keep(n note) {
+	if b.notes.add(n); b.whole != nil {
+		b.whole.add(n.record())
+	}
+}
+
+func (b *Bot) refuse(frame client.Frame, reason error) {
+	b.refused = &recording.Record{Kind: recording.KindRefused, Time: frame.At, Reason: reason.Error(), Frame: &recording.Frame{
+		Size: frame.Bytes, Data: bytes.Clone(frame.Data[:min(len(frame.Data), maxRefusedBytes)]), Encoding: frame.Encoding,
+	}}
+	if b.whole != nil {
+		b.whole.add(*b.refused)
+	}
+}
+
+func (b *Bot) onEvent(event client.Event) {
+	switch e := event.(type) {
+	case client.Disconnected:
+		n := note{kind: recording.KindDisconnect, at: time.Now().UnixMicro()}
+		if b.refused = nil; e.Err != nil {
+			n.data = []byte(e.Err.Error())
+		}
+		b.keep(n)
+	case client.Joined:
+		b.refused = nil
+	}
+}

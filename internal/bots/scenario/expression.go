@@ -1,0 +1,222 @@
+package scenario
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/vm"
+
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/text"
+)
+
+// variables is what an expression can see. Its values are as dynamic as the language.
+type variables = map[string]any
+
+// builtIn are the variables that describe the world, with values of the right type.
+var builtIn = variables{
+	"trains": []trainView{}, "rails": railsView{}, "bot": botView{}, "tick": 0, "server_tick": 0, "points": map[string]int{},
+}
+
+// newScope gives what a role's first step can see. Expressions are checked against these values' types.
+func newScope(constants variables) variables {
+	names := maps.Clone(builtIn)
+	maps.Copy(names, constants)
+	return names
+}
+
+var nameForm = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+
+func checkName(at place, name string) {
+	if _, taken := builtIn[name]; taken {
+		at.fail(fmt.Sprintf("%q is built in, so it cannot name a variable", name))
+	}
+	if !nameForm.MatchString(name) {
+		at.fail(fmt.Sprintf("%q cannot name a variable; use letters, digits and _", name))
+	}
+}
+
+// typed reads a variable's text as a number or a truth value if it looks like one.
+func typed(text string, quoted bool) any {
+	whole, wholeErr := strconv.Atoi(text)
+	number, numberErr := strconv.ParseFloat(text, 64)
+	switch lower := strings.ToLower(text); {
+	case quoted:
+		return text
+	case wholeErr == nil:
+		return whole
+	case numberErr == nil && strings.ContainsAny(text, "0123456789"):
+		return number
+	case lower == "true" || lower == "false":
+		return lower == "true"
+	}
+	return text
+}
+
+// expression is a compiled expr-lang expression.
+type expression struct {
+	text    string
+	program *vm.Program
+	// mentions has every name and field in it, so that only what it reads is worked out.
+	mentions map[string]bool
+	// operands are the parts to show when it is false.
+	operands []*expression
+}
+
+// Visit implements ast.Visitor.
+func (e *expression) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.IdentifierNode:
+		e.mentions[n.Value] = true
+	case *ast.StringNode:
+		e.mentions[n.Value] = true
+	}
+}
+
+func compile(text string, names variables) (*expression, ast.Node, error) {
+	// The clock is left out because a scenario must give the same result every time.
+	program, err := expr.Compile(text, expr.Env(names), expr.DisableBuiltin("now"))
+	if err != nil {
+		return nil, nil, err
+	}
+	tree, err := parser.Parse(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	e := &expression{text: text, program: program, mentions: map[string]bool{}}
+	ast.Walk(&tree.Node, e)
+	return e, tree.Node, nil
+}
+
+// expression compiles a value, which must be able to give one of some kinds. With none named, any will do.
+func (c *compiler) expression(v *value, wanted string, kinds ...reflect.Kind) *expression {
+	if v.shape != scalar {
+		v.fail("expected " + wanted + " here; put quotes round an expression that starts with [ or {")
+	}
+	text := strings.TrimSpace(c.text(v))
+	e := c.compiled[text]
+	if e == nil {
+		c.spend(v.place, 4+len(text)/8)
+		var root ast.Node
+		var err error
+		if e, root, err = compile(text, c.names); err != nil {
+			c.failInside(v, err)
+		}
+		e.addOperands(root, c.names)
+		c.compiled[text] = e
+	}
+	if result := e.program.Node().Type(); len(kinds) > 0 && result != nil && result.Kind() != reflect.Interface && !slices.Contains(kinds, result.Kind()) {
+		v.fail(fmt.Sprintf("expected %s here, but this gives %s", wanted, describeKind(result.Kind())))
+	}
+	c.scenario.NeedsWorld = c.scenario.NeedsWorld || e.mentions["trains"] || e.mentions["rails"]
+	return e
+}
+
+func describeKind(kind reflect.Kind) string {
+	name, known := map[reflect.Kind]string{
+		reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Float64: "a number", reflect.String: "text", reflect.Slice: "a list",
+	}[kind]
+	if !known {
+		return "an object"
+	}
+	return name
+}
+
+var unknownName = regexp.MustCompile(`^unknown name (\S+)|^type script\.(\w+)View has no field (\S+)`)
+
+func (c *compiler) failInside(v *value, err error) {
+	located, ok := errors.AsType[*file.Error](err)
+	if !ok {
+		firstLine, _, _ := strings.Cut(err.Error(), "\n")
+		v.fail(firstLine)
+	}
+	at, message := v.place, located.Message
+	if at.column += located.Column; v.quoted {
+		at.column++
+	}
+	switch match := unknownName.FindStringSubmatch(message); {
+	case match != nil && match[1] != "":
+		message += "; " + suggest(match[1], slices.Sorted(maps.Keys(c.names)))
+	case match != nil:
+		message = fmt.Sprintf("%s has no field %q; %s", match[2], match[3], suggest(match[3], viewFields[match[2]]))
+	case !v.quoted && strings.Contains(at.text(), " #"):
+		message += `; YAML takes " #" for the start of a comment, so put quotes round the expression`
+	case strings.Contains(message, `Operator("=")`):
+		message += "; to compare, write =="
+	}
+	at.fail(message)
+}
+
+func (e *expression) addOperands(node ast.Node, names variables) {
+	const most = 8
+	switch n := node.(type) {
+	case *ast.BinaryNode:
+		e.addOperands(n.Left, names)
+		e.addOperands(n.Right, names)
+	case *ast.UnaryNode:
+		e.addOperands(n.Node, names)
+	case *ast.IntegerNode, *ast.FloatNode, *ast.StringNode, *ast.BoolNode, *ast.NilNode:
+	default:
+		text := node.String()
+		if len(e.operands) == most || slices.ContainsFunc(e.operands, func(o *expression) bool { return o.text == text }) {
+			return
+		}
+		if operand, _, err := compile(text, names); err == nil {
+			e.operands = append(e.operands, operand)
+		}
+	}
+}
+
+func (e *expression) evaluate(env variables) (any, error) {
+	result, err := expr.Run(e.program, env)
+	if located, ok := errors.AsType[*file.Error](err); ok {
+		err = errors.New(located.Message)
+	}
+	return result, err
+}
+
+// seen gives the value of each operand.
+func (e *expression) seen(env variables) []result.Seen {
+	var all []result.Seen
+	for _, operand := range e.operands {
+		r, err := operand.evaluate(env)
+		s, jsonErr := json.Marshal(r)
+		switch {
+		case err != nil:
+			s = []byte("error: " + err.Error())
+		case jsonErr != nil:
+			s = fmt.Append(nil, r)
+		}
+		shown := text.Clip(secret.Hide(string(s)), 300)
+		all = append(all, result.Seen{Expression: secret.Hide(operand.text), Value: shown})
+	}
+	return all
+}
+
+// sample is a value of the type under which a captured expression is known to later ones.
+func (e *expression) sample() any {
+	if t := e.program.Node().Type(); t != nil && t.Kind() != reflect.Interface {
+		return reflect.Zero(t).Interface()
+	}
+	return new(any) // the checker looks through the pointer, and finds a value of any type
+}
+
+func (c *compiler) declare(at place, name string, sample any) {
+	checkName(at, name)
+	if earlier, known := c.names[name]; known && reflect.TypeOf(earlier) != reflect.TypeOf(sample) {
+		at.fail(fmt.Sprintf("%q already holds a value of another type; use a new name", name))
+	}
+	c.names[name] = sample
+}

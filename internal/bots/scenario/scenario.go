@@ -1,0 +1,283 @@
+package scenario
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/reconcile"
+)
+
+// DefaultTrains is the number of trains in a world that does not say.
+const DefaultTrains = 10
+
+// ErrNeedsWorld is why a scenario cannot run with order checked alone.
+var ErrNeedsWorld = errors.New("the scenario reads trains or rails, which --verify order does not simulate")
+
+// Scenario is a checked scenario, ready to run any number of times.
+type Scenario struct {
+	Name, Description, Path string
+	Seed                    uint64
+	// HasWorld is set if the file has a world, which World and Faults hold.
+	HasWorld bool
+	World    world.Config
+	Faults   []faults.Fault
+	// NeedsWorld is set if a step reads the trains or rails, which --verify order does not have.
+	NeedsWorld bool
+	// Files lists the scenario's own file and all that it includes.
+	Files []string
+
+	roles      []*role
+	milestones []milestone
+	expected   []expectation
+	constants  variables
+	mod        mod
+	// startTick is the server's tick after which a play's steps begin, or zero.
+	startTick      uint32
+	allowsRefusals bool
+}
+
+type role struct {
+	name          string
+	count, weight int
+	steps         []step
+	// end is the milestone that follows those of its steps.
+	end int
+}
+
+type expectation struct {
+	at    place
+	kind  reconcile.Kind
+	tick  int // -1 for any
+	field string
+}
+
+func (e expectation) matches(incident *result.Incident) bool {
+	return incident.Kind == e.kind && (e.tick < 0 || int(incident.FirstBadTick) == e.tick) &&
+		(e.field == "" || slices.ContainsFunc(incident.Diff, func(d reconcile.Difference) bool { return d.Field == e.field }))
+}
+
+// compiler holds what is known while one scenario is read.
+type compiler struct {
+	scenario *Scenario
+	files    fs.FS
+	parsed   map[string]*value
+	// including is the chain of files that leads to the one in hand.
+	including    []string
+	bytes, spent int
+	depth        int
+
+	vars   map[string]string
+	points map[string]int
+	// names is what the role in hand has captured so far.
+	names    variables
+	raised   map[string]bool
+	awaited  []*value
+	compiled map[string]*expression
+}
+
+func newCompiler(scenario *Scenario, files fs.FS) *compiler {
+	return &compiler{scenario: scenario, files: files, parsed: map[string]*value{}, vars: map[string]string{}, points: map[string]int{}, raised: map[string]bool{}}
+}
+
+// located returns the fault at which compile fails, if it does.
+func located(compile func()) (err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			fault, ours := failure.(*Error)
+			if !ours {
+				panic(failure)
+			}
+			err = fault
+		}
+	}()
+	compile()
+	return nil
+}
+
+// Public is files that anybody can read, so that the values of their vars are no secrets.
+type Public struct{ fs.FS }
+
+// Load reads and checks a scenario. vars take the place of the file's own. A fault in the file is an *Error.
+func Load(files fs.FS, name string, vars map[string]string) (*Scenario, error) {
+	c := newCompiler(&Scenario{Path: name, Seed: 1, World: world.Config{Trains: DefaultTrains}}, files)
+	name = filepath.ToSlash(name)
+	var readErr error
+	fault := located(func() {
+		var root *value
+		if root, readErr = c.read(name); readErr == nil {
+			c.including = []string{path.Clean(name)}
+			c.top(root, vars)
+		}
+	})
+	if err := cmp.Or(fault, readErr); err != nil {
+		return nil, err
+	}
+	c.scenario.Files = slices.Sorted(maps.Keys(c.parsed))
+	return c.scenario, nil
+}
+
+// Parse is Load for a scenario that is not in a file, and includes none.
+func Parse(name, text string) (*Scenario, error) {
+	c := newCompiler(&Scenario{Path: name, Seed: 1, World: world.Config{Trains: DefaultTrains}}, embed.FS{})
+	c.including = []string{name}
+	if err := located(func() { c.top(parseYAML(name, []byte(text)), nil) }); err != nil {
+		return nil, err
+	}
+	return c.scenario, nil
+}
+
+// IsStepList reports whether a file is a list of steps for others to include, and so no scenario itself.
+func IsStepList(files fs.FS, name string) (is bool) {
+	defer func() { _ = recover() }() // Load gives the error
+	root, err := (&compiler{files: files, parsed: map[string]*value{}}).read(name)
+	return err == nil && root.shape == sequence
+}
+
+func (c *compiler) read(name string) (*value, error) {
+	if c.parsed[name] == nil {
+		content, err := userfile.ReadFile(c.files, name, MaxBytes)
+		if err != nil {
+			return nil, err
+		}
+		if c.bytes += len(content); c.bytes > MaxBytes {
+			return nil, errors.New("the scenario and its includes are larger than the limit of " + strconv.Itoa(MaxBytes) + " bytes")
+		}
+		c.parsed[name] = parseYAML(name, content)
+	}
+	return c.parsed[name], nil
+}
+
+// spend bounds what includes, aliases and variables can expand to.
+func (c *compiler) spend(at place, values int) {
+	if c.spent += values; c.spent > maxValues {
+		at.fail(fmt.Sprintf("written out in full, the scenario is more than the limit of %d values", maxValues))
+	}
+}
+
+func (c *compiler) top(root *value, vars map[string]string) {
+	switch root.shape {
+	case empty:
+		root.fail("the file is empty; a scenario needs at least bots")
+	case sequence:
+		root.fail("this is a list of steps, which a scenario can include; a scenario itself has name, world and bots")
+	default:
+	}
+	s, f := c.scenario, root.fields("name", "description", "seed", "vars", "world", "bots", "expect_incident", "allow_refusals", "start_tick")
+	c.readVars(f.get("vars"), vars, root.place)
+	s.Name = strings.TrimSuffix(path.Base(c.including[0]), path.Ext(c.including[0]))
+	if v := f.get("name"); v != nil {
+		s.Name = c.text(v)
+	}
+	if v := f.get("description"); v != nil {
+		s.Description = c.text(v)
+	}
+	s.Seed = uint64(c.whole(f.get("seed"), 0, maxTicks, 1))
+	s.startTick, s.allowsRefusals = uint32(c.whole(f.get("start_tick"), 0, maxTicks, 0)), c.flag(f.get("allow_refusals"), false)
+	if v := f.get("world"); v != nil {
+		c.world(v)
+	}
+	s.constants["points"] = c.points
+	c.roles(f.need("bots", "{driver: [...]}"))
+	for _, v := range f.get("expect_incident").list() {
+		s.expected = append(s.expected, c.expectation(v))
+	}
+	for _, v := range c.awaited {
+		if name := c.text(v); !c.raised[name] {
+			v.fail(fmt.Sprintf("no bot raises the signal %q; %s", name, suggest(name, slices.Sorted(maps.Keys(c.raised)))))
+		}
+	}
+}
+
+func (c *compiler) readVars(declared *value, given map[string]string, top place) {
+	c.scenario.constants = variables{}
+	_, public := c.files.(Public)
+	set := func(at place, name, text string, quoted bool) {
+		if _, isGiven := given[name]; isGiven || !public {
+			secret.Add(secret.OfValue(text)...)
+		}
+		checkName(at, name)
+		c.vars[name], c.scenario.constants[name] = text, typed(text, quoted)
+	}
+	if declared != nil {
+		keys, items := declared.pairs("speed: 2")
+		for i, key := range keys {
+			if _, overridden := given[key.text]; !overridden {
+				set(key.place, key.text, c.text(items[i]), items[i].quoted)
+			} else {
+				set(key.place, key.text, given[key.text], items[i].quoted)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, done := c.vars[name]; !done {
+			set(top, name, given[name], false)
+		}
+	}
+}
+
+func (c *compiler) roles(v *value) {
+	keys, items := v.pairs("driver: [...]")
+	bots := 0
+	for i, key := range keys {
+		r, steps := &role{name: key.text, count: 1}, items[i]
+		if steps.shape == mapping {
+			f := steps.fields("count", "weight", "steps")
+			r.count, r.weight = c.whole(f.get("count"), 1, maxBots, 1), c.whole(f.get("weight"), 1, maxBots, 0)
+			steps = f.need("steps", "[...]")
+		}
+		if r.weight == 0 {
+			r.weight = r.count
+		}
+		if bots += r.count; bots > maxBots {
+			key.fail(fmt.Sprintf("a scenario may have at most %d bots", maxBots))
+		}
+		c.names, c.compiled = newScope(c.scenario.constants), map[string]*expression{}
+		r.steps = c.steps(steps)
+		r.end = c.milestone(key.place, "")
+		c.scenario.roles = append(c.scenario.roles, r)
+	}
+	if bots == 0 {
+		v.fail("a scenario needs at least one bot")
+	}
+}
+
+func (c *compiler) expectation(v *value) expectation {
+	e, kind := expectation{at: v.place, tick: -1}, v
+	if v.shape == mapping {
+		f := v.fields("kind", "tick", "field")
+		kind, e.tick = f.need("kind", "mismatch"), c.whole(f.get("tick"), 0, maxTicks, -1)
+		if field := f.get("field"); field != nil {
+			e.field = c.choice(field, strings.Fields(`exists speed accumulated_distance mascon branch_index cars length
+				distance_to_next nodes guid dest origin front_control back_control edges`)...)
+		}
+	}
+	e.kind = reconcile.Kind(c.choice(kind, "mismatch", "gap", "simulation", "unverified", "protocol", "stall", "outage"))
+	return e
+}
+
+// Bots is how many bots the scenario plays with.
+func (s *Scenario) Bots() (total int) {
+	for _, r := range s.roles {
+		total += r.count
+	}
+	return total
+}
+
+// Expects reports whether the scenario expects an incident.
+func (s *Scenario) Expects(incident *result.Incident) bool {
+	return slices.ContainsFunc(s.expected, func(e expectation) bool { return e.matches(incident) })
+}

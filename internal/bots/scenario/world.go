@@ -1,0 +1,129 @@
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/protocol"
+)
+
+func (c *compiler) world(v *value) {
+	s, f := c.scenario, v.fields("preset", "trains", "nodes", "blocks", "auto", "layout", "faults")
+	s.HasWorld = true
+	s.World = world.Config{
+		Trains: c.whole(f.get("trains"), 0, world.MaxTrains, DefaultTrains),
+		Nodes:  c.whole(f.get("nodes"), 0, world.MaxPresetNodes, 0),
+		Blocks: c.whole(f.get("blocks"), 0, world.MaxFactoryBlocks, 0),
+		Manual: !c.flag(f.get("auto"), true),
+	}
+	if preset := f.get("preset"); preset != nil {
+		s.World.Preset = c.choice(preset, world.Presets...)
+	}
+	if layout := f.get("layout"); layout != nil {
+		for _, key := range []string{"preset", "trains", "nodes"} {
+			if f.get(key) != nil {
+				f.get(key).fail(fmt.Sprintf("a world with a layout cannot have %q too; list its trains inside the layout", key))
+			}
+		}
+		s.World.Layout = c.layout(layout)
+		if _, err := refserver.New(refserver.Config{World: s.World}); err != nil {
+			layout.fail(err.Error())
+		}
+	}
+	for _, item := range f.get("faults").list() {
+		fault, err := faults.Parse(c.text(item))
+		if err != nil {
+			item.fail(err.Error())
+		}
+		if fault.Timed() {
+			item.fail("delay and pause go by the wall clock, and a scenario by ticks; pass them to load with --fault")
+		}
+		s.Faults = append(s.Faults, fault)
+	}
+}
+
+func (c *compiler) layout(v *value) *world.Layout {
+	layout, f := new(world.Layout), v.fields("points", "tracks", "trains")
+	names, points := f.need("points", "{a: [0, 0], b: [200, 0]}").pairs("a: [0, 0]")
+	for i, name := range names {
+		at, point := points[i], world.Point{}
+		if at.shape == mapping {
+			details := at.fields("at", "station")
+			at, point.Station = details.need("at", "[0, 0]"), c.flag(details.get("station"), false)
+		}
+		if len(at.list()) != 2 {
+			at.fail("a point is [x, z], in metres")
+		}
+		point.X, point.Z = c.number(at.items[0]), c.number(at.items[1])
+		c.points[name.text], layout.Points = 2*i, append(layout.Points, point)
+	}
+	for _, chain := range f.get("tracks").list() {
+		if len(chain.list()) < 2 {
+			chain.fail("a track is a list of two or more points, as in [a, b, c]")
+		}
+		c.spend(chain.place, len(chain.items))
+		for i, to := range chain.items[1:] {
+			layout.Tracks = append(layout.Tracks, world.Track{From: c.layoutNode(chain.items[i]), To: c.layoutNode(to)})
+		}
+	}
+	for _, train := range f.get("trains").list() {
+		layout.Trains = append(layout.Trains, c.trainPlan(train))
+	}
+	return layout
+}
+
+func (c *compiler) trainPlan(v *value) world.TrainPlan {
+	c.spend(v.place, v.size)
+	f := v.fields("from", "to", "offset", "cars", "stops", "auto")
+	plan := world.TrainPlan{
+		From: c.layoutNode(f.need("from", "a")), To: c.layoutNode(f.need("to", "b")),
+		Auto: c.flag(f.get("auto"), !c.scenario.World.Manual), Cars: []string{"Loco"},
+	}
+	if offset := f.get("offset"); offset != nil {
+		plan.Offset = c.number(offset)
+	}
+	if cars := f.get("cars").list(); cars != nil {
+		plan.Cars = nil
+		for _, car := range cars {
+			plan.Cars = append(plan.Cars, c.text(car))
+		}
+	}
+	for _, item := range f.get("stops").list() {
+		node, wait := item, protocol.TicksPerSecond
+		if item.shape == mapping {
+			stop := item.fields("node", "wait")
+			if node = stop.need("node", "b"); stop.get("wait") != nil {
+				wait = c.ticks(stop.get("wait"))
+			}
+		}
+		plan.Stops = append(plan.Stops, world.StopPlan{Node: c.layoutNode(node), WaitTicks: int32(wait)})
+	}
+	return plan
+}
+
+// point resolves NAME, NAME.front or NAME.back.
+func (c *compiler) point(text string) (int, bool) {
+	if id, known := c.points[text]; known {
+		return id, true
+	}
+	dot := strings.LastIndexByte(text, '.')
+	if dot < 0 {
+		return 0, false
+	}
+	id, known := c.points[text[:dot]]
+	side := slices.Index([]string{"front", "back"}, keyword(text[dot+1:]))
+	return id + side, known && side >= 0
+}
+
+func (c *compiler) layoutNode(v *value) int32 {
+	id, known := c.point(c.text(v))
+	if !known {
+		v.fail(fmt.Sprintf("no point is called %q; %s", v.text, suggest(v.text, slices.Sorted(maps.Keys(c.points)))))
+	}
+	return int32(id)
+}

@@ -1,0 +1,232 @@
+package sharedworld_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+const runTicks = 120
+
+// plan is a whole run: the reference server's world, and what happens to each bot.
+type plan struct {
+	URL       string
+	Server    refserver.Config
+	FirstTick int
+	Bots      []botPlan
+}
+
+type botPlan struct {
+	Joins      int
+	AuditEvery uint32
+	// Actions are by tick, and Faults by the number of the frame from the server.
+	Actions map[int]string
+	Faults  map[int]frameFault
+}
+
+type frameFault struct {
+	Kind string
+	// FromEnd and Bit say what to flip.
+	FromEnd, Bit int
+}
+
+func drawPlan(t *rapid.T) plan {
+	// rapid favours small numbers, which would put most faults into the joins.
+	anyTick := rapid.Map(rapid.IntRange(0, runTicks-1), func(n int) int { return n * 37 % runTicks })
+	faults := rapid.Custom(func(t *rapid.T) frameFault {
+		kinds := rapid.SampledFrom([]string{"lever", "flip", "dock", "drop", "repeat", "swap"})
+		return frameFault{kinds.Draw(t, "kind"), rapid.IntRange(0, 80).Draw(t, "byte"), rapid.IntRange(0, 7).Draw(t, "bit")}
+	})
+	bots := rapid.Custom(func(t *rapid.T) botPlan {
+		return botPlan{
+			Joins:      rapid.IntRange(0, runTicks/2).Draw(t, "joins"),
+			AuditEvery: rapid.SampledFrom([]uint32{0, 0, 30}).Draw(t, "audits"),
+			Actions:    rapid.MapOfN(anyTick, rapid.SampledFrom([]string{"leave", "rejoin", "drop", "drive"}), 0, 4).Draw(t, "actions"),
+			Faults:     rapid.MapOfN(anyTick, faults, 0, 3).Draw(t, "faults"),
+		}
+	})
+	return plan{
+		URL:       rapid.SampledFrom(urls).Draw(t, "url"),
+		FirstTick: 50 * rapid.IntRange(0, 20).Draw(t, "first tick"),
+		Server: refserver.Config{
+			Seed:   rapid.Uint64().Draw(t, "seed"),
+			Scheme: rapid.SampledFrom([]sim.Scheme{sim.Additive, sim.FNV}).Draw(t, "scheme"),
+			World:  world.Config{Trains: rapid.IntRange(1, 6).Draw(t, "trains")},
+		},
+		// The first bot meets no fault, since the first snapshot decides the hash scheme for all.
+		Bots: append([]botPlan{{}}, rapid.SliceOfN(bots, 1, 4).Draw(t, "bots")...),
+	}
+}
+
+// withDiff adds a diff to a bundle, and leaves any other frame as it is.
+func withDiff(encoding protocol.Encoding, frame []byte, diff protocol.Diff) []byte {
+	envelope, _ := encoding.Decode(frame, nil)
+	if bundle, ok := envelope.Event.(*protocol.TickDiffBundle); ok {
+		bundle.Diffs = append(bundle.Diffs, diff)
+		return encoding.EncodeEvent(bundle)
+	}
+	return frame
+}
+
+func (p botPlan) deliverer() func(protocol.Encoding, []byte) [][]byte {
+	var mu sync.Mutex // the bot's connections may overlap
+	var count int
+	var held [][]byte
+	var train protocol.GUID
+	return func(encoding protocol.Encoding, frame []byte) (frames [][]byte) {
+		mu.Lock()
+		defer mu.Unlock()
+		envelope, _ := encoding.Decode(frame, nil)
+		if all, ok := envelope.Event.(*protocol.TrainFullSnapshot); ok && len(all.Snapshots) > 0 {
+			train = all.Snapshots[0].Simulation.TrainID
+		}
+		fault := p.Faults[count]
+		count++
+		switch fault.Kind {
+		case "lever":
+			frame = withDiff(encoding, frame, protocol.Diff{TrainID: train, ApproachingNodeID: protocol.NoNode, MasconLevelDiff: 1})
+		case "dock": // no hash covers this
+			frame = withDiff(encoding, frame, protocol.Diff{TrainID: train, ApproachingNodeID: protocol.NoNode, IsNowDockingSpeedZero: true})
+		case "flip":
+			frame[len(frame)-1-fault.FromEnd%len(frame)] ^= 1 << fault.Bit
+		case "drop":
+			return nil
+		case "repeat":
+			held = append(held, frame)
+		case "swap":
+			held = append(held, frame)
+			return nil
+		}
+		frames, held = append([][]byte{frame}, held...), nil
+		return frames
+	}
+}
+
+// watcher writes down all that a bot's user can see.
+type watcher struct {
+	bot *client.Bot
+	mu  sync.Mutex
+	log []string
+}
+
+func (w *watcher) note(values ...any) {
+	text, err := json.Marshal(values)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.log = append(w.log, fmt.Sprintf("%T %s %v", values[0], text, err))
+}
+
+func (w *watcher) onTick(tick client.Tick) {
+	if w.note(tick.Tick); tick.Number%10 == 0 {
+		w.note(tick.Replica.World().State().Trains)
+	}
+}
+
+func (w *watcher) act(action string) {
+	switch action {
+	case "leave":
+		w.bot.Leave()
+	case "rejoin":
+		w.bot.Rejoin()
+	case "drop":
+		w.bot.Drop()
+	case "drive":
+		var car *protocol.Car
+		w.bot.View(func(r *reconcile.Replica) {
+			if world := r.World(); world.NumTrains() > 0 && world.TrainAt(0).NumCars() > 0 {
+				car = new(world.TrainAt(0).Car(0))
+			}
+		})
+		if car != nil {
+			w.bot.Send(&protocol.Ride{Target: protocol.RidableCar(car.ID)})
+			synctest.Wait()
+			w.note("drive", w.bot.Drive(client.Forward) == nil)
+		}
+	}
+}
+
+// play returns each bot's log, and the most replicas.
+func (p plan) play(t *testing.T, share bool) (logs [][]string, replicas int) {
+	synctest.Test(t, func(t *testing.T) {
+		p.Server.Rank = func(identity string) int { return int(crc32.ChecksumIEEE([]byte(identity)) >> 1) }
+		s, err := refserver.New(p.Server)
+		require.NoError(t, err)
+		for range p.FirstTick {
+			s.Tick()
+		}
+		group, watchers := client.NewGroup(client.GroupOptions{ShareReplicas: share}), make([]watcher, len(p.Bots))
+		for tick := range runTicks {
+			for i, bot := range p.Bots {
+				w := &watchers[i]
+				if tick == bot.Joins {
+					w.bot, err = client.Start(p.URL, client.Options{
+						Name: fmt.Sprint(i), Group: group, TrainData: world.TrainData(), Dial: dialInMemory(s, bot.deliverer()),
+						AuditEvery: bot.AuditEvery, RequestTimeout: time.Second, CarEvents: i%2 == 1,
+						OnTick: w.onTick, OnEvent: func(event client.Event) { w.note(event) },
+					})
+					require.NoError(t, err)
+				} else if tick > bot.Joins {
+					w.act(bot.Actions[tick])
+				}
+				synctest.Wait()
+				s.ServeRequests()
+				synctest.Wait()
+			}
+			s.Tick()
+			time.Sleep(time.Second / protocol.TicksPerSecond)
+			synctest.Wait()
+		}
+		s.ServeRequests() // a bot may be waiting for its witness
+		synctest.Wait()
+		for i := range watchers {
+			w := &watchers[i]
+			w.bot.Close()
+			w.note(w.bot.Stats())
+			logs = append(logs, w.log)
+		}
+		require.NoError(t, s.Close())
+		replicas = group.PeakReplicas()
+	})
+	return logs, replicas
+}
+
+func TestBotsThatShareSeeWhatTheyWouldAlone(t *testing.T) {
+	runs, sharedRuns, desyncRuns := 20, 0, 0
+	if os.Getenv("TRAINBOT_LONG") != "" {
+		runs = 1000
+	}
+	for seed := range runs {
+		p := rapid.Custom(drawPlan).Example(seed)
+		alone, each := p.play(t, false)
+		together, shared := p.play(t, true)
+		for bot := range alone {
+			require.Equal(t, alone[bot], together[bot], "seed %d, bot %d of %+v", seed, bot, p)
+		}
+		if shared < each {
+			sharedRuns++
+		}
+		if strings.Contains(fmt.Sprint(alone), `"diff":[{`) {
+			desyncRuns++
+		}
+	}
+	t.Logf("of %d runs, %d shared a world and %d had a desync with a diff", runs, sharedRuns, desyncRuns)
+	assert.Greater(t, sharedRuns, runs/2)
+	assert.NotZero(t, desyncRuns)
+}

@@ -1,0 +1,87 @@
+//go:build linux
+
+// Command bench measures what a verifying bot costs, against clients that only read and discard. It runs each in turn
+// against one `trainbot serve` in another process, on loopback, and prints the ratios. It needs Linux.
+//
+//	go run ./internal/dev/bench
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+type settings struct {
+	bots, rounds           int
+	window, warmUp         time.Duration
+	trains, wires, clients string
+	world, dir, trainbot   string
+}
+
+var parts = map[string]func(*settings, context.Context) error{
+	"cost": (*settings).cost, "joins": (*settings).joins, "blocks": (*settings).blocks, "crowd": (*settings).crowd,
+	"scale": (*settings).scale,
+}
+
+func main() {
+	var s settings
+	flag.IntVar(&s.bots, "bots", 1000, "the connections of the cost part; the other parts take a fraction or a multiple of it")
+	flag.StringVar(&s.trains, "trains", "50,500", "the numbers of trains of the cost part")
+	flag.StringVar(&s.wires, "wires", "ws,tcp", "the wires to measure")
+	flag.StringVar(&s.clients, "clients", "limit,bare,shared,each", "the clients to compare: limit, bare, and trainbot as shared, each or order")
+	flag.IntVar(&s.rounds, "rounds", 3, "how often to measure each client; the median is printed")
+	flag.DurationVar(&s.window, "window", 5*time.Second, "how long each measurement lasts")
+	flag.DurationVar(&s.warmUp, "warm-up", 6*time.Second, "how long trainbot runs between its last join and the measurement")
+	flag.StringVar(&s.world, "world", "network", "the server's world; loop has no edits, so all its ticks are steady")
+	flag.StringVar(&s.trainbot, "trainbot", "", "the binary to measure, in place of one built from this checkout")
+	only := flag.String("only", "cost,joins,blocks,crowd,scale", "the parts to run")
+	bare := flag.String(bareClient, "", "be the bare client of this URL")
+	limit := flag.String(limitClient, "", "be the limit client of this URL")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	switch {
+	case *bare != "":
+		err = runBare(ctx, *bare, s.bots)
+	case *limit != "":
+		err = runLimit(ctx, *limit, s.bots)
+	default:
+		err = s.run(ctx, strings.Split(*only, ","))
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (s *settings) run(ctx context.Context, names []string) (err error) {
+	if unknown := slices.IndexFunc(names, func(name string) bool { return parts[name] == nil }); unknown >= 0 {
+		return fmt.Errorf("there is no part %q; see -help", names[unknown])
+	}
+	if s.dir, err = os.MkdirTemp("", "trainbot-bench"); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(s.dir) }()
+	if s.trainbot == "" {
+		s.trainbot = filepath.Join(s.dir, "trainbot")
+		if out, err := exec.CommandContext(ctx, "go", "build", "-o", s.trainbot, "example.com/trainbot/cmd/trainbot").CombinedOutput(); err != nil {
+			return fmt.Errorf("building trainbot: %w\n%s", err, out)
+		}
+	}
+	fmt.Printf("%s, %d cores, %s; windows of %s\n", cpuModel(), runtime.NumCPU(), runtime.Version(), s.window)
+	for _, name := range names {
+		if err := parts[name](s, ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package botset
+
+import (
+	"errors"
+	"time"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/base/host"
+	"example.com/trainbot/internal/engine/incidents"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/reconcile"
+)
+
+// maxAbsenceRecordings leaves most of a run's files to its incidents.
+const maxAbsenceRecordings = 3
+
+func (m *member) onEvent(event client.Event) {
+	switch e := event.(type) {
+	case client.Joined:
+		m.onJoined()
+	case client.Disconnected:
+		m.onDisconnected(e.Err)
+	case client.JoinFailed:
+		m.onJoinFailed(e.Err)
+	case client.Resynced:
+		m.group.collector.Time(metrics.ResyncTime, "", e.Took)
+	case client.Warning:
+		m.set.config.Warn(e)
+	case client.Incident:
+		m.onIncident(e.Incident)
+	}
+}
+
+func (m *member) onJoined() {
+	s, first := m.set, false
+	m.failure, m.reported = nil, false
+	s.locked(func() {
+		if first = !m.everJoined; first {
+			m.group.bots.Joined++
+		}
+		if m.out {
+			s.away.back(time.Now())
+		}
+		m.everJoined, m.joined, m.out = true, true, false
+	})
+	m.update(func(a *account) {
+		from := m.dialledAt
+		if first {
+			from = m.unjoinedAt
+		}
+		m.group.collector.Time(metrics.JoinTime, "", a.serverTime()-from)
+		m.wait.begin(a, 0, true)
+	})
+}
+
+func (m *member) onDisconnected(cause error) {
+	s, lost := m.set, cause != nil && !errors.Is(cause, client.ErrDropped)
+	m.update(func(a *account) {
+		if !lost {
+			m.shard.Frame(0, m.wait.end(a), -1)
+		}
+		a.disconnected(lost)
+		m.unjoinedAt = a.serverTime()
+	})
+	if lost {
+		m.group.collector.Count(metrics.Errors, metrics.ClassConnectionLost, 1)
+	}
+	var absence *time.Time
+	s.locked(func() {
+		if m.joined, m.out = false, lost && s.judges(m.group); !m.out {
+			return
+		}
+		s.lastFailure = cause.Error()
+		if s.away.gone(time.Now()) && !m.reported && s.absenceRecordings < maxAbsenceRecordings {
+			s.absenceRecordings, absence = s.absenceRecordings+1, new(s.away.latest().From)
+		}
+	})
+	if absence != nil {
+		m.saveLastMoments(*absence, cause)
+	}
+}
+
+func (m *member) saveLastMoments(absence time.Time, cause error) {
+	m.bot.View(func(r *reconcile.Replica) {
+		m.recorder.Save(r.Report(reconcile.KindOutage, "the connection was lost: "+cause.Error()), func(path string) {
+			m.set.locked(func() { m.set.away.setRecording(absence, path) })
+		})
+	})
+}
+
+func (m *member) onJoinFailed(err error) {
+	s, lack, dropped := m.set, host.Lack(err), errors.Is(err, client.ErrDropped)
+	m.failure = err
+	m.update(func(a *account) {
+		if a.joinFailed(dropped || lack != "", lack != ""); a.phase == away {
+			m.wait.begin(a, a.serverTime()-m.dialledAt, false)
+		}
+	})
+	if dropped {
+		return
+	}
+	s.locked(func() {
+		if s.judges(m.group) {
+			s.lastFailure = err.Error()
+		}
+		if lack != "" {
+			s.lacking[lack] = true
+		}
+	})
+	if _, counted := errors.AsType[*reconcile.Incident](err); !counted {
+		m.group.collector.Count(metrics.Errors, classOf(err), 1)
+	}
+}
+
+func classOf(joinFailure error) string {
+	_, rejected := errors.AsType[protocol.Rejection](joinFailure)
+	_, answered := errors.AsType[*wire.RefusedError](joinFailure)
+	switch lack := host.Lack(joinFailure); {
+	case lack != "":
+		return lack
+	case host.Refused(joinFailure):
+		return metrics.ClassRefused
+	case answered:
+		return metrics.ClassHTTP
+	case rejected:
+		return metrics.ClassRejected
+	case errors.Is(joinFailure, client.ErrTimeout):
+		return metrics.ClassJoinTimeout
+	}
+	return metrics.ClassOther
+}
+
+func (m *member) onIncident(incident *reconcile.Incident) {
+	s, report := m.set, incidents.Report{Incident: incident}
+	unserved := incident.Kind == reconcile.KindStall || incident.Kind == reconcile.KindOutage
+	switch {
+	case incident.Kind == reconcile.KindProtocol:
+		m.group.collector.Count(metrics.Errors, metrics.ClassProtocol, 1)
+		m.reported = true
+	case incident.Kind.IsDesync() && !incident.Audit:
+		m.update(func(a *account) {
+			if a.phase == joined {
+				m.unjoinedAt = a.serverTime()
+			}
+			a.desynced(incident.Kind == reconcile.KindGap)
+		})
+	case incident.Kind == reconcile.KindStall:
+		m.reported = true
+	}
+	counts := true
+	s.locked(func() {
+		// On a link that trainbot has made bad, not being served shows only in the group's own figures.
+		if counts = !unserved || s.judges(m.group); !counts {
+			return
+		}
+		if m.out {
+			report.AwaySince = s.away.latest().From
+		}
+		report.Starved = unserved && s.shortageExplains(m.failure)
+		noWayIn := incident.Kind == reconcile.KindOutage && (s.counts().Joined == 0 || s.config.Bot.Ticks != 0)
+		s.hopeless = s.hopeless || incident.UnknownHash || noWayIn
+	})
+	if counts {
+		m.incidents.Report(report)
+	}
+}

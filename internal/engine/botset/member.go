@@ -1,0 +1,168 @@
+package botset
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/bots/recorder"
+	"example.com/trainbot/internal/engine/incidents"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// member is one bot, and what the set knows of it.
+type member struct {
+	set       *Set
+	shard     *metrics.Shard
+	incidents *incidents.Bot
+	lastTick  uint32 // belongs to the bot's goroutine
+
+	mu      sync.Mutex
+	account account
+	wait    tickWait
+	// unjoinedAt and dialledAt are when the present absence and its latest join began, in the account's serverTime.
+	unjoinedAt, dialledAt time.Duration
+
+	group    *group
+	recorder *recorder.Bot
+	bot      *client.Bot
+
+	// These belong to the bot's goroutine.
+	skipped  []string
+	failure  error // of its last join, while it is not joined
+	reported bool  // whether an incident accounts for the end of its connection
+	restarts int   // of the server, that it knows of
+
+	// These belong to the set's lock. A bot is out while the server keeps it away.
+	everJoined, joined, out, stopped, ended bool
+}
+
+// attach adds the hooks through which the engine sees a bot.
+func (m *member) attach(options *client.Options) {
+	collector, trace := m.group.collector, &options.Trace
+	behaviour.OnEvent(options, m.onEvent)
+	behaviour.Chain3(&trace.Received, m.received)
+	behaviour.Chain(&trace.Closed, m.tickClosed)
+	behaviour.Chain2(&trace.Loaded, m.loaded)
+	behaviour.Chain3(&trace.Replied, m.replied)
+	behaviour.Chain(&trace.Held, m.held)
+	behaviour.Chain(&trace.InputApplied, func(took time.Duration) { collector.Time(metrics.InputLatency, "", took) })
+	behaviour.Chain2(&trace.Sent, func(bytes int, late time.Duration) {
+		collector.Count(metrics.BytesSent, "", int64(bytes))
+		collector.Time(metrics.SendLag, "", late)
+	})
+	dial := options.Dial
+	options.Dial = func(ctx context.Context, address wire.Address) (wire.Conn, error) {
+		m.update(func(a *account) {
+			if a.phase != joined {
+				m.dialledAt = a.serverTime()
+				m.wait.dialled(a)
+			}
+			a.dialled()
+		})
+		return dial(ctx, address)
+	}
+}
+
+// update brings the bot's account up to now, and then changes or reads it.
+func (m *member) update(change func(*account)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := m.set.config.Clock.Now()
+	m.account.advance(now, m.set.config.Clock.pausedAt(now))
+	change(&m.account)
+}
+
+func (m *member) held(held bool) {
+	m.update(func(a *account) {
+		if held {
+			a.holds++
+		} else {
+			a.holds--
+		}
+	})
+}
+
+func (m *member) received(event protocol.Message, bytes int, at time.Time) {
+	gap, spread := time.Duration(-1), time.Duration(-1)
+	switch e := event.(type) {
+	case *protocol.TickDiffBundle:
+		if e.ServerTick > m.lastTick {
+			m.lastTick = e.ServerTick
+			gap, spread = m.timeTick(m.set.config.Clock.at(at))
+		}
+	case *protocol.Skipped:
+		if !slices.Contains(m.skipped, e.Rule.Tag) {
+			m.skipped = append(m.skipped, e.Rule.Tag)
+			m.set.locked(func() { m.set.skipped[e.Rule.Tag] = true })
+		}
+	}
+	m.shard.Frame(bytes, gap, spread)
+}
+
+func (m *member) timeTick(now time.Duration) (gap, spread time.Duration) {
+	spread = m.set.arrivals.note(m.lastTick, now)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	a := &m.account
+	a.advance(now, m.set.config.Clock.pausedAt(now))
+	if gap = m.wait.tick(a); m.wait.behind() {
+		spread = -1
+	}
+	return gap, spread
+}
+
+func (m *member) tickClosed(tick reconcile.Tick) {
+	if tick.Verified {
+		m.incidents.Verified(tick.Number)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.account.tickClosed(tick.Verified)
+}
+
+func (m *member) loaded(snapshot reconcile.Snapshot, data *sim.TrainData) {
+	s, tick := m.set, snapshot.Trains.ServerTick
+	m.incidents.LoadedAt(snapshot.Watermark())
+	m.update((*account).loaded)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if data != nil {
+		s.data = data
+	}
+	if m.joined && uint64(m.lastTick) <= uint64(tick)+arrivalSlots {
+		return // a resync's snapshot may be older than the bundles that came meanwhile
+	}
+	if tick < m.lastTick && m.restarts == s.restarts {
+		if s.arrivals.forget(); !m.joined && !m.reported {
+			s.restarts++
+		}
+	}
+	m.lastTick, m.restarts = tick, s.restarts
+}
+
+// stats may wait for the bot to apply a message, so call it with no lock.
+func (m *member) stats() result.Stats {
+	stats := m.bot.Stats()
+	return result.Stats{Stats: stats.Stats, Resyncs: stats.Resyncs, Reconnects: stats.Reconnects}
+}
+
+// endWaits counts the gap and the join that are still open when a bot ends, each with its age.
+func (m *member) endWaits(a *account) {
+	if a.phase == joining || a.phase == away {
+		if age := a.serverTime() - m.unjoinedAt; a.overdue(age) {
+			m.group.collector.Time(metrics.JoinTime, "", age)
+			m.wait.begin(a, age, false)
+		}
+	}
+	m.shard.Frame(0, m.wait.end(a), -1)
+	a.ended()
+}

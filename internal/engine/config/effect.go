@@ -1,0 +1,85 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"example.com/trainbot/internal/base/secret"
+)
+
+const hidden = "(hidden)"
+
+// InEffect returns the flags that were set or have a default other than zero, without secrets, as values for JSON.
+func InEffect(flags *pflag.FlagSet) map[string]any {
+	all := map[string]any{}
+	flags.VisitAll(func(f *pflag.Flag) {
+		texts := Texts(f)
+		isZero := len(texts) == 0 || slices.Contains([]string{"", "0", "0s", "false"}, texts[0])
+		if !isZero || (f.Changed && f.Value.String() != f.DefValue) {
+			all[f.Name] = shown(f, texts)
+		}
+	})
+	return all
+}
+
+func shown(f *pflag.Flag, raw []string) any {
+	texts := []string{}
+	for _, text := range raw {
+		texts = append(texts, withoutSecrets(f, text))
+	}
+	switch {
+	case isPairs(f) && !has(f, Secret):
+		pairs := map[string]string{}
+		for _, text := range raw {
+			key, value, _ := strings.Cut(text, "=")
+			if !secret.IsHarmless(value) {
+				value = hidden
+			}
+			pairs[strings.TrimSpace(key)] = value
+		}
+		return pairs
+	case IsList(f):
+		return texts
+	case jsonType(f) == "boolean":
+		return texts[0] == "true"
+	case jsonType(f) != "string" && json.Valid([]byte(texts[0])):
+		return json.Number(texts[0])
+	}
+	return texts[0]
+}
+
+// withoutSecrets returns the part of a flag's value that is known to be harmless.
+func withoutSecrets(f *pflag.Flag, text string) string {
+	switch {
+	case text == "":
+		return ""
+	case has(f, Secret):
+		return hidden
+	case placeholder(f) == "COMMAND":
+		return cmp.Or(secret.Program(text), hidden)
+	case placeholder(f) == "URL" || strings.Contains(text, "://"):
+		u, err := url.Parse(strings.TrimSpace(text))
+		if err != nil || u.Host == "" {
+			return hidden
+		}
+		return secret.ShowURL(u)
+	}
+	return text
+}
+
+// addSecrets lists the secrets of a value as soon as it is read, since an error may repeat it. The value may yet be
+// overridden, but a server that trainbot starts still inherits its variable.
+func addSecrets(f *pflag.Flag, texts []string) {
+	for _, text := range texts {
+		if has(f, Secret) {
+			secret.Add(secret.OfHeaderLine(text)...)
+		} else {
+			secret.Add(secret.OfTyped(text)...)
+		}
+	}
+}

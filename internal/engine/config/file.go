@@ -1,0 +1,139 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
+
+	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/base/yamlfile"
+)
+
+// Limits on a config file.
+const (
+	maxBytes  = 256 << 10
+	maxValues = 10_000 // of one key, with its aliases written out
+)
+
+// configFile words its errors without the source line, which may hold a token.
+type configFile struct{ *yamlfile.File }
+
+func (c configFile) fault(at *yaml.Node, format string, values ...any) error {
+	return c.Error(at, fmt.Sprintf(format, values...)).WithoutSource()
+}
+
+func readFile(flags *pflag.FlagSet, from Sources) (map[string]any, error) {
+	if from.File == "" {
+		return map[string]any{}, nil
+	}
+	content, err := userfile.ReadFile(userfile.Disk{}, from.File, maxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("--config: %w", err)
+	}
+	parsed, err := yamlfile.Parse(from.File, content)
+	if located, ok := errors.AsType[*yamlfile.Error](err); ok {
+		return nil, located.WithoutSource()
+	}
+	return configFile{parsed}.layer(flags, from)
+}
+
+func (c configFile) layer(flags *pflag.FlagSet, from Sources) (map[string]any, error) {
+	layer, lineOf := map[string]any{}, map[string]int{}
+	if c.Root == nil {
+		return nil, c.fault(&yaml.Node{Line: 1, Column: 1}, "the file is empty; a config file has flags' names with values, as in bots: 100")
+	}
+	if c.Root.Kind != yaml.MappingNode {
+		return nil, c.fault(c.Root, `expected flags' names with values, as in bots: 100, with a space after each colon`)
+	}
+	for i := 0; i < len(c.Root.Content); i += 2 {
+		at, value := c.Root.Content[i], yamlfile.Resolve(c.Root.Content[i+1])
+		key := yamlfile.Resolve(at).Value
+		f := lookup(flags, key)
+		switch {
+		case key == "$schema":
+			continue
+		case f == nil && from.OtherCommand(flagName(key)) != "":
+			return nil, c.fault(at, "unknown key %q; it belongs to trainbot %s, not to this command", key, from.OtherCommand(flagName(key)))
+		case f == nil:
+			return nil, c.fault(at, "unknown key %q; %s", key, yamlfile.Suggest(flagName(key), keys(flags)))
+		case lineOf[f.Name] > 0:
+			return nil, c.fault(at, "%s is already set on line %d", f.Name, lineOf[f.Name])
+		case yamlfile.IsNull(value) && !IsList(f):
+			return nil, c.fault(at, "%s has no value; give it one, or leave the key out", f.Name)
+		}
+		texts, err := c.texts(f, value)
+		if err != nil {
+			return nil, err
+		}
+		lineOf[f.Name], layer[f.Name] = at.Line, layerValue(f, texts, fmt.Sprintf("%s:%d:%d", c.Path, value.Line, value.Column))
+	}
+	return layer, nil
+}
+
+// texts gives a key's value as it would stand on the command line.
+func (c configFile) texts(f *pflag.Flag, value *yaml.Node) (texts []string, err error) {
+	items := []*yaml.Node{value}
+	if value.Kind != yaml.ScalarNode && !IsList(f) {
+		return nil, c.fault(value, "%s takes a single value; put quotes round one that starts with { or [", f.Name)
+	} else if value.Kind == yaml.SequenceNode {
+		items = value.Content
+	}
+	for _, item := range items {
+		switch item = yamlfile.Resolve(item); {
+		case yamlfile.IsNull(item):
+		case item.Kind == yaml.ScalarNode:
+			texts = append(texts, c.resolve(f, strings.TrimSpace(item.Value)))
+		case item.Kind == yaml.MappingNode:
+			if texts, err = c.appendPairs(texts, f, item); err != nil {
+				return nil, err
+			}
+		default:
+			return nil, c.fault(item, "%s takes a list of single values, and this is a list inside it", f.Name)
+		}
+		if len(texts) > maxValues {
+			return nil, c.fault(value, "%s has more than the limit of %d values", f.Name, maxValues)
+		}
+	}
+	return texts, nil
+}
+
+// appendPairs reads {build: 7} as build=7 for a flag of pairs. For any other it reads `- X-Team: red` as the text
+// that its writer meant, although YAML makes a mapping of it.
+func (c configFile) appendPairs(texts []string, f *pflag.Flag, mapping *yaml.Node) ([]string, error) {
+	separator := ":"
+	if isPairs(f) {
+		separator = "="
+	}
+	for i := 0; i < len(mapping.Content); i += 2 {
+		key, value := yamlfile.Resolve(mapping.Content[i]), yamlfile.Resolve(mapping.Content[i+1])
+		if value.Kind != yaml.ScalarNode {
+			return nil, c.fault(value, "expected a single value here; put quotes round one that starts with { or [")
+		}
+		texts = append(texts, key.Value+separator+strings.TrimSpace(value.Value))
+	}
+	return texts, nil
+}
+
+// resolve makes a path relative to the config file. The file may come from Windows, and no shell expands its ~.
+func (c configFile) resolve(f *pflag.Flag, text string) string {
+	if !IsPath(f) || text == "" || text == "-" {
+		return text
+	}
+	path := strings.ReplaceAll(text, `\`, "/")
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[2:])
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	beside := filepath.Join(filepath.Dir(c.Path), path)
+	if _, err := os.Stat(beside); err != nil && has(f, OrName) && !strings.ContainsAny(path, "./") {
+		return text
+	}
+	return beside
+}

@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/trainbot/internal/analysis/metrics"
+)
+
+const (
+	// pace is how often the engine wakes. While bots are being started, it wakes at rampPace.
+	pace     = 50 * time.Millisecond
+	rampPace = 5 * time.Millisecond
+	// abortGrace keeps the first joins from ending a run before its percentiles mean anything.
+	abortGrace = 3 * time.Second
+)
+
+// run is the engine's goroutine.
+func (r *Run) run(ctx context.Context) {
+	defer close(r.done)
+	stopWatching := r.watchOwnTimers()
+	r.nextSample = time.Second
+	switch spec := &r.spec; {
+	case spec.Search != nil:
+		r.ending.capacity = r.search(ctx)
+	case spec.plays():
+		r.follow(ctx, Ramp(0, spec.Scenario.Bots(), 0), r.scenarioIsOver())
+	default:
+		r.follow(ctx, spec.Shape, func() bool { return r.ending.brokenEarly != nil })
+	}
+	r.stopBots()
+	stopWatching()
+	r.incidents.Close()
+	lostOutput := r.recorder.Close()
+	r.bots.Sample(r.spec.Hooks.Interval)
+	if r.result = r.observe(false, r.ending); r.server != nil {
+		r.server.close()
+	}
+	r.result.LostOutput = lostOutput
+	r.stopCommand(&r.result)
+}
+
+// watchOwnTimers has a goroutine to itself, so that only a lack of CPU can make it late.
+func (r *Run) watchOwnTimers() (stop func()) {
+	if r.spec.Target.stepped() {
+		return func() {}
+	}
+	sleep := r.spec.Sleep
+	if sleep == nil {
+		sleep = sleepByTheWall
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for ctx.Err() == nil {
+			due := time.Now().Add(pace)
+			r.clock.ExpectTimer(pace)
+			sleep(ctx, pace)
+			r.bots.NoteTimerDelay(max(0, time.Since(due)))
+		}
+	})
+	return func() { cancel(); watching.Wait() }
+}
+
+func sleepByTheWall(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// follow adjusts the number of bots to a shape, if there is one, until stop returns true. It returns false if the
+// whole run is over first.
+func (r *Run) follow(ctx context.Context, shape Shape, stop func() bool) bool {
+	start, before := r.clock.Now(), time.Duration(0)
+	for {
+		elapsed := r.clock.Now() - start
+		if r.err = r.keepTo(shape, start, before, elapsed); r.err != nil {
+			return false
+		}
+		for before = elapsed; len(r.storms) > 0 && r.clock.Now() >= r.storms[0]; r.storms = r.storms[1:] {
+			r.bots.Storm()
+		}
+		if r.spec.Target.stepped() {
+			_ = r.server.Serve(ctx) // it fails only if the context has ended
+		}
+		if r.isOver(ctx, elapsed >= shape.Length()) {
+			return false
+		}
+		if stop() {
+			return true
+		}
+		wait := pace
+		if shape != nil && shape.At(r.clock.Now()-start+pace) != r.bots.Size() {
+			wait = rampPace
+		}
+		if left := r.spec.Duration - r.clock.Now(); r.spec.Duration > 0 {
+			wait = min(wait, left)
+		}
+		r.pass(ctx, wait)
+		r.sampleIfDue()
+	}
+}
+
+func (r *Run) keepTo(shape Shape, start, before, now time.Duration) error {
+	if shape == nil {
+		return nil
+	}
+	target := shape.At(now)
+	for size := r.bots.Size(); size < target; size++ {
+		if err := r.bots.Resize(size+1, start+shape.reached(size, before, now)); err != nil {
+			return err
+		}
+	}
+	return r.bots.Resize(target, start)
+}
+
+func (r *Run) isOver(ctx context.Context, allStarted bool) bool {
+	spec := &r.spec
+	if r.stopWanted.Load() || (spec.Duration > 0 && r.clock.Now() >= spec.Duration) || (!spec.Steered && r.bots.IsOver(allStarted)) {
+		return true
+	}
+	// A run with no set end is meant to be interrupted.
+	r.ending.cutShort = ctx.Err() != nil && (spec.Duration > 0 || spec.Bot.Ticks > 0 || spec.Search != nil || spec.plays() || !allStarted)
+	return ctx.Err() != nil
+}
+
+// pass lets some time go by: on a stepped server, one tick.
+func (r *Run) pass(ctx context.Context, d time.Duration) {
+	if !r.spec.Target.stepped() {
+		sleepByTheWall(ctx, d)
+		return
+	}
+	if r.roles != nil {
+		r.roles.TickOffline()
+	}
+	r.clock.Step()
+	_ = cmp.Or(r.server.Tick(ctx), r.server.Serve(ctx)) // they fail only if the context has ended
+	r.clock.Pause(r.incidents.Settle)
+}
+
+func (r *Run) sampleIfDue() {
+	now := time.Since(r.clock.Started()) // by the wall, which spares a stepped run most of the cost
+	due := now >= r.nextSample
+	if due {
+		r.nextSample = now.Truncate(time.Second) + time.Second
+		r.bots.Sample(r.spec.Hooks.Interval)
+		r.incidents.UpdateScopes()
+	}
+	if due && r.spec.AbortOnFail && r.spec.Search == nil && now >= abortGrace && !r.stopWanted.Load() {
+		r.abortIfBroken()
+	}
+	if (r.newIncident.Swap(false) || due) && r.spec.Hooks.Progress != nil {
+		r.spec.Hooks.Progress(r.Snapshot())
+	}
+}
+
+func (r *Run) abortIfBroken() {
+	r.bots.Metrics(func(total func(string) *metrics.Window) {
+		if slices.ContainsFunc(r.spec.Thresholds, func(t metrics.Threshold) bool { return t.FailsEarly(total(t.Group())) }) {
+			r.ending.brokenEarly, _ = metrics.JudgeAll(r.spec.Thresholds, total)
+		}
+	})
+	if r.ending.brokenEarly != nil {
+		r.Warn("the run was stopped early because a threshold failed")
+	}
+}
+
+// stopBots lets each bot finish any open gap, stall or diff check, then waits for it to exit.
+func (r *Run) stopBots() {
+	r.Stop()
+	call(r.spec.Hooks.Stopping, r.ending.cutShort)
+	if _, r.ending.tick = r.bots.Progress(); r.spec.Target.stepped() {
+		tick, trains, rails := r.server.Server.State()
+		r.ending.tick, r.ending.hash = tick, fmt.Sprintf("%08x%08x", trains, rails)
+	}
+	if r.roles != nil {
+		r.roles.Stop()
+	}
+	finishing, finished := context.WithCancel(context.Background())
+	ended := r.bots.Finish()
+	go func() { <-ended; finished() }()
+	for !r.spec.Target.stepped() && finishing.Err() == nil || r.spec.Target.stepped() && !r.server.AllEnded() {
+		r.pass(finishing, pace)
+		r.sampleIfDue()
+	}
+	<-finishing.Done()
+}

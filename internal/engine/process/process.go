@@ -1,0 +1,204 @@
+// Package process runs the user's server from a shell command, and leaves nothing of it behind.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/protocol/wire"
+)
+
+const (
+	// stopGrace is how long a server has between the request to end and being killed.
+	stopGrace = 2 * time.Second
+	pollEvery = 10 * time.Millisecond
+)
+
+// StartError says that a command did not give a server that listens.
+type StartError struct {
+	Reason string
+	// Output is the last lines that the command wrote.
+	Output string
+}
+
+func (e *StartError) Error() string {
+	if e.Output == "" {
+		return "the server command " + e.Reason
+	}
+	return "the server command " + e.Reason + "; its output ends:\n    " + strings.ReplaceAll(e.Output, "\n", "\n    ")
+}
+
+// Server is a command that has been started. Call Stop when done with it.
+type Server struct {
+	// URL is where it listens.
+	URL string
+
+	cmd    *exec.Cmd
+	group  *group
+	output *output
+	// exited is closed when the shell has ended, and drained when nothing is left that could write output.
+	exited, drained chan struct{}
+	pipes           []*os.File
+}
+
+// Groups lists the ids of the process groups in which the command may run.
+func (s *Server) Groups() []int { return s.group.ids() }
+
+// Start runs a command by the shell, and waits until it listens at a URL. With "", the URL is the first line of its
+// stdout. The error is a *StartError unless the context has ended.
+func Start(ctx context.Context, command, url string, timeout time.Duration) (*Server, error) {
+	s := &Server{URL: url, cmd: shell(command), output: new(output), exited: make(chan struct{}), drained: make(chan struct{})}
+	if url != "" && s.listens(ctx) {
+		return nil, &StartError{Reason: fmt.Sprintf("was not run: something listens at %s already, and would be tested in its place", hostPort(url))}
+	}
+	if err := s.launch(); err != nil {
+		return nil, &StartError{Reason: "could not be run: " + err.Error()}
+	}
+	reason := s.awaitListening(ctx, timeout)
+	if reason == "" {
+		return s, nil
+	}
+	output := s.Stop()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return nil, &StartError{reason, lastLines(output, 10)}
+}
+
+// launch uses pipes of its own, so that the end of the shell is seen even while its children hold them open.
+func (s *Server) launch() (err error) {
+	var copying sync.WaitGroup
+	pipeTo := func(to io.Writer) *os.File {
+		from, end, pipeErr := os.Pipe()
+		if err = errors.Join(err, pipeErr); pipeErr == nil {
+			s.pipes = append(s.pipes, from)
+			copying.Go(func() { _, _ = io.Copy(to, from); _ = from.Close() })
+		}
+		return end
+	}
+	stdout, stderr := pipeTo(stdoutOf{s.output}), pipeTo(s.output)
+	defer func() { _, _ = stdout.Close(), stderr.Close() }()
+	if s.cmd.Stdout, s.cmd.Stderr = stdout, stderr; err != nil {
+		return err
+	}
+	if s.group, err = startGroup(s.cmd); err != nil {
+		return err
+	}
+	go func() { _ = s.cmd.Wait(); close(s.exited) }() // ProcessState has the outcome
+	go func() { copying.Wait(); close(s.drained) }()
+	return nil
+}
+
+// awaitListening returns "", or what went wrong. A shell that exits with 0 may have left its server in the background.
+func (s *Server) awaitListening(ctx context.Context, timeout time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	for {
+		silent := isClosed(s.drained)
+		if line, printed := s.output.firstLine(silent); s.URL == "" && printed {
+			secret.Add(secret.OfTyped(line)...)
+			if _, err := wire.ParseAddress(line); err != nil {
+				const rule = "must print its URL as the first line of stdout, unless --server gives it"
+				return fmt.Sprintf("%s, but printed %q: %v", rule, text.Clip(secret.Hide(line), 100), err)
+			}
+			s.URL = line
+		}
+		if s.URL != "" && s.listens(ctx) {
+			return ""
+		}
+		switch exited := isClosed(s.exited); {
+		case exited && !s.cmd.ProcessState.Success():
+			return fmt.Sprintf("ended before it listened (%s)", s.cmd.ProcessState)
+		case exited && silent && s.URL == "":
+			return "ended without printing a URL"
+		case ctx.Err() != nil && s.URL == "":
+			return fmt.Sprintf("printed no URL within %s; it must print and flush one as the first line of stdout, unless --server gives it", timeout)
+		case ctx.Err() != nil && exited:
+			return fmt.Sprintf("ended, and nothing listened at %s within %s", hostPort(s.URL), timeout)
+		case ctx.Err() != nil:
+			return fmt.Sprintf("did not listen at %s within %s; --start-timeout gives it longer", hostPort(s.URL), timeout)
+		}
+		time.Sleep(pollEvery)
+	}
+}
+
+func (s *Server) listens(ctx context.Context) bool {
+	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", hostPort(s.URL))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+// hostPort takes a URL that wire.ParseAddress accepts.
+func hostPort(text string) string {
+	address, _ := wire.ParseAddress(text)
+	u, err := url.Parse(address.String())
+	switch {
+	case err != nil:
+		return ""
+	case u.Port() != "":
+		return u.Host
+	case u.Scheme == "wss":
+		return u.Host + ":443"
+	}
+	return u.Host + ":80"
+}
+
+// Exited is closed when the command's shell has ended.
+func (s *Server) Exited() <-chan struct{} { return s.exited }
+
+// Crash says how the server ended by itself, and is "" while it has not. Call it before Stop.
+func (s *Server) Crash() string {
+	if !isClosed(s.exited) || (s.cmd.ProcessState.Success() && s.listens(context.Background())) {
+		return ""
+	}
+	return s.cmd.ProcessState.String()
+}
+
+// Stop ends the command's whole process group, and returns what it wrote to stdout and stderr.
+func (s *Server) Stop() []byte {
+	s.group.terminate()
+	s.awaitEnd(stopGrace)
+	s.group.kill()
+	s.awaitEnd(stopGrace)
+	for _, pipe := range s.pipes {
+		_ = pipe.Close() // a process that has left the group may still hold the other end
+	}
+	// One that writes elsewhere is seen to be gone only by its port, which the next server may need.
+	for until := time.Now().Add(stopGrace); s.URL != "" && time.Now().Before(until) && s.listens(context.Background()); {
+		time.Sleep(pollEvery)
+	}
+	return s.output.text()
+}
+
+func (s *Server) awaitEnd(limit time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	for _, end := range []chan struct{}{s.exited, s.drained} {
+		select {
+		case <-end:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

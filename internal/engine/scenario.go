@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"slices"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/reconcile"
+)
+
+const (
+	// epilogueTicks follow a scenario's last step, so that a real hash covers all that it did.
+	epilogueTicks = 6
+	// hopelessRepeats ends a scenario whose bots fail again after every resync, and so may never close another tick.
+	hopelessRepeats = 5
+)
+
+// scenarioIsOver returns the test of whether a scenario has nothing left to show. It is also its watchdog: no step can
+// end while the server is silent or gone, so such an incident ends the run.
+func (r *Run) scenarioIsOver() func() bool {
+	var endAt *uint32
+	return func() bool {
+		tick := r.roles.Tick()
+		if r.spec.Target.stepped() {
+			tick = r.server.Server.CurrentTick()
+		}
+		if endAt == nil && (r.roles.Finished() || len(r.roles.Failures()) > 0) {
+			endAt = new(tick + epilogueTicks)
+		}
+		incidents, _ := r.incidents.All()
+		hopeless := slices.ContainsFunc(incidents, func(i result.Incident) bool {
+			return i.UnknownHash || i.Kind == reconcile.KindOutage || (!i.Expected && (i.Kind == reconcile.KindStall || i.Repeats >= hopelessRepeats))
+		})
+		bots, states := r.bots.Size(), map[client.State]int{}
+		for i := range bots {
+			states[r.bots.Bot(i).State()]++
+		}
+		return hopeless || states[client.StateEnded] > 0 || (endAt != nil && (tick >= *endAt || states[client.StateAway] == bots))
+	}
+}
+
+func (r *Run) scenarioOutcome(res *result.Result, end ending) result.Scenario {
+	outcome := result.Scenario{
+		Name: r.spec.Scenario.Name, File: r.spec.Scenario.Path, Failures: append([]result.Failure{}, r.roles.Failures()...),
+		Drivers: r.roles.Drivers(), Seed: res.Seed, EndTick: end.tick, EndHash: end.hash, Seconds: res.Elapsed.Seconds(),
+	}
+	if res.Running {
+		return outcome
+	}
+	if len(outcome.Failures) == 0 {
+		outcome.NotReached = r.roles.NotReached()
+		if r.spec.plays() && !r.roles.Finished() {
+			why := "an incident"
+			if end.cutShort {
+				why = "an interrupt"
+			}
+			outcome.Failures = append(outcome.Failures, result.Failure{At: outcome.File, Tick: r.roles.Tick(), Message: why + " ended the scenario before its last step"})
+		}
+	}
+	// Whether an expected incident came is not for one of Locust's workers to say.
+	if !r.spec.Steered {
+		outcome.Failures = append(outcome.Failures, r.roles.MissingIncidents(res.Incidents)...)
+	}
+	unexpected := len(res.Omitted) > 0 || slices.ContainsFunc(res.Incidents, func(i result.Incident) bool { return !i.Expected })
+	outcome.Passed = len(outcome.Failures)+len(outcome.NotReached)+len(res.UnfiredFaults) == 0 && !unexpected
+	return outcome
+}

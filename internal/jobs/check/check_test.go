@@ -1,0 +1,172 @@
+package check_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/jobs/check"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+var long = os.Getenv("TRAINBOT_LONG") != ""
+
+func TestTheReferenceServerPassesEveryRule(t *testing.T) {
+	o := setup{check: check.Config{Encoding: protocol.CBOR, Actions: true}}.run(t)
+	assert.Len(t, o.rules(result.RulePassed), len(o.Check.Checks), o.String())
+	assert.Contains(t, o.rule("motion").Text, "reversing")
+	assert.Empty(t, o.Warnings)
+
+	o = setup{server: refserver.Config{Scheme: sim.FNV}, check: check.Config{Encoding: protocol.MessagePack, Actions: true}}.run(t)
+	assert.Empty(t, o.rules(result.RuleFailed), o.String())
+	assert.Equal(t, []string{"train-data", "snapshot-requests", "slow-reader"}, o.rules(result.RuleSkipped), o.String())
+}
+
+func TestNoWorldFailsARuleByItself(t *testing.T) {
+	seeds := 1
+	if long {
+		seeds = 25
+	}
+	for seed := range uint64(seeds) {
+		for i, preset := range world.Presets {
+			encoding := []protocol.Encoding{protocol.CBOR, protocol.MessagePack}[(int(seed)+i)%2]
+			world := world.Config{Preset: preset, Trains: 1 + int(seed)}
+			if preset == "empty" {
+				world.Trains = 0
+			}
+			o := setup{server: refserver.Config{Seed: seed, World: world}, check: check.Config{Encoding: encoding, Actions: true}, after: time.Duration(seed*seed) * 170 * time.Millisecond}.run(t)
+			assert.Empty(t, o.rules(result.RuleFailed), "seed %d, %s: %s", seed, preset, o)
+			assert.Empty(t, o.Warnings, "seed %d, %s", seed, preset)
+		}
+	}
+}
+
+func TestAnEmptyWorldEarnsNoPassForHashesOrMotion(t *testing.T) {
+	o := setup{server: refserver.Config{World: world.Config{Preset: "empty"}}}.run(t)
+	assert.Subset(t, o.rules(result.RuleSkipped), []string{"rail-hash", "train-hash", "hash-timing", "motion"})
+}
+
+func TestTheWorldIsLeftAsItWas(t *testing.T) {
+	untouched := setup{interruptAt: time.Nanosecond}.run(t)
+	watched := setup{}.run(t)
+	assert.Equal(t, []uint32{untouched.trainsHash, untouched.railsHash}, []uint32{watched.trainsHash, watched.railsHash})
+
+	// In this world nothing is drawn at random after the start, so a car that came and went leaves no trace.
+	loop := refserver.Config{World: world.Config{Preset: "loop", Trains: 2}}
+	untouched = setup{server: loop, interruptAt: time.Nanosecond}.run(t)
+	for _, interruptAt := range []time.Duration{0, 2300 * time.Millisecond, 2700 * time.Millisecond, 3500 * time.Millisecond} {
+		played := setup{server: loop, check: check.Config{Actions: true}, interruptAt: interruptAt}.run(t)
+		assert.Equal(t, []uint32{untouched.trainsHash, untouched.railsHash}, []uint32{played.trainsHash, played.railsHash}, "interrupted at %s", interruptAt)
+		assert.Empty(t, played.rules(result.RuleFailed), played.String())
+		assert.Equal(t, interruptAt != 0, played.CutShort)
+	}
+}
+
+// ruleBrokenBy returns the rule that a fault breaks, by its name or else by its kind.
+func ruleBrokenBy(fault faults.Report) string {
+	switch name := fault.Fault; {
+	case name == "hash-signed":
+		return "events"
+	case slices.Contains([]string{"hashes-swapped", "hash-bytes-reversed", "hash-31-bits"}, name):
+		return "bundle-hashes"
+	case name == "snapshot-takes-id":
+		return "others-unharmed"
+	case strings.HasPrefix(name, "watermark-"):
+		return "watermarks"
+	case name == "late-subscribe", name == "delay":
+		return "late-join"
+	case name == "slowest-client":
+		return "slow-reader"
+	}
+	return map[string]string{
+		faults.KindHashTiming: "hash-timing", faults.KindEncoding: "train-hash", faults.KindIDs: "ids", faults.KindDiff: "motion", faults.KindPhysics: "motion",
+		faults.KindSilentChange: "motion", faults.KindStaleSnapshot: "late-join", faults.KindLostEvent: "broadcasts", "": "bundle-cadence",
+	}[fault.Kind]
+}
+
+func TestEachFaultFailsTheRuleThatItBreaks(t *testing.T) {
+	planted := strings.Fields(`hash-after-step@0 hashes-swapped@0 hash-signed@0 hash-guid-order@0 skip-id@70 snapshot-takes-id@0 watermark-behind@0
+		diff-lever@70 gravity@0 silent-weight@70 stale-world@0 stale-snapshot@70 late-subscribe@70 lost-ticks@50 stall@70 pause@70:500ms delay@30:11s slowest-client@0`)
+	mustAct := slices.Clone(planted)
+	for _, name := range faults.Names() {
+		if long && name != "pause" && name != "delay" && !strings.HasPrefix(name, "bug-") {
+			planted = append(planted, name+"@0", name+"@50")
+		}
+	}
+	for i, text := range planted {
+		for name, encoding := range wires {
+			if !long && (encoding == protocol.CBOR) != (i%2 == 0) {
+				continue
+			}
+			t.Run(text+"/"+name, func(t *testing.T) {
+				fault, err := faults.Parse(text)
+				require.NoError(t, err)
+				o := setup{server: refserver.Config{Seed: 1, Faults: []faults.Fault{fault}}, check: check.Config{Encoding: encoding}}.run(t)
+				const lastTickSeen = 200
+				if !slices.Contains(mustAct, text) && (len(o.faults) == 0 || o.faults[0].Tick > lastTickSeen || o.faults[0].Tick <= 1 && len(o.rules(result.RuleFailed)) == 0) {
+					t.Skip("it did not act while the check was watching")
+				}
+				require.NotEmpty(t, o.faults)
+				broken := o.rule(ruleBrokenBy(o.faults[0]))
+				if o.faults[0].Kind == faults.KindLostEvent && o.rule("late-join").Result == result.RuleFailed {
+					broken = o.rule("late-join") // the events that were lost were a joiner's first
+				}
+				require.Equal(t, result.RuleFailed, broken.Result, o.String())
+				assert.LessOrEqual(t, len(o.rules(result.RuleFailed)), 2, o.String())
+				assert.NotEmpty(t, broken.Expected)
+				assert.NotEmpty(t, broken.Received)
+				if broken.Cause.Known() {
+					assert.EqualValues(t, o.faults[0].Kind, broken.Cause.Kind, o.String())
+				}
+			})
+		}
+	}
+}
+
+func TestASlowServerFailsUnlessItsRateIsGiven(t *testing.T) {
+	o := setup{tps: 10}.run(t)
+	assert.Equal(t, []string{"bundle-cadence"}, o.rules(result.RuleFailed), o.String())
+	assert.Equal(t, "10.0", o.rule("bundle-cadence").Received)
+	o = setup{tps: 10, check: check.Config{TicksPerSecond: 10}}.run(t)
+	assert.Empty(t, o.rules(result.RuleFailed), o.String())
+}
+
+func TestAServerThatSpeedsUpForOtherClientsHarmsTheFirst(t *testing.T) {
+	o := setup{tps: 40}.run(t)
+	assert.Empty(t, o.rules(result.RuleFailed), o.String())
+	assert.Len(t, o.Warnings, 1)
+	o = setup{doubleRateAt: 1600 * time.Millisecond}.run(t)
+	assert.Equal(t, []string{"others-unharmed"}, o.rules(result.RuleFailed), o.String())
+}
+
+func TestEveryRuleIsInTheManual(t *testing.T) {
+	read := func(page string) string {
+		content, err := os.ReadFile(filepath.Join(fixture.Root(), page))
+		require.NoError(t, err)
+		return string(content)
+	}
+	sources, err := filepath.Glob("*.go")
+	require.NoError(t, err)
+	for _, source := range sources {
+		for _, section := range regexp.MustCompile(`"(docs/spec/\w+\.md)#([a-z-]+)"`).FindAllStringSubmatch(read("internal/jobs/check/"+source), -1) {
+			assert.True(t, regexp.MustCompile(fmt.Sprintf("(?im)^#+ %s$", strings.ReplaceAll(section[2], "-", " "))).MatchString(read(section[1])), section[0])
+		}
+	}
+	for _, rule := range (setup{interruptAt: time.Nanosecond}).run(t).Check.Checks {
+		assert.True(t, strings.Contains(read("docs/servers.md"), "`"+rule.Rule+"`"), rule.Rule)
+	}
+}

@@ -1,0 +1,242 @@
+// Package hunt looks for the desyncs that only a rare combination of actions sets off, and shrinks each to a short
+// scenario. It knows the game's actions and nothing of any server's bugs.
+//
+// An explorer makes up an episode's moves while a performer plays them through the scenario language. After an
+// incident, the shrinker has the performer try simpler plans, and the simplest is played as plain YAML and saved.
+package hunt
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
+)
+
+// Grace is how long after its Duration a hunt goes on shrinking the finding in hand.
+const Grace = 15 * time.Second
+
+// Config describes a hunt.
+type Config struct {
+	// Spec returns a run of a scenario against a fresh server. It is called for every run, from several goroutines.
+	Spec func(*scenario.Scenario) (engine.Spec, error)
+	Seed uint64
+	// World is the embedded server's as a scenario has it, in YAML, or "".
+	World string
+	// PlayFlags are what trainbot play needs beside a scenario's file to meet the same server.
+	PlayFlags string
+
+	// Duration and MaxFindings are zero for no limit.
+	Duration    time.Duration
+	MaxFindings int
+	// Jobs is how many runs go on at once. Zero leaves it to the hunt, which asks the Machine.
+	Jobs    int
+	Machine Machine
+	OutDir  string
+
+	// Progress sees the hunt so far, once a second. Note and Warning get lines for the user. None may block.
+	Progress      func(result.Result)
+	Note, Warning func(string)
+	// Found sees each finding once it has been shrunk and played.
+	Found func(*result.Finding)
+}
+
+type hunter struct {
+	Config
+	realTime bool
+	// startTick is the scenarios' start_tick, or zero.
+	startTick uint32
+	// unknownVerbs are those that the server's wire does not have.
+	unknownVerbs []string
+	stations     stations
+	started      time.Time
+	runs         atomic.Int64
+	aims         aims
+	// cost is set while runs are measured, to choose the number of jobs.
+	cost *cost
+	// fittingJobs is the most that the machine has room for, or zero where the number of jobs is fixed.
+	fittingJobs int
+	// starting holds a place for each server that is not listening yet.
+	starting chan struct{}
+
+	// mu guards what progress reads.
+	mu               sync.Mutex
+	total            result.Result
+	reach            reach
+	episodes, trials int
+	findings         []*finding
+	shrinking        int
+	warnings         []string
+}
+
+// Run hunts until the context ends or a limit is reached. An error means that there is nothing to report.
+func Run(ctx context.Context, config Config) (result.Result, error) {
+	h := &hunter{Config: config, started: time.Now(), aims: aims{}, starting: make(chan struct{}, usualJobs)}
+	if err := h.meetServer(ctx); err != nil {
+		return result.Result{}, err
+	}
+	exploring, shrinking := ctx, ctx
+	if h.Duration > 0 {
+		var stopExploring, stopShrinking context.CancelFunc
+		exploring, stopExploring = context.WithDeadline(ctx, h.started.Add(h.Duration))
+		shrinking, stopShrinking = context.WithDeadline(ctx, h.started.Add(h.Duration+Grace))
+		defer stopExploring()
+		defer stopShrinking()
+	}
+	stopProgress := h.showProgress()
+	var err error
+	for round := 0; err == nil && exploring.Err() == nil && h.total.Bots.Joined > 0 && !h.hasEnough(); round++ {
+		var failed []*attempt
+		failed, err = h.explore(exploring, round)
+		err = cmp.Or(err, h.examine(ctx, shrinking, failed))
+	}
+	if stopProgress(); err != nil && len(h.findings) == 0 {
+		return result.Result{}, fmt.Errorf("after %d episodes: %w", h.episodes, err)
+	} else if err != nil {
+		h.warn("the hunt ended early: " + err.Error())
+	}
+	if h.total.Bots.Joined > 0 && len(h.findings) == 0 && !h.reach.tookAny() {
+		h.warn("the server took no action at a train, so the hunt has tested little")
+	}
+	result := h.soFar()
+	result.Running, result.CutShort = false, err != nil || (ctx.Err() != nil && h.Duration > 0)
+	return result, nil
+}
+
+func (h *hunter) hasEnough() bool { return h.MaxFindings > 0 && len(h.findings) >= h.MaxFindings }
+
+// settings is the top of every scenario of the hunt.
+func (h *hunter) settings() string {
+	text := fmt.Sprintf("seed: %d\n", h.Seed)
+	if h.World != "" {
+		text += "world: " + h.World + "\n"
+	}
+	if h.startTick > 0 {
+		text += fmt.Sprintf("start_tick: %d\n", h.startTick)
+	}
+	return text
+}
+
+// The lengths of episodes in ticks, round by round. Most bugs need a few seconds and a short episode is quick to
+// shrink, but a train needs a long one to reach its station.
+var (
+	steppedLengths  = []int{120, 120, 300, 120, 300, 900}
+	realTimeLengths = []int{100, 160, 100, 300, 160, 100, 900}
+)
+
+const (
+	// steppedRound is the least number of episodes that steer by the same map. Up to that many jobs give the same hunt.
+	steppedRound = 8
+	// incidentsOnceKnown lets an episode outlive some incidents, since a known bug would otherwise hide all that are rarer.
+	incidentsOnceKnown = 3
+)
+
+// explore plays one round of episodes, and returns those that had an incident.
+func (h *hunter) explore(ctx context.Context, round int) (failed []*attempt, err error) {
+	count, lengths, incidents := max(steppedRound, h.Jobs), steppedLengths, 1
+	if h.realTime {
+		count, lengths = h.Jobs, realTimeLengths
+	}
+	if len(h.findings) > 0 {
+		incidents = incidentsOnceKnown
+	}
+	var aimed []aims
+	err = h.each(ctx, count, func(ctx context.Context, i int) (*attempt, error) {
+		random := rand.New(rand.NewPCG(h.Seed, uint64(round)<<32|uint64(i)))
+		style := newStyle(random, h.realTime, h.unknownVerbs, h.verbsToAvoid(random))
+		return h.perform(ctx, plan{watchers: style.players + 1, end: lengths[round%len(lengths)]}, incidents, newExplorer(random, style, h.aims))
+	}, func(_ int, a *attempt) bool {
+		h.addEpisode(a)
+		if aimed = append(aimed, a.performer.explorer.aimed); len(a.incidents) > 0 {
+			failed = append(failed, a)
+		}
+		return !h.hasNews(a)
+	})
+	for _, episode := range aimed {
+		for aim, times := range episode {
+			h.aims[aim] += times
+		}
+	}
+	return failed, err
+}
+
+// mostDoubts bounds the incidents that are kept although trainbot's own shortage could explain them.
+const mostDoubts = 5
+
+func (h *hunter) addEpisode(a *attempt) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if e := a.performer.explorer; e != nil {
+		h.episodes++
+		h.reach.add(a.performer.sent(), e.seen)
+	}
+	// What is listed for each run would grow without end, and the findings have what matters of it.
+	r, unfired := a.result, a.result.UnfiredFaults
+	if h.total.Totals != nil {
+		unfired = slices.DeleteFunc(unfired, func(fault string) bool { return !slices.Contains(h.total.UnfiredFaults, fault) })
+	}
+	r.Incidents = slices.DeleteFunc(slices.Clone(r.Incidents), func(i result.Incident) bool {
+		return r.Bots.Joined > 0 && (!i.Starved || len(a.incidents) > 0 || len(h.total.Incidents) >= mostDoubts)
+	})
+	for i := range r.Incidents {
+		r.Incidents[i].Recording = ""
+	}
+	r.Scenarios, r.Series, r.Faults, r.Away, r.Omitted, r.Warnings, r.Variation = nil, nil, nil, nil, nil, nil, nil
+	r.Network.Addresses = nil
+	if r.CutShort { // by the hunt, so what was under way says nothing of the server
+		r.Plan.Bots, r.Bots.Started, r.Requests.Open = r.Bots.Joined, r.Bots.Joined, 0
+	}
+	h.total.Add(r)
+	h.total.UnfiredFaults = unfired
+}
+
+const mostWarnings = 20
+
+func (h *hunter) warn(text string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.warnings) < mostWarnings && !slices.Contains(h.warnings, text) {
+		h.warnings = append(h.warnings, text)
+		h.Warning(text)
+	}
+}
+
+func (h *hunter) soFar() result.Result {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r := h.total
+	r.Running, r.CutShort, r.Totals, r.Groups = true, false, nil, maps.Clone(r.Groups)
+	r.Started, r.Elapsed, r.Warnings, r.Incidents = h.started.UTC(), time.Since(h.started), slices.Clone(h.warnings), nil
+	r.Hunt = &result.Hunt{Findings: []result.Finding{}, Explored: h.reach.explored(), Shrinking: h.shrinking}
+	r.Hunt.Explored.Episodes, r.Hunt.Explored.Trials = h.episodes, h.trials
+	for _, f := range h.findings {
+		f.shown.Incident = len(r.Incidents)
+		r.Hunt.Findings, r.Incidents, r.Faults = append(r.Hunt.Findings, f.shown), append(r.Incidents, f.incident), append(r.Faults, f.best.faults...)
+	}
+	r.Incidents = append(r.Incidents, h.total.Incidents...)
+	return r
+}
+
+func (h *hunter) showProgress() (stop func()) {
+	ticker, stopped := time.NewTicker(time.Second), make(chan struct{})
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		for {
+			select {
+			case <-ticker.C:
+				h.Progress(h.soFar())
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return func() { ticker.Stop(); close(stopped); showing.Wait() }
+}

@@ -1,0 +1,148 @@
+package hunt
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+)
+
+// huntOf is the one place that builds a hunt: for one finding, on a stepped server with some faults.
+func huntOf(t *testing.T, seed uint64, faultTexts ...string) Config {
+	var planted []faults.Fault
+	for _, text := range faultTexts {
+		fault, err := faults.Parse(text)
+		require.NoError(t, err)
+		planted = append(planted, fault)
+	}
+	return Config{
+		Seed: seed, MaxFindings: 1, Jobs: 1, OutDir: t.TempDir(),
+		Machine: unknownMachine{}, Progress: func(result.Result) {}, Found: func(*result.Finding) {},
+		Note: func(string) {}, Warning: func(string) {},
+		Spec: func(scenario *scenario.Scenario) (engine.Spec, error) {
+			return engine.Spec{
+				Target:   engine.Target{Server: refserver.Config{Seed: seed, World: scenario.World, Faults: planted}},
+				Scenario: scenario, Bot: client.Options{Seed: seed}, Group: client.GroupOptions{ShareReplicas: true},
+			}, nil
+		},
+	}
+}
+
+func onlyFinding(ctx context.Context, t *testing.T, config Config) (result.Finding, result.Explored) {
+	t.Helper()
+	result, err := Run(ctx, config)
+	require.NoError(t, err)
+	require.Len(t, result.Hunt.Findings, 1)
+	assert.Equal(t, verdict.Desync, verdict.Decide(&result).Verdict)
+	return result.Hunt.Findings[0], result.Hunt.Explored
+}
+
+func textOf(t *testing.T, path string) string {
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
+
+// verdictOf plays a saved scenario against a hunt's server.
+func verdictOf(t *testing.T, path string, config Config) verdict.Verdict {
+	scenario, err := scenario.Load(userfile.Disk{}, path, nil)
+	require.NoError(t, err)
+	spec, err := config.Spec(scenario)
+	require.NoError(t, err)
+	result, err := engine.Do(t.Context(), spec)
+	require.NoError(t, err)
+	return verdict.Decide(&result).Verdict
+}
+
+func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
+	t.Parallel()
+	for bug, seed := range map[string]uint64{"bug-3": 1, "bug-8": 6} {
+		t.Run(bug, func(t *testing.T) {
+			t.Parallel()
+			config := huntOf(t, seed, bug)
+			if bug == "bug-3" {
+				config.World = "{trains: 2}" // in which it is found soon
+			}
+			config.PlayFlags = "--fault " + bug
+			found, _ := onlyFinding(t.Context(), t, config)
+			assert.True(t, found.Shrunk)
+			assert.LessOrEqual(t, found.Steps, 6)
+			assert.Less(t, found.Steps, found.StepsAtFirst)
+			assert.InDelta(t, 1, found.Reproduced, 0)
+			assert.Contains(t, textOf(t, found.Scenario), "trainbot play repro-1.yaml --fault "+bug+"\n")
+			assert.Equal(t, verdict.Desync, verdictOf(t, found.Scenario, config))
+			assert.Equal(t, verdict.Pass, verdictOf(t, found.Scenario, huntOf(t, seed)))
+
+			left, err := filepath.Glob(filepath.Join(config.OutDir, "*"))
+			require.NoError(t, err)
+			assert.ElementsMatch(t, []string{found.Scenario, found.Recording}, left, "trials leave nothing behind")
+		})
+	}
+}
+
+func TestASeedPlansTheSameHuntWhateverTheJobs(t *testing.T) {
+	t.Parallel()
+	alone, together := huntOf(t, 6, "bug-8"), huntOf(t, 6, "bug-8")
+	together.Jobs = 3
+	first, firstMap := onlyFinding(t.Context(), t, alone)
+	second, secondMap := onlyFinding(t.Context(), t, together)
+	assert.Equal(t, textOf(t, first.Scenario), textOf(t, second.Scenario))
+	assert.Equal(t, firstMap.Situations, secondMap.Situations)
+	reached, _ := result.Reached(firstMap.Situations)
+	assert.Positive(t, reached)
+}
+
+func TestABugThatNeedsNoActionIsShrunkToAWait(t *testing.T) {
+	t.Parallel()
+	found, _ := onlyFinding(t.Context(), t, huntOf(t, 1, "silent-rail@25"))
+	assert.Equal(t, 1, found.Steps)
+	assert.Regexp(t, `^bots:\n  waiter:\n    - wait: \d+ ticks\n$`, found.Text)
+}
+
+func TestAnInterruptKeepsTheUnshrunkFinding(t *testing.T) {
+	t.Parallel()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	config := huntOf(t, 6, "bug-8")
+	config.Note = func(text string) {
+		if strings.HasPrefix(text, "found after") {
+			interrupt()
+		}
+	}
+	found, _ := onlyFinding(ctx, t, config)
+	assert.False(t, found.Shrunk)
+	assert.Equal(t, verdict.Desync, verdictOf(t, found.Scenario, config))
+}
+
+func TestASoundServerGivesNoFinding(t *testing.T) {
+	t.Parallel()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	config, runs := huntOf(t, 1), 0
+	spec := config.Spec
+	config.Spec = func(scenario *scenario.Scenario) (engine.Spec, error) {
+		runs++
+		if runs > 4 {
+			stop()
+		}
+		return spec(scenario)
+	}
+	result, err := Run(ctx, config)
+	require.NoError(t, err)
+	assert.Empty(t, result.Hunt.Findings)
+	assert.GreaterOrEqual(t, result.Hunt.Explored.Episodes, 2)
+	assert.Equal(t, verdict.Pass, verdict.Decide(&result).Verdict)
+}

@@ -1,0 +1,66 @@
+package faults
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+
+	"example.com/trainbot/internal/refserver/world"
+)
+
+// Set is the faults of one server. It shares its world's lock.
+type Set struct {
+	faults   []*fault
+	onReport func(Report)
+	// staleSpeed is the stale-snapshot fault that has the next joiner.
+	staleSpeed *fault
+	// stalledBefore is the tick that the last stall held back.
+	stalledBefore uint32
+}
+
+// fault is a Fault in one server.
+type fault struct {
+	Fault
+	world.Hooks
+	faultType *faultType
+	set       *Set
+	world     *world.World
+	// random is the fault's own, so that a seed gives the same world with the fault as without.
+	random   *rand.Rand
+	reported bool
+	visibility
+}
+
+// Install hooks faults into a world. onReport, unless nil, is told what each one did.
+func Install(w *world.World, list []Fault, seed uint64, onReport func(Report)) (*Set, error) {
+	set := &Set{onReport: onReport}
+	for i, wanted := range list {
+		t := faultTypeNamed(wanted.Name)
+		if t == nil {
+			return nil, unknownFault(wanted.Name)
+		}
+		if wanted.Size != 0 && !t.size.allows(wanted.Size) {
+			return nil, t.sizeError()
+		}
+		wanted.Size = cmp.Or(wanted.Size, t.size.standard)
+		sequence := uint64(i)<<32 | uint64(crc32.ChecksumIEEE([]byte(wanted.String())))
+		f := &fault{Fault: wanted, faultType: t, set: set, world: w, random: rand.New(rand.NewPCG(seed, sequence))}
+		f.From = f.Tick
+		t.install(f)
+		f.watchForEffect()
+		w.AddHooks(&f.Hooks)
+		set.faults = append(set.faults, f)
+	}
+	return set, nil
+}
+
+// Unfired names the faults that have made no difference yet.
+func (s *Set) Unfired() (names []string) {
+	for _, f := range s.faults {
+		if !f.reported {
+			names = append(names, fmt.Sprintf("%s@%d", f.Name, f.Tick))
+		}
+	}
+	return names
+}

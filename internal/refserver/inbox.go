@@ -1,0 +1,107 @@
+package refserver
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/trainbot/protocol"
+)
+
+// request is something that a peer sent, or the news that it has left.
+type request struct {
+	peer    *peer
+	id      int32
+	message protocol.Request
+	err     error
+	left    bool
+	bytes   int
+	rank    int
+	arrived time.Time
+}
+
+// inbox is the open connections, and the one queue that all their requests share.
+type inbox struct {
+	mu    sync.Mutex
+	peers map[*peer]bool
+	// byAddress is for Traffic. In-memory connections may share an address, and then it holds the latest.
+	byAddress map[string]*peer
+	requests  []request
+	closed    bool
+}
+
+func connKey(encoding protocol.Encoding, clientAddr string) string {
+	return string('0'+rune(encoding)) + clientAddr
+}
+
+func (in *inbox) admit(p *peer, start func()) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed {
+		return false
+	}
+	if in.peers == nil {
+		in.peers, in.byAddress = map[*peer]bool{}, map[string]*peer{}
+	}
+	in.peers[p], in.byAddress[connKey(p.Encoding(), p.conn.ClientAddr())] = true, p
+	start()
+	return true
+}
+
+func (in *inbox) put(r request) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	r.peer.waiting, r.peer.waitingBytes = r.peer.waiting+1, r.peer.waitingBytes+r.bytes
+	in.requests = append(in.requests, r)
+	return r.peer.waiting <= maxWaitingRequests && r.peer.waitingBytes <= maxWaitingBytes
+}
+
+func (in *inbox) remove(r request) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	delete(in.peers, r.peer)
+	if key := connKey(r.peer.Encoding(), r.peer.conn.ClientAddr()); in.byAddress[key] == r.peer {
+		delete(in.byAddress, key)
+	}
+	r.arrived = time.Now()
+	in.requests = append(in.requests, r)
+}
+
+// take returns the requests that had arrived by a time, but only so many of each peer, so that a flood from one cannot
+// hold up the tick. It reports whether any were left for that reason.
+func (in *inbox) take(arrivedBy time.Time) (taken []request, more bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	served := map[*peer]int{}
+	in.requests = slices.DeleteFunc(in.requests, func(r request) bool {
+		hadItsShare := served[r.peer] >= requestsPerTick
+		more = more || hadItsShare
+		if r.arrived.After(arrivedBy) || (hadItsShare && !r.left) {
+			return false
+		}
+		served[r.peer]++
+		r.peer.waiting, r.peer.waitingBytes = r.peer.waiting-1, r.peer.waitingBytes-r.bytes
+		taken = append(taken, r)
+		return true
+	})
+	return taken, more
+}
+
+func (in *inbox) close() []*peer {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.closed = true
+	return slices.Collect(maps.Keys(in.peers))
+}
+
+// Traffic returns how many frames the server has queued for an open connection and read from it, and whether the
+// connection is open at all. A runner that steps the server uses it to know when nothing is in flight.
+func (s *Server) Traffic(encoding protocol.Encoding, clientAddr string) (sent, read int64, open bool) {
+	s.inbox.mu.Lock()
+	defer s.inbox.mu.Unlock()
+	if p := s.inbox.byAddress[connKey(encoding, clientAddr)]; p != nil {
+		return p.sent.Load(), p.read.Load(), true
+	}
+	return 0, 0, false
+}
