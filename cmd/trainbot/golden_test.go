@@ -138,6 +138,8 @@ var noise = []struct{ command, pattern, with string }{
 	{`--fault|desync`, `(bot-seconds: |"bot_seconds":\{)[^)}]*`, `$1*`},
 	// The cases of the bundled scenarios hold the settings, so that a new one does not change every file.
 	{`--fault`, `(?m)^settings: .*\n`, ``},
+	// Bots that meet these gaps together number their recordings in the order in which they come.
+	{`--fault hash-id-fixed@`, `incident-\d+`, `incident-*`},
 	// These two runs end by the wall clock, so only their incidents and verdicts stay.
 	{`--fault (stall|hash-signed)@`, `(?m)^((\$|exit|verdict|reason|faults|.*\.(kind|detail|first)).*\n)|^.*\n`, `$1`},
 }
