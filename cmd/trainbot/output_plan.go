@@ -63,7 +63,9 @@ func filesOfCommand(cmd *cobra.Command, texts flagTexts) userfile.Request {
 			request.Inputs = append(request.Inputs, texts[flag.Name]...)
 		case cmd.Name() == "compare":
 			request.Folder = userfile.Folder{Flag: "--out", Path: path, Layout: userfile.CompareLayout}
-		case cmd.Name() != "worker": // workers share the folder, and each plans its own inside it
+		case cmd.Name() == "worker":
+			request.Folder = userfile.WorkersFolder("--out", path)
+		default:
 			request.Folder = userfile.RunFolder("--out", path)
 		}
 	})

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +29,8 @@ type workerFlags struct {
 	out, metricsAddr         string
 	silence                  time.Duration
 	printLocustfile, packJob bool
+	// lastTest holds this worker's own folder, from the start of a test to the start of the next.
+	lastTest *userfile.Plan
 	// lostReport is set once a report of any test could not be written.
 	lostReport atomic.Bool
 }
@@ -64,7 +65,8 @@ them to its workers with the files that they name. A worker may have such flags 
 	_ = flags.MarkHidden("pack-job") // it exists
 	flags.DurationVar(&f.silence, "master-timeout", 15*time.Second, "stop the bots when the master has been silent for this long")
 	inGroup(cmd, groupOutput, func(flags *pflag.FlagSet) {
-		flags.StringVar(&f.out, "out", defaultOutDir, "write recordings to this `DIR`, and if the flag is given, this worker's reports to worker-INDEX inside it")
+		flags.StringVar(&f.out, "out", "", "write recordings to this `DIR`, and this worker's reports to worker-INDEX "+
+			"inside it (without it, only recordings are written, to "+defaultOutDir+")")
 		flags.StringVar(&f.metricsAddr, "metrics-addr", "", "serve Prometheus metrics at this `HOST:PORT` during a test")
 	})
 	flags.AddFlagSet(f.job.flags)
@@ -75,11 +77,6 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 	master, err := masterAddress(args)
 	if _, flagErr := f.job.check(); err != nil || flagErr != nil {
 		return cmp.Or(err, flagErr)
-	}
-	if !cmd.Flags().Changed("out") {
-		f.out = "" // as for the other commands, which then write only recordings
-	} else if err := userfile.CheckFolder(f.out); err != nil {
-		return fmt.Errorf("--out: %w", err)
 	}
 	if f.silence < 2*time.Second {
 		return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
@@ -97,7 +94,7 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 		Master: master, Key: locust.KeyFromEnvironment(), Silence: f.silence, Log: console.Log,
 		Prepare: func(job locust.Job) (engine.Spec, locust.Started, error) { return a.prepareJob(f, job, console) },
 	}.Run(cmd.Context())
-	a.outputs.Close()
+	f.lastTest.Close()
 	if a.exitCode == 0 && f.lostReport.Load() {
 		a.exitCode = verdict.Inconclusive.ExitCode()
 	}
@@ -116,16 +113,18 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 		summary.Settings, summary.Labels = inEffect, shownLabels(a.config.labels, job.Labels)
 		return summary
 	}}
+	var own userfile.Folder
 	if f.out != "" {
-		folder.Dir = filepath.Join(f.out, fmt.Sprintf("worker-%d", job.Worker))
+		own = userfile.WorkerFolder("--out", f.out, job.Worker)
 	}
+	folder.Dir = own.Path
 	warn := func(err error) {
 		if err != nil {
 			console.Warn(err.Error())
 		}
 	}
-	a.outputs.Close() // the last test's
-	if a.outputs, err = userfile.Open(userfile.Request{Folder: userfile.RunFolder("--out", folder.Dir)}); err != nil {
+	f.lastTest.Close()
+	if f.lastTest, err = userfile.Open(userfile.Request{Folder: own}); err != nil {
 		return spec, nil, err
 	}
 	behaviour.Chain(&spec.Hooks.Progress, folder.Update)

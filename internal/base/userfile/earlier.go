@@ -66,6 +66,9 @@ func (p *Plan) setAsideFolder() error {
 	if folder.Path == "" {
 		return nil
 	}
+	if folder.shared {
+		return setAsideWorkers(folder.Path)
+	}
 	left := p.leftInFolder()
 	if !slices.ContainsFunc(left, func(o Output) bool { return !p.reads(o) }) {
 		return nil
@@ -79,6 +82,27 @@ func (p *Plan) setAsideFolder() error {
 	for _, output := range left {
 		err := move(output.Path, filepath.Join(dir, filepath.Base(output.Path)), p.reads(output))
 		failures = errors.Join(failures, cannotSetAside(output.Path, err))
+	}
+	return failures
+}
+
+// setAsideWorkers deals with the folders of workers that have ended, since a worker learns its index only with a test.
+func setAsideWorkers(shared string) error {
+	entries, _ := os.ReadDir(shared) // it was just locked
+	var failures error
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), workerPrefix) {
+			continue
+		}
+		ended := &Plan{request: Request{Folder: RunFolder("", filepath.Join(shared, entry.Name()))}}
+		if len(ended.leftInFolder()) == 0 {
+			continue
+		}
+		lock, err := lockFolder(ended.request.Folder)
+		if err == nil { // otherwise its worker is still there
+			failures = errors.Join(failures, ended.setAsideFolder())
+			lock.release()
+		}
 	}
 	return failures
 }
@@ -120,7 +144,8 @@ func copyFile(from, to string) error {
 func (p *Plan) setAsideLooseFiles() (err error) {
 	folder := p.request.Folder
 	for _, output := range p.request.Files {
-		if !folder.has(output.Path) && !folder.reserves(output.Path) && !p.isInput(output.Path) {
+		inAFolder := folder.has(output.Path) || folder.reserves(output.Path) || belongsToAnotherRun(output.Path)
+		if !inAFolder && !p.isInput(output.Path) {
 			err = errors.Join(err, output.setAside())
 		}
 	}

@@ -1,25 +1,34 @@
 package userfile
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-
-	"github.com/gofrs/flock"
+	"slices"
+	"strconv"
 )
 
-const lockName = ".trainbot.lock"
+const workerPrefix = "worker-"
 
 // Folder is a folder that a command will write into. With no Path there is none.
 type Folder struct {
 	// Flag is how the user asked for it, as in "--out".
 	Flag, Path string
 	Layout     Layout
+	// shared is set if other processes may hold it too, each with a folder of its own inside.
+	shared bool
 }
 
 // RunFolder is the folder of a command that gives a summary.
 func RunFolder(flag, path string) Folder { return Folder{Flag: flag, Path: path, Layout: runLayout} }
+
+// WorkersFolder is a folder that workers share. It keeps other commands out.
+func WorkersFolder(flag, path string) Folder { return Folder{Flag: flag, Path: path, shared: true} }
+
+// WorkerFolder is one worker's own, inside the folder that they share.
+func WorkerFolder(flag, shared string, index int) Folder {
+	return RunFolder(flag, filepath.Join(shared, workerPrefix+strconv.Itoa(index)))
+}
 
 // Layout says which of a folder's files are trainbot's.
 type Layout struct {
@@ -105,38 +114,9 @@ func (f Folder) has(path string) bool {
 	return f.Path != "" && filepath.Dir(realPath(path)) == realPath(f.Path)
 }
 
-// folderLock keeps other runs out of a folder. The system frees it if the process is killed.
-type folderLock struct {
-	file *flock.Flock
-	// madeFolder is set if the folder did not exist before.
-	madeFolder bool
-}
-
-func lockFolder(dir string) (*folderLock, error) {
-	_, missing := os.Stat(dir)
-	if err := os.MkdirAll(realPath(dir), folderMode); err != nil {
-		return nil, cannotWrite(dir, err)
-	}
-	file := flock.New(filepath.Join(realPath(dir), lockName), flock.SetPermissions(fileMode))
-	locked, err := file.TryLock()
-	if err != nil {
-		return nil, cannotWrite(dir, err)
-	}
-	// A run that was just ending may have removed the file that was locked here.
-	held, heldErr := file.Stat()
-	named, namedErr := os.Stat(file.Path())
-	if !locked || heldErr != nil || namedErr != nil || !os.SameFile(held, named) {
-		_ = file.Close()
-		return nil, fmt.Errorf("another trainbot is writing to %s; give each run a folder of its own", dir)
-	}
-	return &folderLock{file: file, madeFolder: missing != nil}, nil
-}
-
-// release leaves nothing of its own. A lock file that stays, as on Windows, does no harm.
-func (l *folderLock) release() {
-	_ = os.Remove(l.file.Path())
-	_ = l.file.Close()
-	if l.madeFolder {
-		_ = os.Remove(filepath.Dir(l.file.Path())) // only if it is empty
-	}
+// belongsToAnotherRun reports whether a file has a name that a run in progress writes in its folder.
+func belongsToAnotherRun(path string) bool {
+	folder := RunFolder("", filepath.Dir(realPath(path)))
+	isPath := func(output Output) bool { return output.Path == realPath(path) }
+	return (folder.reserves(path) || slices.ContainsFunc(folder.outputs(), isPath)) && isLocked(folder.Path)
 }

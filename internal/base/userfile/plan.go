@@ -40,7 +40,7 @@ func Open(request Request) (*Plan, error) {
 	if folder := &p.request.Folder; folder.Path != "" {
 		folder.Path = filepath.Clean(folder.Path)
 		var err error
-		if p.lock, err = lockFolder(folder.Path); err != nil {
+		if p.lock, err = lockFolder(*folder); err != nil {
 			return nil, errors.Join(fmt.Errorf("%s: %w", folder.Flag, err), p.setAsideLooseFiles())
 		}
 	}
@@ -69,6 +69,9 @@ func (p *Plan) Close() {
 func (p *Plan) addFile(output Output) error {
 	if folder := p.request.Folder; folder.reserves(output.Path) {
 		return fmt.Errorf("%s: %s is also written by %s; name another file", output.Flag, output.Path, folder.Flag)
+	}
+	if !p.request.Folder.has(output.Path) && belongsToAnotherRun(output.Path) {
+		return fmt.Errorf("%s: %w", output.Flag, inUse(filepath.Dir(output.Path)))
 	}
 	return p.Add(output)
 }
