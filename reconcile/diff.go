@@ -1,9 +1,9 @@
 package reconcile
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 
 	"example.com/trainbot/protocol"
@@ -17,8 +17,8 @@ const (
 
 // Difference is one hashed field on which a bot and the server disagree. Exactly one of Train and Node is set.
 //
-// A train's fields are exists, speed, accumulated_distance, mascon, branch_index, cars, length, distance_to_next and
-// nodes. A node's are exists, guid, dest, origin, front_control, back_control and edges.
+// A train's fields are those of sim.Fields. A node's are exists, guid, dest, origin, front_control, back_control and
+// edges.
 type Difference struct {
 	Train *protocol.GUID `json:"train,omitempty"`
 	Node  *int32         `json:"node,omitempty"`
@@ -43,32 +43,23 @@ func (d Difference) Subject() string {
 	return "?"
 }
 
-// differ collects the differences of one subject after another.
+// differ collects differences, up to a limit.
 type differ struct {
-	subject Difference
 	found   []Difference
 	omitted int
 }
 
-func check[T any](d *differ, field string, same bool, local, server T) {
-	switch {
-	case same:
-	case len(d.found) == maxDifferences:
+// add takes the train or node from subject.
+func (d *differ) add(subject Difference, field string, local, server any) {
+	if len(d.found) == maxDifferences {
 		d.omitted++
-	default:
-		d.found = append(d.found, Difference{Train: d.subject.Train, Node: d.subject.Node, Field: field, Local: jsonValue(local), Server: jsonValue(server)})
+		return
 	}
+	subject.Field, subject.Local, subject.Server = field, jsonValue(local), jsonValue(server)
+	d.found = append(d.found, subject)
 }
 
-func checkEqual[T comparable](d *differ, field string, local, server T) {
-	check(d, field, local == server, local, server)
-}
-
-func checkBits(d *differ, field string, local, server float64) {
-	check(d, field, math.Float64bits(local) == math.Float64bits(server), local, server)
-}
-
-func jsonValue[T any](v T) json.RawMessage {
+func jsonValue(v any) json.RawMessage {
 	value, err := json.Marshal(v)
 	if err != nil {
 		return jsonValue(fmt.Sprint(v))
@@ -92,46 +83,43 @@ func (r *Replica) compare(incident *Incident, reference Snapshot) *sim.World {
 	for _, difference := range d.found {
 		id, placed := difference.Train, len(incident.Bogies)
 		if id != nil && placed < maxPlacedTrains && (placed == 0 || incident.Bogies[placed-1].Train != *id) {
-			incident.Bogies = append(incident.Bogies, TrainPlaces{*id, lanes.cars(r.World(), *id), lanes.cars(restored, *id)})
+			places := TrainPlaces{*id, lanes.cars(r.World(), *id), lanes.cars(restored, *id)}
+			incident.Bogies = append(incident.Bogies, places)
 		}
 	}
 	return restored
+}
+
+// DiffTrain lists the fields in which two states of one train differ. A nil train is one that does not exist.
+func DiffTrain(local, server *protocol.Train) []Difference {
+	var d differ
+	d.train(local, server)
+	return d.found
 }
 
 func (d *differ) trains(local *sim.World, server []protocol.Train) {
 	sent := make(map[protocol.GUID]bool, len(server))
 	for i := range server {
 		id := server[i].Simulation.TrainID
-		sent[id], d.subject = true, Difference{Train: &id}
+		sent[id] = true
 		if train := local.Train(id); train != nil {
-			d.train(train.Snapshot(), server[i])
+			d.train(new(train.Snapshot()), &server[i])
 		} else if !id.IsZero() {
-			checkEqual(d, "exists", false, true)
+			d.train(nil, &server[i])
 		}
 	}
 	for train := range local.Trains() {
-		d.subject = Difference{Train: new(train.ID)}
-		checkEqual(d, "exists", true, sent[train.ID])
+		if !sent[train.ID] {
+			d.train(new(train.Snapshot()), nil)
+		}
 	}
 }
 
-func (d *differ) train(local, server protocol.Train) {
-	a, b := local.Simulation, server.Simulation
-	checkBits(d, "speed", a.CurrentSpeed, b.CurrentSpeed)
-	checkBits(d, "accumulated_distance", a.AccumulatedDistance, b.AccumulatedDistance)
-	checkEqual(d, "mascon", a.MasconLevel, b.MasconLevel)
-	checkEqual(d, "branch_index", a.ManualBranchSelectionIndex, b.ManualBranchSelectionIndex)
-	check(d, "cars", slices.Equal(a.Cars, b.Cars), carValues(a.Cars), carValues(b.Cars))
-	var p, q protocol.RailPosition
-	if local.RailPosition != nil {
-		p = *local.RailPosition
+func (d *differ) train(local, server *protocol.Train) {
+	for field := range sim.Compare(local, server).All() {
+		id := cmp.Or(local, server).Simulation.TrainID
+		d.add(Difference{Train: &id}, field.Name, field.Value(local), field.Value(server))
 	}
-	if server.RailPosition != nil {
-		q = *server.RailPosition
-	}
-	checkEqual(d, "length", p.TrainLength, q.TrainLength)
-	checkEqual(d, "distance_to_next", p.DistanceToNextNode, q.DistanceToNextNode)
-	check(d, "nodes", slices.Equal(p.RailNodes, q.RailNodes), destValues(p.RailNodes), destValues(q.RailNodes))
 }
 
 func (d *differ) rails(local, server *sim.Graph) {
@@ -139,43 +127,34 @@ func (d *differ) rails(local, server *sim.Graph) {
 		return
 	}
 	for id := range max(local.Slots(), server.Slots()) {
-		d.subject = Difference{Node: &id}
-		a, b := local.Node(id), server.Node(id)
-		if checkEqual(d, "exists", a != nil, b != nil); a != nil && b != nil && !sameNode(*a, *b) {
-			checkEqual(d, "guid", a.GUID, b.GUID)
-			checkEqual(d, "dest", a.Dest.String(), b.Dest.String())
-			check(d, "origin", sameVector(a.OriginPoint, b.OriginPoint), a.OriginPoint, b.OriginPoint)
-			check(d, "front_control", sameVector(a.FrontControlPoint, b.FrontControlPoint), a.FrontControlPoint, b.FrontControlPoint)
-			check(d, "back_control", sameVector(a.BackControlPoint, b.BackControlPoint), a.BackControlPoint, b.BackControlPoint)
-		}
+		d.node(id, local.Node(id), server.Node(id))
 		if p, q := local.Edges(id), server.Edges(id); !slices.Equal(p, q) {
-			x, y := edgeValues(p), edgeValues(q)
-			check(d, "edges", slices.Equal(x, y), x, y)
+			if x, y := edgeValues(p), edgeValues(q); !slices.Equal(x, y) {
+				d.add(Difference{Node: &id}, "edges", x, y)
+			}
 		}
 	}
 }
 
-type carValue struct {
-	ID      protocol.CarID `json:"id"`
-	Forward bool           `json:"forward"`
-	Type    protocol.GUID  `json:"type"`
-	Weight  int32          `json:"weight"`
-}
-
-func carValues(cars []protocol.Car) []carValue {
-	values := make([]carValue, len(cars))
-	for i, car := range cars {
-		values[i] = carValue{car.ID, car.IsFacingForward, car.TypeID, car.Weight}
+func (d *differ) node(id int32, a, b *sim.Node) {
+	if sim.SameNode(a, b) {
+		return
 	}
-	return values
-}
-
-func destValues(dests []protocol.Dest) []string {
-	values := make([]string, len(dests))
-	for i, dest := range dests {
-		values[i] = dest.String()
+	check := func(field string, same bool, local, server any) {
+		if !same {
+			d.add(Difference{Node: &id}, field, local, server)
+		}
 	}
-	return values
+	vector := func(field string, p, q protocol.Vec3) { check(field, sim.SameVector(p, q), p, q) }
+	if a == nil || b == nil {
+		check("exists", false, a != nil, b != nil)
+		return
+	}
+	check("guid", a.GUID == b.GUID, a.GUID, b.GUID)
+	check("dest", a.Dest == b.Dest, a.Dest.String(), b.Dest.String())
+	vector("origin", a.OriginPoint, b.OriginPoint)
+	vector("front_control", a.FrontControlPoint, b.FrontControlPoint)
+	vector("back_control", a.BackControlPoint, b.BackControlPoint)
 }
 
 type edgeValue struct {

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"sync"
 
@@ -87,18 +86,10 @@ func (s *Shared) graph(source *protocol.RailGraph) *sim.Graph {
 
 // sameGraph goes by the claimed hash only to rule a graph out quickly.
 func sameGraph(a, b *protocol.RailGraph) bool {
-	return a == b || (a.GraphHash == b.GraphHash && slices.EqualFunc(a.Nodes, b.Nodes, sameNode) && slices.Equal(a.Connections, b.Connections))
-}
-
-func sameNode(a, b sim.Node) bool {
-	return a.ID == b.ID && a.GUID == b.GUID && a.Dest == b.Dest && sameVector(a.OriginPoint, b.OriginPoint) &&
-		sameVector(a.FrontControlPoint, b.FrontControlPoint) && sameVector(a.BackControlPoint, b.BackControlPoint)
-}
-
-// sameVector compares bits, as the hash does: -0 differs from 0, and a NaN equals itself.
-func sameVector(a, b protocol.Vec3) bool {
-	bits := func(v protocol.Vec3) [3]uint32 {
-		return [3]uint32{math.Float32bits(v.X), math.Float32bits(v.Y), math.Float32bits(v.Z)}
+	if a == b {
+		return true
 	}
-	return bits(a) == bits(b)
+	sameNode := func(p, q sim.Node) bool { return sim.SameNode(&p, &q) }
+	return a.GraphHash == b.GraphHash && slices.EqualFunc(a.Nodes, b.Nodes, sameNode) &&
+		slices.Equal(a.Connections, b.Connections)
 }

@@ -34,8 +34,8 @@ func (t *Train) equal(other *Train) bool {
 	return t.ID == other.ID && t.Mascon == other.Mascon && t.BranchIndex == other.BranchIndex &&
 		math.Float64bits(t.Speed) == math.Float64bits(other.Speed) &&
 		math.Float64bits(t.Accumulated) == math.Float64bits(other.Accumulated) &&
-		t.DockPending == other.DockPending && sameNode(t.Target, other.Target) &&
-		p.DistanceToNext == q.DistanceToNext && p.Length == q.Length && slices.EqualFunc(p.Nodes, q.Nodes, sameNode)
+		t.DockPending == other.DockPending && SameNode(t.Target, other.Target) &&
+		p.DistanceToNext == q.DistanceToNext && p.Length == q.Length && slices.EqualFunc(p.Nodes, q.Nodes, SameNode)
 }
 
 func (g *Graph) equal(other *Graph) bool {
@@ -46,7 +46,7 @@ func (g *Graph) equal(other *Graph) bool {
 		return false
 	}
 	for id := range g.slots {
-		if a, b := g.at(id), other.at(id); !sameNode(a.node, b.node) || !slices.Equal(a.edges, b.edges) {
+		if a, b := g.at(id), other.at(id); !SameNode(a.node, b.node) || !slices.Equal(a.edges, b.edges) {
 			return false
 		}
 	}
@@ -65,13 +65,15 @@ func (x *destIndex) within(other *destIndex) bool {
 	return true
 }
 
-func sameNode(a, b *Node) bool {
+// SameNode reports whether two nodes, of which either may be nil, are equal in every field.
+func SameNode(a, b *Node) bool {
 	return a == b || (a != nil && b != nil && a.ID == b.ID && a.GUID == b.GUID && a.Dest == b.Dest &&
-		sameVector(a.OriginPoint, b.OriginPoint) && sameVector(a.FrontControlPoint, b.FrontControlPoint) &&
-		sameVector(a.BackControlPoint, b.BackControlPoint))
+		SameVector(a.OriginPoint, b.OriginPoint) && SameVector(a.FrontControlPoint, b.FrontControlPoint) &&
+		SameVector(a.BackControlPoint, b.BackControlPoint))
 }
 
-func sameVector(a, b protocol.Vec3) bool {
+// SameVector compares bits, as the hash does: -0 differs from 0, and a NaN equals itself.
+func SameVector(a, b protocol.Vec3) bool {
 	return math.Float32bits(a.X) == math.Float32bits(b.X) && math.Float32bits(a.Y) == math.Float32bits(b.Y) &&
 		math.Float32bits(a.Z) == math.Float32bits(b.Z)
 }
