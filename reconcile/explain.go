@@ -116,8 +116,9 @@ func (r *Replica) checkAudit() {
 	finding.Audit = true
 	if r.Applied() == reference.Watermark() {
 		restored := r.compare(finding, reference)
-		if misfit := reference.misfit(r.scheme, restored.Rails()); misfit != "" {
-			finding.Detail, r.audit.finding = misfit, finding
+		if seen := reference.ownHashes(r.scheme, restored.Rails()); seen.hashesDiffer() {
+			finding.Symptom, finding.Detail = seen, r.describeMismatch(seen)
+			r.audit.finding = finding
 		} else if len(finding.Diff) > 0 && !r.sameHashes(restored) {
 			// A node list that was sent untrimmed differs as sent, yet leaves a joiner in the same state.
 			r.audit.finding = finding

@@ -18,9 +18,10 @@ func (r *Replica) gate(bundle *protocol.TickDiffBundle) {
 		r.at.LastGood = tick.Number
 	case isReal:
 		trains, rails := r.hashes()
-		if trains != bundle.UnitsHash || rails != bundle.RailGraphHash {
+		seen := Symptom{Trains: HashPair{trains, bundle.UnitsHash}, Rails: HashPair{rails, bundle.RailGraphHash}}
+		if seen.hashesDiffer() {
 			r.stats.Mismatched++
-			r.halt(KindMismatch, tick.Number, describeHashes(trains, bundle.UnitsHash, rails, bundle.RailGraphHash))
+			r.haltOnMismatch(tick.Number, seen)
 			return
 		}
 		r.stats.Verified++
@@ -39,21 +40,10 @@ func (r *Replica) gate(bundle *protocol.TickDiffBundle) {
 	r.buffer.AdvanceTick()
 }
 
-// describeHashes names the hashes that differ. It is empty if none does.
-func describeHashes(trains, serverTrains, rails, serverRails uint32) string {
-	var parts []string
-	if trains != serverTrains {
-		parts = append(parts, fmt.Sprintf("train hash %08x, server's %08x", trains, serverTrains))
-	}
-	if rails != serverRails {
-		parts = append(parts, fmt.Sprintf("rail hash %08x, server's %08x", rails, serverRails))
-	}
-	return strings.Join(parts, "; ")
-}
-
 func (r *Replica) gap(why string) {
 	missing := r.Applied() + 1
 	r.halt(KindGap, missing.Tick(), fmt.Sprintf("id %s never came: %s", missing, why))
+	r.fault.incident.Symptom.Missing = missing
 	var nearest []string
 	for _, seen := range r.unknown {
 		if uint64(seen.tick)+uint64(r.options.GapWindow) >= uint64(missing.Tick()) {

@@ -28,6 +28,8 @@ func (k Kind) IsDesync() bool { return k == KindMismatch || k == KindGap || k ==
 type Incident struct {
 	Kind   Kind   `json:"kind"`
 	Detail string `json:"detail"`
+	// Symptom is zero in an incident that was read from a file. A replay finds it again.
+	Symptom Symptom `json:"-"`
 	// Hint suggests what to try.
 	Hint string `json:"hint,omitempty"`
 

@@ -119,8 +119,8 @@ func Load(snapshot Snapshot, options Options) (*Replica, error) {
 			return nil, incident
 		}
 		err = r.loadWorld(rails, snapshot.Trains)
-		if misfit := snapshot.misfit(r.scheme, rails); misfit != "" {
-			r.halt(KindMismatch, tick, misfit)
+		if seen := snapshot.ownHashes(r.scheme, rails); seen.hashesDiffer() {
+			r.haltOnMismatch(tick, seen)
 		} else if err != nil {
 			r.halt(KindSimulation, tick, err.Error())
 		}

@@ -56,9 +56,9 @@ func (s *Shared) recognise(snapshot Snapshot, rails *sim.Graph) (sim.Scheme, err
 	if !s.decided {
 		s.decided = true
 		switch {
-		case snapshot.misfit(sim.Additive, rails) == "":
+		case !snapshot.ownHashes(sim.Additive, rails).hashesDiffer():
 			s.scheme = sim.Additive
-		case snapshot.misfit(sim.FNV, rails) == "":
+		case !snapshot.ownHashes(sim.FNV, rails).hashesDiffer():
 			s.scheme = sim.FNV
 		default:
 			s.unknown = errors.New("this server's hash is unknown: its first snapshots fit neither the additive nor " +

@@ -38,11 +38,11 @@ func (s Snapshot) Aligned() bool {
 	return s.Watermark() == buffer.NewTickUnifiedID(s.Rails.Snapshot.GraphTick, s.Rails.Snapshot.GraphTickSequenceID)
 }
 
-// misfit says how the snapshot's content, as sent, differs from its own hashes. It is empty if they agree.
-func (s Snapshot) misfit(scheme sim.Scheme, rails *sim.Graph) string {
-	hashes := describeHashes(sim.HashTrains(scheme, s.Trains.Snapshots), s.Trains.UnitsHash, rails.Hash(scheme), s.Rails.Snapshot.GraphHash)
-	if hashes == "" {
-		return ""
+// ownHashes sets the hashes of the snapshot's content, as sent, beside those that came with it.
+func (s Snapshot) ownHashes(scheme sim.Scheme, rails *sim.Graph) Symptom {
+	return Symptom{
+		Trains:     HashPair{sim.HashTrains(scheme, s.Trains.Snapshots), s.Trains.UnitsHash},
+		Rails:      HashPair{rails.Hash(scheme), s.Rails.Snapshot.GraphHash},
+		InSnapshot: true,
 	}
-	return "a snapshot does not fit its own " + scheme.String() + " hashes: " + hashes
 }
