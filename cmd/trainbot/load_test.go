@@ -65,13 +65,13 @@ func TestAServerThatDiesIsAnOutageAndOneThatGoesBackIsNot(t *testing.T) {
 		o := runUntil(t.Context(), &cue{firstStatus, func(string) { s.stop() }}, words("load %s --bots 3 --json - --out %s "+flags, s.ws, t.TempDir())).parsed(t)
 		require.Len(t, o.Incidents, 1, o.stderr)
 		assert.Equal(t, reconcile.KindOutage, o.Incidents[0].Kind)
-		assert.Nil(t, o.ServerAway[0].To)
+		assert.Nil(t, o.Away[0].To)
 	}
 	s := serve(t, fiveTrains, 100, anyPort)
 	restart := &cue{firstStatus, func(string) { s.stop(); serve(t, fiveTrains, 100, s.ws) }}
 	o := runUntil(t.Context(), restart, words("load %s --bots 3 --ticks 300 --json - --out %s", s.ws, t.TempDir())).parsed(t).requirePass(t)
 	assert.EqualValues(t, 3, o.Reconnects)
-	assert.NotNil(t, o.ServerAway[0].To)
+	assert.NotNil(t, o.Away[0].To)
 }
 
 func TestRerunsOnTheGamesWireWarnAndAddNoPlayers(t *testing.T) {
@@ -116,7 +116,7 @@ func TestShapesChurnAndStorms(t *testing.T) {
 	o := summarised(t, "load --stage 400ms:8 --stage 1s:8 --stage 300ms:2 --storm-at 700ms --tps 100").requirePass(t)
 	assert.Equal(t, result.Bots{Started: 8, Joined: 8}, o.Bots)
 	assert.EqualValues(t, 8, o.Reconnects)
-	assert.Empty(t, o.ServerAway, "the server had no part in it")
+	assert.Empty(t, o.Away, "the server had no part in it")
 
 	o = summarised(t, "load --bots 4 --spawn-rate 50 --churn 1s --ticks 200 --tps 200").requirePass(t)
 	assert.Greater(t, o.Metrics[metrics.JoinTime].Count, int64(10))

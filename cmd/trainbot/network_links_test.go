@@ -36,7 +36,7 @@ func TestOnlyAThresholdThatNamesAGroupJudgesIt(t *testing.T) {
 	o := summarised(t, "load --bots 4 --trains 2 --duration 2s --net name=cut,share=50%,cut=700ms "+
 		"--threshold reconnects:count==0 --threshold reconnects{group=cut}:count==0 --threshold errors{group=cut}:count==0")
 	assert.Equal(t, []bool{true, false, true}, []bool{o.Thresholds[0].Passed, o.Thresholds[1].Passed, o.Thresholds[2].Passed}, o.stderr)
-	assert.Empty(t, o.ServerAway)
+	assert.Empty(t, o.Away)
 	assert.Contains(t, o.stderr, "cut: 2 of 2 joined")
 	assert.Contains(t, o.stderr, "unimpaired: 2 of 2 joined")
 }

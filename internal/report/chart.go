@@ -56,7 +56,7 @@ func (s *Summary) charts() (charts []chart) {
 		{"input_latency, p(99) in ms", func(p result.Point) float64 { return p.InputTime }, true},
 		{"trainbot's own CPU, % of its cores", func(p result.Point) float64 { return 100 * p.CPU }, true},
 	} {
-		points := slices.DeleteFunc(slices.Clone(s.result.Series), func(p result.Point) bool { return c.sparse && c.value(p) == 0 })
+		points := slices.DeleteFunc(slices.Clone(s.Result.Series), func(p result.Point) bool { return c.sparse && c.value(p) == 0 })
 		if len(points) > 0 {
 			charts = append(charts, s.chart(c.title, points, c.value))
 		}

@@ -72,7 +72,7 @@ func checkReason(run *result.CheckRun) string {
 }
 
 func (s *Summary) checkFacts() []fact {
-	run := s.result.Check
+	run := s.Result.Check
 	return []fact{{"rules", fmt.Sprintf("%d passed, %d failed, %d skipped, in %s",
 		run.Count(result.RulePassed), run.Count(result.RuleFailed), run.Count(result.RuleSkipped), s.duration())}}
 }

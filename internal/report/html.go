@@ -36,9 +36,9 @@ type metricRow struct {
 
 // HTML is the report as one self-contained page.
 func (s *Summary) HTML() ([]byte, error) {
-	data := pageData{Summary: s, Facts: s.facts(), Charts: s.charts(), OtherWarnings: s.result.Warnings}
+	data := pageData{Summary: s, Facts: s.facts(), Charts: s.charts(), OtherWarnings: s.Result.Warnings}
 	if s.Coverage != nil {
-		data.Share, data.States = percent(verdict.JudgedCoverage(&s.result).Share()), coverageStates(*s.Coverage)
+		data.Share, data.States = percent(verdict.JudgedCoverage(&s.Result).Share()), coverageStates(*s.Coverage)
 	}
 	for n := range s.Incidents {
 		card := newCard(n+1, &s.Incidents[n])

@@ -92,7 +92,7 @@ func (s *Summary) JUnit() ([]byte, error) {
 	suite.add(junitCase{Class: s.Command, Name: "verdict", Failure: noteUnless(s.Verdict == verdict.Pass, string(s.Verdict)+": "+s.Reason, s.Text())})
 	for n := range s.Incidents {
 		i := &s.Incidents[n]
-		weight, _ := verdict.Weigh(&s.result, i)
+		weight, _ := verdict.Weigh(&s.Result, i)
 		failure := noteUnless(weight == verdict.Pass, Headline(i), Account(i))
 		if failure != nil && i.Cause != nil {
 			failure.Type = string(i.Cause.Kind)
@@ -148,7 +148,7 @@ func (s *Summary) junitProperties() []junitProperty {
 		properties = append(properties, junitProperty{"cut_short", "true"})
 	}
 	if s.Coverage != nil {
-		properties = append(properties, junitProperty{"coverage", percent(verdict.JudgedCoverage(&s.result).Share())})
+		properties = append(properties, junitProperty{"coverage", percent(verdict.JudgedCoverage(&s.Result).Share())})
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
 		properties = append(properties, junitProperty{"label." + text.Line(key), text.Line(s.Labels[key])})

@@ -44,7 +44,7 @@ func (s *Summary) savePages(dir string) (err error) {
 	for i := range s.Incidents {
 		save(s.Incidents[i].Recording)
 	}
-	for _, absence := range s.result.Away {
+	for _, absence := range s.Result.Away {
 		save(absence.Recording)
 	}
 	return err

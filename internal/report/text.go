@@ -21,7 +21,7 @@ func (s *Summary) target() string {
 	case result.TargetEmbedded:
 		return "the embedded reference server"
 	case result.TargetCommand:
-		return cmp.Or(s.result.Program, "the server") + ", started by --server-cmd, at " + s.URL
+		return cmp.Or(s.Result.Program, "the server") + ", started by --server-cmd, at " + s.URL
 	case result.TargetRecording:
 		return "a recording of " + cmp.Or(s.URL, "an unnamed server")
 	default:
@@ -50,19 +50,19 @@ func (s *Summary) runFacts() []fact {
 		facts = append([]fact{{"bots", fmt.Sprintf("%s of %s joined, over %s", Grouped(s.Bots.Joined), Grouped(s.Bots.Started), s.duration())}}, facts...)
 	}
 	if c := s.Coverage; c != nil {
-		facts = append(facts, fact{"coverage", fmt.Sprintf("%s checked (%s)", percent(verdict.JudgedCoverage(&s.result).Share()), botSeconds(*c))})
+		facts = append(facts, fact{"coverage", fmt.Sprintf("%s checked (%s)", percent(verdict.JudgedCoverage(&s.Result).Share()), botSeconds(*c))})
 	}
 	facts = append(facts, groupFacts(s.Groups)...)
 	facts = append(facts, networkFacts(s.Network)...)
-	if s.Resyncs+s.Reconnects > 0 || len(s.ServerAway) > 0 {
+	if s.Resyncs+s.Reconnects > 0 || len(s.Away) > 0 {
 		recovery := Plural(s.Resyncs, "resync") + ", " + Plural(s.Reconnects, "reconnect")
-		if away := len(s.ServerAway) + s.AwayOmitted; away > 0 {
+		if away := len(s.Away) + s.AwayOmitted; away > 0 {
 			recovery += "; the server was away " + Plural(away, "time")
 		}
 		facts = append(facts, fact{"recovery", recovery})
 	}
-	if len(s.NotVerified) > 0 {
-		facts = append(facts, fact{"skipped", "stepped over and not verified: " + strings.Join(s.NotVerified, ", ")})
+	if len(s.Skipped) > 0 {
+		facts = append(facts, fact{"skipped", "stepped over and not verified: " + strings.Join(s.Skipped, ", ")})
 	}
 	for _, scenario := range s.Scenarios {
 		if d := scenario.Drivers; d != nil && s.Command != "play" {
@@ -74,7 +74,7 @@ func (s *Summary) runFacts() []fact {
 	if c := s.Capacity; c != nil {
 		facts = append(facts, fact{"capacity", fmt.Sprintf("%s held; the search was ended by: %s", Plural(c.Bots, "bot"), c.EndedBy)})
 	}
-	if short := s.Trainbot.Short(); short != "" && s.Command != "play" {
+	if short := s.Self.Short(); short != "" && s.Command != "play" {
 		facts = append(facts, fact{"trainbot", "was short of " + short + ", so its timings may be worse than the server's"})
 	}
 	return facts

@@ -15,72 +15,74 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// Result is what a run has seen so far.
+// Result is what a run has seen so far. Every command fills in the sections that it has. Its JSON form is the body
+// of the summary, which docs/results.md describes.
 type Result struct {
-	URL    string
-	Target TargetKind
+	URL    string     `json:"url"`
+	Target TargetKind `json:"target,omitempty"`
 	// Program is the server's, if a command started it.
-	Program string
-	Seed    uint64
-	Started time.Time
-	Elapsed time.Duration
+	Program string        `json:"-"`
+	Seed    uint64        `json:"seed"`
+	Started time.Time     `json:"started"`
+	Elapsed time.Duration `json:"-"`
+	Plan    Plan          `json:"-"`
 	// Running is set until the run has ended. CutShort is set if it was stopped before the end that it had planned.
-	Running, CutShort bool
-	Plan              Plan
+	Running  bool `json:"running,omitempty"`
+	CutShort bool `json:"cut_short,omitempty"`
 
-	Bots      Bots
-	Connected int
+	Bots      Bots `json:"bots"`
+	Connected int  `json:"-"`
 	// Replicas is the most that were alive at once.
-	Replicas  int
-	Stats     Stats
-	OrderOnly bool
-	Data      *sim.TrainData
-	Scheme    *sim.Scheme
+	Replicas  int            `json:"replicas"`
+	Stats     Stats          `json:"-"`
+	OrderOnly bool           `json:"-"`
+	Data      *sim.TrainData `json:"-"`
+	Scheme    *sim.Scheme    `json:"-"`
 	// Skipped lists the tags that were stepped over, and so not verified.
-	Skipped  []string
-	Warnings []string
+	Skipped  []string `json:"not_verified"`
+	Warnings []string `json:"-"`
 	// Unchecked is the warnings about a planned check that a bot could not make, such as an audit.
-	Unchecked []string
+	Unchecked []string `json:"-"`
 	// LostOutput is why a file that was asked for, such as the recording of the whole run, is incomplete.
-	LostOutput error
+	LostOutput error `json:"-"`
 
-	// Coverage is nil for a replay, which has no bot time.
-	Coverage *Coverage
+	// Coverage is nil for a replay, which has no bot time, and in the summaries of the first release.
+	Coverage *Coverage `json:"coverage,omitempty"`
 	// Groups is set if some bots were on an impaired link. The unimpaired ones are then the group Unimpaired.
-	Groups   map[string]Group
-	Network  connections.Counts
-	Requests Requests
+	Groups   map[string]Group   `json:"groups,omitempty"`
+	Network  connections.Counts `json:"network,omitzero"`
+	Requests Requests           `json:"requests"`
 	// Unserved is how long, at the end, no bot had been given a tick.
-	Unserved time.Duration
-	Restarts int
+	Unserved time.Duration `json:"-"`
+	Restarts int           `json:"restarts"`
 
-	Incidents []Incident
+	Incidents []Incident `json:"incidents"`
 	// Omitted counts, by kind, the reports that came after the list of incidents was full.
-	Omitted     map[reconcile.Kind]int
-	Away        []Absence
-	AwayOmitted int
+	Omitted     map[reconcile.Kind]int `json:"incidents_omitted,omitempty"`
+	Away        []Absence              `json:"server_away"`
+	AwayOmitted int                    `json:"server_away_omitted,omitempty"`
 	// LastFailure is why a bot last failed to join or lost its connection.
-	LastFailure string
+	LastFailure string `json:"-"`
 
-	Metrics   map[string]metrics.Stat
-	Variation *metrics.Variation
-	Series    []Point
-	Self      host.Tally
+	Metrics   map[string]metrics.Stat `json:"metrics"`
+	Variation *metrics.Variation      `json:"variation,omitempty"`
+	Series    []Point                 `json:"-"`
+	Self      host.Tally              `json:"trainbot,omitzero"`
 	// Totals is what Metrics sums up. It is set once the run has ended.
-	Totals *metrics.Window
+	Totals *metrics.Window `json:"-"`
 
-	Thresholds []metrics.Outcome
-	Capacity   *Capacity
-	Scenarios  []Scenario
+	Thresholds []metrics.Outcome `json:"thresholds"`
+	Capacity   *Capacity         `json:"capacity,omitempty"`
+	Scenarios  []Scenario        `json:"scenarios,omitempty"`
 	// PlayerLoad is set if bots had the player profile or replayed a packet log.
-	PlayerLoad *PlayerLoad
+	PlayerLoad *PlayerLoad `json:"player_load,omitempty"`
 	// Hunt is set if the result sums up the episodes of a hunt.
-	Hunt *Hunt
+	*Hunt
 	// Check is set if the result is that of trainbot check.
-	Check *CheckRun
+	Check *CheckRun `json:"-"`
 	// Faults are those that the embedded server acted out, and UnfiredFaults those that it never could.
-	Faults        []Fault
-	UnfiredFaults []string
+	Faults        []Fault  `json:"faults,omitempty"`
+	UnfiredFaults []string `json:"-"`
 }
 
 // TargetKind says whose server a result is about.
