@@ -177,7 +177,9 @@ func TestAFullEventQueueCountsWhatItDrops(t *testing.T) {
 
 func TestOnlyAnInputThatMovesTheLeverIsTimed(t *testing.T) {
 	s, samples := testserver.New(t, parkedLine), 0
-	timed := s.Bot(client.Options{Trace: client.Trace{InputApplied: func(time.Duration) { samples++ }}})
+	var options client.Options
+	options.Observe(client.Observer{InputApplied: func(time.Duration) { samples++ }})
+	timed := s.Bot(options)
 	other := s.Bot(client.Options{})
 	for _, bot := range []*client.Bot{timed, other} {
 		_, err := bot.Ride(t.Context(), firstTrain(bot).Cars[0].ID)

@@ -103,7 +103,14 @@ func Start(url string, options Options) (*Bot, error) {
 		address: address, options: options.withDefaults(),
 		firstOutcome: make(chan struct{}), done: make(chan struct{}), rejoin: make(chan struct{}, 1),
 	}
-	b.own.paused, b.own.trace = options.Paused, options.Trace.Held
+	b.own.paused = options.Paused
+	b.own.trace = func(held bool) {
+		for _, o := range b.options.observers {
+			if o.Held != nil {
+				o.Held(held)
+			}
+		}
+	}
 	queue := b.options.EventQueue
 	if options.OnEvent != nil {
 		queue = 0
@@ -116,8 +123,11 @@ func Start(url string, options Options) (*Bot, error) {
 		b.routes.restore(options.Resume.Routes())
 	}
 	go func() {
-		if b.run(); b.options.Trace.Ended != nil {
-			b.options.Trace.Ended()
+		b.run()
+		for _, o := range b.options.observers {
+			if o.Ended != nil {
+				o.Ended()
+			}
 		}
 	}()
 	return b, nil

@@ -82,7 +82,9 @@ func TestARequestThatIsNeverAnsweredIsLeftAloneUntilALateReply(t *testing.T) {
 	})
 	var failures atomic.Int32
 	replied := func(string, time.Duration, error) { failures.Add(1) }
-	bot := begin(t, url, trace, client.Options{RequestTimeout: 200 * time.Millisecond, StallAfter: time.Hour, Trace: client.Trace{Replied: replied}})
+	options := client.Options{RequestTimeout: 200 * time.Millisecond, StallAfter: time.Hour}
+	options.Observe(client.Observer{Replied: replied})
+	bot := begin(t, url, trace, options)
 	await[client.Joined](t, bot)
 	dismount := &protocol.Ride{Action: protocol.ActionDismount}
 	for _, call := range []*client.Call{bot.Send(dismount), bot.Send(dismount), bot.Send(dismount)} {
@@ -110,18 +112,20 @@ func TestRoutesAskAWatchOnlyServerThreeTimesInAll(t *testing.T) {
 		p.waitForHangUp()
 	})
 	var sent atomic.Int32
-	bot := begin(t, url, trace, client.Options{
-		OnTick: func(tick client.Tick) {
+	var options client.Options
+	options.Observe(client.Observer{
+		Tick: func(tick client.Tick) {
 			for train := range byte(32) {
 				tick.Bot.Route(protocol.GUID{train})
 			}
 		},
-		Trace: client.Trace{Exchanged: func(frame client.Frame) {
+		Exchanged: func(frame client.Frame) {
 			if frame.Sent && frame.Tag == "va:getTrainTimetable" {
 				sent.Add(1)
 			}
-		}},
+		},
 	})
+	bot := begin(t, url, trace, options)
 	assert.Len(t, warningsUntilNotified(bot), 1)
 	assert.EqualValues(t, 3, sent.Load())
 }

@@ -75,7 +75,7 @@ func (d *driver) input(b *Bot, direction *Direction, branch Branch) error {
 		return ErrNotJoined
 	}
 	call := l.send(input, nil)
-	if turns && call.err == nil && b.options.Trace.InputApplied != nil && !b.options.OrderOnly {
+	if turns && call.err == nil && b.options.observers.timeInputs() && !b.options.OrderOnly {
 		d.startProbe(b, call.due)
 	}
 	return call.err

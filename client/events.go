@@ -82,8 +82,8 @@ func (Notified) isEvent()      {}
 func (b *Bot) Events() <-chan Event { return b.events }
 
 func (b *Bot) emit(event Event) {
+	b.options.Emit(event)
 	if b.options.OnEvent != nil {
-		b.options.OnEvent(event)
 		return
 	}
 	select {
@@ -98,9 +98,6 @@ func (b *Bot) report(incident *reconcile.Incident) {
 	bare.Evidence = nil // it is large, and whoever wants it keeps the event
 	b.lastIncident.Store(&bare)
 	b.incidents.Add(1)
-	if trace := b.options.Trace.Incident; trace != nil {
-		trace(Incident{incident})
-	}
 	b.emit(Incident{incident})
 }
 

@@ -73,7 +73,7 @@ func (s *session) shakeHands(name string) error {
 	frame := s.encoding.EncodeCall(request.Tag(), handshakeID, request)
 	own := name == s.bot.options.Name
 	if g.sent = len(frame); own {
-		s.link.traceRequest(request.Tag(), handshakeID, frame)
+		s.link.showRequest(request.Tag(), handshakeID, frame)
 	}
 	if err := s.conn.WriteFrame(frame); err != nil {
 		return err
@@ -82,10 +82,10 @@ func (s *session) shakeHands(name string) error {
 		envelope, size, err := s.read()
 		if err == nil {
 			if own {
-				s.link.traceReceived(secret.Hide(envelope.Tag()), envelope, size, s.arrival)
+				s.link.showReceived(secret.Hide(envelope.Tag()), envelope, size, s.arrival)
 			}
 			if err = g.take(envelope, size); err != nil && envelope.Event == nil {
-				s.traceRefused(envelope.Frame(), err)
+				s.observers.refused(envelope.Frame(), s.encoding, err)
 			}
 		}
 		if errors.Is(err, wire.ErrBadFrame) {
@@ -100,7 +100,7 @@ func (s *session) shakeHands(name string) error {
 	var err error
 	if s.data, err = s.bot.trainData(g); err != nil {
 		if g.trainData != nil {
-			s.traceRefused(s.encoding.EncodeEvent(g.trainData), badFrame{err})
+			s.observers.refused(s.encoding.EncodeEvent(g.trainData), s.encoding, badFrame{err})
 		}
 		return unjoinedIncident(err)
 	}

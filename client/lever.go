@@ -58,7 +58,11 @@ func (d *driver) watchLever(b *Bot, bundle *protocol.TickDiffBundle) {
 	for _, diff := range bundle.Diffs {
 		turned := diff.IsReversedThisTick || side(train.Mascon-diff.MasconLevelDiff) != wanted
 		if diff.TrainID == train.ID && side(train.Mascon) == wanted && turned {
-			b.options.Trace.InputApplied(time.Since(d.probe.sent))
+			for _, o := range b.options.observers {
+				if o.InputApplied != nil {
+					o.InputApplied(time.Since(d.probe.sent))
+				}
+			}
 		}
 	}
 }

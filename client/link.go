@@ -152,14 +152,12 @@ func (l *link) write(tag string, id int32, frame []byte, due time.Time) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	defer l.own.afterFunc(l.options.RequestTimeout, func() { l.close(errWriteBlocked) }).Stop()
-	l.traceRequest(tag, id, frame) // first, since the reply may be read before WriteFrame returns
+	l.showRequest(tag, id, frame) // first, since the reply may be read before WriteFrame returns
 	if err := l.conn.WriteFrame(frame); err != nil {
 		l.close(err)
 		return ErrNotJoined
 	}
-	if sent := l.options.Trace.Sent; sent != nil {
-		sent(len(frame), time.Since(due))
-	}
+	l.options.observers.sent(len(frame), time.Since(due))
 	return nil
 }
 
@@ -198,8 +196,11 @@ func (l *link) finish(call *Call, err error) {
 	if call.err = err; call.after != nil {
 		call.after(call)
 	}
-	if replied := l.options.Trace.Replied; replied != nil {
-		replied(call.request.Tag(), max(0, time.Since(call.due)-(l.own.total()-call.ownBefore)), err)
+	took := max(0, time.Since(call.due)-(l.own.total()-call.ownBefore))
+	for _, o := range l.options.observers {
+		if o.Replied != nil {
+			o.Replied(call.request.Tag(), took, err)
+		}
 	}
 	close(call.done)
 }
@@ -208,10 +209,10 @@ func (l *link) finish(call *Call, err error) {
 func (l *link) answer(envelope protocol.Envelope, arrival time.Time) *Call {
 	call := l.take(envelope.ID)
 	if call == nil {
-		l.traceReceived(secret.Hide(envelope.Tag()), envelope, len(envelope.Frame()), arrival)
+		l.showReceived(secret.Hide(envelope.Tag()), envelope, len(envelope.Frame()), arrival)
 		return nil
 	}
-	l.traceReceived(call.request.Tag(), envelope, len(envelope.Frame()), arrival)
+	l.showReceived(call.request.Tag(), envelope, len(envelope.Frame()), arrival)
 	call.train, call.replied = l.lastTrain, true
 	err := hideSecrets(decodeReply(envelope, call.reply))
 	if bad, ok := errors.AsType[badFrame](err); ok {

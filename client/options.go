@@ -49,7 +49,8 @@ type Options struct {
 	Resume *reconcile.Checkpoint
 
 	// RequestTimeout bounds every request, the handshake included. Like the next three, it stands still while the
-	// client itself holds the bot up; see Trace.Held.
+	// client itself holds the bot up: in the queue for dials or for large messages, or while it uses the
+	// witness.
 	RequestTimeout time.Duration
 	// StallAfter is how long a joined bot may go without a bundle.
 	StallAfter time.Duration
@@ -66,8 +67,7 @@ type Options struct {
 	EventQueue int
 	// CarEvents turns on CarAdded and CarRemoved.
 	CarEvents bool
-	// Trace observes the bot, for metrics and recordings.
-	Trace Trace
+	observers observers
 
 	// Dial opens connections. Nil means wire.Dialer{}.Dial; set up a wire.Dialer for TLS, headers or a source address.
 	Dial func(context.Context, wire.Address) (wire.Conn, error)

@@ -106,8 +106,10 @@ func (s *session) endsAtDesync() bool {
 func (b *Bot) pastLastTick() bool { return b.lastTick != 0 && b.replica.NewestTick() >= b.lastTick }
 
 func (s *session) compare(snapshot reconcile.Snapshot, audit bool) {
-	if compared := s.bot.options.Trace.Compared; compared != nil {
-		compared(snapshot, audit)
+	for _, o := range s.observers {
+		if o.Compared != nil {
+			o.Compared(snapshot, audit)
+		}
 	}
 	s.bot.View(func(r *reconcile.Replica) {
 		if audit {

@@ -28,14 +28,12 @@ const (
 // session is one connection, from its handshake to its end. Only the bot's goroutine uses it.
 type session struct {
 	// These come first, and some are copies, to keep a message to few lines of cache.
-	bot      *Bot
-	replica  *reconcile.Replica
-	conn     wire.Conn
-	decoder  *wire.Decoder
-	received func(protocol.Message, int, time.Time)
-	fed      func(protocol.Message)
-	closed   func(reconcile.Tick)
-	onTick   func(Tick)
+	bot       *Bot
+	replica   *reconcile.Replica
+	conn      wire.Conn
+	decoder   *wire.Decoder
+	observers observers
+	onTick    func(Tick)
 	// arrival is when the message in hand came, and so when a request made on account of it was due.
 	arrival time.Time
 	ticks   uint32
@@ -61,7 +59,7 @@ type session struct {
 func (s *session) attach(conn wire.Conn) {
 	o := &s.bot.options
 	s.conn, s.encoding, s.decoder = conn, conn.Encoding(), o.Group.decoder
-	s.received, s.fed, s.closed = o.Trace.Received, o.Trace.Fed, o.Trace.Closed
+	s.observers = o.observers
 	s.onTick, s.audits = o.OnTick, o.AuditEvery != 0 && !o.OrderOnly
 	conn.OnQueueWait(s.own.hold)
 	s.link = &link{conn: conn, options: o, own: s.own, lastID: handshakeID, due: &s.due}
@@ -75,7 +73,7 @@ func (badFrame) Is(target error) bool { return target == wire.ErrBadFrame }
 func (s *session) read() (protocol.Envelope, int, error) {
 	frame, err := s.conn.ReadFrame()
 	if err != nil {
-		s.traceRefused(nil, err)
+		s.observers.refused(nil, s.encoding, err)
 		return protocol.Envelope{}, 0, err
 	}
 	envelope, err := s.decode(frame)
@@ -88,7 +86,7 @@ func (s *session) decode(frame []byte) (protocol.Envelope, error) {
 	envelope, refused, err := s.decoder.Decode(s.conn, frame)
 	if err != nil {
 		err = badFrame{secret.HideIn(err)}
-		s.traceRefused(refused, err)
+		s.observers.refused(refused, s.encoding, err)
 	}
 	return stray.WithoutSecrets(envelope), err
 }
@@ -97,12 +95,8 @@ func (s *session) decode(frame []byte) (protocol.Envelope, error) {
 func (s *session) begin(reconnect bool) error {
 	b, g := s.bot, s.greeting
 	s.greeting = greeting{}
-	if s.received != nil {
-		s.received(nil, g.bytes, s.arrival)
-	}
-	if sent := b.options.Trace.Sent; sent != nil {
-		sent(g.sent, g.queued)
-	}
+	s.observers.received(nil, g.bytes, s.arrival)
+	s.observers.sent(g.sent, g.queued)
 	if err := s.load(g.snapshot); err != nil {
 		s.link.close(err)
 		return err
@@ -140,8 +134,10 @@ func (s *session) load(snapshot reconcile.Snapshot) error {
 	if b.options.CarEvents {
 		options.OnCar = b.carChanged
 	}
-	if loaded := b.options.Trace.Loaded; loaded != nil {
-		loaded(snapshot, s.data)
+	for _, o := range s.observers {
+		if o.Loaded != nil {
+			o.Loaded(snapshot, s.data)
+		}
 	}
 	replica, err := reconcile.Load(snapshot, options)
 	if incident, ok := errors.AsType[*reconcile.Incident](err); ok {
@@ -186,7 +182,7 @@ func (s *session) follow() ending {
 		if err == nil {
 			err = s.handleFrame(frame)
 		} else {
-			s.traceRefused(nil, err)
+			s.observers.refused(nil, s.encoding, err)
 		}
 		if err != nil {
 			end = s.broken(err)
@@ -226,9 +222,7 @@ func (s *session) handleFrame(frame []byte) error {
 	if err != nil {
 		return err
 	}
-	if s.received != nil {
-		s.received(envelope.Event, len(frame), s.arrival)
-	}
+	s.observers.received(envelope.Event, len(frame), s.arrival)
 	if s.noteStray(envelope); envelope.Event == nil {
 		s.handleReply(envelope)
 		return nil
@@ -255,8 +249,10 @@ func (s *session) handleEvent(event protocol.Message) {
 
 func (s *session) feed(event protocol.Message) {
 	b := s.bot
-	if s.fed != nil {
-		s.fed(event)
+	for _, o := range s.observers {
+		if o.Fed != nil {
+			o.Fed(event)
+		}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -272,11 +268,14 @@ func (s *session) tickClosed(tick reconcile.Tick) {
 	if b.followsRoutes.Load() {
 		b.routes.update(b, b.replica)
 	}
-	if s.closed != nil {
-		s.closed(tick)
-	}
+	closed := Tick{tick, b, b.replica}
 	if s.onTick != nil {
-		s.onTick(Tick{tick, b, b.replica})
+		s.onTick(closed)
+	}
+	for _, o := range s.observers {
+		if o.Tick != nil {
+			o.Tick(closed)
+		}
 	}
 	s.due.Store(0)
 }

@@ -152,15 +152,13 @@ func (s *Server) Bot(options client.Options) *client.Bot {
 	options.Name = cmp.Or(options.Name, fmt.Sprintf("bot-%d", len(s.bots)))
 	s.mu.Unlock()
 	options.TrainData = cmp.Or(options.TrainData, s.TrainData())
-	observe := options.Trace.Incident
-	options.Trace.Incident = func(incident client.Incident) {
-		s.mu.Lock()
-		s.incidents = append(s.incidents, incident)
-		s.mu.Unlock()
-		if observe != nil {
-			observe(incident)
+	options.Observe(client.Observer{Event: func(event client.Event) {
+		if incident, ok := event.(client.Incident); ok {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.incidents = append(s.incidents, incident)
 		}
-	}
+	}})
 	bot := s.join(options)
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/behaviour"
@@ -50,12 +51,12 @@ func plant(t testing.TB, config refserver.Config, wire, out string, behaviours .
 	spec.Bot.StallAfter = time.Hour // a busy machine is no part of the score
 	var running atomic.Pointer[engine.Run]
 	started := make(chan struct{})
-	spec.Bot.Trace.Received = func(event protocol.Message, _ int, _ time.Time) {
+	spec.Bot.Observe(client.Observer{Received: func(event protocol.Message, _ int, _ time.Time) {
 		<-started
 		if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick >= end.Load() {
 			running.Load().Stop()
 		}
-	}
+	}})
 	r, err := engine.Start(t.Context(), spec)
 	require.NoError(t, err)
 	running.Store(r)

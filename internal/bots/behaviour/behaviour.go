@@ -10,24 +10,22 @@ import (
 type Behaviour func(index int, options *client.Options) (ended func())
 
 // OnTick adds a tick hook after any that the options have.
-func OnTick(options *client.Options, hook func(client.Tick)) { Chain(&options.OnTick, hook) }
+func OnTick(options *client.Options, hook func(client.Tick)) {
+	options.Observe(client.Observer{Tick: hook})
+}
 
 // OnEvent adds an event hook after any that the options have.
-func OnEvent(options *client.Options, hook func(client.Event)) { Chain(&options.OnEvent, hook) }
+func OnEvent(options *client.Options, hook func(client.Event)) {
+	options.Observe(client.Observer{Event: hook})
+}
 
 // Warn tells the user something, once for the run however many bots say it. Call it from a hook, or once the bot has
 // ended.
-func Warn(options *client.Options, text string) { warn(options, client.Warning{Text: text}) }
+func Warn(options *client.Options, text string) { options.Emit(client.Warning{Text: text}) }
 
 // WarnUnchecked is Warn for something that was planned and did not happen, which reports show next to the verdict.
 func WarnUnchecked(options *client.Options, text string) {
-	warn(options, client.Warning{Text: text, Unchecked: true})
-}
-
-func warn(options *client.Options, warning client.Warning) {
-	if options.OnEvent != nil {
-		options.OnEvent(warning)
-	}
+	options.Emit(client.Warning{Text: text, Unchecked: true})
 }
 
 // Chain makes a hook call next, after whatever it called before.
@@ -35,21 +33,5 @@ func Chain[A any](hook *func(A), next func(A)) {
 	first := *hook
 	if *hook = next; first != nil {
 		*hook = func(a A) { first(a); next(a) }
-	}
-}
-
-// Chain2 is Chain for a hook with two arguments.
-func Chain2[A, B any](hook *func(A, B), next func(A, B)) {
-	first := *hook
-	if *hook = next; first != nil {
-		*hook = func(a A, b B) { first(a, b); next(a, b) }
-	}
-}
-
-// Chain3 is Chain for a hook with three arguments.
-func Chain3[A, B, C any](hook *func(A, B, C), next func(A, B, C)) {
-	first := *hook
-	if *hook = next; first != nil {
-		*hook = func(a A, b B, c C) { first(a, b, c); next(a, b, c) }
 	}
 }

@@ -57,15 +57,15 @@ func Audit(everyTicks uint32) Behaviour {
 		}
 		options.AuditEvery = everyTicks
 		var since, longest uint64
-		Chain(&options.Trace.Closed, func(reconcile.Tick) {
+		OnTick(options, func(client.Tick) {
 			since++
 			longest = max(longest, since)
 		})
-		Chain2(&options.Trace.Compared, func(_ reconcile.Snapshot, audit bool) {
+		options.Observe(client.Observer{Compared: func(_ reconcile.Snapshot, audit bool) {
 			if audit {
 				since = 0
 			}
-		})
+		}})
 		return func() {
 			// An audit takes a few ticks itself, and far more on a server that is run fast.
 			if longest > 2*uint64(everyTicks)+reconcile.UnverifiedTicks && since == longest {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
@@ -41,47 +40,51 @@ type Bot struct {
 
 // Attach adds the recorder's hooks to a bot.
 func (r *Recorder) Attach(index int, options *client.Options) *Bot {
-	b, trace := &Bot{recorder: r, index: index, name: options.Name}, &options.Trace
+	b := &Bot{recorder: r, index: index, name: options.Name}
 	if index == 0 && r.whole != nil {
 		b.whole = r.whole
-		b.recordAll(trace)
+		options.Observe(client.Observer{
+			Fed: b.recordFed, Event: b.recordIncident, Loaded: b.recordLoaded, Compared: b.recordCompared,
+		})
 	} else if r.store.dir == "" {
 		return b
 	}
-	behaviour.Chain2(&trace.Loaded, func(_ reconcile.Snapshot, data *sim.TrainData) { b.data = data })
-	behaviour.Chain3(&trace.Received, b.received)
-	behaviour.Chain(&trace.Exchanged, b.exchanged)
-	behaviour.Chain2(&trace.Refused, b.refuse)
-	behaviour.OnEvent(options, b.onEvent)
+	options.Observe(client.Observer{
+		Loaded:   func(_ reconcile.Snapshot, data *sim.TrainData) { b.data = data },
+		Received: b.received, Exchanged: b.exchanged, Refused: b.refuse, Event: b.onEvent,
+	})
 	return b
 }
 
-func (b *Bot) recordAll(trace *client.Trace) {
-	behaviour.Chain(&trace.Fed, func(event protocol.Message) {
-		at := b.arrivals.last()
-		if _, ordered := event.(protocol.Ordered); ordered {
-			at = b.arrivals.of(event) // after a resync, events that were waiting are fed again
-		}
-		b.whole.add(recording.Record{Kind: recording.KindMessage, Time: at, Message: event})
-	})
-	behaviour.Chain(&trace.Incident, func(i client.Incident) {
+func (b *Bot) recordFed(event protocol.Message) {
+	at := b.arrivals.last()
+	if _, ordered := event.(protocol.Ordered); ordered {
+		at = b.arrivals.of(event) // after a resync, events that were waiting are fed again
+	}
+	b.whole.add(recording.Record{Kind: recording.KindMessage, Time: at, Message: event})
+}
+
+func (b *Bot) recordIncident(event client.Event) {
+	if i, ok := event.(client.Incident); ok {
 		bare := *i.Incident // the run goes on to add to it, while this waits to be written
 		bare.Evidence = nil
 		b.whole.add(recording.Record{Kind: recording.KindIncident, Time: time.Now(), Incident: &bare})
-	})
-	behaviour.Chain2(&trace.Loaded, func(snapshot reconcile.Snapshot, data *sim.TrainData) {
-		if data != b.data && data != nil {
-			b.whole.add(recording.Record{Kind: recording.KindTrainData, Data: data})
-		}
-		b.whole.add(recording.Record{Kind: recording.KindLoad, Time: time.Now(), Snapshot: snapshot})
-	})
-	behaviour.Chain2(&trace.Compared, func(snapshot reconcile.Snapshot, audit bool) {
-		kind := recording.KindReference
-		if audit {
-			kind = recording.KindAudit
-		}
-		b.whole.add(recording.Record{Kind: kind, Time: time.Now(), Snapshot: snapshot})
-	})
+	}
+}
+
+func (b *Bot) recordLoaded(snapshot reconcile.Snapshot, data *sim.TrainData) {
+	if data != b.data && data != nil {
+		b.whole.add(recording.Record{Kind: recording.KindTrainData, Data: data})
+	}
+	b.whole.add(recording.Record{Kind: recording.KindLoad, Time: time.Now(), Snapshot: snapshot})
+}
+
+func (b *Bot) recordCompared(snapshot reconcile.Snapshot, audit bool) {
+	kind := recording.KindReference
+	if audit {
+		kind = recording.KindAudit
+	}
+	b.whole.add(recording.Record{Kind: kind, Time: time.Now(), Snapshot: snapshot})
 }
 
 func (b *Bot) received(event protocol.Message, _ int, at time.Time) {

@@ -136,7 +136,7 @@ func TestBulkTrafficDoesNotCrowdOutTheTrains(t *testing.T) {
 	spec := recorded.Spec(t, 2, 140, faults.Fault{Name: "speed", Tick: 130})
 	spec.Target.Server.World.Blocks = 15_000
 	received := 0
-	spec.Bot.Trace.Received = func(_ protocol.Message, bytes int, _ time.Time) { received += bytes }
+	spec.Bot.Observe(client.Observer{Received: func(_ protocol.Message, bytes int, _ time.Time) { received += bytes }})
 	spec.Bot.OnTick = func(tick client.Tick) {
 		if tick.Number == 50 {
 			tick.Bot.Send(&protocol.GetTimetable{TrainID: tick.Replica.World().TrainAt(0).ID})

@@ -9,7 +9,6 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/recorder"
 	"example.com/trainbot/internal/engine/incidents"
 	"example.com/trainbot/protocol"
@@ -47,18 +46,18 @@ type member struct {
 
 // attach adds the hooks through which the engine sees a bot.
 func (m *member) attach(options *client.Options) {
-	collector, trace := m.group.collector, &options.Trace
-	behaviour.OnEvent(options, m.onEvent)
-	behaviour.Chain3(&trace.Received, m.received)
-	behaviour.Chain(&trace.Closed, m.tickClosed)
-	behaviour.Chain2(&trace.Loaded, m.loaded)
-	behaviour.Chain3(&trace.Replied, m.replied)
-	behaviour.Chain(&trace.Held, m.held)
-	behaviour.Chain(&trace.InputApplied, func(took time.Duration) { collector.Time(metrics.InputLatency, "", took) })
-	behaviour.Chain2(&trace.Sent, func(bytes int, late time.Duration) {
-		collector.Count(metrics.BytesSent, "", int64(bytes))
-		collector.Time(metrics.SendLag, "", late)
+	collector := m.group.collector
+	options.Observe(client.Observer{
+		Event: m.onEvent, Received: m.received, Tick: m.tickClosed, Loaded: m.loaded, Replied: m.replied, Held: m.held,
+		InputApplied: func(took time.Duration) { collector.Time(metrics.InputLatency, "", took) },
+		Sent: func(bytes int, late time.Duration) {
+			collector.Count(metrics.BytesSent, "", int64(bytes))
+			collector.Time(metrics.SendLag, "", late)
+		},
 	})
+	if options.OnEvent == nil {
+		options.OnEvent = func(client.Event) {} // spares the bot a queue that nobody reads
+	}
 	dial := options.Dial
 	options.Dial = func(ctx context.Context, address wire.Address) (wire.Conn, error) {
 		m.update(func(a *account) {
@@ -120,7 +119,7 @@ func (m *member) timeTick(now time.Duration) (gap, spread time.Duration) {
 	return gap, spread
 }
 
-func (m *member) tickClosed(tick reconcile.Tick) {
+func (m *member) tickClosed(tick client.Tick) {
 	if tick.Verified {
 		m.incidents.Verified(tick.Number)
 	}

@@ -138,18 +138,14 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	m.incidents = s.config.Incidents.Bot(index, options.Name, m.recorder)
 	m.attach(&options)
 	// A goroutine that waited for each bot would cost it a second stack.
-	usersHook := options.Trace.Ended
-	options.Trace.Ended = func() {
+	options.Observe(client.Observer{Ended: func() {
 		s.locked(func() {}) // waits for the rest of start
 		defer s.running.Done()
-		if usersHook != nil {
-			usersHook()
-		}
 		for _, ended := range endings {
 			ended()
 		}
 		s.retire(m)
-	}
+	}})
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -12,7 +12,6 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/protocol"
 )
 
@@ -69,28 +68,33 @@ func (t *table) row(tag string) *result.Traffic {
 
 // Behaviour counts a bot's traffic.
 func (c *Collector) Behaviour(_ int, options *client.Options) (ended func()) {
-	behaviour.Chain(&options.Trace.Exchanged, func(frame client.Frame) {
-		if frame.Sent {
-			c.count(&c.sent, frame.Tag, frame.Bytes)
-		} else {
-			c.count(&c.received, frame.Tag, frame.Bytes)
-		}
-	})
-	behaviour.Chain3(&options.Trace.Received, func(event protocol.Message, bytes int, _ time.Time) {
-		if event != nil {
-			c.count(&c.received, event.Tag(), bytes)
-		}
-	})
-	behaviour.Chain3(&options.Trace.Replied, c.replied)
-	behaviour.OnEvent(options, func(event client.Event) {
-		switch event.(type) {
-		case client.Joined:
-			c.connect(1)
-		case client.Disconnected:
-			c.connect(-1)
-		}
+	options.Observe(client.Observer{
+		Exchanged: c.exchanged, Received: c.countEvent, Replied: c.replied, Event: c.onEvent,
 	})
 	return nil
+}
+
+func (c *Collector) exchanged(frame client.Frame) {
+	if frame.Sent {
+		c.count(&c.sent, frame.Tag, frame.Bytes)
+	} else {
+		c.count(&c.received, frame.Tag, frame.Bytes)
+	}
+}
+
+func (c *Collector) countEvent(event protocol.Message, bytes int, _ time.Time) {
+	if event != nil {
+		c.count(&c.received, event.Tag(), bytes)
+	}
+}
+
+func (c *Collector) onEvent(event client.Event) {
+	switch event.(type) {
+	case client.Joined:
+		c.connect(1)
+	case client.Disconnected:
+		c.connect(-1)
+	}
 }
 
 func (c *Collector) count(t *table, tag string, bytes int) {

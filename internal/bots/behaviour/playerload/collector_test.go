@@ -1,4 +1,4 @@
-package playerload_test
+package playerload
 
 import (
 	"fmt"
@@ -7,20 +7,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"example.com/trainbot/client"
-	"example.com/trainbot/internal/bots/behaviour/playerload"
 	"example.com/trainbot/protocol"
 )
 
 func TestAServerCannotGrowTheTablesWithItsTags(t *testing.T) {
-	var measured playerload.Collector
-	var options client.Options
-	measured.Behaviour(0, &options)
+	var measured Collector
 	for i := range 1000 {
-		options.Trace.Received(&protocol.Unknown{Name: fmt.Sprint("va:event:", i)}, 10, time.Time{})
+		measured.countEvent(&protocol.Unknown{Name: fmt.Sprint("va:event:", i)}, 10, time.Time{})
 	}
 	received := measured.Result().Received
-	assert.Len(t, received, playerload.MaxTags+1)
-	assert.Equal(t, playerload.OtherTags, received[0].Tag)
-	assert.EqualValues(t, 10*(1000-playerload.MaxTags), received[0].Bytes)
+	assert.Len(t, received, MaxTags+1)
+	assert.Equal(t, OtherTags, received[0].Tag)
+	assert.EqualValues(t, 10*(1000-MaxTags), received[0].Bytes)
 }
