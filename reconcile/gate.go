@@ -9,12 +9,12 @@ import (
 )
 
 // gate closes the current tick if the hash that the next bundle brought allows it.
-func (r *Replica) gate(bundle *protocol.TickDiffBundle) {
+func (r *Replica) gate(bundle *protocol.TickDiffBundle) (verified bool) {
 	tick := Tick{Number: r.Applied().Tick()}
 	// Belt and fluid hashes are not ours to check, so they have no say in what counts as a dummy.
 	isReal := bundle.UnitsHash != protocol.DummyHash || bundle.RailGraphHash != protocol.DummyHash
 	switch {
-	case !r.hasWorld():
+	case !r.hasWorld() || r.options.IgnoreHashes:
 		r.at.LastGood = tick.Number
 	case isReal:
 		trains, rails := r.hashes()
@@ -22,7 +22,7 @@ func (r *Replica) gate(bundle *protocol.TickDiffBundle) {
 		if seen.hashesDiffer() {
 			r.stats.Mismatched++
 			r.haltOnMismatch(tick.Number, seen)
-			return
+			return false
 		}
 		r.stats.Verified++
 		r.mergeWorld()
@@ -37,7 +37,8 @@ func (r *Replica) gate(bundle *protocol.TickDiffBundle) {
 	if r.options.OnTick != nil {
 		r.options.OnTick(tick)
 	}
-	r.buffer.AdvanceTick()
+	r.tickClosed = true
+	return tick.Verified
 }
 
 func (r *Replica) gap(why string) {

@@ -34,6 +34,8 @@ type Options struct {
 	BufferLimit int
 	// LastTick, unless zero, is the last tick to step.
 	LastTick uint32
+	// IgnoreHashes closes each tick without checking its hashes, and so goes on past a mismatch.
+	IgnoreHashes bool
 
 	// OnTick runs as each tick closes, while the world is exactly what that tick's hash covers.
 	OnTick func(Tick)
@@ -89,6 +91,10 @@ type Replica struct {
 	fault   *fault
 	audit   *audit
 	unknown []unknownTag
+	// tickClosed is set from a tick's hash until the step after it.
+	tickClosed bool
+	// overflow is why an event could not be queued.
+	overflow error
 }
 
 func newReplica(at buffer.TickUnifiedID, options Options) *Replica {
@@ -161,26 +167,75 @@ func (r *Replica) Pending() []protocol.Ordered {
 
 // Receive takes one event from the server, and applies all that is now in order.
 func (r *Replica) Receive(message protocol.Message) {
+	for more := r.Queue(message); more; {
+		_, more = r.Step()
+	}
+}
+
+// Queue takes one event from the server, and leaves it to Step. It reports whether the event has an id.
+func (r *Replica) Queue(message protocol.Message) bool {
 	if unknown, ok := message.(*protocol.Unknown); ok {
 		r.noteUnknown(unknown)
 	}
 	event, ordered := message.(protocol.Ordered)
 	if !ordered {
-		return
+		return false
 	}
 	err := r.history.add(event)
 	if err == nil {
 		err = r.enqueue(event)
 	}
-	if r.fault == nil {
-		r.drain()
+	if err != nil {
+		r.overflow = err
 	}
+	return true
+}
+
+// Step is what a replica did with one id. Either Event or Hash is set.
+type Step struct {
+	ID buffer.TickUnifiedID
+	// Event was applied.
+	Event protocol.Ordered
+	// Hash is the bundle whose hashes end the tick of ID. Until the next step, the world is what they cover.
+	Hash *protocol.TickDiffBundle
+	// Verified is set if those hashes were real, and matched.
+	Verified bool
+}
+
+// Step takes the next id. It reports false if that has not arrived, or the replica has halted.
+func (r *Replica) Step() (Step, bool) {
+	if r.tickClosed {
+		r.tickClosed = false
+		r.buffer.AdvanceTick()
+	}
+	if r.fault == nil && !r.done {
+		if r.audit != nil {
+			r.checkAudit()
+		}
+		next := r.Applied() + 1
+		if event, found := r.buffer.Flush(next); found {
+			r.apply(event)
+			return Step{ID: next, Event: event}, true
+		}
+		if hash, found := r.buffer.Hash(next); found {
+			bundle := hash.(*protocol.TickDiffBundle)
+			return Step{ID: next, Hash: bundle, Verified: r.gate(bundle)}, true
+		}
+	}
+	r.settle()
+	return Step{}, false
+}
+
+// settle runs when nothing more can be applied.
+func (r *Replica) settle() {
+	overflow := r.overflow
+	r.overflow = nil
 	switch {
 	case r.fault != nil:
-		r.pursue(err)
+		r.pursue(overflow)
 	case r.done:
-	case err != nil:
-		r.gap(err.Error())
+	case overflow != nil:
+		r.gap(overflow.Error())
 	case r.pastGapWindow():
 		r.gap(fmt.Sprintf("a bundle %d ticks later is in hand", r.at.NewestBundle-r.Applied().Tick()))
 	case r.audit == nil && r.history.due(r.at.LastGood):
@@ -200,22 +255,6 @@ func (r *Replica) enqueue(event protocol.Ordered) error {
 
 func (r *Replica) pastGapWindow() bool {
 	return uint64(r.at.NewestBundle) >= uint64(r.Applied().Tick())+uint64(r.options.GapWindow)
-}
-
-func (r *Replica) drain() {
-	for r.fault == nil && !r.done {
-		if r.audit != nil {
-			r.checkAudit()
-		}
-		next := r.Applied() + 1
-		if event, found := r.buffer.Flush(next); found {
-			r.apply(event)
-		} else if hash, found := r.buffer.Hash(next); found {
-			r.gate(hash.(*protocol.TickDiffBundle))
-		} else {
-			return
-		}
-	}
 }
 
 func (r *Replica) apply(event protocol.Ordered) {

@@ -14,13 +14,6 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// Source is the records of a recording or a trace, in order.
-type Source interface {
-	// Next returns io.EOF at a proper end, and a *CutOff where a recording ends early or is damaged. Any other error
-	// is a line of a trace that makes no sense, or comes from the reader that Open was given.
-	Next() (Record, error)
-}
-
 // CutOff says where a recording stops being readable.
 type CutOff struct {
 	Offset int64
