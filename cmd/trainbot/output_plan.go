@@ -63,10 +63,10 @@ func filesOfCommand(cmd *cobra.Command, texts flagTexts) userfile.Request {
 			request.Inputs = append(request.Inputs, texts[flag.Name]...)
 		case cmd.Name() == "compare":
 			request.Folder = userfile.Folder{Flag: "--out", Path: path, Layout: userfile.CompareLayout}
-		case cmd.Name() == "worker":
-			request.Folder = userfile.WorkersFolder("--out", path)
-		default:
+		case cmd.Name() != "worker":
 			request.Folder = userfile.RunFolder("--out", path)
+		case flag.Changed || path != flag.DefValue: // by default a worker writes only recordings
+			request.Folder = userfile.WorkersFolder("--out", path)
 		}
 	})
 	return request

@@ -261,8 +261,12 @@ func TestTwoRunsCannotShareAFolder(t *testing.T) {
 	inNewFolder(t)
 	first, err := userfile.Open(userfile.Request{Folder: userfile.RunFolder("--out", "r")})
 	require.NoError(t, err)
-	mustExit(t, 0, "play waits.yaml --json r/summary.json")
-	assert.Contains(t, mustExit(t, 2, "play waits.yaml --out r").stderr, "another trainbot is writing to r")
+	require.NoError(t, userfile.Write("r/summary.json", []byte(`{"format": 1, "verdict": "pass"}`)))
+	for _, second := range []string{
+		"play waits.yaml --out r", "play waits.yaml --json r/summary.json", "worker tcp://127.0.0.1:1 --out r",
+	} {
+		assert.Contains(t, mustExit(t, 2, second).stderr, "another trainbot is writing to r")
+	}
 	mustExit(t, 2, "play --no-such-flag --out r")
 	assert.FileExists(t, "r/summary.json")
 	first.Close()

@@ -65,8 +65,8 @@ them to its workers with the files that they name. A worker may have such flags 
 	_ = flags.MarkHidden("pack-job") // it exists
 	flags.DurationVar(&f.silence, "master-timeout", 15*time.Second, "stop the bots when the master has been silent for this long")
 	inGroup(cmd, groupOutput, func(flags *pflag.FlagSet) {
-		flags.StringVar(&f.out, "out", "", "write recordings to this `DIR`, and this worker's reports to worker-INDEX "+
-			"inside it (without it, only recordings are written, to "+defaultOutDir+")")
+		flags.StringVar(&f.out, "out", defaultOutDir,
+			"write recordings to this `DIR`, and if the flag is given, this worker's reports to worker-INDEX inside it")
 		flags.StringVar(&f.metricsAddr, "metrics-addr", "", "serve Prometheus metrics at this `HOST:PORT` during a test")
 	})
 	flags.AddFlagSet(f.job.flags)
@@ -77,6 +77,9 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 	master, err := masterAddress(args)
 	if _, flagErr := f.job.check(); err != nil || flagErr != nil {
 		return cmp.Or(err, flagErr)
+	}
+	if !cmd.Flags().Changed("out") {
+		f.out = "" // as for the other commands, which then write only recordings
 	}
 	if f.silence < 2*time.Second {
 		return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
