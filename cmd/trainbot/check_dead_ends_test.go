@@ -44,22 +44,29 @@ func TestARunNamesAFirstAttemptsMistake(t *testing.T) {
 		frame, _ = cbor.Marshal(message)
 		return frame
 	}
+	const (
+		wrongType  = `unitsHash \(key \[3\]\) at byte \d+: expected an integer, got an array`
+		unknownTag = `no bundle .* \d+ messages with the unknown tag "\S+Bundel" ` +
+			`\(the nearest known tag is "\S+TickDiffBundle"`
+	)
 	for says, mistake := range map[string]spoiltConn{
-		`unitsHash \(key \[3\]\) at byte \d+: expected an integer, got an array`:                                    {tag: "DiffBundle", spoil: misplace},
-		`no bundle .* \d+ messages with the unknown tag "\S+Bundel" \(the nearest known tag is "\S+TickDiffBundle"`: {tag: "DiffBundle", spoil: misspell},
-		`still waiting for the reply to va:initialHandshake\W*$`:                                                    {tag: "initialHandshake", spoil: drop},
-		`still waiting for the rail snapshot \S+$`:                                                                  {tag: "railGraphFull", spoil: drop},
-		`still waiting for the train snapshot \S+$`:                                                                 {tag: "trainUnitFull", spoil: drop},
+		wrongType:  {tag: "DiffBundle", spoil: misplace},
+		unknownTag: {tag: "DiffBundle", spoil: misspell},
+		`still waiting for the reply to va:initialHandshake\W*$`: {tag: "initialHandshake", spoil: drop},
+		`still waiting for the rail snapshot \S+$`:               {tag: "railGraphFull", spoil: drop},
+		`still waiting for the train snapshot \S+$`:              {tag: "trainUnitFull", spoil: drop},
 	} {
 		t.Run(mistake.tag, func(t *testing.T) {
 			t.Parallel()
 			reference := serve(t, refserver.Config{World: world.Config{Trains: 2}}, 50, anyPort)
 			address, err := wire.ParseAddress(anyPort)
 			require.NoError(t, err)
-			listener, err := wire.Listen(address, func(conn wire.Conn) { reference.Accept(spoiltConn{conn, mistake.tag, mistake.spoil}) })
+			listener, err := wire.Listen(address,
+				func(conn wire.Conn) { reference.Accept(spoiltConn{conn, mistake.tag, mistake.spoil}) })
 			require.NoError(t, err)
 			defer func() { _ = listener.Close() }()
-			o := summarised(t, "load %s --bots 1 --duration 4s --stall-after 1s --join-timeout 3s", listener.Address().String())
+			o := summarised(t, "load %s --bots 1 --duration 4s --stall-after 1s --join-timeout 3s",
+				listener.Address().String())
 			require.NotEmpty(t, o.Incidents, o.stderr)
 			assert.Regexp(t, says, o.Incidents[0].Detail)
 		})

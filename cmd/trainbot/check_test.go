@@ -26,7 +26,8 @@ import (
 
 func TestCheckReportsAFailureInEveryForm(t *testing.T) {
 	t.Parallel()
-	config, out := refserver.Config{World: world.Config{Trains: 5}, Faults: []faults.Fault{{Name: "gravity"}}}, t.TempDir()
+	config := refserver.Config{World: world.Config{Trains: 5}, Faults: []faults.Fault{{Name: "gravity"}}}
+	out := t.TempDir()
 	o := summarised(t, "check %s --out %s", serve(t, config, 100, anyPort).ws, out)
 	require.Equal(t, 1, o.code, o.stderr)
 	var summary struct{ Checks []map[string]json.RawMessage }
@@ -40,7 +41,8 @@ func TestCheckReportsAFailureInEveryForm(t *testing.T) {
 			assert.Contains(t, rule, key)
 		}
 	}
-	assert.Regexp(t, `(?m)^failed +motion .*\n +path +\w+ of train .*\n +expected .*\n +received .*\n +cause +physics: .*9\.81.*\n.*\n +manual +docs/spec/motion.md#`, o.stderr)
+	assert.Regexp(t, `(?m)^failed +motion .*\n +path +\w+ of train .*\n +expected .*\n +received .*\n +cause `+
+		`+physics: .*9\.81.*\n.*\n +manual +docs/spec/motion.md#`, o.stderr)
 	for _, name := range []string{"summary.json", "summary.md", "junit.xml", "report.html"} {
 		content, err := os.ReadFile(filepath.Join(out, name))
 		require.NoError(t, err)
@@ -66,7 +68,8 @@ func TestCheckTellsAnAbsentServerFromAWrongOne(t *testing.T) {
 		http.Error(w, "\x1b[31mno "+r.Header.Get("Authorization"), http.StatusNotFound)
 	}))
 	defer site.Close()
-	o = summarised(t, "check %s --header %s", strings.Replace(site.URL, "http", "ws", 1), "Authorization: Bearer opensesame")
+	o = summarised(t, "check %s --header %s", strings.Replace(site.URL, "http", "ws", 1),
+		"Authorization: Bearer opensesame")
 	assert.Equal(t, 1, o.code)
 	assert.Contains(t, o.Checks[0].Received, "404")
 	assert.NotContains(t, o.stdout+o.stderr, "opensesame")
@@ -76,7 +79,8 @@ func TestCheckTellsAnAbsentServerFromAWrongOne(t *testing.T) {
 func TestCheckRefusesBadFlags(t *testing.T) {
 	url := "ws://" + freeAddress(t)
 	for args, says := range map[string]string{
-		"": "one URL", url + " " + url: "one URL", url + " --tps 0": "--tps", url + " --rail-tool x": "--rail-tool", url + " --train-data nowhere": "--train-data",
+		"": "one URL", url + " " + url: "one URL", url + " --tps 0": "--tps", url + " --rail-tool x": "--rail-tool",
+		url + " --train-data nowhere": "--train-data",
 	} {
 		o := trainbot(t, "check "+args)
 		assert.Equal(t, 2, o.code, args)
@@ -121,7 +125,8 @@ func TestTheExampleServerPassesCheck(t *testing.T) {
 	for _, rule := range summarised(t, "check "+startExampleServer(t)).requirePass(t).Checks {
 		results[rule.Rule] = rule.Result
 	}
-	for _, rule := range strings.Fields("rail-hash train-hash ids hash-timing motion late-join snapshot-requests unknown-request") {
+	const rules = "rail-hash train-hash ids hash-timing motion late-join snapshot-requests unknown-request"
+	for _, rule := range strings.Fields(rules) {
 		assert.Equal(t, result.RulePassed, results[rule], rule)
 	}
 }
@@ -140,15 +145,19 @@ async def main()`
 		rule, says string
 	}{
 		"a world for each client": {
-			[]string{"async def main()", worldEach, "server.serve, ", "serve_alone, ", "self.rail_hash = ", "[setattr(x, 'guid', uuid.UUID(int=i + 1)) for i, x in enumerate(self.rails + self.trains)]; self.rail_hash = "},
+			[]string{"async def main()", worldEach, "server.serve, ", "serve_alone, ", "self.rail_hash = ",
+				"[setattr(x, 'guid', uuid.UUID(int=i + 1)) for i, x in enumerate(self.rails + self.trains)]; " +
+					"self.rail_hash = "},
 			"late-join", "share one world",
 		},
 		"a join restarts the world": {
-			[]string{"        if client in self.joined:", "        self.world = World()\n        if client in self.joined:"},
+			[]string{"        if client in self.joined:",
+				"        self.world = World()\n        if client in self.joined:"},
 			"bundle-cadence", "went back, right after another client joined",
 		},
-		"no trim":         {[]string{"self.nodes.pop()", "break"}, "motion", "docs/spec/motion.md#positions"},
-		"watermarks of 0": {[]string{"self.tick, self.sequence]]", "self.tick, 0]]", "self.train_hash(), self.sequence]", "self.train_hash(), 0]"}, "watermarks", "watermark"},
+		"no trim": {[]string{"self.nodes.pop()", "break"}, "motion", "docs/spec/motion.md#positions"},
+		"watermarks of 0": {[]string{"self.tick, self.sequence]]", "self.tick, 0]]",
+			"self.train_hash(), self.sequence]", "self.train_hash(), 0]"}, "watermarks", "watermark"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

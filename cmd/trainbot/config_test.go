@@ -35,11 +35,14 @@ func folderWith(t *testing.T, files ...string) string {
 
 func TestAConfigFileAndTheSameFlagsGiveTheSameRun(t *testing.T) {
 	t.Chdir(folderWith(t, "ci/s.yaml", "bots: {a: [wait: '${pause}']}",
-		"ci/play.yaml", "scenarios: [s.yaml, driving]\nseed: 5\ngap-window: 30\nhash: fnv\nvar: {pause: 1s}\nlabel: {build: 1.10}\nout: report"))
+		"ci/play.yaml", "scenarios: [s.yaml, driving]\nseed: 5\ngap-window: 30\nhash: fnv\nvar: {pause: 1s}\nlabel: "+
+			"{build: 1.10}\nout: report"))
 	t.Setenv("TRAINBOT_SEED", "7")
-	fromFile := trainbot(t, "play --config ci/play.yaml --gap-window 25 --label night=3 --json -").parsed(t).requirePass(t)
+	fromFile := trainbot(t, "play --config ci/play.yaml --gap-window 25 --label night=3 --json -").parsed(t)
+	fromFile.requirePass(t)
 	t.Setenv("TRAINBOT_SEED", "")
-	fromFlags := summarised(t, "play %s driving --seed 7 --gap-window 25 --hash fnv --var pause=1s --label build=1.10 --label night=3 --out %s",
+	fromFlags := summarised(t, "play %s driving --seed 7 --gap-window 25 --hash fnv --var pause=1s "+
+		"--label build=1.10 --label night=3 --out %s",
 		filepath.Join("ci", "s.yaml"), filepath.Join("ci", "report"))
 	assert.Equal(t, fromFlags.Settings, fromFile.Settings)
 	assert.Equal(t, map[string]string{"build": "1.10", "night": "3"}, fromFile.Labels)
@@ -53,7 +56,8 @@ func TestAConfigFileAndTheSameFlagsGiveTheSameRun(t *testing.T) {
 
 func TestReportsCarryTheSettingsWithoutSecrets(t *testing.T) {
 	url := strings.Replace(serve(t, fiveTrains, 300, anyPort).ws, "//", "//me:hunter2@", 1) + "/?token=hunter2"
-	dir := folderWith(t, "c.yaml", "url: "+url+"\nheader: {X-Token: hunter2}\nbots: 2\nticks: 12\nout: .\nlabel: [build=abc123]")
+	dir := folderWith(t, "c.yaml",
+		"url: "+url+"\nheader: {X-Token: hunter2}\nbots: 2\nticks: 12\nout: .\nlabel: [build=abc123]")
 	o := trainbot(t, "load --config %s --json -", filepath.Join(dir, "c.yaml")).parsed(t).requirePass(t)
 	assert.EqualValues(t, 2, o.Settings["bots"])
 	assert.Equal(t, "hash", o.Settings["verify"], "a default is in effect too")
@@ -67,7 +71,8 @@ func TestReportsCarryTheSettingsWithoutSecrets(t *testing.T) {
 }
 
 func configSchema(t *testing.T, command string) *jsonschema.Schema {
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(trainbot(t, command+" --config-schema").requirePass(t).stdout))
+	text := trainbot(t, command+" --config-schema").requirePass(t).stdout
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 	require.NoError(t, err)
 	compiler := jsonschema.NewCompiler()
 	require.NoError(t, compiler.AddResource("schema.json", document))
@@ -83,7 +88,8 @@ func TestEveryFlagOfEveryRunIsAKeyOfItsSchema(t *testing.T) {
 			continue
 		}
 		keys := configSchema(t, command).Properties
-		flags := regexp.MustCompile(`(?m)^ {6}--([a-z-]+)`).FindAllStringSubmatch(trainbot(t, command+" --help").stdout, -1)
+		help := trainbot(t, command+" --help").stdout
+		flags := regexp.MustCompile(`(?m)^ {6}--([a-z-]+)`).FindAllStringSubmatch(help, -1)
 		require.NotEmpty(t, flags)
 		for _, flag := range flags {
 			assert.Equal(t, !slices.Contains(notSettings, flag[1]), keys[flag[1]] != nil, "%s --%s", command, flag[1])
@@ -93,7 +99,8 @@ func TestEveryFlagOfEveryRunIsAKeyOfItsSchema(t *testing.T) {
 
 func TestASummarysSettingsAreAConfigFileForTheSameRun(t *testing.T) {
 	t.Chdir(t.TempDir())
-	first := trainbot(t, "load --bots 2 --ticks 12 --tps 200 --replicas each --net share=50%,latency=1ms --threshold errors:count<9 --json -").parsed(t)
+	first := trainbot(t, "load --bots 2 --ticks 12 --tps 200 --replicas each --net share=50%,latency=1ms "+
+		"--threshold errors:count<9 --json -").parsed(t)
 	text, err := json.Marshal(first.Settings)
 	require.NoError(t, err)
 	assert.NoError(t, configSchema(t, "load").Validate(first.Settings))
@@ -104,8 +111,10 @@ func TestASummarysSettingsAreAConfigFileForTheSameRun(t *testing.T) {
 func TestTheConfigSchemaFitsTheFlags(t *testing.T) {
 	schema := configSchema(t, "load")
 	for text, valid := range map[string]bool{
-		readDoc(t, "examples/ci/nightly.yaml"): true, "{url: 'ws://x', duration: 0, storm-at: [1m30s], header: {A: b}, actions: true, spawn-rate: 0.5}": true,
-		"bot: 1": false, "bots: many": false, "duration: 30": false, "duration: 3 days": false, "verify: all": false, "config: x": false,
+		readDoc(t, "examples/ci/nightly.yaml"): true,
+		"{url: 'ws://x', duration: 0, storm-at: [1m30s], header: {A: b}, actions: true, spawn-rate: 0.5}": true,
+		"bot: 1": false, "bots: many": false, "duration: 30": false, "duration: 3 days": false, "verify: all": false,
+		"config: x": false,
 	} {
 		var instance any
 		require.NoError(t, yaml.Unmarshal([]byte(text), &instance))
@@ -114,8 +123,10 @@ func TestTheConfigSchemaFitsTheFlags(t *testing.T) {
 }
 
 func TestPlayNamesWhatItPassesOverInAFolder(t *testing.T) {
-	o := summarised(t, "play %s", folderWith(t, "a.yaml", "bots: {a: [include: lib/used.yaml]}", "lib/used.yaml", "- wait: 1s",
-		"lib/forgotten.yaml", "- expect: false", "b.json", `{"bots": {"a": [{"expect": false}]}}`, "other.json", "{}")).requirePass(t)
+	o := summarised(t, "play %s",
+		folderWith(t, "a.yaml", "bots: {a: [include: lib/used.yaml]}", "lib/used.yaml", "- wait: 1s",
+			"lib/forgotten.yaml", "- expect: false", "b.json", `{"bots": {"a": [{"expect": false}]}}`, "other.json",
+			"{}")).requirePass(t)
 	warnings := strings.Join(o.Warnings, "\n")
 	assert.Contains(t, warnings, "forgotten.yaml was not played")
 	assert.Contains(t, warnings, "b.json was not played")
@@ -163,14 +174,16 @@ func TestTheCIRecipeKeepsABaselineAndComparesWithIt(t *testing.T) {
 	night := func(variables ...string) int {
 		cmd := exec.CommandContext(t.Context(), filepath.Join(fixture.Root(), "examples", "ci", "nightly.sh"))
 		cmd.Dir, cmd.Env = dir, append(append(os.Environ(), beTrainbot+"=1", "PATH="+dir+":"+os.Getenv("PATH"),
-			"TRAINBOT_BOTS=2", "TRAINBOT_TICKS=40", "TRAINBOT_TPS=200", "TRAINBOT_THRESHOLD=errors:count<100"), variables...)
+			"TRAINBOT_BOTS=2", "TRAINBOT_TICKS=40", "TRAINBOT_TPS=200", "TRAINBOT_THRESHOLD=errors:count<100"),
+			variables...)
 		out, _ := cmd.CombinedOutput()
 		t.Log(string(out))
 		return cmd.ProcessState.ExitCode()
 	}
 	require.Zero(t, night("BUILD=good"))
 	assert.Equal(t, 3, night("BUILD=bad", "TRAINBOT_FAULT=silent-rail@25"))
-	for name, want := range map[string]string{"baseline/summary.json": `"build": "good"`, "report/compare.md": "**new cause**"} {
+	for name, want := range map[string]string{"baseline/summary.json": `"build": "good"`,
+		"report/compare.md": "**new cause**"} {
 		content, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)
 		assert.Contains(t, string(content), want)

@@ -25,7 +25,8 @@ func readDoc(t *testing.T, name string) string {
 func TestTheREADMEsCommands(t *testing.T) {
 	t.Parallel()
 	readme := readDoc(t, "README.md")
-	shown := regexp.MustCompile(`(?ms)^\$ (?:go run \./cmd/)?trainbot ([^\n]*)\n.*?^verdict +(\w+)`).FindAllStringSubmatch(readme, -1)
+	session := regexp.MustCompile(`(?ms)^\$ (?:go run \./cmd/)?trainbot ([^\n]*)\n.*?^verdict +(\w+)`)
+	shown := session.FindAllStringSubmatch(readme, -1)
 	require.GreaterOrEqual(t, len(shown), 4)
 	require.Contains(t, readme, "\ngo run ./cmd/trainbot load")
 	self, err := os.Executable()
@@ -71,7 +72,8 @@ func TestTheDocsLinkToPagesAndSectionsThatExist(t *testing.T) {
 			plain := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
 			anchors[page+"#"+strings.ReplaceAll(plain, " ", "-")] = true
 		}
-		assert.True(t, page == "README.md" || strings.Contains(pages["README.md"], "("+filepath.ToSlash(page)+")"), "the README does not list %s", page)
+		listed := strings.Contains(pages["README.md"], "("+filepath.ToSlash(page)+")")
+		assert.True(t, page == "README.md" || listed, "the README does not list %s", page)
 	}
 	for page, text := range pages {
 		for _, link := range regexp.MustCompile(`\]\(([^)#: ]*)(#[^)]*)?\)`).FindAllStringSubmatch(text, -1) {
@@ -80,7 +82,8 @@ func TestTheDocsLinkToPagesAndSectionsThatExist(t *testing.T) {
 				target = filepath.Join(filepath.Dir(page), link[1])
 			}
 			_, err := os.Stat(filepath.Join(fixture.Root(), target))
-			assert.True(t, err == nil && (link[2] == "" || anchors[target+link[2]]), "%s links to %s%s", page, link[1], link[2])
+			hasAnchor := link[2] == "" || anchors[target+link[2]]
+			assert.True(t, err == nil && hasAnchor, "%s links to %s%s", page, link[1], link[2])
 		}
 	}
 }

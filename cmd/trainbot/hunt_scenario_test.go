@@ -38,5 +38,6 @@ bots:
 `
 	assert.Equal(t, 1, playText(t, steps).code)
 	assert.Len(t, playText(t, "allow_refusals: true"+steps).requirePass(t).Warnings, 2)
-	assert.Equal(t, 1, playText(t, "allow_refusals: true\nbots: {player: [ride: {train: 99}]}").code, "no refusal explains the missing train")
+	assert.Equal(t, 1, playText(t, "allow_refusals: true\nbots: {player: [ride: {train: 99}]}").code,
+		"no refusal explains the missing train")
 }

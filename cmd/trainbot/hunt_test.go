@@ -53,7 +53,8 @@ func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
 			assert.LessOrEqual(t, f.Steps, 6)
 			assert.True(t, f.Shrunk)
 			assert.InDelta(t, 1, f.Reproduced, 0)
-			assert.ElementsMatch(t, []string{"repro-1.yaml", "repro-1.tbrec", "repro-1.html", "summary.json", "summary.md", "junit.xml", "report.html"}, namesIn(t, dir))
+			assert.ElementsMatch(t, []string{"repro-1.yaml", "repro-1.tbrec", "repro-1.html", "summary.json",
+				"summary.md", "junit.xml", "report.html"}, namesIn(t, dir))
 			assert.Contains(t, contentOf(t, f.Scenario), "trainbot play repro-1.yaml --fault "+bug+"\n")
 
 			assert.Equal(t, 3, summarised(t, "play %s --fault %s", f.Scenario, bug).code)
@@ -127,7 +128,8 @@ func serveCommand(t *testing.T, flags string) string {
 
 // crashingAt is a server that ends with status 7 when a fault acts.
 func crashingAt(t *testing.T, fault string) string {
-	return fmt.Sprintf(`exec 3>&1; (%s 2>&1 >&3 &) | { grep -m 1 '^{' >&2; exit 7; }`, serveCommand(t, "--fault "+fault))
+	return fmt.Sprintf(`exec 3>&1; (%s 2>&1 >&3 &) | { grep -m 1 '^{' >&2; exit 7; }`,
+		serveCommand(t, "--fault "+fault))
 }
 
 func TestAHuntReportsACrashWithTheServersOutput(t *testing.T) {

@@ -62,14 +62,16 @@ func TestAServerThatDiesIsAnOutageAndOneThatGoesBackIsNot(t *testing.T) {
 	t.Parallel()
 	for _, flags := range []string{"--ticks 100000 --max-outage 300ms", "--duration 2s"} {
 		s := serve(t, fiveTrains, 100, anyPort)
-		o := runUntil(t.Context(), &cue{firstStatus, func(string) { s.stop() }}, words("load %s --bots 3 --json - --out %s "+flags, s.ws, t.TempDir())).parsed(t)
+		o := runUntil(t.Context(), &cue{firstStatus, func(string) { s.stop() }},
+			words("load %s --bots 3 --json - --out %s "+flags, s.ws, t.TempDir())).parsed(t)
 		require.Len(t, o.Incidents, 1, o.stderr)
 		assert.Equal(t, reconcile.KindOutage, o.Incidents[0].Kind)
 		assert.Nil(t, o.Away[0].To)
 	}
 	s := serve(t, fiveTrains, 100, anyPort)
 	restart := &cue{firstStatus, func(string) { s.stop(); serve(t, fiveTrains, 100, s.ws) }}
-	o := runUntil(t.Context(), restart, words("load %s --bots 3 --ticks 300 --json - --out %s", s.ws, t.TempDir())).parsed(t).requirePass(t)
+	o := runUntil(t.Context(), restart,
+		words("load %s --bots 3 --ticks 300 --json - --out %s", s.ws, t.TempDir())).parsed(t).requirePass(t)
 	assert.EqualValues(t, 3, o.Reconnects)
 	assert.NotNil(t, o.Away[0].To)
 }
@@ -87,7 +89,8 @@ func TestRerunsOnTheGamesWireWarnAndAddNoPlayers(t *testing.T) {
 
 func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
 	t.Parallel()
-	s := serve(t, refserver.Config{World: fiveTrains.World, Faults: []faults.Fault{{Name: "mascon", Tick: 30}}}, 200, anyPort)
+	s := serve(t, refserver.Config{World: fiveTrains.World, Faults: []faults.Fault{{Name: "mascon", Tick: 30}}}, 200,
+		anyPort)
 	behind, err := url.Parse(strings.Replace(s.ws, "ws", "http", 1))
 	require.NoError(t, err)
 	proxy := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -97,10 +100,12 @@ func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
 	}))
 	defer proxy.Close()
 	ca, out := filepath.Join(t.TempDir(), "ca.pem"), t.TempDir()
-	require.NoError(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}), 0o600))
+	require.NoError(t,
+		os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}), 0o600))
 	target := strings.Replace(proxy.URL, "https", "wss", 1) + "/?token=hunter2"
 
-	o := summarised(t, "load %s --header %s --ca %s --bots 1 --ticks 100 --out %s", target, "Authorization: Bearer hunter2", ca, out)
+	o := summarised(t, "load %s --header %s --ca %s --bots 1 --ticks 100 --out %s", target,
+		"Authorization: Bearer hunter2", ca, out)
 	require.Equal(t, 3, o.code, o.stderr)
 	written := o.stdout + o.stderr + trainbot(t, "replay %s --json -", o.Incidents[0].Recording).stdout
 	for _, name := range []string{"summary.json", "junit.xml", "report.html"} {
@@ -109,7 +114,8 @@ func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
 		written += string(content)
 	}
 	assert.NotContains(t, written, "hunter2")
-	summarised(t, "load %s --header %s --insecure --bots 1 --ticks 10", target, "Authorization: Bearer hunter2").requirePass(t)
+	summarised(t, "load %s --header %s --insecure --bots 1 --ticks 10", target,
+		"Authorization: Bearer hunter2").requirePass(t)
 }
 
 func TestShapesChurnAndStorms(t *testing.T) {
@@ -135,7 +141,8 @@ func TestThresholdsGateARun(t *testing.T) {
 }
 
 func TestCapacitySearch(t *testing.T) {
-	const search = "load --find-capacity --max-bots 6 --step-bots 2 --step-duration 100ms --tps 100 --stall-after 700ms --threshold "
+	const search = "load --find-capacity --max-bots 6 --step-bots 2 --step-duration 100ms --tps 100 " +
+		"--stall-after 700ms --threshold "
 	o := summarised(t, search+"join_time:count==2").requirePass(t)
 	assert.Equal(t, 6, o.Capacity.Bots, "each step is judged on its own two joins")
 	assert.Equal(t, result.EndedByCeiling, o.Capacity.EndedBy)
@@ -144,7 +151,8 @@ func TestCapacitySearch(t *testing.T) {
 	assert.NotZero(t, o.code)
 	assert.Zero(t, o.Capacity.Bots)
 
-	o = summarised(t, strings.Replace(search, "--max-bots 6", "--max-bots 200", 1)+"errors:count<1000 --fault stall@150").requirePass(t)
+	wider := strings.Replace(search, "--max-bots 6", "--max-bots 200", 1)
+	o = summarised(t, wider+"errors:count<1000 --fault stall@150").requirePass(t)
 	assert.Contains(t, []string{result.EndedByStall, result.EndedByTrainbot}, o.Capacity.EndedBy)
 	assert.Positive(t, o.Capacity.Bots)
 }
@@ -212,7 +220,8 @@ func TestBotsOnBothWiresPlayInOneWorld(t *testing.T) {
 	runs.Wait()
 	for _, o := range outcomes {
 		o = o.parsed(t).requirePass(t)
-		for _, request := range []string{"rideAction", "trainScheduleEdit", "placeTrainCar", "attachTrainCarToUnit", "railConnectionEdit"} {
+		for _, request := range []string{"rideAction", "trainScheduleEdit", "placeTrainCar", "attachTrainCarToUnit",
+			"railConnectionEdit"} {
 			assert.Positive(t, o.Metrics[metrics.Labelled(metrics.RequestTime, request)].Count, request)
 		}
 		t.Logf("%d ticks, %d hashes, %d requests", o.Ticks, o.Hashes.Verified, o.Metrics[metrics.RequestTime].Count)
@@ -224,12 +233,14 @@ func TestAHugeWorldJoins(t *testing.T) {
 		t.Skip("takes TRAINBOT_LONG")
 	}
 	for _, wire := range []string{"ws", "tcp"} {
-		assert.NotZero(t, summarised(t, "load --bots 2 --ticks 40 --trains 5000 --nodes 100000 --wire "+wire).requirePass(t).Hashes.Verified)
+		assert.NotZero(t, summarised(t,
+			"load --bots 2 --ticks 40 --trains 5000 --nodes 100000 --wire "+wire).requirePass(t).Hashes.Verified)
 	}
 }
 
 func TestARunThatEndsWhileABotStillWaitsToJoinDoesNotPass(t *testing.T) {
-	s := serve(t, refserver.Config{World: fiveTrains.World, Faults: []faults.Fault{{Name: "delay", Tick: 1, For: time.Hour}}}, 100, anyPort)
+	s := serve(t, refserver.Config{World: fiveTrains.World,
+		Faults: []faults.Fault{{Name: "delay", Tick: 1, For: time.Hour}}}, 100, anyPort)
 	o := summarised(t, "load %s --bots 2 --spawn-rate 2 --duration 800ms --join-timeout 1s", s.ws)
 	assert.Equal(t, result.Bots{Started: 2, Joined: 1}, o.Bots)
 	assert.Equal(t, 4, o.code)
@@ -245,7 +256,8 @@ func TestPeersThatNeverAnswerACloseDoNotHoldUpTheReport(t *testing.T) {
 		sources <- conn
 		writing.Go(func() {
 			_ = conn.WriteFrame(protocol.CBOR.EncodeCall("va:initialHandshake", 1, new(protocol.HandshakeReply)))
-			for _, event := range append([]protocol.Message{&protocol.TrainData{Text: trace.Data.Text()}, trace.Rails, trace.Trains}, trace.Events[:20]...) {
+			for _, event := range append([]protocol.Message{&protocol.TrainData{Text: trace.Data.Text()}, trace.Rails,
+				trace.Trains}, trace.Events[:20]...) {
 				_ = conn.WriteFrame(protocol.CBOR.EncodeEvent(event))
 			}
 		})
@@ -253,7 +265,8 @@ func TestPeersThatNeverAnswerACloseDoNotHoldUpTheReport(t *testing.T) {
 	require.NoError(t, err)
 	// Only Linux answers on all of 127.0.0.0/8.
 	ips, out := map[bool]string{true: "127.0.0.2,127.0.0.3", false: "127.0.0.1"}[runtime.GOOS == "linux"], t.TempDir()
-	summarised(t, "load %s --bots 20 --ticks 20 --local-ips %s --out %s", listener.Address().String(), ips, out).requirePass(t)
+	summarised(t, "load %s --bots 20 --ticks 20 --local-ips %s --out %s", listener.Address().String(), ips,
+		out).requirePass(t)
 	assert.FileExists(t, filepath.Join(out, "report.html"))
 
 	require.NoError(t, listener.Close())

@@ -125,7 +125,8 @@ var fiveTrains = refserver.Config{World: world.Config{Trains: 5}}
 
 func trainDataFile(t *testing.T, edit ...string) string {
 	path := t.TempDir() + "/train.json"
-	require.NoError(t, os.WriteFile(path, []byte(strings.NewReplacer(edit...).Replace(world.TrainData().Text())), 0o600))
+	require.NoError(t,
+		os.WriteFile(path, []byte(strings.NewReplacer(edit...).Replace(world.TrainData().Text())), 0o600))
 	return path
 }
 

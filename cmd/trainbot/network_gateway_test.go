@@ -46,7 +46,8 @@ func (g gateway) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 		return
 	}
 	defer func() { _ = bot.CloseNow() }()
-	server, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{Subprotocols: protocols}) //nolint:bodyclose // the library closes it
+	//nolint:bodyclose // the library closes it
+	server, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{Subprotocols: protocols})
 	if err != nil {
 		return
 	}

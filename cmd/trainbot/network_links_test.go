@@ -13,7 +13,8 @@ import (
 func TestSlowReadersHurtTheRestOnlyOnAServerThatWaitsForThem(t *testing.T) {
 	t.Parallel()
 	// The snapshot of so many trains fills a slow reader's socket at once.
-	const load = "load --bots 10 --trains 200 --duration 4s --net slow-reader,share=10% --threshold tick_gap:max<2s --wire %s"
+	const load = "load --bots 10 --trains 200 --duration 4s --net slow-reader,share=10% --threshold tick_gap:max<2s " +
+		"--wire %s"
 	for _, wire := range []string{"ws", "tcp"} {
 		t.Run(wire+", the reference server", func(t *testing.T) {
 			t.Parallel()
@@ -34,8 +35,10 @@ func TestSlowReadersHurtTheRestOnlyOnAServerThatWaitsForThem(t *testing.T) {
 func TestOnlyAThresholdThatNamesAGroupJudgesIt(t *testing.T) {
 	t.Parallel()
 	o := summarised(t, "load --bots 4 --trains 2 --duration 2s --net name=cut,share=50%,cut=700ms "+
-		"--threshold reconnects:count==0 --threshold reconnects{group=cut}:count==0 --threshold errors{group=cut}:count==0")
-	assert.Equal(t, []bool{true, false, true}, []bool{o.Thresholds[0].Passed, o.Thresholds[1].Passed, o.Thresholds[2].Passed}, o.stderr)
+		"--threshold reconnects:count==0 --threshold reconnects{group=cut}:count==0 "+
+		"--threshold errors{group=cut}:count==0")
+	assert.Equal(t, []bool{true, false, true},
+		[]bool{o.Thresholds[0].Passed, o.Thresholds[1].Passed, o.Thresholds[2].Passed}, o.stderr)
 	assert.Empty(t, o.Away)
 	assert.Contains(t, o.stderr, "cut: 2 of 2 joined")
 	assert.Contains(t, o.stderr, "unimpaired: 2 of 2 joined")
@@ -43,7 +46,8 @@ func TestOnlyAThresholdThatNamesAGroupJudgesIt(t *testing.T) {
 
 func TestAFreezeIsNoStallAndNoTimeOut(t *testing.T) {
 	t.Parallel()
-	o := summarised(t, "load --bots 2 --trains 2 --duration 4s --net freeze=1500ms/2s --stall-after 1s --request-timeout 1s --join-timeout 1s").requirePass(t)
+	o := summarised(t, "load --bots 2 --trains 2 --duration 4s --net freeze=1500ms/2s --stall-after 1s "+
+		"--request-timeout 1s --join-timeout 1s").requirePass(t)
 	assert.Zero(t, o.Metrics["errors"].Count)
 	assert.Positive(t, o.Coverage.Own)
 }
@@ -64,6 +68,7 @@ func TestAScenarioPlaysOverABadLink(t *testing.T) {
 
 func TestTheEmbeddedServerDoesNotWaitForASlowLinkToJoin(t *testing.T) {
 	t.Parallel()
-	o := summarised(t, "load --bots 4 --trains 2 --duration 2s --net latency=400ms,share=25% --threshold tick_gap:max<900ms")
+	o := summarised(t,
+		"load --bots 4 --trains 2 --duration 2s --net latency=400ms,share=25% --threshold tick_gap:max<900ms")
 	assert.True(t, o.Thresholds[0].Passed, o.stderr)
 }

@@ -29,7 +29,8 @@ func newCertificates(t *testing.T) string {
 	dir := t.TempDir()
 	save := func(name, kind string, der []byte, err error) {
 		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
+		require.NoError(t,
+			os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
 	}
 	var ca *x509.Certificate
 	var caKey *ecdsa.PrivateKey
@@ -37,8 +38,9 @@ func newCertificates(t *testing.T) string {
 		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		require.NoError(t, err)
 		certificate := &x509.Certificate{
-			Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-			IsCA: name == "ca", BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+			Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().Add(-time.Hour),
+			NotAfter: time.Now().Add(time.Hour),
+			IsCA:     name == "ca", BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		}
 		if certificate.IsCA {
 			ca, caKey = certificate, key
@@ -100,7 +102,8 @@ func TestFiftyBotsWithATokenEachPassThroughNginxWithMutualTLS(t *testing.T) {
 	path, tokens := tokenFile(t, bots)
 	url, stop := startNginx(t, dir, serve(t, fiveTrains, 20, anyPort).ws, tokens)
 	load := func(flags, header string) outcome {
-		return summarised(t, "load %s --ticks 20 --ca %s --credentials %s --header %s "+flags, url, dir+"/ca.pem", path, header)
+		return summarised(t, "load %s --ticks 20 --ca %s --credentials %s --header %s "+flags, url, dir+"/ca.pem", path,
+			header)
 	}
 	identity := fmt.Sprintf(" --cert %[1]s/client.pem --key %[1]s/client.key", dir)
 

@@ -44,7 +44,8 @@ func TestNoSecretIsShownOrSavedThoughTheServerRepeatsIt(t *testing.T) {
 			case dial == 3 && n == 8:
 				_ = bot.Close(4001, said(r))
 			case dial == 4 && n == 8:
-				_ = bot.Write(r.Context(), websocket.MessageBinary, protocol.CBOR.EncodeEvent(&protocol.Notification{MessageID: said(r)}))
+				_ = bot.Write(r.Context(), websocket.MessageBinary,
+					protocol.CBOR.EncodeEvent(&protocol.Notification{MessageID: said(r)}))
 				return []byte(said(r))
 			case dial == 5 && n == 8:
 				interrupt()
@@ -54,8 +55,10 @@ func TestNoSecretIsShownOrSavedThoughTheServerRepeatsIt(t *testing.T) {
 	}.start(t)
 	path, _ := tokenFile(t, 1)
 	out := t.TempDir()
-	o := runUntil(ctx, io.Discard, words("load %s --bots 1 --duration 1m --credentials %s --header %s --out %s --record %s --json -",
-		url+"/?key=Mn3pQ8sLw2&t={token}", path, "Authorization: Bearer {token}", out, filepath.Join(out, "whole.tbrec")))
+	o := runUntil(ctx, io.Discard,
+		words("load %s --bots 1 --duration 1m --credentials %s --header %s --out %s --record %s --json -",
+			url+"/?key=Mn3pQ8sLw2&t={token}", path, "Authorization: Bearer {token}", out,
+			filepath.Join(out, "whole.tbrec")))
 	require.GreaterOrEqual(t, len(dials.all()), 5, o.stderr)
 	assert.Contains(t, o.stderr, "echo Bearer [hidden]")
 

@@ -37,16 +37,19 @@ func tokenFile(t *testing.T, bots int) (path string, tokens []string) {
 func TestEachBotSendsItsOwnCredentialsAndEveryHeader(t *testing.T) {
 	var upgrades collected[string]
 	url, _ := gateway{refuse: func(_ http.ResponseWriter, r *http.Request) bool {
-		upgrades.add(strings.Join([]string{r.Host, r.URL.Path, r.FormValue("t"), r.Header.Get("X-User"), r.Header.Get("Sec-WebSocket-Protocol")}, " "))
+		upgrades.add(strings.Join([]string{r.Host, r.URL.Path, r.FormValue("t"), r.Header.Get("X-User"),
+			r.Header.Get("Sec-WebSocket-Protocol")}, " "))
 		return false
 	}}.start(t)
 	path, tokens := tokenFile(t, 2)
-	summarised(t, "load %s --bots 2 --ticks 5 --name-prefix p --credentials %s --header X-User:{USER} --header Host:lobby.test --header Sec-WebSocket-Protocol:ticket.{name}",
+	summarised(t, "load %s --bots 2 --ticks 5 --name-prefix p --credentials %s --header X-User:{USER} "+
+		"--header Host:lobby.test --header Sec-WebSocket-Protocol:ticket.{name}",
 		url+"/seat/{bot}?t={token}", path).requirePass(t)
 	got := slices.Sorted(slices.Values(upgrades.all()))
 	require.Len(t, got, 2)
 	for i, upgrade := range got {
-		assert.Regexp(t, fmt.Sprintf(`^lobby.test /seat/%[1]d \Q%[2]s\E player%[1]d .+,ticket.p-%[1]d$`, i, tokens[i]), upgrade)
+		assert.Regexp(t, fmt.Sprintf(`^lobby.test /seat/%[1]d \Q%[2]s\E player%[1]d .+,ticket.p-%[1]d$`, i, tokens[i]),
+			upgrade)
 	}
 }
 
@@ -65,7 +68,8 @@ func TestARefusalIsShownAndCountedAndRetryAfterIsHonoured(t *testing.T) {
 	at := dials.all()
 	require.Len(t, at, 2)
 	assert.GreaterOrEqual(t, at[1].Sub(at[0]), time.Second)
-	assert.Equal(t, []connections.Refusal{{Status: 429, Body: "slow down", RetryAfterSeconds: 1, Count: 1}}, o.Network.Refusals)
+	assert.Equal(t, []connections.Refusal{{Status: 429, Body: "slow down", RetryAfterSeconds: 1, Count: 1}},
+		o.Network.Refusals)
 	assert.EqualValues(t, 1, o.Metrics["errors{http}"].Count)
 	assert.Contains(t, o.stderr, "1 time with HTTP 429 Too Many Requests")
 }
@@ -106,7 +110,8 @@ func TestAChurningBotIsNeverRefusedAsItself(t *testing.T) {
 	for _, wire := range []string{"ws", "tcp"} {
 		t.Run(wire, func(t *testing.T) {
 			t.Parallel()
-			o := summarised(t, "load --bots 20 --trains 2 --churn 300ms --wire %s --duration %s", wire, fmt.Sprint(sized(2, 30), "s"))
+			o := summarised(t, "load --bots 20 --trains 2 --churn 300ms --wire %s --duration %s", wire,
+				fmt.Sprint(sized(2, 30), "s"))
 			assert.Greater(t, o.Metrics["join_time"].Count, int64(20))
 			assert.Zero(t, o.Metrics["errors"].Count, o.stderr)
 		})

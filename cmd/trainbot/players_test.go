@@ -36,7 +36,8 @@ func TestThePlayerProfileIsAnnouncedAndReported(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(page), "<td>block_states</td>")
 
-	assert.Nil(t, summarised(t, "load %s --bots 1 --ticks 10", s.ws).requirePass(t).PlayerLoad, "a watcher is the default")
+	assert.Nil(t, summarised(t, "load %s --bots 1 --ticks 10", s.ws).requirePass(t).PlayerLoad,
+		"a watcher is the default")
 }
 
 // packetLog has one player send a request on each tick.
@@ -62,7 +63,8 @@ func TestTheReferenceServerTakesALogOfMiningAndCrafting(t *testing.T) {
 }
 
 func TestAPacketLogReplaysOnBothWires(t *testing.T) {
-	log := packetLog(&protocol.Handshake{Identity: "steam:1"}, new(protocol.MovePlayer), &protocol.Ride{Action: protocol.ActionDismount}, &protocol.RemoveCar{Car: 1})
+	log := packetLog(&protocol.Handshake{Identity: "steam:1"}, new(protocol.MovePlayer),
+		&protocol.Ride{Action: protocol.ActionDismount}, &protocol.RemoveCar{Car: 1})
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "packets_700.bin"), append(log, 1, 2), 0o600))
 	for _, wire := range []string{"ws", "tcp"} {
@@ -85,7 +87,8 @@ func TestBuildingStepsTakeTheirIDsFromTheModFolder(t *testing.T) {
 	edit := func(name, from, to string) {
 		content, err := os.ReadFile(filepath.Join(folder, name))
 		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(strings.Replace(string(content), from, to, 1)), 0o600))
+		require.NoError(t,
+			os.WriteFile(filepath.Join(folder, name), []byte(strings.Replace(string(content), from, to, 1)), 0o600))
 	}
 	edit("blocks.json", `"Station"`, `"駅"`)
 	edit("train.json", `"Loco"`, `"蒸気機関車"`)
@@ -93,7 +96,8 @@ func TestBuildingStepsTakeTheirIDsFromTheModFolder(t *testing.T) {
 	summarised(t, play, mods).requirePass(t)
 
 	edit("items.json", `"sortPriority": 10`, `"sortPriority": 30`)
-	assert.Equal(t, "refused: locked", summarised(t, play, mods).Scenarios[0].Failures[0].Message, "the items have other ids now")
+	assert.Equal(t, "refused: locked", summarised(t, play, mods).Scenarios[0].Failures[0].Message,
+		"the items have other ids now")
 
 	require.NoError(t, os.Remove(filepath.Join(folder, "items.json")))
 	assert.Contains(t, summarised(t, play, mods).Scenarios[0].Failures[0].Message, "has no items.json")

@@ -24,7 +24,8 @@ func replayLines(t *testing.T, flags, separator string, lines []string) outcome 
 
 func TestReplayPassesTheReferenceTraces(t *testing.T) {
 	for _, name := range fixture.TraceNames(t) {
-		assert.NotZero(t, summarised(t, "replay %s", fixture.Path("traces/"+name+".jsonl.gz")).requirePass(t).Hashes.Verified)
+		assert.NotZero(t,
+			summarised(t, "replay %s", fixture.Path("traces/"+name+".jsonl.gz")).requirePass(t).Hashes.Verified)
 	}
 	lines := fixture.Lines(t, "traces/dead-ends-reversal.jsonl.gz")
 	lines[0] = "\ufeff" + lines[0]
@@ -44,14 +45,16 @@ func TestReplayVerdicts(t *testing.T) {
 	assert.Contains(t, changed.Incidents[0].DiffNote, "no diff")
 	replayLines(t, "--verify order", "\n", edited(3, `-878`, "-879")).requirePass(t)
 
-	assert.Equal(t, reconcile.KindGap, replayLines(t, "", "\n", edited(848, `.+`, "")).Incidents[0].Kind, "the file ends inside the window")
+	assert.Equal(t, reconcile.KindGap, replayLines(t, "", "\n", edited(848, `.+`, "")).Incidents[0].Kind,
+		"the file ends inside the window")
 
 	unknown := replayLines(t, "", "\n", edited(2, `"UnitsHash":\d+`, `"UnitsHash":1`))
 	assert.Equal(t, 4, unknown.code)
 	assert.Contains(t, unknown.Reason, "hash is unknown")
 
 	assert.Contains(t, replayLines(t, "", "\n", edited(0, "4dccc148", "4dccc149")).Reason, "car type 4dccc148-")
-	assert.Contains(t, replayLines(t, "", "\n", edited(0, `"friction"`, `"referenceWeight":1,"friction"`)).stderr, "referenceWeight")
+	assert.Contains(t, replayLines(t, "", "\n", edited(0, `"friction"`, `"referenceWeight":1,"friction"`)).stderr,
+		"referenceWeight")
 
 	nothing := replayLines(t, "", "\n", edited(0, "^", "")[:4])
 	assert.Equal(t, 4, nothing.code)
@@ -62,9 +65,11 @@ func TestReplayPrintsTheWorldAtATick(t *testing.T) {
 	path := fixture.Path("recordings/v1/whole-run.tbrec")
 	for _, tick := range []string{"0", "30", "150"} {
 		var world playback.World
-		require.NoError(t, json.Unmarshal([]byte(trainbot(t, "replay %s --world-at %s", path, tick).requirePass(t).stdout), &world))
+		require.NoError(t,
+			json.Unmarshal([]byte(trainbot(t, "replay %s --world-at %s", path, tick).requirePass(t).stdout), &world))
 		assert.Len(t, world.Trains[0].Bogies, len(world.Trains[0].Cars))
 	}
 	assert.Contains(t, trainbot(t, "replay %s --world-at 9999", path).stderr, "covers ticks 0 to")
-	assert.Contains(t, trainbot(t, "replay %s --world-at 290", fixture.Path("recordings/v1/speed.tbrec")).stdout, `"route"`)
+	assert.Contains(t, trainbot(t, "replay %s --world-at 290", fixture.Path("recordings/v1/speed.tbrec")).stdout,
+		`"route"`)
 }

@@ -14,7 +14,7 @@ import (
 	"example.com/trainbot/internal/dev/fixture"
 )
 
-// reportWithHostileText plays a scenario whose name would be markup, and a terminal command, if it were not kept as text.
+// reportWithHostileText plays a scenario whose name, unless kept as text, is markup and a terminal command.
 func reportWithHostileText(t *testing.T) (dir string) {
 	dir = t.TempDir()
 	path := filepath.Join(dir, "s.yaml")
@@ -46,8 +46,9 @@ func TestJUnitIsWellFormed(t *testing.T) {
 
 func TestTheReportInABrowser(t *testing.T) {
 	browser := fixture.Needs(t, "chromium", "chromium-browser", "google-chrome")
-	args := words(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update
-		--disable-sync --user-data-dir=%s --dump-dom file://%s`, t.TempDir(), filepath.Join(reportWithHostileText(t), "report.html"))
+	args := words(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+		--disable-component-update --disable-sync --user-data-dir=%s --dump-dom file://%s`,
+		t.TempDir(), filepath.Join(reportWithHostileText(t), "report.html"))
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
@@ -55,7 +56,8 @@ func TestTheReportInABrowser(t *testing.T) {
 	require.NoError(t, err)
 	page := string(dumped)
 	assert.Regexp(t, `<body>\s*<header class="desync" id="verdict"><h1>desync</h1>`, page)
-	for _, part := range []string{`id="incident-1"`, "<code>mascon</code>", `class="bot-train"`, `class="server-train"`, `class="mark"`, `id="metrics"`, "&lt;img id=injected"} {
+	for _, part := range []string{`id="incident-1"`, "<code>mascon</code>", `class="bot-train"`, `class="server-train"`,
+		`class="mark"`, `id="metrics"`, "&lt;img id=injected"} {
 		assert.Contains(t, page, part)
 	}
 	for _, part := range []string{`id="injected"`, "<script", "<link", "ZgotmplZ", "NaN"} {

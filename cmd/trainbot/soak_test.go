@@ -25,12 +25,13 @@ var itoa = strconv.Itoa
 
 func TestEachFaultIsFoundExplainedAndReproduced(t *testing.T) {
 	t.Parallel()
-	for _, fault := range []string{"speed", "mascon", "silent-car", "silent-rail", "stale-snapshot", "skip-id", "stall"} {
+	for _, fault := range strings.Fields("speed mascon silent-car silent-rail stale-snapshot skip-id stall") {
 		for _, wire := range []string{"ws", "tcp"} {
 			t.Run(fault+"/"+wire, func(t *testing.T) {
 				t.Parallel()
 				for seed := 1; seed <= sized(1, 20); seed++ {
-					o := summarised(t, "soak --wire %s --seed %s --fault %s --ticks 260 --tps 200 --churn 4s --stall-after 1500ms",
+					o := summarised(t,
+						"soak --wire %s --seed %s --fault %s --ticks 260 --tps 200 --churn 4s --stall-after 1500ms",
 						wire, itoa(seed), fault+"@"+itoa(40+seed))
 					require.Len(t, o.Faults, 1)
 					require.Len(t, o.Incidents, 1, o.stderr)
@@ -80,13 +81,15 @@ func TestWrongTrainDataIsOneIncidentThatBlamesThePhysics(t *testing.T) {
 	t.Parallel()
 	for _, wire := range []string{"ws", "tcp"} {
 		out := t.TempDir()
-		o := summarised(t, "soak --wire %s --train-data %s --ticks 400 --tps 200 --out %s", wire, trainDataFile(t, "35300", "35301"), out)
+		o := summarised(t, "soak --wire %s --train-data %s --ticks 400 --tps 200 --out %s", wire,
+			trainDataFile(t, "35300", "35301"), out)
 		require.Len(t, o.Incidents, 1, o.stderr)
 		assert.Contains(t, o.Incidents[0].Cause.Text, "35300")
 		recordings, _ := filepath.Glob(filepath.Join(out, "*.tbrec"))
 		assert.Equal(t, []string{o.Incidents[0].Recording}, recordings)
 		assert.Less(t, strings.Count(o.stderr, "incident:"), 20, "no line for each resync")
-		assert.Contains(t, summarised(t, "replay %s --train-data %s", recordings[0], trainDataFile(t)).requirePass(t).stderr, "did not recur")
+		assert.Contains(t, summarised(t, "replay %s --train-data %s", recordings[0],
+			trainDataFile(t)).requirePass(t).stderr, "did not recur")
 	}
 }
 
@@ -108,7 +111,8 @@ bots: {watcher: []}`), 0o600))
 func TestLateJoinersVerifyTheNetwork(t *testing.T) {
 	var hashes, joins uint64
 	for seed := range sized(2, 20) {
-		o := summarised(t, "soak --bots 4 --actions=false --seed %s --ticks %s --tps %s --churn 1m", itoa(seed), itoa(sized(3000, 100_000)), itoa(sized(3000, 15_000))).requirePass(t)
+		o := summarised(t, "soak --bots 4 --actions=false --seed %s --ticks %s --tps %s --churn 1m", itoa(seed),
+			itoa(sized(3000, 100_000)), itoa(sized(3000, 15_000))).requirePass(t)
 		assert.Greater(t, o.MovingTicks, o.Ticks*9/10)
 		hashes, joins = hashes+o.Hashes.Verified, joins+uint64(o.Metrics[metrics.JoinTime].Count)
 	}
@@ -143,8 +147,10 @@ func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
 			median := func(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }
 			// The histograms are allocated with the first samples, two seconds in.
 			from, tenth := sized(len(heaps)/2, 0), len(heaps)/10
-			t.Logf("%d bot-ticks, %d joins; heap %d KiB, then %d; goroutines %d, then %d", o.Ticks, o.Metrics[metrics.JoinTime].Count,
-				median(heaps[from:from+tenth]), median(heaps[len(heaps)-tenth:]), median(goroutines[from:from+tenth]), median(goroutines[len(heaps)-tenth:]))
+			t.Logf("%d bot-ticks, %d joins; heap %d KiB, then %d; goroutines %d, then %d", o.Ticks,
+				o.Metrics[metrics.JoinTime].Count,
+				median(heaps[from:from+tenth]), median(heaps[len(heaps)-tenth:]), median(goroutines[from:from+tenth]),
+				median(goroutines[len(heaps)-tenth:]))
 			assert.Less(t, median(heaps[len(heaps)-tenth:]), median(heaps[from:from+tenth])*5/4)
 			assert.LessOrEqual(t, median(goroutines[len(heaps)-tenth:]), median(goroutines[from:from+tenth])+8)
 			return

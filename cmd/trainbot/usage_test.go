@@ -76,7 +76,8 @@ func TestTrainDataIsFoundInAModFolder(t *testing.T) {
 	dir := t.TempDir()
 	addMod := func(name string) {
 		require.NoError(t, os.MkdirAll(filepath.Join(dir, "mods", name, "master"), 0o700))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "mods", name, "master", "train.json"), []byte(world.TrainData().Text()), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "mods", name, "master", "train.json"),
+			[]byte(world.TrainData().Text()), 0o600))
 	}
 	addMod("a")
 	for _, inside := range []string{"", "mods", "mods/a", "mods/a/master"} {
@@ -91,7 +92,8 @@ func TestTrainDataIsFoundInAModFolder(t *testing.T) {
 
 func TestPlayTakesFoldersAndAFailedCheckExitsOne(t *testing.T) {
 	dir := t.TempDir()
-	for name, text := range map[string]string{"a.yaml": "bots: {x: [include: steps.yaml]}", "b.YML": "bots: {x: [expect: tick > 5]}", "steps.yaml": "- wait: 1s"} {
+	for name, text := range map[string]string{"a.yaml": "bots: {x: [include: steps.yaml]}",
+		"b.YML": "bots: {x: [expect: tick > 5]}", "steps.yaml": "- wait: 1s"} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	assert.Contains(t, trainbot(t, "play --check %s", dir).requirePass(t).stdout, "b.YML: ok")

@@ -34,7 +34,8 @@ func notCheckedIn(o outcome) (all []verdict.Shortfall) {
 
 func TestEveryCommandSaysThatAFaultNeverActed(t *testing.T) {
 	t.Parallel()
-	for _, command := range []string{"play driving", "load --bots 2 --ticks 20 --tps 200", "soak --bots 2 --ticks 20 --tps 200"} {
+	for _, command := range []string{"play driving", "load --bots 2 --ticks 20 --tps 200",
+		"soak --bots 2 --ticks 20 --tps 200"} {
 		o := summarised(t, command+" --fault speed@5000").requirePass(t)
 		assert.Contains(t, notCheckedIn(o), verdict.FaultsUnfired, command)
 		assert.Contains(t, o.stderr, "speed@5000", command)
@@ -46,7 +47,8 @@ func TestEveryCommandSaysThatAFaultNeverActed(t *testing.T) {
 
 func TestAScenarioWhoseChecksWereNeverReachedIsNotPassed(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "impossible.yaml")
-	require.NoError(t, os.WriteFile(file, []byte("bots:\n  a:\n    - eventually: len(trains) == 999\n      within: 30s\n    - expect: false\n"), 0o600))
+	require.NoError(t, os.WriteFile(file,
+		[]byte("bots:\n  a:\n    - eventually: len(trains) == 999\n      within: 30s\n    - expect: false\n"), 0o600))
 	o := summarised(t, "load --scenario %s --bots 3 --ticks 20 --tps 200", file).requirePass(t)
 	assert.Contains(t, notCheckedIn(o), verdict.StepsNotReached)
 	assert.False(t, o.Scenarios[0].Passed)
@@ -73,7 +75,8 @@ func TestReportsAreWrittenThoughStdoutAndStderrAreClosed(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, read.Close())
 	dir := t.TempDir()
-	cmd := exec.CommandContext(t.Context(), self, words("soak --bots 2 --tps 200 --ticks 80 --fault speed@40 --out %s", dir)...)
+	cmd := exec.CommandContext(t.Context(), self,
+		words("soak --bots 2 --tps 200 --ticks 80 --fault speed@40 --out %s", dir)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), beTrainbot+"=1"), write, write
 	_ = cmd.Run()
 	require.NoError(t, write.Close())
@@ -108,7 +111,8 @@ func TestAFolderNeverShowsAnOldOrAnEarlyPass(t *testing.T) {
 	passFirst()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	p = spawn(t, "sh", append([]string{"-c", `ulimit -f 1; exec "$0" "$@"`, self}, words("soak --bots 2 --tps 200 --ticks 80 --fault speed@40 --out %s", dir)...)...)
+	p = spawn(t, "sh", append([]string{"-c", `ulimit -f 1; exec "$0" "$@"`, self},
+		words("soak --bots 2 --tps 200 --ticks 80 --fault speed@40 --out %s", dir)...)...)
 	assert.Equal(t, 3, p.exitCode())
 	assert.Contains(t, p.seen.String(), "file too large")
 	assertNoPass("on a full disk")

@@ -38,7 +38,9 @@ func TestASoakOfAWatchOnlyServerPassesWithOneWarning(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { _ = listener.Close() }()
 
-	o := summarised(t, "soak %s --bots 1 --churn 0 --ticks 300 --request-timeout 200ms", listener.Address().String()).requirePass(t)
+	o := summarised(t, "soak %s --bots 1 --churn 0 --ticks 300 --request-timeout 200ms",
+		listener.Address().String()).requirePass(t)
 	assert.EqualValues(t, 3, ignored.Load())
-	assert.Equal(t, 1, strings.Count(strings.Join(o.Warnings, "\n"), "va:getTrainTimetable is no longer sent"), o.Warnings)
+	assert.Equal(t, 1, strings.Count(strings.Join(o.Warnings, "\n"), "va:getTrainTimetable is no longer sent"),
+		o.Warnings)
 }

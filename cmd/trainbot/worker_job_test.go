@@ -15,9 +15,11 @@ import (
 
 func TestAJobCarriesEveryIncludeAndFileToAWorker(t *testing.T) {
 	master := folderWith(t, "mods/a/master/train.json", world.TrainData().Text(), "mods/a/big.png", "",
-		"lib/1.yaml", "- include: >-\n    2.yaml", "lib/2.yaml", "- wait: 1s", "lib/3 #.yaml", "- wait: 1s", "lib/4.yaml", "- wait: 1s")
+		"lib/1.yaml", "- include: >-\n    2.yaml", "lib/2.yaml", "- wait: 1s", "lib/3 #.yaml", "- wait: 1s",
+		"lib/4.yaml", "- wait: 1s")
 	scenario := `{"seed": 9, "vars": {"n": 1, "file": &f "../lib/3 #.yaml"},
-		"bots": {"a": [{"Include": "..\\lib\\${n}.yaml"}, {"include": *f}, {"include": "` + filepath.ToSlash(master) + `/lib/${m}.yaml"}]}}`
+		"bots": {"a": [{"Include": "..\\lib\\${n}.yaml"}, {"include": *f},
+		{"include": "` + filepath.ToSlash(master) + `/lib/${m}.yaml"}]}}`
 	t.Chdir(master)
 	require.NoError(t, os.Mkdir("ci", 0o700))
 	require.NoError(t, os.WriteFile("ci/s.yaml", []byte(scenario), 0o600))
@@ -36,7 +38,8 @@ func TestAJobCarriesEveryIncludeAndFileToAWorker(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, spec.Scenario.Files, 5)
 	assert.Equal(t, world.TrainData().Digest(), spec.Bot.TrainData.Digest())
-	assert.Equal(t, []time.Duration{7 * time.Second, 3 * time.Second}, []time.Duration{spec.Bot.StallAfter, spec.Bot.JoinTimeout})
+	assert.Equal(t, []time.Duration{7 * time.Second, 3 * time.Second},
+		[]time.Duration{spec.Bot.StallAfter, spec.Bot.JoinTimeout})
 	assert.Equal(t, uint64(2<<32+9), spec.Bot.Seed)
 	assert.Equal(t, []string{"(hidden)", "(hidden)"}, inEffect["header"])
 	assert.Equal(t, "mods/a/master/train.json", inEffect["train-data"])
@@ -49,8 +52,9 @@ func TestAJobCannotNameTheWorkersOwnFiles(t *testing.T) {
 	steps := filepath.Join(folderWith(t, "steps.yaml", "- wait: 1s"), "steps.yaml")
 	for want, job := range map[string]locust.Job{
 		"did not send this file": {Flags: map[string][]string{"train-data": {trainDataFile(t)}}},
-		"cannot include it":      {Flags: map[string][]string{"scenario": {"s"}}, Files: locust.Files{"s": []byte("bots: {a: [include: '" + steps + "']}")}},
-		"no flag --record":       {Flags: map[string][]string{"record": {"x"}}},
+		"cannot include it": {Flags: map[string][]string{"scenario": {"s"}},
+			Files: locust.Files{"s": []byte("bots: {a: [include: '" + steps + "']}")}},
+		"no flag --record": {Flags: map[string][]string{"record": {"x"}}},
 	} {
 		job.Host = "ws://127.0.0.1:1"
 		_, _, err := newJobFlags().unpack(job, t.TempDir())
@@ -86,7 +90,8 @@ func TestCredentialsAndTheirPlaceholdersMayLieOnDifferentSides(t *testing.T) {
 	require.NoError(t, err)
 	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1/{token}"}, "")
 	require.NoError(t, err)
-	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1", Flags: map[string][]string{"header": {"A: {token}"}}}, "")
+	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1", Flags: map[string][]string{"header": {"A: {token}"}}},
+		"")
 	require.NoError(t, err)
 	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1"}, "")
 	assert.ErrorContains(t, err, "nothing uses this file")

@@ -98,7 +98,8 @@ func (c *cluster) workerOf(master, flags string) *process {
 
 func (c *cluster) awaitPlayers(s reference, connected int) {
 	c.t.Helper()
-	require.Eventually(c.t, func() bool { now, _ := s.Players(); return now == connected }, time.Minute, 10*time.Millisecond)
+	require.Eventually(c.t, func() bool { now, _ := s.Players(); return now == connected }, time.Minute,
+		10*time.Millisecond)
 }
 
 func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
@@ -113,7 +114,8 @@ func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
 	c.awaitPlayers(s, 10)
 
 	c.write("users", "4")
-	for range 4 { // one line a second: enough is checked by then to outweigh the seconds that Locust takes to miss a worker
+	// one line a second: enough is checked by then to outweigh the seconds that Locust takes to miss a worker
+	for range 4 {
 		master.await("users: 4 workers: 2")
 	}
 	c.awaitPlayers(s, 4)
@@ -163,14 +165,18 @@ func TestLocustHandsOutAConfigFileWithCredentialsAProfileAndBadLinks(t *testing.
 	c.write("users", "4")
 	c.key = "a key"
 	c.write("tokens.csv", "token\nsesame-a\nsesame-b\nsesame-c\nsesame-d\n")
-	config := c.write("c.yaml", "credentials: tokens.csv\nnet: ['share=50%,latency=20ms,name=far']\nlabel: {build: 7}\nthreshold: errors:count<100")
-	workers := []*process{c.worker("--header X-Bot:{bot} --out " + c.dir), c.worker("--header X-Bot:{bot} --out " + c.dir)}
-	master := c.master("--expect-workers 2 --host %s --trainbot-config %s --profile player", strings.Replace(gateway.URL, "http:", "ws:", 1)+"/?token={token}", config)
+	config := c.write("c.yaml", "credentials: tokens.csv\nnet: ['share=50%,latency=20ms,name=far']\nlabel: {build: "+
+		"7}\nthreshold: errors:count<100")
+	workers := []*process{c.worker("--header X-Bot:{bot} --out " + c.dir),
+		c.worker("--header X-Bot:{bot} --out " + c.dir)}
+	master := c.master("--expect-workers 2 --host %s --trainbot-config %s --profile player",
+		strings.Replace(gateway.URL, "http:", "ws:", 1)+"/?token={token}", config)
 	master.await("users: 4")
 	master.await("all have been checked")
 	c.write("users", "0")
 	require.Zero(t, master.exitCode(), master.seen.String())
-	assert.ElementsMatch(t, []string{"0 sesame-a", "1 sesame-b", "2 sesame-c", "3 sesame-d"}, []string{<-logins, <-logins, <-logins, <-logins})
+	assert.ElementsMatch(t, []string{"0 sesame-a", "1 sesame-b", "2 sesame-c", "3 sesame-d"},
+		[]string{<-logins, <-logins, <-logins, <-logins})
 	for i, worker := range workers {
 		require.Zero(t, worker.exitCode(), worker.seen.String())
 		content, err := os.ReadFile(filepath.Join(c.dir, fmt.Sprint("worker-", i), "summary.json"))
