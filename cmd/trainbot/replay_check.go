@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/incident"
 	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/analysis/result"
@@ -70,23 +70,15 @@ func (a *app) addReplay(res *result.Result, r recording.Result, input playback.I
 		}
 		res.Warnings = append(res.Warnings, warning)
 	}
-	var findings []cause.Finding
 	if r.Incident != nil {
-		findings = cause.Explain(r.Incident, r.Data)
-	}
-	for _, found := range findings {
-		incident := result.Incident{Incident: found.Incident, Cause: found.Cause, Time: res.Started, Bots: 1, Bot: r.Header.Bot}
+		seen := incident.Report{Incident: r.Incident, Name: r.Header.Bot, At: res.Started, Data: r.Data}
 		if r.Header.Incident != nil {
-			incident.Time = r.Header.Time
+			seen.At = r.Header.Time
 		}
 		if r.Header.Incident != nil || oneOfSeveral || getsPage {
-			incident.Recording = input.Path
+			seen.Recording = input.Path
 		}
-		if evidence := r.Incident.Evidence; evidence != nil && evidence.Reference != nil {
-			incident.Rails = &evidence.Reference.Rails.Snapshot
-		}
-		incident.Evidence, incident.Physics = nil, found.Cause.Is(cause.Physics)
-		res.Incidents = append(res.Incidents, incident)
+		res.Incidents = append(res.Incidents, incident.Explain(seen)...)
 	}
 	for _, route := range r.Routes {
 		if route.Owner.State.Has(lane.Stuck | lane.Failed) {

@@ -122,7 +122,8 @@ func (r *Run) assemble() (err error) {
 	spec.Group.WitnessName = cmp.Or(spec.Group.WitnessName, config.Bot.Name+"-witness")
 	config.Bot.Group = cmp.Or(config.Bot.Group, client.NewGroup(spec.Group))
 	r.groups = []*client.Group{config.Bot.Group}
-	list := incidents.Config{RecordExpected: spec.RecordExpected, OnIncident: r.announce}
+	list := incidents.Config{OnIncident: r.announce}
+	list.RecordExpected = spec.RecordExpected
 	if spec.Scenario != nil {
 		r.roles = spec.Scenario.Roles(scenario.Mode{Mixed: !spec.plays(), Stepped: spec.Target.stepped()})
 		config.Behaviours, list.Expected = append(config.Behaviours, r.roles.Behaviour), spec.Scenario.Expects

@@ -11,8 +11,7 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/analysis/cause"
-	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/incident"
 	"example.com/trainbot/internal/engine/stepper"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
@@ -199,9 +198,9 @@ func (s *Server) closeBots() {
 	for _, bot := range s.bots {
 		bot.Close()
 	}
-	for _, incident := range s.TakeIncidents() {
-		for _, found := range cause.Explain(incident.Incident, world.TrainData()) {
-			s.t.Error(report.Account(&result.Incident{Incident: found.Incident, Cause: found.Cause, Bots: 1, Time: time.Now().UTC()}))
+	for _, seen := range s.TakeIncidents() {
+		for _, found := range incident.Explain(incident.Report{Incident: seen.Incident, At: time.Now()}) {
+			s.t.Error(report.Account(&found))
 		}
 	}
 }

@@ -48,9 +48,9 @@ func New(config Config) (r *Recorder, err error) {
 	return r, nil
 }
 
-// Discard removes a file that Save wrote, once a better one stands for its incident.
-func (r *Recorder) Discard(path string) {
-	if path != "" {
+// Discard removes files that Save wrote, once better ones stand for their incidents.
+func (r *Recorder) Discard(paths ...string) {
+	for _, path := range paths {
 		r.queue(func() { r.store.discard(path) })
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/incident"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/base/host"
-	"example.com/trainbot/internal/engine/incidents"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -132,21 +132,21 @@ func classOf(joinFailure error) string {
 	return metrics.ClassOther
 }
 
-func (m *member) onIncident(incident *reconcile.Incident) {
-	s, report := m.set, incidents.Report{Incident: incident}
-	unserved := incident.Kind == reconcile.KindStall || incident.Kind == reconcile.KindOutage
+func (m *member) onIncident(seen *reconcile.Incident) {
+	s, report := m.set, incident.Report{Incident: seen}
+	unserved := seen.Kind == reconcile.KindStall || seen.Kind == reconcile.KindOutage
 	switch {
-	case incident.Kind == reconcile.KindProtocol:
+	case seen.Kind == reconcile.KindProtocol:
 		m.group.collector.Count(metrics.Errors, metrics.ClassProtocol, 1)
 		m.reported = true
-	case incident.Kind.IsDesync() && !incident.Audit:
+	case seen.Kind.IsDesync() && !seen.Audit:
 		m.update(func(a *account) {
 			if a.phase == joined {
 				m.unjoinedAt = a.serverTime()
 			}
-			a.desynced(incident.Kind == reconcile.KindGap)
+			a.desynced(seen.Kind == reconcile.KindGap)
 		})
-	case incident.Kind == reconcile.KindStall:
+	case seen.Kind == reconcile.KindStall:
 		m.reported = true
 	}
 	counts := true
@@ -159,8 +159,8 @@ func (m *member) onIncident(incident *reconcile.Incident) {
 			report.AwaySince = s.away.latest().From
 		}
 		report.Starved = unserved && s.shortageExplains(m.failure)
-		noWayIn := incident.Kind == reconcile.KindOutage && (s.counts().Joined == 0 || s.config.Bot.Ticks != 0)
-		s.hopeless = s.hopeless || incident.UnknownHash || noWayIn
+		noWayIn := seen.Kind == reconcile.KindOutage && (s.counts().Joined == 0 || s.config.Bot.Ticks != 0)
+		s.hopeless = s.hopeless || seen.UnknownHash || noWayIn
 	})
 	if counts {
 		m.incidents.Report(report)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/incident"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/recorder"
@@ -130,7 +131,7 @@ func (m *member) tickClosed(tick client.Tick) {
 
 func (m *member) loaded(snapshot reconcile.Snapshot, data *sim.TrainData) {
 	s, tick := m.set, snapshot.Trains.ServerTick
-	m.incidents.LoadedAt(snapshot.Watermark())
+	m.incidents.Loaded(snapshot.Watermark())
 	m.update((*account).loaded)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -146,6 +147,16 @@ func (m *member) loaded(snapshot reconcile.Snapshot, data *sim.TrainData) {
 		}
 	}
 	m.lastTick, m.restarts = tick, s.restarts
+}
+
+// evidence hands over a copy of what the bot's replica holds, for the search into another bot's incident.
+func (m *member) evidence() (peer incident.Peer, ok bool) {
+	m.set.locked(func() {}) // waits for the rest of start
+	ok = m.bot.View(func(r *reconcile.Replica) {
+		held := r.Report(reconcile.KindMismatch, "")
+		peer = incident.Peer{SnapshotTick: held.SnapshotTick, Tick: held.FirstBadTick, Evidence: held.Evidence}
+	})
+	return peer, ok
 }
 
 // stats may wait for the bot to apply a message, so call it with no lock.

@@ -135,7 +135,7 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	}
 	m := &member{set: s, group: s.groupOf(index), account: newAccount(&s.expect, due, clock.Paused()), unjoinedAt: due}
 	m.shard, m.recorder = m.group.collector.Shard(index), s.config.Recorder.Attach(index, &options)
-	m.incidents = s.config.Incidents.Bot(index, options.Name, m.recorder)
+	m.incidents = s.config.Incidents.Bot(index, options.Name, m.recorder, m.evidence)
 	m.attach(&options)
 	// A goroutine that waited for each bot would cost it a second stack.
 	options.Observe(client.Observer{Ended: func() {
@@ -152,7 +152,6 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	if m.bot, err = client.Start(s.config.URL, options); err != nil {
 		return err
 	}
-	m.incidents.Started(m.bot.View)
 	m.group.collector.Time(metrics.SendLag, "", clock.Now()-due)
 	m.restarts, s.active, s.members[m] = s.restarts, append(s.active, m), true
 	s.alive++
