@@ -17,8 +17,8 @@ const (
 )
 
 func (e Rejection) Error() string {
-	return reason("handshake", int32(e), "the identity has the wrong form", "the identity is already connected",
-		"the socket closed", "this connection has already joined")
+	return refused("handshake", e, reason(e, "the identity has the wrong form", "the identity is already connected",
+		"the socket closed", "this connection has already joined"))
 }
 
 // RideError is why a Ride was refused. Zero means success.
@@ -33,8 +33,11 @@ const (
 	ErrInvalidPlayer
 )
 
-func (e RideError) Error() string {
-	return reason("ride", int32(e), "no seat", "car not found", "already riding", "not riding", "invalid player")
+func (e RideError) Error() string { return refused("ride", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e RideError) Reason() string {
+	return reason(e, "no seat", "car not found", "already riding", "not riding", "invalid player")
 }
 
 // ScheduleError is why a timetable request was refused.
@@ -49,8 +52,11 @@ const (
 	ErrScheduleBadSide
 )
 
-func (e ScheduleError) Error() string {
-	return reason("timetable", int32(e), "no train", "no block", "not a station", "bad request", "bad side")
+func (e ScheduleError) Error() string { return refused("timetable", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e ScheduleError) Reason() string {
+	return reason(e, "no train", "no block", "not a station", "bad request", "bad side")
 }
 
 // PlaceError is why a PlaceCar was refused.
@@ -66,8 +72,11 @@ const (
 	ErrPlaceItemsShort
 )
 
-func (e PlaceError) Error() string {
-	return reason("place", int32(e),
+func (e PlaceError) Error() string { return refused("place", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e PlaceError) Reason() string {
+	return reason(e,
 		"bad request", "no such rail", "unknown car type", "bad position", "locked", "items short")
 }
 
@@ -85,8 +94,11 @@ const (
 	ErrAttachItemsShort
 )
 
-func (e AttachError) Error() string {
-	return reason("attach", int32(e),
+func (e AttachError) Error() string { return refused("attach", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e AttachError) Reason() string {
+	return reason(e,
 		"bad request", "no such rail", "unknown car type", "bad position", "no train", "locked", "items short")
 }
 
@@ -100,8 +112,11 @@ const (
 	ErrRemoveInventoryFull
 )
 
-func (e RemoveCarError) Error() string {
-	return reason("remove", int32(e), "no train", "no car", "inventory full")
+func (e RemoveCarError) Error() string { return refused("remove", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e RemoveCarError) Reason() string {
+	return reason(e, "no train", "no car", "inventory full")
 }
 
 // RailEditError is why an EditRail was refused.
@@ -120,8 +135,11 @@ const (
 	ErrRailOther
 )
 
-func (e RailEditError) Error() string {
-	return reason("rail edit", int32(e), "bad node", "train on it", "inside a station", "bad mode",
+func (e RailEditError) Error() string { return refused("rail edit", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e RailEditError) Reason() string {
+	return reason(e, "bad node", "train on it", "inside a station", "bad mode",
 		"items short", "inventory full", "too long", "locked", "other")
 }
 
@@ -134,18 +152,28 @@ const (
 	ErrBlockOther
 )
 
-func (e RemoveBlockError) Error() string {
-	return reason("block removal", int32(e), "train on it", "other")
+func (e RemoveBlockError) Error() string { return refused("block removal", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e RemoveBlockError) Reason() string {
+	return reason(e, "train on it", "other")
 }
 
 // ErrRefused is a refusal for which the game gives no reason, as of a ConnectWithPier or a CompleteResearch.
 var ErrRefused = errors.New("refused: no reason given")
 
-func reason(request string, code int32, names ...string) string {
+func reason[Code ~int32](code Code, names ...string) string {
 	if code < 1 || int(code) > len(names) {
-		return fmt.Sprintf("%s refused: code %d", request, code)
+		return ""
 	}
-	return request + " refused: " + names[code-1]
+	return names[code-1]
+}
+
+func refused[Code ~int32](request string, code Code, reason string) string {
+	if reason == "" {
+		return fmt.Sprintf("%s refused: code %d", request, int32(code))
+	}
+	return request + " refused: " + reason
 }
 
 // Refusal returns the reason code of a reply as an error, or nil if the reply reports success.

@@ -1,0 +1,115 @@
+// Package action is what a player can do in the game, as plain data: each action has its request, its outcome and its
+// form in a scenario. Scenarios, random play and hunts all act through it.
+package action
+
+import (
+	"fmt"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+// Verb is a kind of action, by a scenario's word for it.
+type Verb string
+
+// The verbs.
+const (
+	Ride            Verb = "ride"
+	Dismount        Verb = "dismount"
+	Drive           Verb = "drive"
+	Branch          Verb = "branch"
+	SetTimetable    Verb = "timetable"
+	GetTimetable    Verb = "get_timetable"
+	AutoRun         Verb = "auto_run"
+	Place           Verb = "place"
+	Attach          Verb = "attach"
+	Remove          Verb = "remove"
+	ConnectRails    Verb = "connect_rails"
+	DisconnectRails Verb = "disconnect_rails"
+	PlaceBlock      Verb = "place_block"
+	RemoveBlock     Verb = "remove_block"
+	Pier            Verb = "pier"
+	Give            Verb = "give"
+	Research        Verb = "research"
+	Unlock          Verb = "unlock"
+	Move            Verb = "move"
+	Command         Verb = "command"
+	Snapshot        Verb = "snapshot"
+	Disconnect      Verb = "disconnect"
+	Rejoin          Verb = "rejoin"
+)
+
+// Action is one thing that a player does. Forms says which fields each verb has.
+type Action struct {
+	Verb  Verb
+	Train Train
+	// Car counts from the train's head.
+	Car int
+	// From and To are the ids of nodes, and Offset is the metres past From.
+	From, To int
+	Offset   float64
+	// These are each a name, a guid or a type in the server's data. Type is of a car, a block or a research.
+	Type, Tool, Item, CostOf string
+	Types                    []string
+	Count                    int
+
+	AtHead, Enabled bool
+	Direction       client.Direction
+	Branch          client.Branch
+	Stops           []Stop
+	At              protocol.BlockPosition
+	Facing          protocol.Facing
+	Position        protocol.Vec3
+	Text            string
+}
+
+// Stop is an entry of a timetable, at the station of a node. Wait is in ticks.
+type Stop struct {
+	Node, Wait int
+	Departure  protocol.Departure
+}
+
+// StopAt returns a stop with the usual wait.
+func StopAt(node int) Stop { return Stop{node, protocol.TicksPerSecond, protocol.DepartAfterWait} }
+
+// Train names a train. The zero value is the one that the player rides.
+type Train struct {
+	byIndex, byID bool
+	index         int
+	id            protocol.GUID
+}
+
+// TrainAt names a train by its place among the world's trains.
+func TrainAt(index int) Train { return Train{byIndex: true, index: index} }
+
+// TrainWithID names a train by its id.
+func TrainWithID(id protocol.GUID) Train { return Train{byID: true, id: id} }
+
+func (t Train) find(world *sim.World) (*sim.Train, error) {
+	switch {
+	case t.byIndex && (t.index < 0 || t.index >= world.NumTrains()):
+		return nil, fmt.Errorf("there is no train %d; the world has %d", t.index, world.NumTrains())
+	case t.byIndex:
+		return world.TrainAt(t.index), nil
+	case !t.byID:
+		return nil, errNoTrain
+	case world.Train(t.id) == nil:
+		return nil, fmt.Errorf("there is no train %s", t.id)
+	}
+	return world.Train(t.id), nil
+}
+
+// NeedsWorld reports whether the action reads the trains, the rails or the train data.
+func (a Action) NeedsWorld() bool { return a.Verb.Has("train") || a.Verb.Has("from") || a.NeedsMod() }
+
+// NeedsMod reports whether the action takes ids from the server's master data.
+func (a Action) NeedsMod() bool {
+	switch a.Verb {
+	case PlaceBlock, Pier, Give, Research, Unlock:
+		return true
+	default:
+		_, err := protocol.ParseGUID(a.Tool)
+		return a.Tool != "" && err != nil
+	}
+}

@@ -1,0 +1,206 @@
+package action
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"example.com/trainbot/internal/base/yamlfile"
+	"example.com/trainbot/internal/core/moddata"
+	reference "example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/protocol"
+)
+
+// The types in the game's master data.
+const (
+	PierType    = "TrainRail"
+	StationType = "TrainStation"
+	toolType    = "rail"
+)
+
+// Mod is the master data that building takes its ids from. The reference server needs none.
+type Mod struct {
+	Data *moddata.Data
+	// Missing is why a folder that was given has none.
+	Missing error
+}
+
+var errNoMod = errors.New("this step takes ids from the server's master data; pass the mod folder with --train-data")
+
+// masterData falls back on the reference server's, if that is what the bot has joined. It may be nil.
+func (p *Player) masterData() *moddata.Data {
+	if p.Mod.Data == nil && p.World().Data().Text() == reference.TrainData().Text() {
+		return reference.Master()
+	}
+	return p.Mod.Data
+}
+
+// find looks up a name, a guid or a type.
+func (p *Player) find(text string, kinds ...moddata.Kind) (*moddata.Entry, error) {
+	data := p.masterData()
+	if data == nil {
+		return nil, cmp.Or(p.Mod.Missing, errNoMod)
+	}
+	entry, err := data.Find(text, kinds...)
+	if unknown, ok := errors.AsType[*moddata.NotFoundError](err); ok && len(unknown.Known) > 0 {
+		err = fmt.Errorf("%w; %s", err, yamlfile.Suggest(text, unknown.Known))
+	}
+	return entry, err
+}
+
+// tool needs no master data if it is given as a guid.
+func (p *Player) tool(text string) (protocol.GUID, error) {
+	if id, err := protocol.ParseGUID(text); err == nil {
+		return id, nil
+	}
+	tool, err := p.find(text, moddata.Tool)
+	if err != nil {
+		return protocol.GUID{}, err
+	}
+	return tool.GUID, nil
+}
+
+// placement fetches the world's blocks too, since they show how the server numbers the facings.
+func (p *Player) placement(a Action) (placement protocol.Placement, standing *protocol.WorldData, err error) {
+	block, err := p.find(a.Type, moddata.Block)
+	if err != nil {
+		return placement, nil, err
+	}
+	standing, err = ask[*protocol.WorldData](p, new(protocol.GetWorldData))
+	if err != nil {
+		return placement, nil, err
+	}
+	placement = protocol.Placement{Position: a.At, Direction: standing.Numbered(a.Facing), Block: protocol.BlockID(block.ID)}
+	if block.Type == PierType || a.Verb == Pier {
+		placement.RailDirection = new(a.Facing.Vector())
+	}
+	return placement, standing, nil
+}
+
+var denials = map[string]Refusal{protocol.DeniedBlockLocked: ErrLocked, protocol.DeniedBlockCost: ErrItemsShort}
+
+// placeBlock has no reply to go by, so it looks at the world's blocks before and after.
+func (p *Player) placeBlock(a Action) error {
+	placement, before, err := p.placement(a)
+	if err != nil {
+		return err
+	}
+	if _, taken := before.At(a.At); taken {
+		return ErrNotPlaced
+	}
+	p.denied = ""
+	if err := p.send(&protocol.PlaceBlocks{Placements: []protocol.Placement{placement}}); err != nil {
+		return err
+	}
+	after, err := ask[*protocol.WorldData](p, new(protocol.GetWorldData))
+	if err != nil {
+		return err
+	}
+	if block, _ := after.At(a.At); block.ID != placement.Block {
+		return cmp.Or(denials[p.denied], ErrNotPlaced)
+	}
+	return nil
+}
+
+func (p *Player) pier(a Action) error {
+	from, fromErr := findNode(p.World(), a.From)
+	tool, toolErr := p.tool(cmp.Or(a.Tool, toolType))
+	if err := cmp.Or(fromErr, toolErr); err != nil {
+		return err
+	}
+	a.Type = cmp.Or(a.Type, PierType)
+	pier, _, err := p.placement(a)
+	if err != nil {
+		return err
+	}
+	request := &protocol.ConnectWithPier{FromNodeID: from.ID, FromGUID: from.GUID, Pier: pier, Tool: tool}
+	reply, err := ask[*protocol.PierReply](p, request)
+	if err == nil {
+		p.result.Node = int(reply.NodeID)
+	}
+	return err
+}
+
+func (p *Player) give(a Action) error {
+	if a.Item != "" {
+		item, err := p.find(a.Item, moddata.Item)
+		if err != nil {
+			return err
+		}
+		return p.Bot.Give(item.ID, int32(a.Count))
+	}
+	entry, err := p.find(a.CostOf, moddata.Block, moddata.Car, moddata.Tool, moddata.Research)
+	if err != nil {
+		return err
+	}
+	return p.giveCost(entry, a.Count)
+}
+
+func (p *Player) giveCost(entry *moddata.Entry, times int) error {
+	for _, stack := range entry.Cost {
+		item := p.masterData().Get(moddata.Item, stack.Item)
+		if item == nil {
+			return fmt.Errorf("the %s %q takes the item %s, which is not in items.json", entry.Kind, entry.Name, stack.Item)
+		}
+		if stack.Count < 0 {
+			return fmt.Errorf("the master data gives no count for the %s that the %s %q takes",
+				item.Name, entry.Kind, entry.Name)
+		}
+		if err := p.Bot.Give(item.ID, int32(min(int64(stack.Count)*int64(times), math.MaxInt32))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Player) research(name string) error {
+	research, err := p.find(name, moddata.Research)
+	if err != nil {
+		return err
+	}
+	return p.send(&protocol.CompleteResearch{Research: research.GUID})
+}
+
+func (p *Player) unlock(names []string) error {
+	for _, name := range names {
+		entry, err := p.find(name, moddata.Block, moddata.Car, moddata.Tool)
+		if err != nil {
+			return err
+		}
+		if err := p.unlockEntry(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unlockEntry pays for and completes the research that leads to an entry. Some of it may be done already, which the
+// game refuses with no reason, so only the outcome counts.
+func (p *Player) unlockEntry(entry *moddata.Entry) error {
+	if err := p.checkUnlocked(entry); !errors.Is(err, ErrLocked) {
+		return err
+	}
+	needed := p.masterData().ResearchFor(entry)
+	if needed == nil {
+		return fmt.Errorf("the %s %q is locked, and no research in the master data unlocks it", entry.Kind, entry.Name)
+	}
+	for _, research := range needed {
+		if err := p.giveCost(research, 1); err != nil {
+			return err
+		}
+		err := p.send(&protocol.CompleteResearch{Research: research.GUID})
+		if err != nil && !errors.Is(err, protocol.ErrRefused) {
+			return err
+		}
+	}
+	return p.checkUnlocked(entry)
+}
+
+func (p *Player) checkUnlocked(entry *moddata.Entry) error {
+	state, err := ask[*protocol.UnlockState](p, new(protocol.GetUnlockState))
+	if err == nil && state.Locked(entry.GUID) {
+		return ErrLocked
+	}
+	return err
+}
