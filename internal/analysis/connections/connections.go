@@ -88,7 +88,8 @@ func (c *Counts) AddRefusal(r Refusal) (first bool) {
 		if old.Status != r.Status || old.ByProxy != r.ByProxy {
 			continue
 		}
-		if texts++; old.Location == r.Location && old.Body == r.Body && old.OtherTexts == r.OtherTexts {
+		texts++
+		if old.Location == r.Location && old.Body == r.Body && old.OtherTexts == r.OtherTexts {
 			old.Count, old.RetryAfterSeconds = old.Count+r.Count, max(old.RetryAfterSeconds, r.RetryAfterSeconds)
 			return false
 		}
@@ -109,7 +110,8 @@ func (c *Counts) AddClose(frame Close) (first bool) {
 		if old.Code != frame.Code {
 			continue
 		}
-		if texts++; old.Reason == frame.Reason && old.OtherTexts == frame.OtherTexts {
+		texts++
+		if old.Reason == frame.Reason && old.OtherTexts == frame.OtherTexts {
 			old.Count += frame.Count
 			return false
 		}
@@ -126,7 +128,8 @@ func (c *Counts) AddClose(frame Close) (first bool) {
 func (c Counts) Plus(other Counts) Counts {
 	sum := Counts{Addresses: []Address{}, Refusals: []Refusal{}, Closes: []Close{}}
 	for _, part := range []Counts{c, other} {
-		if sum.Proxy = cmp.Or(sum.Proxy, part.Proxy); sum.Links == nil {
+		sum.Proxy = cmp.Or(sum.Proxy, part.Proxy)
+		if sum.Links == nil {
 			sum.Links = part.Links
 		}
 		for _, a := range part.Addresses {

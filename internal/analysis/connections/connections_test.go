@@ -25,5 +25,6 @@ func TestTextsThatAlwaysDifferAreBoundedAndStillCounted(t *testing.T) {
 	assert.Len(t, twice.Closes, 6)
 	assert.Equal(t, connections.Close{Code: 4008, OtherTexts: true, Count: 1990}, twice.Closes[0])
 	assert.Len(t, twice.Addresses, 257)
-	assert.Equal(t, connections.Address{Address: connections.OtherAddresses, Connections: 2 * 744}, twice.Addresses[256])
+	assert.Equal(t, connections.Address{Address: connections.OtherAddresses, Connections: 2 * 744},
+		twice.Addresses[256])
 }

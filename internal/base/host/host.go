@@ -107,7 +107,8 @@ func (t *Tally) Merge(o Tally) {
 
 // Overloaded reports whether trainbot was short of something for most of the time, and not just for a moment.
 func (t Tally) Overloaded() bool {
-	return t.Samples > 0 && (2*t.ShortCPUSamples >= t.Samples || slices.Contains(t.ShortOf, Ports) || slices.Contains(t.ShortOf, Descriptors))
+	lackedSockets := slices.Contains(t.ShortOf, Ports) || slices.Contains(t.ShortOf, Descriptors)
+	return t.Samples > 0 && (2*t.ShortCPUSamples >= t.Samples || lackedSockets)
 }
 
 // Short says what trainbot lacked. It is empty if nothing.
@@ -124,11 +125,12 @@ func checkLimits(bots, sourceAddresses int, embedded bool, descriptors, ports in
 		needed += bots
 	}
 	if descriptors > 0 && needed > descriptors {
-		return fmt.Errorf("%d bots need %d file descriptors, and the limit (RLIMIT_NOFILE) is %d; raise it with `ulimit -n %d`, or use fewer bots",
-			bots, needed, descriptors, needed)
+		return fmt.Errorf("%d bots need %d file descriptors, and the limit (RLIMIT_NOFILE) is %d; "+
+			"raise it with `ulimit -n %d`, or use fewer bots", bots, needed, descriptors, needed)
 	}
 	if available := ports * max(sourceAddresses, 1); bots > available {
-		return fmt.Errorf("%d bots need a local port each, and the ephemeral port range gives %d; add source addresses with --local-ips, "+
+		return fmt.Errorf("%d bots need a local port each, and the ephemeral port range gives %d; "+
+			"add source addresses with --local-ips, "+
 			"or widen the range (on Linux: sysctl net.ipv4.ip_local_port_range)", bots, available)
 	}
 	return nil

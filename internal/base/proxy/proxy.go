@@ -64,8 +64,10 @@ func parse(variable, text string) (*Proxy, error) {
 		text = "http://" + text
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || defaultPorts[u.Scheme] == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-		return nil, fmt.Errorf("%s is not an http://, https:// or socks5:// URL; percent-encode any password in it", variable)
+	if err != nil || u.Hostname() == "" || defaultPorts[u.Scheme] == "" ||
+		strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return nil, fmt.Errorf("%s is not an http://, https:// or socks5:// URL; percent-encode any password in it",
+			variable)
 	}
 	u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 	return &Proxy{variable, u}, nil
@@ -78,7 +80,9 @@ func (p *Proxy) String() string {
 
 // Tunnel asks the proxy at the other end of socket for a tunnel to hostPort. If an HTTP proxy refuses, the error
 // comes with its answer, whose body can be read until the caller closes socket. Closing it also interrupts Tunnel.
-func (p *Proxy) Tunnel(ctx context.Context, socket net.Conn, hostPort string, trust *tls.Config) (net.Conn, *http.Response, error) {
+func (p *Proxy) Tunnel(
+	ctx context.Context, socket net.Conn, hostPort string, trust *tls.Config,
+) (net.Conn, *http.Response, error) {
 	switch p.URL.Scheme {
 	case "http":
 		return p.connect(socket, hostPort)
@@ -104,10 +108,13 @@ func (o opened) Dial(_, _ string) (net.Conn, error) { return o.socket, nil }
 
 // connect tunnels ws:// too, as RFC 6455 asks: http.Transport would send a plain GET, whose upgrade most proxies drop.
 func (p *Proxy) connect(conn net.Conn, hostPort string) (net.Conn, *http.Response, error) {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: hostPort}, Host: hostPort, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: hostPort}, Host: hostPort, Header: http.Header{},
+	}
 	if user := p.URL.User; user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		login := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+login)
 	}
 	if err := request.Write(conn); err != nil {
 		return nil, nil, err

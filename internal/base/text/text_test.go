@@ -13,5 +13,6 @@ func TestLineSpellsOutWhatATerminalWouldObey(t *testing.T) {
 }
 
 func TestMarkdownFormatsNothing(t *testing.T) {
-	assert.Equal(t, `tick_gap \_\_a\_ \| &lt;b&gt; \[x\](y) @&#8203;all \#1\\n`, text.Markdown("tick_gap __a_ | <b> [x](y) @all #1\n"))
+	assert.Equal(t, `tick_gap \_\_a\_ \| &lt;b&gt; \[x\](y) @&#8203;all \#1\\n`,
+		text.Markdown("tick_gap __a_ | <b> [x](y) @all #1\n"))
 }

@@ -32,7 +32,8 @@ func Text(content []byte) (string, error) {
 	}
 	text, number := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)), 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+		number++
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			return "", &EncodingError{number}
 		}
 	}

@@ -23,7 +23,8 @@ func TestReadTextTakesFilesAsEditorsSaveThem(t *testing.T) {
 	read := func(content string) (string, error) {
 		return userfile.ReadText(fstest.MapFS{"f": {Data: []byte(content)}}, "f", 100)
 	}
-	for _, saved := range []string{"é\nb", "\ufeffé\r\nb", "é\rb", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00", "\xfe\xff\x00\xe9\x00\n\x00b"} {
+	for _, saved := range []string{"é\nb", "\ufeffé\r\nb", "é\rb", "\xff\xfe\xe9\x00\r\x00\n\x00b\x00",
+		"\xfe\xff\x00\xe9\x00\n\x00b"} {
 		text, err := read(saved)
 		require.NoError(t, err)
 		assert.Equal(t, "é\nb", text)

@@ -3,12 +3,15 @@ package dial
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
+	"syscall"
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/connections"
 )
 
 // nextAddressAfter is how long a silent address is given when there is another. It allows for one lost SYN.
@@ -23,7 +26,8 @@ func (p *Plan) addressesFor(ctx context.Context, bot int, host string, local net
 	}
 	network := "ip"
 	if source, ok := local.(*net.TCPAddr); ok {
-		if network = "ip6"; source.IP.To4() != nil {
+		network = "ip6"
+		if source.IP.To4() != nil {
 			network = "ip4"
 		}
 	}
@@ -47,26 +51,56 @@ func (p *Plan) addressesFor(ctx context.Context, bot int, host string, local net
 	return slices.Concat(all[own:own+1], rest[turn:], rest[:turn]), nil
 }
 
-// dialInTurn tries addresses until one connects, and tells tried of each.
-func dialInTurn(ctx context.Context, dialer net.Dialer, ips []netip.Addr, port string, tried func(netip.Addr, string, error)) (net.Conn, error) {
-	var failure error
-	var failed netip.Addr
+// miss is an address that did not connect.
+type miss struct {
+	ip      netip.Addr
+	address string
+	err     error
+}
+
+// connect tries a host's addresses in turn, and says which one it reached.
+func (b *botNetwork) connect(ctx context.Context, dialer net.Dialer, hostPort string) (net.Conn, string, error) {
+	host, port, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		return nil, "", err
+	}
+	ips, err := b.run.plan.addressesFor(ctx, b.identity.number, host, dialer.LocalAddr)
+	if err != nil {
+		return nil, "", err
+	}
+	var misses []miss
 	for i, ip := range ips {
-		if dialer.Timeout = nextAddressAfter; i == len(ips)-1 {
+		dialer.Timeout = nextAddressAfter
+		if i == len(ips)-1 {
 			dialer.Timeout = 0
 		}
 		address := net.JoinHostPort(ip.String(), port)
 		socket, err := dialer.DialContext(ctx, "tcp", address)
-		if err != nil && ctx.Err() != nil && !errors.Is(context.Cause(ctx), client.ErrTimeout) {
-			return nil, err // the bot gave up, which says nothing about the address
+		if err == nil {
+			b.count(connections.Address{Address: address, Connections: 1})
+			b.warnOf(misses, host)
+			return socket, address, nil
 		}
-		if tried(ip, address, err); err == nil || ctx.Err() != nil {
-			return socket, err
+		// A bot that gave up says nothing about the address.
+		if ctx.Err() == nil || errors.Is(context.Cause(ctx), client.ErrTimeout) {
+			b.count(connections.Address{Address: address, Unreachable: 1})
 		}
-		// On a machine without IPv6, what an IPv4 address said is the cause.
-		if failure == nil || (failed.Is6() && ip.Is4()) {
-			failure, failed = err, ip
+		if ctx.Err() != nil {
+			return nil, "", err
+		}
+		misses = append(misses, miss{ip, address, err})
+	}
+	// On a machine without IPv6, what an IPv4 address said is the cause.
+	firstV4 := slices.IndexFunc(misses, func(m miss) bool { return m.ip.Is4() })
+	return nil, "", misses[max(firstV4, 0)].err
+}
+
+// warnOf passes over a machine without IPv6, and a server on only one of localhost's addresses.
+func (b *botNetwork) warnOf(misses []miss, host string) {
+	for _, m := range misses {
+		noIPv6 := m.ip.Is6() && (errors.Is(m.err, syscall.ENETUNREACH) || errors.Is(m.err, syscall.EADDRNOTAVAIL))
+		if host != "localhost" && !noIPv6 && b.run.firstToMiss(m.address) {
+			b.warn(fmt.Sprintf("one address of %s could not be reached, so bots went to another: %s", host, m.err))
 		}
 	}
-	return nil, failure
 }

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"net/netip"
 	"slices"
-	"syscall"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/connections"
@@ -46,7 +43,8 @@ func allowFor(spec link.Spec, o *client.Options) {
 func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn, error) {
 	try := client.AttemptFrom(ctx)
 	if b.spec != nil && b.link == nil && try.Witness == "" {
-		b.link = link.New(*b.spec, link.Options{Seed: b.options.Seed, Bot: b.identity.number, Lifted: try.Finishing, OnHold: try.Hold})
+		options := link.Options{Seed: b.options.Seed, Bot: b.identity.number, Lifted: try.Finishing, OnHold: try.Hold}
+		b.link = link.New(*b.spec, options)
 	}
 	id, impairment := b.identity, b.link
 	if try.Witness != "" {
@@ -61,7 +59,7 @@ func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn,
 		if impairment != nil {
 			impairment.Prepare(dialer)
 		}
-		socket, address, err := b.connect(ctx, dialer, hostPort)
+		socket, address, err := b.connect(ctx, *dialer, hostPort)
 		if try.Witness == "" {
 			b.address = address
 		}
@@ -74,37 +72,6 @@ func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn,
 	conn, err := dialer.Dial(ctx, address)
 	b.noteAnswer(err)
 	return conn, err
-}
-
-// connect opens a socket to one of a host's addresses, and says which.
-func (b *botNetwork) connect(ctx context.Context, dialer *net.Dialer, hostPort string) (socket net.Conn, reached string, err error) {
-	host, port, err := net.SplitHostPort(hostPort)
-	if err != nil {
-		return nil, "", err
-	}
-	ips, err := b.run.plan.addressesFor(ctx, b.identity.number, host, dialer.LocalAddr)
-	if err != nil {
-		return nil, "", err
-	}
-	skipped := map[string]error{}
-	socket, err = dialInTurn(ctx, *dialer, ips, port, func(ip netip.Addr, address string, err error) {
-		if err == nil {
-			reached = address
-			b.count(connections.Address{Address: address, Connections: 1})
-			return
-		}
-		b.count(connections.Address{Address: address, Unreachable: 1})
-		// A machine without IPv6, and a server on only one of localhost's addresses, are no news.
-		if host != "localhost" && (ip.Is4() || !errors.Is(err, syscall.ENETUNREACH) && !errors.Is(err, syscall.EADDRNOTAVAIL)) {
-			skipped[address] = err
-		}
-	})
-	for address, cause := range skipped {
-		if err == nil && b.run.firstToMiss(address) {
-			b.warn(fmt.Sprintf("one address of %s could not be reached, so bots went to another: %s", host, cause))
-		}
-	}
-	return socket, reached, err
 }
 
 func (r *Run) firstToMiss(address string) bool {
@@ -155,7 +122,8 @@ func (b *botNetwork) noteAnswer(err error) {
 	}
 	b.run.mu.Lock()
 	first := b.run.counts.AddRefusal(connections.Refusal{
-		Status: e.Status, ByProxy: e.ByProxy, Location: e.Location, Body: e.Body, RetryAfterSeconds: e.RetryAfter.Seconds(), Count: 1,
+		Status: e.Status, ByProxy: e.ByProxy, Location: e.Location, Body: e.Body,
+		RetryAfterSeconds: e.RetryAfter.Seconds(), Count: 1,
 	})
 	b.run.mu.Unlock()
 	if first {

@@ -48,7 +48,8 @@ type csvHeader struct {
 }
 
 // ErrCredentialsUnused is the error for a file whose columns no placeholder names.
-var ErrCredentialsUnused = errors.New("nothing uses this file; put a column's name in braces in the URL or a --header, as in 'Authorization: Bearer {token}'")
+var ErrCredentialsUnused = errors.New("nothing uses this file; " +
+	"put a column's name in braces in the URL or a --header, as in 'Authorization: Bearer {token}'")
 
 // File is the text of a credentials file. It is read once and kept, since it may be a pipe.
 type File struct{ path, text string }
@@ -62,23 +63,16 @@ func ReadFile(path string) (*File, error) {
 	return &File{path, text}, nil
 }
 
-// parseCredentials reads the columns that placeholders name. {bot} and {name} need none, but a column of that name
-// takes their place.
-func parseCredentials(file *File, placeholders []string) (*credentials, error) {
-	c := &credentials{path: file.path}
-	if err := c.parse(file.text, placeholders); err != nil {
-		return nil, fmt.Errorf("%s: %w", file.path, err)
-	}
-	return c, nil
-}
-
+// parse reads the columns that placeholders name. {bot} and {name} need none, but a column of that name takes their
+// place.
 func (c *credentials) parse(text string, placeholders []string) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("the file is empty; it needs a row that names the columns, and a row for each bot")
 	}
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; len(line) > maxLineBytes {
+		number++
+		if len(line) > maxLineBytes {
 			return fmt.Errorf("line %d is longer than the limit of %d bytes", number, maxLineBytes)
 		}
 	}
@@ -113,26 +107,21 @@ func findHeader(text string, placeholders []string) (best csvHeader) {
 			if err != nil {
 				continue
 			}
-			h.names = headerNames(cells)
+			for _, cell := range cells {
+				h.names = append(h.names, columnKey(trimCell(cell)))
+			}
 			for _, key := range placeholders {
 				if slices.Contains(h.names, key) {
 					h.found++
 				}
 			}
-			if h.found > best.found || (h.found > 0 && h.found == best.found && line == best.line && len(h.names) > len(best.names)) {
+			splitsFurther := h.found == best.found && line == best.line && len(h.names) > len(best.names)
+			if h.found > best.found || splitsFurther {
 				best = h
 			}
 		}
 	}
 	return best
-}
-
-func headerNames(cells []string) []string {
-	names := make([]string, len(cells))
-	for i, cell := range cells {
-		names[i] = columnKey(trimCell(cell))
-	}
-	return names
 }
 
 func newCSVReader(text string, separator rune) *csv.Reader {
@@ -154,12 +143,14 @@ func (c *credentials) readRows(header csvHeader, places []int) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return fmt.Errorf(`line %d has a stray or unclosed quote; put a value that has quotes in quotes, and double its own ("a""b")`, header.line+bad.StartLine)
+			return fmt.Errorf(`line %d has a stray or unclosed quote; `+
+				`put a value that has quotes in quotes, and double its own ("a""b")`, header.line+bad.StartLine)
 		}
 		for i := range cells {
 			cells[i] = trimCell(cells[i])
 		}
-		if isBlank(cells) || slices.EqualFunc(cells, header.names, func(cell, name string) bool { return columnKey(cell) == name }) {
+		isName := func(cell, name string) bool { return columnKey(cell) == name }
+		if isBlank(cells) || slices.EqualFunc(cells, header.names, isName) {
 			continue
 		}
 		if len(c.rows) == maxCredentialsRows {
@@ -182,7 +173,8 @@ var roundedNumber = regexp.MustCompile(`^\d[.,]\d+E\+\d+$`)
 
 func (c *credentials) newRow(cells []string, width int, places []int) credentialsRow {
 	if len(cells) > width && !isBlank(cells[width:]) {
-		return credentialsRow{fault: fmt.Errorf("has %d values, and the header %d; put quotes around a value that has the separator in it", len(cells), width)}
+		return credentialsRow{fault: fmt.Errorf("has %d values, and the header %d; "+
+			"put quotes around a value that has the separator in it", len(cells), width)}
 	}
 	row := credentialsRow{cells: make([]string, len(places))}
 	for i, place := range places {
@@ -197,7 +189,8 @@ func (c *credentials) newRow(cells []string, width int, places []int) credential
 		case strings.ContainsFunc(cell, unicode.IsControl):
 			row.fault = fmt.Errorf("has a line break or a control character in its %s", column)
 		case roundedNumber.MatchString(cell):
-			row.fault = fmt.Errorf("has a %s that a spreadsheet has rounded to the form 1.2E+15; format the column as text, and enter it again", column)
+			row.fault = fmt.Errorf("has a %s that a spreadsheet has rounded to the form 1.2E+15; "+
+				"format the column as text, and enter it again", column)
 		}
 	}
 	return row

@@ -22,17 +22,19 @@ func saved(t *testing.T, content string) *File {
 }
 
 func login(file *File) Config {
-	return Config{URL: "ws://localhost/{user}", Header: http.Header{"Authorization": {"Bearer {API Token}"}}, Credentials: file}
+	return Config{URL: "ws://localhost/{user}", Header: http.Header{"Authorization": {"Bearer {API Token}"}},
+		Credentials: file}
 }
 
 func TestCredentialsAsUsersSaveThem(t *testing.T) {
 	for name, content := range map[string]string{
-		"clean":            "user,api token\nann,hunter2\nbob,\"a,b;c\"\n",
-		"Excel":            "\ufeffsep=;\r\nUser;API Token;;\r\nann;hunter2;;\r\n;;;\r\nbob;\"a,b;c\";;",
-		"tabs":             "note\tapi token\tuser\r\thunter2\tann\rx\ta,b;c\tbob\r",
-		"bars":             "user | api token\nann | hunter2\nbob | a,b;c\n",
-		"typed":            "\n user , api  token\n\n ann\u00a0, hunter2\u200b \nbob, \"a,b;c\"\n\n",
-		"title and footer": "The \"staging\" users\nuser\n,\n\"user\",\"api token\"\nann,hunter2\nbob,\"a,b;c\"\nExported today\n",
+		"clean": "user,api token\nann,hunter2\nbob,\"a,b;c\"\n",
+		"Excel": "\ufeffsep=;\r\nUser;API Token;;\r\nann;hunter2;;\r\n;;;\r\nbob;\"a,b;c\";;",
+		"tabs":  "note\tapi token\tuser\r\thunter2\tann\rx\ta,b;c\tbob\r",
+		"bars":  "user | api token\nann | hunter2\nbob | a,b;c\n",
+		"typed": "\n user , api  token\n\n ann\u00a0, hunter2\u200b \nbob, \"a,b;c\"\n\n",
+		"title and footer": "The \"staging\" users\nuser\n,\n\"user\",\"api token\"\n" +
+			"ann,hunter2\nbob,\"a,b;c\"\nExported today\n",
 		"two files joined": "user,api token\nann,hunter2\n\ufeffuser,api token\nbob,\"a,b;c\"\n",
 	} {
 		p, err := New(login(saved(t, content)))

@@ -67,9 +67,10 @@ func New(config Config) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Credentials != nil {
-		if p.credentials, err = parseCredentials(config.Credentials, placeholders); err != nil {
-			return nil, fmt.Errorf("--credentials: %w", err)
+	if file := config.Credentials; file != nil {
+		p.credentials = &credentials{path: file.path}
+		if err := p.credentials.parse(file.text, placeholders); err != nil {
+			return nil, fmt.Errorf("--credentials: %s: %w", file.path, err)
 		}
 		for _, row := range p.credentials.rows { // the server may know those of another worker's bots too
 			secret.Add(row.cells...)
@@ -114,7 +115,8 @@ func (p *Plan) checkTarget() error {
 	if parts != nil {
 		for _, key := range template(parts[1] + parts[2]).placeholders() {
 			if p.credentials != nil && slices.Contains(p.credentials.columns, key) {
-				return fmt.Errorf("{%s} cannot stand in the URL's host, which is public: it goes to DNS and into every report", key)
+				return fmt.Errorf("{%s} cannot stand in the URL's host, which is public: "+
+					"it goes to DNS and into every report", key)
 			}
 		}
 	}
@@ -161,7 +163,8 @@ func (p *Plan) checkRow(number int) error {
 	switch c := p.credentials; {
 	case c == nil:
 	case number >= len(c.rows):
-		return fmt.Errorf("--credentials: %s has too few rows: %d below its header, and the run needs %d, one for each bot", c.path, len(c.rows), number+1)
+		return fmt.Errorf("--credentials: %s has too few rows: %d below its header, "+
+			"and the run needs %d, one for each bot", c.path, len(c.rows), number+1)
 	case c.rows[number].fault != nil:
 		return fmt.Errorf("--credentials: %w", c.rows[number].fault)
 	}
@@ -175,11 +178,11 @@ func (p *Plan) check(bots int) error {
 	}
 	highest := 0
 	for index := range bots {
-		if number := p.number(index); number < len(p.credentials.rows) && p.credentials.rows[number].fault != nil {
+		number := p.number(index)
+		if number < len(p.credentials.rows) && p.credentials.rows[number].fault != nil {
 			return p.checkRow(number)
-		} else if number > highest {
-			highest = number
 		}
+		highest = max(highest, number)
 	}
 	return p.checkRow(highest)
 }
@@ -198,6 +201,17 @@ func (p *Plan) Groups() []string {
 		names = append(names, spec.Name)
 	}
 	return names
+}
+
+// Dialer returns how the bot with that number would connect, for a caller that manages its own connections. Links are
+// not applied.
+func (p *Plan) Dialer(number int, name string) (wire.Dialer, wire.Address, error) {
+	if err := p.checkRow(number); err != nil {
+		return wire.Dialer{}, wire.Address{}, err
+	}
+	id := p.identity(number, name)
+	address, err := p.address(id, wire.Address{})
+	return p.dialer(id), address, err
 }
 
 // identity is what the placeholders stand for on one connection.

@@ -51,7 +51,8 @@ func (r *Run) Attach(index int, options *client.Options) (ended func()) {
 	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(index), options.Name), options: options}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if b.spec = link.Assign(r.plan.config.Links, options.Seed, index); b.spec != nil {
+	b.spec = link.Assign(r.plan.config.Links, options.Seed, index)
+	if b.spec != nil {
 		allowFor(*b.spec, options)
 		r.groups[index] = b.spec.Name
 	}
@@ -71,8 +72,9 @@ func (r *Run) GroupOf(index int) string {
 func (r *Run) Observe(result *result.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if result.Network = r.counts.Plus(connections.Counts{}); r.plan.config.URL == "" {
-		result.Network.Addresses = result.Network.Addresses[:0] // a server that trainbot started has a new port each time
+	result.Network = r.counts.Plus(connections.Counts{})
+	if r.plan.config.URL == "" { // a server that trainbot started has a new port each time
+		result.Network.Addresses = result.Network.Addresses[:0]
 	}
 }
 

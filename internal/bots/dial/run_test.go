@@ -42,7 +42,8 @@ func TestBotsTakeEveryAddressOfANameAndPassOverADeadOne(t *testing.T) {
 	defer func() { stop(); running.Wait() }()
 
 	lookup := func(context.Context, string, string) ([]netip.Addr, error) {
-		return []netip.Addr{netip.MustParseAddr("127.0.0.3"), netip.MustParseAddr("127.0.0.1"), netip.MustParseAddr("127.0.0.2")}, nil
+		return []netip.Addr{netip.MustParseAddr("127.0.0.3"), netip.MustParseAddr("127.0.0.1"),
+			netip.MustParseAddr("127.0.0.2")}, nil
 	}
 	header := http.Header{"Host": {"localhost"}} // the server answers no other name
 	plan, err := dial.New(dial.Config{URL: "ws://game.test" + port, Header: header, Lookup: lookup})

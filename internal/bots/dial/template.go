@@ -44,7 +44,9 @@ func (t template) placeholders() []string {
 
 // fill puts values in, in one pass, so a value that looks like a placeholder stays as it is.
 func (t template) fill(value func(key string) string) string {
-	return placeholderForm.ReplaceAllStringFunc(string(t), func(found string) string { return value(columnKey(found[1 : len(found)-1])) })
+	return placeholderForm.ReplaceAllStringFunc(string(t), func(found string) string {
+		return value(columnKey(found[1 : len(found)-1]))
+	})
 }
 
 // escapeForURL is right in the user, the path and the query alike.

@@ -41,9 +41,7 @@ func (a *arrivals) note(message protocol.Message, at time.Time) {
 	if event, ordered := message.(protocol.Ordered); ordered {
 		ring, next, key := a.ring(event)
 		ring[*next] = arrival{key, uint32(a.newest / arrivalMicros)}
-		if *next++; int(*next) == len(ring) {
-			*next = 0
-		}
+		*next = uint8((int(*next) + 1) % len(ring))
 	}
 }
 

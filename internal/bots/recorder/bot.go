@@ -88,9 +88,11 @@ func (b *Bot) recordCompared(snapshot reconcile.Snapshot, audit bool) {
 }
 
 func (b *Bot) received(event protocol.Message, _ int, at time.Time) {
-	switch b.arrivals.note(event, at); event.(type) {
+	b.arrivals.note(event, at)
+	switch event.(type) {
 	case *protocol.Notification:
-		b.keep(note{kind: recording.KindMessage, at: at.UnixMicro(), tag: event.Tag(), data: protocol.CBOR.EncodeEvent(event)})
+		frame := protocol.CBOR.EncodeEvent(event)
+		b.keep(note{kind: recording.KindMessage, at: at.UnixMicro(), tag: event.Tag(), data: frame})
 	case *protocol.RidingState:
 		// Every bot hears of every seat, which would push its own requests out of its notes.
 		if b.whole != nil {
@@ -103,7 +105,10 @@ func (b *Bot) exchanged(frame client.Frame) {
 	if frame.Data == nil || slices.Contains(bulkTags, frame.Tag) {
 		return
 	}
-	n := note{kind: recording.KindReply, at: frame.At.UnixMicro(), tag: frame.Tag, id: frame.ID, size: int32(frame.Bytes), encoding: frame.Encoding}
+	n := note{
+		kind: recording.KindReply, at: frame.At.UnixMicro(),
+		tag: frame.Tag, id: frame.ID, size: int32(frame.Bytes), encoding: frame.Encoding,
+	}
 	if frame.Sent {
 		n.kind = recording.KindRequest
 	}
@@ -115,15 +120,16 @@ func (b *Bot) exchanged(frame client.Frame) {
 }
 
 func (b *Bot) keep(n note) {
-	if b.notes.add(n); b.whole != nil {
+	b.notes.add(n)
+	if b.whole != nil {
 		b.whole.add(n.record())
 	}
 }
 
 func (b *Bot) refuse(frame client.Frame, reason error) {
-	b.refused = &recording.Record{Kind: recording.KindRefused, Time: frame.At, Reason: reason.Error(), Frame: &recording.Frame{
-		Size: frame.Bytes, Data: bytes.Clone(frame.Data[:min(len(frame.Data), maxRefusedBytes)]), Encoding: frame.Encoding,
-	}}
+	start := bytes.Clone(frame.Data[:min(len(frame.Data), maxRefusedBytes)])
+	kept := &recording.Frame{Size: frame.Bytes, Data: start, Encoding: frame.Encoding}
+	b.refused = &recording.Record{Kind: recording.KindRefused, Time: frame.At, Reason: reason.Error(), Frame: kept}
 	if b.whole != nil {
 		b.whole.add(*b.refused)
 	}
@@ -133,7 +139,8 @@ func (b *Bot) onEvent(event client.Event) {
 	switch e := event.(type) {
 	case client.Disconnected:
 		n := note{kind: recording.KindDisconnect, at: time.Now().UnixMicro()}
-		if b.refused = nil; e.Err != nil {
+		b.refused = nil
+		if e.Err != nil {
 			n.data = []byte(e.Err.Error())
 		}
 		b.keep(n)

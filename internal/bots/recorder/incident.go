@@ -39,7 +39,8 @@ func (b *Bot) Capture(incident *reconcile.Incident) SaveFunc {
 		return func(*reconcile.Incident, func(string)) {}
 	}
 	captured := incidentFile{incident: incident, at: time.Now(), data: b.data, arrivals: b.arrivals}
-	if captured.notes = b.notes.since(captured.start()); incident.Kind == reconcile.KindProtocol {
+	captured.notes = b.notes.since(captured.start())
+	if incident.Kind == reconcile.KindProtocol {
 		captured.refused = b.refused
 	}
 	return func(incident *reconcile.Incident, saved func(string)) {
@@ -61,15 +62,15 @@ func (b *Bot) Capture(incident *reconcile.Incident) SaveFunc {
 }
 
 // start returns when the first message of the evidence came, of those for which that is known.
-func (f *incidentFile) start() (at time.Time) {
+func (f *incidentFile) start() time.Time {
 	if f.incident.Evidence != nil {
 		for _, message := range f.incident.Evidence.Messages {
-			if at = f.arrivals.of(message); !at.IsZero() {
-				break
+			if at := f.arrivals.of(message); !at.IsZero() {
+				return at
 			}
 		}
 	}
-	return at
+	return time.Time{}
 }
 
 func (f *incidentFile) encode(header recording.Header) ([]byte, error) {
@@ -117,7 +118,8 @@ func (f *incidentFile) addStart(w *recording.Writer, evidence *reconcile.Evidenc
 		}
 		w.Add(recording.Record{Kind: recording.KindLoad, Snapshot: *evidence.Join})
 	}
-	if _ = w.Flush(); f.incident.Audit {
+	_ = w.Flush() // Close reports a failure
+	if f.incident.Audit {
 		w.Add(recording.Record{Kind: recording.KindAudit, Snapshot: *evidence.Reference})
 	}
 }

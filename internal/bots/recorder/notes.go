@@ -64,9 +64,11 @@ func (ns *notes) add(n note) {
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
 	dropped := 0
-	for ns.bytes += len(n.data); len(ns.list)-dropped >= maxNotes || ns.bytes > maxNotesBytes; dropped++ {
+	ns.bytes += len(n.data)
+	for ; len(ns.list)-dropped >= maxNotes || ns.bytes > maxNotesBytes; dropped++ {
 		old := &ns.list[dropped]
-		if ns.bytes -= len(old.data); isRide(old) {
+		ns.bytes -= len(old.data)
+		if isRide(old) {
 			ns.ride = new(*old)
 		}
 	}

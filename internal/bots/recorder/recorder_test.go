@@ -91,7 +91,8 @@ func TestAnIncidentsFileHasTheBotsRequestsRepliesAndArrivalTimes(t *testing.T) {
 				last = record.Time
 			case record.Kind == recording.KindRequest:
 				asked[record.Frame.ID] = record.Frame.Tag
-				assert.NotContains(t, string(record.Frame.Data), client.Identity(incident.Bot), "whoever has the identity can join as that player")
+				assert.NotContains(t, string(record.Frame.Data), client.Identity(incident.Bot),
+					"whoever has the identity can join as that player")
 			}
 		}
 		replies := ofKind(records, recording.KindReply)
@@ -105,7 +106,8 @@ func TestAnIncidentsFileHasTheBotsRequestsRepliesAndArrivalTimes(t *testing.T) {
 func TestARefusedFrameIsKept(t *testing.T) {
 	bad := protocol.CBOR.EncodeEvent(&protocol.Unknown{Name: new(protocol.TickDiffBundle).Tag()})
 	atJoin := func(event protocol.Message) bool { _, is := event.(*protocol.RailFullSnapshot); return is }
-	for name, pick := range map[string]func(protocol.Message) bool{"while joined": bundleOf(30), "at the join": atJoin} {
+	for name, pick := range map[string]func(protocol.Message) bool{"while joined": bundleOf(30),
+		"at the join": atJoin} {
 		spec := recorded.Spec(t, 2, 40)
 		replaceOnce(&spec, pick, bad, nil)
 		incident := recorded.Run(t, spec).Incidents[0]
@@ -129,7 +131,8 @@ func TestTheLastMomentsBeforeTheServerWentAwayAreKept(t *testing.T) {
 	assert.GreaterOrEqual(t, len(ticks), 100)
 	assert.EqualValues(t, 149, ticks[len(ticks)-1])
 	assert.Contains(t, records[0].Header.Incident.Detail, "connection reset by peer")
-	assert.Contains(t, ofKind(recorded.Read(t, spec.RecordTo), recording.KindDisconnect)[0].Reason, "connection reset by peer")
+	assert.Contains(t, ofKind(recorded.Read(t, spec.RecordTo), recording.KindDisconnect)[0].Reason,
+		"connection reset by peer")
 }
 
 func TestBulkTrafficDoesNotCrowdOutTheTrains(t *testing.T) {
@@ -176,7 +179,8 @@ func TestSecretsThatTheServerRepeatsAreHidden(t *testing.T) {
 		for _, path := range paths {
 			var all string
 			for _, r := range recorded.Read(t, path) {
-				if all += fmt.Sprintf("%+v %+v %s", r.Message, r.Incident, r.Reason); r.Frame != nil {
+				all += fmt.Sprintf("%+v %+v %s", r.Message, r.Incident, r.Reason)
+				if r.Frame != nil {
 					all += string(r.Frame.Data)
 				} else if r.Header != nil && r.Header.Incident != nil {
 					all += fmt.Sprintf("%+v", *r.Header.Incident)
@@ -213,7 +217,9 @@ func TestFilesAreCappedAndNeverOverwritten(t *testing.T) {
 	require.NoError(t, err)
 	bot := r.Attach(0, new(client.Options))
 	for range recorder.MaxIncidentFiles + 1 {
-		bot.Save(&reconcile.Incident{Kind: reconcile.KindProtocol}, func(path string) { paths = append(paths, filepath.Base(path)) })
+		bot.Save(&reconcile.Incident{Kind: reconcile.KindProtocol}, func(path string) {
+			paths = append(paths, filepath.Base(path))
+		})
 	}
 	require.NoError(t, r.Close())
 	require.Len(t, paths, recorder.MaxIncidentFiles)
@@ -229,9 +235,11 @@ func TestFilesAreCappedAndNeverOverwritten(t *testing.T) {
 
 func TestOnlyAnIncidentWithEvidenceGetsAFileAndABadSnapshotComesWithItsTrainData(t *testing.T) {
 	dir := t.TempDir()
-	r, err := recorder.New(recorder.Config{Dir: dir, Header: func(string) recording.Header { return recording.Header{} }})
+	r, err := recorder.New(recorder.Config{Dir: dir,
+		Header: func(string) recording.Header { return recording.Header{} }})
 	require.NoError(t, err)
-	r.Attach(0, new(client.Options)).Save(&reconcile.Incident{Kind: reconcile.KindOutage}, func(path string) { t.Error("saved", path) })
+	r.Attach(0, new(client.Options)).Save(&reconcile.Incident{Kind: reconcile.KindOutage},
+		func(path string) { t.Error("saved", path) })
 	require.NoError(t, r.Close())
 
 	spec := recorded.Spec(t, 2, 20)

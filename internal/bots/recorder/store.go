@@ -25,7 +25,8 @@ type store struct {
 // save writes a file under a name that no earlier run has used, and returns its path.
 func (s *store) save(content []byte) (string, error) {
 	if s.files >= MaxIncidentFiles || s.bytes+len(content) > MaxIncidentBytes {
-		return "", fmt.Errorf("no more recordings: one run writes at most %d files and %d MiB", MaxIncidentFiles, MaxIncidentBytes>>20)
+		return "", fmt.Errorf("no more recordings: one run writes at most %d files and %d MiB",
+			MaxIncidentFiles, MaxIncidentBytes>>20)
 	}
 	path, err := userfile.WriteNumbered(s.dir, "incident-", ".tbrec", content)
 	if err != nil {

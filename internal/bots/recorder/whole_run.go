@@ -55,7 +55,8 @@ func createWholeRun(path string, header recording.Header, warn func(string)) (*w
 func (l *wholeRun) add(record recording.Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.ended = l.ended || len(l.queue) == maxQueued; !l.ended {
+	l.ended = l.ended || len(l.queue) == maxQueued
+	if !l.ended {
 		l.queue = append(l.queue, record)
 	}
 }

@@ -35,6 +35,8 @@ type Entry struct {
 	Cost []Stack
 	// Needs and Unlocks are set for research: the research that comes before it, and every guid in its clearedActions.
 	Needs, Unlocks []protocol.GUID
+
+	sortPriority float64
 }
 
 // Stack is some of one item. Count is -1 if the file gives none, which matters only to whoever needs that cost.
@@ -69,7 +71,8 @@ func (d *Data) Find(text string, kinds ...Kind) (*Entry, error) {
 	var named, typed []*Entry
 	var names []string
 	for _, e := range d.All(kinds...) {
-		if names = append(names, e.Name); strings.EqualFold(e.Name, text) || strings.EqualFold(e.GUID.String(), text) {
+		names = append(names, e.Name)
+		if strings.EqualFold(e.Name, text) || strings.EqualFold(e.GUID.String(), text) {
 			named = append(named, e)
 		} else if e.Type != "" && strings.EqualFold(e.Type, text) {
 			typed = append(typed, e)
@@ -77,7 +80,8 @@ func (d *Data) Find(text string, kinds ...Kind) (*Entry, error) {
 	}
 	switch {
 	case len(named) > 1:
-		return nil, fmt.Errorf("%q is the name of both the %s %s and the %s %s; give the guid", text, named[0].Kind, named[0].GUID, named[1].Kind, named[1].GUID)
+		return nil, fmt.Errorf("%q is the name of both the %s %s and the %s %s; give the guid",
+			text, named[0].Kind, named[0].GUID, named[1].Kind, named[1].GUID)
 	case len(named) == 1:
 		return named[0], nil
 	case typed != nil:

@@ -16,15 +16,20 @@ import (
 // read takes #a for the guid that starts with that digit.
 func read(changed map[string]string) (*moddata.Data, error) {
 	texts := map[string]string{
-		"items.json": `{"data": [{"itemGuid": "#1", "name": "Unsorted"}, {"itemGuid": "#3", "name": "Late", "sortPriority": 100},
-			{"itemGuid": "#2", "name": "Tied", "sortPriority": 100.0}, {"itemGuid": "#4", "name": "First", "sortPriority": -1}],
+		"items.json": `{"data": [{"itemGuid": "#1", "name": "Unsorted"},
+			{"itemGuid": "#3", "name": "Late", "sortPriority": 100},
+			{"itemGuid": "#2", "name": "Tied", "sortPriority": 100.0},
+			{"itemGuid": "#4", "name": "First", "sortPriority": -1}],
 			"startingItems": [{"itemGuid": "#1"}]}`,
-		"blocks.json": "\uFEFF" + `{"data": [{"blockGuid": "#B", "name": "駅", "blockType": "TrainStation", "requiredItems": [{"itemGuid": "#3", "count": 4}]},` +
+		"blocks.json": "\uFEFF" + `{"data": [{"blockGuid": "#B", "name": "駅", "blockType": "TrainStation", ` +
+			`"requiredItems": [{"itemGuid": "#3", "count": 4}]},` +
 			"\r\n" + `{"blockGuid": "#a", "name": "Pier", "sortPriority": 5}, {"blockGuid": "#9", "name": "pier"}]}`,
 		"research.json": `{"data": [
-			{"researchNodeGuid": "#7", "researchNodeName": "Last", "prevResearchNodeGuids": ["#6", "#5"], "clearedActions": {"items": [{"guids": ["#B"]}]}},
+			{"researchNodeGuid": "#7", "researchNodeName": "Last", "prevResearchNodeGuids": ["#6", "#5"],
+				"clearedActions": {"items": [{"guids": ["#B"]}]}},
 			{"researchNodeGuid": "#6", "researchNodeName": "Middle", "prevResearchNodeGuids": ["#5", "#7", "#f"]},
-			{"researchNodeGuid": "#5", "researchNodeName": "Root", "consumeItems": [{"itemGuid": "#1", "itemCount": 2}]}]}`,
+			{"researchNodeGuid": "#5", "researchNodeName": "Root",
+				"consumeItems": [{"itemGuid": "#1", "itemCount": 2}]}]}`,
 	}
 	maps.Copy(texts, changed)
 	files := fstest.MapFS{}

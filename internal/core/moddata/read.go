@@ -58,7 +58,7 @@ type stackJSON struct {
 
 // Read reads a master folder.
 func Read(files fs.FS, dir string) (*Data, error) {
-	d, priorities := &Data{byGUID: map[key]*Entry{}}, map[*Entry]float64{}
+	d := &Data{byGUID: map[key]*Entry{}}
 	for _, source := range sources {
 		name := path.Join(dir, source.file)
 		text, err := userfile.ReadText(files, name, MaxFileBytes)
@@ -70,7 +70,7 @@ func Read(files fs.FS, dir string) (*Data, error) {
 		case err != nil:
 			return nil, err
 		}
-		if err := d.add(source.kind, source.key, []byte(text), priorities); err != nil {
+		if err := d.add(source.kind, source.key, []byte(text)); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		if source.required && len(d.All(source.kind)) == 0 {
@@ -81,7 +81,7 @@ func Read(files fs.FS, dir string) (*Data, error) {
 	for _, kind := range []Kind{Item, Block} {
 		ranked := d.All(kind)
 		slices.SortFunc(ranked, func(a, b *Entry) int {
-			return cmp.Or(cmp.Compare(priorities[a], priorities[b]), bytes.Compare(a.GUID[:], b.GUID[:]))
+			return cmp.Or(cmp.Compare(a.sortPriority, b.sortPriority), bytes.Compare(a.GUID[:], b.GUID[:]))
 		})
 		for i, e := range ranked {
 			e.ID = int32(i + 1)
@@ -90,8 +90,8 @@ func Read(files fs.FS, dir string) (*Data, error) {
 	return d, nil
 }
 
-// add takes the objects with a guid under guidKey from the list "data", or failing that from each list at the top of the file.
-func (d *Data) add(kind Kind, guidKey string, text []byte, priorities map[*Entry]float64) error {
+// add takes the objects that have guidKey from the list "data", or failing that from each list at the top of the file.
+func (d *Data) add(kind Kind, guidKey string, text []byte) error {
 	var lists map[string]json.RawMessage
 	if err := json.Unmarshal(text, &lists); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -108,7 +108,8 @@ func (d *Data) add(kind Kind, guidKey string, text []byte, priorities map[*Entry
 		_ = json.Unmarshal(lists[name], &list) // what is no list has no entries
 		for i, object := range list {
 			var keys map[string]json.RawMessage
-			if _ = json.Unmarshal(object, &keys); keys[guidKey] == nil {
+			_ = json.Unmarshal(object, &keys) // what is no object has no keys
+			if keys[guidKey] == nil {
 				continue
 			}
 			e, from := &Entry{Kind: kind}, entryJSON{}
@@ -118,8 +119,9 @@ func (d *Data) add(kind Kind, guidKey string, text []byte, priorities map[*Entry
 			if d.Get(kind, e.GUID) != nil {
 				return fmt.Errorf("%s[%d] repeats the %s %s", name, i, guidKey, e.GUID)
 			}
-			if from.fill(e); kind == Item {
-				priorities[e] = *cmp.Or(from.SortPriority, new(math.Inf(1)))
+			from.fill(e)
+			if kind == Item {
+				e.sortPriority = *cmp.Or(from.SortPriority, new(math.Inf(1)))
 			}
 			d.entries, d.byGUID[key{kind, e.GUID}] = append(d.entries, e), e
 		}

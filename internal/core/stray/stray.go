@@ -27,6 +27,13 @@ type Kind struct {
 // Mistake reports whether the events were probably meant to be something that a client reads.
 func (k Kind) Mistake() bool { return k.Misspelt || k.Nearest == k.Tag }
 
+func (k Kind) rank() int {
+	if k.Mistake() {
+		return 0
+	}
+	return 1
+}
+
 func (k Kind) String() string {
 	what := fmt.Sprint(k.Count, " messages")
 	if k.Count == 1 {
@@ -34,7 +41,8 @@ func (k Kind) String() string {
 	}
 	switch {
 	case k.asReply:
-		return fmt.Sprintf("%s with the tag %q in the form of a reply (an event has id 0, and on tcp:// is nested in \"va:event\")", what, k.Tag)
+		return fmt.Sprintf("%s with the tag %q in the form of a reply "+
+			"(an event has id 0, and on tcp:// is nested in \"va:event\")", what, k.Tag)
 	case k.Nearest == k.Tag:
 		return fmt.Sprintf("%s with the tag %q in the form of an event (a reply repeats its request's id)", what, k.Tag)
 	}
@@ -90,8 +98,7 @@ func (t Tally) Clause() string {
 	if len(kinds) == 0 {
 		return ""
 	}
-	rank := map[bool]int{true: 0, false: 1}
-	slices.SortStableFunc(kinds, func(a, b Kind) int { return cmp.Or(rank[a.Mistake()]-rank[b.Mistake()], b.Count-a.Count) })
+	slices.SortStableFunc(kinds, func(a, b Kind) int { return cmp.Or(a.rank()-b.rank(), b.Count-a.Count) })
 	var parts []string
 	for _, kind := range kinds[:min(len(kinds), maxListed)] {
 		parts = append(parts, kind.String())

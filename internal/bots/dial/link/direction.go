@@ -52,7 +52,7 @@ func newDirection(l *Link, closed <-chan struct{}, jitter *rand.Rand) *direction
 	return d
 }
 
-// pace waits until the rate allows for so many bytes. Like put and take, it returns false once the connection is closed.
+// pace waits until the rate allows for so many bytes. Like put and take, it is false once the connection is closed.
 func (d *direction) pace(bytes int) bool {
 	return d.limiter == nil || d.link.hold(d.limiter.ReserveN(time.Now(), bytes).Delay(), d.closed)
 }

@@ -122,7 +122,8 @@ func (l *Link) countHold(change int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	before := l.holds > 0
-	if l.holds += change; l.onHold != nil && before != (l.holds > 0) {
+	l.holds += change
+	if l.onHold != nil && before != (l.holds > 0) {
 		l.onHold(!before)
 	}
 }

@@ -50,7 +50,8 @@ func TestLatencyAndJitterDelayEachWayInOrderAndFromTheSeed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		run := func(seed uint64) []time.Duration {
 			bot, server := impaired(t, link.New(parse(t, "latency=150ms,jitter=40ms")[0], link.Options{Seed: seed}))
-			return append(delays(t, server, bot, 200, 50*time.Millisecond), delays(t, bot, server, 200, 50*time.Millisecond)...)
+			return append(delays(t, server, bot, 200, 50*time.Millisecond),
+				delays(t, bot, server, 200, 50*time.Millisecond)...)
 		}
 		took := run(1)
 		for way := range slices.Chunk(took, 200) {
@@ -127,7 +128,8 @@ func TestCutsKeepTheirPeriodOverConnections(t *testing.T) {
 func TestLiftingEndsEveryImpairmentAndLosesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lifted := make(chan struct{})
-		bot, server := impaired(t, link.New(parse(t, "rate=16B,latency=1s,freeze=1h/2h,cut=24h")[0], link.Options{Lifted: lifted}))
+		bot, server := impaired(t,
+			link.New(parse(t, "rate=16B,latency=1s,freeze=1h/2h,cut=24h")[0], link.Options{Lifted: lifted}))
 		go func() {
 			_, _ = server.Write(make([]byte, 100_000))
 			_ = server.Close()

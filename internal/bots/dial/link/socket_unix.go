@@ -15,5 +15,6 @@ const segmentBytes = 1400
 func shrinkBuffers(fd uintptr, receiveBytes int) error {
 	// Some systems refuse this on a socket that is not connected, and the small window works without it.
 	_ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_MAXSEG, segmentBytes)
-	return os.NewSyscallError("setsockopt", syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, receiveBytes))
+	err := syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, receiveBytes)
+	return os.NewSyscallError("setsockopt", err)
 }

@@ -85,7 +85,8 @@ func ParseSpecs(texts []string) ([]Spec, error) {
 		specs, total = append(specs, spec), total+spec.Share
 	}
 	if total > whole {
-		return nil, fmt.Errorf("the shares add up to %s, which is more than all the bots; a group without share= has 100%%", percent(total))
+		return nil, fmt.Errorf("the shares add up to %s, which is more than all the bots; "+
+			"a group without share= has 100%%", percent(total))
 	}
 	return specs, nil
 }
@@ -102,7 +103,8 @@ func parseSpec(text string) (Spec, error) {
 		case setters[name] != nil:
 			return Spec{}, fmt.Errorf("%s needs a value, as in share=10%%,latency=150ms", name)
 		case presets[name] == "":
-			return Spec{}, fmt.Errorf("%.40q is neither KEY=VALUE nor one of the presets %s", name, strings.Join(Presets(), ", "))
+			return Spec{}, fmt.Errorf("%.40q is neither KEY=VALUE nor one of the presets %s",
+				name, strings.Join(Presets(), ", "))
 		case preset != "":
 			return Spec{}, fmt.Errorf("%s and %s are two presets, and a group has one", preset, name)
 		default:
@@ -128,7 +130,8 @@ func (s *Spec) set(settings []string) error {
 		key, value, _ := strings.Cut(setting, "=")
 		key = strings.ToLower(strings.TrimSpace(key))
 		if setters[key] == nil {
-			return fmt.Errorf("%.40q is not one of the keys %s", key, strings.Join(slices.Sorted(maps.Keys(setters)), ", "))
+			keys := strings.Join(slices.Sorted(maps.Keys(setters)), ", ")
+			return fmt.Errorf("%.40q is not one of the keys %s", key, keys)
 		} else if seen[key] {
 			return fmt.Errorf("%s is given twice", key)
 		}
@@ -143,7 +146,8 @@ func (s *Spec) set(settings []string) error {
 var nameForm = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 
 func setName(s *Spec, text string) error {
-	if s.Name = strings.ToLower(text); !nameForm.MatchString(s.Name) {
+	s.Name = strings.ToLower(text)
+	if !nameForm.MatchString(s.Name) {
 		return errors.New("must be up to 32 letters, digits, - and _")
 	} else if s.Name == "unimpaired" {
 		return errors.New("cannot be unimpaired, which is the group of the bots without --net")
