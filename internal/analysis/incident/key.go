@@ -64,8 +64,10 @@ func isMotion(d reconcile.Difference) bool { return slices.Contains(motionFields
 
 // onlyMotion is also true of an empty diff, as when the train had stopped by the time of the comparison.
 func onlyMotion(i *reconcile.Incident) bool {
-	other := slices.ContainsFunc(i.Diff, func(d reconcile.Difference) bool { return !isMotion(d) })
-	return i.Kind == reconcile.KindMismatch && !i.Audit && !other
+	if i.Kind != reconcile.KindMismatch || i.Audit || i.Symptom.InSnapshot || i.Symptom.Rails.Differs() {
+		return false
+	}
+	return !slices.ContainsFunc(i.Diff, func(d reconcile.Difference) bool { return !isMotion(d) })
 }
 
 // variablePart matches the ids, ticks and counts in the text of an error.

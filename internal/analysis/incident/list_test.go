@@ -79,7 +79,7 @@ func TestSymptomsDecideAndNotTheirWords(t *testing.T) {
 	differs := reconcile.HashPair{Local: 1}
 	for n, symptom := range []reconcile.Symptom{{Trains: differs}, {Rails: differs}, {Trains: differs}} {
 		report := mismatch(0, uint32(100*n), uint32(100*n+4), "")
-		report.Diff, report.Audit, report.Symptom, report.Detail = nil, true, symptom, string(rune('a'+n))
+		report.Diff, report.Symptom, report.Detail = nil, symptom, string(rune('a'+n))
 		l.Add(report)
 	}
 	require.Len(t, all(l), 2)
