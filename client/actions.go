@@ -32,7 +32,8 @@ func (b *Bot) Send(request protocol.Request) *Call {
 
 func ask[Reply protocol.Message](ctx context.Context, b *Bot, request protocol.Request) (reply Reply, err error) {
 	call := b.Send(request)
-	if err = call.wait(ctx); err == nil {
+	err = call.wait(ctx)
+	if err == nil {
 		reply = call.reply.(Reply)
 	}
 	return reply, err
@@ -40,7 +41,8 @@ func ask[Reply protocol.Message](ctx context.Context, b *Bot, request protocol.R
 
 // Ride takes the lowest free seat of a car. A refusal is a protocol.RideError.
 func (b *Bot) Ride(ctx context.Context, car protocol.CarID) (seat int32, err error) {
-	reply, err := ask[*protocol.RideReply](ctx, b, &protocol.Ride{Action: protocol.ActionRide, Target: protocol.RidableCar(car)})
+	request := &protocol.Ride{Action: protocol.ActionRide, Target: protocol.RidableCar(car)}
+	reply, err := ask[*protocol.RideReply](ctx, b, request)
 	if err != nil {
 		return -1, err
 	}
@@ -69,7 +71,8 @@ func (b *Bot) Timetable(ctx context.Context, train protocol.GUID) (protocol.Time
 // SetAutoRun switches a train's auto-run, and returns the state that it ends up in: a train with no way to its stop
 // stays off, with no error.
 func (b *Bot) SetAutoRun(ctx context.Context, train protocol.GUID, on bool) (bool, error) {
-	reply, err := ask[*protocol.ScheduleReply](ctx, b, &protocol.EditSchedule{TrainID: train, Operation: protocol.SetAutoRun, AutoRun: on})
+	request := &protocol.EditSchedule{TrainID: train, Operation: protocol.SetAutoRun, AutoRun: on}
+	reply, err := ask[*protocol.ScheduleReply](ctx, b, request)
 	return err == nil && reply.AutoRun, err
 }
 

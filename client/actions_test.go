@@ -85,8 +85,10 @@ func TestTimetables(t *testing.T) {
 		noSide, noWait := east, east
 		noSide.Side, noWait.WaitTicks = 0, -1
 		for want, stop := range map[error]protocol.Stop{
-			protocol.ErrScheduleNoBlock: {Station: protocol.BlockPosition{Y: 99}}, protocol.ErrScheduleNotStation: protocol.StopAt(node(bot, 2).Dest, 0),
-			protocol.ErrScheduleBadSide: noSide, protocol.ErrScheduleBadRequest: noWait,
+			protocol.ErrScheduleNoBlock:    {Station: protocol.BlockPosition{Y: 99}},
+			protocol.ErrScheduleNotStation: protocol.StopAt(node(bot, 2).Dest, 0),
+			protocol.ErrScheduleBadSide:    noSide,
+			protocol.ErrScheduleBadRequest: noWait,
 		} {
 			assert.ErrorIs(t, bot.SetTimetable(ctx, train, []protocol.Stop{east, stop}), want)
 		}
@@ -138,7 +140,8 @@ func TestBuilding(t *testing.T) {
 				return request
 			})
 			require.NoError(t, bot.AttachCar(ctx, attachment))
-			assert.ErrorIs(t, bot.AttachCar(ctx, attachment), protocol.ErrAttachBadPosition, "that place no longer touches the train")
+			assert.ErrorIs(t, bot.AttachCar(ctx, attachment), protocol.ErrAttachBadPosition,
+				"that place no longer touches the train")
 		}
 		require.NoError(t, bot.RemoveCar(firstTrain(bot).Cars[1].ID))
 		assert.Equal(t, train, await[client.CarRemoved](t, bot).Train)
@@ -163,7 +166,8 @@ func TestBuilding(t *testing.T) {
 		require.Equal(t, client.StateAway, bot.State())
 		bot.Rejoin()
 		s.Step(1)
-		assert.Equal(t, protocol.Player{ID: 1, Position: protocol.Vec3{X: 5}, Seat: -1}, bot.Player(), "a name is always the same player")
+		assert.Equal(t, protocol.Player{ID: 1, Position: protocol.Vec3{X: 5}, Seat: -1}, bot.Player(),
+			"a name is always the same player")
 	})
 }
 
@@ -189,7 +193,11 @@ func TestOnlyAnInputThatMovesTheLeverIsTimed(t *testing.T) {
 		bot       *client.Bot
 		direction client.Direction
 		samples   int
-	}{{timed, client.Forward, 1}, {other, client.Forward, 1}, {timed, client.Neutral, 1}, {other, client.Neutral, 1}, {timed, client.Backward, 2}} {
+	}{
+		{timed, client.Forward, 1}, {other, client.Forward, 1},
+		{timed, client.Neutral, 1}, {other, client.Neutral, 1},
+		{timed, client.Backward, 2},
+	} {
 		require.NoError(t, step.bot.Drive(step.direction))
 		s.Step(10)
 		assert.Equal(t, step.samples, samples, "step %d", i)

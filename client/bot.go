@@ -17,7 +17,8 @@ import (
 
 var (
 	// ErrNeedTrainData is returned for a tcp:// URL with neither Options.TrainData nor Options.OrderOnly.
-	ErrNeedTrainData = errors.New("the game's wire does not carry train data, so the bot needs the server's mods/<mod>/master/train.json")
+	ErrNeedTrainData = errors.New(
+		"the game's wire does not carry train data, so the bot needs the server's mods/<mod>/master/train.json")
 	// ErrNotJoined is the result of a request while the bot has no connection, or if it loses it before the reply.
 	ErrNotJoined = errors.New("the bot is not joined")
 	// ErrDropped is why a connection ended after Drop.
@@ -82,8 +83,7 @@ type Bot struct {
 	driver             driver
 	routes             routes
 	resync             resyncs
-	own                ownTime
-	silent             time.Duration // as lateness
+	silent             time.Duration // outlives a connection too
 
 	presence sync.Mutex // orders Leave and Rejoin with the bot's going
 	comeBack bool
@@ -102,14 +102,6 @@ func Start(url string, options Options) (*Bot, error) {
 	b := &Bot{
 		address: address, options: options.withDefaults(),
 		firstOutcome: make(chan struct{}), done: make(chan struct{}), rejoin: make(chan struct{}, 1),
-	}
-	b.own.paused = options.Paused
-	b.own.trace = func(held bool) {
-		for _, o := range b.options.observers {
-			if o.Held != nil {
-				o.Held(held)
-			}
-		}
 	}
 	queue := b.options.EventQueue
 	if options.OnEvent != nil {
@@ -192,7 +184,8 @@ func (b *Bot) Stats() Stats {
 	return stats
 }
 
-// LastIncident returns the latest incident, without its evidence, or nil. Unlike the event, it cannot be lost to a full queue.
+// LastIncident returns the latest incident, without its evidence, or nil. Unlike the event, it cannot be lost
+// to a full queue.
 func (b *Bot) LastIncident() *reconcile.Incident { return b.lastIncident.Load() }
 
 // Leave disconnects after the next bundle, or once the incident or the replies in hand are through, and stays away
@@ -200,7 +193,8 @@ func (b *Bot) LastIncident() *reconcile.Incident { return b.lastIncident.Load() 
 func (b *Bot) Leave() {
 	b.presence.Lock()
 	defer b.presence.Unlock()
-	if b.comeBack = false; b.State() != StateAway {
+	b.comeBack = false
+	if b.State() != StateAway {
 		b.leaving.Store(true)
 	}
 }
@@ -224,7 +218,8 @@ func (b *Bot) Drop() {
 }
 
 // Finish ends the bot in good order, and returns at once. The bot first sees out what is in doubt: a missing id gets
-// its gap window, a silent server its StallAfter, a mismatch its diff, a first join its time, and a lost server a last try.
+// its gap window, a silent server its StallAfter, a mismatch its diff, a first join its time, and a lost server a
+// last try.
 func (b *Bot) Finish() {
 	b.finishWanted.Store(true)
 	b.finish()

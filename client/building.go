@@ -50,15 +50,19 @@ func (b *Bot) RemoveBlock(ctx context.Context, at protocol.BlockPosition) error 
 
 // ConnectWithPier places a pier and lays a track to it. It returns the id of the pier's back node, where the track
 // ends. A pier with no RailDirection gets that of its facing. A refusal is protocol.ErrRefused.
-func (b *Bot) ConnectWithPier(ctx context.Context, from *sim.Node, pier protocol.Placement, tool protocol.GUID) (node int32, err error) {
+func (b *Bot) ConnectWithPier(
+	ctx context.Context, from *sim.Node, pier protocol.Placement, tool protocol.GUID,
+) (node int32, err error) {
 	blocks, err := b.Blocks(ctx)
 	if err != nil {
 		return -1, err
 	}
-	if pier.Direction = blocks.Numbered(pier.Direction); pier.RailDirection == nil {
+	pier.Direction = blocks.Numbered(pier.Direction)
+	if pier.RailDirection == nil {
 		pier.RailDirection = new(pier.Direction.Vector())
 	}
-	reply, err := ask[*protocol.PierReply](ctx, b, &protocol.ConnectWithPier{FromNodeID: from.ID, FromGUID: from.GUID, Pier: pier, Tool: tool})
+	request := &protocol.ConnectWithPier{FromNodeID: from.ID, FromGUID: from.GUID, Pier: pier, Tool: tool}
+	reply, err := ask[*protocol.PierReply](ctx, b, request)
 	if err != nil {
 		return -1, err
 	}

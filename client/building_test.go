@@ -31,7 +31,8 @@ func TestBuildingInAnEmptyWorld(t *testing.T) {
 		assert.ErrorIs(t, bot.CompleteResearch(ctx, research[0].GUID), protocol.ErrRefused, "its items are missing")
 		require.NoError(t, bot.Give(plans, 4))
 		require.NoError(t, bot.Give(steel, 11))
-		assert.ErrorIs(t, bot.CompleteResearch(ctx, research[1].GUID), protocol.ErrRefused, "its prerequisite is missing")
+		assert.ErrorIs(t, bot.CompleteResearch(ctx, research[1].GUID), protocol.ErrRefused,
+			"its prerequisite is missing")
 		require.NoError(t, bot.CompleteResearch(ctx, research[0].GUID))
 		require.NoError(t, bot.CompleteResearch(ctx, research[1].GUID))
 		assert.ErrorIs(t, bot.PlaceBlock(ctx, placement), client.ErrNotPlaced)
@@ -41,7 +42,8 @@ func TestBuildingInAnEmptyWorld(t *testing.T) {
 		require.NoError(t, bot.PlaceBlock(ctx, placement))
 		assert.ErrorIs(t, bot.PlaceBlock(ctx, placement), client.ErrNotPlaced)
 		s.Step(1)
-		stop := protocol.Stop{Station: at, Side: protocol.SideFront, Departure: protocol.DepartAfterWait, WaitTicks: 1000}
+		stop := protocol.Stop{Station: at, Side: protocol.SideFront, Departure: protocol.DepartAfterWait,
+			WaitTicks: 1000}
 		exit := look(bot, func(w *sim.World) *sim.Node { return w.Rails().Find(stop.Exit()) })
 		assert.Equal(t, protocol.Vec3{X: 25, Y: 2, Z: 9}, exit.OriginPoint)
 
@@ -61,7 +63,8 @@ func TestBuildingInAnEmptyWorld(t *testing.T) {
 		}))
 		require.NoError(t, err)
 		stop.Side = protocol.SideBack
-		assert.ErrorIs(t, bot.SetTimetable(ctx, train, []protocol.Stop{protocol.StopAt(node(bot, back).Dest, 0)}), protocol.ErrScheduleNotStation)
+		assert.ErrorIs(t, bot.SetTimetable(ctx, train, []protocol.Stop{protocol.StopAt(node(bot, back).Dest, 0)}),
+			protocol.ErrScheduleNotStation)
 		require.NoError(t, bot.SetTimetable(ctx, train, []protocol.Stop{stop}))
 		_, err = bot.SetAutoRun(ctx, train, true)
 		require.NoError(t, err)
@@ -69,7 +72,8 @@ func TestBuildingInAnEmptyWorld(t *testing.T) {
 		s.Step(400)
 		route := bot.Route(train)
 		require.NotEmpty(t, route.Lanes)
-		assert.Equal(t, protocol.Dest{BlockPosition: at}, node(bot, route.Lanes[len(route.Lanes)-1].To).Dest, "the route ends at the far end")
+		assert.Equal(t, protocol.Dest{BlockPosition: at}, node(bot, route.Lanes[len(route.Lanes)-1].To).Dest,
+			"the route ends at the far end")
 		assert.Zero(t, route.Remaining, "and the train stands there")
 
 		assert.ErrorIs(t, bot.RemoveBlock(ctx, at), protocol.ErrBlockTrainOnIt)

@@ -137,7 +137,8 @@ func TestBlockStatesNeitherExplainAGapNorCrowdItsEvidence(t *testing.T) {
 			for block := range 20 {
 				p.send(&protocol.Unknown{Name: fmt.Sprintf("va:event:changeBlockState:(%d, 0, %d)", block, i)})
 			}
-			if p.send(&protocol.Unknown{Name: protocol.BlockStatesTag}); i != 10 {
+			p.send(&protocol.Unknown{Name: protocol.BlockStatesTag})
+			if i != 10 {
 				p.send(event)
 			}
 		}

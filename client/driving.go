@@ -95,7 +95,8 @@ func (d *driver) joined(player protocol.Player, world *sim.World) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.player, d.sinceSent, d.probe = player, inputRepeatTicks, leverProbe{}
-	if d.locate(world); player.Riding == nil {
+	d.locate(world)
+	if player.Riding == nil {
 		d.direction = Neutral
 	}
 }

@@ -17,7 +17,8 @@ import (
 
 func TestOnlyTheRestOfARunRemainsWhenTheServerGoesBack(t *testing.T) {
 	url, trace := script(t, "tcp", func(p peer) {
-		if p.welcome(); p.nth == 0 {
+		p.welcome()
+		if p.nth == 0 {
 			p.send(p.Events[:30]...)
 			return
 		}
@@ -34,7 +35,8 @@ func TestAServerThatDiesAsTheRunEndsIsAnOutage(t *testing.T) {
 	dials, started := 0, make(chan *client.Bot, 1)
 	bot := begin(t, url, trace, client.Options{
 		Dial: func(ctx context.Context, address wire.Address) (wire.Conn, error) {
-			if dials++; dials > 1 {
+			dials++
+			if dials > 1 {
 				return nil, errors.New("nothing listens")
 			}
 			return new(wire.Dialer).Dial(ctx, address)

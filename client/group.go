@@ -13,8 +13,8 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// DefaultMaxDials is how many bots of a group may be dialling at once.
-const DefaultMaxDials = 64
+// maxDials is how many bots of a group may be dialling at once.
+const maxDials = 64
 
 // GroupOptions configures a Group.
 type GroupOptions struct {
@@ -23,8 +23,6 @@ type GroupOptions struct {
 	// WitnessName names the one extra player through which snapshots are fetched for audits, and for diffs on the
 	// game's wire. Empty means "trainbot-witness".
 	WitnessName string
-	// MaxDials caps concurrent dials. Zero means DefaultMaxDials.
-	MaxDials int
 	// ShareReplicas lets bots whose whole world is equal, and that receive the same events, simulate it once between
 	// them. Each bot still checks every hash, and its counts, incidents and hooks are what they would be alone. A bot
 	// that receives anything else goes on with a world of its own, until that is equal to another's again.
@@ -54,7 +52,7 @@ func NewGroup(options GroupOptions) *Group {
 	return &Group{
 		decoder: wire.NewDecoder(options.Skips),
 		shared:  reconcile.Shared{ShareWorlds: options.ShareReplicas},
-		dials:   make(chan struct{}, cmp.Or(options.MaxDials, DefaultMaxDials)),
+		dials:   make(chan struct{}, maxDials),
 		witness: witness{name: cmp.Or(options.WitnessName, DefaultName+"-witness"), turn: make(chan struct{}, 1)},
 	}
 }
@@ -87,7 +85,8 @@ func (g *Group) trainData(text string) (data *sim.TrainData, fresh bool, err err
 	if g.data != nil && g.dataText == text {
 		return g.data, false, nil
 	}
-	if data, err = sim.ParseTrainData([]byte(text)); err == nil {
+	data, err = sim.ParseTrainData([]byte(text))
+	if err == nil {
 		g.data, g.dataText = data, text
 	}
 	return data, true, err
@@ -112,14 +111,18 @@ func (s *session) dial(ctx context.Context, name string) (wire.Conn, error) {
 	if !s.awaitDialTurn(ctx) {
 		return nil, ctx.Err()
 	}
-	endTurn := sync.OnceFunc(func() { <-b.options.Group.dials })
-	try := Attempt{Hold: s.own.hold, Finishing: b.finishing.Done(), EndTurn: endTurn}
-	defer try.EndTurn()
+	dialing := Dialing{Finishing: b.finishing.Done(), EndTurn: sync.OnceFunc(func() { <-b.options.Group.dials })}
+	defer dialing.EndTurn()
 	if name != b.options.Name {
-		try.Witness = name
+		dialing.Witness = name
+	}
+	for _, o := range s.observers {
+		if o.Dialing != nil {
+			o.Dialing(dialing)
+		}
 	}
 	s.greeting.queued = time.Since(asked)
-	return b.options.Dial(context.WithValue(ctx, attemptKey{}, try), b.address)
+	return b.options.Dial(ctx, b.address)
 }
 
 func (s *session) awaitDialTurn(ctx context.Context) bool {
@@ -129,8 +132,8 @@ func (s *session) awaitDialTurn(ctx context.Context) bool {
 		return true
 	default:
 	}
-	s.own.hold(true)
-	defer s.own.hold(false)
+	s.clock.Hold(true)
+	defer s.clock.Hold(false)
 	select {
 	case dials <- struct{}{}:
 		return true

@@ -1,49 +1,38 @@
-package client_test
+package client
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"sync/atomic"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/trainbot/client"
 	"example.com/trainbot/protocol/wire"
 )
 
 func TestAGroupCapsConcurrentDials(t *testing.T) {
-	var dialling, most atomic.Int32
-	entered, release := make(chan struct{}), make(chan struct{})
-	options := client.Options{
-		Group: client.NewGroup(client.GroupOptions{MaxDials: 3}),
-		Sleep: func(ctx context.Context, _ time.Duration) { <-ctx.Done() },
-		Dial: func(context.Context, wire.Address) (wire.Conn, error) {
-			defer dialling.Add(-1)
-			if n := dialling.Add(1); n > most.Load() {
-				most.Store(n)
-			}
-			entered <- struct{}{}
-			<-release
-			return nil, net.ErrClosed
-		},
-	}
-	for i := range 20 {
-		options.Name = fmt.Sprint(i)
-		bot, err := client.Start("ws://127.0.0.1:1", options)
-		require.NoError(t, err)
-		t.Cleanup(bot.Close)
-	}
-	for i := range 22 {
-		if i < 20 {
-			<-entered
+	synctest.Test(t, func(t *testing.T) {
+		var dials atomic.Int32
+		options := Options{Group: NewGroup(GroupOptions{})}
+		options.Dial = func(ctx context.Context, _ wire.Address) (wire.Conn, error) {
+			dials.Add(1)
+			<-ctx.Done()
+			return nil, ctx.Err()
 		}
-		if i >= 2 {
-			release <- struct{}{}
+		begun := make(chan Dialing, 2*maxDials)
+		options.Observe(Observer{Dialing: func(dialing Dialing) { begun <- dialing }})
+		for range maxDials + 10 {
+			bot, err := Start("ws://127.0.0.1:1", options)
+			require.NoError(t, err)
+			defer bot.Close()
 		}
-	}
-	assert.LessOrEqual(t, most.Load(), int32(3))
+		synctest.Wait()
+		assert.EqualValues(t, maxDials, dials.Load())
+
+		(<-begun).EndTurn()
+		synctest.Wait()
+		assert.EqualValues(t, maxDials+1, dials.Load(), "a slow dial lets the next one start")
+	})
 }

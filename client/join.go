@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/trainbot/buffer"
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/core/stray"
 	"example.com/trainbot/protocol"
@@ -40,13 +41,14 @@ var errLeftInQueue = fmt.Errorf("%w: the run ended while the bot waited in a que
 
 // join dials and shakes hands, within a limit of the server's time. A server that breaks the protocol gives an
 // *Incident as the error.
-func (b *Bot) join(ctx context.Context, limit time.Duration, name string, own *ownTime) (*session, error) {
-	s := &session{bot: b, started: time.Now(), own: own}
+func (b *Bot) join(ctx context.Context, limit time.Duration, name string, own *clock.Bot) (*session, error) {
+	s := &session{bot: b, observers: b.options.observers, started: time.Now(), clock: own}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer own.afterFunc(limit, func() { cancel(ErrTimeout) }).Stop()
+	defer own.AfterFunc(limit, func() { cancel(ErrTimeout) }).Stop()
 	defer context.AfterFunc(b.finishing, func() {
-		if sleep(ctx, lastTry); own.isHeld() {
+		clock.Sleep(ctx, lastTry)
+		if own.Held() {
 			cancel(errLeftInQueue)
 		}
 	})()
@@ -55,7 +57,8 @@ func (b *Bot) join(ctx context.Context, limit time.Duration, name string, own *o
 	if err == nil {
 		s.attach(conn)
 		interrupt := context.AfterFunc(ctx, func() { s.link.close(context.Cause(ctx)) })
-		if err = hideSecrets(s.shakeHands(name)); !interrupt() {
+		err = hideSecrets(s.shakeHands(name))
+		if !interrupt() {
 			err = ctx.Err()
 		}
 		if err != nil {
@@ -72,7 +75,8 @@ func (s *session) shakeHands(name string) error {
 	request, g := &protocol.Handshake{Identity: Identity(name)}, &s.greeting
 	frame := s.encoding.EncodeCall(request.Tag(), handshakeID, request)
 	own := name == s.bot.options.Name
-	if g.sent = len(frame); own {
+	g.sent = len(frame)
+	if own {
 		s.link.showRequest(request.Tag(), handshakeID, frame)
 	}
 	if err := s.conn.WriteFrame(frame); err != nil {
@@ -84,7 +88,8 @@ func (s *session) shakeHands(name string) error {
 			if own {
 				s.link.showReceived(secret.Hide(envelope.Tag()), envelope, size, s.arrival)
 			}
-			if err = g.take(envelope, size); err != nil && envelope.Event == nil {
+			err = g.take(envelope, size)
+			if err != nil && envelope.Event == nil {
 				s.observers.refused(envelope.Frame(), s.encoding, err)
 			}
 		}
@@ -108,12 +113,15 @@ func (s *session) shakeHands(name string) error {
 }
 
 func unjoinedIncident(err error) *reconcile.Incident {
-	return &reconcile.Incident{Kind: reconcile.KindProtocol, Detail: "while joining: " + err.Error(), Diff: []reconcile.Difference{}}
+	detail := "while joining: " + err.Error()
+	return &reconcile.Incident{Kind: reconcile.KindProtocol, Detail: detail, Diff: []reconcile.Difference{}}
 }
 
 func (g *greeting) take(envelope protocol.Envelope, size int) error {
-	if g.bytes += size; g.bytes > maxJoinBytes || len(g.early) >= buffer.DefaultLimit {
-		return fmt.Errorf("%w: more than the limit of %d bytes or %d events before the snapshots", wire.ErrBadFrame, maxJoinBytes, buffer.DefaultLimit)
+	g.bytes += size
+	if g.bytes > maxJoinBytes || len(g.early) >= buffer.DefaultLimit {
+		return fmt.Errorf("%w: more than the limit of %d bytes or %d events before the snapshots",
+			wire.ErrBadFrame, maxJoinBytes, buffer.DefaultLimit)
 	}
 	g.strays.Add(envelope)
 	switch event := envelope.Event.(type) {
@@ -138,7 +146,8 @@ func (g *greeting) takeReply(envelope protocol.Envelope) error {
 	if err := decodeReply(envelope, &reply); err != nil {
 		return err
 	}
-	if g.player = reply.Accepted; g.player == nil {
+	g.player = reply.Accepted
+	if g.player == nil {
 		g.player = &protocol.Player{Seat: -1}
 	}
 	return nil
@@ -152,7 +161,8 @@ func (b *Bot) trainData(g *greeting) (*sim.TrainData, error) {
 	case b.options.TrainData != nil:
 		return b.options.TrainData, nil
 	case sent == nil:
-		return nil, fmt.Errorf("the server sent no tb:event:trainData before its snapshots%s; pass --train-data", g.strays.Clause())
+		return nil, fmt.Errorf("the server sent no tb:event:trainData before its snapshots%s; pass --train-data",
+			g.strays.Clause())
 	}
 	data, fresh, err := b.options.Group.trainData(sent.Text)
 	if err != nil {

@@ -35,13 +35,13 @@ func (g *greeting) waiting() string {
 	if g.snapshot.Trains == nil {
 		lacks = append(lacks, "the train snapshot ("+new(protocol.TrainFullSnapshot).Tag()+")")
 	}
+	text := "the join was still waiting for " + strings.Join(lacks, " and ")
 	switch {
 	case len(lacks) == 0:
 		return "the join's last message had only just come"
 	case g.bytes == 0:
-		return "it took the connection and then sent nothing, so the join was still waiting for " + strings.Join(lacks, " and ")
+		return "it took the connection and then sent nothing, so " + text
 	}
-	text := "the join was still waiting for " + strings.Join(lacks, " and ")
 	if g.player == nil && g.otherReply != 0 {
 		text += fmt.Sprintf("; a reply came with id %d, where the handshake had id %d", g.otherReply, handshakeID)
 	}
@@ -74,7 +74,8 @@ func (s *session) explain(err error, connected bool) error {
 	case s.conn != nil && (timedOut || closed || errors.Is(err, io.EOF)):
 		return unfinishedJoin{err, s.greeting.waiting()}
 	case timedOut && connected:
-		return unfinishedJoin{err, "it took the connection, and the join was still waiting for the answer to the upgrade"}
+		const waiting = "it took the connection, and the join was still waiting for the answer to the upgrade"
+		return unfinishedJoin{err, waiting}
 	case timedOut:
 		return fmt.Errorf("%w: the join was still waiting for a connection", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/protocol"
 )
 
@@ -23,11 +24,11 @@ func (s *session) leave(mayReturn bool) {
 		s.conn.Leave(lastLeaveWait)
 		return
 	}
-	s.own.hold(true)
-	defer s.own.hold(false)
+	s.clock.Hold(true)
+	defer s.clock.Hold(false)
 	defer context.AfterFunc(s.bot.ctx, func() { _ = s.conn.Close() })()
 	if s.conn.Leave(leaveWait) {
-		sleep(s.bot.ctx, afterLeaving)
+		clock.Sleep(s.bot.ctx, afterLeaving)
 	}
 }
 

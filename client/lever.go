@@ -31,7 +31,8 @@ func (d *driver) startProbe(b *Bot, sent time.Time) {
 // locate notes which train the ridden car is in. It runs on the bot's goroutine, with the driver's lock.
 func (d *driver) locate(world *sim.World) (train *sim.Train, car int) {
 	if world != nil && d.player.Riding != nil {
-		if train, car = world.FindCar(d.player.Riding.Car); train != nil {
+		train, car = world.FindCar(d.player.Riding.Car)
+		if train != nil {
 			d.probe.train = train.ID
 		}
 	}

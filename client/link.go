@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -18,9 +19,9 @@ import (
 type Call struct {
 	request protocol.Request
 	due     time.Time
-	// ownBefore is the bot's own time when the request was made.
-	ownBefore time.Duration
-	timer     *serverTimer
+	// serverDue is due in the server's time.
+	serverDue time.Duration
+	timer     *clock.Timer
 	after     func(*Call)
 	// optional is set if silence is no failure. Such a call is the link's own, and nobody waits for it.
 	optional bool
@@ -72,13 +73,16 @@ func failedCall(err error) *Call {
 	return c
 }
 
+// epoch turns a time into a monotonic number that an atomic can hold.
+var epoch = time.Now()
+
 var errWriteBlocked = errors.New("the server does not read")
 
 // link is the writing side of a connection, and the requests that await a reply on it.
 type link struct {
 	conn    wire.Conn
 	options *Options
-	own     *ownTime
+	clock   *clock.Bot
 	// due is when requests made now were due, if that is earlier than now. See epoch.
 	due *atomic.Int64
 	// lastTrain belongs to the bot's goroutine.
@@ -140,7 +144,8 @@ func (l *link) register(call *Call) (int32, bool) {
 			l.pending = map[int32]*Call{}
 		}
 		l.pending[id] = call
-		call.ownBefore, call.timer = l.own.total(), l.own.afterFunc(l.options.RequestTimeout, func() { l.end(l.take(id), ErrTimeout) })
+		call.serverDue = l.clock.ServerTime() - time.Since(call.due)
+		call.timer = l.clock.AfterFunc(l.options.RequestTimeout, func() { l.end(l.take(id), ErrTimeout) })
 	}
 	return id, true
 }
@@ -151,7 +156,7 @@ func (l *link) write(tag string, id int32, frame []byte, due time.Time) error {
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	defer l.own.afterFunc(l.options.RequestTimeout, func() { l.close(errWriteBlocked) }).Stop()
+	defer l.clock.AfterFunc(l.options.RequestTimeout, func() { l.close(errWriteBlocked) }).Stop()
 	l.showRequest(tag, id, frame) // first, since the reply may be read before WriteFrame returns
 	if err := l.conn.WriteFrame(frame); err != nil {
 		l.close(err)
@@ -193,10 +198,11 @@ func (l *link) end(call *Call, err error) {
 
 func (l *link) finish(call *Call, err error) {
 	call.timer.Stop()
-	if call.err = err; call.after != nil {
+	call.err = err
+	if call.after != nil {
 		call.after(call)
 	}
-	took := max(0, time.Since(call.due)-(l.own.total()-call.ownBefore))
+	took := max(0, l.clock.ServerTime()-call.serverDue)
 	for _, o := range l.options.observers {
 		if o.Replied != nil {
 			o.Replied(call.request.Tag(), took, err)
@@ -254,7 +260,8 @@ func (l *link) close(cause error) {
 func (l *link) endCalls(cause error) bool {
 	l.mu.Lock()
 	pending, first := l.pending, l.cause == nil
-	if l.pending = nil; first {
+	l.pending = nil
+	if first {
 		l.cause = cause
 	}
 	l.mu.Unlock()

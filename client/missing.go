@@ -27,12 +27,15 @@ func (l *lateness) update(r *reconcile.Replica) {
 // connection itself, or this server's ids have been about that late before and still came.
 func (b *Bot) connectionEnded(r *reconcile.Replica, cause error) {
 	late := b.lateness.open
-	if b.lateness.open = 0; late == 0 || !r.Waiting() {
+	b.lateness.open = 0
+	if late == 0 || !r.Waiting() {
 		return
 	}
 	if late > 2*b.lateness.longestHealed && !errors.Is(cause, ErrDropped) && b.ctx.Err() == nil {
 		r.End()
 	} else {
-		b.emit(Warning{Unchecked: true, Text: "a connection ended while an id was late but within the gap window, so it is not known whether that id would have come"})
+		const text = "a connection ended while an id was late but within the gap window, " +
+			"so it is not known whether that id would have come"
+		b.emit(Warning{Unchecked: true, Text: text})
 	}
 }

@@ -40,8 +40,8 @@ type Observer struct {
 	// InputApplied sees how long a change of direction took to show in the train's lever. Setting it costs one
 	// timetable request for each change, which tells the bot's own effect from that of others and of auto-run.
 	InputApplied func(took time.Duration)
-	// Held is called with true when the client itself starts to hold the bot up, and with false when it stops.
-	Held func(held bool)
+	// Dialing runs just before each call of Options.Dial.
+	Dialing func(Dialing)
 
 	// Ended runs last of all, once Bot.Done is closed. Unlike the other hooks it may block, and call any method.
 	Ended func()
@@ -62,6 +62,16 @@ func (o *Options) Emit(event Event) {
 			observer.Event(event)
 		}
 	}
+}
+
+// Dialing is a connection that a bot is about to open.
+type Dialing struct {
+	// Witness is the witness's name if the connection is to be the witness's, and otherwise empty.
+	Witness string
+	// Finishing is closed when the bot is asked to finish.
+	Finishing <-chan struct{}
+	// EndTurn lets the next bot dial, for a dial that is about to be slow on purpose.
+	EndTurn func()
 }
 
 // Frame is one frame of a request, or of what answers it.

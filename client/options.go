@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -49,8 +50,7 @@ type Options struct {
 	Resume *reconcile.Checkpoint
 
 	// RequestTimeout bounds every request, the handshake included. Like the next three, it stands still while the
-	// client itself holds the bot up: in the queue for dials or for large messages, or while it uses the
-	// witness.
+	// client itself holds the bot up: in the queue for dials or for large messages, or while it uses the witness.
 	RequestTimeout time.Duration
 	// StallAfter is how long a joined bot may go without a bundle.
 	StallAfter time.Duration
@@ -67,14 +67,16 @@ type Options struct {
 	EventQueue int
 	// CarEvents turns on CarAdded and CarRemoved.
 	CarEvents bool
-	observers observers
 
 	// Dial opens connections. Nil means wire.Dialer{}.Dial; set up a wire.Dialer for TLS, headers or a source address.
 	Dial func(context.Context, wire.Address) (wire.Conn, error)
 	// Sleep waits between attempts to join, or until the context ends. Nil means the wall clock.
 	Sleep func(context.Context, time.Duration)
-	// Paused, if set, returns for how long this process has got no CPU so far. No time-out runs during that time.
-	Paused func() time.Duration
+	// Clock is this one bot's, and is set by a run so that its coverage and its time-outs agree. Nil gives the bot a
+	// clock that knows of no pauses of the process.
+	Clock *clock.Bot
+
+	observers observers
 }
 
 // Tick is a tick that has just closed.
@@ -99,16 +101,12 @@ func (o Options) withDefaults() Options {
 		o.Dial = wire.Dialer{}.Dial
 	}
 	if o.Sleep == nil {
-		o.Sleep = sleep
+		o.Sleep = clock.Sleep
+	}
+	if o.Clock == nil {
+		o.Clock = &clock.Bot{Run: clock.Start()}
 	}
 	return o
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 // Identity returns the identity under which a bot of that name joins.

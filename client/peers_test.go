@@ -98,7 +98,8 @@ func TestTheGreetingMayComeInAnyOrderAndBeltsAreSteppedOver(t *testing.T) {
 		for i, event := range p.Events {
 			bundle := *event.(*protocol.TickDiffBundle)
 			bundle.HashTickSequenceID += uint32(min(i, 1))
-			p.send(&bundle, &protocol.Skipped{Rule: protocol.SkipRule{Tag: "va:event:beltTransportTickDiff", SeqKey: 1}, ServerTick: bundle.ServerTick, TickSequenceID: 2})
+			p.send(&bundle, &protocol.Skipped{Rule: protocol.SkipRule{Tag: "va:event:beltTransportTickDiff", SeqKey: 1},
+				ServerTick: bundle.ServerTick, TickSequenceID: 2})
 			if i == 3 {
 				p.send(p.Trains, &protocol.Unknown{Name: "va:event:new"}, p.Rails)
 			}
@@ -108,7 +109,8 @@ func TestTheGreetingMayComeInAnyOrderAndBeltsAreSteppedOver(t *testing.T) {
 	bot := begin(t, url, trace, client.Options{Ticks: uint32(len(trace.Events))})
 	assert.ErrorIs(t, await[client.JoinFailed](t, bot).Err, protocol.ErrIdentityInUse)
 	require.NoError(t, bot.Err())
-	assert.Equal(t, client.Stats{Stats: reconcile.Stats{Ticks: 1211, MovingTicks: bot.Stats().MovingTicks, Verified: 303}}, bot.Stats())
+	want := reconcile.Stats{Ticks: 1211, MovingTicks: bot.Stats().MovingTicks, Verified: 303}
+	assert.Equal(t, client.Stats{Stats: want}, bot.Stats())
 }
 
 func TestAnUnknownEventThatTakesAnIDIsAGapUntilItIsSkipped(t *testing.T) {
@@ -116,13 +118,15 @@ func TestAnUnknownEventThatTakesAnIDIsAGapUntilItIsSkipped(t *testing.T) {
 	url, trace := script(t, "tcp", func(p peer) {
 		p.welcome()
 		bundle := *p.Events[0].(*protocol.TickDiffBundle)
-		p.send(&protocol.Skipped{Rule: gear, ServerTick: bundle.ServerTick - 1, TickSequenceID: bundle.HashTickSequenceID})
+		p.send(&protocol.Skipped{Rule: gear, ServerTick: bundle.ServerTick - 1,
+			TickSequenceID: bundle.HashTickSequenceID})
 		bundle.HashTickSequenceID++
 		p.send(&bundle)
 		p.send(p.Events[1:40]...)
 		p.waitForHangUp()
 	})
-	assert.Equal(t, []string{gear.Tag}, await[client.Incident](t, begin(t, url, trace, client.Options{StopOnDesync: true})).UnknownTags)
+	assert.Equal(t, []string{gear.Tag},
+		await[client.Incident](t, begin(t, url, trace, client.Options{StopOnDesync: true})).UnknownTags)
 	skipping := client.NewGroup(client.GroupOptions{Skips: []protocol.SkipRule{gear}})
 	assert.NoError(t, begin(t, url, trace, client.Options{StopOnDesync: true, Ticks: 40, Group: skipping}).Err())
 }
@@ -159,7 +163,8 @@ func TestAPeerThatAcceptsAndSaysNothingIsAnOutage(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { _ = listener.Close() }()
 	for _, scheme := range []string{"ws://", "tcp://"} {
-		_, err = client.Connect(t.Context(), scheme+listener.Addr().String(), client.Options{OrderOnly: true, JoinTimeout: 50 * time.Millisecond})
+		_, err = client.Connect(t.Context(), scheme+listener.Addr().String(),
+			client.Options{OrderOnly: true, JoinTimeout: 50 * time.Millisecond})
 		assert.ErrorContains(t, err, "outage: not joined to "+scheme)
 	}
 	_, err = client.Start("tcp://"+listener.Addr().String(), client.Options{})
@@ -196,7 +201,8 @@ func TestAResyncAsksAgainUntilTheWatermarksAgree(t *testing.T) {
 	bot := begin(t, url, trace, client.Options{Ticks: 100, GapWindow: 30})
 	assert.Equal(t, reconcile.KindGap, await[client.Incident](t, bot).Kind)
 	await[client.Resynced](t, bot)
-	assert.Equal(t, client.Stats{Resyncs: 1}, client.Stats{Resyncs: bot.Stats().Resyncs, Reconnects: bot.Stats().Reconnects})
+	assert.EqualValues(t, 1, bot.Stats().Resyncs)
+	assert.Zero(t, bot.Stats().Reconnects)
 }
 
 func TestFinishGivesAMissingIDItsWindow(t *testing.T) {
@@ -227,7 +233,8 @@ func TestOneBotOfAGroupThatGetsOtherBytesIsCaught(t *testing.T) {
 		p.welcome()
 		for i, event := range p.Events[:100] {
 			if bundle := *event.(*protocol.TickDiffBundle); p.nth == 1 && i == 50 {
-				bundle.Diffs = []protocol.Diff{{TrainID: p.Trains.Snapshots[0].Simulation.TrainID, ApproachingNodeID: -1, ManualBranchSelectionIndexDiff: 9}}
+				bundle.Diffs = []protocol.Diff{{TrainID: p.Trains.Snapshots[0].Simulation.TrainID,
+					ApproachingNodeID: -1, ManualBranchSelectionIndexDiff: 9}}
 				event = &bundle
 			}
 			p.send(event)
@@ -267,7 +274,12 @@ func TestARefusalJustAfterLeavingIsTheBotsOwnDoing(t *testing.T) {
 		p.waitForHangUp()
 	})
 	var once sync.Once
-	bot := begin(t, url, trace, client.Options{OnTick: func(tick client.Tick) { once.Do(func() { tick.Bot.Leave(); tick.Bot.Rejoin() }) }})
+	bot := begin(t, url, trace, client.Options{OnTick: func(tick client.Tick) {
+		once.Do(func() {
+			tick.Bot.Leave()
+			tick.Bot.Rejoin()
+		})
+	}})
 	assert.ErrorIs(t, await[client.JoinFailed](t, bot).Err, client.ErrDropped)
 	await[client.Joined](t, bot)
 }

@@ -16,7 +16,8 @@ func PlacementOn(world *sim.World, from, to, offset int32, carType sim.CarType) 
 		return nil, fmt.Errorf("no rail leads from node %d to node %d", from, to)
 	}
 	if offset < 0 || offset > edge.Distance {
-		return nil, fmt.Errorf("the rail from node %d to node %d is only %.1f m long", from, to, float64(edge.Distance)/sim.UnitsPerMetre)
+		metres := float64(edge.Distance) / sim.UnitsPerMetre
+		return nil, fmt.Errorf("the rail from node %d to node %d is only %.1f m long", from, to, metres)
 	}
 	tail := sim.Position{Nodes: []*sim.Node{rails.Node(to), rails.Node(from)}, DistanceToNext: edge.Distance - offset}
 	position, err := tail.Ahead(rails, carType.Units())
@@ -43,5 +44,7 @@ func AttachmentTo(world *sim.World, train *sim.Train, atHead bool, carType sim.C
 	if err != nil {
 		return nil, fmt.Errorf("no room for the car: %w", err)
 	}
-	return &protocol.AttachCar{TrainID: train.ID, Position: *position.Snapshot(), CarType: carType.ID, FacingForward: !atHead, AtHead: atHead}, nil
+	return &protocol.AttachCar{
+		TrainID: train.ID, Position: *position.Snapshot(), CarType: carType.ID, FacingForward: !atHead, AtHead: atHead,
+	}, nil
 }

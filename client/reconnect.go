@@ -11,6 +11,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 )
@@ -30,12 +31,14 @@ type retries struct {
 	jitter   *rand.Rand
 }
 
-func newRetries(seed uint64, name string, clock backoff.Clock) retries {
+func newRetries(seed uint64, name string) retries {
 	nameHash := fnv.New64a()
 	_, _ = nameHash.Write([]byte(name))
 	return retries{
-		schedule: backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstRetry), backoff.WithMaxInterval(maxRetry),
-			backoff.WithMultiplier(2), backoff.WithRandomizationFactor(0), backoff.WithMaxElapsedTime(0), backoff.WithClockProvider(clock)),
+		schedule: backoff.NewExponentialBackOff(
+			backoff.WithInitialInterval(firstRetry), backoff.WithMaxInterval(maxRetry), backoff.WithMultiplier(2),
+			backoff.WithRandomizationFactor(0), backoff.WithMaxElapsedTime(0),
+		),
 		jitter: rand.New(rand.NewPCG(seed, nameHash.Sum64())),
 	}
 }
@@ -76,24 +79,28 @@ type absence struct {
 	droppedAt time.Time
 }
 
+func (b *Bot) serverTime() time.Duration { return b.options.Clock.ServerTime() }
+
 func (b *Bot) run() {
 	defer func() {
-		if b.cancel(); b.replica != nil {
+		b.cancel()
+		if b.replica != nil {
 			b.options.Group.countReplicas(-1)
 		}
 		b.state.Store(int32(StateEnded))
 		close(b.events)
 		close(b.done)
 	}()
-	retry := newRetries(b.options.Seed, b.options.Name, backoff.SystemClock)
+	retry := newRetries(b.options.Seed, b.options.Name)
 	settle := sync.OnceFunc(func() { close(b.firstOutcome) })
-	away := absence{since: b.own.serverTime(), limit: b.options.JoinTimeout, first: true}
+	away := absence{since: b.serverTime(), limit: b.options.JoinTimeout, first: true}
 	for {
 		s := b.rejoinUntilJoined(&away, retry, settle)
 		if s == nil {
 			return
 		}
-		if b.err = s.begin(away.lost); b.err != nil {
+		b.err = s.begin(away.lost)
+		if b.err != nil {
 			return
 		}
 		settle()
@@ -108,7 +115,7 @@ func (b *Bot) run() {
 		if end == endBot || (end == endLeft && !b.awaitRejoin()) {
 			return
 		}
-		away = absence{since: b.own.serverTime(), limit: b.options.MaxOutage, lost: end == endLost}
+		away = absence{since: b.serverTime(), limit: b.options.MaxOutage, lost: end == endLost}
 		if away.lost {
 			away.wait = retry.next()
 			away.noteDrop(s.lost)
@@ -123,7 +130,7 @@ func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *se
 	for {
 		b.state.Store(int32(StateConnecting))
 		outageAt := away.since + away.limit
-		if !away.reported && b.own.serverTime() >= outageAt && b.ctx.Err() == nil {
+		if !away.reported && b.serverTime() >= outageAt && b.ctx.Err() == nil {
 			b.reportOutage(away, "for "+away.limit.String())
 			settle()
 		}
@@ -134,12 +141,12 @@ func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *se
 			// An outage is reported on time, and the wait then goes on.
 			step := away.wait
 			if !away.reported {
-				step = min(step, max(outageAt-b.own.serverTime(), shortestRetry))
+				step = min(step, max(outageAt-b.serverTime(), clock.ShortestWait))
 			}
 			b.backOff(b.finishing, away, step)
 			continue
 		}
-		deadline := b.own.serverTime() + b.options.RequestTimeout
+		deadline := b.serverTime() + b.options.RequestTimeout
 		if !away.reported {
 			deadline = min(deadline, outageAt)
 		}
@@ -157,22 +164,24 @@ func (b *Bot) rejoinUntilJoined(away *absence, retry retries, settle func()) *se
 // backOff sleeps for a part of the wait. If that is cut short, the rest is still owed.
 func (b *Bot) backOff(ctx context.Context, away *absence, part time.Duration) {
 	began := time.Now()
-	if b.options.Sleep(ctx, part); ctx.Err() != nil {
+	b.options.Sleep(ctx, part)
+	if ctx.Err() != nil {
 		part = min(part, time.Since(began))
 	}
 	away.wait -= part
 }
 
 func (b *Bot) attempt(ctx context.Context, deadline time.Duration, away *absence, retry retries) *session {
-	limit, began := deadline-b.own.serverTime(), time.Now()
-	s, err := b.join(ctx, limit, b.options.Name, &b.own)
+	limit, began := deadline-b.serverTime(), time.Now()
+	s, err := b.join(ctx, limit, b.options.Name, b.options.Clock)
 	if err != nil && ctx.Err() != nil {
 		away.noteDrop(ErrDropped) // the end of the run cut the join short, and a last try follows at once
 	} else if err != nil {
 		away.noteDrop(err)
 		err = away.blameDrop(err, began)
 		// An attempt that the outage's limit cut short says less than the failure before it.
-		if away.failure == nil || !errors.Is(err, ErrTimeout) || limit >= min(time.Second, b.options.RequestTimeout) || saysMore(err, away.failure) {
+		cutShort := errors.Is(err, ErrTimeout) && limit < min(time.Second, b.options.RequestTimeout)
+		if away.failure == nil || !cutShort || saysMore(err, away.failure) {
 			away.failure = err
 		}
 		if incident, ok := errors.AsType[*reconcile.Incident](err); ok {
@@ -191,11 +200,11 @@ func (b *Bot) tryLast(away *absence, retry retries) *session {
 	if away.reported || (!away.lost && away.failure == nil) {
 		return nil
 	}
-	deadline := b.own.serverTime() + lastTry
+	deadline := b.serverTime() + lastTry
 	if away.wait <= min(maxRetry, b.options.RequestTimeout) {
 		deadline += away.wait
 	}
-	for b.ctx.Err() == nil && b.own.serverTime()+away.wait < deadline && !errors.Is(away.failure, errLeftInQueue) {
+	for b.ctx.Err() == nil && b.serverTime()+away.wait < deadline && !errors.Is(away.failure, errLeftInQueue) {
 		if away.wait > 0 {
 			b.backOff(b.ctx, away, away.wait)
 		} else if s := b.attempt(b.ctx, deadline, away, retry); s != nil {
@@ -224,7 +233,8 @@ func (b *Bot) awaitRejoin() bool {
 	b.presence.Lock()
 	comeBack := b.comeBack
 	b.leaving.Store(false)
-	if b.comeBack = false; !comeBack {
+	b.comeBack = false
+	if !comeBack {
 		b.state.Store(int32(StateAway))
 	}
 	b.presence.Unlock()

@@ -15,28 +15,24 @@ import (
 	"example.com/trainbot/protocol/wire"
 )
 
-type fastClock struct{ now time.Time }
-
-func (c *fastClock) Now() time.Time {
-	c.now = c.now.Add(time.Hour)
-	return c.now
-}
-
 func TestRetriesNeverStopAndAreJitteredFromTheFirst(t *testing.T) {
-	r := newRetries(1, "bot", new(fastClock))
-	for range 100 {
-		delay := r.next()
-		assert.True(t, delay > 0 && delay <= maxRetry, delay)
-	}
-	r.schedule.Reset()
-	assert.LessOrEqual(t, r.next(), firstRetry)
+	synctest.Test(t, func(t *testing.T) {
+		r := newRetries(1, "bot")
+		for range 100 {
+			time.Sleep(time.Hour)
+			delay := r.next()
+			assert.True(t, delay > 0 && delay <= maxRetry, delay)
+		}
+		r.schedule.Reset()
+		assert.LessOrEqual(t, r.next(), firstRetry)
+	})
 
 	firsts := map[time.Duration]bool{}
 	for bot := range 100 {
-		firsts[newRetries(1, string(rune('a'+bot)), new(fastClock)).next()] = true
+		firsts[newRetries(1, string(rune('a'+bot))).next()] = true
 	}
 	assert.Len(t, firsts, 100)
-	assert.True(t, firsts[newRetries(1, "a", new(fastClock)).next()], "the seed decides")
+	assert.True(t, firsts[newRetries(1, "a").next()], "the seed decides")
 }
 
 // dialTimes gives the moments at which a bot dials a server that always fails, in virtual time. The bot is asked to
@@ -44,10 +40,11 @@ func TestRetriesNeverStopAndAreJitteredFromTheFirst(t *testing.T) {
 func dialTimes(t *testing.T, failure error, run time.Duration) (times []time.Duration) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
-		bot, err := Start("ws://127.0.0.1:1", Options{Seed: 1, Dial: func(context.Context, wire.Address) (wire.Conn, error) {
+		dial := func(context.Context, wire.Address) (wire.Conn, error) {
 			times = append(times, time.Since(began))
 			return nil, failure
-		}})
+		}
+		bot, err := Start("ws://127.0.0.1:1", Options{Seed: 1, Dial: dial})
 		require.NoError(t, err)
 		time.Sleep(run)
 		bot.Finish()
@@ -58,7 +55,7 @@ func dialTimes(t *testing.T, failure error, run time.Duration) (times []time.Dur
 
 func TestBackoffHoldsThroughAnOutageAndAtTheEndOfARun(t *testing.T) {
 	for _, run := range []time.Duration{DefaultJoinTimeout / 2, time.Minute} {
-		times, retry := dialTimes(t, io.EOF, run), newRetries(1, DefaultName, new(fastClock))
+		times, retry := dialTimes(t, io.EOF, run), newRetries(1, DefaultName)
 		require.Greater(t, len(times), 4)
 		for i := 1; i < len(times); i++ {
 			assert.GreaterOrEqual(t, times[i]-times[i-1], retry.next(), "before dial %d of %v", i, times)
@@ -85,10 +82,12 @@ func TestARefusalAsItsOwnDoubleIsTheBotsDoingOnlyJustAfterADrop(t *testing.T) {
 				Dial: func(context.Context, wire.Address) (wire.Conn, error) { return nil, next },
 				OnEvent: func(event Event) {
 					if failed, ok := event.(JoinFailed); ok {
-						if next = protocol.ErrIdentityInUse; errors.Is(failed.Err, next) {
+						next = protocol.ErrIdentityInUse
+						if errors.Is(failed.Err, next) {
 							refusals++
 							own := errors.Is(first, ErrDropped) && time.Since(began) < leaveWait
-							assert.Equal(t, own, errors.Is(failed.Err, ErrDropped), "%v after %v", failed.Err, time.Since(began))
+							assert.Equal(t, own, errors.Is(failed.Err, ErrDropped), "%v after %v", failed.Err,
+								time.Since(began))
 						}
 					}
 				},

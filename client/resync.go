@@ -142,10 +142,12 @@ func (s *session) fetchSnapshot(native bool) (err error) {
 			return nil
 		}
 	}
-	if r.tries++; r.tries > maxSnapshotTries {
+	r.tries++
+	if r.tries > maxSnapshotTries {
 		return errors.New("the two snapshots never had the same watermark")
 	}
-	r.rails, r.trains = s.link.send(new(protocol.GetRailSnapshot), nil), s.link.send(new(protocol.GetTrainSnapshots), nil)
+	r.rails = s.link.send(new(protocol.GetRailSnapshot), nil)
+	r.trains = s.link.send(new(protocol.GetTrainSnapshots), nil)
 	return nil
 }
 
@@ -154,7 +156,8 @@ func (s *session) restart() ending {
 	b, snapshot := s.bot, s.recovery.snapshot
 	pending := b.replica.Pending()
 	s.recovery = recovery{}
-	if b.err = s.load(snapshot); b.err != nil {
+	b.err = s.load(snapshot)
+	if b.err != nil {
 		return endBot
 	}
 	b.state.Store(int32(StateJoined))

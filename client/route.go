@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"slices"
 
 	"example.com/trainbot/protocol"
@@ -37,7 +38,8 @@ func (r *route) noteDiff(diff *protocol.Diff) {
 	if r == nil {
 		return
 	}
-	if r.docking = r.docking || diff.IsNowDockingSpeedZero; diff.IsReversedThisTick {
+	r.docking = r.docking || diff.IsNowDockingSpeedZero
+	if diff.IsReversedThisTick {
 		r.outdate()
 	}
 }
@@ -60,11 +62,13 @@ func (r *route) update(b *Bot, replica *reconcile.Replica, mayAsk bool) (asked b
 	}
 	r.Owner.State &^= lane.Updated
 	// Asking before this tick's changes are noted leaves Obsolete on show for one tick.
-	if r.call != nil && r.call.Finished() {
+	switch {
+	case r.call != nil && r.call.Finished():
 		r.resolve(replica, train)
-	} else if r.pause > 0 {
+	case r.pause > 0:
 		r.pause--
-	} else if asked = mayAsk && r.Owner.Request(); asked {
+	case mayAsk && r.Owner.Request():
+		asked = true
 		r.call = b.Send(&protocol.GetTimetable{TrainID: r.train})
 	}
 	if train != nil {
@@ -78,7 +82,7 @@ func (r *route) update(b *Bot, replica *reconcile.Replica, mayAsk bool) (asked b
 func (r *route) resolve(replica *reconcile.Replica, train *sim.Train) {
 	call := r.call
 	r.call = nil
-	if _, refused := call.err.(protocol.ScheduleError); call.err != nil && !refused { //nolint:errorlint // never wrapped
+	if _, refused := errors.AsType[protocol.ScheduleError](call.err); call.err != nil && !refused {
 		r.Owner.Abandon()
 		r.pause = retryTicks
 		return
@@ -89,8 +93,9 @@ func (r *route) resolve(replica *reconcile.Replica, train *sim.Train) {
 		r.Timetable = *call.reply.(*protocol.TimetableReply).Timetable
 		nodes = r.search(replica.World().Rails(), train)
 	}
-	if r.clearPath(); r.Owner.Resolve(nodes != nil) && nodes != nil {
-		r.takeUp(replica, train, nodes)
+	r.clearPath()
+	if r.Owner.Resolve(nodes != nil) && nodes != nil {
+		r.setPath(replica, train, nodes)
 	}
 }
 
@@ -107,7 +112,7 @@ func (r *route) search(rails *sim.Graph, train *sim.Train) []*sim.Node {
 	return path
 }
 
-func (r *route) takeUp(replica *reconcile.Replica, train *sim.Train, nodes []*sim.Node) {
+func (r *route) setPath(replica *reconcile.Replica, train *sim.Train, nodes []*sim.Node) {
 	rails := replica.World().Rails()
 	r.nodes, r.toStop, r.railsEdited = nodes, make([]int64, len(nodes)), false
 	for i := len(nodes) - 2; i >= 0; i-- {
@@ -178,7 +183,8 @@ func (r *route) watchProgress(train *sim.Train) {
 		r.idleTicks = 0
 		return
 	}
-	switch r.idleTicks++; {
+	r.idleTicks++
+	switch {
 	case r.idleTicks == StuckTicks/2:
 		// The game can turn auto-run off without a word, so ask again before raising an alarm.
 		r.Owner.Retarget()

@@ -54,7 +54,8 @@ func TestRailEditsOutdateOnlyTheRoutesThatTheyChange(t *testing.T) {
 	require.NoError(t, bot.ConnectRails(ctx, ends(bot, 10, 0), protocol.GUID{1}))
 	assert.Equal(t, []lane.PathFlags{lane.None, lane.None}, states(s, bot, 2))
 	require.NoError(t, bot.DisconnectRails(ctx, ends(bot, 6, 8)))
-	assert.Equal(t, []lane.PathFlags{lane.Obsolete, lane.Pending, lane.Updated | lane.Failed, lane.Failed}, states(s, bot, 4))
+	assert.Equal(t, []lane.PathFlags{lane.Obsolete, lane.Pending, lane.Updated | lane.Failed, lane.Failed},
+		states(s, bot, 4))
 	require.NoError(t, bot.ConnectRails(ctx, ends(bot, 6, 8), protocol.GUID{1}))
 	assert.Equal(t, []lane.PathFlags{lane.Obsolete, lane.Pending, lane.Updated}, states(s, bot, 3))
 }
@@ -97,5 +98,6 @@ func TestAPendingRouteIsRequestedAgainAfterALoadOrAReconnect(t *testing.T) {
 	assert.Subset(t, states(s, bot, 12), []lane.PathFlags{lane.Obsolete, lane.Updated})
 
 	heir := s.Bot(client.Options{Resume: &loaded})
-	assert.Equal(t, []lane.PathFlags{lane.Pending, lane.Updated}, states(s, heir, 2), "nobody has asked this bot for the route")
+	assert.Equal(t, []lane.PathFlags{lane.Pending, lane.Updated}, states(s, heir, 2),
+		"nobody has asked this bot for the route")
 }

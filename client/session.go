@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/core/stray"
 	"example.com/trainbot/protocol"
@@ -29,6 +30,7 @@ const (
 type session struct {
 	// These come first, and some are copies, to keep a message to few lines of cache.
 	bot       *Bot
+	clock     *clock.Bot
 	replica   *reconcile.Replica
 	conn      wire.Conn
 	decoder   *wire.Decoder
@@ -46,7 +48,6 @@ type session struct {
 	watchdog watchdog
 
 	link     *link
-	own      *ownTime
 	started  time.Time
 	greeting greeting
 	data     *sim.TrainData
@@ -59,10 +60,9 @@ type session struct {
 func (s *session) attach(conn wire.Conn) {
 	o := &s.bot.options
 	s.conn, s.encoding, s.decoder = conn, conn.Encoding(), o.Group.decoder
-	s.observers = o.observers
 	s.onTick, s.audits = o.OnTick, o.AuditEvery != 0 && !o.OrderOnly
-	conn.OnQueueWait(s.own.hold)
-	s.link = &link{conn: conn, options: o, own: s.own, lastID: handshakeID, due: &s.due}
+	conn.OnQueueWait(s.clock.Hold)
+	s.link = &link{conn: conn, options: o, clock: s.clock, lastID: handshakeID, due: &s.due}
 }
 
 // badFrame gives an error from decoding the same class as one from framing.
@@ -128,8 +128,9 @@ func (s *session) load(snapshot reconcile.Snapshot) error {
 	b.nextAudit = ticksAfter(tick, b.options.AuditEvery)
 	b.routes.outdateAll()
 	options := reconcile.Options{
-		Data: s.data, Shared: &b.options.Group.shared, GapWindow: b.options.GapWindow, BufferLimit: b.options.BufferLimit,
-		LastTick: b.lastTick, OnTick: s.tickClosed, OnApplied: b.applied, OnIncident: b.report, Routes: b.routes.states,
+		Data: s.data, Shared: &b.options.Group.shared, LastTick: b.lastTick,
+		GapWindow: b.options.GapWindow, BufferLimit: b.options.BufferLimit,
+		OnTick: s.tickClosed, OnApplied: b.applied, OnIncident: b.report, Routes: b.routes.states,
 	}
 	if b.options.CarEvents {
 		options.OnCar = b.carChanged
@@ -191,7 +192,7 @@ func (s *session) follow() ending {
 		advanced := b.replica.NewestTick() != newest
 		if advanced {
 			s.ticks++
-			s.watchdog.feed(s.arrival)
+			s.watchdog.feed(s.clock.ServerTimeAt(s.arrival))
 		}
 		if advanced || b.lateness.open != 0 {
 			b.lateness.update(b.replica)
@@ -200,7 +201,8 @@ func (s *session) follow() ending {
 	}
 	b.link.Store(nil)
 	open := s.link.endCalls(ErrNotJoined)
-	if b.emit(Disconnected{s.lost}); open {
+	b.emit(Disconnected{s.lost})
+	if open {
 		s.leave(end != endBot)
 	}
 	return end
@@ -223,7 +225,8 @@ func (s *session) handleFrame(frame []byte) error {
 		return err
 	}
 	s.observers.received(envelope.Event, len(frame), s.arrival)
-	if s.noteStray(envelope); envelope.Event == nil {
+	s.noteStray(envelope)
+	if envelope.Event == nil {
 		s.handleReply(envelope)
 		return nil
 	}
@@ -309,8 +312,10 @@ func (s *session) broken(err error) ending {
 	b.View(func(r *reconcile.Replica) {
 		switch {
 		case errors.Is(cause, errStalled):
-			if r.End(); !b.pastLastTick() {
-				defer b.report(r.Report(reconcile.KindStall, fmt.Sprintf("no bundle for %s%s", b.options.StallAfter, s.strays.Clause())))
+			r.End()
+			if !b.pastLastTick() {
+				detail := fmt.Sprintf("no bundle for %s%s", b.options.StallAfter, s.strays.Clause())
+				defer b.report(r.Report(reconcile.KindStall, detail))
 			}
 		case errors.Is(cause, wire.ErrBadFrame):
 			defer b.report(r.Report(reconcile.KindProtocol, cause.Error()))
@@ -323,7 +328,8 @@ func (s *session) broken(err error) ending {
 		return endBot
 	}
 	if b.replica.Halted() {
-		if b.resync.begin(); s.endsAtDesync() {
+		b.resync.begin()
+		if s.endsAtDesync() {
 			return endBot
 		}
 	}

@@ -21,7 +21,7 @@ func (s *session) handleReply(envelope protocol.Envelope) {
 	case call == nil:
 		support.noteLateReply(envelope.Tag())
 	case errors.Is(call.err, ErrBadReply):
-		support.noteUndecodable(call.request.Tag(), call.err.Error()+"; such requests fail, and the game may have changed their layout")
+		support.noteUndecodable(call.request.Tag(), call.err.Error()+"; such requests fail"+layoutHint)
 	case call.optional && call.err != nil:
 		s.bot.emit(Refused{call.request, call.err})
 	}
@@ -39,7 +39,7 @@ func (s *session) handleSideEvent(event protocol.Message) bool {
 	case *protocol.Notification:
 		s.bot.emit(Notified{*e})
 	case *protocol.BadEvent:
-		s.bot.support().noteUndecodable(e.Name, e.Err.Error()+"; such events are ignored, and the game may have changed their layout")
+		s.bot.support().noteUndecodable(e.Name, e.Err.Error()+"; such events are ignored"+layoutHint)
 		s.warnOfSupport()
 	case *protocol.TrainSnapshot:
 		s.link.lastTrain = e.Subject()
@@ -56,7 +56,10 @@ func (s *session) handleSideEvent(event protocol.Message) bool {
 	return true
 }
 
-const warningTicks = 8
+const (
+	warningTicks = 8
+	layoutHint   = ", and the game may have changed their layout"
+)
 
 func (s *session) warnOfSupport() {
 	for _, text := range s.bot.support().takeWarnings() {

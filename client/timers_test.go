@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/protocol/wire"
 )
 
@@ -25,33 +26,23 @@ func (c timedClose) Close() error { c.at <- time.Now(); return nil }
 func TestTheWatchdogCountsEarlierSilenceButNotOwnTime(t *testing.T) {
 	const limit = 5 * time.Second
 	for _, c := range []struct{ silent, held, want time.Duration }{
-		{0, 0, limit}, {3 * time.Second, 0, 2 * time.Second}, {time.Minute, 0, freshStart}, {0, time.Minute, time.Minute + limit},
+		{0, 0, limit},
+		{3 * time.Second, 0, 2 * time.Second},
+		{time.Minute, 0, freshStart},
+		{0, time.Minute, time.Minute + limit},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			began, conn, own := time.Now(), timedClose{at: make(chan time.Time, 1)}, new(ownTime)
+			began, conn := time.Now(), timedClose{at: make(chan time.Time, 1)}
+			own := &clock.Bot{Run: clock.Start()}
 			var w watchdog
-			w.start(limit, c.silent, &link{conn: conn, own: own})
-			own.hold(true)
+			w.start(limit, c.silent, &link{conn: conn, clock: own})
+			own.Hold(true)
 			time.Sleep(c.held)
-			own.hold(false)
+			own.Hold(false)
 			assert.Equal(t, c.want+secondLook, (<-conn.at).Sub(began), c)
 			assert.Zero(t, w.stop(), "a reported stall is not handed on")
 		})
 	}
-}
-
-func TestATimeOutStandsStillWhileTheBotIsHeldUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		began, own, fired := time.Now(), new(ownTime), make(chan time.Duration, 2)
-		own.afterFunc(time.Second, func() { fired <- time.Since(began) })
-		stopped := own.afterFunc(time.Second, func() { t.Error("a stopped timer fired") })
-		own.hold(true)
-		time.Sleep(time.Minute)
-		own.hold(false)
-		stopped.Stop()
-		assert.Equal(t, time.Minute+time.Second, <-fired)
-		time.Sleep(time.Minute)
-	})
 }
 
 func TestAnOutageGivesTheLatestFailureThatHadItsTime(t *testing.T) {
@@ -68,12 +59,14 @@ func TestAnOutageGivesTheLatestFailureThatHadItsTime(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			dials := 0
-			bot, err := Start("ws://127.0.0.1:1", Options{JoinTimeout: c.limit, Dial: func(ctx context.Context, _ wire.Address) (wire.Conn, error) {
-				if dials++; dials == 1 {
+			dial := func(ctx context.Context, _ wire.Address) (wire.Conn, error) {
+				dials++
+				if dials == 1 {
 					return nil, refused
 				}
 				return nil, c.later(ctx)
-			}})
+			}
+			bot, err := Start("ws://127.0.0.1:1", Options{JoinTimeout: c.limit, Dial: dial})
 			require.NoError(t, err)
 			defer bot.Close()
 			time.Sleep(c.limit + time.Second)

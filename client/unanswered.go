@@ -72,7 +72,9 @@ func (s *serverSupport) noteResult(call *Call) {
 		if t.answered || t.failures != maxTries || errors.Is(call.err, ErrBadReply) {
 			return ""
 		}
-		return fmt.Sprintf("%s is no longer sent: it has failed %d times and never worked, so the server may not know it (%v)", tag, maxTries, call.err)
+		const format = "%s is no longer sent: it has failed %d times and never worked, " +
+			"so the server may not know it (%v)"
+		return fmt.Sprintf(format, tag, maxTries, call.err)
 	})
 }
 
@@ -81,7 +83,8 @@ func (s *serverSupport) noteLateReply(tag string) {
 	if t := s.of(tag); t.failures > 0 && !t.undecodable {
 		s.update(tag, func(t *tagSupport) (warning string) {
 			if t.leftAlone() {
-				warning = tag + " is sent again: a reply has come after its time-out, so the server is slow but knows it"
+				warning = tag + " is sent again: a reply has come after its time-out, " +
+					"so the server is slow but knows it"
 			}
 			t.answered = true
 			return warning

@@ -2,9 +2,10 @@ package client
 
 import (
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/trainbot/internal/base/clock"
 )
 
 var errStalled = errors.New("the server stalled")
@@ -19,60 +20,39 @@ const (
 // watchdog closes a link that brings no bundle. Feeding it is one store, where a timer per bundle would cost more
 // than the tick's simulation.
 type watchdog struct {
-	fed atomic.Int64
-
-	mu    sync.Mutex
-	own   *ownTime
-	timer *time.Timer
-	// lastFed is fed as of the last look, and ownAtLook the own time then. ownAtFed is the same for the look before
-	// the last bundle, which errs on the server's side.
-	lastFed             int64
-	ownAtLook, ownAtFed time.Duration
-	stopped, suspect    bool
+	// fed is the server's time at the last bundle.
+	fed     atomic.Int64
+	suspect atomic.Bool
+	clock   *clock.Bot
+	timer   *clock.Timer
 }
 
 // start takes the silence of earlier connections, so that a server cannot reset the watchdog by cutting one.
 func (w *watchdog) start(limit, silent time.Duration, l *link) {
 	silent = max(0, min(silent, limit-freshStart))
-	w.feed(time.Now().Add(-silent))
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.own, w.ownAtLook = l.own, l.own.total()
-	w.timer = time.AfterFunc(limit-silent, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		switch left := limit - w.silence(); {
-		case w.stopped:
-		case left > 0:
-			w.suspect = false
-			w.timer.Reset(max(left, shortestRetry))
-		case !w.suspect:
-			w.suspect = true
-			w.timer.Reset(secondLook)
-		default:
-			l.close(errStalled)
+	w.clock = l.clock
+	w.feed(w.clock.ServerTime() - silent)
+	w.timer = w.clock.Repeat(limit-silent, func() time.Duration {
+		if left := limit - w.silence(); left > 0 {
+			w.suspect.Store(false)
+			return max(left, clock.ShortestWait)
 		}
+		if w.suspect.CompareAndSwap(false, true) {
+			return secondLook
+		}
+		l.close(errStalled)
+		return 0
 	})
 }
 
-func (w *watchdog) feed(at time.Time) { w.fed.Store(int64(at.Sub(epoch))) }
+func (w *watchdog) feed(serverTime time.Duration) { w.fed.Store(int64(serverTime)) }
 
-// silence is the server's time since the last bundle.
-func (w *watchdog) silence() time.Duration {
-	if fed := w.fed.Load(); fed != w.lastFed {
-		w.lastFed, w.ownAtFed = fed, w.ownAtLook
-	}
-	w.ownAtLook = w.own.total()
-	return time.Since(epoch) - time.Duration(w.lastFed) - (w.ownAtLook - w.ownAtFed)
-}
+func (w *watchdog) silence() time.Duration { return w.clock.ServerTime() - time.Duration(w.fed.Load()) }
 
 // stop returns the silence that the next connection inherits.
 func (w *watchdog) stop() time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.stopped = true
 	w.timer.Stop()
-	if w.suspect {
+	if w.suspect.Load() {
 		return 0 // it has been reported
 	}
 	return w.silence()

@@ -5,8 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -26,8 +25,8 @@ type witness struct {
 // meanwhile, so the replica cannot run past the snapshot.
 func (s *session) askWitness() (reconcile.Snapshot, error) {
 	b, w, asked := s.bot, &s.bot.options.Group.witness, time.Now()
-	b.own.hold(true)
-	defer b.own.hold(false)
+	s.clock.Hold(true)
+	defer s.clock.Hold(false)
 	select {
 	case w.turn <- struct{}{}:
 		defer func() { <-w.turn }()
@@ -44,10 +43,10 @@ func (s *session) askWitness() (reconcile.Snapshot, error) {
 }
 
 func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
-	own := &ownTime{paused: b.options.Paused} // the bot's own stands still meanwhile
-	deadline := own.serverTime() + b.options.RequestTimeout
-	for retry := newRetries(b.options.Seed, name, backoff.SystemClock); ; {
-		s, err := b.join(b.ctx, deadline-own.serverTime(), name, own)
+	own := &clock.Bot{Run: b.options.Clock.Run} // the bot's clock stands still meanwhile
+	deadline := own.ServerTime() + b.options.RequestTimeout
+	for retry := newRetries(b.options.Seed, name); ; {
+		s, err := b.join(b.ctx, deadline-own.ServerTime(), name, own)
 		switch {
 		case err == nil:
 			s.leave(false)
@@ -58,7 +57,7 @@ func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
 			return reconcile.Snapshot{}, err
 		}
 		// The server has yet to notice that the last witness connection closed.
-		b.options.Sleep(b.ctx, min(retry.next(), deadline-own.serverTime()))
+		b.options.Sleep(b.ctx, min(retry.next(), deadline-own.ServerTime()))
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/base/clock"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // run is the engine's goroutine.
 func (r *Run) run(ctx context.Context) {
 	defer close(r.done)
-	stopWatching := r.watchOwnTimers()
+	stopWatching := r.watchForPauses()
 	r.nextSample = time.Second
 	switch spec := &r.spec; {
 	case spec.Search != nil:
@@ -44,33 +44,15 @@ func (r *Run) run(ctx context.Context) {
 	r.stopCommand(&r.result)
 }
 
-// watchOwnTimers has a goroutine to itself, so that only a lack of CPU can make it late.
-func (r *Run) watchOwnTimers() (stop func()) {
+func (r *Run) watchForPauses() (stop func()) {
 	if r.spec.Target.stepped() {
 		return func() {}
 	}
 	sleep := r.spec.Sleep
 	if sleep == nil {
-		sleep = sleepByTheWall
+		sleep = clock.Sleep
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		for ctx.Err() == nil {
-			due := time.Now().Add(pace)
-			r.clock.ExpectTimer(pace)
-			sleep(ctx, pace)
-			r.bots.NoteTimerDelay(max(0, time.Since(due)))
-		}
-	})
-	return func() { cancel(); watching.Wait() }
-}
-
-func sleepByTheWall(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+	return r.clock.Watch(pace, sleep, r.bots.NoteTimerDelay)
 }
 
 // follow adjusts the number of bots to a shape, if there is one, until stop returns true. It returns false if the
@@ -132,7 +114,7 @@ func (r *Run) isOver(ctx context.Context, allStarted bool) bool {
 // pass lets some time go by: on a stepped server, one tick.
 func (r *Run) pass(ctx context.Context, d time.Duration) {
 	if !r.spec.Target.stepped() {
-		sleepByTheWall(ctx, d)
+		clock.Sleep(ctx, d)
 		return
 	}
 	if r.roles != nil {

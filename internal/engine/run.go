@@ -12,6 +12,7 @@ import (
 	"example.com/trainbot/internal/analysis/connections"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/bots/recorder"
 	"example.com/trainbot/internal/bots/scenario"
@@ -27,7 +28,7 @@ const maxWarnings = 50
 type Run struct {
 	spec      Spec
 	address   wire.Address
-	clock     *botset.Clock
+	clock     *clock.Run
 	bots      *botset.Set
 	incidents *incidents.List
 	recorder  *recorder.Recorder

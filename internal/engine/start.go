@@ -12,6 +12,7 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/base/host"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/base/version"
@@ -83,7 +84,10 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 	if spec.Target.Command.Text != "" {
 		return startWithCommand(ctx, spec)
 	}
-	r := &Run{spec: spec, clock: botset.NewClock(spec.Target.stepped()), done: make(chan struct{}), storms: slices.Sorted(slices.Values(spec.Storms))}
+	r := &Run{spec: spec, clock: clock.Start(), done: make(chan struct{}), storms: slices.Sorted(slices.Values(spec.Storms))}
+	if spec.Target.stepped() {
+		r.clock = clock.StartStepped(botset.TickTime)
+	}
 	if err := r.assemble(); err != nil {
 		if r.server != nil {
 			r.server.close()

@@ -74,7 +74,8 @@ func (d *Decoder) Decode(conn Conn, frame []byte) (envelope protocol.Envelope, r
 			return protocol.Envelope{Event: event}, nil, nil
 		}
 		var known bool
-		if cached, known = d.findOrAdd(encoding, frame); known && len(frame) < snapshotBytes {
+		cached, known = d.findOrAdd(encoding, frame)
+		if known && len(frame) < snapshotBytes {
 			latest.Store(cached)
 		}
 	}
@@ -99,7 +100,8 @@ func (d *Decoder) findOrAdd(encoding protocol.Encoding, frame []byte) (cached *c
 	hash := maphash.Bytes(d.seed, frame)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if cached = d.byHash[hash]; cached.is(encoding, frame) {
+	cached = d.byHash[hash]
+	if cached.is(encoding, frame) {
 		d.sawRepeat = true
 		return cached, true
 	}

@@ -27,7 +27,8 @@ type peer struct {
 // frame is a WebSocket frame with this first byte, masked as this peer must.
 func (p peer) frame(first byte, payload string) []byte {
 	f := ws.NewFrame(ws.OpCode(first&15), first&0x80 != 0, []byte(payload))
-	if f.Header.Rsv = first >> 4 & 7; p.isClient {
+	f.Header.Rsv = first >> 4 & 7
+	if p.isClient {
 		f = ws.MaskFrameWith(f, [4]byte{1, 2, 3, 4})
 	}
 	return ws.MustCompileFrame(f)
@@ -63,7 +64,8 @@ type smallReads struct {
 }
 
 func (s *smallReads) Read(p []byte) (int, error) {
-	if s.read++; s.read < 2000 {
+	s.read++
+	if s.read < 2000 {
 		p = p[:1]
 	}
 	return s.Conn.Read(p)

@@ -28,7 +28,8 @@ func (r *reader) watchSocket(socket *net.TCPConn) {
 // tryRead comes before each wait, since the runtime forgets that a socket was ready whenever a read begins.
 func (r *reader) tryRead(fd uintptr) (done bool) {
 	s := &r.socket
-	for s.errno = syscall.EINTR; s.errno == syscall.EINTR; {
+	s.errno = syscall.EINTR
+	for s.errno == syscall.EINTR {
 		s.n, s.errno = receive(fd, r.room(true))
 	}
 	if s.errno == syscall.EAGAIN {

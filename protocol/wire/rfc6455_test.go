@@ -88,7 +88,8 @@ func TestWhatRFC6455OrTheWireForbidsIsABadFrame(t *testing.T) {
 	for name, frames := range map[string]func(peer) [][]byte{
 		"reserved bit 1": one(0xc2, "abc"), "reserved bit 2": one(0xa2, "abc"), "reserved bit 3": one(0x99, "abc"),
 		"reserved opcode": one(0x83, ""), "reserved control opcode": one(0x8b, ""), "text": one(0x81, "{}"),
-		"continuation of nothing": one(0x80, "a"), "long ping": one(0x89, digits(126)), "fragmented ping": one(0x09, "a"),
+		"continuation of nothing": one(0x80, "a"), "long ping": one(0x89, digits(126)),
+		"fragmented ping":   one(0x09, "a"),
 		"half a close code": one(0x88, "\x03"), "close code 999": one(0x88, "\x03\xe7"),
 		"close code 1005": one(0x88, "\x03\xed"),
 		"close code 5000": one(0x88, "\x13\x88"), "too long": one(0x82, digits(testLimit+1)),
@@ -111,7 +112,8 @@ func TestWhatRFC6455OrTheWireForbidsIsABadFrame(t *testing.T) {
 			_, err := conn.ReadFrame()
 			require.ErrorIs(t, err, ErrBadFrame)
 			var refused *FrameError
-			if require.ErrorAs(t, err, &refused); !p.isClient {
+			require.ErrorAs(t, err, &refused)
+			if !p.isClient {
 				assert.True(t, bytes.HasPrefix(sent[len(sent)-1], refused.Head), "% x", refused.Head)
 				assert.GreaterOrEqual(t, len(refused.Head), 2)
 				assert.LessOrEqual(t, len(refused.Head), maxHeadBytes)

@@ -32,7 +32,8 @@ func (c *chunks) LocalAddr() net.Addr { return nil }
 func (c *chunks) Read(p []byte) (int, error) {
 	n := copy(p[:min(len(p), c.sizes[c.reads%len(c.sizes)])], c.stream)
 	c.reads++
-	if c.stream = c.stream[n:]; len(c.stream) == 0 {
+	c.stream = c.stream[n:]
+	if len(c.stream) == 0 {
 		return n, io.EOF
 	}
 	return n, nil

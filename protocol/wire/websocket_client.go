@@ -64,7 +64,8 @@ func (c *webSocketClient) readMessage() ([]byte, error) {
 		default:
 			state = state.Set(ws.StateFragmented)
 			c.in.take(headerBytes)
-			if err = c.message.readUpTo(&c.in, len(c.message.bytes())+int(h.Length), c.limit); err == nil && h.Fin {
+			err = c.message.readUpTo(&c.in, len(c.message.bytes())+int(h.Length), c.limit)
+			if err == nil && h.Fin {
 				return c.message.bytes(), nil
 			}
 		}

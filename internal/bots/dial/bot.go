@@ -19,6 +19,8 @@ type botNetwork struct {
 	run      *Run
 	identity identity
 	options  *client.Options
+	// dialing is the latest dial, as the bot announced it.
+	dialing client.Dialing
 	// spec is nil if the bot is unimpaired, and link until it first dials.
 	spec *link.Spec
 	link *link.Link
@@ -41,9 +43,11 @@ func allowFor(spec link.Spec, o *client.Options) {
 }
 
 func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn, error) {
-	try := client.AttemptFrom(ctx)
+	try := b.dialing
 	if b.spec != nil && b.link == nil && try.Witness == "" {
-		options := link.Options{Seed: b.options.Seed, Bot: b.identity.number, Lifted: try.Finishing, OnHold: try.Hold}
+		options := link.Options{
+			Seed: b.options.Seed, Bot: b.identity.number, Lifted: try.Finishing, OnHold: b.options.Clock.Hold,
+		}
 		b.link = link.New(*b.spec, options)
 	}
 	id, impairment := b.identity, b.link

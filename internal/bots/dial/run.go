@@ -6,7 +6,6 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/connections"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/dial/link"
 )
 
@@ -46,7 +45,8 @@ func (r *Run) Admit(bots int) error {
 	return err
 }
 
-// Attach makes a bot connect as the plan says, and counts its connections. Admit must have let its index in.
+// Attach makes a bot connect as the plan says, and counts its connections. Admit must have let its index in,
+// and the options must have their Clock.
 func (r *Run) Attach(index int, options *client.Options) (ended func()) {
 	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(index), options.Name), options: options}
 	r.mu.Lock()
@@ -57,7 +57,7 @@ func (r *Run) Attach(index int, options *client.Options) (ended func()) {
 		r.groups[index] = b.spec.Name
 	}
 	options.Dial = b.dial
-	behaviour.OnEvent(options, b.onEvent)
+	options.Observe(client.Observer{Event: b.onEvent, Dialing: func(dialing client.Dialing) { b.dialing = dialing }})
 	return nil
 }
 

@@ -50,15 +50,17 @@ type frameFault struct {
 func drawPlan(t *rapid.T) plan {
 	// rapid favours small numbers, which would put most faults into the joins.
 	anyTick := rapid.Map(rapid.IntRange(0, runTicks-1), func(n int) int { return n * 37 % runTicks })
+	actions := rapid.SampledFrom([]string{"leave", "rejoin", "drop", "drive"})
 	faults := rapid.Custom(func(t *rapid.T) frameFault {
 		kinds := rapid.SampledFrom([]string{"lever", "flip", "dock", "drop", "repeat", "swap"})
-		return frameFault{kinds.Draw(t, "kind"), rapid.IntRange(0, 80).Draw(t, "byte"), rapid.IntRange(0, 7).Draw(t, "bit")}
+		return frameFault{kinds.Draw(t, "kind"), rapid.IntRange(0, 80).Draw(t, "byte"),
+			rapid.IntRange(0, 7).Draw(t, "bit")}
 	})
 	bots := rapid.Custom(func(t *rapid.T) botPlan {
 		return botPlan{
 			Joins:      rapid.IntRange(0, runTicks/2).Draw(t, "joins"),
 			AuditEvery: rapid.SampledFrom([]uint32{0, 0, 30}).Draw(t, "audits"),
-			Actions:    rapid.MapOfN(anyTick, rapid.SampledFrom([]string{"leave", "rejoin", "drop", "drive"}), 0, 4).Draw(t, "actions"),
+			Actions:    rapid.MapOfN(anyTick, actions, 0, 4).Draw(t, "actions"),
 			Faults:     rapid.MapOfN(anyTick, faults, 0, 3).Draw(t, "faults"),
 		}
 	})
@@ -101,9 +103,11 @@ func (p botPlan) deliverer() func(protocol.Encoding, []byte) [][]byte {
 		count++
 		switch fault.Kind {
 		case "lever":
-			frame = withDiff(encoding, frame, protocol.Diff{TrainID: train, ApproachingNodeID: protocol.NoNode, MasconLevelDiff: 1})
+			frame = withDiff(encoding, frame,
+				protocol.Diff{TrainID: train, ApproachingNodeID: protocol.NoNode, MasconLevelDiff: 1})
 		case "dock": // no hash covers this
-			frame = withDiff(encoding, frame, protocol.Diff{TrainID: train, ApproachingNodeID: protocol.NoNode, IsNowDockingSpeedZero: true})
+			frame = withDiff(encoding, frame,
+				protocol.Diff{TrainID: train, ApproachingNodeID: protocol.NoNode, IsNowDockingSpeedZero: true})
 		case "flip":
 			frame[len(frame)-1-fault.FromEnd%len(frame)] ^= 1 << fault.Bit
 		case "drop":
@@ -134,7 +138,8 @@ func (w *watcher) note(values ...any) {
 }
 
 func (w *watcher) onTick(tick client.Tick) {
-	if w.note(tick.Tick); tick.Number%10 == 0 {
+	w.note(tick.Tick)
+	if tick.Number%10 == 0 {
 		w.note(tick.Replica.World().State().Trains)
 	}
 }
@@ -176,11 +181,13 @@ func (p plan) play(t *testing.T, share bool) (logs [][]string, replicas int) {
 			for i, bot := range p.Bots {
 				w := &watchers[i]
 				if tick == bot.Joins {
-					w.bot, err = client.Start(p.URL, client.Options{
-						Name: fmt.Sprint(i), Group: group, TrainData: world.TrainData(), Dial: dialInMemory(s, bot.deliverer()),
+					options := client.Options{
+						Name: fmt.Sprint(i), Group: group, TrainData: world.TrainData(),
 						AuditEvery: bot.AuditEvery, RequestTimeout: time.Second, CarEvents: i%2 == 1,
 						OnTick: w.onTick, OnEvent: func(event client.Event) { w.note(event) },
-					})
+					}
+					dialInMemory(&options, s, bot.deliverer())
+					w.bot, err = client.Start(p.URL, options)
 					require.NoError(t, err)
 				} else if tick > bot.Joins {
 					w.act(bot.Actions[tick])

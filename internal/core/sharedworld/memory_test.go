@@ -23,12 +23,14 @@ type changingConn struct {
 
 func unchanged(_ protocol.Encoding, frame []byte) [][]byte { return [][]byte{frame} }
 
-// dialInMemory connects to a server, and passes each frame from it through deliver. The witness gets its frames
-// unchanged, since chance decides which bot dials for it.
-func dialInMemory(s *refserver.Server, deliver func(protocol.Encoding, []byte) [][]byte) func(context.Context, wire.Address) (wire.Conn, error) {
-	return func(ctx context.Context, address wire.Address) (wire.Conn, error) {
+// dialInMemory makes a bot connect to a server, and passes each frame from it through deliver. The witness gets its
+// frames unchanged, since chance decides which bot dials for it.
+func dialInMemory(options *client.Options, s *refserver.Server, deliver func(protocol.Encoding, []byte) [][]byte) {
+	var next client.Dialing
+	options.Observe(client.Observer{Dialing: func(dialing client.Dialing) { next = dialing }})
+	options.Dial = func(_ context.Context, address wire.Address) (wire.Conn, error) {
 		deliver := deliver
-		if client.AttemptFrom(ctx).Witness != "" {
+		if next.Witness != "" {
 			deliver = unchanged
 		}
 		const queue = 256

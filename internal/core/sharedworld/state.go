@@ -95,10 +95,7 @@ func (s *State) findOrStep(event protocol.Ordered) *State {
 			return next
 		}
 	}
-	world := s.unseen
-	if s.unseen = nil; world == nil {
-		world = s.rebuild()
-	}
+	world := s.takeWorld()
 	next := &State{pool: s.pool, compareFrom: s.compareFrom}
 	next.moved, next.failure = Apply(world, event)
 	bundle, isTick := event.(*protocol.TickDiffBundle)
@@ -155,9 +152,7 @@ func (s *State) World() *sim.World {
 func (s *State) show() *sim.World {
 	world := s.shown()
 	if world == nil {
-		if world, s.unseen = s.unseen, nil; world == nil {
-			world = s.rebuild()
-		}
+		world = s.takeWorld()
 		s.seen = weak.Make(readOnly(world))
 	}
 	return world
@@ -174,6 +169,16 @@ func (s *State) shown() *sim.World {
 // readOnly freezes the rails now, since a copy would otherwise do so while others read them.
 func readOnly(world *sim.World) *sim.World {
 	world.Rails().Freeze()
+	return world
+}
+
+// takeWorld returns a world of s that the caller may change. The caller holds the lock of s.
+func (s *State) takeWorld() *sim.World {
+	world := s.unseen
+	if world == nil {
+		return s.rebuild()
+	}
+	s.unseen = nil
 	return world
 }
 

@@ -63,11 +63,13 @@ func TestOneChangedByteOnOneConnectionOfAThousandIsThatBotsDesync(t *testing.T) 
 			var change leverChange
 			r, err := swarm.Run(ctx, swarm.Config{
 				URL: url, Bots: bots, Duration: 2 * time.Second,
-				Bot: client.Options{TrainData: world.TrainData(), Dial: dialInMemory(s, unchanged)},
+				Bot: client.Options{TrainData: world.TrainData()},
 				Behaviour: func(bot int, options *client.Options) {
+					deliver := unchanged
 					if bot == victim {
-						options.Dial = dialInMemory(s, change.deliver)
+						deliver = change.deliver
 					}
+					dialInMemory(options, s, deliver)
 				},
 			})
 			stop()

@@ -18,7 +18,8 @@ type absences struct {
 
 // gone reports whether this bot is the first of an absence.
 func (a *absences) gone(now time.Time) bool {
-	if a.out++; a.out == 1 {
+	a.out++
+	if a.out == 1 {
 		if len(a.list) == maxAbsences {
 			a.list, a.omitted = append(a.list[:0], a.list[1:]...), a.omitted+1
 		}
@@ -29,7 +30,8 @@ func (a *absences) gone(now time.Time) bool {
 }
 
 func (a *absences) back(now time.Time) {
-	if a.out--; a.out == 0 {
+	a.out--
+	if a.out == 0 {
 		a.list[len(a.list)-1].To = new(now.UTC())
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/clock"
 )
 
 // phase is what a bot is doing, as far as that decides where its time goes.
@@ -47,19 +48,20 @@ func (e *expectations) noteHashInterval(ticks uint32) {
 	}
 }
 
-// account puts each moment of one bot's planned time into one state of observe.Coverage. Time whose state depends on
-// what happens next waits in undecided or unhashed. It reads no clock: call advance before each other method.
+// account puts each moment of one bot's planned time into one state of result.Coverage. Time whose state depends on
+// what happens next waits in undecided or unhashed. Call advance with the bot's clock before each
+// other method.
 type account struct {
 	expect *expectations
 	sums   result.Coverage
 	phase  phase
-	// holds counts the reasons for which trainbot is holding the bot up.
-	holds int
+	// read is the last reading of the bot's clock.
+	read clock.Reading
 
 	// now is the time accounted for, and planned is when the bot's planned time ends. A bot that is finishing can
 	// still decide the time before that.
-	now, planned, paused time.Duration
-	// own is all of trainbot's own time, past the planned end too.
+	now, planned time.Duration
+	// own is the clock's own time and the time spent resting, past the planned end too.
 	own time.Duration
 
 	// undecided is the time of the join in hand, or the wait for the next tick.
@@ -77,26 +79,28 @@ type stretch struct {
 	time  time.Duration
 }
 
-func newAccount(expect *expectations, due, paused time.Duration) account {
-	return account{expect: expect, now: due, planned: math.MaxInt64, paused: paused}
+func newAccount(expect *expectations, due time.Duration, read clock.Reading) account {
+	return account{expect: expect, now: due, planned: math.MaxInt64, read: read}
 }
 
 // serverTime is a clock that stands still while trainbot holds the bot up.
 func (a *account) serverTime() time.Duration { return a.now - a.own }
 
-func (a *account) advance(now, paused time.Duration) {
-	if now <= a.now {
+func (a *account) advance(read clock.Reading) {
+	if read.Now <= a.now {
 		return
 	}
-	passed, planned := now-a.now, max(0, min(now, a.planned)-a.now)
-	starved := max(0, min(paused-a.paused, passed))
-	own := starved
-	if a.holds > 0 || a.phase == resting {
+	passed := read.Now - a.now
+	planned := max(0, min(read.Now, a.planned)-a.now)
+	own := max(0, min(read.Own-a.read.Own, passed))
+	if a.phase == resting {
 		own = passed
 	}
-	a.now, a.paused, a.own = now, max(paused, a.paused), a.own+own
+	a.sums.Starved += max(0, min(read.Paused-a.read.Paused, planned))
+	a.now, a.read = read.Now, read
+	a.own += own
 	own = min(own, planned)
-	a.sums.Own, a.sums.Starved = a.sums.Own+own, a.sums.Starved+min(starved, planned)
+	a.sums.Own += own
 	if a.phase == away {
 		a.sums.Away += planned - own
 	} else {
@@ -147,7 +151,8 @@ func (a *account) desynced(gap bool) {
 	if a.phase != joined {
 		return
 	}
-	if a.endReplica(); gap {
+	a.endReplica()
+	if gap {
 		a.decide(&a.sums.Stuck)
 	}
 	a.phase = joining
@@ -219,7 +224,8 @@ func (a *account) disconnected(lost bool) {
 	default:
 		a.endWait(a.expect.patience)
 	}
-	if a.endReplica(); lost {
+	a.endReplica()
+	if lost {
 		a.phase = away
 	} else {
 		a.phase = resting

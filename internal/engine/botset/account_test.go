@@ -7,42 +7,37 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/clock"
 )
 
 const second = time.Second
 
-// timeline plays one bot's life into its account and its wait for ticks, with no bot and no clock.
+// timeline plays one bot's life into its account and its wait for ticks, with no bot.
 type timeline struct {
-	account     account
-	wait        tickWait
-	now, paused time.Duration
+	account account
+	wait    tickWait
+	read    clock.Reading
 	// gaps are the gaps between ticks that would become samples.
 	gaps []time.Duration
 }
 
 func newTimeline() *timeline {
-	return &timeline{account: newAccount(&expectations{tick: TickTime, patience: second}, 0, 0)}
+	return &timeline{account: newAccount(&expectations{tick: TickTime, patience: second}, 0, clock.Reading{})}
 }
 
-func (l *timeline) pass(d time.Duration) *timeline {
-	l.now += d
-	l.account.advance(l.now, l.paused)
+func (l *timeline) advance(d, paused time.Duration, held bool) *timeline {
+	l.read = l.read.Advanced(l.read.Now+d, l.read.Paused+paused, held)
+	l.account.advance(l.read)
 	return l
 }
+
+func (l *timeline) pass(d time.Duration) *timeline { return l.advance(d, 0, false) }
 
 // starve passes time in which trainbot gets no CPU.
-func (l *timeline) starve(d time.Duration) *timeline {
-	l.paused += d
-	return l.pass(d)
-}
+func (l *timeline) starve(d time.Duration) *timeline { return l.advance(d, d, false) }
 
 // hold passes time in which trainbot holds the bot up.
-func (l *timeline) hold(d time.Duration) *timeline {
-	l.account.holds++
-	l.pass(d)
-	l.account.holds--
-	return l
-}
+func (l *timeline) hold(d time.Duration) *timeline { return l.advance(d, 0, true) }
 
 func (l *timeline) dial() *timeline {
 	l.wait.dialled(&l.account)

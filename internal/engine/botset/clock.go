@@ -1,16 +1,11 @@
 package botset
 
 import (
-	"math"
 	"sync/atomic"
 	"time"
-
-	"example.com/trainbot/protocol"
 )
 
 const (
-	// TickTime is the length of a tick in the game.
-	TickTime = time.Second / protocol.TicksPerSecond
 	// timerSlack is how late a timer may be before trainbot counts as paused.
 	timerSlack = 50 * time.Millisecond
 )
@@ -31,12 +26,6 @@ type watchedTimer struct{ due, paused time.Duration }
 // NewClock starts a clock: by the wall, or one that moves only on Step.
 func NewClock(stepped bool) *Clock { return &Clock{started: time.Now(), stepped: stepped} }
 
-// Started returns when the run began.
-func (c *Clock) Started() time.Time { return c.started }
-
-// Step adds a tick to a stepped clock.
-func (c *Clock) Step() { c.steps.Add(1) }
-
 // Now returns the time since the start.
 func (c *Clock) Now() time.Duration { return c.at(time.Now()) }
 
@@ -53,16 +42,6 @@ func (c *Clock) ExpectTimer(d time.Duration) {
 	now := time.Since(c.started)
 	c.timer.Store(&watchedTimer{now + d, c.lateAt(now)})
 }
-
-// Pause counts a wait of a stepped run, during which its server cannot tick, as a pause of trainbot.
-func (c *Clock) Pause(wait func()) {
-	c.ExpectTimer(0)
-	wait()
-	c.ExpectTimer(math.MaxInt64 / 2)
-}
-
-// PausedByTheWall is Paused for the bots' time-outs, which go by the wall even in a stepped run.
-func (c *Clock) PausedByTheWall() time.Duration { return c.lateAt(time.Since(c.started)) }
 
 // Paused returns for how long trainbot has got no CPU so far.
 func (c *Clock) Paused() time.Duration { return c.pausedAt(c.Now()) }

@@ -37,7 +37,8 @@ func (m *member) onJoined() {
 	s, first := m.set, false
 	m.failure, m.reported = nil, false
 	s.locked(func() {
-		if first = !m.everJoined; first {
+		first = !m.everJoined
+		if first {
 			m.group.bots.Joined++
 		}
 		if m.out {
@@ -69,7 +70,8 @@ func (m *member) onDisconnected(cause error) {
 	}
 	var absence *time.Time
 	s.locked(func() {
-		if m.joined, m.out = false, lost && s.judges(m.group); !m.out {
+		m.joined, m.out = false, lost && s.judges(m.group)
+		if !m.out {
 			return
 		}
 		s.lastFailure = cause.Error()
@@ -94,7 +96,8 @@ func (m *member) onJoinFailed(err error) {
 	s, lack, dropped := m.set, host.Lack(err), errors.Is(err, client.ErrDropped)
 	m.failure = err
 	m.update(func(a *account) {
-		if a.joinFailed(dropped || lack != "", lack != ""); a.phase == away {
+		a.joinFailed(dropped || lack != "", lack != "")
+		if a.phase == away {
 			m.wait.begin(a, a.serverTime()-m.dialledAt, false)
 		}
 	})
@@ -133,8 +136,6 @@ func classOf(joinFailure error) string {
 }
 
 func (m *member) onIncident(seen *reconcile.Incident) {
-	s, report := m.set, incident.Report{Incident: seen}
-	unserved := seen.Kind == reconcile.KindStall || seen.Kind == reconcile.KindOutage
 	switch {
 	case seen.Kind == reconcile.KindProtocol:
 		m.group.collector.Count(metrics.Errors, metrics.ClassProtocol, 1)
@@ -149,20 +150,26 @@ func (m *member) onIncident(seen *reconcile.Incident) {
 	case seen.Kind == reconcile.KindStall:
 		m.reported = true
 	}
-	counts := true
-	s.locked(func() {
-		// On a link that trainbot has made bad, not being served shows only in the group's own figures.
-		if counts = !unserved || s.judges(m.group); !counts {
-			return
-		}
-		if m.out {
-			report.AwaySince = s.away.latest().From
-		}
-		report.Starved = unserved && s.shortageExplains(m.failure)
-		noWayIn := seen.Kind == reconcile.KindOutage && (s.counts().Joined == 0 || s.config.Bot.Ticks != 0)
-		s.hopeless = s.hopeless || seen.UnknownHash || noWayIn
-	})
-	if counts {
+	report := incident.Report{Incident: seen}
+	if m.countIncident(&report) {
 		m.incidents.Report(report)
 	}
+}
+
+// countIncident adds what the set knows to a report, and says whether the server answers for it.
+func (m *member) countIncident(report *incident.Report) bool {
+	s, kind := m.set, report.Incident.Kind
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	unserved := kind == reconcile.KindStall || kind == reconcile.KindOutage
+	if unserved && !s.judges(m.group) {
+		return false // on a link that trainbot has made bad, that shows only in the group's own figures
+	}
+	if m.out {
+		report.AwaySince = s.away.latest().From
+	}
+	report.Starved = unserved && s.shortageExplains(m.failure)
+	noWayIn := kind == reconcile.KindOutage && (s.counts().Joined == 0 || s.config.Bot.Ticks != 0)
+	s.pointless = s.pointless || report.Incident.UnknownHash || noWayIn
+	return true
 }

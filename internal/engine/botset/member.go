@@ -1,7 +1,6 @@
 package botset
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"time"
@@ -10,10 +9,10 @@ import (
 	"example.com/trainbot/internal/analysis/incident"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/bots/recorder"
 	"example.com/trainbot/internal/engine/incidents"
 	"example.com/trainbot/protocol"
-	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
@@ -24,6 +23,7 @@ type member struct {
 	shard     *metrics.Shard
 	incidents *incidents.Bot
 	lastTick  uint32 // belongs to the bot's goroutine
+	clock     clock.Bot
 
 	mu      sync.Mutex
 	account account
@@ -49,7 +49,8 @@ type member struct {
 func (m *member) attach(options *client.Options) {
 	collector := m.group.collector
 	options.Observe(client.Observer{
-		Event: m.onEvent, Received: m.received, Tick: m.tickClosed, Loaded: m.loaded, Replied: m.replied, Held: m.held,
+		Event: m.onEvent, Received: m.received, Tick: m.tickClosed, Loaded: m.loaded,
+		Replied: m.replied, Dialing: m.dialing,
 		InputApplied: func(took time.Duration) { collector.Time(metrics.InputLatency, "", took) },
 		Sent: func(bytes int, late time.Duration) {
 			collector.Count(metrics.BytesSent, "", int64(bytes))
@@ -59,36 +60,24 @@ func (m *member) attach(options *client.Options) {
 	if options.OnEvent == nil {
 		options.OnEvent = func(client.Event) {} // spares the bot a queue that nobody reads
 	}
-	dial := options.Dial
-	options.Dial = func(ctx context.Context, address wire.Address) (wire.Conn, error) {
-		m.update(func(a *account) {
-			if a.phase != joined {
-				m.dialledAt = a.serverTime()
-				m.wait.dialled(a)
-			}
-			a.dialled()
-		})
-		return dial(ctx, address)
-	}
+}
+
+func (m *member) dialing(client.Dialing) {
+	m.update(func(a *account) {
+		if a.phase != joined {
+			m.dialledAt = a.serverTime()
+			m.wait.dialled(a)
+		}
+		a.dialled()
+	})
 }
 
 // update brings the bot's account up to now, and then changes or reads it.
 func (m *member) update(change func(*account)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	now := m.set.config.Clock.Now()
-	m.account.advance(now, m.set.config.Clock.pausedAt(now))
+	m.account.advance(m.clock.Read(time.Now()))
 	change(&m.account)
-}
-
-func (m *member) held(held bool) {
-	m.update(func(a *account) {
-		if held {
-			a.holds++
-		} else {
-			a.holds--
-		}
-	})
 }
 
 func (m *member) received(event protocol.Message, bytes int, at time.Time) {
@@ -97,7 +86,7 @@ func (m *member) received(event protocol.Message, bytes int, at time.Time) {
 	case *protocol.TickDiffBundle:
 		if e.ServerTick > m.lastTick {
 			m.lastTick = e.ServerTick
-			gap, spread = m.timeTick(m.set.config.Clock.at(at))
+			gap, spread = m.timeTick(at)
 		}
 	case *protocol.Skipped:
 		if !slices.Contains(m.skipped, e.Rule.Tag) {
@@ -108,13 +97,13 @@ func (m *member) received(event protocol.Message, bytes int, at time.Time) {
 	m.shard.Frame(bytes, gap, spread)
 }
 
-func (m *member) timeTick(now time.Duration) (gap, spread time.Duration) {
-	spread = m.set.arrivals.note(m.lastTick, now)
+func (m *member) timeTick(at time.Time) (gap, spread time.Duration) {
+	spread = m.set.arrivals.note(m.lastTick, m.clock.Run.At(at))
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	a := &m.account
-	a.advance(now, m.set.config.Clock.pausedAt(now))
-	if gap = m.wait.tick(a); m.wait.behind() {
+	m.account.advance(m.clock.Read(at))
+	gap = m.wait.tick(&m.account)
+	if m.wait.behind() {
 		spread = -1
 	}
 	return gap, spread
@@ -142,7 +131,8 @@ func (m *member) loaded(snapshot reconcile.Snapshot, data *sim.TrainData) {
 		return // a resync's snapshot may be older than the bundles that came meanwhile
 	}
 	if tick < m.lastTick && m.restarts == s.restarts {
-		if s.arrivals.forget(); !m.joined && !m.reported {
+		s.arrivals.forget()
+		if !m.joined && !m.reported {
 			s.restarts++
 		}
 	}

@@ -38,13 +38,16 @@ func (r *requests) note(tag string, took time.Duration, err error) (timed bool) 
 	defer r.mu.Unlock()
 	open := errors.Is(err, client.ErrNotJoined)
 	_, unknown := errors.AsType[*protocol.ErrorReply](err)
+	failed := unknown || errors.Is(err, client.ErrTimeout) || errors.Is(err, client.ErrBadReply)
 	switch {
-	case errors.Is(err, client.ErrTimeout), errors.Is(err, client.ErrBadReply), unknown, open && took >= unansweredAfter:
-		if r.counts.Unanswered++; tag == new(protocol.GetTimetable).Tag() {
+	case failed, open && took >= unansweredAfter:
+		r.counts.Unanswered++
+		if tag == new(protocol.GetTimetable).Tag() {
 			r.counts.UnansweredTimetables++
 		}
 	case !open:
-		if r.counts.Answered++; took > 0 {
+		r.counts.Answered++
+		if took > 0 {
 			r.samples, r.took = r.samples+1, r.took+took
 		}
 	default:

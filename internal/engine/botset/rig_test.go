@@ -12,6 +12,7 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/bots/recorder"
 	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/engine/botset"
@@ -37,7 +38,7 @@ type setup struct {
 type rig struct {
 	*botset.Set
 	t         *testing.T
-	clock     *botset.Clock
+	clock     *clock.Run
 	server    *refserver.Server
 	incidents *incidents.List
 	// frozen keeps the server from ticking, and deaf from answering.
@@ -60,7 +61,7 @@ func withRig(t *testing.T, s setup, test func(*testing.T, *rig)) {
 		require.NoError(t, err)
 		files, err := recorder.New(recorder.Config{})
 		require.NoError(t, err)
-		r := &rig{t: t, clock: botset.NewClock(false), server: reference}
+		r := &rig{t: t, clock: clock.Start(), server: reference}
 		r.incidents = incidents.New(incidents.Config{Recorder: files, OnIncident: func(result.Incident) {}})
 		s.bot.Name, s.bot.Dial = "bot", r.dial
 		r.Set = botset.New(botset.Config{

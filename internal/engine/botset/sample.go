@@ -45,7 +45,8 @@ func (s *Set) Sample(read func(interval *metrics.Window)) {
 	tallies, w := s.tallies(), &p.interval
 	w.Reset()
 	for _, g := range p.groups {
-		if g.closeInterval(*tallies[g], now-p.last); p.judged[g] {
+		g.closeInterval(*tallies[g], now-p.last)
+		if p.judged[g] {
 			w.Add(&g.interval)
 		}
 	}
@@ -59,8 +60,9 @@ func (s *Set) Sample(read func(interval *metrics.Window)) {
 	p99 := func(name string) float64 { return w.Trend(name).Percentile(99) }
 	if p.connected > 0 || w.Elapsed > time.Second/2 {
 		p.series.Add(result.Point{
-			At: time.Since(s.config.Clock.started), Bots: p.connected, TPS: w.Avg(metrics.TPS), CPU: self.CPU, TickGap: p99(metrics.TickGap),
-			TickSpread: p99(metrics.TickSpread), RequestTime: p99(metrics.RequestTime), InputTime: p99(metrics.InputLatency),
+			At: time.Since(s.config.Clock.Started()), Bots: p.connected, TPS: w.Avg(metrics.TPS), CPU: self.CPU,
+			TickGap: p99(metrics.TickGap), TickSpread: p99(metrics.TickSpread),
+			RequestTime: p99(metrics.RequestTime), InputTime: p99(metrics.InputLatency),
 		})
 	}
 	if read != nil {
@@ -98,7 +100,7 @@ func (s *Set) sampleHost() host.Sample {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	self := s.samples.watcher.Sample(s.samples.connected)
-	if s.config.Clock.stepped {
+	if s.config.Clock.Stepped() {
 		self.Short = nil // a stepped run takes all the CPU that it can get, and waits for no timer
 	}
 	s.shortOfCPU = append(s.shortOfCPU[max(0, len(s.shortOfCPU)-recentSamples+1):], len(self.Short) > 0)
@@ -126,7 +128,8 @@ func (s *Set) fillSamples(r *result.Result) {
 	s.sampling.Lock()
 	defer s.sampling.Unlock()
 	p := &s.samples
-	r.Metrics, r.Variation, r.Series, r.Self = p.windows.total.Stats(), p.variation.Variation(), slices.Clone(p.series.Points), p.self
+	r.Metrics, r.Variation = p.windows.total.Stats(), p.variation.Variation()
+	r.Series, r.Self = slices.Clone(p.series.Points), p.self
 	r.Connected, r.Coverage = p.connected, new(result.Coverage)
 	if !r.Running {
 		r.Totals = &p.windows.total
@@ -137,7 +140,8 @@ func (s *Set) fillSamples(r *result.Result) {
 	}
 	for _, g := range p.groups {
 		coverage := g.sampled.coverage
-		if r.Stats = r.Stats.Add(g.sampled.stats); impaired {
+		r.Stats = r.Stats.Add(g.sampled.stats)
+		if impaired {
 			s.locked(func() {
 				r.Groups[g.name] = result.Group{Bots: g.bots, Coverage: coverage, Metrics: g.windows.total.Stats()}
 			})
@@ -145,7 +149,10 @@ func (s *Set) fillSamples(r *result.Result) {
 		if p.judged[g] {
 			r.Requests = r.Requests.Add(g.requests.soFar())
 		} else {
-			coverage = result.Coverage{Checked: coverage.Checked, Joining: coverage.Joining, Own: coverage.Own + coverage.Lost(), Starved: coverage.Starved}
+			coverage = result.Coverage{
+				Checked: coverage.Checked, Joining: coverage.Joining,
+				Own: coverage.Own + coverage.Lost(), Starved: coverage.Starved,
+			}
 		}
 		*r.Coverage = r.Coverage.Add(coverage)
 	}
@@ -174,7 +181,8 @@ func (s *Set) EndStep(thresholds []metrics.Threshold) (step result.Step) {
 	s.sampling.Lock()
 	defer s.sampling.Unlock()
 	p := &s.samples
-	step.Thresholds, step.Held = metrics.JudgeAll(thresholds, func(group string) *metrics.Window { return &s.windowsOf(group).step })
+	window := func(group string) *metrics.Window { return &s.windowsOf(group).step }
+	step.Thresholds, step.Held = metrics.JudgeAll(thresholds, window)
 	step.Served, step.ShortOf = p.windows.step.Checked > 0 && p.windows.step.Lost <= 0, p.stepSelf.Short()
 	p.windows.step.Reset()
 	for _, g := range p.groups {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -12,10 +13,10 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/recorder"
 	"example.com/trainbot/internal/engine/incidents"
-	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
@@ -31,7 +32,7 @@ type Config struct {
 	// OnStart, if set, gets each bot once it has been started.
 	OnStart func(index int, bot *client.Bot)
 
-	Clock *Clock
+	Clock *clock.Run
 	// TPS is the rate at which the server is meant to tick.
 	TPS       float64
 	Incidents *incidents.List
@@ -62,8 +63,8 @@ type Set struct {
 	skipped, lacking            map[string]bool
 	// shortOfCPU has a value for each of the last few samples.
 	shortOfCPU []bool
-	// hopeless is set when there is no point in going on, and arrived when a bot has reached its last tick.
-	hopeless, arrived bool
+	// pointless is set when going on could show nothing more, and lastTickReached when any bot has got there.
+	pointless, lastTickReached bool
 
 	sampling sync.Mutex
 	samples  samples
@@ -122,18 +123,17 @@ func (s *Set) Resize(size int, due time.Duration) error {
 }
 
 func (s *Set) start(index int, due time.Duration) (err error) {
-	options, clock := s.config.Bot, s.config.Clock
-	options.Name, options.Paused = Name(options.Name, index), clock.PausedByTheWall
-	if options.Dial == nil {
-		options.Dial = wire.Dialer{}.Dial
-	}
+	m := &member{set: s, clock: clock.Bot{Run: s.config.Clock}, unjoinedAt: due}
+	m.account = newAccount(&s.expect, due, m.clock.Read(time.Now()))
+	options := s.config.Bot
+	options.Name, options.Clock = Name(options.Name, index), &m.clock
 	var endings []func()
 	for _, behaviour := range s.config.Behaviours {
 		if ended := behaviour(index, &options); ended != nil {
 			endings = append(endings, ended)
 		}
 	}
-	m := &member{set: s, group: s.groupOf(index), account: newAccount(&s.expect, due, clock.Paused()), unjoinedAt: due}
+	m.group = s.groupOf(index)
 	m.shard, m.recorder = m.group.collector.Shard(index), s.config.Recorder.Attach(index, &options)
 	m.incidents = s.config.Incidents.Bot(index, options.Name, m.recorder, m.evidence)
 	m.attach(&options)
@@ -152,7 +152,7 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	if m.bot, err = client.Start(s.config.URL, options); err != nil {
 		return err
 	}
-	m.group.collector.Time(metrics.SendLag, "", clock.Now()-due)
+	m.group.collector.Time(metrics.SendLag, "", s.config.Clock.Now()-due)
 	m.restarts, s.active, s.members[m] = s.restarts, append(s.active, m), true
 	s.alive++
 	m.group.bots.Started++
@@ -170,14 +170,15 @@ func (s *Set) stop(m *member) {
 	}
 	m.update((*account).endPlan)
 	m.bot.Finish()
-	if m.stopped = true; m.ended {
+	m.stopped = true
+	if m.ended {
 		s.closeAccount(m)
 	}
 }
 
 func (s *Set) retire(m *member) {
-	stats, arrived := m.stats(), false
-	m.bot.View(func(r *reconcile.Replica) { arrived = r.Done() || r.Halted() && m.bot.Err() == nil })
+	stats, done := m.stats(), false
+	m.bot.View(func(r *reconcile.Replica) { done = r.Done() || r.Halted() && m.bot.Err() == nil })
 	m.incidents.Ended()
 	m.update(m.endWaits)
 	s.mu.Lock()
@@ -187,10 +188,11 @@ func (s *Set) retire(m *member) {
 	}
 	m.group.ended.stats = m.group.ended.stats.Add(stats)
 	s.alive--
-	if m.ended = true; m.stopped {
+	m.ended = true
+	if m.stopped {
 		s.closeAccount(m)
-	} else if arrived && s.config.Bot.Ticks != 0 {
-		s.arrived = true
+	} else if done && s.config.Bot.Ticks != 0 {
+		s.lastTickReached = true
 		s.stop(m)
 	}
 }
@@ -217,7 +219,7 @@ func (s *Set) Storm() {
 func (s *Set) IsOver(allStarted bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.arrived {
+	if s.lastTickReached {
 		// The last tick has gone by, so a bot that is between connections has nothing to come back for.
 		for m := range s.members {
 			if m.everJoined && !m.joined && m.bot.State() != client.StateJoined {
@@ -225,7 +227,7 @@ func (s *Set) IsOver(allStarted bool) bool {
 			}
 		}
 	}
-	return s.hopeless || (s.alive == 0 && (s.arrived || (allStarted && len(s.active) > 0)))
+	return s.pointless || (s.alive == 0 && (s.lastTickReached || (allStarted && len(s.active) > 0)))
 }
 
 // Finish ends the planned time of every bot, and returns at once. Each bot first sees out any open gap, stall or
@@ -238,8 +240,9 @@ func (s *Set) Finish() <-chan struct{} {
 		s.stop(m)
 	}
 	bot, ended := s.config.Bot, make(chan struct{})
-	grace := max(cmp.Or(bot.StallAfter, client.DefaultStallAfter), cmp.Or(bot.RequestTimeout, client.DefaultRequestTimeout)) + 2*time.Second
-	overdue := time.AfterFunc(grace, s.Abort)
+	stallAfter := cmp.Or(bot.StallAfter, client.DefaultStallAfter)
+	requestTimeout := cmp.Or(bot.RequestTimeout, client.DefaultRequestTimeout)
+	overdue := time.AfterFunc(max(stallAfter, requestTimeout)+2*time.Second, s.Abort)
 	go func() {
 		s.running.Wait()
 		overdue.Stop()
@@ -259,16 +262,14 @@ func (s *Set) Abort() {
 
 // timeUnserved is how long the bots that wait for a tick have all been waiting.
 func (s *Set) timeUnserved() time.Duration {
-	var shortest, longest time.Duration = -1, 0
+	shortest, longest := time.Duration(math.MaxInt64), time.Duration(0)
 	for m := range s.members {
 		m.update(func(a *account) {
-			if longest = max(longest, m.wait.age(a)); m.wait.served && (shortest < 0 || a.serverTime()-m.wait.servedAt < shortest) {
-				shortest = a.serverTime() - m.wait.servedAt
+			longest = max(longest, m.wait.age(a))
+			if m.wait.served {
+				shortest = min(shortest, a.serverTime()-m.wait.servedAt)
 			}
 		})
-	}
-	if shortest < 0 {
-		return longest
 	}
 	return min(shortest, longest)
 }

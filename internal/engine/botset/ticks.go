@@ -1,12 +1,19 @@
 package botset
 
-import "time"
+import (
+	"time"
+
+	"example.com/trainbot/internal/base/clock"
+	"example.com/trainbot/protocol"
+)
 
 const (
+	// TickTime is the length of a tick in the game.
+	TickTime = time.Second / protocol.TicksPerSecond
 	// catchUp is the longest that a bot is taken to need for the ticks that queued up while trainbot held it up.
 	catchUp = 500 * time.Millisecond
 	// unseenPause is how much of a pause can go by before the engine's timer shows it.
-	unseenPause = TickTime + timerSlack
+	unseenPause = TickTime + clock.Slack
 )
 
 // tickWait measures how long one bot waits for ticks, across its connections: a bot that the server has cut off or
@@ -66,20 +73,7 @@ func (w *tickWait) count(a *account) {
 // the first tick after a join, which may fall anywhere in a tick.
 func (w *tickWait) tick(a *account) time.Duration {
 	gap, b := w.age(a), &w.backlog
-	rushed := w.streaming && gap < a.expect.tick/2
-	switch held := a.own - w.own; {
-	case !w.streaming:
-		w.fromJoin = int64((a.now - w.dialledAt) / a.expect.tick)
-	case held > 0 && w.fromJoin > 0 && gap <= a.expect.tick+unseenPause:
-		w.fromJoin, rushed = w.fromJoin+1+int64(held/a.expect.tick), true
-	case held > 0:
-		b.open, b.time, b.readBy = true, b.time+held, a.now+catchUp
-	case b.open && (!rushed || a.now >= b.readBy):
-		w.ticks, w.waited, *b = w.ticks+b.ticks, w.waited+b.time, backlog{}
-	}
-	if w.streaming && !rushed {
-		w.fromJoin = 0
-	}
+	rushed := w.noteRush(a, gap)
 	switch {
 	case !w.waiting || (w.first && gap <= a.expect.patience):
 		gap = -1
@@ -96,6 +90,29 @@ func (w *tickWait) tick(a *account) time.Duration {
 	return gap
 }
 
+// noteRush keeps track of the ticks that have queued up, and reports whether the one in hand is such a tick.
+func (w *tickWait) noteRush(a *account, gap time.Duration) (rushed bool) {
+	if !w.streaming {
+		w.fromJoin = int64((a.now - w.dialledAt) / a.expect.tick)
+		return false
+	}
+	b := &w.backlog
+	rushed = gap < a.expect.tick/2
+	switch held := a.own - w.own; {
+	case held > 0 && w.fromJoin > 0 && gap <= a.expect.tick+unseenPause:
+		w.fromJoin += 1 + int64(held/a.expect.tick)
+		return true
+	case held > 0:
+		b.open, b.time, b.readBy = true, b.time+held, a.now+catchUp
+	case b.open && (!rushed || a.now >= b.readBy):
+		w.ticks, w.waited, *b = w.ticks+b.ticks, w.waited+b.time, backlog{}
+	}
+	if !rushed {
+		w.fromJoin = 0
+	}
+	return rushed
+}
+
 // behind reports whether the last tick had been waiting for the bot, because of trainbot or of a join.
 func (w *tickWait) behind() bool { return w.backlog.open || w.fromJoin > 0 }
 
@@ -107,7 +124,8 @@ func (w *tickWait) end(a *account) time.Duration {
 	} else if a.own != w.own {
 		ordinary += unseenPause
 	}
-	if w.waiting = false; gap <= ordinary {
+	w.waiting = false
+	if gap <= ordinary {
 		return -1
 	}
 	w.count(a)

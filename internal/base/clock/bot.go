@@ -1,0 +1,150 @@
+package clock
+
+import (
+	"sync"
+	"time"
+)
+
+// ShortestWait keeps a wait that is nearly over from spinning through a long hold.
+const ShortestWait = 10 * time.Millisecond
+
+// Reading is what a bot's clock shows.
+type Reading struct {
+	// Now is the time since the run began.
+	Now time.Duration
+	// Own is the part of it in which trainbot held the bot up or was paused. Paused is only the latter.
+	Own, Paused time.Duration
+}
+
+// Advanced returns a later reading. held says whether the bot was held up all the while. Time never goes back.
+func (r Reading) Advanced(now, paused time.Duration, held bool) Reading {
+	passed := max(0, now-r.Now)
+	own := min(max(0, paused-r.Paused), passed)
+	if held {
+		own = passed
+	}
+	return Reading{Now: r.Now + passed, Own: r.Own + own, Paused: max(paused, r.Paused)}
+}
+
+// Bot is one bot's clock. Set Run before the first use.
+type Bot struct {
+	Run *Run
+
+	mu    sync.Mutex
+	holds int
+	// wall and stepped are as of the last call of Hold.
+	wall, stepped Reading
+}
+
+// Hold begins or ends one reason for which trainbot holds the bot up, such as a queue. Reasons may overlap.
+func (b *Bot) Hold(begins bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now()
+	b.wall, b.stepped = b.byTheWall(now), b.bySteps(now)
+	if begins {
+		b.holds++
+	} else {
+		b.holds--
+	}
+}
+
+// Held reports whether the bot is being held up.
+func (b *Bot) Held() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.holds > 0
+}
+
+func (b *Bot) byTheWall(t time.Time) Reading {
+	now, paused := b.Run.byTheWall(t)
+	return b.wall.Advanced(now, paused, b.holds > 0)
+}
+
+// bySteps has no pauses, since a stepped run waits for trainbot.
+func (b *Bot) bySteps(t time.Time) Reading { return b.stepped.Advanced(b.Run.At(t), 0, b.holds > 0) }
+
+// Read returns the reading at a moment that has just gone by, in the time of the run.
+func (b *Bot) Read(t time.Time) Reading {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.Run.Stepped() {
+		return b.bySteps(t)
+	}
+	return b.byTheWall(t)
+}
+
+// ServerTime returns the time that has not been trainbot's own. Time-outs go by it, so it follows the wall even in a
+// stepped run.
+func (b *Bot) ServerTime() time.Duration { return b.ServerTimeAt(time.Now()) }
+
+// ServerTimeAt is ServerTime for a moment that has just gone by.
+func (b *Bot) ServerTimeAt(t time.Time) time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	reading := b.byTheWall(t)
+	return reading.Now - reading.Own
+}
+
+// Timer is a time.Timer that goes by ServerTime.
+type Timer struct {
+	mu    sync.Mutex
+	timer *time.Timer // nil once stopped
+	due   time.Duration
+}
+
+// AfterFunc calls do after d of the server's time, on a goroutine of its own.
+func (b *Bot) AfterFunc(d time.Duration, do func()) *Timer {
+	return b.Repeat(d, func() time.Duration {
+		do()
+		return 0
+	})
+}
+
+// Repeat is AfterFunc, but calls do again after each wait that it returns, until that is zero.
+func (b *Bot) Repeat(d time.Duration, do func() (again time.Duration)) *Timer {
+	t := &Timer{due: b.ServerTime() + d}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.timer = time.AfterFunc(d, func() {
+		if !t.fires(b.ServerTime()) {
+			return
+		}
+		if again := do(); again > 0 {
+			t.reset(b.ServerTime(), again)
+		}
+	})
+	return t
+}
+
+// fires reports whether the timer is due. If own time has put that off, it waits on.
+func (t *Timer) fires(now time.Duration) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer == nil {
+		return false
+	}
+	if now < t.due {
+		t.timer.Reset(max(t.due-now, ShortestWait))
+	}
+	return now >= t.due
+}
+
+func (t *Timer) reset(now, wait time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer != nil {
+		t.due = now + wait
+		t.timer.Reset(wait)
+	}
+}
+
+// Stop keeps the timer from firing again.
+func (t *Timer) Stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer != nil {
+		t.timer.Stop()
+		t.timer = nil
+	}
+}
