@@ -51,10 +51,12 @@ func (p *diffPacker) pack(bundle *protocol.TickDiffBundle) []byte {
 			p.trains = append(p.trains, packedTrain{id: diff.TrainID})
 		}
 		flags := flagsOf(&diff)
-		if out = binary.AppendVarint(out, int64(place-next)<<diffFlagBits|flags); !known {
+		out = binary.AppendVarint(out, int64(place-next)<<diffFlagBits|flags)
+		if !known {
 			out = append(out, diff.TrainID[:]...)
 		}
-		if out = binary.AppendVarint(out, int64(diff.MasconLevelDiff-p.trains[place].mascon)); flags&diffHasNode != 0 {
+		out = binary.AppendVarint(out, int64(diff.MasconLevelDiff-p.trains[place].mascon))
+		if flags&diffHasNode != 0 {
 			out = binary.AppendVarint(out, int64(diff.ApproachingNodeID))
 		}
 		if flags&diffHasBranch != 0 {
@@ -112,7 +114,8 @@ func (p *diffPacker) unpackDiffs(diffs []protocol.Diff, in []byte) error {
 	}
 	for i := range diffs {
 		diff, first := &diffs[i], number()
-		if place += 1 + first>>diffFlagBits; place == int64(len(p.trains)) && len(in)-at >= len(diff.TrainID) {
+		place += 1 + first>>diffFlagBits
+		if place == int64(len(p.trains)) && len(in)-at >= len(diff.TrainID) {
 			p.trains, at = append(p.trains, packedTrain{id: protocol.GUID(in[at:])}), at+len(diff.TrainID)
 		}
 		if place < 0 || place >= int64(len(p.trains)) {

@@ -116,16 +116,18 @@ func (c *Cursor) Save() (*Saved, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Saved{c.result.Header, checkpoint}, nil
+	header := c.result.Header
+	header.Scheme = new(c.replica.Scheme())
+	return &Saved{header, checkpoint}, nil
 }
 
 // Fork returns a new cursor that stands in the saved state and goes on with rest, which stands in for the records that
 // had not been read. Its options, such as its train data, may differ.
 func (s *Saved) Fork(rest Source, options Options) *Cursor {
-	start := Records(Record{Kind: KindHeader, Header: &s.header}, Record{Kind: KindCheckpoint, Checkpoint: s.checkpoint})
-	c := NewCursor(Concat(start, rest), options)
-	c.read()
-	c.read()
+	c := NewCursor(rest, options)
+	c.useHeader(s.header)
+	c.err = c.resume(s.checkpoint)
+	c.ended = c.err != nil
 	return c
 }
 
@@ -195,8 +197,7 @@ func (c *Cursor) warn(warnings ...string) { c.result.Warnings = append(c.result.
 func (c *Cursor) take(record *Record) error {
 	switch record.Kind {
 	case KindHeader:
-		c.result.Header, c.hasHeader = *record.Header, true
-		c.useScheme(record.Header.Scheme)
+		c.useHeader(*record.Header)
 	case KindTrainData:
 		c.useData(record.Data)
 	case KindCheckpoint:
@@ -217,6 +218,11 @@ func (c *Cursor) take(record *Record) error {
 		}
 	}
 	return nil
+}
+
+func (c *Cursor) useHeader(header Header) {
+	c.result.Header, c.hasHeader = header, true
+	c.useScheme(header.Scheme)
 }
 
 func (c *Cursor) useScheme(recorded *sim.Scheme) {

@@ -19,11 +19,12 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	result, err := recording.Replay(source, recording.Options{OnTick: func(tick reconcile.Tick, replica *reconcile.Replica) {
-		if tick.Number%20 == 0 {
-			fmt.Printf("tick %d: the first train runs at %.2f m/s\n", tick.Number, replica.World().TrainAt(0).Speed)
-		}
-	}})
+	result, err := recording.Replay(source,
+		recording.Options{OnTick: func(tick reconcile.Tick, replica *reconcile.Replica) {
+			if tick.Number%20 == 0 {
+				fmt.Printf("tick %d: the first train runs at %.2f m/s\n", tick.Number, replica.World().TrainAt(0).Speed)
+			}
+		}})
 	if err != nil {
 		panic(err)
 	}

@@ -100,14 +100,15 @@ func (r *Record) body() ([]byte, error) {
 	case KindCheckpoint:
 		return r.Checkpoint.MarshalBinary()
 	case KindLoad, KindReference, KindAudit:
-		return append(appendSized(nil, protocol.CBOR.EncodeEvent(r.Snapshot.Rails)), protocol.CBOR.EncodeEvent(r.Snapshot.Trains)...), nil
+		rails := appendSized(nil, protocol.CBOR.EncodeEvent(r.Snapshot.Rails))
+		return append(rails, protocol.CBOR.EncodeEvent(r.Snapshot.Trains)...), nil
 	case KindMessage:
 		return protocol.CBOR.EncodeEvent(r.Message), nil
 	case KindIncident:
 		return json.Marshal(r.Incident)
 	case KindRequest, KindReply, KindRefused:
 		f := r.Frame
-		return cbor.Marshal(savedFrame{Tag: f.Tag, ID: f.ID, Encoding: f.Encoding, Size: f.Size, Data: f.Data, Reason: []byte(r.Reason)})
+		return cbor.Marshal(savedFrame{struct{}{}, f.Tag, f.ID, f.Encoding, f.Size, f.Data, []byte(r.Reason)})
 	case KindDisconnect:
 		return []byte(r.Reason), nil
 	}
@@ -115,12 +116,11 @@ func (r *Record) body() ([]byte, error) {
 }
 
 func parseRecord(kind Kind, body []byte, skips []protocol.SkipRule) (r Record, err error) {
-	switch r.Kind = kind; kind {
+	r.Kind = kind
+	switch kind {
 	case KindHeader:
 		r.Header = new(Header)
-		if err = json.Unmarshal(body, r.Header); err == nil {
-			err = r.Header.check()
-		}
+		err = r.Header.parse(body)
 	case KindTrainData:
 		r.Data, err = sim.ParseTrainData(body)
 	case KindCheckpoint:
@@ -135,7 +135,8 @@ func parseRecord(kind Kind, body []byte, skips []protocol.SkipRule) (r Record, e
 		err = json.Unmarshal(body, r.Incident)
 	case KindRequest, KindReply, KindRefused:
 		var saved savedFrame
-		if err = cbor.Unmarshal(body, &saved); err == nil && saved.Encoding > protocol.MessagePack {
+		err = cbor.Unmarshal(body, &saved)
+		if err == nil && saved.Encoding > protocol.MessagePack {
 			err = errors.New("a frame in an unknown encoding")
 		}
 		r.Frame, r.Reason = &Frame{saved.Tag, saved.ID, saved.Size, saved.Data, saved.Encoding}, string(saved.Reason)
@@ -148,7 +149,10 @@ func parseRecord(kind Kind, body []byte, skips []protocol.SkipRule) (r Record, e
 	return r, err
 }
 
-func (h *Header) check() error {
+func (h *Header) parse(body []byte) error {
+	if err := json.Unmarshal(body, h); err != nil {
+		return err
+	}
 	if h.Scheme != nil && *h.Scheme > sim.FNV {
 		return errors.New("an unknown hash scheme")
 	}

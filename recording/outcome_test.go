@@ -48,11 +48,13 @@ func TestAReplayGivesTheSchemeAndTheHeadersSkipRules(t *testing.T) {
 
 func TestADesyncIsReportedOnlyIfItRecursAndAStallAsRecorded(t *testing.T) {
 	for kind, asRecorded := range map[reconcile.Kind]bool{
-		reconcile.KindMismatch: false, reconcile.KindGap: false, reconcile.KindUnverified: false, reconcile.KindStall: true, reconcile.KindProtocol: true,
+		reconcile.KindMismatch: false, reconcile.KindGap: false, reconcile.KindUnverified: false,
+		reconcile.KindStall: true, reconcile.KindProtocol: true,
 	} {
 		result, err := check(write(t, recording.Header{}, append(stream(t, 20), reported(kind))))
 		require.NoError(t, err)
-		if assert.Equal(t, asRecorded, result.Incident != nil, kind); !asRecorded {
+		assert.Equal(t, asRecorded, result.Incident != nil, kind)
+		if !asRecorded {
 			assert.Contains(t, result.Warnings, "the recorded "+string(kind)+" at tick 9 did not recur")
 		}
 	}
@@ -60,7 +62,8 @@ func TestADesyncIsReportedOnlyIfItRecursAndAStallAsRecorded(t *testing.T) {
 
 func TestAnOpenHoleIsAGapWhereTheBotSaidSoOrTheFileEnds(t *testing.T) {
 	holed := stream(t, 10, 8)
-	for name, records := range map[string][]recording.Record{"said": append(slices.Clone(holed), reported(reconcile.KindGap)), "ends": holed} {
+	for name, records := range map[string][]recording.Record{"said": append(slices.Clone(holed),
+		reported(reconcile.KindGap)), "ends": holed} {
 		result, err := check(write(t, recording.Header{}, records))
 		require.NoError(t, err)
 		require.NotNil(t, result.Incident, name)
@@ -73,7 +76,8 @@ func TestWhatOtherBotsSawIsTakenOverOnlyForTheRecordedIncident(t *testing.T) {
 	found, err := check(write(t, recording.Header{}, stream(t, 10, 8)))
 	require.NoError(t, err)
 	for kind, taken := range map[reconcile.Kind]bool{reconcile.KindGap: true, reconcile.KindMismatch: false} {
-		header := recording.Header{Incident: &reconcile.Incident{Kind: kind, FirstBadTick: found.Incident.FirstBadTick, Others: &reconcile.Others{Verified: true}}}
+		header := recording.Header{Incident: &reconcile.Incident{Kind: kind, FirstBadTick: found.Incident.FirstBadTick,
+			Others: &reconcile.Others{Verified: true}}}
 		source, err := recording.Open(bytes.NewReader(write(t, header, stream(t, 10, 8))), nil)
 		require.NoError(t, err)
 		result, err := recording.Replay(source, recording.Options{})

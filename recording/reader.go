@@ -37,7 +37,8 @@ func Open(in io.Reader, skips []protocol.SkipRule) (Source, error) {
 	case err != nil:
 		return nil, errors.New("the recording is cut off before its first record")
 	case start[len(magic)] < 1 || start[len(magic)] > version:
-		return nil, fmt.Errorf("the recording has format version %d, and this trainbot reads versions 1 to %d; use a newer trainbot", start[len(magic)], version)
+		return nil, fmt.Errorf("the recording has format version %d, and this trainbot reads versions 1 to %d; "+
+			"use a newer trainbot", start[len(magic)], version)
 	}
 	timed := start[len(magic)] > 1
 	skipped, _ := buffered.Discard(len(start))
@@ -84,14 +85,16 @@ func (r *reader) cutRecord() (record Record, err error) {
 	kind, rest := Kind(r.block[0]), r.block[1:]
 	var at time.Time
 	if r.timed {
-		if at, rest, err = cutTime(rest); err != nil {
+		at, rest, err = cutTime(rest)
+		if err != nil {
 			return record, err
 		}
 	}
-	var body []byte
-	if body, r.block, err = cutSized(rest); err != nil {
+	body, rest, err := cutSized(rest)
+	if err != nil {
 		return record, err
 	}
+	r.block = rest
 	if kind == kindBundle {
 		record.Kind = KindMessage
 		record.Message, err = r.diffs.unpack(body)

@@ -3,6 +3,7 @@ package recording
 import (
 	"errors"
 	"io"
+	"iter"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -20,6 +21,18 @@ type SourceFunc func() (Record, error)
 
 // Next calls the function.
 func (f SourceFunc) Next() (Record, error) { return f() }
+
+// All yields each record of a source and then, unless the source ends properly, its error.
+func All(source Source) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for {
+			record, err := source.Next()
+			if errors.Is(err, io.EOF) || !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+}
 
 // Records gives records that are in memory.
 func Records(records ...Record) Source {

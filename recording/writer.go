@@ -26,7 +26,8 @@ type Writer struct {
 // NewWriter starts a recording in the newest format, and writes its header at once.
 func NewWriter(out io.Writer, header Header) *Writer {
 	w := &Writer{out: out, diffs: diffPacker{places: map[protocol.GUID]int{}}}
-	w.encoder, w.err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(true), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+	w.encoder, w.err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(true),
+		zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
 	if w.err == nil {
 		_, w.err = out.Write(append([]byte(magic), version))
 	}

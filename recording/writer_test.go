@@ -47,8 +47,10 @@ func read(t testing.TB, in io.Reader) (records []recording.Record, end error) {
 func TestRecordsComeBackAsTheyWereWritten(t *testing.T) {
 	at := time.UnixMicro(1_700_000_000_123_456).UTC()
 	want := []recording.Record{
-		{Kind: recording.KindRequest, Time: at, Frame: &recording.Frame{Tag: "va:ask", ID: 7, Size: 2, Data: []byte{1, 2}, Encoding: protocol.MessagePack}},
-		{Kind: recording.KindReply, Time: at.Add(time.Microsecond), Frame: &recording.Frame{Tag: "va:ask", ID: 7, Size: 1 << 20}},
+		{Kind: recording.KindRequest, Time: at,
+			Frame: &recording.Frame{Tag: "va:ask", ID: 7, Size: 2, Data: []byte{1, 2}, Encoding: protocol.MessagePack}},
+		{Kind: recording.KindReply, Time: at.Add(time.Microsecond),
+			Frame: &recording.Frame{Tag: "va:ask", ID: 7, Size: 1 << 20}},
 		{Kind: recording.KindRefused, Reason: "not \xff text", Frame: &recording.Frame{Size: 9, Data: []byte{0xff}}},
 		{Kind: recording.KindMessage, Time: at, Message: &protocol.Notification{Category: 1, MessageID: "no"}},
 		{Kind: recording.KindIncident, Incident: &reconcile.Incident{Kind: reconcile.KindStall, FirstBadTick: 3}},
@@ -65,11 +67,13 @@ func randomBundles(count int) (records []recording.Record) {
 		return []int32{0, -1, 1, 63, 64, -65, math.MinInt32, math.MaxInt32, random.Int32()}[random.IntN(9)]
 	}
 	for tick := range uint32(count) {
-		bundle := &protocol.TickDiffBundle{ServerTick: tick, UnitsHash: random.Uint32(), BeltTransportHash: new(tick), FluidNetworkHash: new(tick), Diffs: []protocol.Diff{}}
+		bundle := &protocol.TickDiffBundle{ServerTick: tick, UnitsHash: random.Uint32(), BeltTransportHash: new(tick),
+			FluidNetworkHash: new(tick), Diffs: []protocol.Diff{}}
 		for range random.IntN(100) {
 			bundle.Diffs = append(bundle.Diffs, protocol.Diff{
-				TrainID: protocol.GUID{byte(random.IntN(200))}, MasconLevelDiff: number(), ApproachingNodeID: number(), ManualBranchSelectionIndexDiff: number(),
-				IsNowDockingSpeedZero: random.IntN(2) == 0, IsReversedThisTick: random.IntN(2) == 0,
+				TrainID: protocol.GUID{byte(random.IntN(200))}, MasconLevelDiff: number(), ApproachingNodeID: number(),
+				ManualBranchSelectionIndexDiff: number(),
+				IsNowDockingSpeedZero:          random.IntN(2) == 0, IsReversedThisTick: random.IntN(2) == 0,
 			})
 		}
 		records = append(records, recording.Record{Kind: recording.KindMessage, Message: bundle})
@@ -100,10 +104,12 @@ func TestAVersion1RecordingWrittenAgainGivesTheSameResult(t *testing.T) {
 
 func TestAReadErrorIsNotCalledACutOff(t *testing.T) {
 	failure := errors.New("input/output error")
-	for _, name := range []string{"recordings/v1/speed.tbrec", "recordings/v1/tiny.jsonl", "traces/fifty-trains.jsonl.gz"} {
+	for _, name := range []string{"recordings/v1/speed.tbrec", "recordings/v1/tiny.jsonl",
+		"traces/fifty-trains.jsonl.gz"} {
 		content := fixture.Read(t, name)
 		for _, size := range []int{0, 3, len(content) / 2, len(content) * 9 / 10} {
-			source, err := recording.Open(io.MultiReader(bytes.NewReader(content[:size]), iotest.ErrReader(failure)), nil)
+			source, err := recording.Open(io.MultiReader(bytes.NewReader(content[:size]), iotest.ErrReader(failure)),
+				nil)
 			if err == nil {
 				_, err = recording.Replay(source, recording.Options{OnIncident: func(*reconcile.Incident) {}})
 			}

@@ -24,6 +24,7 @@ const (
 // describer words the records of one pass over a file.
 type describer struct {
 	timeline *Timeline
+	filter   Filter
 	asked    map[int32]asked
 }
 
@@ -33,31 +34,51 @@ type asked struct {
 	train protocol.GUID
 }
 
-func (d *describer) describe(event *Event, record *recording.Record, only *protocol.GUID) {
+// pick words an event if the filter picks it. Every request is read, for the sake of its reply.
+func (d *describer) pick(event *Event, record *recording.Record) bool {
+	picked := d.filter.picks(event)
+	if picked || record.Kind == recording.KindRequest {
+		d.describe(event, record)
+	}
+	only := d.filter.Train
+	if only == nil {
+		return picked
+	}
+	event.Effects = slices.DeleteFunc(event.Effects, func(e Effect) bool { return e.Train == nil || *e.Train != *only })
+	return picked && len(event.Effects) > 0
+}
+
+var snapshotUses = map[recording.Kind]string{
+	recording.KindReference: ", to compare with",
+	recording.KindAudit:     ", for an audit",
+}
+
+func (d *describer) describe(event *Event, record *recording.Record) {
 	event.Direction = Received
 	switch record.Kind {
 	case recording.KindMessage:
-		describeMessage(event, record.Message, only)
+		describeMessage(event, record.Message, d.filter.Train)
 	case recording.KindRequest:
 		d.describeRequest(event, record)
 	case recording.KindReply:
 		d.describeReply(event, record)
 	case recording.KindRefused:
-		event.Text, event.Bytes = fmt.Sprintf("%d bytes: %s", record.Frame.Size, record.Reason), dump(record.Frame.Data)
+		event.Text = fmt.Sprintf("%d bytes: %s", record.Frame.Size, record.Reason)
+		event.Bytes = dump(record.Frame.Data)
 	case recording.KindIncident:
 		event.Direction, event.Text = Noted, record.Incident.Error()
 	case recording.KindDisconnect:
 		event.Direction, event.Text = Noted, describeDisconnect(record.Reason)
 		clear(d.asked)
 	default:
-		use := map[recording.Kind]string{recording.KindReference: ", to compare with", recording.KindAudit: ", for an audit"}[record.Kind]
 		rails, trains := &record.Snapshot.Rails.Snapshot, record.Snapshot.Trains
-		event.Text = fmt.Sprintf("%d trains and %d nodes%s; train hash %s, rail hash %s",
-			len(trains.Snapshots), len(rails.Nodes), use, names.Hash(trains.UnitsHash), names.Hash(rails.GraphHash))
+		event.Text = fmt.Sprintf("%d trains and %d nodes%s; %s", len(trains.Snapshots), len(rails.Nodes),
+			snapshotUses[record.Kind], describeHashes(trains.UnitsHash, rails.GraphHash))
 	}
-	if only != nil {
-		event.Effects = slices.DeleteFunc(event.Effects, func(e Effect) bool { return e.Train == nil || *e.Train != *only })
-	}
+}
+
+func describeHashes(trains, rails uint32) string {
+	return fmt.Sprintf("train hash %s, rail hash %s", names.Hash(trains), names.Hash(rails))
 }
 
 func describeDisconnect(reason string) string {
@@ -80,8 +101,8 @@ func payload(message protocol.Message) json.RawMessage {
 func describeMessage(event *Event, message protocol.Message, only *protocol.GUID) {
 	switch m := message.(type) {
 	case *protocol.TickDiffBundle:
-		if m.UnitsHash != protocol.DummyHash || m.RailGraphHash != protocol.DummyHash {
-			event.Text = fmt.Sprintf("for tick %d: train hash %s, rail hash %s", m.ServerTick-1, names.Hash(m.UnitsHash), names.Hash(m.RailGraphHash))
+		if hasRealHash(m) {
+			event.Text = fmt.Sprintf("for tick %d: %s", m.ServerTick-1, describeHashes(m.UnitsHash, m.RailGraphHash))
 		}
 		if only != nil { // wording every diff would take most of the time
 			m.Diffs = slices.DeleteFunc(m.Diffs, func(diff protocol.Diff) bool { return diff.TrainID != *only })
@@ -138,7 +159,8 @@ func decodeCall(record *recording.Record) (protocol.Message, error) {
 func (d *describer) describeRequest(event *Event, record *recording.Record) {
 	request, err := decodeCall(record)
 	var train protocol.GUID
-	if event.Direction = Sent; err != nil {
+	event.Direction = Sent
+	if err != nil {
 		event.Text, event.Bytes = fmt.Sprintf("%d bytes; %v", record.Frame.Size, err), dump(record.Frame.Data)
 	} else {
 		var what string
@@ -209,8 +231,11 @@ func (d *describer) describeReply(event *Event, record *recording.Record) {
 		words += ", refused: " + err.Error()
 	} else if err != nil {
 		words, event.Bytes = fmt.Sprintf("%s, of %d bytes; %v", words, record.Frame.Size, err), dump(record.Frame.Data)
-	} else if event.Payload = payload(reply); protocol.Refusal(reply) != nil {
-		words += ", refused: " + protocol.Refusal(reply).Error()
+	} else {
+		event.Payload = payload(reply)
+		if refusal := protocol.Refusal(reply); refusal != nil {
+			words += ", refused: " + refusal.Error()
+		}
 	}
 	say(event, request.train, words)
 }

@@ -3,8 +3,6 @@ package playback
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"io"
 	"slices"
 	"sort"
 	"time"
@@ -13,11 +11,8 @@ import (
 	"example.com/trainbot/recording"
 )
 
-const (
-	maxTags = 500
-	// lateTicks is how long after its tick an event is still looked for.
-	lateTicks = 2 * bookmarkTicks
-)
+// lateTicks is how long after its tick an event is still looked for.
+const lateTicks = 2 * bookmarkTicks
 
 // The directions of an Event.
 const (
@@ -65,8 +60,8 @@ type Filter struct {
 
 // bookmark is a record, and the newest tick that had arrived before it.
 type bookmark struct {
-	now Moment
-	at  position
+	now    Moment
+	record int
 }
 
 // subject is the train that requests from a record on were about, if they name only a car, or nothing.
@@ -83,47 +78,58 @@ func (t *Timeline) subjectAt(number int) protocol.GUID {
 	return t.subjects[after-1].train
 }
 
-// Events gives the events that a filter picks, in the order of the file, until the function returns false.
-func (t *Timeline) Events(filter Filter, do func(*Event) bool) error {
-	next := slices.IndexFunc(t.bookmarks, func(b bookmark) bool { return b.now.Part == filter.Part })
-	if next < 0 || t.headerEnd == 0 {
+// bookmarksFor returns the bookmarks from the one at which to start reading. That is one early, to find the events that
+// came before their tick, and the requests of the first replies.
+func (t *Timeline) bookmarksFor(filter Filter) []bookmark {
+	first := slices.IndexFunc(t.bookmarks, func(b bookmark) bool { return b.now.Part == filter.Part })
+	if first < 0 {
 		return nil
 	}
-	// Starting one bookmark early finds events that came before their tick, and the requests of the first replies.
-	for ; next+2 < len(t.bookmarks); next++ {
-		if later := t.bookmarks[next+2]; later.now.Part != filter.Part || (later.now.Tick >= filter.First && later.at.number > filter.From) {
+	tooLate := func(b bookmark) bool {
+		return b.now.Part != filter.Part || (b.now.Tick >= filter.First && b.record > filter.From)
+	}
+	bookmarks := t.bookmarks[first:]
+	for len(bookmarks) > 2 && !tooLate(bookmarks[2]) {
+		bookmarks = bookmarks[1:]
+	}
+	return bookmarks
+}
+
+// picks leaves out the filter's train, which takes the event's effects.
+func (f Filter) picks(event *Event) bool {
+	return event.Tag != "" && event.Number >= f.From && f.Has(event.Moment) && cmp.Or(f.Tag, event.Tag) == event.Tag
+}
+
+// Events gives the events that a filter picks, in the order of the file, until the function returns false.
+func (t *Timeline) Events(filter Filter, do func(*Event) bool) error {
+	bookmarks := t.bookmarksFor(filter)
+	if len(bookmarks) == 0 {
+		return nil
+	}
+	records, err := t.file.read(bookmarks[0].record, t.file.records)
+	if err != nil {
+		return err
+	}
+	words := describer{timeline: t, filter: filter, asked: map[int32]asked{}}
+	var now Moment
+	for record, err := range recording.All(records) {
+		if err != nil {
+			return err
+		}
+		event := Event{Number: records.next - 1, Time: record.Time, Tag: tagOf(&record)}
+		if len(bookmarks) > 0 && bookmarks[0].record == event.Number {
+			now, bookmarks = bookmarks[0].now, bookmarks[1:]
+		}
+		now.Tick = newestTick(now.Tick, &record)
+		if now.Part != filter.Part || uint64(now.Tick) > uint64(filter.Last)+lateTicks {
+			break
+		}
+		event.Moment, event.Seq = momentOf(&record, now)
+		if words.pick(&event, &record) && !do(&event) {
 			break
 		}
 	}
-	records, err := t.file.readFrom(t.bookmarks[next].at, t.headerEnd)
-	if err != nil {
-		return changedSince(err)
-	}
-	words, now := describer{timeline: t, asked: map[int32]asked{}}, Moment{}
-	for {
-		record, err := records.Next()
-		if _, cutOff := errors.AsType[*recording.CutOff](err); cutOff || errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if next < len(t.bookmarks) && t.bookmarks[next].at.number == records.at.number {
-			now, next = t.bookmarks[next].now, next+1
-		}
-		event := Event{Number: records.at.number, Time: record.Time, Tag: tagOf(&record)}
-		now.Tick = newestTick(now.Tick, &record)
-		if now.Part != filter.Part || uint64(now.Tick) > uint64(filter.Last)+lateTicks {
-			return nil
-		}
-		event.Moment, event.Seq = momentOf(&record, now)
-		wanted := event.Tag != "" && event.Number >= filter.From && filter.Has(event.Moment) && cmp.Or(filter.Tag, event.Tag) == event.Tag
-		if !wanted && record.Kind != recording.KindRequest {
-			continue
-		}
-		if words.describe(&event, &record, filter.Train); wanted && (filter.Train == nil || len(event.Effects) > 0) && !do(&event) {
-			return nil
-		}
-	}
+	return nil
 }
 
 func newestTick(tick uint32, record *recording.Record) uint32 {

@@ -5,31 +5,31 @@ import (
 	"io"
 	"math"
 	"os"
+	"sort"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/recording"
 )
 
-// position is where a record is in a file.
-type position struct {
-	// block is the offset of the record's block, and inBlock the number of records before it there.
-	block   int64
-	inBlock int
-	// number counts the file's records from 0.
-	number int
-}
-
-// after returns the position of the record that follows p.
-func (p position) after() position { return position{p.block, p.inBlock + 1, p.number + 1} }
-
-// file is a recording that can be read from any position, by several goroutines at once.
+// file is a recording that can be read from any record, by several goroutines at once. Records are numbered from 0.
 type file struct {
 	disk *os.File
 	// isCopy is set if disk is a temporary copy of a trace or a pipe, and isTrace if that had no header.
 	isCopy, isTrace bool
 	// copyEnd is why the copy ends early, if it does.
 	copyEnd error
+	// These are filled in by the first reading.
+	blocks  []block
+	records int
 }
+
+// block is where a block starts, and the number of its first record.
+type block struct {
+	offset int64
+	first  int
+}
+
+var errChanged = errors.New("the file has changed since it was opened")
 
 func openFile(path string, skips []protocol.SkipRule) (*file, error) {
 	disk, err := os.Open(path)
@@ -41,7 +41,7 @@ func openFile(path string, skips []protocol.SkipRule) (*file, error) {
 	if err == nil {
 		first, err = source.Next()
 	}
-	if info, statErr := disk.Stat(); statErr == nil && info.Mode().IsRegular() && first.Kind == recording.KindHeader {
+	if info, err := disk.Stat(); err == nil && info.Mode().IsRegular() && first.Kind == recording.KindHeader {
 		return &file{disk: disk}, nil
 	}
 	defer func() { _ = disk.Close() }()
@@ -50,29 +50,26 @@ func openFile(path string, skips []protocol.SkipRule) (*file, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return copyToRecording(first, source, skips)
+	if first.Kind == recording.KindHeader {
+		return copyToRecording(*first.Header, source, false)
+	}
+	return copyToRecording(recording.Header{Skips: skips}, recording.Concat(recording.Records(first), source), true)
 }
 
-func copyToRecording(first recording.Record, rest recording.Source, skips []protocol.SkipRule) (*file, error) {
+func copyToRecording(header recording.Header, source recording.Source, isTrace bool) (*file, error) {
 	disk, err := os.CreateTemp("", "trainbot-*.tbrec")
 	if err != nil {
 		return nil, err
 	}
 	_ = os.Remove(disk.Name()) // where an open file can be removed, not even a killed process leaves it behind
-	f := &file{disk: disk, isCopy: true, isTrace: first.Kind != recording.KindHeader}
-	var w *recording.Writer
-	if f.isTrace {
-		w = recording.NewWriter(disk, recording.Header{Skips: skips})
-		w.Add(first)
-	} else {
-		w = recording.NewWriter(disk, *first.Header)
-	}
-	record, err := rest.Next()
-	for ; err == nil; record, err = rest.Next() {
-		w.Add(record)
-	}
-	if !errors.Is(err, io.EOF) {
-		f.copyEnd = err
+	f := &file{disk: disk, isCopy: true, isTrace: isTrace}
+	w := recording.NewWriter(disk, header)
+	for record, err := range recording.All(source) {
+		if err != nil {
+			f.copyEnd = err
+		} else {
+			w.Add(record)
+		}
 	}
 	if err := w.Close(); err != nil {
 		return nil, errors.Join(err, f.close())
@@ -88,115 +85,96 @@ func (f *file) close() error {
 	return err
 }
 
-// reader gives records with their positions. It is a recording.Source.
+func (f *file) from(offset int64) io.Reader {
+	return io.NewSectionReader(f.disk, offset, math.MaxInt64-offset)
+}
+
+// count notes the next record of the first reading.
+func (f *file) count(record *recording.Record) {
+	if n := len(f.blocks); n == 0 || f.blocks[n-1].offset != record.Offset {
+		f.blocks = append(f.blocks, block{record.Offset, f.records})
+	}
+	f.records++
+}
+
+// reader reads some records again. It is a recording.Source.
 type reader struct {
 	source recording.Source
-	// at is the position of the last record given.
-	at position
+	// next is the number of the record that Next gives, and end that of the first one that it does not.
+	next, end int
 }
 
 func (r *reader) Next() (recording.Record, error) {
+	if r.next >= r.end {
+		return recording.Record{}, io.EOF
+	}
+	r.next++
 	record, err := r.source.Next()
-	if r.at = r.at.after(); record.Offset != r.at.block {
-		r.at.block, r.at.inBlock = record.Offset, 0
+	if _, cutOff := errors.AsType[*recording.CutOff](err); cutOff || errors.Is(err, io.EOF) {
+		err = errChanged
 	}
 	return record, err
 }
 
-// shifted corrects the offsets of a source that has had some blocks left out.
-type shifted struct {
-	recording.Source
-	by int64
-}
-
-func (s shifted) Next() (recording.Record, error) {
-	record, err := s.Source.Next()
-	record.Offset += s.by
-	return record, err
-}
-
-// readAll starts at the first record. A trace gives no header, since a replay tells it from a recording by that.
-func (f *file) readAll() (recording.Source, error) {
-	source, err := recording.Open(io.NewSectionReader(f.disk, 0, math.MaxInt64), nil)
-	if err == nil && f.isTrace {
-		_, err = source.Next()
+// read gives the records from first up to end. Blocks stand alone, so the header's block and any later ones make a
+// recording.
+func (f *file) read(first, end int) (*reader, error) {
+	in, r := f.from(0), &reader{end: end}
+	if i := sort.Search(len(f.blocks), func(i int) bool { return f.blocks[i].first > first }) - 1; i > 1 {
+		in = io.MultiReader(io.LimitReader(in, f.blocks[1].offset), f.from(f.blocks[i].offset))
+		r.next = f.blocks[i].first - f.blocks[1].first
 	}
-	return source, err
+	var err error
+	r.source, err = recording.Open(in, nil)
+	for err == nil && r.next < first {
+		_, err = r.Next()
+	}
+	return r, err
 }
-
-// readFrom starts at a position. Blocks stand alone, so the header's block and any later ones make a recording.
-// headerEnd is where the second block starts.
-func (f *file) readFrom(at position, headerEnd int64) (*reader, error) {
-	from := max(at.block, headerEnd)
-	source, err := recording.Open(io.MultiReader(
-		io.NewSectionReader(f.disk, 0, headerEnd), io.NewSectionReader(f.disk, from, math.MaxInt64-from)), nil)
-	if err != nil {
-		return nil, err
-	}
-	skip := at.inBlock
-	if at.block >= headerEnd {
-		skip++
-	}
-	for range skip {
-		if _, err := source.Next(); err != nil {
-			return nil, err
-		}
-	}
-	return &reader{shifted{source, from - headerEnd}, position{from, at.inBlock - 1, at.number - 1}}, nil
-}
-
-const maxBatch = 32
 
 // readAhead decodes on a goroutine of its own, which stop ends.
-type readAhead struct {
-	batches chan []recording.Record
-	done    chan struct{}
-	batch   []recording.Record
-	// end is set before batches is closed.
-	end error
-}
-
-func startReadAhead(source recording.Source) *readAhead {
-	r := &readAhead{batches: make(chan []recording.Record, 2), done: make(chan struct{})}
+func readAhead(source recording.Source) (ahead recording.Source, stop func()) {
+	batches, done := make(chan []recording.Record, 2), make(chan struct{})
+	var end error // set before batches is closed
 	go func() {
-		defer close(r.batches)
-		for r.end == nil {
+		defer close(batches)
+		for end == nil {
+			var batch []recording.Record
+			batch, end = readBatch(source)
 			select {
-			case r.batches <- r.readBatch(source):
-			case <-r.done:
+			case batches <- batch:
+			case <-done:
 				return
 			}
 		}
 	}()
-	return r
+	var batch []recording.Record
+	next := func() (record recording.Record, err error) {
+		for open := true; len(batch) == 0; {
+			if !open {
+				return record, end
+			}
+			batch, open = <-batches
+		}
+		record, batch = batch[0], batch[1:]
+		return record, nil
+	}
+	return recording.SourceFunc(next), func() {
+		close(done)
+		for range batches { // this waits for the goroutine
+		}
+	}
 }
 
 // readBatch stops at the start of a block, so that large snapshots do not pile up.
-// A block of a file that trainbot did not write may hold any number of records, so that is bounded too.
-func (r *readAhead) readBatch(source recording.Source) (batch []recording.Record) {
-	for len(batch) == 0 || (len(batch) < maxBatch && batch[0].Offset == batch[len(batch)-1].Offset) {
-		var record recording.Record
-		if record, r.end = source.Next(); r.end != nil {
-			break
+func readBatch(source recording.Source) (batch []recording.Record, err error) {
+	const most = 32
+	for len(batch) == 0 || (len(batch) < most && batch[0].Offset == batch[len(batch)-1].Offset) {
+		record, err := source.Next()
+		if err != nil {
+			return batch, err
 		}
 		batch = append(batch, record)
 	}
-	return batch
-}
-
-func (r *readAhead) Next() (record recording.Record, err error) {
-	for len(r.batch) == 0 {
-		var open bool
-		if r.batch, open = <-r.batches; !open {
-			return record, r.end
-		}
-	}
-	record, r.batch = r.batch[0], r.batch[1:]
-	return record, nil
-}
-
-func (r *readAhead) stop() {
-	close(r.done)
-	for range r.batches { // this waits for the goroutine
-	}
+	return batch, nil
 }

@@ -51,11 +51,13 @@ func Inputs(root string) ([]Input, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", root, err)
 	} else if len(inputs) == 0 {
-		return nil, fmt.Errorf("%s has no recording (.tbrec); a run writes one for each incident, and all of itself with --record FILE", root)
+		return nil, fmt.Errorf("%s has no recording (.tbrec); "+
+			"a run writes one for each incident, and all of itself with --record FILE", root)
 	}
 	// Shorter names first puts incident-2 before incident-10.
 	slices.SortFunc(inputs, func(a, b Input) int {
-		return cmp.Or(strings.Compare(path.Dir(a.Name), path.Dir(b.Name)), len(a.Name)-len(b.Name), strings.Compare(a.Name, b.Name))
+		byFolder := strings.Compare(path.Dir(a.Name), path.Dir(b.Name))
+		return cmp.Or(byFolder, len(a.Name)-len(b.Name), strings.Compare(a.Name, b.Name))
 	})
 	return inputs, nil
 }

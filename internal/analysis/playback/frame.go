@@ -1,14 +1,14 @@
 package playback
 
 import (
-	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"math"
-	"slices"
 	"time"
 
+	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -71,6 +71,9 @@ type TrainState struct {
 	Target      *int32  `json:"target,omitempty"`
 	DockPending bool    `json:"dock_pending,omitempty"`
 	Route       []int32 `json:"route,omitempty"`
+
+	// differs is set on the server's side of a train that both sides have.
+	differs sim.Fields
 }
 
 // CarState is one car. Type is its name in the train data, or else its guid.
@@ -79,8 +82,6 @@ type CarState struct {
 	Type    string         `json:"type"`
 	Weight  int32          `json:"weight"`
 	Forward bool           `json:"forward"`
-
-	typeID protocol.GUID
 }
 
 // BogieState is a place on a lane. From is protocol.NoNode if the track is gone.
@@ -94,42 +95,47 @@ type BogieState struct {
 
 // Frame returns the world at a moment, or ErrNoState.
 func (t *Timeline) Frame(at Moment) (*Frame, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	w, err := t.seek(at)
-	if err != nil {
-		return nil, err
-	}
-	return w.frame(nil)
+	return readAt(t, at, func(w *walk) (*Frame, error) { return w.frame(nil) })
 }
 
 // Frames gives each frame of a range, until the function returns false. With a train, the frames hold no other.
 // track gives the frame's track, and may only be called at once.
-func (t *Timeline) Frames(r Range, only *protocol.GUID, do func(frame *Frame, track func() []TrackPage) bool) (err error) {
-	visitErr := t.visit(r, func(w *walk, _ uint32) bool {
-		var frame *Frame
-		frame, err = w.frame(only)
-		return err == nil && do(frame, w.track)
-	})
-	return cmp.Or(err, visitErr)
+func (t *Timeline) Frames(r Range, only *protocol.GUID, do func(frame *Frame, track func() []TrackPage) bool) error {
+	var w *walk
+	for _, known := range t.Within(r) {
+		for tick := uint64(known.First); tick <= uint64(known.Last); tick++ {
+			var err error
+			w, err = t.walkTo(Moment{known.Part, uint32(tick)}, w)
+			if errors.Is(err, ErrNoState) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			frame, err := w.frame(only)
+			if err != nil || !do(frame, w.track) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (w *walk) frame(only *protocol.GUID) (*Frame, error) {
-	tick := w.tick()
-	frame := &Frame{Moment: Moment{w.stretch.Part, tick}, Arrived: w.bundles[tick].arrived, Hashes: w.hashes(), Trains: []TrainState{}}
-	if before := w.bundles[tick-1].arrived; !before.IsZero() && !frame.Arrived.IsZero() {
+	at := Moment{w.stretch.Part, w.tick()}
+	frame := &Frame{Moment: at, Arrived: w.arrived[at.Tick], Hashes: w.hashes(), Trains: []TrainState{}}
+	if before := w.arrived[at.Tick-1]; !before.IsZero() && !frame.Arrived.IsZero() {
 		frame.SinceLast = new(float64(frame.Arrived.Sub(before).Microseconds()) / 1000)
 	}
 	world := w.replica.World()
 	if world == nil {
 		return frame, nil
 	}
-	frame.Track = w.trackName()
+	frame.Track = names.Hash(world.Rails().Hash(w.replica.Scheme()))
 	for train := range trainsOf(world, only) {
 		state := hashedState(w.replica, train)
 		state.DockPending = train.DockPending
 		if train.Target != nil && train.Position.Exists() {
-			path, _ := world.Rails().Path(train.Position.Nodes[0], train.Target) // a search that fails has found no way
+			path, _ := world.Rails().Path(train.Position.Nodes[0], train.Target) // a failed search finds no way
 			state.Target, state.Route = new(train.Target.ID), nodeIDs(path)
 		}
 		frame.Trains = append(frame.Trains, state)
@@ -160,7 +166,8 @@ func nodeIDs(nodes []*sim.Node) []int32 {
 
 func hashedState(replica *reconcile.Replica, t *sim.Train) TrainState {
 	state := TrainState{
-		ID: t.ID, Speed: Number(t.Speed), Accumulated: Number(t.Accumulated), Mascon: t.Mascon, BranchIndex: t.BranchIndex,
+		ID: t.ID, Speed: Number(t.Speed), Accumulated: Number(t.Accumulated),
+		Mascon: t.Mascon, BranchIndex: t.BranchIndex,
 		Length: t.Position.Length, DistanceToNext: t.Position.DistanceToNext, Nodes: nodeIDs(t.Position.Nodes),
 		Cars: make([]CarState, t.NumCars()), Bogies: make([]BogieState, 0, t.NumCars()+1),
 	}
@@ -170,32 +177,14 @@ func hashedState(replica *reconcile.Replica, t *sim.Train) TrainState {
 	for i, view := range replica.Cars(t.ID) {
 		car := t.Car(i)
 		carType, _ := replica.World().Data().CarType(car.TypeID)
+		state.Cars[i] = CarState{car.ID, carType.Name, car.Weight, car.IsFacingForward}
 		if carType.Name == "" {
-			carType.Name = car.TypeID.String()
+			state.Cars[i].Type = car.TypeID.String()
 		}
-		if state.Cars[i] = (CarState{car.ID, carType.Name, car.Weight, car.IsFacingForward, car.TypeID}); i == 0 {
+		if i == 0 {
 			state.Bogies = append(state.Bogies, bogie(view.Front))
 		}
 		state.Bogies = append(state.Bogies, bogie(view.Rear))
 	}
 	return state
-}
-
-// differingFields compares floats by their bits, as the hash does.
-func differingFields(a, b *TrainState) (fields []string) {
-	check := func(field string, same bool) {
-		if !same {
-			fields = append(fields, field)
-		}
-	}
-	bits := func(n Number) uint64 { return math.Float64bits(float64(n)) }
-	check("speed", bits(a.Speed) == bits(b.Speed))
-	check("accumulated_distance", bits(a.Accumulated) == bits(b.Accumulated))
-	check("mascon", a.Mascon == b.Mascon)
-	check("branch_index", a.BranchIndex == b.BranchIndex)
-	check("cars", slices.Equal(a.Cars, b.Cars))
-	check("length", a.Length == b.Length)
-	check("distance_to_next", a.DistanceToNext == b.DistanceToNext)
-	check("nodes", slices.Equal(a.Nodes, b.Nodes))
-	return fields
 }

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"time"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
+	"example.com/trainbot/sim"
 )
 
 const (
@@ -18,6 +20,7 @@ const (
 	maxFindings  = 1000
 	maxExplained = 50
 	maxMarks     = 20_000
+	maxTags      = 500
 	// lateAfter is the pause between two bundles that is worth a mark: five ticks.
 	lateAfter     = 250 * time.Millisecond
 	bookmarkTicks = 100
@@ -26,17 +29,16 @@ const (
 // indexer fills in a Timeline during the one replay of the whole file.
 type indexer struct {
 	*Timeline
-	reader  *reader
-	starts  startKeeper
+	source  recording.Source
+	cursor  *recording.Cursor
 	replica *reconcile.Replica
+	stretch *stretch
 	// now is the newest tick that has arrived, and closed the last that a replica has closed.
 	now    Moment
 	closed uint32
-	// These wait for the record that caused them, since that may begin a new part.
-	verified  []uint32
-	found     []*reconcile.Incident
-	closing   uint32
-	anyClosed bool
+
+	startTicks uint64
+	keptStarts int
 
 	lastBundle   time.Time
 	disconnected bool
@@ -44,42 +46,32 @@ type indexer struct {
 	end          error
 }
 
-// Next keeps the error that ends the file. Whatever it is, the replay takes it for damage and keeps what came before.
-func (x *indexer) Next() (recording.Record, error) {
-	record, err := x.reader.Next()
-	if errors.Is(err, io.EOF) {
-		err = cmp.Or(x.file.copyEnd, err)
-	}
-	if err == nil || errors.Is(err, io.EOF) {
-		return record, err
-	}
-	x.end = err
-	if _, cutOff := errors.AsType[*recording.CutOff](err); !cutOff && x.replica != nil {
-		err = &recording.CutOff{Cause: err}
-	}
-	return record, err
-}
-
 func (t *Timeline) index() error {
-	source, err := t.file.readAll()
+	source, err := recording.Open(t.file.from(0), nil)
 	if err != nil {
 		return err
 	}
-	ahead := startReadAhead(source)
-	defer ahead.stop()
-	x := &indexer{Timeline: t, reader: &reader{source: ahead, at: position{number: -1}}, now: Moment{Part: 1}}
-	x.starts = startKeeper{timeline: t, every: firstStartTicks}
+	source, stop := readAhead(source)
+	defer stop()
+	x := &indexer{Timeline: t, source: source, now: Moment{Part: 1}, startTicks: firstStartTicks}
 	options := t.options.ForReplay()
-	options.OnTick, options.OnRecord = x.onTick, x.onRecord
-	options.OnIncident = func(incident *reconcile.Incident) { x.found = append(x.found, incident) }
-	if t.Result, err = recording.Replay(x, options); err != nil {
+	options.OnIncident = x.noteIncident
+	x.cursor = recording.NewCursor(x, options)
+	for step := range x.cursor.Steps() {
+		if step.Record != nil {
+			x.noteRecord(step.Record)
+		} else if step.Hash != nil && !x.replica.Halted() {
+			x.noteClosed(step)
+		}
+		if world := x.world(); world != nil {
+			t.MostTrains = max(t.MostTrains, world.NumTrains())
+		}
+	}
+	t.Result, err = x.cursor.Result()
+	if err != nil {
 		return err
 	}
-	x.endStretch(x.reader.at.number)
-	x.fileFindings()
-	for _, finding := range t.Findings {
-		finding.data = t.Data
-	}
+	x.endStretch(t.file.records)
 	if err := x.followHalted(); err != nil {
 		return err
 	}
@@ -87,104 +79,130 @@ func (t *Timeline) index() error {
 	return nil
 }
 
+// Next keeps the error that ends the file. Whatever it is, the replay takes it for damage and keeps what came before.
+func (x *indexer) Next() (recording.Record, error) {
+	record, err := x.source.Next()
+	if err == nil {
+		x.file.count(&record)
+		if x.file.isTrace && record.Kind == recording.KindHeader { // a replay knows a trace by its having none
+			return x.Next()
+		}
+		return record, nil
+	}
+	if errors.Is(err, io.EOF) {
+		err = x.file.copyEnd
+	}
+	x.end = err
+	if _, cutOff := errors.AsType[*recording.CutOff](err); err != nil && !cutOff && x.replica != nil {
+		err = &recording.CutOff{Cause: err}
+	}
+	return record, cmp.Or(err, io.EOF)
+}
+
+// number is that of the record that was read last.
+func (x *indexer) number() int { return x.file.records - 1 }
+
+// world is nil before the first snapshot, and if only order is checked.
+func (x *indexer) world() *sim.World {
+	if x.replica == nil {
+		return nil
+	}
+	return x.replica.World()
+}
+
 func (x *indexer) noteDamage() {
 	if x.end == nil {
 		return
 	}
-	if _, cutOff := errors.AsType[*recording.CutOff](x.end); cutOff {
-		x.Damage = x.end.Error()
-	} else {
-		x.Damage = "the rest of the file cannot be read: " + x.end.Error()
+	x.Damage = x.end.Error()
+	if _, cutOff := errors.AsType[*recording.CutOff](x.end); !cutOff {
+		x.Damage = "the rest of the file cannot be read: " + x.Damage
 	}
 	if n := len(x.Ranges); n > 0 {
 		x.Damage += fmt.Sprintf("; the last tick in it is %d", x.Ranges[n-1].Last)
 	}
-	// The replay's last warning is about the same damage.
-	if x.Warnings = x.Warnings[:len(x.Warnings)-1]; x.Incident != nil && x.Incident == x.Header.Incident {
+	if x.Incident != nil && x.Incident == x.Header.Incident {
 		x.Damage += "; its incident is shown as recorded, not reproduced"
 	}
+	x.Warnings = x.Warnings[:len(x.Warnings)-1] // the replay's last warning is about the same damage
 }
 
-func (x *indexer) onTick(tick reconcile.Tick, _ *reconcile.Replica) {
-	if x.closing, x.anyClosed = tick.Number, true; tick.Verified {
-		x.verified = append(x.verified, tick.Number)
+func (x *indexer) noteIncident(incident *reconcile.Incident) {
+	if len(x.Findings) >= maxExplained {
+		incident.Evidence = nil
+	}
+	if len(x.Findings) < maxFindings {
+		x.Findings = append(x.Findings, &Finding{Moment: Moment{x.now.Part, incident.FirstBadTick}, Incident: incident})
 	}
 }
 
-func (x *indexer) onRecord(record recording.Record, replica *reconcile.Replica) bool {
-	if x.headerEnd == 0 && record.Kind != recording.KindHeader {
-		x.headerEnd = record.Offset
+func (x *indexer) noteClosed(step recording.Step) {
+	x.closed = step.ID.Tick()
+	x.stretch.open = x.closed + 1
+	if step.Verified {
+		x.Hashes = appendHash(x.Hashes, Moment{x.now.Part, x.closed}, false)
 	}
-	if replica != x.replica {
-		x.beginStretch(record, replica)
-	}
-	for _, tick := range x.verified {
-		x.Hashes = appendHash(x.Hashes, Moment{x.now.Part, tick}, false)
-	}
-	if x.verified = x.verified[:0]; x.anyClosed {
-		x.stretches[len(x.stretches)-1].open, x.closed, x.anyClosed = x.closing+1, x.closing, false
-	}
-	x.fileFindings()
-	if n := len(x.bookmarks); n == 0 || x.bookmarks[n-1].now.Part != x.now.Part || x.now.Tick-x.bookmarks[n-1].now.Tick >= bookmarkTicks {
-		x.bookmarks = append(x.bookmarks, bookmark{x.now, x.reader.at})
-	}
-	if x.note(record); replica != nil && replica.World() != nil {
-		x.MostTrains = max(x.MostTrains, replica.World().NumTrains())
-	}
-	if replica != nil && !replica.Halted() {
-		x.starts.offer(x.stretches[len(x.stretches)-1], replica, x.reader.at.after())
-	}
-	return true
+	x.keepStart(x.stretch, x.cursor, x.file.records)
 }
 
-func (x *indexer) fileFindings() {
-	for _, incident := range x.found {
-		if len(x.Findings) >= maxExplained {
-			incident.Evidence = nil
-		}
-		if len(x.Findings) < maxFindings {
-			x.Findings = append(x.Findings, &Finding{Moment: Moment{x.now.Part, incident.FirstBadTick}, Incident: incident})
-		}
+func (x *indexer) noteRecord(record *recording.Record) {
+	if x.cursor.Replica() != x.replica {
+		x.beginStretch(record)
 	}
-	x.found = x.found[:0]
+	n := len(x.bookmarks)
+	if n == 0 || x.bookmarks[n-1].now.Part != x.now.Part || x.now.Tick-x.bookmarks[n-1].now.Tick >= bookmarkTicks {
+		x.bookmarks = append(x.bookmarks, bookmark{x.now, x.number()})
+	}
+	if tag := tagOf(record); tag != "" && (len(x.Tags) < maxTags || x.Tags[tag] > 0) {
+		x.Tags[tag]++
+	}
+	switch record.Kind {
+	case recording.KindLoad, recording.KindReference, recording.KindAudit:
+		x.noteSnapshot(record)
+	case recording.KindMessage:
+		x.noteEvent(record)
+	case recording.KindRequest, recording.KindReply:
+		x.noteCall(record)
+	case recording.KindDisconnect:
+		x.disconnected = true
+		x.mark(x.now, MarkDisconnect, describeDisconnect(record.Reason))
+	}
 }
 
 func (x *indexer) endStretch(end int) {
 	if x.replica != nil {
-		s := x.stretches[len(x.stretches)-1]
-		s.Last, s.end, s.halted = x.replica.Applied().Tick(), end, x.replica.Halted()
+		x.stretch.Last, x.stretch.end, x.stretch.halted = x.replica.Applied().Tick(), end, x.replica.Halted()
 	}
 }
 
-func (x *indexer) beginStretch(record recording.Record, replica *reconcile.Replica) {
-	x.fileFindings() // these are the old replica's
+func (x *indexer) beginStretch(record *recording.Record) {
+	x.endStretch(x.number())
 	old := x.replica
-	x.endStretch(x.reader.at.number)
-	if x.replica = replica; replica == nil {
+	x.replica = x.cursor.Replica()
+	if x.replica == nil {
 		return
 	}
-	first := record.Snapshot.Watermark
-	if record.Kind == recording.KindCheckpoint {
-		first = record.Checkpoint.Applied
-	}
-	tick := first().Tick()
+	tick := x.replica.Applied().Tick()
 	if old != nil && uint64(tick)+1 < uint64(old.Applied().Tick()) && tick < x.closed {
 		x.now = Moment{Part: x.now.Part + 1}
 	}
-	x.now.Tick, x.lastBundle = max(x.now.Tick, tick, replica.NewestTick()), time.Time{}
-	s := &stretch{Range: Range{x.now.Part, tick, tick}, scheme: replica.Scheme(), starts: []start{{tick: tick, at: x.reader.at}}}
-	if x.stretches = append(x.stretches, s); replica.World() != nil {
-		s.data = replica.World().Data()
-		for train := range replica.World().Trains() {
+	x.now.Tick, x.lastBundle = max(x.now.Tick, tick, x.replica.NewestTick()), time.Time{}
+
+	first := start{tick: uint64(tick), record: x.number()}
+	if x.replica.Waiting() { // events that came before their snapshot are not in the file after it
+		first.saved, _ = x.cursor.Save() // a replica that waits has not halted
+		first.record++
+	}
+	x.stretch = &stretch{Range: Range{x.now.Part, tick, tick}, scheme: x.replica.Scheme(), starts: []start{first}}
+	x.stretches = append(x.stretches, x.stretch)
+	if world := x.world(); world != nil {
+		x.stretch.data = world.Data()
+		for train := range world.Trains() {
 			x.trains[train.ID] = true
 		}
 	}
-	// Only a trace has events that come before their snapshot, and so are not in the file after it.
-	if checkpoint, err := replica.Checkpoint(); x.file.isTrace && err == nil && (replica.Waiting() || replica.Applied() != first()) {
-		s.First = replica.Applied().Tick()
-		s.starts[0] = start{s.First, x.reader.at.after(), checkpoint}
-	}
-	switch at := (Moment{s.Part, tick}); {
+
+	switch at := (Moment{x.now.Part, tick}); {
 	case record.Kind == recording.KindCheckpoint:
 	case old == nil:
 		x.mark(at, MarkSnapshot, "the snapshot of the join")
@@ -202,38 +220,20 @@ func (x *indexer) mark(at Moment, kind, text string) {
 	}
 }
 
-func (x *indexer) note(record recording.Record) {
-	if tag := tagOf(&record); tag != "" && (len(x.Tags) < maxTags || x.Tags[tag] > 0) {
-		x.Tags[tag]++
-	}
-	switch record.Kind {
-	case recording.KindLoad, recording.KindReference, recording.KindAudit:
-		x.noteSnapshot(record)
-	case recording.KindMessage:
-		x.noteEvent(record)
-	case recording.KindRequest, recording.KindReply:
-		x.noteCall(record)
-	case recording.KindDisconnect:
-		x.disconnected = true
-		x.mark(x.now, MarkDisconnect, describeDisconnect(record.Reason))
-	}
-}
-
-func (x *indexer) noteSnapshot(record recording.Record) {
-	watermark := record.Snapshot.Watermark()
-	at := Moment{x.now.Part, watermark.Tick()}
+func (x *indexer) noteSnapshot(record *recording.Record) {
+	at := Moment{x.now.Part, record.Snapshot.Watermark().Tick()}
 	if _, known := x.snapshots[at]; !known {
-		x.snapshots[at] = snapshotAt{watermark, x.reader.at}
+		x.snapshots[at] = x.number()
 	}
 	for i := range record.Snapshot.Trains.Snapshots {
 		x.trains[record.Snapshot.Trains.Snapshots[i].Simulation.TrainID] = true
 	}
-	if n := len(x.stretches); record.Kind != recording.KindLoad || (n > 0 && x.stretches[n-1].starts[0].at.number < x.reader.at.number) {
+	if record.Kind != recording.KindLoad || (x.stretch != nil && x.stretch.starts[0].record < x.number()) {
 		x.mark(at, MarkSnapshot, "a snapshot from the server, to compare with")
 	}
 }
 
-func (x *indexer) noteEvent(record recording.Record) {
+func (x *indexer) noteEvent(record *recording.Record) {
 	switch event := record.Message.(type) {
 	case *protocol.TrainSnapshot:
 		x.trains[event.Subject()] = true
@@ -243,7 +243,8 @@ func (x *indexer) noteEvent(record recording.Record) {
 		}
 		x.now.Tick = event.ServerTick
 		if pause := record.Time.Sub(x.lastBundle); !x.lastBundle.IsZero() && pause >= lateAfter {
-			x.mark(x.now, MarkLate, fmt.Sprintf("this bundle was read %s after the one before", pause.Round(time.Millisecond)))
+			text := fmt.Sprintf("this bundle was read %s after the one before", pause.Round(time.Millisecond))
+			x.mark(x.now, MarkLate, text)
 		}
 		x.lastBundle = record.Time
 		x.noteDocking(event)
@@ -253,8 +254,8 @@ func (x *indexer) noteEvent(record recording.Record) {
 // noteDocking learns of stations, which the rail graph does not mark.
 func (x *indexer) noteDocking(bundle *protocol.TickDiffBundle) {
 	for i := range bundle.Diffs {
-		if diff := &bundle.Diffs[i]; diff.IsNowDockingSpeedZero && x.replica != nil && x.replica.World() != nil {
-			if node := x.replica.World().Rails().Node(diff.ApproachingNodeID); node != nil {
+		if diff := &bundle.Diffs[i]; diff.IsNowDockingSpeedZero && x.world() != nil {
+			if node := x.world().Rails().Node(diff.ApproachingNodeID); node != nil {
 				x.stations[node.Dest.BlockPosition] = true
 			}
 		}
@@ -262,36 +263,35 @@ func (x *indexer) noteDocking(bundle *protocol.TickDiffBundle) {
 }
 
 // noteCall learns of stations from timetables, and finds the train of a request that names only a car, or nothing.
-func (x *indexer) noteCall(record recording.Record) {
-	var car *protocol.CarID
-	switch message, _ := decodeCall(&record); call := message.(type) {
+func (x *indexer) noteCall(record *recording.Record) {
+	switch message, _ := decodeCall(record); call := message.(type) {
 	case *protocol.TimetableReply:
 		if call.Timetable != nil {
 			for _, stop := range call.Timetable.Stops {
 				x.stations[stop.Station] = true
 			}
 		}
-		return
 	case *protocol.Ride:
 		if call.Target != nil {
 			x.seat = &call.Target.Car
 		}
-		car = x.seat
+		x.noteSubject(x.seat)
 	case *protocol.RidingInput:
-		car = x.seat
+		x.noteSubject(x.seat)
 	case *protocol.RemoveCar:
-		car = &call.Car
-	default:
-		return
+		x.noteSubject(&call.Car)
 	}
+}
+
+func (x *indexer) noteSubject(car *protocol.CarID) {
 	var id protocol.GUID
-	if car != nil && x.replica != nil && x.replica.World() != nil {
-		if train, _ := x.replica.World().FindCar(*car); train != nil {
+	if car != nil && x.world() != nil {
+		if train, _ := x.world().FindCar(*car); train != nil {
 			id = train.ID
 		}
 	}
 	if n := len(x.subjects); n == 0 || x.subjects[n-1].train != id {
-		x.subjects = append(x.subjects, subject{x.reader.at.number, id})
+		x.subjects = append(x.subjects, subject{x.number(), id})
 	}
 }
 
@@ -299,7 +299,7 @@ func (x *indexer) noteCall(record recording.Record) {
 func (x *indexer) followHalted() error {
 	for i, s := range x.stretches {
 		if s.halted {
-			limit := ^uint32(0)
+			limit := uint32(math.MaxUint32)
 			if i+1 < len(x.stretches) && x.stretches[i+1].Part == s.Part {
 				limit = max(s.Last, x.stretches[i+1].First)
 			}
@@ -309,22 +309,25 @@ func (x *indexer) followHalted() error {
 		}
 		x.Ranges = appendRange(x.Ranges, s.Range)
 	}
-	slices.SortStableFunc(x.Hashes, func(a, b Hashes) int { return cmp.Or(a.Part-b.Part, cmp.Compare(a.First, b.First)) })
+	slices.SortStableFunc(x.Hashes, func(a, b Hashes) int {
+		return cmp.Or(a.Part-b.Part, cmp.Compare(a.First, b.First))
+	})
 	return nil
 }
 
 func (x *indexer) stepOn(s *stretch, limit uint32) error {
 	var hashes []Hashes
-	w := &walk{timeline: x.Timeline, stretch: s}
-	w.onRecord = func(next position) { x.starts.offer(s, w.replica, next) }
-	err := w.run(s.starts[len(s.starts)-1], func(tick uint32) bool {
-		if s.Last = max(s.Last, tick); tick >= s.open {
-			if check := w.hashes(); check.Server != nil {
-				hashes = appendHash(hashes, Moment{s.Part, tick}, check.Bad())
-			}
+	w, err := x.newWalk(s, s.starts[len(s.starts)-1])
+	for ; err == nil; err = w.next() {
+		s.Last = max(s.Last, w.tick())
+		if check := w.hashes(); check.Server != nil && w.tick() >= s.open {
+			hashes = appendHash(hashes, Moment{s.Part, w.tick()}, check.Bad())
 		}
-		return tick < limit
-	})
+		if w.ended || w.tick() >= limit {
+			break
+		}
+		x.keepStart(s, w.cursor, w.records.next)
+	}
 	x.Hashes = append(x.Hashes, hashes...)
 	return err
 }
@@ -332,7 +335,8 @@ func (x *indexer) stepOn(s *stretch, limit uint32) error {
 func appendHash(runs []Hashes, at Moment, bad bool) []Hashes {
 	if n := len(runs); n > 0 {
 		run := &runs[n-1]
-		if step := at.Tick - run.Last; run.Part == at.Part && run.Bad == bad && at.Tick > run.Last && (run.First == run.Last || run.Step == step) {
+		step := at.Tick - run.Last
+		if run.Part == at.Part && run.Bad == bad && at.Tick > run.Last && (run.First == run.Last || run.Step == step) {
 			run.Last, run.Step = at.Tick, step
 			return runs
 		}

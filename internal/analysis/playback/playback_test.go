@@ -90,7 +90,8 @@ func TestEveryTickOfTheSavedRecordingsHasAFrame(t *testing.T) {
 			next := r.First
 			require.NoError(t, timeline.Frames(r, nil, func(frame *playback.Frame, _ func() []playback.TrackPage) bool {
 				require.Equal(t, next, frame.Tick, path)
-				if next++; frame.Tick%16 == 0 {
+				next++
+				if frame.Tick%16 == 0 {
 					sought, err := timeline.Frame(frame.Moment)
 					require.NoError(t, err)
 					require.Equal(t, frame, sought, path)
@@ -111,14 +112,17 @@ func TestTheServersSideComesFromItsSnapshotAndFromTheCause(t *testing.T) {
 		require.Len(t, timeline.Findings, 1)
 		assert.False(t, frameAt(t, timeline, incident.LastGoodTick).Hashes.Bad())
 		assert.True(t, frameAt(t, timeline, incident.FirstBadTick).Hashes.Bad())
-		assert.True(t, slices.ContainsFunc(timeline.Hashes, func(run playback.Hashes) bool { return run.Bad && run.First == incident.FirstBadTick }))
+		assert.True(t, slices.ContainsFunc(timeline.Hashes,
+			func(run playback.Hashes) bool { return run.Bad && run.First == incident.FirstBadTick }))
 
 		compared := frameAt(t, timeline, *incident.DiffTick)
 		require.Equal(t, playback.FromSnapshot, compared.Server.Source)
 		ours := trainIn(t, compared, id)
 		theirs, _ := compared.Server.Of(id, ours)
-		speed := incident.Diff[slices.IndexFunc(incident.Diff, func(d reconcile.Difference) bool { return d.Field == "speed" })]
-		for want, got := range map[string]playback.Number{string(speed.Local): ours.Speed, string(speed.Server): theirs.Speed} {
+		speed := incident.Diff[slices.IndexFunc(incident.Diff,
+			func(d reconcile.Difference) bool { return d.Field == "speed" })]
+		for want, got := range map[string]playback.Number{string(speed.Local): ours.Speed,
+			string(speed.Server): theirs.Speed} {
 			text, _ := got.MarshalJSON()
 			assert.Equal(t, want, string(text))
 		}
@@ -154,7 +158,8 @@ func TestEventsAreFilteredByTagTrainAndTicks(t *testing.T) {
 		assert.Len(t, eventsOf(t, timeline, playback.Filter{Range: everyTick, Tag: tag}), count, tag)
 	}
 	for first := uint32(0); first < 850; first += 67 {
-		check(playback.Filter{Range: playback.Range{Part: 1, First: first, Last: first + 40}}, func(e playback.Event) bool { return first <= e.Tick && e.Tick <= first+40 })
+		check(playback.Filter{Range: playback.Range{Part: 1, First: first, Last: first + 40}},
+			func(e playback.Event) bool { return first <= e.Tick && e.Tick <= first+40 })
 	}
 	check(playback.Filter{Range: everyTick, From: 700}, func(e playback.Event) bool { return e.Number >= 700 })
 
@@ -163,7 +168,8 @@ func TestEventsAreFilteredByTagTrainAndTicks(t *testing.T) {
 	require.Len(t, drive.Effects, 1, "an input names no train, but the seat does")
 	train := *drive.Effects[0].Train
 	check(playback.Filter{Range: everyTick, Train: &train}, func(e playback.Event) bool {
-		return slices.ContainsFunc(e.Effects, func(effect playback.Effect) bool { return effect.Train != nil && *effect.Train == train })
+		return slices.ContainsFunc(e.Effects,
+			func(effect playback.Effect) bool { return effect.Train != nil && *effect.Train == train })
 	})
 	for _, event := range all {
 		assert.Empty(t, event.Bytes, "%s decodes", event.Tag)
@@ -178,8 +184,10 @@ func TestAServerThatCountsItsTicksAgainBeginsANewPart(t *testing.T) {
 	lost := recording.Record{Kind: recording.KindDisconnect, Reason: "EOF"}
 	timeline := open(t, recorded.Write(t, slices.Concat(records, []recording.Record{lost}, records[1:])))
 	assert.Equal(t, []playback.Range{{Part: 1, Last: 60}, {Part: 2, Last: 60}}, timeline.Ranges)
-	assert.Contains(t, timeline.Marks, playback.Mark{Moment: playback.Moment{Part: 1, Tick: 60}, Kind: playback.MarkDisconnect, Text: "the connection ended: EOF"})
-	assert.Equal(t, playback.MarkReconnect, timeline.Marks[slices.IndexFunc(timeline.Marks, func(m playback.Mark) bool { return m.Part == 2 })].Kind)
+	assert.Contains(t, timeline.Marks, playback.Mark{Moment: playback.Moment{Part: 1, Tick: 60},
+		Kind: playback.MarkDisconnect, Text: "the connection ended: EOF"})
+	assert.Equal(t, playback.MarkReconnect,
+		timeline.Marks[slices.IndexFunc(timeline.Marks, func(m playback.Mark) bool { return m.Part == 2 })].Kind)
 	second, err := timeline.Frame(playback.Moment{Part: 2, Tick: 30})
 	require.NoError(t, err)
 	assert.Equal(t, frameAt(t, timeline, 30).Trains, second.Trains)
@@ -191,7 +199,8 @@ func TestALateBundleIsMarked(t *testing.T) {
 	records, at := recorded.Read(t, spec.RecordTo), time.Unix(1e9, 0)
 	for i, record := range records {
 		if bundle, ok := record.Message.(*protocol.TickDiffBundle); ok {
-			if at = at.Add(50 * time.Millisecond); bundle.ServerTick == 10 {
+			at = at.Add(50 * time.Millisecond)
+			if bundle.ServerTick == 10 {
 				at = at.Add(time.Second)
 			}
 			records[i].Time = at
@@ -225,7 +234,8 @@ func TestADamagedFileShowsWhatItHasAndSaysWhereItEnds(t *testing.T) {
 		last := timeline.Ranges[0].Last
 		assert.Regexp(t, `the last tick in it is \d+$`, timeline.Damage)
 		assert.NotEmpty(t, frameAt(t, timeline, last).Trains)
-		assert.NotEmpty(t, eventsOf(t, timeline, playback.Filter{Range: playback.Range{Part: 1, First: last, Last: last}}))
+		assert.NotEmpty(t,
+			eventsOf(t, timeline, playback.Filter{Range: playback.Range{Part: 1, First: last, Last: last}}))
 	}
 }
 
@@ -245,7 +255,8 @@ func TestAnIncidentsFileThatIsCutAmongItsMessagesKeepsTheEarlierOnes(t *testing.
 }
 
 func TestAFileCutAnywhereOpensOrSaysWhyNot(t *testing.T) {
-	for _, name := range []string{"recordings/v1/whole-run.tbrec", "recordings/v1/tiny.tbrec", "recordings/v1/tiny.jsonl"} {
+	for _, name := range []string{"recordings/v1/whole-run.tbrec", "recordings/v1/tiny.tbrec",
+		"recordings/v1/tiny.jsonl"} {
 		whole, dir := fixture.Read(t, name), t.TempDir()
 		for size := 0; size < len(whole); size += len(whole) / 40 {
 			path := filepath.Join(dir, "cut")
@@ -264,13 +275,51 @@ func TestAFileCutAnywhereOpensOrSaysWhyNot(t *testing.T) {
 }
 
 func TestParseTicks(t *testing.T) {
-	for text, want := range map[string][2]uint32{"5": {5, 5}, "5:9": {5, 9}, "5 - 9": {5, 9}, "5..9": {5, 9}, ":9": {0, 9}, "5:": {5, 1<<32 - 1}} {
+	for text, want := range map[string][2]uint32{"5": {5, 5}, "5:9": {5, 9}, "5 - 9": {5, 9}, "5..9": {5, 9},
+		":9": {0, 9}, "5:": {5, 1<<32 - 1}} {
 		got, err := playback.ParseTicks(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, [2]uint32{got.First, got.Last}, text)
 	}
-	for text, cause := range map[string]string{":": "not a range", "a:b": "not a range", "9:5": "ends before", "4294967296": "largest tick"} {
+	for text, cause := range map[string]string{":": "not a range", "a:b": "not a range", "9:5": "ends before",
+		"4294967296": "largest tick"} {
 		_, err := playback.ParseTicks(text)
 		assert.ErrorContains(t, err, cause, text)
 	}
+}
+
+func TestAGapIsNoBadHash(t *testing.T) {
+	lines := fixture.Lines(t, "traces/train-upsert-delete.jsonl.gz")
+	missing := slices.IndexFunc(lines, func(line string) bool {
+		return strings.Contains(line, `"`+new(protocol.TrainSnapshot).Tag()+`"`)
+	})
+	holed := strings.Join(slices.Delete(lines, missing, missing+1), "\n")
+	timeline := open(t, recorded.File(t, "gap.jsonl", []byte(holed)))
+	require.Equal(t, reconcile.KindGap, timeline.Incident.Kind)
+	assert.Nil(t, frameAt(t, timeline, timeline.Ranges[0].Last).Hashes.Server)
+	assert.False(t, slices.ContainsFunc(timeline.Hashes, func(run playback.Hashes) bool { return run.Bad }))
+}
+
+func TestAFrameIsTheSameHoweverItIsReached(t *testing.T) {
+	spec := recorded.Spec(t, 2, 320)
+	recorded.Run(t, spec)
+	timeline := open(t, spec.RecordTo)
+	var frames []*playback.Frame
+	require.NoError(t, timeline.Frames(everyTick, nil, func(frame *playback.Frame, _ func() []playback.TrackPage) bool {
+		frames = append(frames, frame)
+		return true
+	}))
+	require.Len(t, frames, 321)
+	for _, frame := range slices.Backward(frames[2:]) {
+		require.NotNil(t, frame.SinceLast, "tick %d", frame.Tick)
+		require.Equal(t, frame, frameAt(t, timeline, frame.Tick))
+	}
+}
+
+func TestAFileThatIsShortenedWhileOpenSaysSo(t *testing.T) {
+	path := recorded.File(t, "open.tbrec", fixture.Read(t, "recordings/v1/whole-run.tbrec"))
+	timeline := open(t, path)
+	require.NoError(t, os.Truncate(path, 600))
+	_, err := timeline.Frame(playback.Moment{Part: 1, Tick: 30})
+	assert.ErrorContains(t, err, "changed since")
 }

@@ -2,13 +2,12 @@ package playback
 
 import (
 	"cmp"
-	"io"
 	"slices"
 
 	"example.com/trainbot/buffer"
-	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
 )
 
 // serverSide prefers a snapshot, which the server sent, to a cause, which is our own account of what it did.
@@ -19,8 +18,10 @@ func (w *walk) serverSide(at Moment, only *protocol.GUID) (*ServerSide, error) {
 	}
 	for _, finding := range w.timeline.Findings {
 		if found := finding.cause.Load(); found != nil && finding.Part == at.Part && w.stretch.Has(finding.Moment) {
-			if i := slices.IndexFunc(found.Server, func(s cause.ServerState) bool { return s.Tick == at.Tick }); i >= 0 {
-				return w.fromCause(found.Server[i].Trains, only)
+			for _, state := range found.Server {
+				if state.Tick == at.Tick {
+					return w.fromCause(state.Trains, only)
+				}
 			}
 		}
 	}
@@ -28,19 +29,21 @@ func (w *walk) serverSide(at Moment, only *protocol.GUID) (*ServerSide, error) {
 }
 
 func (w *walk) load(snapshot reconcile.Snapshot) (*reconcile.Replica, error) {
-	return reconcile.Load(snapshot, reconcile.Options{Data: w.stretch.data, Shared: reconcile.SharedWithScheme(w.stretch.scheme)})
+	shared := reconcile.SharedWithScheme(w.stretch.scheme)
+	return reconcile.Load(snapshot, reconcile.Options{Data: w.stretch.data, Shared: shared})
 }
 
-func (w *walk) fromSnapshot(sent snapshotAt, only *protocol.GUID) (*ServerSide, error) {
-	records, err := w.timeline.file.readFrom(sent.at, w.timeline.headerEnd)
+func (w *walk) fromSnapshot(number int, only *protocol.GUID) (*ServerSide, error) {
+	records, err := w.timeline.file.read(number, number+1)
 	if err != nil {
-		return nil, changedSince(err)
+		return nil, err
 	}
 	record, err := records.Next()
 	if err != nil || !record.Snapshot.Complete() {
-		return nil, changedSince(cmp.Or(err, io.EOF))
+		return nil, cmp.Or(err, errChanged)
 	}
-	if w.replica.Applied() < sent.watermark {
+	watermark := record.Snapshot.Watermark()
+	if w.replica.Applied() < watermark {
 		return nil, nil //nolint:nilnil // our world has not come as far, so the two cannot be compared
 	}
 	server, err := w.load(record.Snapshot)
@@ -49,7 +52,7 @@ func (w *walk) fromSnapshot(sent snapshotAt, only *protocol.GUID) (*ServerSide, 
 	}
 	// A snapshot is taken within a tick, and a frame shows its end.
 	for _, event := range w.applied {
-		if buffer.NewTickUnifiedID(event.Order()) > sent.watermark {
+		if buffer.NewTickUnifiedID(event.Order()) > watermark {
 			server.Receive(event)
 		}
 	}
@@ -70,7 +73,8 @@ func (w *walk) fromCause(trains []protocol.Train, only *protocol.GUID) (*ServerS
 	snapshot := reconcile.Snapshot{Rails: new(protocol.RailFullSnapshot), Trains: new(protocol.TrainFullSnapshot)}
 	for _, train := range trains {
 		if id := train.Simulation.TrainID; only == nil || id == *only {
-			if ids = append(ids, id); train.RailPosition != nil {
+			ids = append(ids, id)
+			if train.RailPosition != nil {
 				snapshot.Trains.Snapshots = append(snapshot.Trains.Snapshots, train)
 			}
 		}
@@ -94,7 +98,11 @@ func (w *walk) compare(source string, server *reconcile.Replica, ids []protocol.
 			side.Absent = append(side.Absent, id)
 			continue
 		}
-		if state := hashedState(server, theirs); ours != nil && differingFields(&state, new(hashedState(w.replica, ours))) == nil {
+		state := hashedState(server, theirs)
+		if ours != nil {
+			state.differs = sim.Compare(new(ours.Snapshot()), new(theirs.Snapshot()))
+		}
+		if ours != nil && state.differs == 0 {
 			side.Same = append(side.Same, id)
 		} else {
 			side.Trains = append(side.Trains, state)

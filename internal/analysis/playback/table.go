@@ -47,13 +47,15 @@ func (t *Timeline) PrintTable(out io.Writer, ranges []Range, only *protocol.GUID
 		}
 	}
 	table := &table{out: bufio.NewWriter(out), only: only}
-	table.row("tick", "hash", "train", "side", "speed", "accumulated_distance", "mascon", "distance_to_next", "nodes", "events")
+	table.row("tick", "hash", "train", "side", "speed", "accumulated_distance", "mascon",
+		"distance_to_next", "nodes", "events")
 	for i, r := range ranges {
 		if i > 0 && r.Part != ranges[i-1].Part {
 			table.line(fmt.Sprintf("part %d: the server counts its ticks again", r.Part))
 		}
 		for first := uint64(r.First); first <= uint64(r.Last) && table.err == nil; first += tableTicks {
-			if err := table.print(t, Range{r.Part, uint32(first), uint32(min(first+tableTicks-1, uint64(r.Last)))}); err != nil {
+			last := min(first+tableTicks-1, uint64(r.Last))
+			if err := table.print(t, Range{r.Part, uint32(first), uint32(last)}); err != nil {
 				return err
 			}
 		}
@@ -67,6 +69,8 @@ type table struct {
 	err  error
 	// events are those of each train at each tick. The zero guid has those that are about no train.
 	events map[trainAt][]string
+	// frame is the one that is being printed.
+	frame *Frame
 }
 
 type trainAt struct {
@@ -114,48 +118,63 @@ func (t *table) collect(event *Event) bool {
 }
 
 func (t *table) printFrame(frame *Frame) {
-	tick, hash := fmt.Sprint(frame.Tick), "-"
-	if frame.Hashes.Bad() {
-		hash = "BAD"
-	} else if frame.Hashes.Server != nil {
-		hash = "verified"
-	}
-	train := func(id protocol.GUID, side string, s *TrainState, note string) {
-		if s == nil {
-			t.row(tick, hash, names.ShortTrain(id), side, "-", "-", "-", "-", "-", strings.TrimSuffix("no such train; "+note, "; "))
-			return
-		}
-		exact := func(n Number) string { return strconv.FormatFloat(float64(n), 'g', -1, 64) }
-		nodes := strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Nodes), "[]"), " ", ",")
-		t.row(tick, hash, names.ShortTrain(id), side, exact(s.Speed), exact(s.Accumulated), fmt.Sprint(s.Mascon), fmt.Sprint(s.DistanceToNext), cmp.Or(nodes, "-"), note)
-	}
-	both := func(id protocol.GUID, ours *TrainState) {
-		train(id, "ours", ours, strings.Join(t.events[trainAt{id, frame.Tick}], "; "))
-		if server, known := frame.Server.Of(id, ours); known && server != ours {
-			note := "by the " + frame.Server.Source
-			if ours != nil && server != nil {
-				note = "differs in " + strings.Join(differingFields(ours, server), ", ") + ", " + note
-			}
-			train(id, "server", server, note)
-		}
-	}
+	t.frame = frame
 	shown := map[protocol.GUID]bool{}
-	for i := range frame.Trains {
-		shown[frame.Trains[i].ID] = true
-		both(frame.Trains[i].ID, &frame.Trains[i])
+	for i, ours := range frame.Trains {
+		shown[ours.ID] = true
+		t.printBothSides(ours.ID, &frame.Trains[i])
 	}
 	if frame.Server != nil {
 		for _, server := range frame.Server.Trains {
 			if !shown[server.ID] {
 				shown[server.ID] = true
-				both(server.ID, nil)
+				t.printBothSides(server.ID, nil)
 			}
 		}
 	}
 	if t.only != nil && len(shown) == 0 {
-		both(*t.only, nil)
+		t.printBothSides(*t.only, nil)
 	}
 	if others := t.events[trainAt{tick: frame.Tick}]; t.only == nil && (len(others) > 0 || len(shown) == 0) {
-		t.row(tick, hash, "-", "-", "-", "-", "-", "-", "-", strings.Join(others, "; "))
+		t.printRow("-", "-", nil, strings.Join(others, "; "))
 	}
+}
+
+func (t *table) printBothSides(id protocol.GUID, ours *TrainState) {
+	printSide := func(side string, state *TrainState, note string) {
+		if state == nil {
+			note = strings.TrimSuffix("no such train; "+note, "; ")
+		}
+		t.printRow(names.ShortTrain(id), side, state, note)
+	}
+	printSide("ours", ours, strings.Join(t.events[trainAt{id, t.frame.Tick}], "; "))
+	server, known := t.frame.Server.Of(id, ours)
+	if !known || server == ours {
+		return
+	}
+	var note string
+	if ours != nil && server != nil {
+		note = "differs in "
+		for field := range server.differs.All() {
+			note += field.Name + ", "
+		}
+	}
+	printSide("server", server, note+"by the "+t.frame.Server.Source)
+}
+
+func (t *table) printRow(train, side string, s *TrainState, note string) {
+	tick, hash := fmt.Sprint(t.frame.Tick), "-"
+	if t.frame.Hashes.Bad() {
+		hash = "BAD"
+	} else if t.frame.Hashes.Server != nil {
+		hash = "verified"
+	}
+	if s == nil {
+		t.row(tick, hash, train, side, "-", "-", "-", "-", "-", note)
+		return
+	}
+	exact := func(n Number) string { return strconv.FormatFloat(float64(n), 'g', -1, 64) }
+	nodes := strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Nodes), "[]"), " ", ",")
+	t.row(tick, hash, train, side, exact(s.Speed), exact(s.Accumulated), fmt.Sprint(s.Mascon),
+		fmt.Sprint(s.DistanceToNext), cmp.Or(nodes, "-"), note)
 }

@@ -63,6 +63,15 @@ func (t *Timeline) Within(wanted ...Range) (found []Range) {
 	return found
 }
 
+// Pick is Within for the ticks that a user asked for. It fails if none of them has a state.
+func (t *Timeline) Pick(wanted ...Range) ([]Range, error) {
+	found := t.Within(wanted...)
+	if len(found) == 0 {
+		return nil, fmt.Errorf("none of those ticks has a state; the file covers %s", Ticks(t.Ranges))
+	}
+	return found, nil
+}
+
 // appendRange joins a range to the last one if they touch.
 func appendRange(ranges []Range, r Range) []Range {
 	if n := len(ranges); n > 0 && ranges[n-1].Part == r.Part && uint64(r.First) <= uint64(ranges[n-1].Last)+1 {

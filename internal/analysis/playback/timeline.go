@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -61,7 +61,6 @@ type Finding struct {
 	Moment
 	Incident *reconcile.Incident
 
-	data   *sim.TrainData
 	search sync.Once
 	cause  atomic.Pointer[cause.Cause]
 }
@@ -71,14 +70,14 @@ type Finding struct {
 func (f *Finding) Cause() *cause.Cause {
 	f.search.Do(func() {
 		if f.Incident.Evidence != nil {
-			f.cause.Store(cause.Find(f.Incident, f.data))
+			f.cause.Store(cause.Find(f.Incident, f.Incident.Evidence.Data))
 		}
 	})
 	return f.cause.Load()
 }
 
 // Timeline is a file that has been replayed once, so that any tick of it can be reached quickly. It keeps a bounded
-// number of checkpoints, and reads the rest from the file again. It is safe for concurrent use; its fields do not change.
+// number of states, and reads the rest from the file again. It is safe for concurrent use; its fields do not change.
 type Timeline struct {
 	recording.Result
 	Findings []*Finding
@@ -94,44 +93,17 @@ type Timeline struct {
 	Damage string
 
 	file      *file
-	headerEnd int64
 	options   Options
 	stretches []*stretch
-	snapshots map[Moment]snapshotAt
+	// snapshots has the number of the record of each state that the server sent.
+	snapshots map[Moment]int
 	bookmarks []bookmark
 	subjects  []subject
 	trains    map[protocol.GUID]bool
 	stations  map[protocol.BlockPosition]bool
 
-	mu     sync.Mutex
-	cursor *cursor
-}
-
-// stretch is the life of one replica, from a snapshot or checkpoint up to the next.
-type stretch struct {
-	Range
-	data   *sim.TrainData
-	scheme sim.Scheme
-	// starts are the places from which it can be replayed, in order. end is the number of the record after its last.
-	starts []start
-	end    int
-	// halted is set if the replica met an incident that it could not go on from, after closing the ticks before open.
-	halted bool
-	open   uint32
-}
-
-// start is a place from which a stretch can be replayed.
-type start struct {
-	tick uint32
-	at   position
-	// checkpoint is the state before the record at that position. If it is nil, that record is a snapshot to load.
-	checkpoint *reconcile.Checkpoint
-}
-
-// snapshotAt is a state that the server sent.
-type snapshotAt struct {
-	watermark buffer.TickUnifiedID
-	at        position
+	mu   sync.Mutex
+	walk *walk
 }
 
 // Open replays a recording or a trace to its end. A damaged file gives what it has.
@@ -141,7 +113,7 @@ func Open(path string, options Options) (*Timeline, error) {
 		return nil, err
 	}
 	t := &Timeline{
-		file: f, options: options, Tags: map[string]int{}, snapshots: map[Moment]snapshotAt{},
+		file: f, options: options, Tags: map[string]int{}, snapshots: map[Moment]int{},
 		trains: map[protocol.GUID]bool{}, stations: map[protocol.BlockPosition]bool{},
 	}
 	if err := t.index(); err != nil {
@@ -152,55 +124,50 @@ func Open(path string, options Options) (*Timeline, error) {
 }
 
 // Close releases the file.
-func (t *Timeline) Close() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.dropCursor()
-	return t.file.close()
-}
+func (t *Timeline) Close() error { return t.file.close() }
 
 // FindTrain returns the train of the file whose guid is, or starts with, some text.
 func (t *Timeline) FindTrain(text string) (protocol.GUID, error) {
 	prefix := strings.TrimSpace(strings.TrimPrefix(strings.ToLower(strings.Trim(text, " {}")), "train"))
-	var found []protocol.GUID
-	for id := range t.trains {
-		if strings.HasPrefix(id.String(), prefix) {
-			found = append(found, id)
-		}
-	}
-	if len(found) == 1 {
+	all := t.Trains()
+	found := slices.DeleteFunc(t.Trains(), func(id protocol.GUID) bool {
+		return !strings.HasPrefix(id.String(), prefix)
+	})
+	switch len(found) {
+	case 0:
+		return protocol.GUID{}, fmt.Errorf("no train's id starts with %q; the file has %s", text, listTrains(all))
+	case 1:
 		return found[0], nil
 	}
-	problem := "no train's id starts with"
-	if len(found) > 1 {
-		problem = "several ids start with"
-	} else {
-		found = t.Trains()
-	}
-	return protocol.GUID{}, fmt.Errorf("%s %q; %s", problem, text, listTrains(found))
+	return protocol.GUID{}, fmt.Errorf("several ids start with %q; the file has %s", text, listTrains(found))
 }
 
 // Trains returns the id of every train that the file has at any tick, in order.
 func (t *Timeline) Trains() []protocol.GUID {
-	return slices.SortedFunc(maps.Keys(t.trains), func(a, b protocol.GUID) int { return strings.Compare(a.String(), b.String()) })
+	return slices.SortedFunc(maps.Keys(t.trains), func(a, b protocol.GUID) int {
+		return strings.Compare(a.String(), b.String())
+	})
 }
 
 func listTrains(ids []protocol.GUID) string {
 	const most = 8
-	texts := make([]string, len(ids))
-	for i, id := range ids {
-		texts[i] = id.String()
+	var texts []string
+	for _, id := range ids[:min(len(ids), most)] {
+		texts = append(texts, id.String())
 	}
-	if slices.Sort(texts); len(texts) > most {
-		texts = append(texts[:most], fmt.Sprintf("and %d more", len(ids)-most))
+	if len(ids) > most {
+		texts = append(texts, fmt.Sprintf("and %d more", len(ids)-most))
 	}
-	return "the file has " + cmp.Or(strings.Join(texts, ", "), "no trains")
+	return cmp.Or(strings.Join(texts, ", "), "no trains")
 }
 
-// Parts returns the number of parts, which is at least 1.
-func (t *Timeline) Parts() int {
-	if len(t.Ranges) == 0 {
-		return 1
+// Everything returns a range for each part that takes in all of its events, also those of ticks that have no state.
+func (t *Timeline) Everything() []Range {
+	all := []Range{{Part: 1, Last: math.MaxUint32}}
+	for _, r := range t.Ranges {
+		if r.Part > len(all) {
+			all = append(all, Range{Part: r.Part, Last: math.MaxUint32})
+		}
 	}
-	return t.Ranges[len(t.Ranges)-1].Part
+	return all
 }

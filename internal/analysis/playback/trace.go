@@ -17,18 +17,16 @@ import (
 // PrintTrace writes a recording as a trace in JSON Lines, and returns what the user should know about it.
 func PrintTrace(source recording.Source, out io.Writer) (warnings []string, err error) {
 	lines := bufio.NewWriter(out)
-	for printedData := false; ; {
-		record, err := source.Next()
+	printedData := false
+	for record, err := range recording.All(source) {
 		if cutOff, ok := errors.AsType[*recording.CutOff](err); ok {
-			return append(warnings, cutOff.Error()), lines.Flush()
-		} else if errors.Is(err, io.EOF) {
-			return warnings, lines.Flush()
+			return []string{cutOff.Error()}, lines.Flush()
 		} else if err != nil {
-			return warnings, err
+			return nil, err
 		}
 		events, data, err := traceLines(record)
 		if err != nil {
-			return warnings, err
+			return nil, err
 		}
 		if data != nil && !printedData {
 			var compact bytes.Buffer
@@ -36,14 +34,22 @@ func PrintTrace(source recording.Source, out io.Writer) (warnings []string, err 
 			_, _ = fmt.Fprintf(lines, "{\"master\":%s}\n", compact.Bytes())
 			printedData = true
 		}
-		for _, event := range events {
-			line, err := protocol.MarshalEvent(event)
-			if err != nil {
-				return warnings, errors.Join(fmt.Errorf("a trace cannot hold this %s: %w", event.Tag(), err), lines.Flush())
-			}
-			_, _ = lines.Write(append(line, '\n')) // Flush reports a failure
+		if err := printEvents(lines, events); err != nil {
+			return nil, errors.Join(err, lines.Flush())
 		}
 	}
+	return nil, lines.Flush()
+}
+
+func printEvents(lines *bufio.Writer, events []protocol.Message) error {
+	for _, event := range events {
+		line, err := protocol.MarshalEvent(event)
+		if err != nil {
+			return fmt.Errorf("a trace cannot hold this %s: %w", event.Tag(), err)
+		}
+		_, _ = lines.Write(append(line, '\n')) // Flush reports a failure
+	}
+	return nil
 }
 
 func traceLines(record recording.Record) (events []protocol.Message, data *sim.TrainData, err error) {

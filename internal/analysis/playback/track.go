@@ -3,7 +3,6 @@ package playback
 import (
 	"math"
 
-	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/protocol"
 )
 
@@ -29,17 +28,7 @@ type TrackNode struct {
 
 // Track returns the rail graph at a moment, or ErrNoState.
 func (t *Timeline) Track(at Moment) ([]TrackPage, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	w, err := t.seek(at)
-	if err != nil {
-		return nil, err
-	}
-	return w.track(), nil
-}
-
-func (w *walk) trackName() string {
-	return names.Hash(w.replica.World().Rails().Hash(w.replica.Scheme()))
+	return readAt(t, at, func(w *walk) ([]TrackPage, error) { return w.track(), nil })
 }
 
 func (w *walk) track() []TrackPage {
@@ -60,7 +49,8 @@ func (w *walk) track() []TrackPage {
 		}
 		block := node.Dest.BlockPosition
 		drawn := TrackNode{
-			ID: node.ID, At: fromAbove(node.OriginPoint), Front: fromAbove(node.FrontControlPoint), Back: fromAbove(node.BackControlPoint),
+			ID: node.ID, At: fromAbove(node.OriginPoint),
+			Front: fromAbove(node.FrontControlPoint), Back: fromAbove(node.BackControlPoint),
 			Place: node.Dest.String(), Station: wide[block] || w.timeline.stations[block], Lanes: [][2]int32{},
 		}
 		for _, edge := range rails.Edges(node.ID) {

@@ -3,8 +3,6 @@ package playback
 import (
 	"cmp"
 	"errors"
-	"io"
-	"iter"
 	"slices"
 	"time"
 
@@ -14,156 +12,120 @@ import (
 	"example.com/trainbot/recording"
 )
 
-const (
-	firstStartTicks = 100
-	// The checkpoints of a timeline may hold this many trains between them, which is about 40 MiB.
-	maxKeptTrains = 128 << 10
-	minStarts     = 16
-	maxStarts     = 512
-)
+// ErrNoState is the error for a tick that the file has no state for.
+var ErrNoState = errors.New("the file has no state at that tick")
 
-// startKeeper takes checkpoints at even steps. When it has too many, it drops every other one and doubles the step.
-type startKeeper struct {
-	timeline *Timeline
-	every    uint32
-	kept     int
-}
-
-func (k *startKeeper) offer(s *stretch, replica *reconcile.Replica, next position) {
-	tick := replica.Applied().Tick()
-	if last := s.starts[len(s.starts)-1].tick; tick < last || tick-last < k.every {
-		return
-	}
-	checkpoint, err := replica.Checkpoint()
-	if err != nil {
-		return
-	}
-	s.starts = append(s.starts, start{tick, next, checkpoint})
-	limit := maxStarts
-	if world := replica.World(); world != nil {
-		limit = min(max(maxKeptTrains/(world.NumTrains()+1), minStarts), maxStarts)
-	}
-	if k.kept++; k.kept > limit {
-		k.thin()
-	}
-}
-
-func (k *startKeeper) thin() {
-	k.every, k.kept = 2*k.every, 0
-	for _, s := range k.timeline.stretches {
-		var kept []start
-		for i := 0; i < len(s.starts); i += 2 {
-			kept = append(kept, s.starts[i])
-		}
-		s.starts, k.kept = kept, k.kept+len(kept)-1
-	}
-}
-
-// startFor returns the last start that is not after a tick.
-func (s *stretch) startFor(tick uint32) start {
-	after, _ := slices.BinarySearchFunc(s.starts, uint64(tick), func(s start, tick uint64) int { return cmp.Compare(uint64(s.tick), tick) })
-	// The start before the tick is preferred, since the walk then sees the tick's bundle and when it came.
-	return s.starts[max(after-1, 0)]
-}
-
-// bundleNote is what a walk remembers of a bundle.
-type bundleNote struct {
-	trains, rails uint32
-	arrived       time.Time
-}
-
-// walk replays part of a stretch. It hides the server's hashes from the replica, which therefore steps on past a
-// mismatch, and shows how our world went on to differ.
+// walk goes through a stretch tick by tick, also past a mismatch, to show how our world went on to differ.
 type walk struct {
 	timeline *Timeline
 	stretch  *stretch
-	// onRecord, if set, runs after each event, with the position of the next record.
-	onRecord func(next position)
+	records  *reader
+	cursor   *recording.Cursor
+	replica  *reconcile.Replica
+	ended    bool
 
-	replica *reconcile.Replica
-	bundles map[uint32]bundleNote
-	// applied are the events of the current tick.
+	// arrived is when each of the latest bundles was read.
+	arrived map[uint32]time.Time
+	// applied are the events of the current tick, and hash the bundle that ends it, if that came.
 	applied []protocol.Ordered
+	hash    *protocol.TickDiffBundle
 }
 
-// run calls visit at the end of each tick, and last for the tick at which the stretch ends, until it returns false.
-func (w *walk) run(from start, visit func(tick uint32) bool) error {
-	t := w.timeline
-	records, err := t.file.readFrom(from.at, t.headerEnd)
+// newWalk stands at the end of the first tick that a start reaches.
+func (t *Timeline) newWalk(s *stretch, from start) (*walk, error) {
+	records, err := t.file.read(from.record, s.end)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	goOn := true
-	err = w.begin(from, records, reconcile.Options{
-		Data: w.stretch.data, Shared: reconcile.SharedWithScheme(w.stretch.scheme),
-		GapWindow: cmp.Or(t.options.GapWindow, t.Header.GapWindow), BufferLimit: t.Header.BufferLimit,
-		OnApplied: func(event protocol.Ordered) { w.applied = append(w.applied, event) },
-		OnTick: func(tick reconcile.Tick) {
-			goOn = goOn && visit(tick.Number)
-			w.applied = w.applied[:0]
-			delete(w.bundles, tick.Number-1)
-		},
-	})
-	for err == nil && goOn && !w.replica.Halted() && records.at.number+1 < w.stretch.end {
-		var record recording.Record
-		if record, err = records.Next(); err == nil && record.Kind == recording.KindMessage {
-			if w.feed(record); w.onRecord != nil && goOn {
-				w.onRecord(records.at.after())
+	// After its start, a walk takes only messages: a snapshot to compare with would move the replica.
+	source := recording.SourceFunc(func() (recording.Record, error) {
+		for {
+			isStart := from.saved == nil && records.next == from.record
+			if record, err := records.Next(); err != nil || isStart || record.Kind == recording.KindMessage {
+				return record, err
 			}
 		}
+	})
+	options := recording.Options{
+		Data: s.data, OrderOnly: s.data == nil, Scheme: &s.scheme, GapWindow: t.options.GapWindow, IgnoreHashes: true,
 	}
-	if err != nil {
-		return changedSince(err)
+	w := &walk{timeline: t, stretch: s, records: records, arrived: map[uint32]time.Time{}}
+	if from.saved != nil {
+		w.cursor = from.saved.Fork(source, options)
+	} else {
+		header := recording.Records(recording.Record{Kind: recording.KindHeader, Header: &t.Header})
+		w.cursor = recording.NewCursor(recording.Concat(header, source), options)
 	}
-	if goOn {
-		visit(w.replica.Applied().Tick())
-	}
-	return nil
+	return w, w.next()
 }
 
-// changedSince words an error in a part of the file that has been read before.
-func changedSince(err error) error {
-	if _, cutOff := errors.AsType[*recording.CutOff](err); cutOff || errors.Is(err, io.EOF) {
-		return errors.New("the file has changed since it was opened")
+// next moves to the end of the next tick, or to where the stretch ends. From there it returns ErrNoState.
+func (w *walk) next() error {
+	if w.ended {
+		return ErrNoState
+	}
+	w.applied, w.hash = w.applied[:0], nil
+	for step := range w.cursor.Steps() {
+		w.replica = w.cursor.Replica()
+		switch {
+		case step.Hash != nil:
+			w.hash = step.Hash
+			delete(w.arrived, w.tick()-2)
+			return nil
+		case step.Event != nil:
+			w.applied = append(w.applied, step.Event)
+		default:
+			w.noteArrival(step.Record)
+		}
+		if w.replica != nil && w.replica.Halted() {
+			break
+		}
+	}
+	w.ended, w.replica = true, w.cursor.Replica()
+	_, err := w.cursor.Result()
+	if w.replica == nil {
+		return cmp.Or(err, errChanged)
 	}
 	return err
 }
 
-func (w *walk) begin(from start, records *reader, options reconcile.Options) (err error) {
-	record := recording.Record{Kind: recording.KindCheckpoint, Checkpoint: from.checkpoint}
-	if from.checkpoint == nil {
-		if record, err = records.Next(); err != nil {
-			return err
-		}
+func (w *walk) noteArrival(record *recording.Record) {
+	bundle, ok := record.Message.(*protocol.TickDiffBundle)
+	if ok && w.replica != nil && bundle.ServerTick > w.tick() && w.arrived[bundle.ServerTick].IsZero() {
+		w.arrived[bundle.ServerTick] = record.Time
 	}
-	switch record.Kind {
-	case recording.KindCheckpoint:
-		w.replica, err = reconcile.Resume(record.Checkpoint, options)
-	case recording.KindLoad:
-		w.replica, err = reconcile.Load(record.Snapshot, options)
-	default:
-		err = io.EOF
-	}
-	if err != nil {
-		return err
-	}
-	w.bundles = map[uint32]bundleNote{}
-	for _, event := range w.replica.Pending() {
-		if bundle, ok := event.(*protocol.TickDiffBundle); ok {
-			w.bundles[bundle.ServerTick] = bundleNote{trains: bundle.UnitsHash, rails: bundle.RailGraphHash}
-		}
-	}
-	return nil
 }
 
-func (w *walk) feed(record recording.Record) {
-	if bundle, ok := record.Message.(*protocol.TickDiffBundle); ok {
-		if _, seen := w.bundles[bundle.ServerTick]; !seen && bundle.ServerTick > w.replica.Applied().Tick() {
-			w.bundles[bundle.ServerTick] = bundleNote{bundle.UnitsHash, bundle.RailGraphHash, record.Time}
+func (w *walk) tick() uint32 { return w.replica.Applied().Tick() }
+
+// walkTo returns a walk that stands at a moment. It moves w there if that is quicker than a new start. w may be nil.
+func (t *Timeline) walkTo(at Moment, w *walk) (_ *walk, err error) {
+	isAhead := w != nil && w.stretch.Has(at) && w.tick() <= at.Tick
+	if !isAhead || uint64(w.tick())+1 < w.stretch.startFor(at.Tick).tick {
+		i := slices.IndexFunc(t.stretches, func(s *stretch) bool { return s.Has(at) })
+		if i < 0 {
+			return w, ErrNoState
 		}
-		bundle.UnitsHash, bundle.RailGraphHash = protocol.DummyHash, protocol.DummyHash
+		w, err = t.newWalk(t.stretches[i], t.stretches[i].startFor(at.Tick))
 	}
-	w.replica.Receive(record.Message)
+	for err == nil && w.tick() < at.Tick {
+		err = w.next()
+	}
+	if err != nil && !errors.Is(err, ErrNoState) {
+		return nil, err
+	}
+	return w, err
+}
+
+// readAt moves the timeline's own walk, which waits between calls so that playing need not start again each time.
+func readAt[T any](t *Timeline, at Moment, read func(*walk) (T, error)) (value T, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.walk, err = t.walkTo(at, t.walk)
+	if err != nil {
+		return value, err
+	}
+	return read(t.walk)
 }
 
 // HashPair is the two hashes of a world, as text.
@@ -172,7 +134,7 @@ type HashPair struct {
 	Rails  string `json:"rails"`
 }
 
-// HashCheck compares the hashes of one tick. Ours is nil if there is no world, and Server if the server sent none.
+// HashCheck compares the hashes of one tick. Both are nil if there is no world, or the server sent no hash.
 type HashCheck struct {
 	Ours   *HashPair `json:"ours,omitempty"`
 	Server *HashPair `json:"server,omitempty"`
@@ -181,83 +143,17 @@ type HashCheck struct {
 // Bad reports whether both sides have hashes, and they differ.
 func (c HashCheck) Bad() bool { return c.Ours != nil && c.Server != nil && *c.Ours != *c.Server }
 
-// hashes hashes our world only if the server hashed this tick.
 func (w *walk) hashes() HashCheck {
 	world, scheme := w.replica.World(), w.replica.Scheme()
-	next, known := w.bundles[w.replica.Applied().Tick()+1]
-	if world == nil || !known || (next.trains == protocol.DummyHash && next.rails == protocol.DummyHash) {
+	if world == nil || w.hash == nil || !hasRealHash(w.hash) {
 		return HashCheck{}
 	}
 	return HashCheck{
 		Ours:   &HashPair{names.Hash(world.TrainsHash(scheme)), names.Hash(world.Rails().Hash(scheme))},
-		Server: &HashPair{names.Hash(next.trains), names.Hash(next.rails)},
+		Server: &HashPair{names.Hash(w.hash.UnitsHash), names.Hash(w.hash.RailGraphHash)},
 	}
 }
 
-// visit runs a walk over the ticks of a range that have a state, until the function returns false.
-func (t *Timeline) visit(r Range, do func(w *walk, tick uint32) bool) error {
-	goOn, next := true, uint64(r.First)
-	for _, s := range t.stretches {
-		if !goOn || s.Part != r.Part || s.First > r.Last || uint64(s.Last) < next || next > uint64(r.Last) {
-			continue
-		}
-		w := &walk{timeline: t, stretch: s}
-		err := w.run(s.startFor(uint32(next)), func(tick uint32) bool {
-			if uint64(tick) >= next {
-				goOn, next = do(w, tick), uint64(tick)+1
-			}
-			return goOn && tick < min(s.Last, r.Last)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func hasRealHash(bundle *protocol.TickDiffBundle) bool {
+	return bundle.UnitsHash != protocol.DummyHash || bundle.RailGraphHash != protocol.DummyHash
 }
-
-// cursor is a walk that waits at a tick, so that playing and stepping forward need not start again from a checkpoint.
-type cursor struct {
-	next func() (*walk, bool)
-	stop func()
-	walk *walk
-	err  error
-}
-
-func (t *Timeline) dropCursor() {
-	if t.cursor != nil {
-		t.cursor.stop()
-		t.cursor = nil
-	}
-}
-
-// ErrNoState is the error for a tick that the file has no state for.
-var ErrNoState = errors.New("the file has no state at that tick")
-
-// seek returns a walk that stands at a moment. The caller holds t.mu for as long as it reads the walk.
-func (t *Timeline) seek(at Moment) (*walk, error) {
-	found := slices.IndexFunc(t.stretches, func(s *stretch) bool { return s.Has(at) })
-	if found < 0 {
-		return nil, ErrNoState
-	}
-	s := t.stretches[found]
-	if c := t.cursor; c == nil || c.walk.stretch != s || c.walk.tick() > at.Tick || c.walk.tick() < s.startFor(at.Tick).tick {
-		t.dropCursor()
-		c = new(cursor)
-		c.next, c.stop = iter.Pull(func(yield func(*walk) bool) {
-			w := &walk{timeline: t, stretch: s}
-			c.err = w.run(s.startFor(at.Tick), func(uint32) bool { return yield(w) })
-		})
-		t.cursor = c
-	}
-	c := t.cursor
-	for c.walk == nil || c.walk.tick() < at.Tick {
-		var more bool
-		if c.walk, more = c.next(); !more {
-			t.dropCursor()
-			return nil, cmp.Or(c.err, ErrNoState)
-		}
-	}
-	return c.walk, nil
-}
-
-func (w *walk) tick() uint32 { return w.replica.Applied().Tick() }

@@ -1,13 +1,13 @@
 package playback
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
-	"example.com/trainbot/sim"
 )
 
 // World is the replica at the end of one tick, for printing as JSON.
@@ -45,77 +45,46 @@ type Route struct {
 
 // WorldAt replays up to the end of a tick. It goes on past incidents, wherever the recorded bot resynced.
 func WorldAt(source recording.Source, options recording.Options, tick uint32) (*World, error) {
-	var (
-		world   *World
-		first   *uint32
-		replica *reconcile.Replica
-		routes  []reconcile.RouteState
-	)
-	look := func() {
-		if world == nil && replica != nil && replica.World() != nil {
-			if first == nil {
-				first = new(replica.Applied().Tick())
-			}
-			if replica.Applied().Tick() == tick {
-				world = describe(replica, routes)
-			}
-		}
-	}
-	options.OnIncident = func(*reconcile.Incident) {}
-	options.OnTick = func(_ reconcile.Tick, r *reconcile.Replica) {
-		replica = r
-		look()
-	}
-	options.OnRecord = func(record recording.Record, r *reconcile.Replica) bool {
-		if record.Kind == recording.KindCheckpoint {
-			routes = record.Checkpoint.Routes()
-		}
-		if replica = r; r != nil && r.Halted() {
-			look()
-		}
-		return world == nil
-	}
-	_, err := recording.Replay(source, options)
-	switch look(); {
-	case world != nil:
-		return world, nil
+	var first *uint32
+	options.OnTick = func(tick reconcile.Tick, _ *reconcile.Replica) { first = cmp.Or(first, &tick.Number) }
+	cursor := recording.NewCursor(source, options)
+	found := cursor.SeekTick(tick)
+	result, err := cursor.Result()
+	replica := cursor.Replica()
+	switch {
+	case found && replica.World() != nil:
+		return describeWorld(replica, result.Routes), nil
 	case err != nil:
 		return nil, err
-	case first == nil:
+	case replica == nil || replica.World() == nil:
 		return nil, errors.New("the file has no world: only order was checked")
 	}
-	return nil, fmt.Errorf("the file has no world at tick %d; it covers ticks %d to %d, but for those between an incident and its resync",
-		tick, *first, replica.Applied().Tick())
+	last := replica.Applied().Tick()
+	return nil, fmt.Errorf("the file has no world at tick %d; it covers ticks %d to %d, "+
+		"but for those between an incident and its resync", tick, *cmp.Or(first, &last), last)
 }
 
-func describe(r *reconcile.Replica, routes []reconcile.RouteState) *World {
-	w := r.World()
-	world := &World{
-		Tick: r.Applied().Tick(), TrainHash: w.TrainsHash(r.Scheme()), RailHash: w.Rails().Hash(r.Scheme()),
-		Trains: []Train{}, Rails: snapshotOf(r).Rails.Snapshot,
-	}
-	for t := range w.Trains() {
-		world.Trains = append(world.Trains, describeTrain(r, t, routes))
+func describeWorld(r *reconcile.Replica, routes []reconcile.RouteState) *World {
+	rails := snapshotOf(r).Rails.Snapshot
+	world := &World{r.Applied().Tick(), r.World().TrainsHash(r.Scheme()), rails.GraphHash, []Train{}, rails}
+	for t := range r.World().Trains() {
+		train := Train{
+			ID: t.ID, Speed: t.Speed, Accumulated: t.Accumulated, Mascon: t.Mascon, BranchIndex: t.BranchIndex,
+			Length: t.Position.Length, DistanceToNext: t.Position.DistanceToNext, DockPending: t.DockPending,
+			Cars: t.Cars(), Bogies: r.Cars(t.ID),
+		}
+		if t.Position.Exists() {
+			train.Nodes = nodeIDs(t.Position.Nodes)
+		}
+		if t.Target != nil {
+			train.Target = new(t.Target.ID)
+		}
+		for _, route := range routes {
+			if route.Train == t.ID {
+				train.Route = &Route{route.Owner.State.String(), route.Owner.ElementIndex}
+			}
+		}
+		world.Trains = append(world.Trains, train)
 	}
 	return world
-}
-
-func describeTrain(r *reconcile.Replica, t *sim.Train, routes []reconcile.RouteState) Train {
-	train := Train{
-		ID: t.ID, Speed: t.Speed, Accumulated: t.Accumulated, Mascon: t.Mascon, BranchIndex: t.BranchIndex,
-		Length: t.Position.Length, DistanceToNext: t.Position.DistanceToNext, DockPending: t.DockPending,
-		Cars: t.Cars(), Bogies: r.Cars(t.ID),
-	}
-	for _, node := range t.Position.Nodes {
-		train.Nodes = append(train.Nodes, node.ID)
-	}
-	if t.Target != nil {
-		train.Target = new(t.Target.ID)
-	}
-	for _, route := range routes {
-		if route.Train == t.ID {
-			train.Route = &Route{route.Owner.State.String(), route.Owner.ElementIndex}
-		}
-	}
-	return train
 }

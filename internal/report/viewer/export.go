@@ -55,7 +55,9 @@ type trainRun struct {
 
 // Export returns one self-contained page. Of a long recording it holds the ticks around the incidents, or those of
 // ticks if that is not nil. The notes say what was left out.
-func Export(inputs []playback.Input, options playback.Options, ticks *playback.Range) (page []byte, notes []string, err error) {
+func Export(
+	inputs []playback.Input, options playback.Options, ticks *playback.Range,
+) (page []byte, notes []string, err error) {
 	var files []packedFile
 	var firstErr error
 	size := 0
@@ -63,13 +65,17 @@ func Export(inputs []playback.Input, options playback.Options, ticks *playback.R
 		data, note, err := pack(input.Path, options, ticks)
 		file := packedFile{Name: input.Name, Data: data}
 		if err != nil {
-			firstErr, note, file.Error = cmp.Or(firstErr, fmt.Errorf("%s: %w", input.Path, err)), err.Error(), err.Error()
+			firstErr = cmp.Or(firstErr, fmt.Errorf("%s: %w", input.Path, err))
+			note, file.Error = err.Error(), err.Error()
 		}
-		if files = append(files, file); note != "" {
+		if note != "" {
 			notes = append(notes, input.Path+": "+note)
 		}
-		if size += len(data); size > maxPageBytes {
-			return nil, nil, fmt.Errorf("the page would be larger than the limit of %d MiB; name one recording", maxPageBytes>>20)
+		files = append(files, file)
+		size += len(data)
+		if size > maxPageBytes {
+			return nil, nil, fmt.Errorf("the page would be larger than the limit of %d MiB; name one recording",
+				maxPageBytes>>20)
 		}
 	}
 	if size == 0 {
@@ -100,15 +106,20 @@ func pack(path string, options playback.Options, ticks *playback.Range) (data, n
 		return "", "", err
 	}
 	defer func() { _ = t.Close() }()
-	e := &excerpt{Overview: overviewOf(t), Tracks: map[string][]int{}, runs: map[protocol.GUID]*trainRun{}, pages: map[string]int{}}
-	if e.Overview.Ranges, err = chooseTicks(t, ticks); err != nil {
+	e := &excerpt{
+		Overview: overviewOf(t), Tracks: map[string][]int{},
+		runs: map[protocol.GUID]*trainRun{}, pages: map[string]int{},
+	}
+	e.Overview.Ranges, err = chooseTicks(t, ticks)
+	if err != nil {
 		return "", "", err
 	}
 	listed := e.Overview.Ranges
 	if slices.Equal(listed, t.Ranges) {
-		listed = everyTick(t) // there are events before a checkpoint's tick, and after a gap
+		listed = t.Everything() // there are events before a checkpoint's tick, and after a gap
 	} else {
-		note = fmt.Sprintf("this page holds %s of a recording with %s; `trainbot view` shows them all", playback.Ticks(listed), playback.Ticks(t.Ranges))
+		note = fmt.Sprintf("this page holds %s of a recording with %s; `trainbot view` shows them all",
+			playback.Ticks(listed), playback.Ticks(t.Ranges))
 		e.Overview.Warnings = append(e.Overview.Warnings, note)
 	}
 	if err := e.fill(t, listed); err != nil {
@@ -120,13 +131,6 @@ func pack(path string, options playback.Options, ticks *playback.Range) (data, n
 		return "", "", err
 	}
 	return base64.StdEncoding.EncodeToString(packed.Bytes()), note, nil
-}
-
-func everyTick(t *playback.Timeline) (all []playback.Range) {
-	for part := range t.Parts() {
-		all = append(all, playback.Range{Part: part + 1, Last: math.MaxUint32})
-	}
-	return all
 }
 
 func (e *excerpt) fill(t *playback.Timeline, listed []playback.Range) error {
@@ -144,7 +148,8 @@ func (e *excerpt) fill(t *playback.Timeline, listed []playback.Range) error {
 		}
 	}
 	if len(e.Events) == usualStates {
-		e.Overview.Warnings = append(e.Overview.Warnings, fmt.Sprintf("this page lists only the first %d events", usualStates))
+		warning := fmt.Sprintf("this page lists only the first %d events", usualStates)
+		e.Overview.Warnings = append(e.Overview.Warnings, warning)
 	}
 	return nil
 }
@@ -191,13 +196,11 @@ func countTicks(ranges []playback.Range) (ticks int) {
 func chooseTicks(t *playback.Timeline, asked *playback.Range) ([]playback.Range, error) {
 	weight := t.MostTrains + tickWeight
 	if asked != nil {
-		chosen := t.Within(*asked)
-		if len(chosen) == 0 {
-			return nil, fmt.Errorf("none of those ticks has a state; the file covers %s", playback.Ticks(t.Ranges))
-		} else if countTicks(chosen) > maxStates/weight {
+		chosen, err := t.Pick(*asked)
+		if countTicks(chosen) > maxStates/weight {
 			return nil, fmt.Errorf("a page holds at most %d ticks of %d trains", maxStates/weight, t.MostTrains)
 		}
-		return chosen, nil
+		return chosen, err
 	}
 	if countTicks(t.Ranges) <= usualStates/weight {
 		return t.Ranges, nil
@@ -211,10 +214,12 @@ func chooseTicks(t *playback.Timeline, asked *playback.Range) ([]playback.Range,
 	for _, f := range findings {
 		// Most of an excerpt is what led up to the incident. A gap or a stall has no state after it.
 		last := f.Tick
-		if around := t.Within(playback.Range{Part: f.Part, Last: f.Tick + min(size/4, math.MaxUint32-f.Tick)}); len(around) > 0 {
+		around := t.Within(playback.Range{Part: f.Part, Last: f.Tick + min(size/4, math.MaxUint32-f.Tick)})
+		if len(around) > 0 {
 			last = around[len(around)-1].Last
 		}
-		if wanted = append(wanted, upTo(f.Part, last, size)); f.Incident.DiffTick != nil {
+		wanted = append(wanted, upTo(f.Part, last, size))
+		if f.Incident.DiffTick != nil {
 			wanted = append(wanted, upTo(f.Part, *f.Incident.DiffTick, 1))
 		}
 	}

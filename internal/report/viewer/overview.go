@@ -53,8 +53,9 @@ type difference struct {
 
 func overviewOf(t *playback.Timeline) overview {
 	o := overview{
-		Bot: t.Header.Bot, URL: t.Header.URL, Time: t.Header.Time, Trainbot: t.Header.Trainbot, Ticks: t.Stats.Ticks, Verified: t.Stats.Verified,
-		Ranges: t.Ranges, Hashes: t.Hashes, Marks: t.Marks, Trains: t.Trains(), Tags: t.Tags, Damage: t.Damage, Warnings: t.Warnings,
+		Bot: t.Header.Bot, URL: t.Header.URL, Time: t.Header.Time, Trainbot: t.Header.Trainbot,
+		Ticks: t.Stats.Ticks, Verified: t.Stats.Verified, Ranges: t.Ranges, Hashes: t.Hashes, Marks: t.Marks,
+		Trains: t.Trains(), Tags: t.Tags, Damage: t.Damage, Warnings: t.Warnings,
 	}
 	if t.Scheme != nil {
 		o.Scheme = t.Scheme.String()
@@ -70,7 +71,9 @@ func overviewOf(t *playback.Timeline) overview {
 
 func incidentOf(finding *playback.Finding) incident {
 	i := finding.Incident
-	shown := incident{Moment: finding.Moment, Kind: i.Kind, Detail: i.Detail, LastGood: i.LastGoodTick, DiffTick: i.DiffTick}
+	shown := incident{
+		Moment: finding.Moment, Kind: i.Kind, Detail: i.Detail, LastGood: i.LastGoodTick, DiffTick: i.DiffTick,
+	}
 	var places names.Places
 	if i.Evidence != nil && i.Evidence.Reference != nil {
 		places = names.PlacesOf(&i.Evidence.Reference.Rails.Snapshot)

@@ -28,21 +28,12 @@ type packedFile struct {
 
 // writePage writes the viewer with its style and scripts inside. The page asks its server for a file that has no data.
 func writePage(out io.Writer, files []packedFile, served bool) error {
-	style, err := web.ReadFile("web/style.css")
-	if err != nil {
-		return err
-	}
-	scripts, err := fs.Glob(web, "web/src/*.js")
-	if err != nil {
-		return err
-	}
+	style, _ := web.ReadFile("web/style.css") // reading what is embedded cannot fail
+	scripts, _ := fs.Glob(web, "web/src/*.js")
 	// An import map lets the modules stay as they are written, with no bundler.
 	modules := map[string]string{}
 	for _, name := range scripts {
-		script, err := web.ReadFile(name)
-		if err != nil {
-			return err
-		}
+		script, _ := web.ReadFile(name)
 		modules["viewer/"+path.Base(name)] = "data:text/javascript;base64," + base64.StdEncoding.EncodeToString(script)
 	}
 	imports, err := json.Marshal(map[string]map[string]string{"imports": modules})
@@ -50,11 +41,12 @@ func writePage(out io.Writer, files []packedFile, served bool) error {
 		return err
 	}
 	nonce := rand.Text()
+	importMap := `<script type="importmap" nonce="` + nonce + `">` + string(imports) + `</script>`
 	return pageTemplate.Execute(out, struct {
 		Nonce     string
 		Served    bool
 		Style     template.CSS
 		ImportMap template.HTML
 		Files     []packedFile
-	}{nonce, served, template.CSS(style), template.HTML(`<script type="importmap" nonce="` + nonce + `">` + string(imports) + `</script>`), files})
+	}{nonce, served, template.CSS(style), template.HTML(importMap), files})
 }

@@ -36,7 +36,8 @@ func NewServer(inputs []playback.Input, options playback.Options) (*Server, erro
 	var first error
 	files := make([]packedFile, len(inputs))
 	for i, input := range inputs {
-		if files[i].Name = input.Name; len(s.library.open) == 0 {
+		files[i].Name = input.Name
+		if len(s.library.open) == 0 {
 			if err := s.library.load(i); err != nil {
 				first, files[i].Error = cmp.Or(first, err), err.Error()
 			}
@@ -79,7 +80,8 @@ func Listen(address string) (net.Listener, error) {
 		host = "127.0.0.1"
 	}
 	if !loopback.IsHost(host) {
-		return nil, fmt.Errorf("%s is not a loopback address, and the viewer serves no other; to share a recording, write a page with --out", host)
+		return nil, fmt.Errorf("%s is not a loopback address, and the viewer serves no other; "+
+			"to share a recording, write a page with --out", host)
 	}
 	return net.Listen("tcp", net.JoinHostPort(host, port))
 }
@@ -106,8 +108,10 @@ func parseQuery(values url.Values) (q query, err error) {
 		}
 		return uint32(n)
 	}
-	q.file, q.incident, q.moment = int(number("file")), int(number("incident")), playback.Moment{Part: int(number("part")), Tick: number("tick")}
-	q.filter = playback.Filter{Range: playback.Range{Part: q.moment.Part, First: number("first"), Last: number("last")}, Tag: values.Get("tag"), From: int(number("from"))}
+	q.file, q.incident = int(number("file")), int(number("incident"))
+	q.moment = playback.Moment{Part: int(number("part")), Tick: number("tick")}
+	q.filter.Range = playback.Range{Part: q.moment.Part, First: number("first"), Last: number("last")}
+	q.filter.Tag, q.filter.From = values.Get("tag"), int(number("from"))
 	if text := values.Get("train"); text != "" && err == nil {
 		q.filter.Train = new(protocol.GUID)
 		*q.filter.Train, err = protocol.ParseGUID(text)

@@ -36,16 +36,19 @@ func TestBadRequestsAreRefused(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, handler.Close()) }()
 	status := func(host, path string) int {
-		request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil), httptest.NewRecorder()
+		request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil),
+			httptest.NewRecorder()
 		request.Host = host
 		handler.ServeHTTP(answer, request)
 		return answer.Code
 	}
 	for file := range inputs {
-		assert.Equal(t, http.StatusOK, status("localhost:1", fmt.Sprint("/api/overview?file=", file)), "more files than stay open")
+		assert.Equal(t, http.StatusOK, status("localhost:1", fmt.Sprint("/api/overview?file=", file)),
+			"more files than stay open")
 	}
 	assert.Equal(t, http.StatusForbidden, status("viewer.invalid", "/api/overview"))
-	for _, path := range []string{"overview?file=99", "frame?tick=-1", "cause?incident=9", "events?train=x", "series?first=0&last=9"} {
+	for _, path := range []string{"overview?file=99", "frame?tick=-1", "cause?incident=9", "events?train=x",
+		"series?first=0&last=9"} {
 		assert.Equal(t, http.StatusBadRequest, status("[::1]:1", "/api/"+path), path)
 	}
 }
