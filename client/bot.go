@@ -114,6 +114,11 @@ func Start(url string, options Options) (*Bot, error) {
 		b.followsRoutes.Store(true)
 		b.routes.restore(options.Resume.Routes())
 	}
+	for _, o := range b.options.observers {
+		if o.Started != nil {
+			o.Started(b)
+		}
+	}
 	go func() {
 		b.run()
 		for _, o := range b.options.observers {

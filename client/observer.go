@@ -43,6 +43,8 @@ type Observer struct {
 	// Dialing runs just before each call of Options.Dial.
 	Dialing func(Dialing)
 
+	// Started runs first of all, inside Start. The bot does nothing before it returns.
+	Started func(*Bot)
 	// Ended runs last of all, once Bot.Done is closed. Unlike the other hooks it may block, and call any method.
 	Ended func()
 }

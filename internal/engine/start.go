@@ -20,7 +20,6 @@ import (
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine/botset"
 	"example.com/trainbot/internal/engine/incidents"
-	"example.com/trainbot/internal/engine/stepper"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -161,10 +160,8 @@ func (r *Run) embed(config *botset.Config) error {
 		config.Bot.TrainData = cmp.Or(config.Bot.TrainData, world.TrainData())
 	}
 	if target.stepped() {
-		var seat *stepper.Seat
-		config.OnStart = func(_ int, bot *client.Bot) { seat.Started(bot) }
 		config.Behaviours = append(config.Behaviours, func(_ int, options *client.Options) func() {
-			seat = e.Seat(options, r.spec.Group)
+			e.Add(options, r.spec.Group)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.groups = append(r.groups, options.Group)

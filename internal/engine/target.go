@@ -128,7 +128,7 @@ func FaultLine(report faults.Report) string {
 
 // embedded is the reference server inside a run.
 type embedded struct {
-	*stepper.Clock
+	*stepper.Stepper
 	url     string
 	stop    context.CancelFunc
 	serving sync.WaitGroup
@@ -148,9 +148,9 @@ func startEmbedded(t Target, note func(string)) (e *embedded, err error) {
 		e.faults = append(e.faults, result.Fault{Fault: report.Fault, Tick: report.Tick, Train: report.Train, Node: report.Node})
 	}
 	if t.stepped() {
-		e.Clock, err = stepper.New(config)
+		e.Stepper, err = stepper.New(config)
 	} else {
-		e.Clock = new(stepper.Clock)
+		e.Stepper = new(stepper.Stepper)
 		e.Server, err = refserver.New(config)
 	}
 	if err == nil {

@@ -42,7 +42,7 @@ type Server struct {
 	URL, NativeURL, GameURL string
 
 	t       testing.TB
-	clock   *stepper.Clock
+	stepper *stepper.Stepper
 	stepped bool
 
 	stepping sync.Mutex
@@ -75,7 +75,7 @@ func New(t testing.TB, options Options) *Server {
 		config.Faults = append(config.Faults, fault)
 	}
 	var err error
-	s.clock, err = stepper.New(config)
+	s.stepper, err = stepper.New(config)
 	s.must(err)
 	ctx, stop := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -83,11 +83,11 @@ func New(t testing.TB, options Options) *Server {
 		s.closeBots()
 		stop()
 		serving.Wait()
-		_ = s.clock.Server.Close()
+		_ = s.stepper.Server.Close()
 	})
-	s.NativeURL, err = s.clock.Server.Listen("ws://127.0.0.1:0")
+	s.NativeURL, err = s.stepper.Server.Listen("ws://127.0.0.1:0")
 	s.must(err)
-	s.GameURL, err = s.clock.Server.Listen("tcp://127.0.0.1:0")
+	s.GameURL, err = s.stepper.Server.Listen("tcp://127.0.0.1:0")
 	s.must(err)
 	if s.URL = map[string]string{"ws": s.NativeURL, "tcp": s.GameURL}[cmp.Or(options.Wire, "ws")]; s.URL == "" {
 		t.Fatalf("testserver: the wire %q is neither ws nor tcp", options.Wire)
@@ -105,7 +105,7 @@ func (s *Server) must(err error) {
 
 func (s *Server) serve(ctx context.Context, tps float64, activity <-chan struct{}) {
 	if !s.stepped {
-		s.clock.Server.Run(ctx, tps)
+		s.stepper.Server.Run(ctx, tps)
 		return
 	}
 	for {
@@ -114,7 +114,7 @@ func (s *Server) serve(ctx context.Context, tps float64, activity <-chan struct{
 			return
 		case <-activity:
 			s.stepping.Lock()
-			for s.clock.Server.ServeRequests() {
+			for s.stepper.Server.ServeRequests() {
 			}
 			s.stepping.Unlock()
 		}
@@ -125,7 +125,7 @@ func (s *Server) serve(ctx context.Context, tps float64, activity <-chan struct{
 func (s *Server) TrainData() *sim.TrainData { return world.TrainData() }
 
 // Tick returns the tick that the server is in.
-func (s *Server) Tick() uint32 { return s.clock.Server.CurrentTick() }
+func (s *Server) Tick() uint32 { return s.stepper.Server.CurrentTick() }
 
 // Step runs some ticks. It returns once the bots that Bot made have applied them; other clients are not waited for.
 func (s *Server) Step(ticks int) {
@@ -135,9 +135,9 @@ func (s *Server) Step(ticks int) {
 	}
 	s.stepping.Lock()
 	defer s.stepping.Unlock()
-	s.must(s.clock.Serve(s.t.Context()))
+	s.must(s.stepper.Serve(s.t.Context()))
 	for range ticks {
-		s.must(cmp.Or(s.clock.Tick(s.t.Context()), s.clock.Serve(s.t.Context())))
+		s.must(cmp.Or(s.stepper.Tick(s.t.Context()), s.stepper.Serve(s.t.Context())))
 	}
 }
 
@@ -174,11 +174,10 @@ func (s *Server) join(options client.Options) *client.Bot {
 	}
 	// A stepped server is silent for as long as the test is busy with something else.
 	options.StallAfter = cmp.Or(options.StallAfter, 24*time.Hour)
-	seat := s.clock.Seat(&options, client.GroupOptions{})
+	s.stepper.Add(&options, client.GroupOptions{})
 	bot, err := client.Start(s.URL, options)
 	s.must(err)
-	seat.Started(bot)
-	if err := s.clock.Serve(s.t.Context()); err != nil || bot.State() != client.StateJoined {
+	if err := s.stepper.Serve(s.t.Context()); err != nil || bot.State() != client.StateJoined {
 		bot.Close()
 		s.t.Fatalf("testserver: the bot %q could not join; is its name in use?", options.Name)
 	}

@@ -29,8 +29,6 @@ type Config struct {
 	Behaviours []behaviour.Behaviour
 	// GroupOf, if set, names the group of a bot whose link is impaired. It gives "" for any other.
 	GroupOf func(index int) string
-	// OnStart, if set, gets each bot once it has been started.
-	OnStart func(index int, bot *client.Bot)
 
 	Clock *clock.Run
 	// TPS is the rate at which the server is meant to tick.
@@ -156,9 +154,6 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	m.restarts, s.active, s.members[m] = s.restarts, append(s.active, m), true
 	s.alive++
 	m.group.bots.Started++
-	if s.config.OnStart != nil {
-		s.config.OnStart(index, m.bot)
-	}
 	s.running.Add(1)
 	return nil
 }

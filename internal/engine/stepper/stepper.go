@@ -16,54 +16,54 @@ import (
 
 const (
 	tickTime = time.Second / protocol.TicksPerSecond
-	// A bot that leaves or ends says nothing to the clock, so a wait also looks again this often.
+	// A bot that leaves or ends says nothing to the stepper, so a wait also looks again this often.
 	recheck = 500 * time.Microsecond
 )
 
-// Clock is a server and the bots that it waits for. Step it from one goroutine at a time.
-type Clock struct {
+// Stepper is a server and the bots that it waits for. Step it from one goroutine at a time.
+type Stepper struct {
 	Server  *refserver.Server
 	changed chan struct{}
 	timer   *time.Timer
 
-	mu    sync.Mutex
-	ticks int
-	seats []*Seat
-	ranks map[string]int
+	mu      sync.Mutex
+	ticks   int
+	players []*player
+	ranks   map[string]int
 }
 
-// New builds a server that serves each tick's requests in the order in which their bots were seated.
-func New(config refserver.Config) (*Clock, error) {
-	c := &Clock{changed: make(chan struct{}, 1), ranks: map[string]int{}, timer: time.NewTimer(recheck)}
+// New builds a server that serves each tick's requests in the order in which their bots were added.
+func New(config refserver.Config) (*Stepper, error) {
+	s := &Stepper{changed: make(chan struct{}, 1), ranks: map[string]int{}, timer: time.NewTimer(recheck)}
 	alsoNotify := config.OnActivity
 	config.OnActivity = func() {
-		c.notify()
+		s.notify()
 		if alsoNotify != nil {
 			alsoNotify()
 		}
 	}
 	config.Rank = func(identity string) int {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return c.ranks[identity]
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.ranks[identity]
 	}
 	var err error
-	c.Server, err = refserver.New(config)
-	return c, err
+	s.Server, err = refserver.New(config)
+	return s, err
 }
 
-func (c *Clock) notify() {
+func (s *Stepper) notify() {
 	select {
-	case c.changed <- struct{}{}:
+	case s.changed <- struct{}{}:
 	default:
 	}
 }
 
-// Seat is the clock's view of one bot.
-type Seat struct {
-	clock *Clock
-	open  func(context.Context, wire.Address) (wire.Conn, error)
-	// These belong to the clock's lock.
+// player is what the stepper knows of one bot.
+type player struct {
+	stepper *Stepper
+	open    func(context.Context, wire.Address) (wire.Conn, error)
+	// These belong to the stepper's lock.
 	bot     *client.Bot
 	conns   []*conn
 	reading *conn
@@ -71,128 +71,128 @@ type Seat struct {
 	wakeAt  int
 }
 
-// Seat puts a bot that is about to start under the clock. Pass the bot to Started afterwards.
-func (c *Clock) Seat(options *client.Options, group client.GroupOptions) *Seat {
-	seat, witness := &Seat{clock: c, open: options.Dial}, options.Name+"-witness"
-	if seat.open == nil {
-		seat.open = wire.Dialer{}.Dial
+// Add makes the server wait for a bot that is about to start with these options.
+func (s *Stepper) Add(options *client.Options, group client.GroupOptions) {
+	p := &player{stepper: s, open: options.Dial}
+	if p.open == nil {
+		p.open = wire.Dialer{}.Dial
 	}
 	// With a shared witness, which bot got there first would decide when the others resync.
-	group.WitnessName = witness
+	group.WitnessName = options.Name + "-witness"
 	options.Group = client.NewGroup(group)
-	options.Dial, options.Sleep = seat.dial, seat.sleep
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ranks[client.Identity(options.Name)], c.ranks[client.Identity(witness)] = 2*len(c.seats), 2*len(c.seats)+1
-	c.seats = append(c.seats, seat)
-	return seat
+	options.Dial, options.Sleep = p.dial, p.sleep
+	options.Observe(client.Observer{Started: p.started})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ranks[client.Identity(options.Name)] = 2 * len(s.players)
+	s.ranks[client.Identity(group.WitnessName)] = 2*len(s.players) + 1
+	s.players = append(s.players, p)
 }
 
-// Started tells the seat which bot it has.
-func (s *Seat) Started(bot *client.Bot) { s.update(func() { s.bot = bot }) }
+func (p *player) started(bot *client.Bot) { p.update(func() { p.bot = bot }) }
 
-func (s *Seat) update(change func()) {
-	s.clock.mu.Lock()
+func (p *player) update(change func()) {
+	p.stepper.mu.Lock()
 	change()
-	s.clock.mu.Unlock()
-	s.clock.notify()
+	p.stepper.mu.Unlock()
+	p.stepper.notify()
 }
 
 // sleep counts ticks, not the wall clock.
-func (s *Seat) sleep(ctx context.Context, d time.Duration) {
+func (p *player) sleep(ctx context.Context, d time.Duration) {
 	wake := make(chan struct{})
-	s.update(func() { s.wake, s.wakeAt = wake, s.clock.ticks+1+int(d/tickTime) })
+	p.update(func() { p.wake, p.wakeAt = wake, p.stepper.ticks+1+int(d/tickTime) })
 	select {
 	case <-wake:
 	case <-ctx.Done():
-		s.update(func() { s.wake = nil })
+		p.update(func() { p.wake = nil })
 	}
 }
 
-func (s *Seat) dial(ctx context.Context, address wire.Address) (wire.Conn, error) {
-	inner, err := s.open(ctx, address)
+func (p *player) dial(ctx context.Context, address wire.Address) (wire.Conn, error) {
+	inner, err := p.open(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: inner, seat: s, address: inner.ClientAddr()}
-	s.update(func() { s.conns = append(s.conns, c) })
+	c := &conn{Conn: inner, player: p, address: inner.ClientAddr()}
+	p.update(func() { p.conns = append(p.conns, c) })
 	return c, nil
 }
 
 // conn counts frames, to be held against the server's counts.
 type conn struct {
 	wire.Conn
-	seat          *Seat
+	player        *player
 	address       string
 	read, written int64
 	closed        bool
 }
 
 func (c *conn) ReadFrame() ([]byte, error) {
-	c.seat.update(func() { c.seat.reading = c })
+	c.player.update(func() { c.player.reading = c })
 	frame, err := c.Conn.ReadFrame()
-	c.seat.clock.mu.Lock()
-	defer c.seat.clock.mu.Unlock()
-	c.seat.reading, c.read = nil, c.read+1
+	c.player.stepper.mu.Lock()
+	defer c.player.stepper.mu.Unlock()
+	c.player.reading, c.read = nil, c.read+1
 	return frame, err
 }
 
 func (c *conn) WriteFrame(frame []byte) error {
-	c.seat.update(func() { c.written++ })
+	c.player.update(func() { c.written++ })
 	return c.Conn.WriteFrame(frame)
 }
 
 func (c *conn) Close() error {
-	c.seat.update(func() { c.closed = true })
+	c.player.update(func() { c.closed = true })
 	return c.Conn.Close()
 }
 
-// Leave is Close, since the clock itself waits until the server has seen a bot go.
+// Leave is Close, since the stepper itself waits until the server has seen a bot go.
 func (c *conn) Leave(time.Duration) bool {
 	_ = c.Close()
 	return false
 }
 
 // idle reports whether the bot can do nothing until the server acts, and the server has seen all that it did.
-func (s *Seat) idle() bool {
-	if s.bot == nil {
+func (p *player) idle() bool {
+	if p.bot == nil {
 		return false
 	}
-	state := s.bot.State()
-	idle := s.reading != nil || s.wake != nil || state == client.StateAway || state == client.StateEnded
-	s.conns = slices.DeleteFunc(s.conns, func(c *conn) bool {
-		sent, read, open := s.clock.Server.Traffic(c.Encoding(), c.address)
+	state := p.bot.State()
+	idle := p.reading != nil || p.wake != nil || state == client.StateAway || state == client.StateEnded
+	p.conns = slices.DeleteFunc(p.conns, func(c *conn) bool {
+		sent, read, open := p.stepper.Server.Traffic(c.Encoding(), c.address)
 		if c.closed {
-			idle = idle && !open && s.reading != c
-			return !open && s.reading != c
+			idle = idle && !open && p.reading != c
+			return !open && p.reading != c
 		}
-		idle = idle && open && read == c.written && (s.reading != c || sent == c.read)
+		idle = idle && open && read == c.written && (p.reading != c || sent == c.read)
 		return false
 	})
 	return idle
 }
 
 // AllEnded reports whether every bot has ended.
-func (c *Clock) AllEnded() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	running := func(s *Seat) bool { return s.bot != nil && s.bot.State() != client.StateEnded }
-	return !slices.ContainsFunc(c.seats, running)
+func (s *Stepper) AllEnded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	running := func(p *player) bool { return p.bot != nil && p.bot.State() != client.StateEnded }
+	return !slices.ContainsFunc(s.players, running)
 }
 
 // Settle waits until nothing is in flight.
-func (c *Clock) Settle(ctx context.Context) error {
+func (s *Stepper) Settle(ctx context.Context) error {
 	for {
-		c.mu.Lock()
-		busy := slices.ContainsFunc(c.seats, func(s *Seat) bool { return !s.idle() })
-		c.mu.Unlock()
+		s.mu.Lock()
+		busy := slices.ContainsFunc(s.players, func(p *player) bool { return !p.idle() })
+		s.mu.Unlock()
 		if !busy {
 			return ctx.Err()
 		}
-		c.timer.Reset(recheck)
+		s.timer.Reset(recheck)
 		select {
-		case <-c.changed:
-		case <-c.timer.C:
+		case <-s.changed:
+		case <-s.timer.C:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -200,28 +200,28 @@ func (c *Clock) Settle(ctx context.Context) error {
 }
 
 // Serve answers the requests that the bots have made, and waits for the bots to take the answers.
-func (c *Clock) Serve(ctx context.Context) error {
-	if err := c.Settle(ctx); err != nil {
+func (s *Stepper) Serve(ctx context.Context) error {
+	if err := s.Settle(ctx); err != nil {
 		return err
 	}
-	c.Server.ServeRequests()
-	return c.Settle(ctx)
+	s.Server.ServeRequests()
+	return s.Settle(ctx)
 }
 
 // Tick starts the next tick, and waits for the bots to take it. Follow it with Serve. While the server acts out a
 // stall, which bots can only notice by the wall clock, it takes a tick of that time.
-func (c *Clock) Tick(ctx context.Context) error {
-	if !c.Server.Tick() {
+func (s *Stepper) Tick(ctx context.Context) error {
+	if !s.Server.Tick() {
 		time.Sleep(tickTime)
 	}
-	c.mu.Lock()
-	c.ticks++
-	for _, s := range c.seats {
-		if s.wake != nil && s.wakeAt <= c.ticks {
-			close(s.wake)
-			s.wake = nil
+	s.mu.Lock()
+	s.ticks++
+	for _, p := range s.players {
+		if p.wake != nil && p.wakeAt <= s.ticks {
+			close(p.wake)
+			p.wake = nil
 		}
 	}
-	c.mu.Unlock()
-	return c.Settle(ctx)
+	s.mu.Unlock()
+	return s.Settle(ctx)
 }
