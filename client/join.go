@@ -114,7 +114,9 @@ func (s *session) shakeHands(name string) error {
 
 func unjoinedIncident(err error) *reconcile.Incident {
 	detail := "while joining: " + err.Error()
-	return &reconcile.Incident{Kind: reconcile.KindProtocol, Detail: detail, Diff: []reconcile.Difference{}}
+	incident := &reconcile.Incident{Kind: reconcile.KindProtocol, Detail: detail, Diff: []reconcile.Difference{}}
+	incident.Refused, _ = errors.AsType[*protocol.DecodeError](err)
+	return incident
 }
 
 func (g *greeting) take(envelope protocol.Envelope, size int) error {

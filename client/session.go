@@ -69,6 +69,7 @@ func (s *session) attach(conn wire.Conn) {
 type badFrame struct{ error }
 
 func (badFrame) Is(target error) bool { return target == wire.ErrBadFrame }
+func (e badFrame) Unwrap() error      { return e.error }
 
 func (s *session) read() (protocol.Envelope, int, error) {
 	frame, err := s.conn.ReadFrame()
@@ -318,7 +319,9 @@ func (s *session) broken(err error) ending {
 				defer b.report(r.Report(reconcile.KindStall, detail))
 			}
 		case errors.Is(cause, wire.ErrBadFrame):
-			defer b.report(r.Report(reconcile.KindProtocol, cause.Error()))
+			incident := r.Report(reconcile.KindProtocol, cause.Error())
+			incident.Refused, _ = errors.AsType[*protocol.DecodeError](cause)
+			defer b.report(incident)
 		}
 		b.connectionEnded(r, cause)
 		r.Abandon("the connection ended before a snapshot came")

@@ -109,7 +109,7 @@ func narrow[T int32 | uint32](c *coder, name string, v *T) {
 	} else if c.present(name) {
 		wide, rest, err := c.format.readInt(c.data)
 		if err == nil && int64(T(wide)) != wide {
-			err = fmt.Errorf("it does not fit in %T", *v)
+			err = RangeError{Value: wide, Signed: ^T(0) < 0}
 		}
 		if err == nil {
 			*v, c.data = T(wide), rest

@@ -60,6 +60,20 @@ func (e *DecodeError) detail() string {
 // Unwrap returns Err.
 func (e *DecodeError) Unwrap() error { return e.Err }
 
+// RangeError is the Err of an integer that does not fit in its field's 32 bits.
+type RangeError struct {
+	Value int64
+	// Signed is set if the field is.
+	Signed bool
+}
+
+func (e RangeError) Error() string {
+	if e.Signed {
+		return "it does not fit in int32"
+	}
+	return "it does not fit in uint32"
+}
+
 // wrongType is the error for a value of another type than the one that it names.
 type wrongType string
 

@@ -23,5 +23,6 @@ func BenchmarkFiftyTrains(b *testing.B) {
 		}
 		require.False(b, replica.Halted())
 	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(trace.Events)*len(trace.Trains.Snapshots)), "ns/train/tick")
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(trace.Events)*len(trace.Trains.Snapshots)),
+		"ns/train/tick")
 }

@@ -126,7 +126,8 @@ func Resume(c *Checkpoint, options Options) (*Replica, error) {
 			return nil, errors.New("the checkpoint has no world: only order was checked")
 		}
 		var err error
-		if r.own, err = sim.RestoreWorld(options.Data, new(c.world.State())); err != nil {
+		r.own, err = sim.RestoreWorld(options.Data, new(c.world.State()))
+		if err != nil {
 			return nil, err
 		}
 	}

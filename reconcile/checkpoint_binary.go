@@ -64,7 +64,8 @@ func (c *Checkpoint) UnmarshalBinary(data []byte) error {
 		return fmt.Errorf("unreadable checkpoint: %w", err)
 	}
 	if saved.Version != checkpointVersion || saved.Scheme > sim.FNV {
-		return fmt.Errorf("the checkpoint has format version %d, and this trainbot reads %d", saved.Version, checkpointVersion)
+		return fmt.Errorf("the checkpoint has format version %d, and this trainbot reads %d", saved.Version,
+			checkpointVersion)
 	}
 	*c = Checkpoint{
 		applied: saved.Applied, at: saved.Progress, scheme: saved.Scheme,
@@ -85,7 +86,8 @@ func (c *Checkpoint) UnmarshalBinary(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("the checkpoint's train data: %w", err)
 	}
-	if c.world, err = sim.RestoreWorld(trainData, saved.World); err == nil {
+	c.world, err = sim.RestoreWorld(trainData, saved.World)
+	if err == nil {
 		c.world.Rails().Freeze()
 	}
 	return err

@@ -98,7 +98,8 @@ type audit struct {
 // Audit compares the replica with a fresh snapshot as it passes that snapshot's watermark. A difference is reported
 // after the next real hash has matched: the stream is then right, and what late joiners get is wrong.
 func (r *Replica) Audit(reference Snapshot) {
-	if r.fault == nil && r.audit == nil && r.World() != nil && r.at.HashDue != 0 && reference.Watermark() >= r.Applied() {
+	verifying := r.fault == nil && r.World() != nil && r.at.HashDue != 0
+	if verifying && r.audit == nil && reference.Watermark() >= r.Applied() {
 		r.audit = &audit{reference: reference}
 		r.checkAudit()
 	}
@@ -112,7 +113,8 @@ func (r *Replica) checkAudit() {
 	if r.audit.finding != nil || r.Applied() < reference.Watermark() {
 		return
 	}
-	finding := r.newIncident(KindMismatch, r.Applied().Tick(), "a fresh snapshot differs from a replica whose hashes match")
+	const detail = "a fresh snapshot differs from a replica whose hashes match"
+	finding := r.newIncident(KindMismatch, r.Applied().Tick(), detail)
 	finding.Audit = true
 	if r.Applied() == reference.Watermark() {
 		restored := r.compare(finding, reference)
@@ -130,7 +132,8 @@ func (r *Replica) checkAudit() {
 }
 
 func (r *Replica) sameHashes(other *sim.World) bool {
-	return other.TrainsHash(r.scheme) == r.World().TrainsHash(r.scheme) && other.Rails().Hash(r.scheme) == r.World().Rails().Hash(r.scheme)
+	trains, rails := r.hashes()
+	return other.TrainsHash(r.scheme) == trains && other.Rails().Hash(r.scheme) == rails
 }
 
 func (r *Replica) concludeAudit() {

@@ -26,7 +26,8 @@ func tampered(trace fixture.Trace, n int, diff protocol.Diff) ([]protocol.Messag
 func TestAMismatchIsExplainedAtTheSnapshotsWatermark(t *testing.T) {
 	trace := fixture.LoadTrace(t, "fifty-trains")
 	train := trace.Trains.Snapshots[7].Simulation.TrainID
-	events, tick := tampered(trace, 300, protocol.Diff{TrainID: train, ApproachingNodeID: -1, ManualBranchSelectionIndexDiff: 5})
+	events, tick := tampered(trace, 300,
+		protocol.Diff{TrainID: train, ApproachingNodeID: -1, ManualBranchSelectionIndexDiff: 5})
 	reference := start(t, trace, reconcile.Options{}).feed(trace.Events[:330]...).snapshot()
 
 	r := start(t, trace, reconcile.Options{}).feed(events[:310]...)
@@ -52,7 +53,8 @@ func TestAMismatchIsExplainedAtTheSnapshotsWatermark(t *testing.T) {
 	var checkpoint reconcile.Checkpoint
 	require.NoError(t, checkpoint.UnmarshalBinary(saved))
 	again := new(watched)
-	again.Replica, err = reconcile.Resume(&checkpoint, reconcile.Options{Data: checkpoint.Data(), OnIncident: func(i *reconcile.Incident) { again.incidents = append(again.incidents, i) }})
+	again.Replica, err = reconcile.Resume(&checkpoint, reconcile.Options{Data: checkpoint.Data(),
+		OnIncident: func(i *reconcile.Incident) { again.incidents = append(again.incidents, i) }})
 	require.NoError(t, err)
 	again.feed(incident.Evidence.Messages...).Explain(*incident.Evidence.Reference)
 	want, _ := json.Marshal(incident)
@@ -64,7 +66,8 @@ func TestAnEmptyDiffSaysSoAndListsWhatWasReplaced(t *testing.T) {
 	trace := fixture.LoadTrace(t, "fifty-trains")
 	truth := start(t, trace, reconcile.Options{}).feed(trace.Events[:20]...)
 	train := truth.World().TrainAt(0)
-	upsert := &protocol.TrainSnapshot{TrainID: train.ID, Snapshot: new(train.Snapshot()), ServerTick: truth.Applied().Tick(), TickSequenceID: 2}
+	upsert := &protocol.TrainSnapshot{TrainID: train.ID, Snapshot: new(train.Snapshot()),
+		ServerTick: truth.Applied().Tick(), TickSequenceID: 2}
 	events, _ := tampered(trace, 10, protocol.Diff{TrainID: train.ID, ApproachingNodeID: -1, MasconLevelDiff: 1})
 
 	r := start(t, trace, reconcile.Options{}).feed(events[:20]...).feed(upsert)
@@ -103,10 +106,12 @@ func TestAuditsNameEachFieldAsSent(t *testing.T) {
 		"cars":                 func(s trains, _ rails) { s.Snapshots[0].Simulation.Cars[0].Weight++ },
 		"length":               func(s trains, _ rails) { s.Snapshots[0].RailPosition.TrainLength-- },
 		"distance_to_next":     func(s trains, _ rails) { s.Snapshots[0].RailPosition.DistanceToNextNode++ },
-		"nodes":                func(s trains, _ rails) { s.Snapshots[0].RailPosition.RailNodes[0].ComponentIndex = 99 },
-		"exists":               func(s trains, _ rails) { s.Snapshots = s.Snapshots[1:] },
-		"origin":               func(_ trains, g rails) { g.Nodes[3].OriginPoint.Y++ },
-		"edges":                func(_ trains, g rails) { g.Connections[3].IsDrawable = !g.Connections[3].IsDrawable },
+		"nodes": func(s trains, _ rails) {
+			s.Snapshots[0].RailPosition.RailNodes[0].ComponentIndex = 99
+		},
+		"exists": func(s trains, _ rails) { s.Snapshots = s.Snapshots[1:] },
+		"origin": func(_ trains, g rails) { g.Nodes[3].OriginPoint.Y++ },
+		"edges":  func(_ trains, g rails) { g.Connections[3].IsDrawable = !g.Connections[3].IsDrawable },
 	} {
 		incidents := audit(change)
 		require.Len(t, incidents, 1, field)
@@ -139,7 +144,8 @@ func TestACheckpointKeepsUnhashedStateAndWaitingMessages(t *testing.T) {
 func TestTheContextOfADiffIsBoundedAndHasTheEventsOfItsCheckpoint(t *testing.T) {
 	trace := fixture.LoadTrace(t, "fifty-trains")
 	train := trace.Trains.Snapshots[7].Simulation.TrainID
-	events, wrong := trace.Events[:40], protocol.Diff{TrainID: train, ApproachingNodeID: -1, ManualBranchSelectionIndexDiff: 1}
+	events, wrong := trace.Events[:40],
+		protocol.Diff{TrainID: train, ApproachingNodeID: -1, ManualBranchSelectionIndexDiff: 1}
 	reference := start(t, trace, reconcile.Options{}).feed(events...).snapshot()
 	bundle := *events[10].(*protocol.TickDiffBundle)
 	bundle.Diffs = append(slices.Repeat([]protocol.Diff{wrong}, 150), bundle.Diffs...)
@@ -148,7 +154,8 @@ func TestTheContextOfADiffIsBoundedAndHasTheEventsOfItsCheckpoint(t *testing.T) 
 	checkpoint, err := start(t, trace, reconcile.Options{}).feed(events[:9]...).feed(&bundle).Checkpoint()
 	require.NoError(t, err)
 	r := new(watched)
-	r.Replica, err = reconcile.Resume(checkpoint, reconcile.Options{Data: trace.Data, OnIncident: func(i *reconcile.Incident) { r.incidents = append(r.incidents, i) }})
+	r.Replica, err = reconcile.Resume(checkpoint, reconcile.Options{Data: trace.Data,
+		OnIncident: func(i *reconcile.Incident) { r.incidents = append(r.incidents, i) }})
 	require.NoError(t, err)
 	r.feed(events[9]).feed(events[11:]...).Explain(reference)
 	require.Len(t, r.incidents, 1)
@@ -161,6 +168,7 @@ func TestTheHashOfTickZeroIsChecked(t *testing.T) {
 	truth.Trains.ServerTick, truth.Trains.WatermarkTickSequenceID = 0, 0
 	r, err := reconcile.Load(truth, reconcile.Options{Data: trace.Data})
 	require.NoError(t, err)
-	r.Receive(&protocol.TickDiffBundle{ServerTick: 1, HashTickSequenceID: 1, DiffTickSequenceID: 1, UnitsHash: 1, RailGraphHash: 2})
+	r.Receive(&protocol.TickDiffBundle{ServerTick: 1, HashTickSequenceID: 1, DiffTickSequenceID: 1, UnitsHash: 1,
+		RailGraphHash: 2})
 	assert.EqualValues(t, 1, r.Stats().Mismatched)
 }

@@ -54,8 +54,8 @@ func (r *Replica) gap(why string) {
 		}
 	}
 	if len(r.fault.incident.UnknownTags) > 0 {
-		r.fault.incident.Hint = "if one of the unknown events takes an id, step over it with --skip-event TAG:TICKKEY:SEQKEY; " +
-			strings.Join(nearest, ", and ")
+		r.fault.incident.Hint = "if one of the unknown events takes an id, step over it with " +
+			"--skip-event TAG:TICKKEY:SEQKEY; " + strings.Join(nearest, ", and ")
 	}
 	r.Abandon("the replica cannot step past a missing id")
 }

@@ -30,6 +30,8 @@ type Incident struct {
 	Detail string `json:"detail"`
 	// Symptom is zero in an incident that was read from a file. A replay finds it again.
 	Symptom Symptom `json:"-"`
+	// Refused is set for a protocol incident whose frame did not decode. A replay decodes the frame again.
+	Refused *protocol.DecodeError `json:"-"`
 	// Hint suggests what to try.
 	Hint string `json:"hint,omitempty"`
 

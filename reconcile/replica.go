@@ -119,7 +119,8 @@ func Load(snapshot Snapshot, options Options) (*Replica, error) {
 		}
 		rails := r.options.Shared.graph(&snapshot.Rails.Snapshot)
 		var err error
-		if r.scheme, err = r.options.Shared.recognise(snapshot, rails); err != nil {
+		r.scheme, err = r.options.Shared.recognise(snapshot, rails)
+		if err != nil {
 			incident := r.Report(KindUnverified, err.Error())
 			incident.UnknownHash = true
 			return nil, incident
@@ -246,7 +247,8 @@ func (r *Replica) settle() {
 func (r *Replica) enqueue(event protocol.Ordered) error {
 	if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick > 0 {
 		r.at.NewestBundle = max(r.at.NewestBundle, bundle.ServerTick)
-		if err := r.buffer.EnqueueHash(buffer.NewTickUnifiedID(bundle.ServerTick-1, bundle.HashTickSequenceID), event); err != nil {
+		hashID := buffer.NewTickUnifiedID(bundle.ServerTick-1, bundle.HashTickSequenceID)
+		if err := r.buffer.EnqueueHash(hashID, event); err != nil {
 			return err
 		}
 	}

@@ -58,7 +58,8 @@ func (w *watched) snapshot() reconcile.Snapshot {
 	world, at := w.World(), w.Applied()
 	rails := &protocol.RailFullSnapshot{Snapshot: world.Rails().Snapshot()}
 	rails.Snapshot.GraphHash = world.Rails().Hash(w.Scheme())
-	trains := &protocol.TrainFullSnapshot{ServerTick: at.Tick(), WatermarkTickSequenceID: at.Seq(), UnitsHash: world.TrainsHash(w.Scheme())}
+	trains := &protocol.TrainFullSnapshot{ServerTick: at.Tick(), WatermarkTickSequenceID: at.Seq(),
+		UnitsHash: world.TrainsHash(w.Scheme())}
 	for train := range world.Trains() {
 		trains.Snapshots = append(trains.Snapshots, train.Snapshot())
 	}
@@ -116,7 +117,8 @@ func TestAnyArrivalOrderInsideTheGapWindowGivesTheSameWorld(t *testing.T) {
 		for _, event := range trace.Events {
 			tick, _ := event.(protocol.Ordered).Order()
 			for range rapid.IntRange(1, 2).Draw(t, "copies") {
-				arrivals = append(arrivals, arrival{tick + rapid.Uint32Range(0, reconcile.DefaultGapWindow-2).Draw(t, "delay"), event})
+				arrivals = append(arrivals,
+					arrival{tick + rapid.Uint32Range(0, reconcile.DefaultGapWindow-2).Draw(t, "delay"), event})
 			}
 		}
 		slices.SortStableFunc(arrivals, func(a, b arrival) int { return cmp.Compare(a.at, b.at) })
@@ -132,8 +134,9 @@ func TestAnyArrivalOrderInsideTheGapWindowGivesTheSameWorld(t *testing.T) {
 
 func emptyWorld(tick, seq uint32) reconcile.Snapshot {
 	return reconcile.Snapshot{
-		Rails:  new(protocol.RailFullSnapshot),
-		Trains: &protocol.TrainFullSnapshot{ServerTick: tick, WatermarkTickSequenceID: seq, UnitsHash: sim.HashTrains(sim.Additive, nil)},
+		Rails: new(protocol.RailFullSnapshot),
+		Trains: &protocol.TrainFullSnapshot{ServerTick: tick, WatermarkTickSequenceID: seq,
+			UnitsHash: sim.HashTrains(sim.Additive, nil)},
 	}
 }
 
@@ -143,7 +146,8 @@ func emptyAt(t *testing.T, tick, seq uint32, options reconcile.Options) *watched
 }
 
 func dummy(tick, hashSeq uint32) *protocol.TickDiffBundle {
-	return &protocol.TickDiffBundle{ServerTick: tick, HashTickSequenceID: hashSeq, DiffTickSequenceID: 1, UnitsHash: protocol.DummyHash, RailGraphHash: protocol.DummyHash}
+	return &protocol.TickDiffBundle{ServerTick: tick, HashTickSequenceID: hashSeq, DiffTickSequenceID: 1,
+		UnitsHash: protocol.DummyHash, RailGraphHash: protocol.DummyHash}
 }
 
 func belt(tick, seq uint32) *protocol.Skipped {
@@ -159,7 +163,8 @@ func TestTheGateWaitsThenPassesADummyWithoutCountingIt(t *testing.T) {
 }
 
 func TestAJoinAtATickBoundaryDropsTheStaleHash(t *testing.T) {
-	r := emptyAt(t, 10, 0, reconcile.Options{}).feed(&protocol.TickDiffBundle{ServerTick: 10, HashTickSequenceID: 2, DiffTickSequenceID: 1, UnitsHash: 1})
+	r := emptyAt(t, 10, 0, reconcile.Options{}).feed(&protocol.TickDiffBundle{ServerTick: 10, HashTickSequenceID: 2,
+		DiffTickSequenceID: 1, UnitsHash: 1})
 	assert.Equal(t, buffer.NewTickUnifiedID(10, 1), r.Applied())
 	assert.False(t, r.Halted())
 }
@@ -210,7 +215,8 @@ func TestOverflowIsAGapAndAHaltedReplicaStaysBounded(t *testing.T) {
 }
 
 func TestTheFirstSnapshotDecidesTheScheme(t *testing.T) {
-	options := reconcile.Options{Data: fixture.LoadTrace(t, "testmod-many-nodes-per-tick").Data, Shared: new(reconcile.Shared)}
+	options := reconcile.Options{Data: fixture.LoadTrace(t, "testmod-many-nodes-per-tick").Data,
+		Shared: new(reconcile.Shared)}
 	misfit := emptyWorld(10, 0)
 	misfit.Trains.UnitsHash++
 	assert.False(t, load(t, emptyWorld(10, 0), options).Halted())
@@ -238,7 +244,8 @@ func TestASteadyTickAllocatesNothing(t *testing.T) {
 
 func Example() {
 	// With no train data, a replica checks order alone.
-	replica, _ := reconcile.Load(reconcile.Snapshot{Rails: new(protocol.RailFullSnapshot), Trains: &protocol.TrainFullSnapshot{ServerTick: 7}},
+	replica, _ := reconcile.Load(reconcile.Snapshot{Rails: new(protocol.RailFullSnapshot),
+		Trains: &protocol.TrainFullSnapshot{ServerTick: 7}},
 		reconcile.Options{OnTick: func(tick reconcile.Tick) { fmt.Println("closed", tick.Number) }})
 	replica.Receive(&protocol.TickDiffBundle{ServerTick: 9, HashTickSequenceID: 2, DiffTickSequenceID: 1})
 	replica.Receive(&protocol.TickDiffBundle{ServerTick: 8, HashTickSequenceID: 1, DiffTickSequenceID: 1})

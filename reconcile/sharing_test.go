@@ -165,11 +165,13 @@ func (b broadcast) change(event protocol.Message, how string, now reconcile.Snap
 
 func newViewer(data *sim.TrainData, run *reconcile.Shared, looksEvery uint32) *viewer {
 	v := new(viewer)
-	v.options = reconcile.Options{Data: data, Shared: run, OnIncident: v.noteIncident, OnTick: func(tick reconcile.Tick) {
-		if v.log = append(v.log, fmt.Sprint(tick)); tick.Number%looksEvery == 0 {
+	v.options = reconcile.Options{Data: data, Shared: run, OnIncident: v.noteIncident}
+	v.options.OnTick = func(tick reconcile.Tick) {
+		v.log = append(v.log, fmt.Sprint(tick))
+		if tick.Number%looksEvery == 0 {
 			v.note(v.replica.World().State().Trains)
 		}
-	}}
+	}
 	if looksEvery%2 == 0 {
 		v.options.OnCar = func(change reconcile.CarChange) { v.note(change) }
 	}
@@ -178,7 +180,8 @@ func newViewer(data *sim.TrainData, run *reconcile.Shared, looksEvery uint32) *v
 
 func TestSharedAndSeparateReplicasGiveIdenticalResults(t *testing.T) {
 	var broadcasts []broadcast
-	for _, name := range []string{"fnv-inferred-upserts-and-rail-edits", "loop-auto-docking-zero-length", "train-upsert-delete", "dead-ends-reversal", "empty-world-rail-edits-id-reuse"} {
+	for _, name := range []string{"fnv-inferred-upserts-and-rail-edits", "loop-auto-docking-zero-length",
+		"train-upsert-delete", "dead-ends-reversal", "empty-world-rail-edits-id-reuse"} {
 		broadcasts = append(broadcasts, newBroadcast(t, name))
 	}
 	rapid.Check(t, func(t *rapid.T) {
@@ -191,10 +194,12 @@ func TestSharedAndSeparateReplicasGiveIdenticalResults(t *testing.T) {
 		var bots []*bot
 		for range rapid.IntRange(2, 5).Draw(t, "bots") {
 			looksEvery := rapid.Uint32Range(9, 200).Draw(t, "looks every")
-			bots = append(bots, &bot{newViewer(b.Data, separateRun, looksEvery), newViewer(b.Data, sharedRun, looksEvery), b.plan(t)})
+			bots = append(bots,
+				&bot{newViewer(b.Data, separateRun, looksEvery), newViewer(b.Data, sharedRun, looksEvery), b.plan(t)})
 		}
 		// The bots take turns of any length, so each is now ahead of the others and now far behind.
-		longestTurn, collectAt := rapid.SampledFrom([]int{3, 40, 300}).Draw(t, "longest turn"), rapid.IntRange(0, 40).Draw(t, "collection")
+		longestTurn, collectAt := rapid.SampledFrom([]int{3, 40, 300}).Draw(t, "longest turn"),
+			rapid.IntRange(0, 40).Draw(t, "collection")
 		for turn, running := 0, slices.Clone(bots); len(running) > 0; turn++ {
 			at := rapid.IntRange(0, len(running)-1).Draw(t, "bot")
 			bot := running[at]
@@ -274,7 +279,8 @@ func TestAStalledReplicaHoldsNoLaterWorldAndCanStillCatchUp(t *testing.T) {
 	ahead := emptyAt(t, 10, 1, reconcile.Options{Shared: run})
 	stalled := load(t, emptyWorld(10, 1), reconcile.Options{Data: ahead.World().Data(), Shared: run})
 	bundle := func(tick uint32) *protocol.TickDiffBundle {
-		return &protocol.TickDiffBundle{ServerTick: tick, HashTickSequenceID: 2, DiffTickSequenceID: 1, UnitsHash: sim.HashTrains(sim.Additive, nil)}
+		return &protocol.TickDiffBundle{ServerTick: tick, HashTickSequenceID: 2, DiffTickSequenceID: 1,
+			UnitsHash: sim.HashTrains(sim.Additive, nil)}
 	}
 	const last = 10 * sharedworld.MaxLag
 	var early weak.Pointer[protocol.TickDiffBundle]

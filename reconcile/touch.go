@@ -23,34 +23,32 @@ type Touch struct {
 
 // addContext reads the evidence for the events that bear on the diff.
 func (i *Incident) addContext() {
-	trains, nodes := map[protocol.GUID]bool{}, map[int32]bool{}
-	for _, d := range i.Diff {
-		if d.Train != nil {
-			trains[*d.Train] = true
-		} else {
-			nodes[*d.Node] = true
-		}
-	}
-	replaced := map[protocol.GUID]bool{}
 	for _, event := range i.Evidence.ordered() {
-		tick, seq := event.Order()
+		tick, _ := event.Order()
 		if tick <= i.LastGoodTick || (i.DiffTick != nil && tick > *i.DiffTick) {
 			continue
 		}
-		if snapshot, ok := event.(*protocol.TrainSnapshot); ok && !replaced[snapshot.Subject()] && len(i.Replaced) < maxTouches {
-			replaced[snapshot.Subject()], i.Replaced = true, append(i.Replaced, snapshot.Subject())
+		snapshot, replaces := event.(*protocol.TrainSnapshot)
+		if replaces && len(i.Replaced) < maxTouches && !slices.Contains(i.Replaced, snapshot.Subject()) {
+			i.Replaced = append(i.Replaced, snapshot.Subject())
 		}
-		if tick > i.FirstBadTick || len(i.Diff) == 0 {
-			continue
-		}
-		for _, touch := range Touches(event) {
-			if len(i.Events) < maxTouches && ((touch.Train != nil && trains[*touch.Train]) || (touch.Node != nil && nodes[*touch.Node])) {
-				touch.Tick, touch.Seq = tick, seq
-				i.Events = append(i.Events, touch)
-			}
+		if tick <= i.FirstBadTick && len(i.Diff) > 0 {
+			i.addTouches(event)
 		}
 	}
 }
+
+func (i *Incident) addTouches(event protocol.Ordered) {
+	for _, touch := range Touches(event) {
+		touched := func(d Difference) bool { return same(d.Train, touch.Train) && same(d.Node, touch.Node) }
+		if len(i.Events) < maxTouches && slices.ContainsFunc(i.Diff, touched) {
+			touch.Tick, touch.Seq = event.Order()
+			i.Events = append(i.Events, touch)
+		}
+	}
+}
+
+func same[T comparable](a, b *T) bool { return a == b || (a != nil && b != nil && *a == *b) }
 
 // ordered returns the evidence's events by id, each once.
 func (e *Evidence) ordered() []protocol.Ordered {
@@ -89,7 +87,8 @@ func Touches(event protocol.Ordered) []Touch {
 	case *protocol.RailNodeRemoved:
 		return []Touch{{Node: new(e.ID), What: "removed as " + e.GUID.String()}}
 	case *protocol.RailConnectionCreated:
-		return []Touch{{Node: new(e.FromNodeID), What: fmt.Sprintf("connected to node %d, length %d", e.ToNodeID, e.Distance)}}
+		what := fmt.Sprintf("connected to node %d, length %d", e.ToNodeID, e.Distance)
+		return []Touch{{Node: new(e.FromNodeID), What: what}}
 	case *protocol.RailConnectionRemoved:
 		return []Touch{{Node: new(e.FromNodeID), What: fmt.Sprintf("disconnected from node %d", e.ToNodeID)}}
 	}

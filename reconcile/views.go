@@ -79,7 +79,8 @@ func lanesFrom(rails *sim.Graph, from int32) iter.Seq2[Lane, lane.Entity] {
 			for taken[low] {
 				low = (low + 1) % entitiesPerNode
 			}
-			if taken[low] = true; !yield(Lane{from, edge.ToNodeID}, lane.Entity(from*entitiesPerNode+int32(low))) {
+			taken[low] = true
+			if !yield(Lane{from, edge.ToNodeID}, lane.Entity(from*entitiesPerNode+int32(low))) {
 				return
 			}
 		}
@@ -146,7 +147,8 @@ func bogieAt(world *sim.World, train *sim.Train, behindNose int32, ahead *Bogie)
 	}
 	var flags lane.TrainLaneFlags
 	if world.Rails().IsDeadEnd(spot.To) {
-		if flags = lane.LaneEndOfPath; spot.Offset == spot.Length {
+		flags = lane.LaneEndOfPath
+		if spot.Offset == spot.Length {
 			flags |= lane.LaneEndReached
 		}
 	}

@@ -44,7 +44,8 @@ func checkBogies(t *rapid.T, r *reconcile.Replica, train *sim.Train) {
 		require.InDelta(t, float64(carType.Units())*float64(train.Position.Length)/float64(total), rear-end, 1)
 		end = rear
 		a, b := view.Front.Position, view.Rear.Position
-		require.InDeltaSlice(t, []float32{(a.X + b.X) / 2, (a.Y + b.Y) / 2, (a.Z + b.Z) / 2}, []float32{view.Position.X, view.Position.Y, view.Position.Z}, 0.01)
+		require.InDeltaSlice(t, []float32{(a.X + b.X) / 2, (a.Y + b.Y) / 2, (a.Z + b.Z) / 2},
+			[]float32{view.Position.X, view.Position.Y, view.Position.Z}, 0.01)
 		for _, bogie := range []reconcile.Bogie{view.Front, view.Rear} {
 			edge, _ := r.Lane(bogie.Lane)
 			curve := bogie.CurvePosition
@@ -61,7 +62,8 @@ func checkBogies(t *rapid.T, r *reconcile.Replica, train *sim.Train) {
 
 func TestBogiesLieOnTheirTrainsNodesAtTheCarsSpacing(t *testing.T) {
 	var traces []fixture.Trace
-	for _, name := range []string{"junctions-equal-cost", "loop-auto-docking-zero-length", "dead-ends-reversal", "testmod-many-nodes-per-tick", "train-upsert-delete"} {
+	for _, name := range []string{"junctions-equal-cost", "loop-auto-docking-zero-length", "dead-ends-reversal",
+		"testmod-many-nodes-per-tick", "train-upsert-delete"} {
 		traces = append(traces, fixture.LoadTrace(t, name))
 	}
 	rapid.Check(t, func(t *rapid.T) {

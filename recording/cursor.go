@@ -33,6 +33,8 @@ type Cursor struct {
 	hasHeader bool
 	// reproduced is set when the replica reports an incident, until the bot's own report of it has been read.
 	reproduced bool
+	// refused is why the last refused frame does not decode.
+	refused *protocol.DecodeError
 }
 
 // Step is one move of a cursor: it read a Record, or its replica applied an Event or reached the Hash of a tick.
@@ -206,7 +208,13 @@ func (c *Cursor) take(record *Record) error {
 		return c.load(record.Snapshot)
 	case KindMessage:
 		return c.queue(record.Message)
+	case KindRefused:
+		_, err := record.Frame.Encoding.Decode(record.Frame.Data, c.result.Header.Skips)
+		c.refused, _ = errors.AsType[*protocol.DecodeError](err)
 	case KindIncident:
+		if record.Incident.Kind == reconcile.KindProtocol {
+			record.Incident.Refused = c.refused
+		}
 		c.reconsider(record.Incident)
 	case KindReference:
 		if c.replica != nil && c.result.Data != nil {

@@ -13,29 +13,19 @@ func (w *World) Equal(other *World) bool {
 	if w.data != other.data || len(w.trains) != len(other.trains) {
 		return false
 	}
+	var room [2]SnapshotRoom
 	for i := range w.trains {
-		if !w.trains[i].equal(&other.trains[i]) {
+		if !w.trains[i].equal(&other.trains[i], &room) {
 			return false
 		}
 	}
 	return w.rails.equal(other.rails)
 }
 
-func (t *Train) equal(other *Train) bool {
-	if t.NumCars() != other.NumCars() {
-		return false
-	}
-	for i := range t.NumCars() {
-		if t.Car(i) != other.Car(i) {
-			return false
-		}
-	}
-	p, q := &t.Position, &other.Position
-	return t.ID == other.ID && t.Mascon == other.Mascon && t.BranchIndex == other.BranchIndex &&
-		math.Float64bits(t.Speed) == math.Float64bits(other.Speed) &&
-		math.Float64bits(t.Accumulated) == math.Float64bits(other.Accumulated) &&
-		t.DockPending == other.DockPending && SameNode(t.Target, other.Target) &&
-		p.DistanceToNext == q.DistanceToNext && p.Length == q.Length && slices.EqualFunc(p.Nodes, q.Nodes, SameNode)
+func (t *Train) equal(other *Train, room *[2]SnapshotRoom) bool {
+	return t.ID == other.ID && t.DockPending == other.DockPending && SameNode(t.Target, other.Target) &&
+		slices.EqualFunc(t.Position.Nodes, other.Position.Nodes, SameNode) &&
+		Compare(t.SnapshotIn(&room[0]), other.SnapshotIn(&room[1])) == 0
 }
 
 func (g *Graph) equal(other *Graph) bool {

@@ -29,7 +29,8 @@ func worldToChange() *World {
 	return w
 }
 
-// changes has, for each field of a world, a smallest change that Equal has to notice. Nil marks a field that is no state.
+// changes has, for each field of a world, a smallest change that Equal has to notice. Nil marks a field that is no
+// state.
 var changes = map[string]func(*World){
 	"World.data":       func(w *World) { w.data = new(TrainData) },
 	"World.rails":      func(w *World) { w.rails = NewGraph(new(protocol.RailGraph)) },
@@ -86,7 +87,8 @@ var changes = map[string]func(*World){
 }
 
 // comparedWhole are the types that Equal compares with ==, which takes in any new field, or by identity.
-var comparedWhole = []reflect.Type{reflect.TypeFor[protocol.Car](), reflect.TypeFor[Edge](), reflect.TypeFor[protocol.Dest](), reflect.TypeFor[TrainData]()}
+var comparedWhole = []reflect.Type{reflect.TypeFor[protocol.Car](), reflect.TypeFor[Edge](),
+	reflect.TypeFor[protocol.Dest](), reflect.TypeFor[TrainData]()}
 
 func listFields(t reflect.Type, into map[string]bool) {
 	switch t.Kind() {
@@ -98,7 +100,8 @@ func listFields(t reflect.Type, into map[string]bool) {
 		}
 		for field := range t.Fields() {
 			name := t.Name() + "." + field.Name
-			if into[name] = true; changes[name] != nil {
+			into[name] = true
+			if changes[name] != nil {
 				listFields(field.Type, into)
 			}
 		}

@@ -57,7 +57,9 @@ var trainFields = []Field{
 		equal: func(a, b *protocol.Train) bool { return slices.Equal(a.Simulation.Cars, b.Simulation.Cars) },
 	},
 	placeField(FieldLength, "length", func(p *protocol.RailPosition) *int32 { return &p.TrainLength }),
-	placeField(FieldDistance, "distance_to_next", func(p *protocol.RailPosition) *int32 { return &p.DistanceToNextNode }),
+	placeField(FieldDistance, "distance_to_next", func(p *protocol.RailPosition) *int32 {
+		return &p.DistanceToNextNode
+	}),
 	{
 		Is:    FieldNodes,
 		Name:  "nodes",

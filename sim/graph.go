@@ -68,7 +68,10 @@ func (g *Graph) Freeze() *Graph {
 }
 
 func (g *Graph) fork() *Graph {
-	return &Graph{pages: slices.Clone(g.pages), owned: make([]bool, len(g.pages)), slots: g.slots, index: g.index.fork(), version: g.version}
+	return &Graph{
+		pages: slices.Clone(g.pages), owned: make([]bool, len(g.pages)),
+		slots: g.slots, index: g.index.fork(), version: g.version,
+	}
 }
 
 func (g *Graph) at(id int32) slot {
@@ -130,6 +133,17 @@ func (g *Graph) Edge(from, to int32) (Edge, bool) {
 
 // Find returns the node that a Dest names, or nil.
 func (g *Graph) Find(dest protocol.Dest) *Node { return g.Node(g.index.get(dest)) }
+
+// FindStop returns the node at which a train halts for a stop, or nil. That is the station's exit node on the stop's
+// side. A station of one component, as in the reference server's presets, has only one node on each side.
+func (g *Graph) FindStop(stop protocol.Stop) *Node {
+	exit := stop.Exit()
+	if node := g.Find(exit); node != nil {
+		return node
+	}
+	exit.ComponentIndex = 0
+	return g.Find(exit)
+}
 
 // Opposite returns the node at the same spot that faces the other way, or nil.
 func (g *Graph) Opposite(node *Node) *Node { return g.Node(node.ID ^ 1) }

@@ -23,7 +23,10 @@ func (g *Graph) Apply(event protocol.Message) *Graph {
 	case *protocol.RailConnectionCreated:
 		if g.holdsEnds(e.RailEnds) {
 			g = g.writable()
-			g.connect(Edge{FromNodeID: e.FromNodeID, ToNodeID: e.ToNodeID, Distance: e.Distance, RailType: e.RailType, IsDrawable: e.IsDrawable})
+			g.connect(Edge{
+				FromNodeID: e.FromNodeID, ToNodeID: e.ToNodeID,
+				Distance: e.Distance, RailType: e.RailType, IsDrawable: e.IsDrawable,
+			})
 		}
 	case *protocol.RailConnectionRemoved:
 		if g.holdsEnds(e.RailEnds) {

@@ -27,38 +27,68 @@ func (s Scheme) String() string {
 	return "additive"
 }
 
+// The multipliers of the additive scheme: for taking in a word, and for the final mix of a term.
 const (
-	fnvOffset = 2166136261
-	minusOne  = math.MaxUint32
+	MixFactor    = 0x85EBCA6B
+	FinishFactor = 0xC2B2AE35
 )
 
-// words is state as both schemes take it in.
-type words []uint32
+const (
+	trainSeed = 0x756E6974
+	nodeSeed  = 0x7261696C
+	edgeSeed  = 0x65646765
+	idSpread  = 0x9E3779B1
+
+	fnvOffset      = 2166136261
+	fnvPrime       = 16777619
+	fnvNodeMarker  = 0x17F15C3D
+	fnvEdgesMarker = 0x3F6A2B1D
+	fnvSlotMarker  = 0x7F00
+
+	minusOne = math.MaxUint32
+)
+
+// HashTrains returns the UnitsHash of trains as they were sent, with no graph and no trim.
+func HashTrains(scheme Scheme, trains []protocol.Train) uint32 {
+	return HashRules{Scheme: scheme}.Trains(trains)
+}
+
+// Hash returns the RailGraphHash. It is cached until the next edit.
+func (g *Graph) Hash(scheme Scheme) uint32 {
+	const cached = 1 << 32
+	hash := g.hashes[scheme].Load()
+	if hash == 0 {
+		hash = uint64(HashRules{Scheme: scheme}.Rails(g))
+		g.hashes[scheme].Store(cached | hash)
+	}
+	return uint32(hash)
+}
+
+// Mix takes one word into a hash.
+func (s Scheme) Mix(h, word uint32) uint32 {
+	if s == FNV {
+		return fnv(h, word)
+	}
+	return mix(h, word)
+}
+
+func (s Scheme) chain(h uint32, words []uint32) uint32 {
+	for _, word := range words {
+		h = s.Mix(h, word)
+	}
+	return h
+}
+
+func fnv(h, word uint32) uint32 { return (h ^ word) * fnvPrime }
 
 func mix(h, word uint32) uint32 {
-	x := (h ^ word) * 0x85EBCA6B
+	x := (h ^ word) * MixFactor
 	return x ^ x>>15
 }
 
-func mix64(h uint32, v uint64) uint32 { return mix(mix(h, uint32(v)), uint32(v>>32)) }
-
 func finish(h uint32) uint32 {
-	x := h * 0xC2B2AE35
+	x := h * FinishFactor
 	return x ^ x>>16
-}
-
-func (w words) additive(h uint32) uint32 {
-	for _, word := range w {
-		h = mix(h, word)
-	}
-	return finish(h)
-}
-
-func (w words) fnv(h uint32) uint32 {
-	for _, word := range w {
-		h = (h ^ word) * 16777619
-	}
-	return h
 }
 
 func bit(b bool) uint32 {
@@ -76,25 +106,9 @@ func count(n int) uint32 {
 	return uint32(n)
 }
 
-// guidWords follows .NET's byte order, in which the first three groups are little-endian.
-func guidWords(g *protocol.GUID) (a, b, c, d uint32) {
+// GUIDWords returns a guid as both schemes take it. That follows .NET's byte order, in which the first three groups
+// are little-endian.
+func GUIDWords(g *protocol.GUID) (a, b, c, d uint32) {
 	return binary.BigEndian.Uint32(g[:4]), bits.RotateLeft32(binary.BigEndian.Uint32(g[4:8]), 16),
 		binary.LittleEndian.Uint32(g[8:12]), binary.LittleEndian.Uint32(g[12:])
-}
-
-func (w words) guid(g *protocol.GUID) words {
-	a, b, c, d := guidWords(g)
-	return append(w, a, b, c, d)
-}
-
-func (w words) dest(d *protocol.Dest) words {
-	if *d == protocol.DefaultDest() {
-		return append(w, minusOne)
-	}
-	p := &d.BlockPosition
-	return append(w, uint32(p.X), uint32(p.Y), uint32(p.Z), uint32(d.ComponentIndex), bit(d.IsFrontSide))
-}
-
-func (w words) vector(v protocol.Vec3) words {
-	return append(w, math.Float32bits(v.X), math.Float32bits(v.Y), math.Float32bits(v.Z))
 }

@@ -26,7 +26,11 @@ func intField[N int | int32](name string, n N) hashedField {
 }
 
 func boolField(name string, b bool) hashedField {
-	return hashedField{fmt.Sprint(name, " ", b), []uint32{map[bool]uint32{true: 1}[b]}}
+	var word uint32
+	if b {
+		word = 1
+	}
+	return hashedField{fmt.Sprint(name, " ", b), []uint32{word}}
 }
 
 func wideField(name string, bits uint64) hashedField {
@@ -43,7 +47,8 @@ func guidField(name string, g protocol.GUID) hashedField {
 
 func destField(name string, d protocol.Dest) hashedField {
 	p := d.BlockPosition
-	return hashedField{name, []uint32{uint32(p.X), uint32(p.Y), uint32(p.Z), uint32(d.ComponentIndex), boolField("", d.IsFrontSide).words[0]}}
+	return hashedField{name, []uint32{uint32(p.X), uint32(p.Y), uint32(p.Z), uint32(d.ComponentIndex),
+		boolField("", d.IsFrontSide).words[0]}}
 }
 
 func vectorField(name string, v protocol.Vec3) hashedField {
@@ -84,14 +89,16 @@ func (c hashChain) run() (uint32, string) {
 func nodeChains(n protocol.RailNode) (node, edges hashChain) {
 	spread := uint32(n.ID) * 0x9E3779B1
 	node = hashChain{fmt.Sprint("node ", n.ID), 0x7261696C ^ spread, []hashedField{
-		guidField("NodeGuid", n.GUID), destField("ConnectionDestination", n.Dest), vectorField("OriginPoint", n.OriginPoint),
+		guidField("NodeGuid", n.GUID), destField("ConnectionDestination", n.Dest),
+		vectorField("OriginPoint", n.OriginPoint),
 		vectorField("FrontControlPoint", n.FrontControlPoint), vectorField("BackControlPoint", n.BackControlPoint),
 	}}
 	edges = hashChain{name: fmt.Sprint("edges of ", n.ID), seed: 0x65646765 ^ spread}
 	for _, e := range exampleRails().Connections {
 		if e.FromNodeID == n.ID {
 			edges.fields = append(edges.fields,
-				intField("ToNodeId", e.ToNodeID), intField("Distance", e.Distance), guidField("RailTypeGuid", e.RailType), boolField("IsDrawable", e.IsDrawable))
+				intField("ToNodeId", e.ToNodeID), intField("Distance", e.Distance),
+				guidField("RailTypeGuid", e.RailType), boolField("IsDrawable", e.IsDrawable))
 		}
 	}
 	return node, edges
@@ -101,12 +108,16 @@ func trainChain() hashChain {
 	s, p := exampleTrains()[0].Simulation, exampleTrains()[0].RailPosition
 	car := s.Cars[0]
 	return hashChain{"the train", 0x756E6974, []hashedField{
-		guidField("TrainUnitInstanceId", s.TrainID), wideField(fmt.Sprint("CurrentSpeed ", s.CurrentSpeed), math.Float64bits(s.CurrentSpeed)),
+		guidField("TrainUnitInstanceId", s.TrainID),
+		wideField(fmt.Sprint("CurrentSpeed ", s.CurrentSpeed), math.Float64bits(s.CurrentSpeed)),
 		wideField(fmt.Sprint("AccumulatedDistance ", s.AccumulatedDistance), math.Float64bits(s.AccumulatedDistance)),
-		intField("MasconLevel", s.MasconLevel), intField("ManualBranchSelectionIndex", s.ManualBranchSelectionIndex), intField("cars", len(s.Cars)),
-		wideField(fmt.Sprint("TrainCarInstanceId ", int64(car.ID)), uint64(car.ID)), guidField("TrainCarMasterId", car.TypeID),
+		intField("MasconLevel", s.MasconLevel), intField("ManualBranchSelectionIndex", s.ManualBranchSelectionIndex),
+		intField("cars", len(s.Cars)),
+		wideField(fmt.Sprint("TrainCarInstanceId ", int64(car.ID)), uint64(car.ID)),
+		guidField("TrainCarMasterId", car.TypeID),
 		boolField("IsFacingForward", car.IsFacingForward), intField("Weight", car.Weight),
-		intField("TrainLength", p.TrainLength), intField("DistanceToNextNode", p.DistanceToNextNode), intField("nodes", len(p.RailNodes)),
+		intField("TrainLength", p.TrainLength), intField("DistanceToNextNode", p.DistanceToNextNode),
+		intField("nodes", len(p.RailNodes)),
 		destField("the dest of node 2", p.RailNodes[0]), destField("the dest of node 0", p.RailNodes[1]),
 	}}
 }
@@ -137,7 +148,8 @@ func railHashVector(t *testing.T) (text string) {
 		node, edges := nodeChains(n)
 		for _, c := range []hashChain{node, edges} {
 			if result, _ := c.run(); len(c.fields) > 0 {
-				sum, text = sum+result, text+fmt.Sprintf("%s: seed %08x, result %08x\n%s", c.name, c.seed, result, wordLines(c.words()))
+				sum, text = sum+result,
+					text+fmt.Sprintf("%s: seed %08x, result %08x\n%s", c.name, c.seed, result, wordLines(c.words()))
 			}
 		}
 	}
@@ -159,7 +171,8 @@ func fnvVector(t *testing.T) string {
 		for _, word := range append([]uint32{marker}, c.words()...) {
 			h = (h ^ word) * 0x01000193
 		}
-		text += fmt.Sprintf("  %-44sh = %08x\n", strings.TrimSuffix(fmt.Sprintf("%08x, then the words of %s", marker, c.name), ", then the words of "), h)
+		text += fmt.Sprintf("  %-44sh = %08x\n",
+			strings.TrimSuffix(fmt.Sprintf("%08x, then the words of %s", marker, c.name), ", then the words of "), h)
 	}
 	text, h = "rail hash\n", 0x811C9DC5
 	for _, n := range exampleRails().Nodes {

@@ -17,9 +17,11 @@ import (
 
 const exampleData = `{
   "trainCars": [
-    {"trainCarGuid": "10c00000-0000-4000-8000-000000000001", "name": "Loco", "weight": 60000, "tractionForce": 320000, "length": 12}
+    {"trainCarGuid": "10c00000-0000-4000-8000-000000000001", "name": "Loco", ` +
+	`"weight": 60000, "tractionForce": 320000, "length": 12}
   ],
-  "motionParameters": {"friction": 35300, "airResistance": 117, "maxBrakeDecelerationKmhPerSecond": 11, "masconLevelMaximum": 16777216}
+  "motionParameters": {"friction": 35300, "airResistance": 117, ` +
+	`"maxBrakeDecelerationKmhPerSecond": 11, "masconLevelMaximum": 16777216}
 }`
 
 const exampleTick, fullLever = 100, 1 << 24
@@ -39,12 +41,14 @@ func exampleRails() *protocol.RailGraph {
 		rails.Nodes = append(rails.Nodes, protocol.RailNode{
 			ID: id, GUID: exampleGUID(fmt.Sprint("a1a2a3a4-b1b2-c1c2-d1d2-e1e2e3e4e50", id)),
 			Dest:        protocol.Dest{BlockPosition: protocol.BlockPosition{X: x, Z: 7}, IsFrontSide: id%2 == 0},
-			OriginPoint: protocol.Vec3{X: float32(x), Z: 7.5}, FrontControlPoint: protocol.Vec3{X: heading}, BackControlPoint: protocol.Vec3{X: -heading},
+			OriginPoint: protocol.Vec3{X: float32(x), Z: 7.5}, FrontControlPoint: protocol.Vec3{X: heading},
+			BackControlPoint: protocol.Vec3{X: -heading},
 		})
 	}
 	for _, e := range [][3]int32{{0, 2, 20480}, {2, 4, 1024}, {3, 1, 20480}, {5, 3, 1024}} {
 		rails.Connections = append(rails.Connections, protocol.RailEdge{
-			FromNodeID: e[0], ToNodeID: e[1], Distance: e[2], RailType: exampleGUID("7a110000-0000-4000-8000-000000000001"), IsDrawable: true,
+			FromNodeID: e[0], ToNodeID: e[1], Distance: e[2],
+			RailType: exampleGUID("7a110000-0000-4000-8000-000000000001"), IsDrawable: true,
 		})
 	}
 	rails.GraphHash = sim.NewGraph(rails).Hash(sim.Additive)
@@ -56,9 +60,11 @@ func exampleTrains() []protocol.Train {
 	return []protocol.Train{{
 		Simulation: protocol.Simulation{
 			TrainID: exampleGUID("00112233-4455-6677-8899-aabbccddeeff"), CurrentSpeed: 10.1, AccumulatedDistance: 0.25,
-			Cars: []protocol.Car{{ID: 101, IsFacingForward: true, TypeID: exampleGUID("10c00000-0000-4000-8000-000000000001"), Weight: 60000}},
+			Cars: []protocol.Car{{ID: 101, IsFacingForward: true,
+				TypeID: exampleGUID("10c00000-0000-4000-8000-000000000001"), Weight: 60000}},
 		},
-		RailPosition: &protocol.RailPosition{TrainLength: 12288, DistanceToNextNode: 700, RailNodes: []protocol.Dest{nodes[2].Dest, nodes[0].Dest}},
+		RailPosition: &protocol.RailPosition{TrainLength: 12288, DistanceToNextNode: 700,
+			RailNodes: []protocol.Dest{nodes[2].Dest, nodes[0].Dest}},
 	}}
 }
 
@@ -92,7 +98,8 @@ func withBytes(t *testing.T, frame []byte) string {
 func handshakeVector(t *testing.T) string {
 	request := &protocol.Handshake{Identity: "steam:1"}
 	reply := &protocol.HandshakeReply{Accepted: &protocol.Player{ID: 1, Seat: -1}}
-	return withBytes(t, protocol.CBOR.EncodeCall(request.Tag(), 1, request)) + "\n" + withBytes(t, protocol.CBOR.EncodeCall(request.Tag(), 1, reply))
+	return withBytes(t, protocol.CBOR.EncodeCall(request.Tag(), 1, request)) + "\n" + withBytes(t,
+		protocol.CBOR.EncodeCall(request.Tag(), 1, reply))
 }
 
 func railSnapshotVector(t *testing.T) string {
@@ -101,7 +108,8 @@ func railSnapshotVector(t *testing.T) string {
 
 func trainSnapshotVector(t *testing.T) string {
 	return diagnostic(t, protocol.CBOR.EncodeEvent(&protocol.TrainFullSnapshot{
-		Snapshots: exampleTrains(), ServerTick: exampleTick, UnitsHash: sim.HashTrains(sim.Additive, exampleTrains()), WatermarkTickSequenceID: 1,
+		Snapshots: exampleTrains(), ServerTick: exampleTick, UnitsHash: sim.HashTrains(sim.Additive, exampleTrains()),
+		WatermarkTickSequenceID: 1,
 	}), "")
 }
 
@@ -122,7 +130,8 @@ func exampleDiffs() []protocol.Diff {
 func bundleVector(t *testing.T) string {
 	return diagnostic(t, protocol.CBOR.EncodeEvent(&protocol.TickDiffBundle{
 		ServerTick: exampleTick + 1, HashTickSequenceID: 2, DiffTickSequenceID: 1,
-		UnitsHash: exampleWorld(t).TrainsHash(sim.Additive), RailGraphHash: exampleRails().GraphHash, Diffs: exampleDiffs()[:1],
+		UnitsHash: exampleWorld(t).TrainsHash(sim.Additive), RailGraphHash: exampleRails().GraphHash,
+		Diffs: exampleDiffs()[:1],
 	}), "")
 }
 
@@ -153,7 +162,8 @@ func stepsVector(t *testing.T) string {
 			speed -= float64(float64(data.Brake()*-share) * 0.05)
 		}
 		show("speed after the lever", speed)
-		resistance := show("resistance", (float64(float64(friction*weight)*9.80665)+float64(float64(air*speed)*speed))/weight)
+		resistance := show("resistance",
+			(float64(float64(friction*weight)*9.80665)+float64(float64(air*speed)*speed))/weight)
 		speed = show("speed", speed-float64(resistance*0.05))
 		units, fraction := math.Modf(show("travelled", train.AccumulatedDistance+float64(float64(speed*0.05)*1024)))
 		show("accumulated", fraction)
@@ -173,13 +183,16 @@ func ticksVector(t *testing.T) string {
 	state := func(tick int, diff string) string {
 		train := world.TrainAt(0)
 		nodes := strings.ReplaceAll(fmt.Sprint(ids(train.Position.Nodes)), " ", ", ")
-		return fmt.Sprintf(row, tick, diff, train.Speed, train.Accumulated, train.Position.DistanceToNext, nodes, fmt.Sprintf("%08x", world.TrainsHash(sim.Additive)))
+		return fmt.Sprintf(row, tick, diff, train.Speed, train.Accumulated, train.Position.DistanceToNext, nodes,
+			fmt.Sprintf("%08x", world.TrainsHash(sim.Additive)))
 	}
-	text := fmt.Sprintf(row, "tick", "diff, after the train's id", "speed", "accumulated", "distance", "nodes", "hash") + state(exampleTick, "")
+	text := fmt.Sprintf(row, "tick", "diff, after the train's id", "speed", "accumulated", "distance", "nodes",
+		"hash") + state(exampleTick, "")
 	for i, d := range exampleDiffs() {
 		_, err := world.Tick([]protocol.Diff{d})
 		require.NoError(t, err)
-		text += state(exampleTick+1+i, fmt.Sprintf("%d, %t, %d, %t, 0", d.MasconLevelDiff, d.IsNowDockingSpeedZero, d.ApproachingNodeID, d.IsReversedThisTick))
+		text += state(exampleTick+1+i, fmt.Sprintf("%d, %t, %d, %t, 0", d.MasconLevelDiff, d.IsNowDockingSpeedZero,
+			d.ApproachingNodeID, d.IsReversedThisTick))
 	}
 	return text
 }

@@ -29,13 +29,15 @@ func (d *TrainData) Body(cars []protocol.Car) (Body, error) {
 	for _, car := range cars {
 		carType, known := d.byID[car.TypeID]
 		if !known {
-			return Body{}, fmt.Errorf("car type %s is not in the train data; is this the server's train.json?", car.TypeID)
+			return Body{}, fmt.Errorf(
+				"car type %s is not in the train data; is this the server's train.json?", car.TypeID)
 		}
 		weight += car.Weight
 		traction += carType.Traction
 	}
 	w := float64(weight)
-	return Body{data: d, weight: w, power: float64(traction) / w, frictionN: float64(float64(d.friction*w) * gravity)}, nil
+	friction := float64(float64(d.friction*w) * gravity)
+	return Body{data: d, weight: w, power: float64(traction) / w, frictionN: friction}, nil
 }
 
 // Power is the acceleration at full lever, in m/s².
@@ -82,7 +84,8 @@ func (b *Body) step(m *Motion, mascon int32, leverEffect float64) (int32, error)
 		v = 0
 	}
 	// A NaN passes through every branch above and below, so one check stands for all of the game's.
-	if v = oppose(v, b.Resistance(v)); math.IsNaN(v) {
+	v = oppose(v, b.Resistance(v))
+	if math.IsNaN(v) {
 		return 0, errNotANumber
 	}
 	travelled := m.Accumulated + float64(float64(v*TickSeconds)*UnitsPerMetre)
@@ -99,12 +102,9 @@ func oppose(v, deceleration float64) float64 {
 	if v == 0 || deceleration <= 0 {
 		return v
 	}
-	if v > 0 {
-		if v -= float64(deceleration * TickSeconds); v <= 0 {
-			return 0
-		}
-	} else if v += float64(deceleration * TickSeconds); v >= 0 {
+	slower := v - math.Copysign(float64(deceleration*TickSeconds), v)
+	if (v > 0 && slower <= 0) || (v < 0 && slower >= 0) {
 		return 0
 	}
-	return v
+	return slower
 }

@@ -14,7 +14,8 @@ var errTooMuchWork = fmt.Errorf("the tick needs more than the limit of %d steps"
 type budget int
 
 func (b *budget) spend(steps int) error {
-	if *b -= budget(steps); *b < 0 {
+	*b -= budget(steps)
+	if *b < 0 {
 		return errTooMuchWork
 	}
 	return nil
@@ -119,7 +120,8 @@ func (s *search) traceBack(goal, slots int32) error {
 		return nil
 	}
 	for at := goal; at != noID; at = s.marks[at].previous {
-		if s.backwards = append(s.backwards, at); len(s.backwards) > int(slots) {
+		s.backwards = append(s.backwards, at)
+		if len(s.backwards) > int(slots) {
 			return errors.New("edges of negative length make the path a circle")
 		}
 	}

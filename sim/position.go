@@ -59,11 +59,14 @@ func (p *Position) Snapshot() *protocol.RailPosition {
 	if !p.Exists() {
 		return nil
 	}
-	dests := make([]protocol.Dest, len(p.Nodes))
-	for i, node := range p.Nodes {
-		dests[i] = node.Dest
+	return new(p.snapshot(make([]protocol.Dest, 0, len(p.Nodes))))
+}
+
+func (p *Position) snapshot(dests []protocol.Dest) protocol.RailPosition {
+	for _, node := range p.Nodes {
+		dests = append(dests, node.Dest)
 	}
-	return &protocol.RailPosition{TrainLength: p.Length, DistanceToNextNode: p.DistanceToNext, RailNodes: dests}
+	return protocol.RailPosition{TrainLength: p.Length, DistanceToNextNode: p.DistanceToNext, RailNodes: dests}
 }
 
 // edge is the current length of the stretch that ends at Nodes[i]. A missing one is -1, and counts as that.

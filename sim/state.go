@@ -39,12 +39,14 @@ func (w *World) State() State {
 	rails := w.rails.Snapshot()
 	state := State{Slots: w.rails.slots, Nodes: rails.Nodes, Edges: rails.Connections}
 	index := w.rails.index.merged()
-	for _, key := range slices.SortedFunc(maps.Keys(index), func(a, b destKey) int { return slices.Compare(a[:], b[:]) }) {
+	ascending := func(a, b destKey) int { return slices.Compare(a[:], b[:]) }
+	for _, key := range slices.SortedFunc(maps.Keys(index), ascending) {
 		state.Index = append(state.Index, IndexEntry{key, index[key]})
 	}
 	for t := range w.Trains() {
 		state.Trains = append(state.Trains, TrainState{
-			t.Snapshot().Simulation, t.Position.Length, t.Position.DistanceToNext, slices.Clone(t.Position.Nodes), t.Target, t.DockPending,
+			Simulation: t.Snapshot().Simulation, Length: t.Position.Length, DistanceToNext: t.Position.DistanceToNext,
+			Nodes: slices.Clone(t.Position.Nodes), Target: t.Target, DockPending: t.DockPending,
 		})
 	}
 	return state

@@ -8,7 +8,7 @@ import (
 
 const maxExtensions = 1_000_000
 
-// Train is one train of a World. Read it; only its World may change it.
+// Train is one train. Only its World may change one that belongs to a World; to try something out, take a Clone.
 type Train struct {
 	ID protocol.GUID
 	Motion
@@ -29,6 +29,9 @@ type Train struct {
 	cars     []protocol.Car
 }
 
+// Body returns what the motion step knows of the cars. Do not change it.
+func (t *Train) Body() *Body { return &t.body }
+
 // NumCars returns the number of cars.
 func (t *Train) NumCars() int { return len(t.cars) }
 
@@ -43,53 +46,94 @@ func (t *Train) Car(i int) protocol.Car {
 }
 
 // Cars returns a copy of the cars, head first.
-func (t *Train) Cars() []protocol.Car {
-	cars := make([]protocol.Car, len(t.cars))
-	for i := range cars {
-		cars[i] = t.Car(i)
+func (t *Train) Cars() []protocol.Car { return t.appendCars(make([]protocol.Car, 0, len(t.cars))) }
+
+func (t *Train) appendCars(cars []protocol.Car) []protocol.Car {
+	for i := range t.cars {
+		cars = append(cars, t.Car(i))
 	}
 	return cars
 }
 
 // Snapshot returns the train's hashed state, as a server would send it.
 func (t *Train) Snapshot() protocol.Train {
-	return protocol.Train{RailPosition: t.Position.Snapshot(), Simulation: protocol.Simulation{
+	return protocol.Train{RailPosition: t.Position.Snapshot(), Simulation: t.simulation(t.Cars())}
+}
+
+// SnapshotRoom is memory for SnapshotIn.
+type SnapshotRoom struct {
+	train    protocol.Train
+	position protocol.RailPosition
+	cars     []protocol.Car
+}
+
+// SnapshotIn is Snapshot without allocating. The result is valid until room is used again.
+func (t *Train) SnapshotIn(room *SnapshotRoom) *protocol.Train {
+	room.cars = t.appendCars(room.cars[:0])
+	room.train = protocol.Train{Simulation: t.simulation(room.cars)}
+	if t.Position.Exists() {
+		room.position = t.Position.snapshot(room.position.RailNodes[:0])
+		room.train.RailPosition = &room.position
+	}
+	return &room.train
+}
+
+func (t *Train) simulation(cars []protocol.Car) protocol.Simulation {
+	return protocol.Simulation{
 		TrainID: t.ID, CurrentSpeed: t.Speed, AccumulatedDistance: t.Accumulated, MasconLevel: t.Mascon,
-		Cars: t.Cars(), ManualBranchSelectionIndex: t.BranchIndex,
-	}}
-}
-
-func (t *Train) setSimulation(s *protocol.Simulation, data *TrainData) {
-	t.ID, t.Motion = s.TrainID, Motion{s.CurrentSpeed, s.AccumulatedDistance}
-	t.BranchIndex, t.cars, t.flipped = s.ManualBranchSelectionIndex, s.Cars, false
-	// An unknown car type fails only at the next step, which finds the body empty.
-	t.body, _ = data.Body(t.cars)
-	t.setMascon(s.MasconLevel)
-}
-
-func (t *Train) setMascon(mascon int32) {
-	if t.Mascon = mascon; t.body.data != nil {
-		t.leverEffect = t.body.leverEffect(mascon)
+		Cars: cars, ManualBranchSelectionIndex: t.BranchIndex,
 	}
 }
 
-func (t *Train) restore(snapshot *protocol.Train, g *Graph, data *TrainData) (err error) {
+// Clone returns a train that belongs to no World, and that its owner may change and step.
+func (t *Train) Clone() Train {
+	clone := *t
+	clone.Position = t.Position.Clone()
+	return clone
+}
+
+// Load gives the train the state of a snapshot. As in the game, DockPending stays.
+func (t *Train) Load(snapshot *protocol.Train, g *Graph, data *TrainData) (err error) {
 	t.setSimulation(&snapshot.Simulation, data)
 	t.Target = nil
-	if t.Position, err = NewPosition(g, snapshot.RailPosition); t.Position.Exists() {
+	t.Position, err = NewPosition(g, snapshot.RailPosition)
+	if t.Position.Exists() {
 		t.Target = t.Position.Nodes[0]
 	}
 	return err
 }
 
-func (t *Train) applyDiff(diff *protocol.Diff, g *Graph) error {
+func (t *Train) setSimulation(s *protocol.Simulation, data *TrainData) {
+	t.ID, t.Motion = s.TrainID, Motion{s.CurrentSpeed, s.AccumulatedDistance}
+	t.Mascon, t.BranchIndex = s.MasconLevel, s.ManualBranchSelectionIndex
+	t.SetCars(s.Cars, data)
+}
+
+// SetCars keeps the slice, which lists the cars head first.
+func (t *Train) SetCars(cars []protocol.Car, data *TrainData) {
+	t.cars, t.flipped = cars, false
+	// An unknown car type fails only at the next step, which finds the body empty.
+	t.body, _ = data.Body(cars)
+	t.SetMascon(t.Mascon)
+}
+
+// SetMascon moves the lever.
+func (t *Train) SetMascon(mascon int32) {
+	t.Mascon = mascon
+	if t.body.data != nil {
+		t.leverEffect = t.body.leverEffect(mascon)
+	}
+}
+
+// ApplyDiff carries out the train's part of a bundle.
+func (t *Train) ApplyDiff(diff *protocol.Diff, g *Graph) error {
 	if diff.IsReversedThisTick {
 		if err := t.Position.Reverse(g); err != nil {
 			return err
 		}
 		t.Target, t.flipped = t.Position.Nodes[0], !t.flipped
 	}
-	t.setMascon(t.Mascon + diff.MasconLevelDiff)
+	t.SetMascon(t.Mascon + diff.MasconLevelDiff)
 	t.BranchIndex += diff.ManualBranchSelectionIndexDiff
 	if diff.ApproachingNodeID != protocol.NoNode {
 		t.Target = g.Node(diff.ApproachingNodeID)
@@ -100,27 +144,45 @@ func (t *Train) applyDiff(diff *protocol.Diff, g *Graph) error {
 	return nil
 }
 
-// step runs one tick, and reports whether the train tried to move.
-func (t *Train) step(g *Graph, data *TrainData, work *budget) (bool, error) {
-	if t.body.data == nil {
-		_, err := data.Body(t.cars)
-		return false, err
+// Step runs one tick, under the game's rules if rules is nil.
+func (t *Train) Step(g *Graph, data *TrainData, rules *Rules) error {
+	work := budget(MaxWorkPerTick)
+	_, err := t.step(g, data, rules, &work)
+	return err
+}
+
+// step reports whether the train tried to move.
+func (t *Train) step(g *Graph, data *TrainData, rules *Rules, work *budget) (moved bool, err error) {
+	var distance int32
+	switch {
+	case t.body.data == nil:
+		_, err = data.Body(t.cars)
+	case rules != nil && rules.Motion != nil:
+		distance, err = rules.Motion(t)
+	default:
+		distance, err = t.body.step(&t.Motion, t.Mascon, t.leverEffect)
 	}
-	distance, err := t.body.step(&t.Motion, t.Mascon, t.leverEffect)
 	if err != nil {
 		return false, err
 	}
 	// On most ticks the train stands, or stays within one edge, and nothing but this distance changes.
 	p := &t.Position
-	if short := distance >= 0 && (distance < p.DistanceToNext || (distance == 0 && !t.DockPending)); short && p.isTrim(g, p.DistanceToNext-distance) {
+	short := distance >= 0 && (distance < p.DistanceToNext || (distance == 0 && !t.DockPending))
+	if short && p.isTrim(g, p.DistanceToNext-distance) {
 		p.DistanceToNext -= distance
 		return distance > 0, nil
 	}
-	return distance != 0, t.move(distance, g, work)
+	if rules == nil {
+		rules = &gameRules
+	}
+	return distance != 0, t.move(distance, g, rules, work)
 }
 
+// gameRules has no hook, and is only read.
+var gameRules Rules
+
 // move follows the path to Target and never passes it. What is left of the distance at a stop is lost.
-func (t *Train) move(distance int32, g *Graph, work *budget) error {
+func (t *Train) move(distance int32, g *Graph, rules *Rules, work *budget) error {
 	p := &t.Position
 	if !p.Exists() {
 		return errors.New("the train has no position: none of its nodes is in the rail graph")
@@ -133,10 +195,14 @@ func (t *Train) move(distance int32, g *Graph, work *budget) error {
 		if err != nil {
 			return err
 		}
-		if distance -= moved; t.Target == nil || t.stopsAtTarget(distance, g) || distance == 0 {
+		distance -= moved
+		if t.Target == nil || t.stopsAtTarget(distance, g, rules) || distance == 0 {
 			return nil
 		}
 		next, err := g.nextHop(p.Nodes[0], t.Target, work)
+		if err == nil && rules.Cross != nil {
+			next, distance = rules.Cross(t, next, distance)
+		}
 		if next == nil {
 			return err
 		}
@@ -145,17 +211,25 @@ func (t *Train) move(distance int32, g *Graph, work *budget) error {
 	return errors.New("the train crossed a million nodes in one tick")
 }
 
-func (t *Train) stopsAtTarget(distance int32, g *Graph) bool {
-	head := t.Position.Nodes[0]
-	if t.Position.DistanceToNext != 0 || head.GUID != t.Target.GUID {
+// AtTarget reports whether the nose is on Target.
+func (t *Train) AtTarget() bool {
+	p := &t.Position
+	return t.Target != nil && p.Exists() && p.DistanceToNext == 0 && p.Nodes[0].GUID == t.Target.GUID
+}
+
+func (t *Train) stopsAtTarget(distance int32, g *Graph, rules *Rules) bool {
+	if !t.AtTarget() {
 		return false
 	}
-	if t.DockPending {
+	arrival := Arrival{Motion: t.Motion, Left: distance, Docked: t.DockPending}
+	arrival.DeadEnd = g.IsDeadEnd(t.Position.Nodes[0])
+	if arrival.Docked {
 		t.Motion, t.DockPending = Motion{}, false
-		return true
-	}
-	if distance > 0 && g.IsDeadEnd(head) {
+	} else if distance > 0 && arrival.DeadEnd {
 		t.Speed = 0
 	}
-	return distance > 0
+	if rules.Arrive != nil {
+		rules.Arrive(t, arrival)
+	}
+	return arrival.Docked || distance > 0
 }

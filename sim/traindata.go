@@ -59,8 +59,10 @@ type whole int32
 
 func (w *whole) UnmarshalJSON(text []byte) error {
 	var number float64
-	if err := json.Unmarshal(text, &number); err != nil || number != math.Trunc(number) || number < math.MinInt32 || number > math.MaxInt32 {
-		return &json.UnmarshalTypeError{Value: fmt.Sprintf("value of %.40s; the game reads a 32-bit integer there", text), Type: reflect.TypeFor[int32]()}
+	err := json.Unmarshal(text, &number)
+	if err != nil || number != math.Trunc(number) || number < math.MinInt32 || number > math.MaxInt32 {
+		value := fmt.Sprintf("value of %.40s; the game reads a 32-bit integer there", text)
+		return &json.UnmarshalTypeError{Value: value, Type: reflect.TypeFor[int32]()}
 	}
 	*w = whole(number)
 	return nil
@@ -102,7 +104,8 @@ func parameter[T whole | float64](d *TrainData, name string, value *T, schemaDef
 	if value != nil {
 		return *value
 	}
-	d.warnings = append(d.warnings, fmt.Sprintf("train.json has no motionParameters.%s; using the game's default, %v", name, schemaDefault))
+	d.warnings = append(d.warnings,
+		fmt.Sprintf("train.json has no motionParameters.%s; using the game's default, %v", name, schemaDefault))
 	return schemaDefault
 }
 

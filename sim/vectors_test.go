@@ -42,7 +42,8 @@ func TestMotionVectors(t *testing.T) {
 			types = append(types, fmt.Sprintf(`{"trainCarGuid":%q,"tractionForce":%d}`, guid(i), car.TractionForce))
 			cars = append(cars, protocol.Car{TypeID: guid(i), Weight: car.Weight})
 		}
-		data, err := sim.ParseTrainData(fmt.Appendf(nil, `{"trainCars":[%s],"motionParameters":%s}`, strings.Join(types, ","), c.MotionParameters))
+		data, err := sim.ParseTrainData(fmt.Appendf(nil, `{"trainCars":[%s],"motionParameters":%s}`,
+			strings.Join(types, ","), c.MotionParameters))
 		require.NoError(t, err)
 		body, err := data.Body(cars)
 		require.NoError(t, err)
@@ -50,14 +51,16 @@ func TestMotionVectors(t *testing.T) {
 		distance, err := body.Step(&motion, c.MasconLevel)
 		if assert.Equal(t, c.Want.Fail, err != nil, c.Name); err == nil {
 			assert.Equal(t, c.Want.SpeedBits, fmt.Sprintf("0x%016x", math.Float64bits(motion.Speed)), c.Name)
-			assert.Equal(t, c.Want.AccumulatedDistanceBits, fmt.Sprintf("0x%016x", math.Float64bits(motion.Accumulated)), c.Name)
+			assert.Equal(t, c.Want.AccumulatedDistanceBits,
+				fmt.Sprintf("0x%016x", math.Float64bits(motion.Accumulated)), c.Name)
 			assert.Equal(t, c.Want.Distance, distance, c.Name)
 		}
 	}
 }
 
 func TestHashVectors(t *testing.T) {
-	for scheme, file := range map[sim.Scheme]string{sim.Additive: "vectors.json", sim.FNV: "vectors-fnv-inferred.json"} {
+	for scheme, file := range map[sim.Scheme]string{sim.Additive: "vectors.json",
+		sim.FNV: "vectors-fnv-inferred.json"} {
 		for i, c := range vectors[protocol.TrainFullSnapshot](t, file, "trainHashes") {
 			assert.Equal(t, c.UnitsHash, sim.HashTrains(scheme, c.Snapshots), "%s trains %d", scheme, i)
 		}
@@ -107,7 +110,8 @@ func TestPositionVectors(t *testing.T) {
 			p.Extend(g, g.Node(c.Arg))
 		}
 		if assert.Equal(t, c.Want.Fail, err != nil, c.Name); err == nil {
-			assert.Equal(t, c.Want, place{NodeIDs: ids(p.Nodes), DistanceToNextNode: p.DistanceToNext, Moved: moved}, c.Name)
+			assert.Equal(t, c.Want, place{NodeIDs: ids(p.Nodes), DistanceToNextNode: p.DistanceToNext, Moved: moved},
+				c.Name)
 		}
 	}
 }

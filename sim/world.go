@@ -43,7 +43,7 @@ func NewWorld(data *TrainData, rails *Graph, trains []protocol.Train) (*World, e
 		if _, known := indexes[id]; !known {
 			indexes[id], w.trains = len(w.trains), append(w.trains, Train{})
 		}
-		note(&first, id, w.trains[indexes[id]].restore(&trains[i], rails, data))
+		note(&first, id, w.trains[indexes[id]].Load(&trains[i], rails, data))
 	}
 	w.sortIDs()
 	return w, first
@@ -140,7 +140,7 @@ func (w *World) upsert(snapshot *protocol.Train) (failure error) {
 		w.byID = slices.Insert(w.byID, rank, int32(len(w.trains)))
 		w.trains = append(w.trains, Train{})
 	}
-	note(&failure, id, w.trains[w.byID[rank]].restore(snapshot, w.rails, w.data))
+	note(&failure, id, w.trains[w.byID[rank]].Load(snapshot, w.rails, w.data))
 	return failure
 }
 
@@ -165,7 +165,7 @@ func (w *World) Tick(diffs []protocol.Diff) (moved bool, failure error) {
 	next := 0
 	for i := range diffs {
 		if at := w.locate(&diffs[i].TrainID, next); at >= 0 {
-			if err := w.trains[at].applyDiff(&diffs[i], w.rails); err != nil {
+			if err := w.trains[at].ApplyDiff(&diffs[i], w.rails); err != nil {
 				note(&failure, w.trains[at].ID, err)
 			}
 			next = at + 1
@@ -173,8 +173,9 @@ func (w *World) Tick(diffs []protocol.Diff) (moved bool, failure error) {
 	}
 	work := budget(MaxWorkPerTick)
 	for i := range w.trains {
-		went, err := w.trains[i].step(w.rails, w.data, &work)
-		if moved = moved || went; err != nil {
+		went, err := w.trains[i].step(w.rails, w.data, nil, &work)
+		moved = moved || went
+		if err != nil {
 			note(&failure, w.trains[i].ID, err)
 		}
 	}

@@ -15,12 +15,14 @@ import (
 )
 
 const trainJSON = `{"trainCars": [{"trainCarGuid": "00000000-0000-0000-0000-000000000001", "tractionForce": 100000}],
-"motionParameters": {"friction": 0, "airResistance": 0, "maxBrakeDecelerationKmhPerSecond": 11, "masconLevelMaximum": 100}}`
+"motionParameters": {"friction": 0, "airResistance": 0, "maxBrakeDecelerationKmhPerSecond": 11,
+"masconLevelMaximum": 100}}`
 
 func guid(n int) protocol.GUID { return protocol.GUID{14: byte((n + 1) >> 8), 15: byte(n + 1)} }
 
 func node(id int32) sim.Node {
-	return sim.Node{ID: id, GUID: guid(int(id)), Dest: protocol.Dest{BlockPosition: protocol.BlockPosition{X: id / 2}, IsFrontSide: id%2 == 0}}
+	return sim.Node{ID: id, GUID: guid(int(id)),
+		Dest: protocol.Dest{BlockPosition: protocol.BlockPosition{X: id / 2}, IsFrontSide: id%2 == 0}}
 }
 
 func ends(from, to int32) protocol.RailEnds { return protocol.Ends(new(node(from)), new(node(to))) }
@@ -105,11 +107,13 @@ func TestCachesNeverChangeAResult(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		length := func() int32 { return []int32{0, 1, 512, 700, 1024, 3000}[random.IntN(6)] }
-		cached := world(t, line(4000, length(), length(), length(), length(), length(), 4000), train(random.Float64()*12, position(random.Int32N(2000), 100, 2, 0)))
+		rails := line(4000, length(), length(), length(), length(), length(), 4000)
+		cached := world(t, rails, train(random.Float64()*12, position(random.Int32N(2000), 100, 2, 0)))
 		for range 60 {
 			plain, err := sim.RestoreWorld(cached.Data(), new(cached.State()))
 			require.NoError(t, err)
-			diff := protocol.Diff{TrainID: guid(100), ApproachingNodeID: random.Int32N(17) - 1, MasconLevelDiff: random.Int32N(21) - 10, IsReversedThisTick: random.IntN(20) == 0}
+			diff := protocol.Diff{TrainID: guid(100), ApproachingNodeID: random.Int32N(17) - 1,
+				MasconLevelDiff: random.Int32N(21) - 10, IsReversedThisTick: random.IntN(20) == 0}
 			if from := 2 * random.Int32N(7); random.IntN(15) == 0 {
 				edit := &protocol.RailConnectionCreated{RailEnds: ends(from, from+2), Distance: length()}
 				require.NoError(t, cached.Apply(edit))
@@ -132,7 +136,8 @@ func TestAnUpsertOutdatesTheWeightAndTheLever(t *testing.T) {
 	light.Simulation.MasconLevel = 100
 	w := world(t, line(9000), light)
 	assert.InDelta(t, 0.5, tick(t, w).Speed, 0)
-	assert.InDelta(t, 0.75, tick(t, w, protocol.Diff{TrainID: guid(100), ApproachingNodeID: -1, MasconLevelDiff: -50}).Speed, 0)
+	assert.InDelta(t, 0.75,
+		tick(t, w, protocol.Diff{TrainID: guid(100), ApproachingNodeID: -1, MasconLevelDiff: -50}).Speed, 0)
 	heavy := train(0, position(10, 5000, 2, 0))
 	heavy.Simulation.MasconLevel, heavy.Simulation.Cars[0].Weight = 100, 20000
 	require.NoError(t, w.Apply(&protocol.TrainSnapshot{Snapshot: &heavy}))
@@ -145,7 +150,8 @@ func TestATargetIsKnownByGUIDAndFoundByDest(t *testing.T) {
 	usurper := node(4)
 	usurper.GUID, usurper.Dest.ComponentIndex = guid(77), 1
 	require.NoError(t, w.Apply(&usurper))
-	require.NoError(t, w.Apply(&protocol.RailConnectionCreated{RailEnds: protocol.Ends(new(node(2)), &usurper), Distance: 1000}))
+	require.NoError(t,
+		w.Apply(&protocol.RailConnectionCreated{RailEnds: protocol.Ends(new(node(2)), &usurper), Distance: 1000}))
 	got := tick(t, w)
 	assert.Equal(t, []int32{2, 0}, ids(got.Position.Nodes), "the old target is gone, whatever has its id")
 	assert.InDelta(t, 10, got.Speed, 0)
@@ -173,7 +179,8 @@ func TestRailGuardsAndEdgeOrder(t *testing.T) {
 	}
 	g.Apply(&protocol.RailConnectionCreated{RailEnds: ends(0, 4), Distance: 5, RailType: guid(9)})
 	g.Apply(&protocol.RailConnectionCreated{RailEnds: ends(0, 4), Distance: 7})
-	assert.Equal(t, sim.Edge{ToNodeID: 4, Distance: 7, RailType: guid(9)}, g.Edges(0)[1], "in place, and with its type kept")
+	assert.Equal(t, sim.Edge{ToNodeID: 4, Distance: 7, RailType: guid(9)}, g.Edges(0)[1],
+		"in place, and with its type kept")
 	assert.NotEqual(t, before, g.Hash(sim.Additive))
 
 	g.Apply(&protocol.RailNodeRemoved{ID: 2, GUID: guid(2)})
@@ -188,7 +195,8 @@ func TestAnEditLeavesASharedGraphAlone(t *testing.T) {
 	for id := int32(8); id < 400; id++ {
 		own = own.Apply(new(node(id))).Freeze()
 	}
-	own = own.Apply(&protocol.RailConnectionCreated{RailEnds: ends(0, 2), Distance: 99}).Apply(&protocol.RailNodeRemoved{ID: 4, GUID: guid(4)})
+	own = own.Apply(&protocol.RailConnectionCreated{RailEnds: ends(0, 2),
+		Distance: 99}).Apply(&protocol.RailNodeRemoved{ID: 4, GUID: guid(4)})
 	assert.Equal(t, before, shared.Snapshot())
 	assert.NotNil(t, shared.Find(node(4).Dest))
 	assert.Nil(t, own.Find(node(4).Dest))
@@ -244,7 +252,8 @@ func TestEveryHashedFieldChangesTheHash(t *testing.T) {
 
 func TestAbsurdInputFailsAndDoesNotHang(t *testing.T) {
 	loop := func(lengths ...int32) *sim.Graph {
-		return graph(6, [3]int32{0, 2, 1000}, [3]int32{2, 4, lengths[0]}, [3]int32{4, 2, lengths[1]}, [3]int32{4, lengths[2], math.MaxInt32 - 1})
+		return graph(6, [3]int32{0, 2, 1000}, [3]int32{2, 4, lengths[0]}, [3]int32{4, 2, lengths[1]},
+			[3]int32{4, lengths[2], math.MaxInt32 - 1})
 	}
 	stranger := train(1, position(100, 0, 2, 0))
 	stranger.Simulation.Cars[0].TypeID = guid(0xab - 1)
@@ -258,7 +267,8 @@ func TestAbsurdInputFailsAndDoesNotHang(t *testing.T) {
 		_, err := w.Tick([]protocol.Diff{approach(0)})
 		assert.ErrorContains(t, err, cause)
 	}
-	w := world(t, graph(8, [3]int32{0, 2, 1 << 30}, [3]int32{2, 4, 0}, [3]int32{4, 2, -2}, [3]int32{6, 0, 1000}), train(10, position(100, 0, 0, 6)))
+	w := world(t, graph(8, [3]int32{0, 2, 1 << 30}, [3]int32{2, 4, 0}, [3]int32{4, 2, -2}, [3]int32{6, 0, 1000}),
+		train(10, position(100, 0, 0, 6)))
 	_, err := w.Tick([]protocol.Diff{approach(7)})
 	assert.ErrorContains(t, err, "more than the limit")
 
@@ -285,7 +295,8 @@ func TestTrainData(t *testing.T) {
 	variant, err := sim.ParseTrainData([]byte(`{"trainCars": [], "motionParameters": {"referenceWeight": 120000}}`))
 	require.NoError(t, err)
 	assert.Contains(t, fmt.Sprint(variant.Warnings()), "referenceWeight")
-	for text, cause := range map[string]string{`{}`: "not a train.json", "{\n,": "line 2", `{"trainCars": [{"tractionForce": "x"}]}`: "tractionForce"} {
+	for text, cause := range map[string]string{`{}`: "not a train.json", "{\n,": "line 2",
+		`{"trainCars": [{"tractionForce": "x"}]}`: "tractionForce"} {
 		_, err := sim.ParseTrainData([]byte(text))
 		assert.ErrorContains(t, err, cause)
 	}

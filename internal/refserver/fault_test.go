@@ -2,7 +2,6 @@ package refserver_test
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -138,7 +137,6 @@ func TestParseFault(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 	for text, cause := range map[string]string{
-		"speed":            "needs a tick",
 		"gravity@":         "needs a tick",
 		"speed@1:5":        "takes no duration",
 		"delay@1":          "needs a duration",
@@ -150,18 +148,6 @@ func TestParseFault(t *testing.T) {
 	} {
 		_, err := faults.Parse(text)
 		assert.ErrorContains(t, err, cause, text)
-	}
-}
-
-func TestOnlyTheBasicFaultsKeepTheirShortJSON(t *testing.T) {
-	for name, want := range map[string]string{
-		"speed":        `{"fault":"speed","tick":3}`,
-		"silent-speed": `{"fault":"silent-speed","tick":3,"kind":"silent_change","field":"speed"}`,
-	} {
-		report := faults.Report{Fault: name, Tick: 3, Kind: faults.KindSilentChange, Field: "speed"}
-		got, err := json.Marshal(report)
-		require.NoError(t, err)
-		assert.JSONEq(t, want, string(got))
 	}
 }
 

@@ -24,15 +24,18 @@ func TestConstructorsSwizzle(t *testing.T) {
 	xxxx := lane.TrainBogieLane{Lane: 3, CurvePosition: lane.Float4{X: 0.25, Y: 0.25, Z: 0.25, W: 0.25}}
 	cache := lane.TrainBogieCache{Lane: 3, CurvePosition: stretch, LaneFlags: lane.LaneReturn}
 	assert.Equal(t, xxxy, lane.BogieFromCache(cache))
-	assert.Equal(t, xxxy, lane.BogieFromNavigationLane(lane.TrainNavigationLane{Lane: 3, CurvePosition: stretch, Flags: lane.LaneReturn}))
+	assert.Equal(t, xxxy,
+		lane.BogieFromNavigationLane(lane.TrainNavigationLane{Lane: 3, CurvePosition: stretch, Flags: lane.LaneReturn}))
 	assert.Equal(t, xxxx, lane.BogieFromPathElement(lane.PathElement{Target: 3, TargetDelta: stretch}))
 	assert.Equal(t, xxxx, lane.BogieAt(3, 0.25))
 	assert.Equal(t, cache, xxxy.Cache())
 }
 
 func TestFlagValues(t *testing.T) {
-	assert.Equal(t, []lane.TrainLaneFlags{0x1, 0x800, 0x4000, 0x40000}, []lane.TrainLaneFlags{lane.LaneEndOfPath, lane.LaneParkingSpace, lane.LaneKeepClear, lane.LaneFullReserve})
-	assert.Equal(t, []lane.PathFlags{0x1, 0x4, 0x40, 0x1000}, []lane.PathFlags{lane.Pending, lane.Obsolete, lane.Stuck, lane.CachedObsolete})
+	assert.Equal(t, []lane.TrainLaneFlags{0x1, 0x800, 0x4000, 0x40000},
+		[]lane.TrainLaneFlags{lane.LaneEndOfPath, lane.LaneParkingSpace, lane.LaneKeepClear, lane.LaneFullReserve})
+	assert.Equal(t, []lane.PathFlags{0x1, 0x4, 0x40, 0x1000},
+		[]lane.PathFlags{lane.Pending, lane.Obsolete, lane.Stuck, lane.CachedObsolete})
 	assert.Equal(t, "Failed|Stuck|0x8000", (lane.Failed | lane.Stuck | 0x8000).String())
 }
 

@@ -50,10 +50,12 @@ func (o *PathOwner) Request() bool {
 // Resolve ends a request. It reports false if the path became Obsolete meanwhile, and the result is to be discarded.
 func (o *PathOwner) Resolve(found bool) bool {
 	o.ElementIndex = 0
-	if o.State &^= Pending; o.State.Has(Obsolete) {
+	o.State &^= Pending
+	if o.State.Has(Obsolete) {
 		return false
 	}
-	if o.State |= Updated; !found {
+	o.State |= Updated
+	if !found {
 		o.State |= Failed
 	}
 	return true

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/sim"
 )
 
 // auditCause explains a snapshot that differs from a replica whose hashes match. The replica is right, so what is
@@ -46,18 +47,18 @@ func (s *search) auditCause() *Cause {
 // staleTrains also returns the rules that could be behind it.
 func (s *search) staleTrains(differing []int, tick uint32) (c claim, rules []string) {
 	i := differing[0]
-	sent := train{id: s.ids[i]}
+	sent := absent(s.ids[i])
 	if t := s.reference.trains[i]; t != nil {
 		sent.restore(t, s.reference.rails, s.data)
 	}
 	changed := s.differing[i]
-	c = claim{kind: StaleSnapshot, rule: staleRule(changed), field: changed.root(), trains: differing}.at(tick)
+	c = claim{kind: StaleSnapshot, rule: staleRule(changed), field: changed.Name(), trains: differing}.at(tick)
 	c.text = staleText(tick, changed, &sent, &s.atEnd[i], s.rails[s.end])
-	switch then, found := s.lastMatch(i, allFields); {
-	case found && then != tick && changed&fieldsOfMotion != 0 && changed&fieldExists == 0:
-		aged := ageClaim(tick, c.field, names.Train(sent.id), int(tick)-int(then))
+	switch then, found := s.lastMatch(i, sim.AllFields); {
+	case found && then != tick && changed&sim.MotionFields != 0 && changed&sim.FieldExists == 0:
+		aged := ageClaim(tick, c.field, names.Train(sent.ID), int(tick)-int(then))
 		c.rule, c.text = aged.rule, aged.text
-	case changed != fieldMascon:
+	case changed != sim.FieldMascon:
 		if then, found := s.lastMatch(i, changed); found && then < tick {
 			c.text += fmt.Sprintf("; that is as it was until tick %d", then)
 		}
@@ -74,7 +75,7 @@ func (s *search) staleTrains(differing []int, tick uint32) (c claim, rules []str
 }
 
 // lastMatch finds the last tick in which some fields of a train were as the reference has them.
-func (s *search) lastMatch(index int, changed fields) (tick uint32, found bool) {
+func (s *search) lastMatch(index int, changed sim.Fields) (tick uint32, found bool) {
 	for r := s.newRun(new(hypothesis), s.initial()[index:index+1], index, 0); r.point < len(s.entries); r.advance() {
 		if r.differences(0)&changed == 0 && s.entries[r.point].isHash {
 			tick, found = s.tickAt(r.point), true
@@ -87,12 +88,12 @@ func (s *search) lastMatch(index int, changed fields) (tick uint32, found bool) 
 func (s *search) tryLostDigits() {
 	type loss struct {
 		text   string
-		fields fields
+		fields sim.Fields
 		lose   func(*train)
 	}
 	losses := []loss{
-		{noFractions, fieldFraction, func(t *train) { t.Accumulated = 0 }},
-		{speedsInKmh, fieldSpeed, func(t *train) { t.Speed *= 3.6 }},
+		{noFractions, sim.FieldAccumulated, func(t *train) { t.Accumulated = 0 }},
+		{speedsInKmh, sim.FieldSpeed, func(t *train) { t.Speed *= 3.6 }},
 	}
 	for digits := 0; digits <= 16; digits++ {
 		lose, how := narrow, narrowings[0].text
@@ -100,9 +101,9 @@ func (s *search) tryLostDigits() {
 			lose, how = func(x float64) float64 { return rounded(x, digits) }, narrowings[1].text
 		}
 		losses = append(losses,
-			loss{narrowedText(fieldSpeed, how), fieldSpeed, func(t *train) { t.Speed = lose(t.Speed) }},
-			loss{narrowedText(fieldFraction, how), fieldFraction, func(t *train) { t.Accumulated = lose(t.Accumulated) }},
-			loss{narrowedText(fieldSpeed|fieldFraction, how), fieldSpeed, func(t *train) { t.Speed, t.Accumulated = lose(t.Speed), lose(t.Accumulated) }})
+			loss{narrowedText(sim.FieldSpeed, how), sim.FieldSpeed, func(t *train) { t.Speed = lose(t.Speed) }},
+			loss{narrowedText(sim.FieldAccumulated, how), sim.FieldAccumulated, func(t *train) { t.Accumulated = lose(t.Accumulated) }},
+			loss{narrowedText(sim.FieldSpeed|sim.FieldAccumulated, how), sim.FieldSpeed, func(t *train) { t.Speed, t.Accumulated = lose(t.Speed), lose(t.Accumulated) }})
 	}
 	for _, l := range losses {
 		var differs bool
@@ -113,7 +114,7 @@ func (s *search) tryLostDigits() {
 		}
 		if !differs && !s.railsDiffer {
 			e := explanation{cost: 4, claims: rule(Encoding, "snapshots that "+l.text, "the server's snapshots "+l.text)}
-			e.claims[0].field, e.evidence = l.fields.root(), "reproduces the snapshot from the bot's own state, which gives the server's hashes"
+			e.claims[0].field, e.evidence = l.fields.Name(), "reproduces the snapshot from the bot's own state, which gives the server's hashes"
 			s.fits = append(s.fits, e)
 			return
 		}

@@ -120,7 +120,21 @@ func (c *Cause) Since(earlier *Cause) *Cause {
 // Alike reports whether two causes are the same sort of mistake, whichever tick and train it hit. Use it to compare
 // the causes of different runs.
 func (c *Cause) Alike(other *Cause) bool {
-	return c.Known() && other.Known() && c.Kind == other.Kind && c.Rule == other.Rule && (c.Rule != "" || c.Field == other.Field)
+	return c.Known() && other.Known() && c.Key() == other.Key()
+}
+
+// Key identifies a sort of mistake, whichever tick and train it hit. Only a mistake without a Rule has a Field.
+type Key struct {
+	Kind        Kind
+	Rule, Field string
+}
+
+// Key returns the cause's identity.
+func (c *Cause) Key() Key {
+	if c.Rule != "" {
+		return Key{Kind: c.Kind, Rule: c.Rule}
+	}
+	return Key{Kind: c.Kind, Field: c.Field}
 }
 
 func (c *Cause) span() (first, last uint32) {

@@ -16,7 +16,7 @@ func (u *suspect) tryChanges() {
 	for _, point := range u.points() {
 		switch exists := u.simulate(point).exists; {
 		case u.exact && u.seen == nil:
-			u.offerChange(point, 2, 0, func(t *train) { *t = train{id: t.id} })
+			u.offerChange(point, 2, 0, func(t *train) { *t = absent(t.ID) })
 		case u.seen == nil || u.seen.RailPosition == nil || (!exists && !u.exact):
 		default:
 			for _, fixed := range u.fixedChanges(point) {
@@ -30,7 +30,7 @@ func (u *suspect) tryChanges() {
 
 // fixedChange changes the fields that no step changes, so that their later values give the earlier ones.
 type fixedChange struct {
-	fields fields
+	fields sim.Fields
 	cost   float64
 	change func(*train)
 }
@@ -43,38 +43,40 @@ func (u *suspect) carsAt(point int) []protocol.Car {
 	return u.seen.Simulation.Cars
 }
 
-func (u *suspect) fixedChange(point int, f fields) fixedChange {
+func (u *suspect) fixedChange(point int, f sim.Fields) fixedChange {
 	seen, got, cars := &u.seen.Simulation, u.simulate(u.seenAt, u.create(point)), u.carsAt(point)
-	mascon, branch := seen.MasconLevel-got.mascon, seen.ManualBranchSelectionIndex-got.branch
-	return fixedChange{f, 3 * float64(bits.OnesCount16(uint16(f&^fieldLength))), func(t *train) {
-		if u.create(point).change(t); f&fieldCars != 0 {
-			t.setCars(cars, u.data)
+	mascon, branch := seen.MasconLevel-got.Mascon, seen.ManualBranchSelectionIndex-got.BranchIndex
+	return fixedChange{f, 3 * float64(bits.OnesCount16(uint16(f&^sim.FieldLength))), func(t *train) {
+		if u.create(point).change(t); f&sim.FieldCars != 0 {
+			t.SetCars(cars, u.data)
 		}
-		if f&fieldMascon != 0 {
-			t.mascon += mascon
+		if f&sim.FieldMascon != 0 {
+			t.SetMascon(t.Mascon + mascon)
 		}
-		if f&fieldBranch != 0 {
-			t.branch += branch
+		if f&sim.FieldBranch != 0 {
+			t.BranchIndex += branch
 		}
 	}}
 }
 
 func (u *suspect) fixedChanges(point int) (all []fixedChange) {
-	differing := u.simulate(u.seenAt, u.create(point)).differences(u.seen, u.rails[u.seenAt]) &^ fieldsOfMotion
-	differing.addIf(fieldExists, !u.simulate(point).exists)
+	differing := u.simulate(u.seenAt, u.create(point)).differences(u.seen, u.rails[u.seenAt]) &^ sim.MotionFields
+	if !u.simulate(point).exists {
+		differing |= sim.FieldExists
+	}
 	if all = append(all, u.fixedChange(point, differing)); u.exact {
 		return all
 	}
 	// A replacement may have changed more than the mistake did.
-	for _, f := range []fields{0, fieldCars, fieldMascon, fieldBranch} {
+	for _, f := range []sim.Fields{0, sim.FieldCars, sim.FieldMascon, sim.FieldBranch} {
 		if f != differing && f&differing == f {
 			all = append(all, u.fixedChange(point, f))
 		}
 	}
 	cars := u.carsAt(point)
-	for i, car := range u.simulate(point).cars {
+	for i, car := range u.simulate(point).Cars() {
 		if at := slices.IndexFunc(cars, func(c protocol.Car) bool { return c.ID == car.ID }); at >= 0 && cars[at].Weight != car.Weight {
-			all = append(all, fixedChange{fieldCars, 4, u.setWeight(i, cars[at].Weight)})
+			all = append(all, fixedChange{sim.FieldCars, 4, u.setWeight(i, cars[at].Weight)})
 		}
 	}
 	return all
@@ -91,10 +93,10 @@ func (u *suspect) create(point int) edit {
 
 func (u *suspect) setWeight(car int, weight int32) func(*train) {
 	return func(t *train) {
-		if car < len(t.cars) {
-			cars := slices.Clone(t.cars)
+		if car < t.NumCars() {
+			cars := t.Cars()
 			cars[car].Weight = weight
-			t.setCars(cars, u.data)
+			t.SetCars(cars, u.data)
 		}
 	}
 }
@@ -110,9 +112,9 @@ func (u *suspect) turnsBetween(from, to int) (turns bool) {
 
 // solveMotion offers a fixed change together with each part of the motion that has to change as well, fewest first.
 func (u *suspect) solveMotion(point int, fixed fixedChange) {
-	const speed, fraction, place = fieldSpeed, fieldFraction, fieldsOfPlace
-	for _, free := range []fields{0, speed, fraction, place, speed | fraction, fraction | place, speed | place, speed | fraction | place} {
-		if fixed.fields&(fieldLength|fieldExists) != 0 && free&place == 0 || fixed.fields|free == 0 {
+	const speed, fraction, place = sim.FieldSpeed, sim.FieldAccumulated, sim.PlaceFields
+	for _, free := range []sim.Fields{0, speed, fraction, place, speed | fraction, fraction | place, speed | place, speed | fraction | place} {
+		if fixed.fields&(sim.FieldLength|sim.FieldExists) != 0 && free&place == 0 || fixed.fields|free == 0 {
 			continue
 		}
 		found := len(u.found)
@@ -128,14 +130,14 @@ func (u *suspect) solveMotion(point int, fixed fixedChange) {
 			if free&speed != 0 && free != speed {
 				cost += 3 // for naming a second field
 			}
-			if free&place != 0 && fixed.fields&(fieldLength|fieldExists) == 0 {
-				lead, _ := before.lead(after.position.Snapshot(), u.rails[point])
+			if free&place != 0 && fixed.fields&(sim.FieldLength|sim.FieldExists) == 0 {
+				lead, _ := before.lead(after.Position.Snapshot(), u.rails[point])
 				if cost += 6 + integerBits(lead); free != fraction|place {
 					loose++
 				}
 			}
 			// With the speed and another part of the motion both free, anything at all would fit.
-			if loose < 2 || fixed.fields&^fieldMascon != 0 || (point == 0 && u.others.Verified) {
+			if loose < 2 || fixed.fields&^sim.FieldMascon != 0 || (point == 0 && u.others.Verified) {
 				u.offerChange(point, cost, 0, change)
 			}
 		}
@@ -153,19 +155,19 @@ func unless(condition bool) int {
 }
 
 // rewind finds values of the free fields at a point from which the game's steps lead to what was seen later.
-func (u *suspect) rewind(point int, fixed func(*train), free fields) (changes []func(*train)) {
+func (u *suspect) rewind(point int, fixed func(*train), free sim.Fields) (changes []func(*train)) {
 	seen, start := &u.seen.Simulation, u.simulate(point, u.change(point, fixed))
 	with := func(motion sim.Motion, at *protocol.RailPosition) func(*train) {
 		return func(t *train) {
 			if fixed(t); at != nil {
-				t.place(at, u.rails[point])
+				t.place(at, u.rails[point], u.data)
 			}
 			t.Motion = motion
 		}
 	}
 	reach := func(motion sim.Motion) *train { return u.simulate(u.seenAt, u.change(point, with(motion, nil))) }
 	speeds := []float64{start.Speed}
-	if free&fieldSpeed != 0 {
+	if free&sim.FieldSpeed != 0 {
 		speed := start.Speed
 		for range 5 {
 			speed += seen.CurrentSpeed - reach(sim.Motion{Speed: speed}).Speed
@@ -180,7 +182,7 @@ func (u *suspect) rewind(point int, fixed func(*train), free fields) (changes []
 			continue
 		}
 		fractions := []float64{start.Accumulated}
-		if free&fieldFraction != 0 {
+		if free&sim.FieldAccumulated != 0 {
 			fraction := start.Accumulated + seen.AccumulatedDistance - got.Accumulated
 			fraction -= math.Floor(fraction)
 			// A sum with the tick's distance rounds the fraction's last bits away, so a round value may lie close by.
@@ -191,7 +193,7 @@ func (u *suspect) rewind(point int, fixed func(*train), free fields) (changes []
 		}
 		for _, fraction := range fractions {
 			motion := sim.Motion{Speed: speed, Accumulated: fraction}
-			if free&fieldsOfPlace == 0 {
+			if free&sim.PlaceFields == 0 {
 				changes = append(changes, with(motion, nil))
 			} else if at := u.placeBehind(start, reach(motion).travelled-start.travelled, u.rails[point]); at != nil {
 				changes = append(changes, with(motion, at))
@@ -214,7 +216,7 @@ func (u *suspect) placeBehind(own *train, distance int64, rails *sim.Graph) *pro
 	for tail, added := rails.Find(at.RailNodes[len(at.RailNodes)-1]), int64(0); tail != nil && added < distance && len(at.RailNodes) < maxNodes; {
 		var behind *sim.Node
 		for _, edge := range rails.Edges(tail.ID ^ 1) {
-			if node := rails.Node(edge.ToNodeID ^ 1); behind == nil || slices.Contains(own.position.Nodes, node) {
+			if node := rails.Node(edge.ToNodeID ^ 1); behind == nil || slices.Contains(own.Position.Nodes, node) {
 				behind = node
 			}
 		}
@@ -228,14 +230,14 @@ func (u *suspect) placeBehind(own *train, distance int64, rails *sim.Graph) *pro
 
 // solveWeight finds a weight that no message shows, from its effect on the speed. The hash tells which car has it.
 func (u *suspect) solveWeight(point int) {
-	cars, want := u.simulate(point).cars, u.seen.Simulation.CurrentSpeed
+	cars, want := u.simulate(point).Cars(), u.seen.Simulation.CurrentSpeed
 	got := u.simulate(u.seenAt)
-	if len(cars) == 0 || want == 0 || sameBits(got.Speed, want) || (u.exact && got.differences(u.seen, u.rails[u.end])&^fieldsOfMotion != 0) {
+	if len(cars) == 0 || want == 0 || sameBits(got.Speed, want) || (u.exact && got.differences(u.seen, u.rails[u.end])&^sim.MotionFields != 0) {
 		return
 	}
 	more, ok := u.solveInteger(func(more int32) edit { return u.change(point, u.setWeight(0, cars[0].Weight+more)) })
 	for i := 0; ok && i < len(cars); i++ {
-		u.offerChange(point, 4+integerBits(int64(more)), fieldCars, u.setWeight(i, cars[i].Weight+more))
+		u.offerChange(point, 4+integerBits(int64(more)), sim.FieldCars, u.setWeight(i, cars[i].Weight+more))
 	}
 }
 
@@ -264,8 +266,8 @@ func (u *suspect) solveInteger(edits ...func(int32) edit) (int32, bool) {
 // solveDrift is for weights that change by the same amount in every tick, as when fuel is burnt or cargo is loaded.
 func (u *suspect) solveDrift(from int) {
 	const fewestTicks = 2
-	ours, theirs, steps := u.atEnd[u.index].cars, u.seen.Simulation.Cars, u.steps(from, u.end)
-	if !u.exact || u.differing[u.index]&fieldCars == 0 || len(ours) != len(theirs) || len(steps) < fewestTicks || steps[0] != from {
+	ours, theirs, steps := u.atEnd[u.index].Cars(), u.seen.Simulation.Cars, u.steps(from, u.end)
+	if !u.exact || u.differing[u.index]&sim.FieldCars == 0 || len(ours) != len(theirs) || len(steps) < fewestTicks || steps[0] != from {
 		return
 	}
 	each, text := map[protocol.CarID]int32{}, ""
@@ -276,11 +278,11 @@ func (u *suspect) solveDrift(from int) {
 		}
 	}
 	drift := func(t *train) {
-		cars := slices.Clone(t.cars)
+		cars := t.Cars()
 		for i := range cars {
 			cars[i].Weight += each[cars[i].ID]
 		}
-		t.setCars(cars, u.data)
+		t.SetCars(cars, u.data)
 	}
 	for afterStep := range 2 {
 		o := option{cost: onceCost + 6, claims: []claim{claim{kind: SilentChange, rule: "weights that change in every tick", field: "cars", text: text}.at(u.tickAt(from))}}

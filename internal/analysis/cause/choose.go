@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"example.com/trainbot/sim"
 )
 
 // explanation is a hypothesis that has been put into words.
@@ -200,7 +202,7 @@ func (s *search) describe(e *explanation) *Cause {
 	var causes []*Cause
 	for _, c := range e.claims {
 		if len(c.trains) == 0 && c.node == nil && effect.found {
-			c.trains, c.field = effect.trains, cmp.Or(c.field, effect.fields.root())
+			c.trains, c.field = effect.trains, cmp.Or(c.field, effect.fields.Name())
 			if !c.timed {
 				c = c.at(effect.tick)
 			}
@@ -239,9 +241,9 @@ func (s *search) reproduced(e *explanation) string {
 		parts = append(parts, fmt.Sprintf("%d of %s from tick %d on", n, counted(n, "hash"), s.checks[s.firstBad].tick))
 	}
 	switch {
-	case s.reference == nil || e.unseen == allFields:
+	case s.reference == nil || e.unseen == sim.AllFields:
 	case e.unseen != 0:
-		parts = append(parts, "the snapshot apart from its "+strings.Join(e.unseen.names(), " and "))
+		parts = append(parts, "the snapshot apart from its "+strings.Join(e.unseen.Names(), " and "))
 	default:
 		parts = append(parts, "the snapshot")
 	}
@@ -256,7 +258,7 @@ type effect struct {
 	found bool
 	// tick is when it first shows, in fields. trains are all that it changes.
 	tick   uint32
-	fields fields
+	fields sim.Fields
 	trains []int
 	states []ServerState
 }
@@ -281,7 +283,7 @@ func (s *search) effectOf(h *hypothesis) (e effect) {
 		if endsTick && e.found {
 			state := ServerState{Tick: tick}
 			for _, i := range e.trains[:min(len(e.trains), maxListed)] {
-				state.Trains = append(state.Trains, *server.world[i].sent(new(wireForm)))
+				state.Trains = append(state.Trains, server.world[i].Snapshot())
 			}
 			e.states = append(e.states, state)
 		}

@@ -25,8 +25,8 @@ func (u *suspect) tryOtherDiffs(point int) {
 	levers := []protocol.Diff{sent}
 	if got := u.simulate(u.seenAt); u.seen != nil && got.exists {
 		solved := sent
-		solved.MasconLevelDiff += u.seen.Simulation.MasconLevel - got.mascon
-		solved.ManualBranchSelectionIndexDiff += u.seen.Simulation.ManualBranchSelectionIndex - got.branch
+		solved.MasconLevelDiff += u.seen.Simulation.MasconLevel - got.Mascon
+		solved.ManualBranchSelectionIndexDiff += u.seen.Simulation.ManualBranchSelectionIndex - got.BranchIndex
 		if u.exact {
 			levers = nil
 		}
@@ -55,17 +55,17 @@ func (u *suspect) targets(point int, sent protocol.Diff, reverses bool) []int32 
 	if reverses {
 		t.applyDiff(&protocol.Diff{IsReversedThisTick: true, ApproachingNodeID: protocol.NoNode}, rails)
 	}
-	if t.failed || !t.position.Exists() {
+	if t.failed || !t.Position.Exists() {
 		return ids
 	}
 	if u.seen != nil && u.seen.RailPosition != nil {
 		for _, dest := range u.seen.RailPosition.RailNodes[:min(len(u.seen.RailPosition.RailNodes), most/2)] {
-			if node := rails.Find(dest); node != nil && !slices.Contains(t.position.Nodes, node) {
+			if node := rails.Find(dest); node != nil && !slices.Contains(t.Position.Nodes, node) {
 				ids = append(ids, node.ID)
 			}
 		}
 	}
-	ahead := []int32{t.position.Nodes[0].ID}
+	ahead := []int32{t.Position.Nodes[0].ID}
 	for at, level := 0, 0; level < depth; level++ {
 		for end := len(ahead); at < end && len(ahead) < most; at++ {
 			for _, edge := range rails.Edges(ahead[at]) {
@@ -102,7 +102,7 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	}
 	// A flag or a node can be sent ahead of time, and a docking flag late, to the same effect. The game sends them in the tick in which they act.
 	changed := u.simulate(point+1).differencesFrom(u.simulate(point+1, o.edits...), u.rails[point])
-	if changed == 0 || (right.IsNowDockingSpeedZero && !sent.IsNowDockingSpeedZero && u.simulate(point).atTarget()) {
+	if changed == 0 || (right.IsNowDockingSpeedZero && !sent.IsNowDockingSpeedZero && u.simulate(point).AtTarget()) {
 		o.cost += 2*margin + 1
 	}
 	if by := sent.ManualBranchSelectionIndexDiff - right.ManualBranchSelectionIndexDiff; by != 0 && right.ManualBranchSelectionIndexDiff != 0 && u.sentChange(protocol.Diff{ManualBranchSelectionIndexDiff: by}) {
@@ -113,7 +113,7 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 		o.cost += 2*margin + 1 // likewise for the lever of a train that stands still
 	}
 	var wrong []string
-	field := changed.root()
+	field := changed.Name()
 	part := func(differs bool, key, root string, sent, right string) {
 		if differs {
 			if wrong = append(wrong, fmt.Sprintf("%s %s and not %s", key, right, sent)); len(wrong) == 1 && root != "" {
@@ -128,7 +128,7 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 		fmt.Sprint(sent.ManualBranchSelectionIndexDiff), fmt.Sprint(right.ManualBranchSelectionIndexDiff))
 	part(sent.IsNowDockingSpeedZero != right.IsNowDockingSpeedZero, "IsNowDockingSpeedZero", "", fmt.Sprint(sent.IsNowDockingSpeedZero), fmt.Sprint(right.IsNowDockingSpeedZero))
 	part(sent.ApproachingNodeID != right.ApproachingNodeID, "ApproachingNodeIdDiff", "", fmt.Sprint(sent.ApproachingNodeID), fmt.Sprint(right.ApproachingNodeID))
-	if node := u.simulate(point+1, o.edits...).position.Nodes; sent.ApproachingNodeID != right.ApproachingNodeID && (len(node) == 0 || node[0].ID != right.ApproachingNodeID) {
+	if node := u.simulate(point+1, o.edits...).Position.Nodes; sent.ApproachingNodeID != right.ApproachingNodeID && (len(node) == 0 || node[0].ID != right.ApproachingNodeID) {
 		o.cost++ // the game names the node that the train has got to
 	}
 	text := fmt.Sprintf("the diff for %s %s was wrong: it should have had %s", u.name, when, strings.Join(wrong, ", "))
@@ -157,14 +157,14 @@ func (u *suspect) sentChange(change protocol.Diff) bool {
 
 // tryEarlierDock takes back a docking flag from before the last good hash. No hash covers the flag, so it can wait for many ticks.
 func (u *suspect) tryEarlierDock(point int) {
-	if point != u.stepNear(u.good-1, 1) || !u.atGood[u.index].dockPending {
+	if point != u.stepNear(u.good-1, 1) || !u.atGood[u.index].DockPending {
 		return
 	}
 	for earlier := u.stepNear(point, -1); earlier >= 0; earlier = u.stepNear(earlier, -1) {
 		if diff, _ := u.diffAt(earlier, u.index); diff.IsNowDockingSpeedZero {
 			text := fmt.Sprintf("the diff for %s %s had IsNowDockingSpeedZero, but the server did not stop the train at its target", u.name, when)
 			u.offer(option{
-				edits: []edit{u.change(point, func(t *train) { t.dockPending = false })}, cost: onceCost,
+				edits: []edit{u.change(point, func(t *train) { t.DockPending = false })}, cost: onceCost,
 				claims: []claim{claim{kind: Diff, field: "speed", text: text}.at(u.tickAt(earlier))},
 			})
 			return
@@ -232,7 +232,7 @@ func (u *suspect) tryStepCounts(point int) {
 		if extra == 0 || !u.matches(o) {
 			continue
 		}
-		field := u.simulate(point+1).differencesFrom(u.simulate(point+1, o.edits...), u.rails[point]).root()
+		field := u.simulate(point+1).differencesFrom(u.simulate(point+1, o.edits...), u.rails[point]).Name()
 		text := fmt.Sprintf("the server stepped %s %d times %s, where clients step every train once", u.name, extra+1, when)
 		if extra < 0 {
 			text = fmt.Sprintf("the server did not step %s %s, where clients step every train that exists", u.name, when)

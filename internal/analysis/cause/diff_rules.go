@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
 // nearbyDiffs is what a server sent for one train in a tick, and in the ticks on either side.
@@ -110,8 +111,10 @@ func diffMeanings() (all []diffVariant) {
 		key, field string
 		of         func(*protocol.Diff, *train) (sent *int32, current int32)
 	}{
-		{"MasconLevelDiff", "mascon", func(d *protocol.Diff, t *train) (*int32, int32) { return &d.MasconLevelDiff, t.mascon }},
-		{"ManualBranchSelectionIndexDiff", "branch_index", func(d *protocol.Diff, t *train) (*int32, int32) { return &d.ManualBranchSelectionIndexDiff, t.branch }},
+		{"MasconLevelDiff", "mascon", func(d *protocol.Diff, t *train) (*int32, int32) { return &d.MasconLevelDiff, t.Mascon }},
+		{"ManualBranchSelectionIndexDiff", "branch_index", func(d *protocol.Diff, t *train) (*int32, int32) {
+			return &d.ManualBranchSelectionIndexDiff, t.BranchIndex
+		}},
 	} {
 		meaning := func(text string, change func(sent, current int32) int32) {
 			add("the meaning of "+n.key, n.field, "the server puts "+text+" in "+n.key+", where clients expect the new value minus the old", func(d *protocol.Diff, t *train) {
@@ -130,8 +133,8 @@ func diffMeanings() (all []diffVariant) {
 		meaning("twice the change", func(sent, _ int32) int32 { return sent / 2 })
 	}
 	add(approaching, "", "the server puts a difference of node ids in ApproachingNodeIdDiff, where clients expect the node's own id", func(d *protocol.Diff, t *train) {
-		if d.ApproachingNodeID != protocol.NoNode && t.target != nil {
-			d.ApproachingNodeID += t.target.ID
+		if d.ApproachingNodeID != protocol.NoNode && t.Target != nil {
+			d.ApproachingNodeID += t.Target.ID
 		}
 	})
 	add(approaching, "", "the server puts 0 in ApproachingNodeIdDiff for no change, where clients expect -1", func(d *protocol.Diff, _ *train) {
@@ -158,7 +161,7 @@ func (s *search) tryDiffRules() {
 	for _, variant := range slices.Concat(diffMeanings(), diffTimings()) {
 		e := explanation{hypothesis: hypothesis{diffs: variant.read}, cost: variant.cost, claims: rule(Diff, variant.rule, variant.text)}
 		if e.claims[0].field = variant.field; variant.looksAhead && s.stepNear(s.end-1, 1) < 0 {
-			e.unseen = allFields // the snapshot is from a tick whose diffs were still to come
+			e.unseen = sim.AllFields // the snapshot is from a tick whose diffs were still to come
 		}
 		s.considerRule(e, func(h *hypothesis) bool {
 			return (!variant.looksAhead || !s.dropsDiff(h)) && quick(h) && (variant.rule != approaching || s.namesReachedNodes(h))
@@ -179,7 +182,7 @@ func (s *search) namesReachedNodes(h *hypothesis) bool {
 		}
 		r.advance()
 		for i, id := range named {
-			if p := &r.world[i].position; p.Exists() && p.Nodes[0].ID != id {
+			if p := &r.world[i].Position; p.Exists() && p.Nodes[0].ID != id {
 				return false
 			}
 		}
@@ -206,7 +209,7 @@ func (s *search) dropsDiff(h *hypothesis) bool {
 // diffsRead counts the diffs that a rule takes for something else than the game does, where that can have shown.
 func (s *search) diffsRead(h *hypothesis) (n int) {
 	end, hidden := s.end, !s.statesDiffer()
-	if h.unseen == allFields && len(s.checks) > 0 {
+	if h.unseen == sim.AllFields && len(s.checks) > 0 {
 		end = s.checks[len(s.checks)-1].point
 	}
 	for r := s.runAll(h, false); r.point < end; r.advance() {

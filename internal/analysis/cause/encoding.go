@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -23,21 +22,20 @@ type hashing struct {
 
 // side is one of the two hashes.
 type side struct {
-	name  string
-	hash  func(*form, sample) uint32
-	other func(*form, sample) uint32
-	uses  func(formVariant) bool
+	ofTrains bool
+	hash     func(*hashForm, sample) uint32
+	other    func(*hashForm, sample) uint32
 }
 
 func (s *search) sides() (trains, rails side) {
-	ofRails := func(f *form, state sample) uint32 {
+	ofRails := func(f *hashForm, state sample) uint32 {
 		if f == &s.game {
 			return state.rails.Hash(s.scheme)
 		}
 		return s.hashRails(f, state.rails)
 	}
-	return side{"train hash", s.hashTrains, ofRails, func(v formVariant) bool { return v.trains }},
-		side{"rail hash", ofRails, s.hashTrains, func(v formVariant) bool { return v.rails }}
+	return side{true, s.hashTrains, ofRails},
+		side{false, ofRails, s.hashTrains}
 }
 
 // sendings are things that may happen to a right hash on its way into a message.
@@ -77,10 +75,10 @@ func (s *search) hashings(side side, state sample, want uint32, schemes []sim.Sc
 		}
 	}
 	other := gameForm(sim.FNV - s.scheme)
-	try(hashing{"follows the " + other.scheme.String() + " scheme, where the rest follows the " + s.scheme.String() + " scheme", "", 4,
+	try(hashing{"follows the " + other.Scheme.String() + " scheme, where the rest follows the " + s.scheme.String() + " scheme", "", 4,
 		func(state sample) uint32 { return side.hash(&other, state) }})
-	variants := slices.DeleteFunc(slices.Clone(formVariants()), func(v formVariant) bool { return !side.uses(v) })
-	tryForm := func(text, field string, cost float64, changes ...func(*form)) {
+	variants := slices.Clone(formChanges())
+	tryForm := func(text, field string, cost float64, changes ...func(*hashForm)) {
 		for _, scheme := range schemes {
 			f := gameForm(scheme)
 			for _, change := range changes {
@@ -90,28 +88,20 @@ func (s *search) hashings(side side, state sample, want uint32, schemes []sim.Sc
 		}
 	}
 	for _, v := range variants {
-		tryForm(v.text, v.field, v.cost, v.change)
+		tryForm(v.text, v.field.Name(), v.cost, v.apply)
 	}
-	if len(all) == 0 && side.name == "train hash" {
+	if len(all) == 0 && side.ofTrains {
 		for _, h := range s.withoutTrains(state) {
 			try(h)
 		}
 	}
-	for _, scheme := range schemes {
-		for _, v := range constantVariants(scheme) {
-			if f := gameForm(scheme); len(all) == 0 && side.uses(v) {
-				v.change(&f)
-				try(hashing{v.text, "", v.cost, func(state sample) uint32 { return side.hash(&f, state) }})
-			}
-		}
-	}
-	likely := slices.DeleteFunc(variants, func(v formVariant) bool { return v.cost > 6 })
+	likely := slices.DeleteFunc(variants, func(v formChange) bool { return v.cost > 6 })
 	for i := 0; i < len(likely) && len(all) == 0 && !s.spent(); i++ {
 		for _, b := range likely[:i] {
-			tryForm(b.text+", and "+likely[i].text, "", likely[i].cost+b.cost, likely[i].change, b.change)
+			tryForm(b.text+", and "+likely[i].text, "", likely[i].cost+b.cost, likely[i].apply, b.apply)
 		}
 	}
-	if offset := want - ours; len(all) == 0 && side.name == "train hash" && s.offBy(offset) {
+	if offset := want - ours; len(all) == 0 && side.ofTrains && s.offBy(offset) {
 		all = append(all, hashing{"is greater than the game's by the constant " + names.Hash(offset) + ", as if one term of the sum had another seed", "", 34,
 			func(state sample) uint32 { return game(state) + offset }})
 	}
@@ -132,15 +122,15 @@ func (s *search) offBy(offset uint32) bool {
 
 // withoutTrains are the hashes that leave some trains out.
 func (s *search) withoutTrains(state sample) (all []hashing) {
-	add := func(text string, cost float64, leftOut func(*protocol.Train) bool) {
+	add := func(text string, cost float64, leftOut func(protocol.Train) bool) {
 		all = append(all, hashing{text, "", cost, func(state sample) uint32 {
 			return s.hashTrains(&s.game, sample{slices.DeleteFunc(slices.Clone(state.trains), leftOut), state.rails})
 		}})
 	}
-	add("leaves out the trains that stand still", 6, func(t *protocol.Train) bool { return t.Simulation.CurrentSpeed == 0 })
+	add("leaves out the trains that stand still", 6, func(t protocol.Train) bool { return t.Simulation.CurrentSpeed == 0 })
 	for _, t := range state.trains {
 		id := t.Simulation.TrainID
-		add("leaves out "+names.Train(id), 12, func(t *protocol.Train) bool { return t.Simulation.TrainID == id })
+		add("leaves out "+names.Train(id), 12, func(t protocol.Train) bool { return t.Simulation.TrainID == id })
 	}
 	return all
 }
@@ -211,11 +201,10 @@ func sampleOf(trains []protocol.Train, rails *sim.Graph, read func(*protocol.Tra
 	state := sample{rails: rails}
 	for i := range trains {
 		if t := &trains[i]; t.RailPosition != nil && read != nil {
-			state.trains = append(state.trains, read(t))
+			state.trains = append(state.trains, *read(t))
 		} else if t.RailPosition != nil {
-			state.trains = append(state.trains, t)
+			state.trains = append(state.trains, *t)
 		}
 	}
-	slices.SortStableFunc(state.trains, func(a, b *protocol.Train) int { return bytes.Compare(a.Simulation.TrainID[:], b.Simulation.TrainID[:]) })
 	return state
 }

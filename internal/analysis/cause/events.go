@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"example.com/trainbot/sim"
 )
 
 // tryEvents looks for things that happened once: to each train that the reference shows to differ, or else to one that
@@ -56,21 +58,21 @@ func (u *suspect) tryTwoEvents() {
 	u.before = u.end
 	differing := u.differing[u.index]
 	for _, point := range u.steps(u.good, u.end) {
-		for _, field := range []fields{fieldCars, fieldMascon} {
-			if differing&field == 0 || differing&fieldLength != 0 {
+		for _, field := range []sim.Fields{sim.FieldCars, sim.FieldMascon} {
+			if differing&field == 0 || differing&sim.FieldLength != 0 {
 				continue
 			}
 			u.earlier = nil
 			first := u.fixedChange(point, field)
 			before, after := u.simulate(point), u.simulate(point, u.change(point, first.change))
 			c := u.silentClaim(point, field, before, after)
-			if c.trains = []int{u.index}; field == fieldMascon {
-				c.kind, c.text = Diff, fmt.Sprintf("the diff for %s %s lacked %+d of its mascon change", u.name, when, after.mascon-before.mascon)
+			if c.trains = []int{u.index}; field == sim.FieldMascon {
+				c.kind, c.text = Diff, fmt.Sprintf("the diff for %s %s lacked %+d of its mascon change", u.name, when, after.Mascon-before.Mascon)
 			}
 			u.earlier = &option{edits: []edit{u.change(point, first.change)}, cost: onceCost + first.cost, claims: []claim{c}}
 			for _, other := range u.steps(u.good, u.end) {
-				if rest := u.fixedChanges(other)[0]; rest.fields&^fieldMascon == 0 && rest.fields != 0 {
-					u.offerLever(other, u.seen.Simulation.MasconLevel-u.simulate(u.end).mascon, 0)
+				if rest := u.fixedChanges(other)[0]; rest.fields&^sim.FieldMascon == 0 && rest.fields != 0 {
+					u.offerLever(other, u.seen.Simulation.MasconLevel-u.simulate(u.end).Mascon, 0)
 				} else if other != point && !u.spent() {
 					u.solveMotion(other, rest)
 				}

@@ -37,7 +37,7 @@ func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) 
 func find(incident *reconcile.Incident, data *sim.TrainData, earlier []*Cause) *Cause {
 	switch {
 	case incident.Kind == reconcile.KindProtocol:
-		return frameCause(incident, data)
+		return OfFrame(incident.Refused)
 	case !Applies(incident):
 		return nil
 	case incident.Others != nil && incident.Others.Snapshot != nil:
@@ -160,7 +160,7 @@ func (s *search) staleByOthers() *Cause {
 	if !s.others.Verified || !s.fromSnapshot() || !s.hashFailed() {
 		return nil
 	}
-	var changed fields
+	var changed sim.Fields
 	for _, f := range s.differing {
 		changed |= f
 	}

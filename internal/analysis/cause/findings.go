@@ -70,7 +70,7 @@ func (c *Cause) actedOn(d reconcile.Difference) bool {
 
 func ulpsOf(d reconcile.Difference) uint64 {
 	var local, server float64
-	if (d.Field != fieldSpeed.root() && d.Field != fieldFraction.root()) || json.Unmarshal(d.Local, &local) != nil || json.Unmarshal(d.Server, &server) != nil {
+	if (d.Field != sim.FieldSpeed.Name() && d.Field != sim.FieldAccumulated.Name()) || json.Unmarshal(d.Local, &local) != nil || json.Unmarshal(d.Server, &server) != nil {
 		return 0
 	}
 	return ulps(local, server)

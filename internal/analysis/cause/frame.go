@@ -1,60 +1,39 @@
 package cause
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"regexp"
-	"strconv"
 	"strings"
 
-	"example.com/trainbot/internal/analysis/names"
-	"example.com/trainbot/reconcile"
-	"example.com/trainbot/sim"
+	"example.com/trainbot/protocol"
 )
 
-// A refused frame reaches the search as the text of its protocol.DecodeError, which is also what recordings hold.
-var (
-	refusedValue = regexp.MustCompile(`undecodable message "([^"]+)": (\w[\w.\[\]]*) \(key [^)]*\) at byte \d+: expected (.+?), got ([^:]+)(?:: (.*))?$`)
-	outOfRange   = regexp.MustCompile(`(-?\d+)(?:: it)? does not fit in (u?int32)`)
-	listIndex    = regexp.MustCompile(`\[\d+\]`)
-)
+var listIndex = regexp.MustCompile(`\[\d+\]`)
 
-// frameCause explains a message that is well formed, but has a value of the wrong sign or type. It is nil for any other.
-func frameCause(incident *reconcile.Incident, data *sim.TrainData) *Cause {
-	cause, where := &Cause{Kind: Encoding}, "a number"
-	value := refusedValue.FindStringSubmatch(incident.Detail)
-	if value != nil {
-		where = listIndex.ReplaceAllString(value[2], "[]") + " of " + strings.TrimPrefix(value[1], "va:event:")
-	}
-	if match := outOfRange.FindStringSubmatch(incident.Detail); match != nil {
-		n, _ := strconv.ParseInt(match[1], 10, 64) // one that is too long stays out of range
-		if match[2] == "uint32" && n < 0 && n >= -1<<31 {
-			cause.Rule, cause.Text = "unsigned numbers sent signed", fmt.Sprintf("the server sends %s as a signed number, %d; it is unsigned, so that should be %d", where, n, uint32(n))
-			cause.Evidence = signedEvidence(incident, data, uint32(n))
-			return cause
-		}
-		if match[2] == "int32" && n > 0 && n < 1<<32 {
-			cause.Rule, cause.Text = "signed numbers sent unsigned", fmt.Sprintf("the server sends %s as an unsigned number, %d; it is signed, so that should be %d", where, n, int32(n))
-			cause.Evidence = "the message is well formed apart from that value"
-			return cause
-		}
-	}
-	if value == nil || value[5] != "" {
+// OfFrame explains a message that is well formed, but has a value of the wrong sign or type. It is nil for any other.
+func OfFrame(refused *protocol.DecodeError) *Cause {
+	if refused == nil || len(refused.Keys) == 0 {
 		return nil
 	}
-	cause.Rule, cause.Text = "the type of "+where, fmt.Sprintf("the server sends %s as %s, where clients expect %s", where, value[4], value[3])
-	cause.Evidence = "the message is well formed up to that value"
-	return cause
-}
-
-func signedEvidence(incident *reconcile.Incident, data *sim.TrainData, value uint32) string {
-	if start, err := readStart(incident, data); err == nil && start.rails != nil {
-		s := newSearch(newTimeline(start, start.byID(), nil), incident, data)
-		r := s.runAll(new(hypothesis), false)
-		r.advanceTo(s.end)
-		state, _ := r.sample(s.room)
-		if ours := s.hashOf(state); ours.trains == value || ours.rails == value {
-			return "read as unsigned it is " + names.Hash(value) + ", the bot's own hash of that tick"
-		}
+	c := &Cause{Kind: Encoding, Evidence: "the message is well formed up to that value"}
+	where := listIndex.ReplaceAllString(refused.Path, "[]") + " of " + strings.TrimPrefix(refused.Tag, "va:event:")
+	wide, outOfRange := errors.AsType[protocol.RangeError](refused.Err)
+	switch {
+	case refused.Err == nil:
+		c.Rule = "the type of " + where
+		c.Text = fmt.Sprintf("the server sends %s as %s, where clients expect %s", where, refused.Got, refused.Expected)
+	case outOfRange && !wide.Signed && wide.Value < 0 && wide.Value >= math.MinInt32:
+		c.Rule = "unsigned numbers sent signed"
+		c.Text = fmt.Sprintf("the server sends %s as a signed number, %d; it is unsigned, so that should be %d",
+			where, wide.Value, uint32(wide.Value))
+	case outOfRange && wide.Signed && wide.Value > 0 && wide.Value <= math.MaxUint32:
+		c.Rule = "signed numbers sent unsigned"
+		c.Text = fmt.Sprintf("the server sends %s as an unsigned number, %d; it is signed, so that should be %d",
+			where, wide.Value, int32(wide.Value))
+	default:
+		return nil
 	}
-	return "the message is well formed up to that value"
+	return c
 }

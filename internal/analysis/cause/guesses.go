@@ -2,15 +2,8 @@ package cause
 
 import (
 	"math"
-	"slices"
 
-	"example.com/trainbot/protocol"
-)
-
-// Where a train's numbers lie among its words, in the game's form.
-const (
-	wordMascon, wordBranch, wordFirstCar = 8, 9, 11
-	wordsPerCar, wordWeight              = 8, 7
+	"example.com/trainbot/sim"
 )
 
 // solveWords is for a train that no message shows. It runs the hash backwards, to the one value of each number that
@@ -22,42 +15,46 @@ func (u *suspect) solveWords() {
 		return
 	}
 	t := u.simulate(u.bad)
-	sent := t.sent(new(wireForm))
-	ends, found := u.chainEnds()[t.id]
-	if !found || sent.RailPosition == nil || t.id.IsZero() || slices.ContainsFunc(t.cars, func(c protocol.Car) bool { return c.TypeID.IsZero() }) {
+	term, found := u.hashTerms()[t.ID]
+	if !found || !t.Position.Exists() {
 		return
 	}
-	words := u.game.trainWords(nil, sent, nil)
-	try := func(word int, change func(t *train, by int32)) {
-		u.work += 1 + len(words)/wordsPerStep
-		by := int32((u.game.chain(ends[0], words[:word]) ^ u.unmix(u.unchain(ends[1], words[word+1:]))) - words[word])
-		bits := integerBits(int64(by))
-		if u.guesses += 1 << (plausibleBits - 3); bits > plausibleBits && u.wrongValues() < 2 {
-			return
-		}
-		for _, point := range u.points() {
-			u.offerChange(point, 4+bits, 0, func(t *train) { change(t, by) })
-			if word < wordFirstCar {
-				u.offerLever(point, by*int32(unless(word != wordMascon)), by*int32(unless(word != wordBranch)))
+	try := func(part sim.HashPart, offer func(point, item int, by int32, cost float64)) {
+		for item, by := range term.Solve(t.sent(), part) {
+			u.work += workPerHash
+			u.guesses += 1 << (plausibleBits - 3)
+			if bits := integerBits(int64(by)); bits <= plausibleBits || u.wrongValues() > 1 {
+				for _, point := range u.points() {
+					offer(point, item, by, 4+bits)
+				}
 			}
 		}
 	}
-	try(wordMascon, func(t *train, by int32) { t.mascon += by })
-	try(wordBranch, func(t *train, by int32) { t.branch += by })
-	for i, car := range t.cars {
-		try(wordFirstCar+i*wordsPerCar+wordWeight, func(t *train, by int32) { u.setWeight(i, car.Weight+by)(t) })
-	}
-	afterCars := wordFirstCar + len(t.cars)*wordsPerCar
-	try(afterCars, func(t *train, by int32) { u.shift(t, by, 0) })
-	try(afterCars+1, func(t *train, by int32) { u.shift(t, 0, by) })
+	try(sim.PartMascon, func(point, _ int, by int32, cost float64) {
+		u.offerChange(point, cost, 0, func(t *train) { t.SetMascon(t.Mascon + by) })
+		u.offerLever(point, by, 0)
+	})
+	try(sim.PartBranch, func(point, _ int, by int32, cost float64) {
+		u.offerChange(point, cost, 0, func(t *train) { t.BranchIndex += by })
+		u.offerLever(point, 0, by)
+	})
+	try(sim.PartWeight, func(point, car int, by int32, cost float64) {
+		u.offerChange(point, cost, 0, u.setWeight(car, t.Car(car).Weight+by))
+	})
+	try(sim.PartLength, func(point, _ int, by int32, cost float64) {
+		u.offerChange(point, cost, 0, func(t *train) { u.shift(t, by, 0) })
+	})
+	try(sim.PartDistance, func(point, _ int, by int32, cost float64) {
+		u.offerChange(point, cost, 0, func(t *train) { u.shift(t, 0, by) })
+	})
 }
 
 func (u *suspect) shift(t *train, length, distance int32) {
-	if at := t.position.Snapshot(); at != nil {
-		target := t.target
+	if at := t.Position.Snapshot(); at != nil {
+		target := t.Target
 		at.TrainLength, at.DistanceToNextNode = at.TrainLength+length, at.DistanceToNextNode+distance
-		t.place(at, u.rails[u.good])
-		t.target = target
+		t.place(at, u.rails[u.good], u.data)
+		t.Target = target
 	}
 }
 
@@ -91,7 +88,7 @@ func (u *suspect) guessChanges() {
 		offerSpeed(0)
 		u.offerChange(point, 2, 0, func(t *train) { t.Accumulated = 0 })
 		u.offerChange(point, 4, 0, func(t *train) { t.Speed, t.Accumulated = 0, 0 })
-		u.offerChange(point, 2, 0, func(t *train) { *t = train{id: t.id} })
+		u.offerChange(point, 2, 0, func(t *train) { *t = absent(t.ID) })
 		for bit := range 56 {
 			offerSpeed(math.Float64frombits(math.Float64bits(t.Speed) ^ 1<<bit))
 		}
@@ -102,8 +99,8 @@ func (u *suspect) guessChanges() {
 		}
 		for i := 0; i < len(sizes) && t.Speed != 0 && !u.spent(); i++ {
 			u.offerLever(point, sizes[i], 0)
-			for car := range t.cars {
-				u.offerChange(point, 4+integerBits(int64(sizes[i])), 0, u.setWeight(car, t.cars[car].Weight+sizes[i]))
+			for car := range t.Cars() {
+				u.offerChange(point, 4+integerBits(int64(sizes[i])), 0, u.setWeight(car, t.Cars()[car].Weight+sizes[i]))
 			}
 		}
 	}

@@ -10,10 +10,9 @@ import (
 	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
-	"example.com/trainbot/sim"
 )
 
-// The search has its own trains, motion and hashes, so that it can change them. Unchanged, they have to be the game's.
+// The search steps trains one by one, through sim's hooks. Unchanged, they have to give the game's hashes.
 func TestTheUnchangedModelGivesTheHashesOfEveryTrace(t *testing.T) {
 	for _, name := range fixture.TraceNames(t) {
 		t.Run(name, func(t *testing.T) {
@@ -28,16 +27,6 @@ func TestTheUnchangedModelGivesTheHashesOfEveryTrace(t *testing.T) {
 			assert.Equal(t, s.rails[s.end].Hash(s.scheme), s.hashRails(&s.game, s.rails[s.end]))
 		})
 	}
-}
-
-func TestAMiscopiedHashConstantIsNamed(t *testing.T) {
-	trace := fixture.LoadTrace(t, "dead-ends-reversal")
-	wrong, trains := gameForm(sim.Additive), *trace.Trains
-	wrong.trainSeed, wrong.countSeed = 0x756E6947, 0x756E6947
-	trains.UnitsHash, _ = wrong.hashTrains(sampleOf(trains.Snapshots, nil, nil).trains, nil)
-	join := &reconcile.Snapshot{Rails: trace.Rails, Trains: &trains}
-	c := Find(&reconcile.Incident{Kind: reconcile.KindUnverified, UnknownHash: true, Evidence: &reconcile.Evidence{Join: join}}, trace.Data)
-	assert.Equal(t, "encoding: the server's train hash has 0x756E6947 for the seed, where the game has 0x756E6974", c.String())
 }
 
 func TestSingleEventsBecomeARuleOnlyWhenTheyRecur(t *testing.T) {

@@ -1,6 +1,10 @@
 package cause
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/trainbot/sim"
+)
 
 // tryOldWorld is for a snapshot that holds every train as it was some ticks earlier. The lever changes of those ticks
 // are lost, so they are solved for from the reference. That may be just as old, as on the game's wire, where it comes
@@ -19,7 +23,7 @@ func (s *search) tryOldWorld() {
 		for _, takenAt := range []int{s.end, then} {
 			e := explanation{hypothesis: withEdits(s.catchUp(age, takenAt)...), cost: 3, claims: []claim{ageClaim(s.id.Tick(), "", "the trains", age)}}
 			if s.guesses++; takenAt != s.end {
-				e.unseen = allFields
+				e.unseen = sim.AllFields
 			}
 			if s.consider(e) {
 				return
@@ -35,13 +39,13 @@ func (s *search) catchUp(ticks, takenAt int) (edits []edit) {
 	for i, sent := range s.reference.trains {
 		var lever int32
 		if sent != nil && s.replacedAt(i, 0) < 0 {
-			lever = sent.Simulation.MasconLevel - r.world[i].mascon
+			lever = sent.Simulation.MasconLevel - r.world[i].Mascon
 		}
 		edits = append(edits, edit{train: i, change: func(t *train) {
-			t.mascon += lever
+			t.SetMascon(t.Mascon + lever)
 			for n := 0; n < ticks && t.exists; n++ {
 				s.work++
-				t.step(nil, s.rails[0], &s.routes)
+				s.stepper.step(t, nil, s.rails[0])
 			}
 		}})
 	}

@@ -1,6 +1,7 @@
 package cause
 
 import (
+	"errors"
 	"math"
 	"strconv"
 
@@ -57,7 +58,9 @@ type physics struct {
 	// whole turns the accumulated distance into units, and rest gives what stays behind.
 	whole func(float64) float64
 	rest  func(accumulated, whole float64) float64
-	stops stopRule
+	// arrive changes what a stop does.
+	arrive       func(*sim.Train, sim.Arrival)
+	nodeEndsMove bool
 }
 
 func gamePhysics(data *sim.TrainData) physics {
@@ -70,9 +73,9 @@ func gamePhysics(data *sim.TrainData) physics {
 	return p
 }
 
-func (p *physics) sums(cars []protocol.Car) (weight, traction float64) {
-	for i := range cars {
-		car := &cars[i]
+func (p *physics) sums(t *sim.Train) (weight, traction float64) {
+	for i := range t.NumCars() {
+		car := t.Car(i)
 		listed, _ := p.data.CarType(car.TypeID)
 		force, changed := p.traction[car.TypeID]
 		if !changed {
@@ -98,26 +101,26 @@ func (p *physics) sums(cars []protocol.Car) (weight, traction float64) {
 	if !p.wideSums {
 		weight = float64(int32(int64(weight)))
 	}
-	return weight + float64(p.carExtra*float64(len(cars))) + p.trainExtra, traction
+	return weight + float64(p.carExtra*float64(t.NumCars())) + p.trainExtra, traction
 }
 
 // step advances a train's motion, and returns the units to move.
-func (p *physics) step(t *train) (int32, bool) {
+func (p *physics) step(t *sim.Train) (int32, error) {
 	v := p.constants
-	v[varWeight], v[varTraction] = p.sums(t.cars)
-	v[varSpeed], v[varSpeedBefore], v[varFraction], v[varLever] = t.Speed, t.Speed, t.Accumulated, math.Abs(float64(t.mascon))
-	if share := v[varLever] / v[varLeverMax]; t.mascon > 0 {
+	v[varWeight], v[varTraction] = p.sums(t)
+	v[varSpeed], v[varSpeedBefore], v[varFraction], v[varLever] = t.Speed, t.Speed, t.Accumulated, math.Abs(float64(t.Mascon))
+	if share := v[varLever] / v[varLeverMax]; t.Mascon > 0 {
 		v[varAcceleration] = v[varTraction] / v[varWeight] * share
 	} else {
 		v[varAcceleration] = -(v[varBrake] / v[varSpeedUnit] * min(share, 1))
 	}
-	resists := p.resists == nil || p.resists(t.mascon)
+	resists := p.resists == nil || p.resists(t.Mascon)
 	if resists && p.resistanceFirst {
 		p.slow(termResistance, &v)
 	}
-	if t.mascon > 0 {
+	if t.Mascon > 0 {
 		v[varSpeed] = p.formulas[termPower].eval(&v)
-	} else if t.mascon < 0 {
+	} else if t.Mascon < 0 {
 		p.slow(termBrake, &v)
 	}
 	if t.Speed > 0 && v[varSpeed] < 0 && !p.overshoots {
@@ -132,10 +135,10 @@ func (p *physics) step(t *train) (int32, bool) {
 	accumulated := p.formulas[termDistance].eval(&v)
 	whole := p.whole(accumulated)
 	if !(math.Abs(whole) <= math.MaxInt32) {
-		return 0, false
+		return 0, errors.New("the distance of a tick is out of range")
 	}
 	t.Speed, t.Accumulated = v[varSpeed], p.rest(accumulated, whole+0)
-	return int32(whole), true
+	return int32(whole), nil
 }
 
 // slow applies a term that opposes the motion, in whichever direction that is.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"example.com/trainbot/sim"
 )
 
 // nudged moves a number away from zero by some ulps.
@@ -100,7 +102,7 @@ func (s *search) considerNudges(h hypothesis, nudge *expression, term term, name
 func (s *search) largestMiss() (most uint64, ok bool) {
 	const fewUlps, fewUnits = 64, 1e-9
 	for _, i := range s.differingTrains() {
-		if s.differing[i]&^(fieldSpeed|fieldFraction) != 0 {
+		if s.differing[i]&^(sim.FieldSpeed|sim.FieldAccumulated) != 0 {
 			return 0, false
 		}
 		t, sent := &s.atEnd[i], &s.reference.trains[i].Simulation

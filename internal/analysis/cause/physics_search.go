@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
 // couldBeMotion reports whether the differences are all of a sort that the motion step can make.
 func (s *search) couldBeMotion() bool {
-	return !s.railsDiffer && !slices.ContainsFunc(s.differing, func(f fields) bool { return f&^fieldsOfMotion != 0 }) && !s.railHashFailed()
+	return !s.railsDiffer && !slices.ContainsFunc(s.differing, func(f sim.Fields) bool { return f&^sim.MotionFields != 0 }) && !s.railHashFailed()
 }
 
 func (s *search) railHashFailed() bool {
@@ -60,7 +61,7 @@ func (s *search) constants(probes []int) []constant {
 	}
 	seen := map[protocol.GUID]bool{}
 	for _, i := range probes {
-		for _, car := range s.atGood[i].cars {
+		for _, car := range s.atGood[i].Cars() {
 			if listed, known := s.data.CarType(car.TypeID); known && listed.Traction != 0 && !seen[car.TypeID] && len(seen) < 4 {
 				seen[car.TypeID] = true
 				all = append(all, constant{"the tractionForce of car type " + car.TypeID.String(), true, float64(listed.Traction), func(p *physics, x float64) {
@@ -87,10 +88,10 @@ func (s *search) movingProbes() []int {
 	seen := map[sort]bool{}
 	for _, i := range s.differingTrains() {
 		t := &s.atEnd[i]
-		if s.reference.trains[i].Simulation.CurrentSpeed == 0 || len(t.cars) == 0 {
+		if s.reference.trains[i].Simulation.CurrentSpeed == 0 || t.NumCars() == 0 {
 			continue
 		}
-		if key := (sort{t.did & (powering | braking | coasting), t.cars[0].TypeID}); seen[key] {
+		if key := (sort{t.did & (powering | braking | coasting), t.Cars()[0].TypeID}); seen[key] {
 			rest = append(rest, i)
 		} else {
 			seen[key], unlike = true, append(unlike, i)

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"example.com/trainbot/sim"
 )
 
 // physicsVariant is one way in which a server's motion step may differ.
@@ -193,19 +195,25 @@ func stepVariants() (all []physicsVariant) {
 	add("the sum of weights", "the server counts only the first car's weight, where the game sums all cars", func(p *physics) { p.weighs = first })
 	add("the sum of weights", "the server counts only the weight of cars with traction, where the game sums all cars", func(p *physics) { p.weighs = powered })
 	add("the sum of traction", "the server counts only the first car's traction, where the game sums all cars", func(p *physics) { p.pulls = first })
-	for _, stop := range []struct {
-		how        stopRule
-		rule, text string
-	}{
-		{deadEndKeepsSpeed, "the stop at a dead end", "the server keeps a train's speed at a dead end, where the game sets it to 0"},
-		{deadEndClearsFraction, "the stop at a dead end", "the server clears the accumulated distance at a dead end, where the game keeps it"},
-		{deadEndStopsOnLanding, "the stop at a dead end", "the server stops a train that lands exactly on a dead end, where the game keeps its speed until it tries to go further"},
-		{dockKeepsSpeed, "the stop at a dock", "the server keeps the speed of a train that docks, where the game sets it to 0"},
-		{dockKeepsFraction, "the stop at a dock", "the server keeps the accumulated distance of a train that docks, where the game clears it"},
-		{nodeEndsMove, "the move across a node", "the server ends a tick's move at the first node, where the game goes on with the rest of the distance"},
-	} {
-		add(stop.rule, stop.text, func(p *physics) { p.stops = stop.how })
+	addStop := func(rule, text string, applies func(sim.Arrival) bool, change func(t *sim.Train, moving sim.Motion)) {
+		add(rule, text, func(p *physics) {
+			p.arrive = func(t *sim.Train, a sim.Arrival) {
+				if applies(a) {
+					change(t, a.Motion)
+				}
+			}
+		})
 	}
+	docks, lands := func(a sim.Arrival) bool { return a.Docked }, func(a sim.Arrival) bool { return a.DeadEnd && !a.Docked }
+	overruns := func(a sim.Arrival) bool { return lands(a) && a.Left > 0 }
+	keepSpeed := func(t *sim.Train, moving sim.Motion) { t.Speed = moving.Speed }
+	const atDeadEnd, atDock = "the stop at a dead end", "the stop at a dock"
+	addStop(atDeadEnd, "the server keeps a train's speed at a dead end, where the game sets it to 0", overruns, keepSpeed)
+	addStop(atDeadEnd, "the server clears the accumulated distance at a dead end, where the game keeps it", overruns, func(t *sim.Train, _ sim.Motion) { t.Accumulated = 0 })
+	addStop(atDeadEnd, "the server stops a train that lands exactly on a dead end, where the game keeps its speed until it tries to go further", lands, func(t *sim.Train, _ sim.Motion) { t.Speed = 0 })
+	addStop(atDock, "the server keeps the speed of a train that docks, where the game sets it to 0", docks, keepSpeed)
+	addStop(atDock, "the server keeps the accumulated distance of a train that docks, where the game clears it", docks, func(t *sim.Train, moving sim.Motion) { t.Accumulated = moving.Accumulated })
+	add("the move across a node", "the server ends a tick's move at the first node, where the game goes on with the rest of the distance", func(p *physics) { p.nodeEndsMove = true })
 	addGrid := func(grid string, scale float64) {
 		for i, whole := range []func(float64) float64{math.Round, math.Trunc} {
 			text := fmt.Sprintf("the server %s the speed to %s, and the game does not round it", []string{"rounds", "truncates"}[i], grid)

@@ -6,6 +6,7 @@ import (
 
 	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
 // pattern is a lasting mistake that a single event could be one case of. Each case is solved for by itself, so the
@@ -163,7 +164,7 @@ func (c *Cause) joinLateDiff(earlier []*Cause) {
 
 // openPatterns names the earlier patterns of diffs that could be behind an incident with too many cases to solve for.
 func (s *search) openPatterns() (rules []string) {
-	if s.railsDiffer || !s.statesDiffer() || slices.ContainsFunc(s.differing, func(f fields) bool { return f&^(fieldsOfMotion|fieldMascon|fieldBranch) != 0 }) {
+	if s.railsDiffer || !s.statesDiffer() || slices.ContainsFunc(s.differing, func(f sim.Fields) bool { return f&^(sim.MotionFields|sim.FieldMascon|sim.FieldBranch) != 0 }) {
 		return nil
 	}
 	for _, c := range s.earlier {

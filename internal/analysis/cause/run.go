@@ -20,7 +20,7 @@ type hypothesis struct {
 	// hash gives the hashes that the server sends for a state, if they are not the game's.
 	hash func(sample) hashes
 	// unseen are the fields that the server's snapshot cannot confirm.
-	unseen fields
+	unseen sim.Fields
 }
 
 // edit is something that happens to one train at one point. diffs and extraSteps need a point at which trains step.
@@ -122,7 +122,7 @@ func (r *run) advance() {
 func (r *run) replace(t *train, event *protocol.TrainSnapshot) {
 	switch sent := event.Snapshot; {
 	case event.IsDeleted:
-		*t = train{id: t.id}
+		*t = absent(t.ID)
 	case sent != nil:
 		if r.h.readEvent != nil {
 			sent = r.h.readEvent(sent)
@@ -157,9 +157,9 @@ func (r *run) step(t *train, index int, edits []edit) {
 	}
 	for range steps {
 		if r.work++; rules != nil {
-			r.work += 4 + len(t.cars)
+			r.work += 4 + t.NumCars()
 		}
-		t.step(rules, rails, &r.routes)
+		r.stepper.step(t, rules, rails)
 	}
 	for i := range after {
 		t.applyDiff(&after[i], rails)
@@ -168,17 +168,17 @@ func (r *run) step(t *train, index int, edits []edit) {
 
 // sample is a state to be hashed: the trains that have a position, sorted by id, and the graph.
 type sample struct {
-	trains []*protocol.Train
+	trains []protocol.Train
 	rails  *sim.Graph
 }
 
 // sample returns the state, which is valid until room is used again. It fails if the game would have thrown.
-func (r *run) sample(room []wireForm) (s sample, ok bool) {
-	s = sample{make([]*protocol.Train, 0, len(r.world)), r.graph()}
+func (r *run) sample(room []sim.SnapshotRoom) (s sample, ok bool) {
+	s = sample{make([]protocol.Train, 0, len(r.world)), r.graph()}
 	ok = true
 	for i := range r.world {
-		if sent := r.world[i].sent(&room[i]); sent.RailPosition != nil {
-			s.trains = append(s.trains, sent)
+		if t := &r.world[i]; t.Position.Exists() {
+			s.trains = append(s.trains, *t.SnapshotIn(&room[i]))
 		}
 		ok = ok && !r.world[i].failed
 	}
@@ -191,19 +191,17 @@ func (s *search) hashOf(state sample) hashes {
 	return hashes{s.hashTrains(&s.game, state), state.rails.Hash(s.scheme)}
 }
 
-// wordsPerStep is how many words can be hashed in the time of one step of one train, which is the unit of work.
-const wordsPerStep = 8
+// workPerHash is the work of hashing one train or node, in steps of one train.
+const workPerHash = 6
 
-func (s *search) hashTrains(f *form, state sample) uint32 {
-	h, words := f.hashTrains(state.trains, state.rails)
-	s.work += 4 + words/wordsPerStep
-	return h
+func (s *search) hashTrains(f *hashForm, state sample) uint32 {
+	s.work += 4 + workPerHash*len(state.trains)
+	return f.trains(state.trains)
 }
 
-func (s *search) hashRails(f *form, rails *sim.Graph) uint32 {
-	h, words := f.hashRails(rails)
-	s.work += 4 + words/wordsPerStep + int(rails.Slots())
-	return h
+func (s *search) hashRails(f *hashForm, rails *sim.Graph) uint32 {
+	s.work += 4 + workPerHash*int(rails.Slots())
+	return f.Rails(rails)
 }
 
 // reproduces reports whether a hypothesis gives every hash from a point on, and the server's snapshot.
@@ -238,11 +236,11 @@ func (r *run) fitsReference() bool {
 			return false
 		}
 	}
-	return r.reference == nil || r.h.unseen == allFields || r.graph().Hash(r.scheme) == r.reference.rails.Hash(r.scheme)
+	return r.reference == nil || r.h.unseen == sim.AllFields || r.graph().Hash(r.scheme) == r.reference.rails.Hash(r.scheme)
 }
 
 // differences compares one of the run's trains with the reference.
-func (r *run) differences(i int) fields {
+func (r *run) differences(i int) sim.Fields {
 	sent := r.reference.trains[r.first+i]
 	if sent != nil && r.h.readSnapshot != nil {
 		sent = r.h.readSnapshot(sent)

@@ -16,9 +16,9 @@ type search struct {
 	others   reconcile.Others
 	data     *sim.TrainData
 	earlier  []*Cause
-	game     form
-	routes   routes
-	room     []wireForm
+	game     hashForm
+	stepper  *stepper
+	room     []sim.SnapshotRoom
 
 	// ours is the game's hash at each check. firstBad indexes the first that differs, or is len(checks).
 	ours     []hashes
@@ -28,9 +28,9 @@ type search struct {
 	atGood, atEnd []train
 	// badState is the game's state at the first bad check.
 	badState sample
-	ends     map[protocol.GUID][2]uint32
+	terms    map[protocol.GUID]sim.HashTerm
 	// differing is how each train differs from the reference.
-	differing   []fields
+	differing   []sim.Fields
 	railsDiffer bool
 	// verified counts the steps of each activity before good, and simulated those up to the end.
 	verified, simulated [activities]int
@@ -45,8 +45,8 @@ type search struct {
 }
 
 func newSearch(line *timeline, incident *reconcile.Incident, data *sim.TrainData) *search {
-	s := &search{timeline: line, incident: incident, data: data, game: gameForm(line.scheme), room: make([]wireForm, len(line.ids))}
-	s.routes = routes{map[route]*sim.Node{}, &s.work}
+	s := &search{timeline: line, incident: incident, data: data, game: gameForm(line.scheme), room: make([]sim.SnapshotRoom, len(line.ids))}
+	s.stepper = newStepper(data, &s.work)
 	if incident.Others != nil {
 		s.others = *incident.Others
 	}
@@ -68,7 +68,7 @@ func (s *search) followGame() {
 				s.good, s.verified = r.point, s.simulated
 			default:
 				agreed, s.firstBad, s.bad = false, next, r.point
-				s.badState, _ = r.sample(make([]wireForm, len(r.world)))
+				s.badState, _ = r.sample(make([]sim.SnapshotRoom, len(r.world)))
 			}
 		}
 		if r.point == s.end {
@@ -80,7 +80,7 @@ func (s *search) followGame() {
 			}
 		}
 	}
-	s.atEnd, s.differing = r.world, make([]fields, len(r.world))
+	s.atEnd, s.differing = r.world, make([]sim.Fields, len(r.world))
 	if s.reference != nil {
 		for i := range r.world {
 			s.differing[i] = r.differences(i)
@@ -113,7 +113,7 @@ func (s *search) differingTrains() (indexes []int) {
 
 // statesDiffer reports whether the reference shows a difference.
 func (s *search) statesDiffer() bool {
-	return s.railsDiffer || slices.ContainsFunc(s.differing, func(f fields) bool { return f != 0 })
+	return s.railsDiffer || slices.ContainsFunc(s.differing, func(f sim.Fields) bool { return f != 0 })
 }
 
 // hashFailed reports whether some hash differed. If none did, the game would have thrown, or a snapshot differs.
@@ -178,7 +178,7 @@ func (s *search) believable() bool { return s.guesses <= maxGuesses || s.wrongVa
 
 // consider keeps an explanation if it reproduces all that the server sent since the last good state.
 func (s *search) consider(e explanation) bool {
-	byHashAlone := !s.statesDiffer() || e.unseen == allFields
+	byHashAlone := !s.statesDiffer() || e.unseen == sim.AllFields
 	if !s.reproduces(&e.hypothesis, false) || (byHashAlone && s.hashFailed() && !s.believable()) {
 		return false
 	}
@@ -227,7 +227,7 @@ func (s *search) quickTest() func(*hypothesis) bool {
 	probes := s.differingTrains()
 	probes = probes[:min(len(probes), 3)]
 	return func(h *hypothesis) bool {
-		if len(probes) > 0 && h.unseen != allFields {
+		if len(probes) > 0 && h.unseen != sim.AllFields {
 			return !slices.ContainsFunc(probes, func(i int) bool {
 				return s.runOne(h, i, s.end).differences(s.reference.trains[i], s.rails[s.end])&^h.unseen != 0
 			})

@@ -16,13 +16,13 @@ import (
 // inverse unless oneWay is set.
 type reading struct {
 	text, field string
-	undo        func(*protocol.Simulation, *protocol.RailPosition)
+	undo        garble
 	oneWay      bool
 }
 
 var readings = []reading{
-	{text: "list a train's nodes tail first; they belong head first", field: "nodes", undo: func(_ *protocol.Simulation, p *protocol.RailPosition) { slices.Reverse(p.RailNodes) }},
-	{text: "list a train's cars tail first; they belong head first", field: "cars", undo: func(s *protocol.Simulation, _ *protocol.RailPosition) { slices.Reverse(s.Cars) }},
+	{text: "list a train's nodes tail first; they belong head first", field: "nodes", undo: nodesTailFirst},
+	{text: "list a train's cars tail first; they belong head first", field: "cars", undo: carsTailFirst},
 	{text: "have each car's IsFacingForward inverted", field: "cars", undo: func(s *protocol.Simulation, _ *protocol.RailPosition) { s.Cars = reversed(turned(s.Cars)) }},
 	{text: "have IsFrontSide inverted in a train's nodes", field: "nodes", undo: func(_ *protocol.Simulation, p *protocol.RailPosition) {
 		for i := range p.RailNodes {
@@ -56,15 +56,7 @@ var readings = []reading{
 	}},
 }
 
-func (r reading) read(sent *protocol.Train) *protocol.Train {
-	if sent.RailPosition == nil {
-		return sent
-	}
-	t, p := *sent, *sent.RailPosition
-	t.Simulation.Cars, p.RailNodes, t.RailPosition = slices.Clone(t.Simulation.Cars), slices.Clone(p.RailNodes), &p
-	r.undo(&t.Simulation, &p)
-	return &t
-}
+func (r reading) read(sent *protocol.Train) *protocol.Train { return r.undo.of(sent) }
 
 // tryReadings reads the trains that the server sent in other ways: those in full snapshots, in events, or in both. Its
 // hashes may cover the true state, or the garbled one.
@@ -93,10 +85,7 @@ func (s *search) tryReadings() {
 			e.claims = rule(Encoding, e.claims[0].rule, e.claims[0].text+", and its hash takes them in that form")
 			e.claims[0].field, e.cost = r.field, 5
 			e.hash = func(state sample) hashes {
-				for i, t := range state.trains {
-					state.trains[i] = r.read(t)
-				}
-				return s.hashOf(state)
+				return s.hashOf(sample{r.undo.all(state.trains), state.rails})
 			}
 			// A garbled form that is sent and hashed shows only if a client cannot use it.
 			if !r.oneWay && (s.statesDiffer() || !s.hashFailed() || s.anyFailed()) && s.consider(e) {
@@ -125,7 +114,7 @@ func (s *search) trySnapshotEncodings(snapshot reconcile.Snapshot, rails *sim.Gr
 	trains, want, tick := snapshot.Trains.Snapshots, sentHashes(snapshot), snapshot.Trains.ServerTick
 	keep := func(e explanation, state sample) {
 		// Whether it is the list or the hash that has the wrong order shows in whether the trains fit the track.
-		if slices.ContainsFunc(state.trains, func(t *protocol.Train) bool { return !liesOnTrack(t, rails) }) {
+		if slices.ContainsFunc(state.trains, func(t protocol.Train) bool { return !liesOnTrack(&t, rails) }) {
 			e.cost += margin
 		}
 		e.claims[0], e.evidence = e.claims[0].at(tick), "reproduces both hashes of the snapshot of tick "+fmt.Sprint(tick)
@@ -154,9 +143,6 @@ func (s *search) trySnapshotEncodings(snapshot reconcile.Snapshot, rails *sim.Gr
 	for _, e := range s.hashEncodings(state, want, schemes) {
 		keep(e, state)
 	}
-	if len(s.fits) == 0 && s.scheme == sim.FNV {
-		s.tryUnsorted(snapshot, rails)
-	}
 	if len(s.fits) == 0 && rails.Hash(s.scheme) == want.rails {
 		s.tryNarrowed(trains, tick)
 		s.tryNoFractions(trains, tick)
@@ -181,7 +167,7 @@ func (s *search) untrimmedCause() *Cause {
 		return nil
 	}
 	for i, sent := range s.reference.trains {
-		if kept := len(s.atEnd[i].position.Nodes); sent != nil && sent.RailPosition != nil && len(sent.RailPosition.RailNodes) > kept {
+		if kept := len(s.atEnd[i].Position.Nodes); sent != nil && sent.RailPosition != nil && len(sent.RailPosition.RailNodes) > kept {
 			return &Cause{
 				Kind: Encoding, Rule: "untrimmed nodes", Field: "nodes", Tick: new(s.tickAt(s.bad)),
 				Text: fmt.Sprintf("the server keeps and hashes nodes that clients trim: it lists %d for %s, where %d cover the train",
@@ -191,21 +177,6 @@ func (s *search) untrimmedCause() *Cause {
 		}
 	}
 	return nil
-}
-
-func (s *search) tryUnsorted(snapshot reconcile.Snapshot, rails *sim.Graph) {
-	state := sample{rails: rails}
-	for i := range snapshot.Trains.Snapshots {
-		if t := &snapshot.Trains.Snapshots[i]; t.RailPosition != nil {
-			state.trains = append(state.trains, t)
-		}
-	}
-	if s.hashOf(state) == sentHashes(snapshot) {
-		s.fits = append(s.fits, explanation{
-			cost: 4, evidence: "reproduces both hashes of the snapshot",
-			claims: rule(Encoding, "a hash of unsorted trains", "the server's train hash takes the trains in the order of its own list, where the game sorts them by id"),
-		})
-	}
 }
 
 func liesOnTrack(t *protocol.Train, rails *sim.Graph) bool {
@@ -250,11 +221,11 @@ var narrowings = []narrowing{
 func (s *search) tryNarrowed(trains []protocol.Train, tick uint32) {
 	const enoughBits = 24
 	for _, n := range narrowings {
-		var narrowed fields
+		var narrowed sim.Fields
 		var short int
-		for field, of := range map[fields]func(*protocol.Simulation) float64{
-			fieldSpeed:    func(s *protocol.Simulation) float64 { return s.CurrentSpeed },
-			fieldFraction: func(s *protocol.Simulation) float64 { return s.AccumulatedDistance },
+		for field, of := range map[sim.Fields]func(*protocol.Simulation) float64{
+			sim.FieldSpeed:       func(s *protocol.Simulation) float64 { return s.CurrentSpeed },
+			sim.FieldAccumulated: func(s *protocol.Simulation) float64 { return s.AccumulatedDistance },
 		} {
 			sum, values := 0.0, 0
 			for i := range trains {
@@ -265,7 +236,7 @@ func (s *search) tryNarrowed(trains []protocol.Train, tick uint32) {
 				}
 			}
 			// A fraction is what is left of a larger number, so it has some 10 bits fewer by nature.
-			if sum >= enoughBits && (field == fieldSpeed || sum-12*float64(values) >= enoughBits/2) {
+			if sum >= enoughBits && (field == sim.FieldSpeed || sum-12*float64(values) >= enoughBits/2) {
 				narrowed, short = narrowed|field, short+values
 			}
 		}
@@ -273,7 +244,7 @@ func (s *search) tryNarrowed(trains []protocol.Train, tick uint32) {
 			text := narrowedText(narrowed, n.text)
 			e := explanation{cost: 10, claims: rule(Encoding, "snapshots that "+text, "the server's snapshots "+text)}
 			e.claims[0] = e.claims[0].at(tick)
-			e.claims[0].field = narrowed.root()
+			e.claims[0].field = narrowed.Name()
 			e.evidence = fmt.Sprintf("%s of the snapshot %s that short, which a simulated double almost never is; the lost digits keep the hash from being reproduced", counted(short, "value"), plural(short, "is", "are"))
 			s.fits = append(s.fits, e)
 			return
@@ -281,8 +252,8 @@ func (s *search) tryNarrowed(trains []protocol.Train, tick uint32) {
 	}
 }
 
-func narrowedText(narrowed fields, how string) string {
-	what := map[fields]string{fieldSpeed: "speed", fieldFraction: "accumulated distance", fieldSpeed | fieldFraction: "speed and accumulated distance"}
+func narrowedText(narrowed sim.Fields, how string) string {
+	what := map[sim.Fields]string{sim.FieldSpeed: "speed", sim.FieldAccumulated: "accumulated distance", sim.FieldSpeed | sim.FieldAccumulated: "speed and accumulated distance"}
 	return fmt.Sprintf("give each train's %s %s; clients need all 64 bits", what[narrowed], how)
 }
 
@@ -298,7 +269,7 @@ func (s *search) tryNoFractions(trains []protocol.Train, tick uint32) {
 	if moving > 1 {
 		e := explanation{cost: 10, claims: rule(Encoding, "snapshots that "+noFractions, "the server's snapshots "+noFractions)}
 		e.claims[0] = e.claims[0].at(tick)
-		e.claims[0].field = fieldFraction.root()
+		e.claims[0].field = sim.FieldAccumulated.Name()
 		e.evidence = fmt.Sprintf("all %d moving trains have exactly 0, which a simulated step almost never leaves, and the snapshot does not fit its own hash", moving)
 		s.fits = append(s.fits, e)
 	}

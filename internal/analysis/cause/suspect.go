@@ -31,7 +31,7 @@ type option struct {
 	edits  []edit
 	cost   float64
 	claims []claim
-	unseen fields
+	unseen sim.Fields
 }
 
 // onceCost is the cost of naming a tick and a train for an event.
@@ -110,14 +110,12 @@ func (u *suspect) matches(o option) bool {
 	}
 	u.guesses++
 	t := u.simulate(u.bad, o.edits...)
-	sent := t.sent(&u.room[u.index])
-	if t.failed || sent.RailPosition == nil || !u.hashFailed() {
+	if t.failed || !t.Position.Exists() || !u.hashFailed() {
 		return !t.failed && (!u.hashFailed() || !t.exists)
 	}
-	ends, found := u.chainEnds()[t.id]
-	words := u.game.trainWords(make([]uint32, 0, 128), sent, nil)
-	u.work += len(words) / wordsPerStep
-	return found && u.game.chain(ends[0], words) == ends[1]
+	term, found := u.hashTerms()[t.ID]
+	u.work += workPerHash
+	return found && term.Fits(t.SnapshotIn(&u.room[u.index]))
 }
 
 func (u *suspect) offer(o option) {
@@ -135,7 +133,7 @@ func (u *suspect) offer(o option) {
 
 // offerChange offers a change of state at a point, which cost bits to state. Before the first step, it is also
 // offered as a fault of the snapshot.
-func (u *suspect) offerChange(point int, cost float64, unseen fields, change func(*train)) {
+func (u *suspect) offerChange(point int, cost float64, unseen sim.Fields, change func(*train)) {
 	o := option{edits: []edit{u.change(point, change)}, cost: onceCost + cost, unseen: unseen}
 	if u.spent() || !u.matches(o) {
 		return
@@ -148,14 +146,14 @@ func (u *suspect) offerChange(point int, cost float64, unseen fields, change fun
 	if point == 0 && u.mayBeStale() {
 		stale := o
 		stale.cost, stale.claims = cost+4, []claim{u.staleClaim(changed, before, after)}
-		if diff, _ := u.diffAt(u.stepNear(-1, 1), u.index); changed == fieldMascon && diff.MasconLevelDiff != 0 && !u.others.Verified {
+		if diff, _ := u.diffAt(u.stepNear(-1, 1), u.index); changed == sim.FieldMascon && diff.MasconLevelDiff != 0 && !u.others.Verified {
 			stale.cost = o.cost // a wrong first diff is as likely
 		}
 		if u.trusted(point, changed, before, after, cost) {
 			u.offer(stale)
 		}
 	}
-	if changed&^(fieldMascon|fieldBranch) == 0 && !u.justReplaced(point) {
+	if changed&^(sim.FieldMascon|sim.FieldBranch) == 0 && !u.justReplaced(point) {
 		return // that is a diff's to say, and tryDiffs says it
 	}
 	if (point == u.end || u.entries[point].step != nil || point > 0) && u.trusted(point, changed, before, after, cost) {
@@ -166,14 +164,14 @@ func (u *suspect) offerChange(point int, cost float64, unseen fields, change fun
 
 // trusted reports whether a change to the motion can be told from a rule that the search does not know. Such a rule
 // could move a train in just the same way, so the server must have been seen to follow the game in steps like these.
-func (u *suspect) trusted(point int, changed fields, before, after *train, cost float64) bool {
+func (u *suspect) trusted(point int, changed sim.Fields, before, after *train, cost float64) bool {
 	const lastBits, manySteps, roundValue = 64, 20, 20
-	if changed&^fieldsOfMotion != 0 || u.others.Verified {
+	if changed&^sim.MotionFields != 0 || u.others.Verified {
 		return true
 	}
 	steps := u.steps(u.good, u.bad)
-	tiny := changed&fieldsOfPlace == 0 && ulps(before.Speed, after.Speed) <= lastBits && math.Abs(before.Accumulated-after.Accumulated) < 1e-11
-	if changed == fieldSpeed && !tiny {
+	tiny := changed&sim.PlaceFields == 0 && ulps(before.Speed, after.Speed) <= lastBits && math.Abs(before.Accumulated-after.Accumulated) < 1e-11
+	if changed == sim.FieldSpeed && !tiny {
 		if after.Speed != 0 && cost <= roundValue {
 			return true
 		}
@@ -193,54 +191,10 @@ func (u *suspect) trusted(point int, changed fields, before, after *train, cost 
 	return true
 }
 
-// chainEnds gives, for each train, where its chain of words starts in the first bad hash, and where it has to end if
-// that train alone is to give the server's hash.
-func (s *search) chainEnds() map[protocol.GUID][2]uint32 {
-	if s.ends != nil {
-		return s.ends
+// hashTerms gives what each train would have to come to, if it alone is to give the first bad hash.
+func (s *search) hashTerms() map[protocol.GUID]sim.HashTerm {
+	if s.terms == nil {
+		s.terms = sim.HashTerms(s.scheme, s.badState.trains, s.checks[s.firstBad].trains)
 	}
-	trains, want := s.badState.trains, s.checks[s.firstBad].trains
-	s.ends = make(map[protocol.GUID][2]uint32, len(trains))
-	words := make([][]uint32, len(trains))
-	h := s.game.mix(fnvOffset, uint32(len(trains)))
-	for rank, t := range trains {
-		words[rank] = s.game.trainWords(nil, t, nil)
-		if id := t.Simulation.TrainID; s.scheme == sim.FNV {
-			h = s.game.mix(h, uint32(rank))
-			s.ends[id], h = [2]uint32{h}, s.game.chain(h, words[rank])
-		} else {
-			term := s.game.finish(s.game.chain(additiveTrainSeed, words[rank])) + want - s.ours[s.firstBad].trains
-			s.ends[id] = [2]uint32{additiveTrainSeed, (term ^ term>>16) * inverse(additiveFinish)}
-		}
-	}
-	for rank := len(trains) - 1; rank >= 0 && s.scheme == sim.FNV; rank-- {
-		id := trains[rank].Simulation.TrainID
-		s.ends[id] = [2]uint32{s.ends[id][0], want}
-		want = s.unmix(s.unchain(want, words[rank])) ^ uint32(rank)
-	}
-	return s.ends
-}
-
-// unmix undoes a mix, up to the xor of the word. Both schemes can be run backwards.
-func (s *search) unmix(h uint32) uint32 {
-	if s.scheme == sim.FNV {
-		return h * inverse(fnvPrime)
-	}
-	return (h ^ h>>15 ^ h>>30) * inverse(additiveMix)
-}
-
-func (s *search) unchain(h uint32, words []uint32) uint32 {
-	for _, word := range slices.Backward(words) {
-		h = s.unmix(h) ^ word
-	}
-	return h
-}
-
-// inverse returns the number that an odd one multiplies to 1, by Newton's method.
-func inverse(odd uint32) uint32 {
-	x := odd
-	for range 4 {
-		x *= 2 - odd*x
-	}
-	return x
+	return s.terms
 }

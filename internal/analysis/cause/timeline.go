@@ -76,7 +76,7 @@ func (s *start) takeWorld(world *sim.World, asSent, atSnapshot bool) {
 		return
 	}
 	for t := range world.Trains() {
-		if s.trains = append(s.trains, copyTrain(t, world.Data())); atSnapshot {
+		if s.trains = append(s.trains, train{Train: t.Clone(), exists: true}); atSnapshot {
 			s.sent = append(s.sent, t.Snapshot())
 		}
 	}
@@ -200,7 +200,7 @@ func (l *timeline) pointOf(watermark buffer.TickUnifiedID) (int, bool) {
 
 func (l *timeline) listTrains(snapshot *reconcile.Snapshot) {
 	for i := range l.trains {
-		l.ids = append(l.ids, l.trains[i].id)
+		l.ids = append(l.ids, l.trains[i].ID)
 	}
 	for _, e := range l.entries {
 		if replaces, ok := e.event.(*protocol.TrainSnapshot); ok {
@@ -287,10 +287,10 @@ func (l *timeline) tickAt(point int) uint32 {
 func (l *timeline) initial() []train {
 	world := make([]train, len(l.ids))
 	for i, id := range l.ids {
-		world[i].id = id
+		world[i].ID = id
 	}
 	for i := range l.trains {
-		world[l.index[l.trains[i].id]] = l.trains[i].clone()
+		world[l.index[l.trains[i].ID]] = l.trains[i].clone()
 	}
 	return world
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/sim"
 )
 
 func (s *search) orUnknown(cause *Cause) *Cause {
@@ -50,20 +51,20 @@ func (s *search) observations() string {
 
 func (s *search) sizeOf(index int) string {
 	t, sent, f := &s.atEnd[index], s.reference.trains[index], s.differing[index]
-	if f&fieldExists != 0 {
-		return names.Train(t.id) + " exists on one side only"
+	if f&sim.FieldExists != 0 {
+		return names.Train(t.ID) + " exists on one side only"
 	}
-	parts := (f &^ fieldsOfMotion).names()
-	float := func(field fields, ours, theirs float64) {
+	parts := (f &^ sim.MotionFields).Names()
+	float := func(field sim.Fields, ours, theirs float64) {
 		if f&field != 0 {
-			parts = append(parts, fmt.Sprintf("%s by %d %s (%+.3g)", field.root(), ulps(ours, theirs), plural(int(min(ulps(ours, theirs), 2)), "ulp", "ulps"), theirs-ours))
+			parts = append(parts, fmt.Sprintf("%s by %d %s (%+.3g)", field.Name(), ulps(ours, theirs), plural(int(min(ulps(ours, theirs), 2)), "ulp", "ulps"), theirs-ours))
 		}
 	}
-	float(fieldSpeed, t.Speed, sent.Simulation.CurrentSpeed)
-	float(fieldFraction, t.Accumulated, sent.Simulation.AccumulatedDistance)
+	float(sim.FieldSpeed, t.Speed, sent.Simulation.CurrentSpeed)
+	float(sim.FieldAccumulated, t.Accumulated, sent.Simulation.AccumulatedDistance)
 	if lead, found := t.lead(sent.RailPosition, s.rails[s.end]); found && lead != 0 {
 		parts = append(parts, fmt.Sprintf("place by %+d units", lead))
-	} else if f&fieldsOfPlace != 0 {
+	} else if f&sim.PlaceFields != 0 {
 		parts = append(parts, "nodes")
 	}
 	while := ""
@@ -72,5 +73,5 @@ func (s *search) sizeOf(index int) string {
 			while = name
 		}
 	}
-	return names.Train(t.id) + " differs" + while + " in " + strings.Join(parts, ", ")
+	return names.Train(t.ID) + " differs" + while + " in " + strings.Join(parts, ", ")
 }

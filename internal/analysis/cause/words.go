@@ -14,31 +14,31 @@ import (
 type contrast struct{ what, ours, theirs string }
 
 // contrasts puts the differences of one train into words, root first.
-func contrasts(f fields, ours, theirs *train, rails *sim.Graph) (all []contrast) {
-	add := func(field fields, what, ours, theirs string) {
+func contrasts(f sim.Fields, ours, theirs *train, rails *sim.Graph) (all []contrast) {
+	add := func(field sim.Fields, what, ours, theirs string) {
 		if f&field != 0 {
 			all = append(all, contrast{what, ours, theirs})
 		}
 	}
-	if f&fieldCars != 0 {
-		all = carContrasts(ours.cars, theirs.cars)
+	if f&sim.FieldCars != 0 {
+		all = carContrasts(ours.Cars(), theirs.Cars())
 	}
-	add(fieldLength, "the length", fmt.Sprint(ours.position.Length), fmt.Sprint(theirs.position.Length))
-	add(fieldMascon, "the mascon", fmt.Sprint(ours.mascon), fmt.Sprint(theirs.mascon))
-	add(fieldBranch, "the branch index", fmt.Sprint(ours.branch), fmt.Sprint(theirs.branch))
-	add(fieldSpeed, "the speed", number(ours.Speed), number(theirs.Speed))
-	add(fieldFraction, "the accumulated distance", number(ours.Accumulated), number(theirs.Accumulated))
-	if lead, found := ours.lead(theirs.position.Snapshot(), rails); !found || lead != 0 || len(all) == 0 {
-		add(fieldsOfPlace, "the place of the nose", nose(ours), nose(theirs))
+	add(sim.FieldLength, "the length", fmt.Sprint(ours.Position.Length), fmt.Sprint(theirs.Position.Length))
+	add(sim.FieldMascon, "the mascon", fmt.Sprint(ours.Mascon), fmt.Sprint(theirs.Mascon))
+	add(sim.FieldBranch, "the branch index", fmt.Sprint(ours.BranchIndex), fmt.Sprint(theirs.BranchIndex))
+	add(sim.FieldSpeed, "the speed", number(ours.Speed), number(theirs.Speed))
+	add(sim.FieldAccumulated, "the accumulated distance", number(ours.Accumulated), number(theirs.Accumulated))
+	if lead, found := ours.lead(theirs.Position.Snapshot(), rails); !found || lead != 0 || len(all) == 0 {
+		add(sim.PlaceFields, "the place of the nose", nose(ours), nose(theirs))
 	}
 	return all
 }
 
 func nose(t *train) string {
-	if !t.position.Exists() {
+	if !t.Position.Exists() {
 		return "nowhere"
 	}
-	return fmt.Sprintf("%s before %s", counted(int(t.position.DistanceToNext), "unit"), names.Node(t.position.Nodes[0].ID))
+	return fmt.Sprintf("%s before %s", counted(int(t.Position.DistanceToNext), "unit"), names.Node(t.Position.Nodes[0].ID))
 }
 
 func carContrasts(ours, theirs []protocol.Car) (all []contrast) {
@@ -85,7 +85,7 @@ func worded(all []contrast, format string) string {
 	return strings.Join(firstFew(parts), ", and ")
 }
 
-func (u *suspect) silentClaim(point int, changed fields, before, after *train) claim {
+func (u *suspect) silentClaim(point int, changed sim.Fields, before, after *train) claim {
 	text := fmt.Sprintf("%s on %s %s, and no event said so", worded(contrasts(changed, before, after, u.rails[point]), "%s went from %s to %s"), u.name, when)
 	switch {
 	case !before.exists:
@@ -95,33 +95,33 @@ func (u *suspect) silentClaim(point int, changed fields, before, after *train) c
 	case u.justReplaced(point):
 		text += "; the train's snapshot of that tick was sent before the change"
 	}
-	c := claim{kind: SilentChange, field: changed.root(), text: text, patterns: weightPatterns(before.cars, after.cars)}
+	c := claim{kind: SilentChange, field: changed.Name(), text: text, patterns: weightPatterns(before.Cars(), after.Cars())}
 	c.beforeStep = point < u.end && u.entries[point].step != nil && !slices.ContainsFunc(u.checks, func(c check) bool { return c.point == point-1 })
 	return c.at(u.tickAt(point))
 }
 
 // staleRule takes all of the motion as one, since which part of it shows depends on the train.
-func staleRule(changed fields) string {
-	if changed&^(fieldsOfMotion|fieldMascon) == 0 {
+func staleRule(changed sim.Fields) string {
+	if changed&^(sim.MotionFields|sim.FieldMascon) == 0 {
 		return "snapshots with stale motion"
 	}
-	return "snapshots with stale " + changed.root()
+	return "snapshots with stale " + changed.Name()
 }
 
 // staleText says how a snapshot of a tick has a train, beside how the server has it.
-func staleText(tick uint32, changed fields, sent, right *train, rails *sim.Graph) string {
+func staleText(tick uint32, changed sim.Fields, sent, right *train, rails *sim.Graph) string {
 	start := fmt.Sprintf("the snapshot of tick %d ", tick)
 	switch {
 	case !sent.exists:
-		return start + "lacks " + names.Train(right.id) + ", which the server has"
+		return start + "lacks " + names.Train(right.ID) + ", which the server has"
 	case !right.exists:
-		return start + "holds " + names.Train(sent.id) + ", which the server does not have"
+		return start + "holds " + names.Train(sent.ID) + ", which the server does not have"
 	}
-	return start + "is wrong about " + names.Train(sent.id) + ": it gives " + worded(contrasts(changed, sent, right, rails), "%s as %s where the server has %s")
+	return start + "is wrong about " + names.Train(sent.ID) + ": it gives " + worded(contrasts(changed, sent, right, rails), "%s as %s where the server has %s")
 }
 
-func (u *suspect) staleClaim(changed fields, sent, right *train) claim {
-	return claim{kind: StaleSnapshot, rule: staleRule(changed), field: changed.root(), text: staleText(u.id.Tick(), changed, sent, right, u.rails[0])}.at(u.id.Tick())
+func (u *suspect) staleClaim(changed sim.Fields, sent, right *train) claim {
+	return claim{kind: StaleSnapshot, rule: staleRule(changed), field: changed.Name(), text: staleText(u.id.Tick(), changed, sent, right, u.rails[0])}.at(u.id.Tick())
 }
 
 // ageClaim is for a snapshot that holds something as it was some ticks earlier, or later if they are negative.
@@ -130,5 +130,5 @@ func ageClaim(tick uint32, field, what string, ticks int) claim {
 	if ticks < 0 {
 		text = fmt.Sprintf("the snapshot of tick %d holds %s as of %s later", tick, what, counted(-ticks, "tick"))
 	}
-	return claim{kind: StaleSnapshot, rule: staleRule(fieldSpeed), field: field, text: text}.at(tick)
+	return claim{kind: StaleSnapshot, rule: staleRule(sim.FieldSpeed), field: field, text: text}.at(tick)
 }

@@ -9,13 +9,11 @@ import (
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
 )
 
 // soonTicks is how close to its snapshot a bot must fail for the snapshot, or the model, to be the suspect.
 const soonTicks = 20
-
-// motionFields are those that a wrong formula or constant changes.
-var motionFields = []string{"speed", "accumulated_distance", "distance_to_next", "nodes"}
 
 // key is the set of signs that stay the same when a lasting fault hits a bot again. It stands in for an unknown cause.
 type key map[sign]bool
@@ -60,7 +58,7 @@ func (k key) equal(other key) bool { return maps.Equal(k, other) }
 
 func isSoon(i *reconcile.Incident) bool { return i.FirstBadTick-i.SnapshotTick <= soonTicks }
 
-func isMotion(d reconcile.Difference) bool { return slices.Contains(motionFields, d.Field) }
+func isMotion(d reconcile.Difference) bool { return sim.FieldNamed(d.Field)&sim.MotionFields != 0 }
 
 // onlyMotion is also true of an empty diff, as when the train had stopped by the time of the comparison.
 func onlyMotion(i *reconcile.Incident) bool {

@@ -11,7 +11,7 @@ import (
 // basicFaults draw from the world's own random source, and are too large to be rounded away.
 func basicFaults() []*faultType {
 	basic := func(name, kind, help string, install func(*fault)) *faultType {
-		return &faultType{name: name, kind: kind, help: help, install: install, basic: true}
+		return &faultType{name: name, kind: kind, help: help, install: install}
 	}
 	return []*faultType{
 		basic("speed", KindSilentChange, "bit 30 of one train's speed flips", onMovingTrain("speed", flipSpeedBit)),
@@ -41,24 +41,16 @@ func flipSpeedBit(_ *fault, t *world.Train) {
 
 func loadLastCar(f *fault, t *world.Train) { f.addWeight(t, len(t.Cars)-1, 1000) }
 
-// raiseLeverInDiff changes the next bundle. A train that has no diff there gets one, in the order of the trains.
+// raiseLeverInDiff changes the next bundle. A train that has no diff there gets one.
 func raiseLeverInDiff(f *fault, t *world.Train) {
 	f.EditBundle = func(b *protocol.TickDiffBundle) {
 		f.EditBundle = nil
-		at := 0
-		for _, earlier := range f.world.Trains[:max(0, slices.Index(f.world.Trains, t))] {
-			if at < len(b.Diffs) && b.Diffs[at].TrainID == earlier.ID {
-				at++
-			}
-		}
-		quiet := protocol.Diff{TrainID: t.ID, ApproachingNodeID: protocol.NoNode}
-		if at == len(b.Diffs) || b.Diffs[at].TrainID != t.ID {
-			b.Diffs = slices.Insert(b.Diffs, at, quiet)
+		at := slices.IndexFunc(b.Diffs, func(d protocol.Diff) bool { return d.TrainID == t.ID })
+		if at < 0 {
+			at = len(b.Diffs)
+			b.Diffs = append(b.Diffs, protocol.Diff{TrainID: t.ID, ApproachingNodeID: protocol.NoNode})
 		}
 		b.Diffs[at].MasconLevelDiff += 4096
-		if b.Diffs[at] == quiet {
-			b.Diffs = slices.Delete(b.Diffs, at, at+1)
-		}
 	}
 }
 

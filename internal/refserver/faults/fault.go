@@ -2,7 +2,6 @@
 package faults
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -56,15 +55,6 @@ type Report struct {
 	HashTick uint32 `json:"hash_tick,omitempty"`
 }
 
-// MarshalJSON keeps the basic faults to the keys that scripts already read.
-func (r Report) MarshalJSON() ([]byte, error) {
-	type plain Report
-	if t := faultTypeNamed(r.Fault); t != nil && t.basic {
-		r = Report{Fault: r.Fault, Tick: r.Tick, Train: r.Train, Node: r.Node}
-	}
-	return json.Marshal(plain(r))
-}
-
 // Timed reports whether the fault is measured by the wall clock.
 func (f Fault) Timed() bool { return f.takesDuration() || f.Name == slowestClient }
 
@@ -81,8 +71,8 @@ func (f Fault) String() string {
 	return fmt.Sprintf("%s@%d", f.Name, f.Tick)
 }
 
-// Parse reads NAME@TICK, NAME@TICK:SIZE, or NAME@TICK:DURATION for a delay or a pause. All but the basic faults
-// may leave the tick out, and then start at tick 0.
+// Parse reads NAME@TICK, NAME@TICK:SIZE, or NAME@TICK:DURATION for a delay or a pause. Without a tick, a fault
+// starts at tick 0.
 func Parse(text string) (Fault, error) {
 	head, size, sized := strings.Cut(text, ":")
 	name, when, hasTick := strings.Cut(head, "@")
@@ -91,7 +81,7 @@ func Parse(text string) (Fault, error) {
 	if t == nil {
 		return f, unknownFault(name)
 	}
-	if hasTick || t.basic {
+	if hasTick {
 		tick, err := strconv.ParseUint(strings.TrimSpace(when), 10, 32)
 		if err != nil {
 			return f, fmt.Errorf("%q needs a tick, as in %s@100", text, f.Name)
@@ -102,14 +92,16 @@ func Parse(text string) (Fault, error) {
 	var err error
 	switch {
 	case f.takesDuration():
-		if f.For, err = time.ParseDuration(size); err != nil || f.For < 0 {
+		f.For, err = time.ParseDuration(size)
+		if err != nil || f.For < 0 {
 			return f, fmt.Errorf("%q needs a duration, as in %s@%d:500ms", text, f.Name, f.Tick)
 		}
 	case !sized:
 	case t.size.max == 0:
 		return f, fmt.Errorf("the fault %s takes no duration or size", f.Name)
 	default:
-		if f.Size, err = strconv.ParseInt(size, 10, 64); err != nil || !t.size.allows(f.Size) {
+		f.Size, err = strconv.ParseInt(size, 10, 64)
+		if err != nil || !t.size.allows(f.Size) {
 			return f, t.sizeError()
 		}
 	}

@@ -16,8 +16,6 @@ var faultKinds = []string{
 type faultType struct {
 	name, kind, help string
 	size             sizeRange
-	// basic marks the faults whose syntax and JSON scripts rely on: they need a tick, and report fewer keys.
-	basic bool
 	// needsActions marks the bugs that only players can set off.
 	needsActions bool
 	// install sets the fault's hooks.
@@ -127,8 +125,6 @@ func (t *faultType) usage() string {
 	switch {
 	case Fault{Name: t.name}.takesDuration():
 		return t.name + "@TICK:DURATION"
-	case t.basic:
-		return t.name + "@TICK"
 	case t.size.max != 0:
 		return t.name + "[:N]"
 	}

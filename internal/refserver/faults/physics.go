@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"encoding/json"
 	"math"
 
 	"example.com/trainbot/internal/refserver/world"
@@ -69,8 +68,7 @@ func physicsFaults() []*faultType {
 
 // formula is the motion step in parts that a fault can replace. A test holds that, unchanged, it is sim's bit for bit.
 //
-// WHY_NEW_IMPLEMENTATION: sim's step has to be exact and fast, and has no place for wrong terms. The search for causes
-// must not share these variants either, or it would find them by construction.
+// WHY_NEW_IMPLEMENTATION: the search for causes must not share these variants, or it would find them by construction.
 type formula struct {
 	// friction and air are as train.json has them.
 	friction, air, gravity, brake, seconds, fullLever float64
@@ -84,13 +82,13 @@ type formula struct {
 	airAtOldSpeed, speedFloat32, dropsFraction bool
 }
 
+// settingScale is that of friction and air in train.json.
+const settingScale = 1e7
+
 func newFormula(data *sim.TrainData) *formula {
-	var file struct {
-		MotionParameters struct{ Friction, AirResistance float64 }
-	}
-	_ = json.Unmarshal([]byte(data.Text()), &file) // the text has been parsed
+	friction, air := data.Drag()
 	m := &formula{
-		friction: file.MotionParameters.Friction, air: file.MotionParameters.AirResistance,
+		friction: math.Round(friction * settingScale), air: math.Round(air * settingScale),
 		gravity: 9.80665, brake: data.Brake(), seconds: sim.TickSeconds, fullLever: float64(data.MasconMax()),
 		whole: math.Trunc,
 	}
@@ -104,7 +102,6 @@ func newFormula(data *sim.TrainData) *formula {
 
 // step relies on the server's speeds never being negative. Products are wrapped in float64() so that none is fused.
 func (m *formula) step(data *sim.TrainData, t *world.Train) (next sim.Motion, distance int32) {
-	const settingScale = 1e7
 	var weight, traction float64
 	for _, car := range t.Cars {
 		carType, _ := data.CarType(car.TypeID)

@@ -122,6 +122,4 @@ func (f *fault) followerDiffers(id *protocol.GUID) bool {
 	return !sameTrain(ours.Snapshot(), theirs.Snapshot())
 }
 
-func sameTrain(a, b protocol.Train) bool {
-	return sim.HashTrains(sim.Additive, []protocol.Train{a}) == sim.HashTrains(sim.Additive, []protocol.Train{b})
-}
+func sameTrain(a, b protocol.Train) bool { return sim.Compare(&a, &b) == 0 }

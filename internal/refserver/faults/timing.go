@@ -14,10 +14,10 @@ const slowestClient = "slowest-client"
 // timingFaults leave the state alone.
 func timingFaults() []*faultType {
 	return []*faultType{
-		{name: "stall", basic: true, help: "the server freezes until everyone who was connected has given up",
+		{name: "stall", help: "the server freezes until everyone who was connected has given up",
 			install: stall},
-		{name: "pause", basic: true, help: "that tick comes late by that much", install: pause},
-		{name: "delay", basic: true, help: "from then on, every request waits that much longer",
+		{name: "pause", help: "that tick comes late by that much", install: pause},
+		{name: "delay", help: "from then on, every request waits that much longer",
 			install: delayRequests},
 		{name: slowestClient, help: "a tick waits until every client's socket has taken the one before",
 			install: waitForSlowestClient},

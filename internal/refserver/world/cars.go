@@ -89,7 +89,8 @@ func (w *World) attachCar(request *protocol.AttachCar) protocol.AttachError {
 func (w *World) couple(existing, car sim.Position, atHead, facing bool) (sim.Position, bool) {
 	if !facing {
 		var err error
-		if car, err = car.Reversed(w.Rails); err != nil {
+		car, err = car.Reversed(w.Rails)
+		if err != nil {
 			return car, false
 		}
 	}

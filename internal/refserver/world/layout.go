@@ -157,10 +157,12 @@ func (w *World) buildTrain(plan TrainPlan) (*Train, error) {
 		DistanceToNext: edge.Distance - int32(offset),
 	}
 	var err error
-	if t.Position, err = tail.Ahead(w.Rails, w.lengthOf(t.Cars)); err != nil {
+	t.Position, err = tail.Ahead(w.Rails, w.lengthOf(t.Cars))
+	if err != nil {
 		return nil, err
 	}
-	if t.stops, err = w.plannedStops(plan.Stops); err != nil {
+	t.stops, err = w.plannedStops(plan.Stops)
+	if err != nil {
 		return nil, err
 	}
 	t.Auto = plan.Auto && len(t.stops) > 0

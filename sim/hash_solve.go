@@ -1,0 +1,89 @@
+package sim
+
+import (
+	"slices"
+
+	"example.com/trainbot/protocol"
+)
+
+// HashTerm is what one train's part of a hash has to come to, if that train alone is to turn the hash into another.
+// Both schemes can be run backwards, so a train can be tested without hashing the others again.
+type HashTerm struct {
+	scheme     Scheme
+	start, end uint32
+}
+
+// HashTerms returns the HashTerm of each train, for the hash want. All the trains must have a position.
+func HashTerms(scheme Scheme, trains []protocol.Train, want uint32) map[protocol.GUID]HashTerm {
+	terms := make(map[protocol.GUID]HashTerm, len(trains))
+	var input record
+	if scheme == Additive {
+		missing := want - HashTrains(scheme, trains)
+		for i := range trains {
+			input.train(scheme, &trains[i])
+			term := finish(scheme.chain(trainSeed, input.words)) + missing
+			terms[trains[i].Simulation.TrainID] = HashTerm{scheme, trainSeed, (term ^ term>>16) * inverse(FinishFactor)}
+		}
+		return terms
+	}
+	trains = sortedByID(trains)
+	starts, h := make([]uint32, len(trains)), fnv(fnvOffset, uint32(len(trains)))
+	for rank := range trains {
+		input.train(scheme, &trains[rank])
+		starts[rank] = fnv(h, uint32(rank))
+		h = scheme.chain(starts[rank], input.words)
+	}
+	for rank := range slices.Backward(trains) {
+		input.train(scheme, &trains[rank])
+		terms[trains[rank].Simulation.TrainID] = HashTerm{scheme, starts[rank], want}
+		want = scheme.unmix(scheme.unchain(want, input.words)) ^ uint32(rank)
+	}
+	return terms
+}
+
+// Fits reports whether a state of the train gives the hash.
+func (t HashTerm) Fits(train *protocol.Train) bool {
+	input := record{words: make([]uint32, 0, 128)}
+	input.train(t.scheme, train)
+	return t.scheme.chain(t.start, input.words) == t.end
+}
+
+// Solve returns, for each time that a part of one word occurs in the train, by how much it would have to change to
+// give the hash. Every word has such a change, so only a small or a round one means anything.
+func (t HashTerm) Solve(train *protocol.Train, part HashPart) (changes []int32) {
+	input, at := record{labelled: true}, 0
+	input.train(t.scheme, train)
+	for _, value := range input.values {
+		if value.Part == part {
+			before := t.scheme.chain(t.start, input.words[:at])
+			after := t.scheme.unmix(t.scheme.unchain(t.end, input.words[at+1:]))
+			changes = append(changes, int32((before^after)-input.words[at]))
+		}
+		at += len(value.Words)
+	}
+	return changes
+}
+
+// unmix undoes Mix, up to the xor of the word.
+func (s Scheme) unmix(h uint32) uint32 {
+	if s == FNV {
+		return h * inverse(fnvPrime)
+	}
+	return (h ^ h>>15 ^ h>>30) * inverse(MixFactor)
+}
+
+func (s Scheme) unchain(h uint32, words []uint32) uint32 {
+	for _, word := range slices.Backward(words) {
+		h = s.unmix(h) ^ word
+	}
+	return h
+}
+
+// inverse returns the number that an odd one multiplies to 1, by Newton's method.
+func inverse(odd uint32) uint32 {
+	x := odd
+	for range 4 {
+		x *= 2 - odd*x
+	}
+	return x
+}
