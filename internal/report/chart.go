@@ -1,14 +1,30 @@
 package report
 
 import (
+	_ "embed"
 	"fmt"
+	"html/template"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report/document"
 )
+
+//go:embed pictures.html.tmpl
+var picturesSource string
+
+var pictures = template.Must(template.New("pictures").Parse(picturesSource))
+
+// draw fills in one of the pictures. The template escapes what it is given.
+func draw(picture string, data any) (template.HTML, error) {
+	var out strings.Builder
+	err := pictures.ExecuteTemplate(&out, picture, data)
+	return template.HTML(out.String()), err
+}
 
 // The plot's edges inside a chart's view box of 480 by 150.
 const plotLeft, plotRight, plotTop, plotBottom = 46.0, 468.0, 16.0, 128.0
@@ -42,26 +58,49 @@ func roundUp(v float64) float64 {
 	return 10 * power
 }
 
-func (s *Summary) charts() (charts []chart) {
-	for _, c := range []struct {
-		title  string
-		value  func(result.Point) float64
-		sparse bool // zero means no samples
-	}{
-		{"Bots connected", func(p result.Point) float64 { return float64(p.Bots) }, false},
-		{"Server ticks per second", func(p result.Point) float64 { return p.TPS }, false},
-		{"tick_gap, p(99) in ms", func(p result.Point) float64 { return p.TickGap }, true},
-		{"tick_spread, p(99) in ms", func(p result.Point) float64 { return p.TickSpread }, true},
-		{"request_time, p(99) in ms", func(p result.Point) float64 { return p.RequestTime }, true},
-		{"input_latency, p(99) in ms", func(p result.Point) float64 { return p.InputTime }, true},
-		{"trainbot's own CPU, % of its cores", func(p result.Point) float64 { return 100 * p.CPU }, true},
-	} {
-		points := slices.DeleteFunc(slices.Clone(s.Result.Series), func(p result.Point) bool { return c.sparse && c.value(p) == 0 })
-		if len(points) > 0 {
+// timeStep is a round time that divides a span into a few parts.
+func timeStep(span time.Duration) (step time.Duration) {
+	for _, seconds := range []int{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400, 604800} {
+		step = time.Duration(seconds) * time.Second
+		if span/step <= 6 {
+			break
+		}
+	}
+	return step
+}
+
+// curves are what the charts show. A sparse one is zero where it has no samples.
+var curves = []struct {
+	title  string
+	value  func(result.Point) float64
+	sparse bool
+}{
+	{"Bots connected", func(p result.Point) float64 { return float64(p.Bots) }, false},
+	{"Server ticks per second", func(p result.Point) float64 { return p.TPS }, false},
+	{"tick_gap, p(99) in ms", func(p result.Point) float64 { return p.TickGap }, true},
+	{"tick_spread, p(99) in ms", func(p result.Point) float64 { return p.TickSpread }, true},
+	{"request_time, p(99) in ms", func(p result.Point) float64 { return p.RequestTime }, true},
+	{"input_latency, p(99) in ms", func(p result.Point) float64 { return p.InputTime }, true},
+	{"trainbot's own CPU, % of its cores", func(p result.Point) float64 { return 100 * p.CPU }, true},
+}
+
+func (s *Summary) chartsBlock() document.Block {
+	b := document.Block{ID: "charts", Title: "Over time", Only: document.Page}
+	if len(s.Series) > 0 {
+		b.Draw = s.drawCharts
+	}
+	return b
+}
+
+func (s *Summary) drawCharts() (template.HTML, error) {
+	var charts []chart
+	for _, c := range curves {
+		unsampled := func(p result.Point) bool { return c.sparse && c.value(p) == 0 }
+		if points := slices.DeleteFunc(slices.Clone(s.Series), unsampled); len(points) > 0 {
 			charts = append(charts, s.chart(c.title, points, c.value))
 		}
 	}
-	return charts
+	return draw("charts", charts)
 }
 
 func (s *Summary) chart(title string, points []result.Point, value func(result.Point) float64) chart {
@@ -70,7 +109,7 @@ func (s *Summary) chart(title string, points []result.Point, value func(result.P
 		top = max(top, value(p))
 	}
 	top = roundUp(top * 1.02)
-	span := max(time.Duration(s.Seconds*float64(time.Second)), points[len(points)-1].At, time.Millisecond)
+	span := max(s.Elapsed, points[len(points)-1].At, time.Millisecond)
 	x := func(at time.Duration) float64 {
 		return round1(plotLeft + (plotRight-plotLeft)*min(1, max(0, float64(at)/float64(span))))
 	}
@@ -80,20 +119,15 @@ func (s *Summary) chart(title string, points []result.Point, value func(result.P
 	for _, p := range points {
 		line = append(line, fmt.Sprint(x(p.At), ",", y(value(p))))
 		if len(points) <= 60 {
-			c.Dots = append(c.Dots, mark{x(p.At), y(value(p)), fmt.Sprintf("%s at %s", Figure(value(p)), p.At.Round(time.Second))})
+			label := fmt.Sprintf("%s at %s", text.Figure(value(p)), p.At.Round(time.Second))
+			c.Dots = append(c.Dots, mark{x(p.At), y(value(p)), label})
 		}
 	}
 	c.Line = strings.Join(line, " ")
 	for _, level := range []float64{0, top / 2, top} {
 		c.Levels = append(c.Levels, mark{Y: y(level), Label: fmt.Sprintf("%.6g", level)})
 	}
-	step := time.Second
-	for _, seconds := range []int{1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400, 604800} {
-		if step = time.Duration(seconds) * time.Second; span/step <= 6 {
-			break
-		}
-	}
-	for at := time.Duration(0); at <= span; at += step {
+	for at := time.Duration(0); at <= span; at += timeStep(span) {
 		label := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(at.String())
 		c.Times = append(c.Times, mark{X: x(at), Label: label})
 	}

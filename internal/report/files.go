@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,28 +37,24 @@ type Folder struct {
 	Summarise func(result.Result) *Summary
 	Warn      func(string)
 
-	shown   string
+	shown   []string
 	shownAt time.Time
 	waiting chan result.Result
 	writing sync.WaitGroup
 }
 
-// Update rewrites the reports in the background, if the run has found something since the last time or that was long ago.
+// Update rewrites the reports in the background, if the run has found something since the last time, or that was
+// long ago.
 func (f *Folder) Update(r result.Result) {
 	if f.Dir == "" {
 		return
 	}
-	findings := fmt.Sprint(len(r.Scenarios), r.Omitted)
-	for i := range r.Incidents {
-		findings += Headline(&r.Incidents[i]) + r.Incidents[i].Recording
-	}
-	for _, scenario := range r.Scenarios {
-		findings += fmt.Sprint(len(scenario.Failures))
-	}
-	if findings == f.shown && time.Since(f.shownAt) < rewriteInterval {
+	found := findings(&r)
+	if slices.Equal(found, f.shown) && time.Since(f.shownAt) < rewriteInterval {
 		return
 	}
-	if f.shown, f.shownAt = findings, time.Now(); f.waiting == nil {
+	f.shown, f.shownAt = found, time.Now()
+	if f.waiting == nil {
 		f.waiting = make(chan result.Result, 1)
 		f.writing.Go(f.writeUpdates)
 	}
@@ -66,6 +63,18 @@ func (f *Folder) Update(r result.Result) {
 	default:
 	}
 	f.waiting <- r
+}
+
+// findings changes whenever the reports would have something new to say.
+func findings(r *result.Result) []string {
+	all := []string{fmt.Sprint(r.Omitted)}
+	for i := range r.Incidents {
+		all = append(all, Headline(&r.Incidents[i]), r.Incidents[i].Recording)
+	}
+	for _, scenario := range r.Scenarios {
+		all = append(all, fmt.Sprint(len(scenario.Failures)))
+	}
+	return all
 }
 
 func (f *Folder) writeUpdates() {

@@ -7,67 +7,79 @@ import (
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report/document"
 )
 
 // Reach says how much of its map a hunt has reached.
 func Reach(e *result.Explored) string {
-	part := func(rows []result.MapRow) string {
-		reached, cells := result.Reached(rows)
-		return fmt.Sprintf("%d of %d", reached, cells)
-	}
 	return fmt.Sprintf("%s; reached %s actions in a situation, %s pairs in one tick, %s pairs in turn",
-		Plural(e.Episodes, "episode"), part(e.Situations), part(e.SameTick), part(e.Later))
+		text.Plural(e.Episodes, "episode"), Cells(e.Situations), Cells(e.SameTick), Cells(e.Later))
+}
+
+// Cells says how many cells of a part of the map were reached, as in "3 of 12".
+func Cells(rows []result.MapRow) string {
+	reached, cells := result.Reached(rows)
+	return fmt.Sprintf("%d of %d", reached, cells)
 }
 
 // FindingLine is a finding's file, its size and how well it reproduces.
 func FindingLine(f *result.Finding) string {
-	text := fmt.Sprintf("%s: %s, from %d", f.Scenario, Plural(f.Steps, "step"), f.StepsAtFirst)
+	line := fmt.Sprintf("%s: %s, from %d", f.Scenario, text.Plural(f.Steps, "step"), f.StepsAtFirst)
 	if f.Plays > 0 {
-		text += fmt.Sprintf("; reproduced in %.0f of %s", math.Round(f.Reproduced*float64(f.Plays)), Plural(f.Plays, "play"))
+		times := math.Round(f.Reproduced * float64(f.Plays))
+		line += fmt.Sprintf("; reproduced in %.0f of %s", times, text.Plural(f.Plays, "play"))
 	} else {
-		text += "; not played again"
+		line += "; not played again"
 	}
 	if !f.Shrunk {
-		text += "; the hunt ended before it was fully shrunk"
+		line += "; the hunt ended before it was fully shrunk"
 	}
-	return text
+	return line
 }
 
-func (s *Summary) huntFacts() (facts []fact) {
-	if s.Hunt == nil {
+func huntFacts(h *result.Hunt) (facts document.Facts) {
+	if h == nil {
 		return nil
 	}
-	facts = append(facts, fact{"explored", Reach(&s.Explored)})
-	for i := range s.Findings {
-		facts = append(facts, fact{"finding", FindingLine(&s.Findings[i])})
+	facts.Add("explored", Reach(&h.Explored))
+	for i := range h.Findings {
+		facts.Add("finding", FindingLine(&h.Findings[i]))
 	}
 	return facts
 }
 
-// writeHunt draws the map of actions and situations, and then each finding's steps.
-func (s *Summary) writeHunt(out *strings.Builder) {
+// huntBlocks gives the map of actions and situations, and then each finding's steps.
+func (s *Summary) huntBlocks() []document.Block {
 	if s.Hunt == nil || s.Explored.Episodes == 0 {
-		return
+		return nil
 	}
+	explored := document.Block{Only: document.Terminal, Code: huntMap(&s.Explored)}
+	findings := document.Block{Only: document.Terminal}
+	for _, f := range s.Findings {
+		steps := document.Block{Code: strings.Split(strings.TrimSpace(f.Text), "\n")}
+		findings.Cards = append(findings.Cards, document.Card{Title: f.Scenario, Blocks: []document.Block{steps}})
+	}
+	return []document.Block{explored, findings}
+}
+
+func huntMap(e *result.Explored) (lines []string) {
 	const nameWidth = 24
-	e := &s.Explored
-	for i, row := range e.Situations {
-		fmt.Fprintf(out, "%*s%s%s\n", nameWidth, "", strings.Repeat("| ", i), row.Name)
+	head := strings.Repeat(" ", nameWidth)
+	for _, row := range e.Situations {
+		lines = append(lines, head+row.Name)
+		head += "| "
 	}
-	fmt.Fprintf(out, "%*s%s  pairs that it starts: in one tick, in turn\n", nameWidth, "", strings.Repeat("| ", len(e.Situations)))
+	lines = append(lines, head+"  pairs that it starts: in one tick, in turn")
 	for a, action := range e.Actions {
-		fmt.Fprintf(out, "%-*s", nameWidth, action)
+		line := fmt.Sprintf("%-*s", nameWidth, action)
 		for _, row := range e.Situations {
-			out.WriteString(mapMark(row, a) + " ")
+			line += mapMark(row, a) + " "
 		}
 		together, cells := result.Reached(e.SameTick[a : a+1])
 		inTurn, _ := result.Reached(e.Later[a : a+1])
-		fmt.Fprintf(out, "  %2d/%d  %2d/%d\n", together, cells, inTurn, cells)
+		lines = append(lines, fmt.Sprintf("%s  %2d/%d  %2d/%d", line, together, cells, inTurn, cells))
 	}
-	out.WriteString("# the server took it, r it only refused it, . not reached\n\n")
-	for _, f := range s.Findings {
-		fmt.Fprintf(out, "%s\n  %s\n\n", text.Line(f.Scenario), strings.ReplaceAll(text.Lines(strings.TrimSpace(f.Text)), "\n", "\n  "))
-	}
+	return append(lines, "# the server took it, r it only refused it, . not reached")
 }
 
 func mapMark(row result.MapRow, action int) string {

@@ -3,17 +3,21 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"html/template"
 	"slices"
 	"strings"
 
-	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report/document"
 	"example.com/trainbot/reconcile"
 )
 
+const maxSentence = 600
+
 var scopeWords = map[string]string{
-	result.ScopeAll: "all bots", result.ScopeLateJoiners: "only late joiners", result.ScopeOne: "one bot only", result.ScopeSome: "some bots",
+	result.ScopeAll: "all bots", result.ScopeLateJoiners: "only late joiners",
+	result.ScopeOne: "one bot only", result.ScopeSome: "some bots",
 }
 
 // Headline is an incident in one line: its kind, its tick, and its cause, or else what was seen.
@@ -28,107 +32,124 @@ func Headline(i *result.Incident) string {
 	return head + ": " + symptom(i)
 }
 
-const maxSentence = 600
+// Account is an incident in full, for a terminal or a plain-text report. Long lists are cut.
+func Account(i *result.Incident) string { return incidentCard(i, "").Text() }
+
+func (s *Summary) incidentBlocks() []document.Block {
+	causes := document.Block{Only: document.Markdown}
+	causes.Columns = []document.Column{{Head: "cause"}, {Head: "bots", Kind: document.Number}, {Head: "what happened"}}
+	incidents := document.Block{Title: "Incidents", Noun: "incident", Most: 5}
+	for n := range s.Incidents {
+		i := &s.Incidents[n]
+		if i.Cause != nil && !i.Expected {
+			causes.AddRow("", string(i.Cause.Kind), text.Grouped(i.Bots), i.Cause.Text)
+		}
+		card := incidentCard(i, s.pages[i.Recording])
+		card.ID = fmt.Sprint("incident-", n+1)
+		incidents.Cards = append(incidents.Cards, card)
+	}
+	absences := document.Block{Only: document.Page}
+	for _, absence := range s.Away {
+		at := absence.From.UTC().Format("15:04:05 UTC")
+		links := pageLink(s.pages[absence.Recording], "Watch the last moments before the server went away at "+at)
+		absences.Links = append(absences.Links, links...)
+	}
+	return []document.Block{causes, incidents, absences}
+}
+
+func pageLink(page, words string) []document.Link {
+	if page == "" {
+		return nil
+	}
+	return []document.Link{{File: page, Text: words}}
+}
+
+// incidentCard is all that is known of an incident. page is that of its recording in the viewer, if it has one.
+func incidentCard(i *result.Incident, page string) document.Card {
+	const mostTrains, mostEvents = 1, 6
+	maps := func() (template.HTML, error) { return draw("maps", trackMaps(i)) }
+	return document.Card{Title: Headline(i), Blocks: []document.Block{
+		{Facts: causeFacts(i), Lines: []string{who(i)}},
+		{Only: document.Page, Links: pageLink(page, "Watch it happen in the viewer")},
+		{Only: document.Terminal, Code: diffLines(i)},
+		diffTable(i),
+		{Only: document.Page, Draw: maps},
+		{Only: document.Terminal, Code: whereabouts(i, mostTrains, mostEvents)},
+		{
+			Only: document.Page, Title: "Bogies, and the events since the last good tick", Folded: true,
+			Code: whereabouts(i, len(i.Bogies), len(i.Events)),
+		},
+		{Lines: notes(i)},
+	}}
+}
 
 // symptom is what the bot saw: the first train or rail that differs, with its fields.
 func symptom(i *result.Incident) string {
-	switch {
-	case i.Physics && !i.Cause.Known():
-		return "every bot keeps diverging on moving trains"
-	case len(i.Diff) == 0 || i.Kind != reconcile.KindMismatch:
+	if len(i.Diff) == 0 || i.Kind != reconcile.KindMismatch {
 		return text.Clip(i.Detail, 400)
 	}
-	var fields, others []string
+	var fields []string
+	first, others := i.Diff[0].Subject(), map[string]bool{}
 	for _, d := range i.Diff {
-		if subject := d.Subject(); subject == i.Diff[0].Subject() {
+		if d.Subject() == first {
 			fields = append(fields, d.Field)
-		} else if !slices.Contains(others, subject) {
-			others = append(others, subject)
+		} else {
+			others[d.Subject()] = true
 		}
 	}
-	text := fmt.Sprintf("%s differs in %s", i.Diff[0].Subject(), strings.Join(fields, ", "))
-	if len(others) > 0 {
-		text += fmt.Sprintf(" (and %d more)", len(others))
-	}
-	return text
+	return first + " differs in " + strings.Join(fields, ", ") + ifAny(" (and %s more)", len(others), "")
 }
 
-// causeLine is a labelled line about an incident's cause.
-type causeLine struct{ Label, Text string }
-
-// causeLines follow the headline, which has the sentence of a known cause.
-func causeLines(i *result.Incident) (lines []causeLine) {
+// causeFacts follow the headline, which has the sentence of a known cause.
+func causeFacts(i *result.Incident) (facts document.Facts) {
 	c := i.Cause
 	switch {
 	case c == nil:
 		return nil
 	case c.Known():
-		lines = []causeLine{{"cause", strings.TrimSuffix(string(c.Kind)+", root field "+c.Field, ", root field ")}}
+		facts.Add("cause", string(c.Kind)+ifSet(", root field %s", c.Field))
 	default:
-		lines = []causeLine{{"cause", text.Clip(c.String(), 2*maxSentence)}}
+		facts.Add("cause", text.Clip(c.String(), 2*maxSentence))
 	}
-	if c.Evidence != "" {
-		lines = append(lines, causeLine{"evidence", text.Clip(c.Evidence, maxSentence)})
-	}
+	facts.Add("evidence", text.Clip(c.Evidence, maxSentence))
 	for _, other := range c.AlsoFits[:min(len(c.AlsoFits), 2)] {
-		lines = append(lines, causeLine{"or", text.Clip(other, maxSentence)})
+		facts.Add("or", text.Clip(other, maxSentence))
 	}
 	if c.Known() {
-		lines = append(lines, causeLine{"seen", symptom(i)})
+		facts.Add("seen", symptom(i))
 	}
-	return lines
-}
-
-// rootsFirst orders a diff for reading: the trains and nodes with a root field, and within each that field.
-func rootsFirst(diff []reconcile.Difference) []reconcile.Difference {
-	rank := map[string]int{}
-	for n, d := range slices.Backward(diff) {
-		if d.Root {
-			rank[d.Subject()] = n - len(diff)
-		} else if rank[d.Subject()] >= 0 {
-			rank[d.Subject()] = n
-		}
-	}
-	follows := map[bool]int{false: 1}
-	return slices.SortedStableFunc(slices.Values(diff), func(a, b reconcile.Difference) int {
-		return cmp.Or(rank[a.Subject()]-rank[b.Subject()], follows[a.Root]-follows[b.Root])
-	})
-}
-
-// remark says whether a difference is the root or follows from it, and how large it is.
-func remark(i *result.Incident, d reconcile.Difference) string {
-	var parts []string
-	if d.Root {
-		parts = append(parts, "root")
-	} else if i.Cause.Known() && i.Cause.Field != "" {
-		parts = append(parts, "follows")
-	}
-	const fewUlps = 1 << 32 // beyond that, the values say more than the count
-	if d.Ulps > 0 && (d.Ulps < fewUlps || !i.Cause.Known()) {
-		parts = append(parts, fmt.Sprintf("%d %s", d.Ulps, map[bool]string{true: "ulp", false: "ulps"}[d.Ulps == 1]))
-	}
-	return strings.Join(parts, ", ")
+	return facts
 }
 
 // who says which bots met an incident.
 func who(i *result.Incident) string {
-	parts := []string{Plural(i.Bots, "bot")}
-	if scope := scopeWords[i.Scope]; scope != "" {
-		parts[0] += " (" + scope + ")"
-	}
-	if i.Repeats > 0 {
-		parts = append(parts, "met again "+Plural(i.Repeats, "time"))
-	}
+	line := text.Plural(i.Bots, "bot") + ifSet(" (%s)", scopeWords[i.Scope])
+	line += ifAny(", met again %s", i.Repeats, "time")
 	if i.Kind != reconcile.KindOutage || i.LastGoodTick > 0 {
-		parts = append(parts, fmt.Sprintf("last good tick %d", i.LastGoodTick))
+		line += fmt.Sprint(", last good tick ", i.LastGoodTick)
 	}
 	if i.DiffTick != nil {
-		parts = append(parts, fmt.Sprintf("compared at tick %d", *i.DiffTick))
+		line += fmt.Sprint(", compared at tick ", *i.DiffTick)
 	}
 	if i.Expected {
-		parts = append(parts, "expected")
+		line += ", expected"
 	}
-	return strings.Join(append(parts, i.Time.Format("2006-01-02 15:04:05 UTC")), ", ")
+	return line + ", " + i.Time.Format(timeLayout)
+}
+
+// whereabouts says where the first trains that differ stood, and what happened to them since the last good tick.
+func whereabouts(i *result.Incident, mostTrains, mostEvents int) (lines []string) {
+	for _, train := range i.Bogies[:min(len(i.Bogies), mostTrains)] {
+		if mostTrains > 1 {
+			lines = append(lines, fmt.Sprint("train ", train.Train))
+		}
+		lines = append(lines, "local:  "+describeBogies(train.Local), "server: "+describeBogies(train.Server))
+	}
+	for _, e := range i.Events[:min(len(i.Events), mostEvents)] {
+		subject := reconcile.Difference{Train: e.Train, Node: e.Node}.Subject()
+		lines = append(lines, fmt.Sprintf("event (%d,%d) %s: %s", e.Tick, e.Seq, subject, e.What))
+	}
+	return lines
 }
 
 func describeBogies(cars []reconcile.CarView) string {
@@ -141,68 +162,19 @@ func describeBogies(cars []reconcile.CarView) string {
 	return "first bogie on " + at(cars[0].Front) + ", last on " + at(cars[len(cars)-1].Rear)
 }
 
-func describeTouch(t reconcile.Touch) string {
-	return fmt.Sprintf("(%d,%d) %s: %s", t.Tick, t.Seq, reconcile.Difference{Train: t.Train, Node: t.Node}.Subject(), t.What)
-}
-
 // notes is what an incident has to say beside its diff.
 func notes(i *result.Incident) (lines []string) {
 	if i.Audit {
 		lines = append(lines, "found by an audit: "+i.Detail)
 	}
 	if i.DiffNote != "" && !i.Cause.Known() {
-		lines = append(lines, i.DiffNote)
-		replaced := cmp.Or(strings.Trim(fmt.Sprint(i.Replaced), "[]"), "none")
-		lines = append(lines, "trains replaced or deleted since the last good tick: "+text.Clip(replaced, 400))
+		replaced := text.Clip(cmp.Or(strings.Trim(fmt.Sprint(i.Replaced), "[]"), "none"), 400)
+		lines = append(lines, i.DiffNote, "trains replaced or deleted since the last good tick: "+replaced)
 	}
-	if len(i.UnknownTags) > 0 {
-		lines = append(lines, "unknown events nearby: "+strings.Join(i.UnknownTags, ", "))
-	}
-	if i.Hint != "" && !i.Cause.Known() {
+	lines = append(lines, ifSet("unknown events nearby: %s", strings.Join(i.UnknownTags, ", ")))
+	if !i.Cause.Known() {
 		lines = append(lines, i.Hint)
 	}
-	return lines
-}
-
-// Account is an incident in full, for a terminal or a plain-text report. Long lists are cut.
-func Account(i *result.Incident) string {
-	const most = 12
-	lines := []string{Headline(i)}
-	for _, f := range causeLines(i) {
-		lines = append(lines, fmt.Sprintf("  %-9s %s", f.Label, f.Text))
-	}
-	lines = append(lines, "  "+who(i))
-	subject, places := "", names.PlacesOf(i.Rails)
-	for _, d := range rootsFirst(i.Diff)[:min(len(i.Diff), most)] {
-		if d.Subject() != subject {
-			subject, lines = d.Subject(), append(lines, "  "+d.Subject())
-		}
-		local, server := places.Sides(d)
-		if local, server = text.Clip(local, 200), text.Clip(server, 200); len(local) > 24 {
-			lines = append(lines, fmt.Sprintf("    %-21s local  %s", d.Field, local), fmt.Sprintf("    %-21s server %s", "", server))
-		} else {
-			lines = append(lines, fmt.Sprintf("    %-21s local %-22s server %-22s", d.Field, local, server))
-		}
-		last := &lines[len(lines)-1]
-		*last = strings.TrimRight(*last+"  "+remark(i, d), " ")
-	}
-	if more := len(i.Diff) + i.DiffOmitted - most; more > 0 {
-		lines = append(lines, "  and "+Plural(more, "more difference"))
-	}
-	for _, train := range i.Bogies[:min(len(i.Bogies), 1)] {
-		lines = append(lines, "  local:  "+describeBogies(train.Local), "  server: "+describeBogies(train.Server))
-	}
-	for _, touch := range i.Events[:min(len(i.Events), most/2)] {
-		lines = append(lines, "  event "+describeTouch(touch))
-	}
-	for _, note := range notes(i) {
-		lines = append(lines, "  "+note)
-	}
-	if i.Recording != "" {
-		lines = append(lines, "  reproduce it: trainbot replay "+i.Recording)
-	}
-	for n, line := range lines {
-		lines[n] = text.Line(line)
-	}
-	return strings.Join(lines, "\n")
+	lines = append(lines, ifSet("reproduce it: trainbot replay %s", i.Recording))
+	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }

@@ -11,6 +11,7 @@ import (
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report/document"
 )
 
 type junitSuites struct {
@@ -60,72 +61,79 @@ func (t junitTime) MarshalText() ([]byte, error) {
 	return strconv.AppendFloat(nil, float64(t), 'f', 3, 64), nil
 }
 
-// noteUnless is nil for a case that is in order.
-func noteUnless(inOrder bool, message, s string) *junitNote {
-	if inOrder {
-		return nil
-	}
-	return &junitNote{Message: text.Line(message), Text: s}
+func note(message, account string) *junitNote {
+	return &junitNote{Message: text.Line(message), Text: account}
 }
 
-func (suite *junitSuite) add(c junitCase) {
-	c.Class, c.Name = "trainbot."+c.Class, text.Line(c.Name)
-	for first := [2]string{c.Class, c.Name}; suite.uses[[2]string{c.Class, c.Name}] > 0; {
-		suite.uses[first]++
-		c.Name = fmt.Sprintf("%s (%d)", first[1], suite.uses[first])
+// add adds a case, which has passed if it has no note.
+func (suite *junitSuite) add(class, name string, c junitCase) {
+	name = text.Line(name)
+	c.Class, c.Name = "trainbot."+class, name
+	for suite.uses[[2]string{class, c.Name}] > 0 {
+		suite.uses[[2]string{class, name}]++
+		c.Name = fmt.Sprintf("%s (%d)", name, suite.uses[[2]string{class, name}])
 	}
-	if suite.uses[[2]string{c.Class, c.Name}]++; c.Failure != nil {
+	suite.uses[[2]string{class, c.Name}]++
+	if c.Failure != nil {
 		suite.Failures++
 	} else if c.Skipped != nil {
 		suite.Skipped++
 	}
-	suite.Tests, suite.Cases = suite.Tests+1, append(suite.Cases, c)
+	suite.Tests++
+	suite.Cases = append(suite.Cases, c)
 }
 
-// JUnit has a case for the verdict and one for each incident, threshold and scenario. What the run planned and did
-// not do, such as reach its end, is a skipped case.
+func failedUnless(passed bool, message, account string) junitCase {
+	if passed {
+		return junitCase{}
+	}
+	return junitCase{Failure: note(message, account)}
+}
+
+// JUnit has a case for the verdict and one for each incident, threshold, rule and scenario. What the run planned
+// and did not do, such as reach its end, is a skipped case.
 func (s *Summary) JUnit() ([]byte, error) {
 	suite := junitSuite{
 		Name: "trainbot " + s.Command, Time: junitTime(s.Seconds), Timestamp: s.Started.Format("2006-01-02T15:04:05"),
 		Properties: s.junitProperties(), uses: map[[2]string]int{},
 	}
-	suite.add(junitCase{Class: s.Command, Name: "verdict", Failure: noteUnless(s.Verdict == verdict.Pass, string(s.Verdict)+": "+s.Reason, s.Text())})
+	suite.add(s.Command, "verdict", failedUnless(s.Verdict == verdict.Pass, string(s.Verdict)+": "+s.Reason, s.Text()))
 	for n := range s.Incidents {
 		i := &s.Incidents[n]
 		weight, _ := verdict.Weigh(&s.Result, i)
-		failure := noteUnless(weight == verdict.Pass, Headline(i), Account(i))
-		if failure != nil && i.Cause != nil {
-			failure.Type = string(i.Cause.Kind)
+		c := failedUnless(weight == verdict.Pass, Headline(i), Account(i))
+		if c.Failure != nil && i.Cause != nil {
+			c.Failure.Type = string(i.Cause.Kind)
 		}
-		suite.add(junitCase{Class: "incident", Name: Headline(i), Failure: failure})
+		suite.add("incident", Headline(i), c)
 	}
 	for _, t := range s.Thresholds {
-		suite.add(junitCase{Class: "threshold", Name: t.Threshold, Failure: noteUnless(t.Passed, "the value was "+outcomeValue(t), "")})
+		suite.add("threshold", t.Threshold, failedUnless(t.Passed, "the value was "+outcomeValue(t), ""))
 	}
-	s.addCheckCases(&suite)
-	named := map[string]int{}
-	for _, scenario := range s.Scenarios {
-		named[scenario.Name]++
-	}
-	for _, scenario := range s.Scenarios {
-		if named[scenario.Name] > 1 { // its file, unlike a number, stays the same from one run to the next
-			scenario.Name += " (" + scenario.File + ")"
+	for _, r := range s.Checks {
+		account := document.Card{Title: r.Text, Blocks: []document.Block{{Facts: ruleFacts(r.Check)}}}
+		c := failedUnless(r.Result != result.RuleFailed, r.Text, account.Text())
+		if r.Result == result.RuleSkipped {
+			c.Skipped = note(r.Text, "")
 		}
-		suite.add(s.scenarioCase(scenario))
+		suite.add("rule", r.Rule, c)
+	}
+	for i, name := range s.ScenarioNames() {
+		suite.add("scenario", name, s.scenarioCase(s.Scenarios[i]))
 	}
 	for _, shortfall := range s.NotChecked {
 		name := strings.ReplaceAll(string(shortfall.What), "_", " ")
-		suite.add(junitCase{Class: "not_checked", Name: name, Skipped: noteUnless(false, shortfall.Text, "")})
+		suite.add("not_checked", name, junitCase{Skipped: note(shortfall.Text, "")})
 	}
 	for _, warning := range s.Warnings {
 		suite.Warnings += "warning: " + text.Line(warning) + "\n"
 	}
-	text, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
-	return append(append([]byte(xml.Header), text...), '\n'), err
+	content, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
+	return fmt.Appendf(nil, "%s%s\n", xml.Header, content), err
 }
 
 func (s *Summary) scenarioCase(scenario result.Scenario) junitCase {
-	c := junitCase{Class: "scenario", Name: scenario.Name, Time: junitTime(scenario.Seconds)}
+	c := junitCase{Time: junitTime(scenario.Seconds)}
 	var texts []string
 	for _, failure := range scenario.Failures {
 		texts = append(texts, FailureText(failure))
@@ -133,11 +141,11 @@ func (s *Summary) scenarioCase(scenario result.Scenario) junitCase {
 	switch {
 	case scenario.Passed:
 	case len(texts) > 0:
-		c.Failure = noteUnless(false, scenario.Failures[0].Message, strings.Join(texts, "\n\n"))
+		c.Failure = note(scenario.Failures[0].Message, strings.Join(texts, "\n\n"))
 	case slices.ContainsFunc(s.Incidents, func(i result.Incident) bool { return !i.Expected }):
-		c.Failure = noteUnless(false, "it did not pass, in a run with an incident that was not expected", "")
+		c.Failure = note("it did not pass, in a run with an incident that was not expected", "")
 	default:
-		c.Skipped = noteUnless(false, "some of its steps or faults were not reached", "")
+		c.Skipped = note("some of its steps or faults were not reached", "")
 	}
 	return c
 }
@@ -148,7 +156,7 @@ func (s *Summary) junitProperties() []junitProperty {
 		properties = append(properties, junitProperty{"cut_short", "true"})
 	}
 	if s.Coverage != nil {
-		properties = append(properties, junitProperty{"coverage", percent(verdict.JudgedCoverage(&s.Result).Share())})
+		properties = append(properties, junitProperty{"coverage", s.judgedShare()})
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
 		properties = append(properties, junitProperty{"label." + text.Line(key), text.Line(s.Labels[key])})

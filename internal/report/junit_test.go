@@ -41,15 +41,18 @@ func TestJUnitNamesAreUniqueAndItsTimesFitJenkinsSchema(t *testing.T) {
 	var names, skipped []string
 	for _, c := range parsed.Cases {
 		assert.Regexp(t, `^\d+\.\d{3}$`, c.Time)
-		if names = append(names, c.Name); c.Skipped != nil {
+		names = append(names, c.Name)
+		if c.Skipped != nil {
 			skipped = append(skipped, c.Name)
 		}
 	}
 	assert.Equal(t, []string{
-		"verdict", "x", "x (2)", "x (2) (2)", "x (3)", "smoke (a/smoke.yaml)", "smoke (b/smoke.yaml)", "smoke (b/smoke.yaml) (2)", "partly", "cut short",
+		"verdict", "x", "x (2)", "x (2) (2)", "x (3)", "smoke (a/smoke.yaml)", "smoke (b/smoke.yaml)",
+		"smoke (b/smoke.yaml) (2)", "partly", "cut short",
 	}, names)
 	assert.Equal(t, []string{"partly", "cut short"}, skipped)
-	for _, part := range []string{`skipped="2" time="1440000.000"`, `name="cut_short" value="true"`, `name="label.build" value="7"`, "warning: mind the gap"} {
+	for _, part := range []string{`skipped="2" time="1440000.000"`, `name="cut_short" value="true"`,
+		`name="label.build" value="7"`, "warning: mind the gap"} {
 		assert.Contains(t, string(content), part)
 	}
 }
@@ -58,7 +61,8 @@ func TestMarkdownKeepsOthersTextAsTextAndFitsAComment(t *testing.T) {
 	const hostile = "a | b\n```\n<img src=x> @all"
 	r := result.Result{Warnings: []string{hostile}}
 	for range 500 {
-		r.Scenarios = append(r.Scenarios, result.Scenario{Name: hostile, Failures: []result.Failure{{Message: hostile, Source: strings.Repeat("x", 9000)}}})
+		failure := result.Failure{Message: hostile, Source: strings.Repeat("x", 9000)}
+		r.Scenarios = append(r.Scenarios, result.Scenario{Name: hostile, Failures: []result.Failure{failure}})
 	}
 	summary := report.New("play", r)
 	summary.Settings = map[string]any{"var": map[string]string{"b": hostile, "a": "1"}}
@@ -79,13 +83,16 @@ func TestJUnitAndMarkdownGiveTheCauseTheCoverageAndAnEarlyEnd(t *testing.T) {
 	summary := report.New("load", result.Result{
 		CutShort: true, Coverage: &result.Coverage{Checked: 3 * time.Second, Away: time.Second},
 		Incidents: []result.Incident{{
-			Incident: reconcile.Incident{Kind: reconcile.KindGap, FirstBadTick: 9}, Bots: 2, Cause: &cause.Cause{Kind: cause.IDs, Text: "id 3 was skipped"},
+			Incident: reconcile.Incident{Kind: reconcile.KindGap, FirstBadTick: 9}, Bots: 2,
+			Cause: &cause.Cause{Kind: cause.IDs, Text: "id 3 was skipped"},
 		}},
 	})
 	junit, err := summary.JUnit()
 	require.NoError(t, err)
-	assert.Regexp(t, `(?s)name="cut_short".*name="coverage" value="75(\.0)?%".*message="gap at tick 9: id 3 was skipped" type="ids"`, string(junit))
+	assert.Regexp(t, `(?s)name="cut_short".*name="coverage" value="75(\.0)?%".*message="gap at tick 9: id 3 was `+
+		`skipped" type="ids"`, string(junit))
 	markdown, err := summary.Markdown()
 	require.NoError(t, err)
-	assert.Regexp(t, `(?s)^### trainbot load: desync \(cut short\).*\*\*coverage\*\* 75.*\| ids \| 2 \| id 3 was skipped \|`, string(markdown))
+	assert.Regexp(t, `(?s)^### trainbot load: desync \(cut short\).*\*\*coverage\*\* 75.*\| ids \| 2 \| id 3 was `+
+		`skipped \|`, string(markdown))
 }

@@ -31,7 +31,7 @@ func (s *Summary) SaveFinal(dir string) error {
 
 func (s *Summary) savePages(dir string) (err error) {
 	save := func(recording string) {
-		if recording == "" || s.PageOf(recording) != "" {
+		if recording == "" || s.pages[recording] != "" {
 			return
 		}
 		name := viewer.PageName(recording)
@@ -44,7 +44,7 @@ func (s *Summary) savePages(dir string) (err error) {
 	for i := range s.Incidents {
 		save(s.Incidents[i].Recording)
 	}
-	for _, absence := range s.Result.Away {
+	for _, absence := range s.Away {
 		save(absence.Recording)
 	}
 	return err
@@ -57,6 +57,3 @@ func (s *Summary) LinkPage(recording, name string) {
 	}
 	s.pages[recording] = name
 }
-
-// PageOf returns the name of a recording's page, or "" if it has none.
-func (s *Summary) PageOf(recording string) string { return s.pages[recording] }

@@ -45,9 +45,22 @@ type Summary struct {
 
 	result.Result
 
+	purpose purpose
 	// pages has the name of each recording's page.
 	pages map[string]string
 }
+
+// purpose is what the reader of a report came for. It decides how much room the timings get.
+type purpose int
+
+const (
+	verifying purpose = iota
+	measuring
+	playing
+)
+
+// purposes is all that the reports know of commands.
+var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": playing}
 
 // Hashes counts the ticks with a real hash.
 type Hashes struct {
@@ -58,7 +71,7 @@ type Hashes struct {
 // New sums up a result, and gives its verdict.
 func New(command string, r result.Result) *Summary {
 	s := &Summary{
-		Format: Format, Command: command, Version: version.String(), Result: r,
+		Format: Format, Command: command, Version: version.String(), Result: r, purpose: purposes[command],
 		NotChecked: notChecked(&r), Warnings: list(r.Warnings), Checks: ruleResults(r.Check),
 		Verify: "hash", Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000,
 		Ticks: r.Stats.Ticks, MovingTicks: r.Stats.MovingTicks, Hashes: Hashes{r.Stats.Verified, r.Stats.Mismatched},

@@ -38,15 +38,14 @@ func fit(points []protocol.Vec3, leastMetres float64) view {
 }
 
 func (v view) at(p protocol.Vec3) mark {
-	return mark{X: round1(mapWidth/2 + (float64(p.X)-v.x)*v.scale), Y: round1(mapHeight/2 - (float64(p.Z)-v.z)*v.scale)}
+	right, up := (float64(p.X)-v.x)*v.scale, (float64(p.Z)-v.z)*v.scale
+	return mark{X: round1(mapWidth/2 + right), Y: round1(mapHeight/2 - up)}
 }
 
-func (v view) text(p protocol.Vec3) string { return fmt.Sprint(v.at(p).X, ",", v.at(p).Y) }
-
-func (v view) line(points []protocol.Vec3) string {
+func (v view) line(points ...protocol.Vec3) string {
 	parts := make([]string, len(points))
 	for i, p := range points {
-		parts[i] = v.text(p)
+		parts[i] = fmt.Sprint(v.at(p).X, ",", v.at(p).Y)
 	}
 	return strings.Join(parts, " ")
 }
@@ -62,10 +61,11 @@ func (v view) track(rails *protocol.RailGraph, nodes map[int32]*protocol.RailNod
 			continue
 		}
 		a, b := v.at(from.OriginPoint), v.at(to.OriginPoint)
-		if max(a.X, b.X) > -mapWidth && min(a.X, b.X) < 2*mapWidth && max(a.Y, b.Y) > -mapHeight && min(a.Y, b.Y) < 2*mapHeight {
-			curves = append(curves, "M"+v.text(from.OriginPoint)+"C"+v.line([]protocol.Vec3{
-				plus(from.OriginPoint, from.FrontControlPoint), plus(to.OriginPoint, to.BackControlPoint), to.OriginPoint,
-			}))
+		nearAcross := max(a.X, b.X) > -mapWidth && min(a.X, b.X) < 2*mapWidth
+		if nearAcross && max(a.Y, b.Y) > -mapHeight && min(a.Y, b.Y) < 2*mapHeight {
+			leaving := plus(from.OriginPoint, from.FrontControlPoint)
+			arriving := plus(to.OriginPoint, to.BackControlPoint)
+			curves = append(curves, "M"+v.line(from.OriginPoint)+"C"+v.line(leaving, arriving, to.OriginPoint))
 		}
 	}
 	return strings.Join(curves, "")
@@ -103,7 +103,8 @@ func trackMaps(i *result.Incident) []trackMap {
 	}
 	whole, near := fit(everywhere, closeUpMetres), fit(focus, closeUpMetres)
 	overview := trackMap{Caption: "The whole track", Track: whole.track(i.Rails, nodes), Focus: whole.at(focus[0])}
-	closeUp := trackMap{Caption: caption, Track: near.track(i.Rails, nodes), Focus: near.at(focus[0]), Local: near.line(local), Server: near.line(server)}
+	closeUp := trackMap{Caption: caption, Track: near.track(i.Rails, nodes), Focus: near.at(focus[0])}
+	closeUp.Local, closeUp.Server = near.line(local...), near.line(server...)
 	if len(local) > 0 && len(server) > 0 {
 		closeUp.LocalNose, closeUp.ServerNose = new(near.at(local[0])), new(near.at(server[0]))
 		apart := math.Hypot(float64(local[0].X-server[0].X), float64(local[0].Z-server[0].Z))

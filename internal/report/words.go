@@ -3,59 +3,38 @@ package report
 import (
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
+	"time"
 
-	"example.com/trainbot/internal/analysis/metrics"
-	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/text"
 )
 
-type integer interface{ int | int64 | uint64 }
+const timeLayout = "2006-01-02 15:04:05 UTC"
 
-// Grouped writes 12345 as 12,345.
-func Grouped[N integer](n N) string {
-	digits := fmt.Sprint(n)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
+// ifSet is a part of a sentence that is left out if its value is empty.
+func ifSet(format, value string) string {
+	if value == "" {
+		return ""
 	}
-	return digits
+	return fmt.Sprintf(format, value)
 }
 
-// Plural writes a count with its noun.
-func Plural[N integer](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
+// ifAny is a part of a sentence that is left out if its count is zero. With no noun, it gets the bare number.
+func ifAny[N int | int64](format string, count N, noun string) string {
+	switch {
+	case count <= 0:
+		return ""
+	case noun == "":
+		return fmt.Sprintf(format, text.Grouped(count))
 	}
-	return Grouped(n) + " " + noun
+	return fmt.Sprintf(format, text.Plural(count, noun))
 }
 
-// Figure keeps three significant digits, which is what the histograms have.
-func Figure(v float64) string {
-	if v >= 100 || v == 0 {
-		return Grouped(int64(math.Round(v)))
-	}
-	return strconv.FormatFloat(v, 'f', min(3, max(0, 2-int(math.Floor(math.Log10(math.Abs(v)))))), 64)
-}
+// percent rounds down, so that only a full share reads as 100%.
+func percent(share float64) string { return fmt.Sprintf("%g%%", math.Floor(share*1000)/10) }
 
-func outcomeValue(o metrics.Outcome) string {
-	if o.Value == nil {
-		return "no samples"
+func rounded(d time.Duration) time.Duration {
+	if d < 10*time.Second {
+		return d.Round(10 * time.Millisecond)
 	}
-	return strings.TrimSpace(Figure(*o.Value) + " " + o.Unit)
-}
-
-// FailureText gives a scenario's failure over several lines, safe for a terminal.
-func FailureText(f result.Failure) string {
-	who := ""
-	if f.Bots > 1 {
-		who = fmt.Sprintf("%s and %d more, at tick %d: ", f.Bot, f.Bots-1, f.Tick)
-	} else if f.Bot != "" {
-		who = fmt.Sprintf("%s, at tick %d: ", f.Bot, f.Tick)
-	}
-	lines := []string{text.Line(f.At + ": " + who + f.Message), "    " + text.Line(text.Clip(f.Source, 200))}
-	for _, seen := range f.Seen {
-		lines = append(lines, text.Line("    saw "+seen.Expression+" = "+seen.Value))
-	}
-	return strings.Join(lines, "\n")
+	return d.Round(time.Second)
 }

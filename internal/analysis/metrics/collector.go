@@ -34,7 +34,8 @@ func (c *Collector) Shard(bot int) *Shard { return &c.shards[bot%len(c.shards)] 
 func (s *Shard) Frame(bytes int, gap, spread time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.bytes += int64(bytes); gap >= 0 {
+	s.bytes += int64(bytes)
+	if gap >= 0 {
 		s.gap.record(gap.Microseconds())
 	}
 	if spread >= 0 {
@@ -46,7 +47,8 @@ func (s *Shard) Frame(bytes int, gap, spread time.Duration) {
 func (c *Collector) Time(metric, label string, d time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.rare.Time(metric, d); label != "" {
+	c.rare.Time(metric, d)
+	if label != "" {
 		c.rare.Time(Labelled(metric, label), d)
 	}
 }
@@ -55,7 +57,8 @@ func (c *Collector) Time(metric, label string, d time.Duration) {
 func (c *Collector) Count(metric, label string, n int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.rare.Count(metric, n); label != "" {
+	c.rare.Count(metric, n)
+	if label != "" {
 		c.rare.Count(Labelled(metric, label), n)
 	}
 }

@@ -13,7 +13,8 @@ func TestAHistogramThatWidensHasTheBarsOfOneThatWasWideFromTheStart(t *testing.T
 	rapid.Check(t, func(t *rapid.T) {
 		var total, part Histogram
 		wide := Histogram{buckets: hdr.New(1, maxValue, 3)}
-		for _, samples := range rapid.SliceOfN(rapid.SliceOfN(rapid.Int64Range(0, 2*maxValue), 0, 5), 1, 5).Draw(t, "intervals") {
+		for _, samples := range rapid.SliceOfN(rapid.SliceOfN(rapid.Int64Range(0, 2*maxValue), 0, 5), 1, 5).Draw(t,
+			"intervals") {
 			for _, sample := range samples {
 				part.record(sample)
 				wide.record(sample)

@@ -26,10 +26,14 @@ func window() *metrics.Window {
 func TestThresholds(t *testing.T) {
 	w := window()
 	for text, want := range map[string]bool{
-		"tick_gap:p(99)<100ms": true, "tick_gap:p(99)<98ms": false, "Tick_Gap : P99.9 <= 0.1 s": true, "tick_gap:min==1ms": true,
-		"tick_gap:max>=100ms": true, "tick_gap:avg==50500us": true, "tick_gap:med>51ms": false, "tick_gap:count==100": true, "tick_gap:rate==10": true,
-		"tps:avg>19": true, "request_time{va:rideAction}:max<1s": false, "errors{refused}:count!=2": false, "bytes_received:rate==100": true,
-		"reconnects:count<1": true, "resync_time:max<1h": false, "resync_time:count<5": false, "request_time{placeTrainCar}:max<1h": false,
+		"tick_gap:p(99)<100ms": true, "tick_gap:p(99)<98ms": false, "Tick_Gap : P99.9 <= 0.1 s": true,
+		"tick_gap:min==1ms":   true,
+		"tick_gap:max>=100ms": true, "tick_gap:avg==50500us": true, "tick_gap:med>51ms": false,
+		"tick_gap:count==100": true, "tick_gap:rate==10": true,
+		"tps:avg>19": true, "request_time{va:rideAction}:max<1s": false, "errors{refused}:count!=2": false,
+		"bytes_received:rate==100": true,
+		"reconnects:count<1":       true, "resync_time:max<1h": false, "resync_time:count<5": false,
+		"request_time{placeTrainCar}:max<1h": false,
 	} {
 		threshold, err := metrics.ParseThreshold(text)
 		require.NoError(t, err)
@@ -38,7 +42,8 @@ func TestThresholds(t *testing.T) {
 }
 
 func TestOnlyWhatCannotMendStopsARunEarly(t *testing.T) {
-	for text, want := range map[string]bool{"tick_gap:max<5ms": true, "errors:count==0": true, "tick_gap:count>500": false, "resync_time:max<1s": false} {
+	for text, want := range map[string]bool{"tick_gap:max<5ms": true, "errors:count==0": true,
+		"tick_gap:count>500": false, "resync_time:max<1s": false} {
 		threshold, err := metrics.ParseThreshold(text)
 		require.NoError(t, err)
 		assert.Equal(t, want, threshold.FailsEarly(window()), text)
@@ -47,8 +52,10 @@ func TestOnlyWhatCannotMendStopsARunEarly(t *testing.T) {
 
 func TestBadThresholdsNameTheirCause(t *testing.T) {
 	for text, cause := range map[string]string{
-		"tick_gap<1s": "METRIC:STAT<LIMIT", "tickgap:max<1s": "no metric", "tick_gap:top<1s": "no statistic", "tick_gap:p(101)<1s": "0 to 100",
-		"tick_gap:max<100": "with a unit", "tps:avg>19ms": "plain number", "errors:max<1": "a counter", "errors{nope}:count<1": "no part", "tps:avg>NaN": "plain number",
+		"tick_gap<1s": "METRIC:STAT<LIMIT", "tickgap:max<1s": "no metric", "tick_gap:top<1s": "no statistic",
+		"tick_gap:p(101)<1s": "0 to 100",
+		"tick_gap:max<100":   "with a unit", "tps:avg>19ms": "plain number", "errors:max<1": "a counter",
+		"errors{nope}:count<1": "no part", "tps:avg>NaN": "plain number",
 	} {
 		_, err := metrics.ParseThreshold(text)
 		assert.ErrorContains(t, err, cause, text)
@@ -70,7 +77,8 @@ func TestAHistogramDoesNotGrowWithTheNumberOfSamples(t *testing.T) {
 		}
 		last = w
 	}))
-	assert.Greater(t, last.Trend(metrics.TickGap).Percentile(100), float64(time.Hour.Milliseconds()), "the maximum is exact past the buckets")
+	assert.Greater(t, last.Trend(metrics.TickGap).Percentile(100), float64(time.Hour.Milliseconds()),
+		"the maximum is exact past the buckets")
 }
 
 func FuzzThreshold(f *testing.F) {

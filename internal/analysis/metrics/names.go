@@ -2,7 +2,11 @@
 // docs/results.md defines each metric.
 package metrics
 
-import "strings"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // The trends: metrics with a distribution. All but TPS are times.
 const (
@@ -48,13 +52,44 @@ var (
 
 var labels = map[string][]string{
 	RequestTime: strings.Fields(`rideAction trainScheduleEdit getTrainTimetable placeTrainCar attachTrainCarToUnit
-		railConnectionEdit getRailGraphSnapshot getTrainUnitSnapshots removeTrainCar railConnectWithPlacePier removeBlock
-		completeResearch mapObjectInfo getWorldData playerInvRequest getGameUnlockState mapData getChallengeInfo getPlayedSkitIds
-		getResearchInfo`),
+		railConnectionEdit getRailGraphSnapshot getTrainUnitSnapshots removeTrainCar railConnectWithPlacePier
+		removeBlock completeResearch mapObjectInfo getWorldData playerInvRequest getGameUnlockState mapData
+		getChallengeInfo getPlayedSkitIds getResearchInfo`),
 	Errors: {
-		ClassRefused, ClassHTTP, ClassRejected, ClassJoinTimeout, ClassConnectionLost, ClassProtocol, ClassRequestTimeout,
-		ClassRequestRefused, ClassBadReply, ClassDescriptors, ClassPorts, ClassOther,
+		ClassRefused, ClassHTTP, ClassRejected, ClassJoinTimeout, ClassConnectionLost, ClassProtocol,
+		ClassRequestTimeout, ClassRequestRefused, ClassBadReply, ClassDescriptors, ClassPorts, ClassOther,
 	},
+}
+
+// Named checks what a user has named, and returns the metric's full name. The part may be empty.
+func Named(metric, part, statistic string) (string, error) {
+	part = strings.TrimPrefix(part, "va:")
+	switch all, parts := slices.Concat(Trends, Counters, []string{Coverage}), labels[metric]; {
+	case !slices.Contains(all, metric):
+		return "", fmt.Errorf("no metric is called %q; the metrics are %s", metric, strings.Join(all, ", "))
+	case metric == Coverage && statistic != "rate":
+		return "", fmt.Errorf("%s has only rate, the share from 0 to 1, as in 'coverage:rate>0.99'", metric)
+	case slices.Contains(Counters, metric) && !IsCount(statistic):
+		return "", fmt.Errorf("%s is a counter, which has only count and rate", metric)
+	case part == "":
+		return metric, nil
+	case parts == nil:
+		return "", fmt.Errorf("%s has no parts; a group of bots is written group=NAME", metric)
+	case !slices.Contains(parts, part):
+		return "", fmt.Errorf("%s has no part %q; it has %s", metric, part, strings.Join(parts, ", "))
+	}
+	return Labelled(metric, part), nil
+}
+
+// IsCount reports whether a statistic is one of the two that a counter has too.
+func IsCount(statistic string) bool { return statistic == "count" || statistic == "rate" }
+
+// Spelled gives one of Statistics as a threshold has it: p99 is p(99).
+func Spelled(statistic string) string {
+	if rank, found := strings.CutPrefix(statistic, "p"); found {
+		return "p(" + rank + ")"
+	}
+	return statistic
 }
 
 // Labelled names a part of a metric, as in request_time{rideAction}.

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -20,7 +21,10 @@ type Threshold struct {
 	percentile, limit            float64
 }
 
-var thresholdForm = regexp.MustCompile(`^\s*(\w+)\s*(?:\{([^{}]+)\})?\s*:\s*([a-zA-Z]+)\s*(?:\(\s*([0-9.]+)\s*\)|([0-9.]+))?\s*(<=|>=|==|!=|<|>)\s*(\S.*?)\s*$`)
+var thresholdForm = regexp.MustCompile(
+	`^\s*(\w+)\s*(?:\{([^{}]+)\})?\s*` + // the metric, and what is in its braces
+		`:\s*([a-zA-Z]+)\s*(?:\(\s*([0-9.]+)\s*\)|([0-9.]+))?\s*` + // the statistic, and its percentile
+		`(<=|>=|==|!=|<|>)\s*(\S.*?)\s*$`)
 
 // ParseThreshold reads METRIC:STAT<LIMIT, or METRIC{PART}:STAT<LIMIT. The braces may also hold group=NAME.
 func ParseThreshold(text string) (Threshold, error) {
@@ -28,15 +32,13 @@ func ParseThreshold(text string) (Threshold, error) {
 	if parts == nil {
 		return Threshold{}, fmt.Errorf("the threshold %q is not METRIC:STAT<LIMIT, as in 'tick_gap:p(99)<100ms'", text)
 	}
-	t := Threshold{text: strings.TrimSpace(text), metric: strings.ToLower(parts[1]), stat: strings.ToLower(parts[3]), operator: parts[6]}
-	err := t.parseStat(parts[4] + parts[5])
+	t := Threshold{text: strings.TrimSpace(text), stat: strings.ToLower(parts[3]), operator: parts[6]}
+	err := t.parseMetric(strings.ToLower(parts[1]), parts[2])
+	if err == nil {
+		err = t.parseStat(parts[4] + parts[5])
+	}
 	if err == nil {
 		err = t.parseLimit(strings.ToLower(strings.ReplaceAll(parts[7], " ", "")))
-	}
-	for part := range strings.SplitSeq(parts[2], ",") {
-		if err == nil && part != "" {
-			err = t.parsePart(strings.TrimSpace(part))
-		}
 	}
 	if err != nil {
 		return Threshold{}, fmt.Errorf("the threshold %q: %w", text, err)
@@ -44,69 +46,63 @@ func ParseThreshold(text string) (Threshold, error) {
 	return t, nil
 }
 
-func (t *Threshold) parsePart(text string) error {
-	if key, name, found := strings.Cut(text, "="); found && strings.EqualFold(strings.TrimSpace(key), "group") {
-		t.group = strings.TrimSpace(name)
-		return nil
+func (t *Threshold) parseMetric(metric, braces string) (err error) {
+	var parts []string
+	for item := range strings.SplitSeq(braces, ",") {
+		key, name, found := strings.Cut(item, "=")
+		if found && strings.EqualFold(strings.TrimSpace(key), "group") {
+			t.group = strings.TrimSpace(name)
+		} else if item != "" {
+			parts = append(parts, strings.TrimSpace(item))
+		}
 	}
-	label, known := strings.TrimPrefix(text, "va:"), labels[t.metric]
-	if known == nil {
-		return fmt.Errorf("%s has no parts; a group of bots is written group=NAME", t.metric)
-	} else if !slices.Contains(known, label) {
-		return fmt.Errorf("%s has no part %q; it has %s", t.metric, label, strings.Join(known, ", "))
-	}
-	t.metric = Labelled(t.metric, label)
-	return nil
+	t.metric, err = Named(metric, strings.Join(parts, ","), t.stat)
+	return err
 }
 
 // Group returns the group of bots that the threshold names, or "".
 func (t Threshold) Group() string { return t.group }
 
-// IsTiming reports whether the threshold is about a time or the rate of ticks, which a slow link changes.
-func (t Threshold) IsTiming() bool { return t.isTime() || t.metric == TPS }
-
 func (t Threshold) String() string { return t.text }
 
-func (t *Threshold) isCount() bool { return t.stat == "count" || t.stat == "rate" }
-
-func (t *Threshold) isTime() bool { return !t.isCount() && t.metric != TPS }
+func (t *Threshold) isTime() bool { return !IsCount(t.stat) && t.metric != TPS }
 
 func (t *Threshold) parseStat(percentile string) (err error) {
-	named := map[string]float64{"min": 0, "med": 50, "max": 100, "avg": 0, "count": 0, "rate": 0}
+	if t.stat == "p" {
+		t.percentile, err = strconv.ParseFloat(percentile, 64)
+		if err != nil || t.percentile > 100 {
+			return errors.New("a percentile runs from 0 to 100, as in p(99)")
+		}
+		return nil
+	}
 	var known bool
-	t.percentile, known = named[t.stat]
-	switch {
-	case t.metric == Coverage:
-		if t.stat != "rate" {
-			return fmt.Errorf("%s has only rate, the share from 0 to 1, as in 'coverage:rate>0.99'", Coverage)
-		}
-	case !slices.Contains(Trends, t.metric) && !slices.Contains(Counters, t.metric):
-		return fmt.Errorf("no metric is called %q; the metrics are %s", t.metric, strings.Join(slices.Concat(Trends, Counters, []string{Coverage}), ", "))
-	case slices.Contains(Counters, t.metric) && !t.isCount():
-		return fmt.Errorf("%s is a counter, which has only count and rate", t.metric)
-	case t.stat == "p":
-		if t.percentile, err = strconv.ParseFloat(percentile, 64); err != nil || t.percentile > 100 {
-			return fmt.Errorf("a percentile runs from 0 to 100, as in %s", "p(99)")
-		}
-	case !known || percentile != "":
+	t.percentile, known = map[string]float64{"min": 0, "med": 50, "max": 100, "avg": 0, "count": 0, "rate": 0}[t.stat]
+	if !known || percentile != "" {
 		return fmt.Errorf("no statistic is called %q; use avg, min, max, med, p(N), count or rate", t.stat+percentile)
 	}
 	return nil
 }
 
 func (t *Threshold) parseLimit(text string) (err error) {
-	if t.isTime() {
-		d, err := time.ParseDuration(text)
-		if err != nil {
-			return fmt.Errorf("%q is not a time with a unit, such as 100ms", text)
-		}
-		t.limit = float64(d) / float64(time.Millisecond)
-		return nil
+	if !t.isTime() {
+		t.limit, err = ParseNumber(text)
+		return err
 	}
-	if t.limit, err = strconv.ParseFloat(text, 64); err != nil || math.IsNaN(t.limit) || math.IsInf(t.limit, 0) {
-		return fmt.Errorf("%q is not a plain number", text)
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		return fmt.Errorf("%q is not a time with a unit, such as 100ms", text)
 	}
+	t.limit = float64(d) / float64(time.Millisecond)
 	return nil
+}
+
+// ParseNumber reads a limit that has no unit.
+func ParseNumber(text string) (float64, error) {
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return 0, fmt.Errorf("%q is not a plain number", text)
+	}
+	return number, nil
 }
 
 // Outcome is a threshold as judged.
@@ -116,19 +112,22 @@ type Outcome struct {
 	// Value is nil if the metric had no samples, which fails.
 	Value *float64 `json:"value"`
 	Unit  string   `json:"unit,omitempty"`
+	// TimesAllBots is set if it is about a time or the rate of ticks, which a slow link changes, and names no group.
+	TimesAllBots bool `json:"-"`
 }
 
 // Judge holds a window against the threshold. A counter that stayed at zero has a value; a trend with no samples
 // has none.
 func (t Threshold) Judge(w *Window) Outcome {
-	outcome := Outcome{Threshold: t.text}
+	outcome := Outcome{Threshold: t.text, TimesAllBots: t.group == "" && (t.isTime() || t.metric == TPS)}
 	if t.isTime() {
 		outcome.Unit = "ms"
 	}
 	count, value := w.Counter(t.metric), 0.0
 	if whole, _ := Split(t.metric); slices.Contains(Trends, whole) {
 		h := w.Trend(t.metric)
-		if count, value = h.count, h.Percentile(t.percentile); count == 0 {
+		count, value = h.count, h.Percentile(t.percentile)
+		if count == 0 {
 			return outcome
 		}
 	}
@@ -146,7 +145,8 @@ func (t Threshold) Judge(w *Window) Outcome {
 	}
 	outcome.Value = &value
 	outcome.Passed = map[string]bool{
-		"<": value < t.limit, "<=": value <= t.limit, ">": value > t.limit, ">=": value >= t.limit, "==": value == t.limit, "!=": value != t.limit,
+		"<": value < t.limit, "<=": value <= t.limit, "==": value == t.limit,
+		">": value > t.limit, ">=": value >= t.limit, "!=": value != t.limit,
 	}[t.operator]
 	return outcome
 }
@@ -155,7 +155,10 @@ func (t Threshold) Judge(w *Window) Outcome {
 // has yet to grow, are no reason to stop.
 func (t Threshold) FailsEarly(w *Window) bool {
 	outcome := t.Judge(w)
-	return !outcome.Passed && outcome.Value != nil && (t.stat != "count" || t.operator[0] == '<' || *outcome.Value > t.limit)
+	if outcome.Passed || outcome.Value == nil {
+		return false
+	}
+	return t.stat != "count" || t.operator[0] == '<' || *outcome.Value > t.limit
 }
 
 // JudgeAll judges each threshold on the window of its group, and reports whether all passed.

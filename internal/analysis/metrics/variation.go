@@ -112,7 +112,8 @@ func (v *Intervals) Variation() *Variation {
 }
 
 func rangeOf(readings []reading) Range {
-	sorted := slices.SortedFunc(slices.Values(readings), func(a, b reading) int { return cmp.Compare(a.value, b.value) })
+	sorted := slices.Clone(readings)
+	slices.SortFunc(sorted, func(a, b reading) int { return cmp.Compare(a.value, b.value) })
 	var total time.Duration
 	for _, r := range sorted {
 		total += r.length

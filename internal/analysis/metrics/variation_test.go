@@ -33,5 +33,6 @@ func TestVariationGivesEachFiguresRangeOverTheIntervals(t *testing.T) {
 	}
 	v = intervals.Variation()
 	assert.Less(t, v.Intervals, 70)
-	assert.Equal(t, metrics.Range{Low: 51, Median: 51, High: 51}, v.Metrics[metrics.TickGap]["max"], "one second in 200 is not the run's variation")
+	assert.Equal(t, metrics.Range{Low: 51, Median: 51, High: 51}, v.Metrics[metrics.TickGap]["max"],
+		"one second in 200 is not the run's variation")
 }

@@ -10,7 +10,7 @@ import (
 // Window is all metrics over some span of time. The zero value is empty. It is not safe for concurrent use.
 type Window struct {
 	Elapsed time.Duration
-	// Ticks is how many the bots received in Waited, the time that they spent waiting for ticks. That gives the mean TPS.
+	// Ticks is how many the bots received in Waited, the time that they spent waiting. That gives the mean TPS.
 	Ticks  int64
 	Waited time.Duration
 	// Checked and Lost are the bot time that gives the share of coverage.
@@ -83,7 +83,8 @@ func (w *Window) Reset() {
 
 // TrendNames lists the trends that have samples, in the order of reports.
 func (w *Window) TrendNames() []string {
-	return slices.DeleteFunc(inOrder(Trends, slices.Sorted(maps.Keys(w.trends))), func(name string) bool { return w.Trend(name).count == 0 })
+	names := inOrder(Trends, slices.Sorted(maps.Keys(w.trends)))
+	return slices.DeleteFunc(names, func(name string) bool { return w.Trend(name).count == 0 })
 }
 
 // CounterNames lists every whole counter, and the parts that have counted something.
@@ -138,8 +139,8 @@ func (w *Window) Stats() map[string]Stat {
 		if name == TPS {
 			unit = "ticks/s"
 		}
-		p := h.Percentile
-		stats[name] = Stat{h.count, w.rate(h.count), &Spread{unit, p(0), math.Round(w.Avg(name)*perUnit) / perUnit, p(50), p(90), p(95), p(99), p(100)}}
+		p, avg := h.Percentile, math.Round(w.Avg(name)*perUnit)/perUnit
+		stats[name] = Stat{h.count, w.rate(h.count), &Spread{unit, p(0), avg, p(50), p(90), p(95), p(99), p(100)}}
 	}
 	for _, name := range w.CounterNames() {
 		stats[name] = Stat{Count: w.Counter(name), Rate: w.rate(w.Counter(name))}

@@ -9,7 +9,8 @@ import (
 )
 
 func TestACheckPassesOnlyIfItReachedTheServerAndARulePassed(t *testing.T) {
-	passed, failed, skipped := result.Check{Result: result.RulePassed}, result.Check{Result: result.RuleFailed}, result.Check{Result: result.RuleSkipped}
+	passed, failed, skipped := result.Check{Result: result.RulePassed}, result.Check{Result: result.RuleFailed},
+		result.Check{Result: result.RuleSkipped}
 	for want, runs := range map[Verdict][]result.CheckRun{
 		Pass:   {{Reached: true, Checks: []result.Check{passed, skipped}}},
 		Failed: {{Reached: true, Checks: []result.Check{passed, failed}}},

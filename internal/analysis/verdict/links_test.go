@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
@@ -15,7 +16,11 @@ func TestAddedDelayFailsOnlyAThresholdThatNamesItsGroup(t *testing.T) {
 		r := result.Result{Groups: groups}
 		r.Stats.Verified = 1
 		for _, text := range failed {
-			r.Thresholds = append(r.Thresholds, metrics.Outcome{Threshold: text})
+			threshold, err := metrics.ParseThreshold(text)
+			require.NoError(t, err)
+			outcome := threshold.Judge(new(metrics.Window))
+			outcome.Passed = false
+			r.Thresholds = append(r.Thresholds, outcome)
 		}
 		return Decide(&r).Verdict
 	}
@@ -27,7 +32,8 @@ func TestAddedDelayFailsOnlyAThresholdThatNamesItsGroup(t *testing.T) {
 }
 
 func TestAGroupWithoutBotsOrTicksIsUntested(t *testing.T) {
-	r := result.Result{Groups: map[string]result.Group{"stuck": {}, "fine": {Coverage: result.Coverage{Checked: time.Second}}}}
+	r := result.Result{Groups: map[string]result.Group{"stuck": {},
+		"fine": {Coverage: result.Coverage{Checked: time.Second}}}}
 	r.Network.Links = map[string]string{"empty": "", "stuck": "", "fine": ""}
 	assert.Equal(t, []string{"empty", "stuck"}, UntestedGroups(&r))
 	assert.Contains(t, Shortfalls(&r), GroupUntested)

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -52,19 +53,30 @@ func Shortfalls(r *result.Result) (found []Shortfall) {
 	note(CutShort, r.CutShort)
 	if c := JudgedCoverage(r); c != nil {
 		note(PartCoverage, c.Lost() > 0 && c.Share() < fullShare)
-		note(MostlyUnjoined, c.Total() >= longEnough*time.Duration(r.Bots.Started) && c.Joining+c.Own > c.Checked+c.Lost())
+		lasted := c.Total() >= longEnough*time.Duration(r.Bots.Started)
+		note(MostlyUnjoined, lasted && c.Joining+c.Own > c.Checked+c.Lost())
 	}
 	note(NotStarted, r.Bots.Started < r.Plan.Bots)
 	note(NotJoined, r.Bots.Joined < r.Bots.Started)
 	note(GroupUntested, len(UntestedGroups(r)) > 0)
 	note(ServerAway, len(r.Away) > 0)
 	note(Restarted, r.Restarts > 0)
-	tps := r.Metrics[metrics.TPS]
-	note(SlowServer, tps.Spread != nil && r.Elapsed >= longEnough && tps.Avg < slowShare*min(r.Plan.TPS, protocol.TicksPerSecond))
+	tps, intended := r.Metrics[metrics.TPS], min(r.Plan.TPS, protocol.TicksPerSecond)
+	note(SlowServer, tps.Spread != nil && r.Elapsed >= longEnough && tps.Avg < slowShare*intended)
 	note(Unanswered, r.Requests.Unanswered+r.Requests.Open > 0)
 	note(ChecksMissed, len(r.Unchecked) > 0)
-	note(StepsNotReached, slices.ContainsFunc(r.Scenarios, func(s result.Scenario) bool { return len(s.NotReached) > 0 }))
+	unfinished := func(s result.Scenario) bool { return len(s.NotReached) > 0 }
+	note(StepsNotReached, slices.ContainsFunc(r.Scenarios, unfinished))
 	note(FaultsUnfired, len(r.UnfiredFaults) > 0)
 	note(NothingMoved, r.Coverage != nil && r.Stats.Ticks > 0 && r.Stats.MovingTicks == 0 && !r.OrderOnly)
 	return found
+}
+
+// UntestedGroups names the impaired groups that got no bot, or whose bots applied no tick, so that nobody takes the
+// run for a test of them.
+func UntestedGroups(r *result.Result) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Network.Links)), func(name string) bool {
+		coverage := r.Groups[name].Coverage
+		return coverage.Checked+coverage.Unchecked > 0
+	})
 }

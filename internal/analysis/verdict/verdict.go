@@ -93,34 +93,65 @@ func Decide(r *result.Result) Decision {
 	}
 	doubtful, inDoubt := firstIncident(r, Inconclusive)
 	if rule := unearned(r); rule != Earned && !r.Running {
-		if doubt := max(doubtful.Doubt, lastingDoubt(r)); doubt != NoDoubt {
-			return Decision{Verdict: Inconclusive, Rule: rule, Doubt: doubt}
-		}
-		return Decision{Verdict: Broken, Rule: rule}
+		return unlessDoubt(Decision{Verdict: Broken, Rule: rule}, max(doubtful.Doubt, lastingDoubt(r)))
 	}
 	if inDoubt {
 		return doubtful
 	}
-	if mostlyStarved(r) && !r.Running && !searchHeld(r) {
-		return Decision{Verdict: Inconclusive, Rule: Starved}
-	}
-	if at := slices.IndexFunc(r.Thresholds, func(o metrics.Outcome) bool { return !o.Passed }); at >= 0 && !r.Running {
-		return failedThreshold(r, at)
+	if d, found := byMeasurements(r); found {
+		return d
 	}
 	switch {
 	case failed >= 0:
 		return Decision{Verdict: Failed, Rule: Scenario, Index: failed}
 	case r.Capacity != nil && r.Capacity.Bots == 0:
-		return unlessShort(r, Decision{Rule: NoStepHeld})
+		return unlessDoubt(Decision{Verdict: Failed, Rule: NoStepHeld}, shortage(r))
 	}
 	return Decision{Verdict: Pass}
 }
 
-func unlessShort(r *result.Result, d Decision) Decision {
-	if d.Verdict = Failed; ShortOf(r) != "" {
-		d.Verdict, d.Doubt = Inconclusive, Shortage
+// ofCheck is the verdict of trainbot check. A skipped rule counts for nothing, either way.
+func ofCheck(run *result.CheckRun) Verdict {
+	switch {
+	case run.Count(result.RuleFailed) > 0:
+		return Failed
+	case !run.Reached || run.Count(result.RulePassed) == 0:
+		return Broken
+	}
+	return Pass
+}
+
+// byMeasurements decides a run that has ended, if its figures failed a threshold or cannot be trusted.
+func byMeasurements(r *result.Result) (Decision, bool) {
+	if r.Running {
+		return Decision{}, false
+	}
+	if mostlyStarved(r) && !searchHeld(r) {
+		return Decision{Verdict: Inconclusive, Rule: Starved}, true
+	}
+	// Where every bot is impaired, the timings hold delay that trainbot added, so they fail the run only if their
+	// threshold names the group.
+	counts := func(o metrics.Outcome) bool { return !o.Passed && (!o.TimesAllBots || !allImpaired(r)) }
+	if at := slices.IndexFunc(r.Thresholds, counts); at >= 0 {
+		return unlessDoubt(Decision{Verdict: Failed, Rule: Threshold, Index: at}, shortage(r)), true
+	}
+	at := slices.IndexFunc(r.Thresholds, func(o metrics.Outcome) bool { return !o.Passed })
+	return Decision{Verdict: Inconclusive, Rule: Threshold, Index: at, Doubt: AllImpaired}, at >= 0
+}
+
+// unlessDoubt makes a decision against the server inconclusive if there is a doubt.
+func unlessDoubt(d Decision, doubt Doubt) Decision {
+	if doubt != NoDoubt {
+		d.Verdict, d.Doubt = Inconclusive, doubt
 	}
 	return d
+}
+
+func shortage(r *result.Result) Doubt {
+	if ShortOf(r) != "" {
+		return Shortage
+	}
+	return NoDoubt
 }
 
 // ShortOf says what trainbot lacked in the part of the run that decides the thresholds. It is empty if nothing.
@@ -166,16 +197,18 @@ func firstIncident(r *result.Result, wanted Verdict) (Decision, bool) {
 
 // unearned returns the rule by which too little was checked for a pass, whatever the incidents say.
 func unearned(r *result.Result) Rule {
-	// A scenario that expects an incident has asked for the time that this kind of incident costs.
+	// Time lost to an expected incident does not count against coverage.
 	excused := func(kinds ...reconcile.Kind) bool {
-		return searchHeld(r) || slices.ContainsFunc(r.Incidents, func(i result.Incident) bool { return i.Expected && slices.Contains(kinds, i.Kind) })
+		expected := func(i result.Incident) bool { return i.Expected && slices.Contains(kinds, i.Kind) }
+		return searchHeld(r) || slices.ContainsFunc(r.Incidents, expected)
 	}
 	coverage := JudgedCoverage(r)
+	low := coverage != nil && coverage.Lost() > 0 && coverage.Share() < brokenShare
 	switch {
 	case r.OrderOnly && r.Stats.Ticks == 0, !r.OrderOnly && r.Stats.Verified+r.Stats.Mismatched == 0:
 		return NothingChecked
 	case excused(reconcile.KindStall, reconcile.KindOutage):
-	case coverage != nil && coverage.Lost() > 0 && coverage.Share() < brokenShare && !excused(reconcile.KindGap, reconcile.KindProtocol, reconcile.KindUnverified):
+	case low && !excused(reconcile.KindGap, reconcile.KindProtocol, reconcile.KindUnverified):
 		return LowCoverage
 	case r.Unserved > 0 && r.Unserved >= r.Plan.StallAfter:
 		return Unserved

@@ -19,8 +19,10 @@ type change = func(*result.Result)
 // healthy is a run of two bots for five seconds, with some changes.
 func healthy(changes ...change) *result.Result {
 	r := &result.Result{
-		Elapsed: 5 * second, Plan: result.Plan{Bots: 2, TPS: 20, StallAfter: 5 * second}, Bots: result.Bots{Started: 2, Joined: 2},
-		Stats: result.Stats{Stats: reconcile.Stats{Ticks: 200, MovingTicks: 200, Verified: 50}}, Metrics: map[string]metrics.Stat{},
+		Elapsed: 5 * second, Plan: result.Plan{Bots: 2, TPS: 20, StallAfter: 5 * second},
+		Bots:     result.Bots{Started: 2, Joined: 2},
+		Stats:    result.Stats{Stats: reconcile.Stats{Ticks: 200, MovingTicks: 200, Verified: 50}},
+		Metrics:  map[string]metrics.Stat{},
 		Coverage: &result.Coverage{Checked: 10 * second},
 	}
 	for _, change := range changes {
@@ -72,7 +74,8 @@ func failedScenario(r *result.Result) {
 }
 
 func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
-	const mismatch, gap, stall, outage = reconcile.KindMismatch, reconcile.KindGap, reconcile.KindStall, reconcile.KindOutage
+	const mismatch, gap, stall, outage = reconcile.KindMismatch, reconcile.KindGap, reconcile.KindStall,
+		reconcile.KindOutage
 	low := covered(result.Coverage{Checked: 49 * second, Away: 51 * second})
 	mostlyStarved := covered(result.Coverage{Checked: second, Own: 2 * second, Starved: 2 * second})
 	held, impaired := searched(result.Capacity{Bots: 1}), grouped(map[string]result.Group{"mobile": {}})
@@ -90,46 +93,63 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 	is(pass, "a wait below the limit", unserved(5*second-1))
 	is(pass, "one answer", requested(result.Requests{Answered: 1, Unanswered: 9}))
 	is(pass, "a server that only streams", requested(result.Requests{Unanswered: 3, UnansweredTimetables: 3}))
-	is(pass, "starved for no more than half", covered(result.Coverage{Checked: second, Away: second, Own: 2 * second, Starved: 2 * second}))
-	is(pass, "an expected mismatch", expected(mismatch), func(r *result.Result) { r.Stats.Verified, r.Stats.Mismatched = 0, 1 })
+	is(pass, "starved for no more than half",
+		covered(result.Coverage{Checked: second, Away: second, Own: 2 * second, Starved: 2 * second}))
+	is(pass, "an expected mismatch", expected(mismatch),
+		func(r *result.Result) { r.Stats.Verified, r.Stats.Mismatched = 0, 1 })
 	is(pass, "the time that an expected stall takes", expected(stall), low, unserved(time.Minute))
 	is(pass, "the time that an expected gap takes", expected(gap), low)
 	is(pass, "the overload that ends a search", held, incident(stall), incident(outage), low, unserved(time.Minute))
 	is(pass, "our own overload at the end of a search", held, mostlyStarved)
-	is(pass, "only the unimpaired bots count", low, grouped(map[string]result.Group{result.Unimpaired: {Coverage: result.Coverage{Checked: second}}}))
+	is(pass, "only the unimpaired bots count", low,
+		grouped(map[string]result.Group{result.Unimpaired: {Coverage: result.Coverage{Checked: second}}}))
 
-	is(Decision{Verdict: Desync, Rule: Incident, Index: 1}, "a desync outranks an outage", incident(outage), incident(reconcile.KindSimulation))
+	is(Decision{Verdict: Desync, Rule: Incident, Index: 1}, "a desync outranks an outage", incident(outage),
+		incident(reconcile.KindSimulation))
 	is(Decision{Verdict: Desync, Rule: Incident}, "a desync in a search", held, incident(gap))
-	is(Decision{Verdict: Desync, Rule: Incident}, "a desync is final at once, and no shortage explains it", running, starved(mismatch))
-	is(Decision{Verdict: Desync, Rule: OmittedIncident, Kind: gap}, "past the list's limit", incident(stall), omitted(gap))
+	is(Decision{Verdict: Desync, Rule: Incident}, "a desync is final at once, and no shortage explains it", running,
+		starved(mismatch))
+	is(Decision{Verdict: Desync, Rule: OmittedIncident, Kind: gap}, "past the list's limit", incident(stall),
+		omitted(gap))
 
 	is(Decision{Verdict: Broken, Rule: Incident}, "a stall outranks a threshold", thresholds(false), incident(stall))
-	is(Decision{Verdict: Broken, Rule: Incident, Index: 1}, "no shortage explains a bad frame", starved(stall), starved(reconcile.KindProtocol))
-	is(Decision{Verdict: Broken, Rule: Incident}, "a bad link does not explain that no bot got in", impaired, noJoin, incident(outage))
+	is(Decision{Verdict: Broken, Rule: Incident, Index: 1}, "no shortage explains a bad frame", starved(stall),
+		starved(reconcile.KindProtocol))
+	is(Decision{Verdict: Broken, Rule: Incident}, "a bad link does not explain that no bot got in", impaired, noJoin,
+		incident(outage))
 	is(Decision{Verdict: Broken, Rule: NothingChecked}, "no hash", noHash)
 	is(Decision{Verdict: Broken, Rule: NothingChecked}, "no tick", orderOnly, noJoin, impaired)
 	is(Decision{Verdict: Broken, Rule: LowCoverage}, "under half", low, thresholds(false))
 	is(Decision{Verdict: Broken, Rule: LowCoverage}, "a mismatch costs no coverage", low, expected(mismatch))
 	is(Decision{Verdict: Broken, Rule: LowCoverage}, "no shortage makes a server stop listening", low, noPorts, refused)
 	is(Decision{Verdict: Broken, Rule: Unserved}, "a silent end", unserved(5*second))
-	is(Decision{Verdict: Broken, Rule: Unserved}, "a silent end after an expected gap", unserved(5*second), expected(gap))
+	is(Decision{Verdict: Broken, Rule: Unserved}, "a silent end after an expected gap", unserved(5*second),
+		expected(gap))
 	is(Decision{Verdict: Broken, Rule: NoReplies}, "no answer", requested(result.Requests{Unanswered: 1}), held)
 
-	is(Decision{Verdict: Inconclusive, Rule: StillRunning}, "no early pass, and no early threshold", running, thresholds(false), noHash)
-	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: Shortage}, "a stall while starved", starved(stall), thresholds(false))
-	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: AllImpaired}, "a stall on our own bad link", impaired, incident(stall))
+	is(Decision{Verdict: Inconclusive, Rule: StillRunning}, "no early pass, and no early threshold", running,
+		thresholds(false), noHash)
+	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: Shortage}, "a stall while starved", starved(stall),
+		thresholds(false))
+	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: AllImpaired}, "a stall on our own bad link", impaired,
+		incident(stall))
 	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: Shortage}, "no ports", low, noPorts)
 	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: Shortage}, "a starved outage", low, starved(outage))
 	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: AllImpaired}, "only bad links", low, impaired)
-	is(Decision{Verdict: Inconclusive, Rule: NothingChecked, Doubt: Shortage}, "no CPU to check with", noHash, mostlyStarved)
+	is(Decision{Verdict: Inconclusive, Rule: NothingChecked, Doubt: Shortage}, "no CPU to check with", noHash,
+		mostlyStarved)
 	is(Decision{Verdict: Inconclusive, Rule: Starved}, "mostly no CPU", mostlyStarved)
-	is(Decision{Verdict: Inconclusive, Rule: Threshold, Doubt: Shortage}, "a threshold while short", thresholds(false), short)
-	is(Decision{Verdict: Inconclusive, Rule: NoStepHeld, Doubt: Shortage}, "short in the deciding step", searched(result.Capacity{Steps: []result.Step{{ShortOf: host.CPU}}}))
+	is(Decision{Verdict: Inconclusive, Rule: Threshold, Doubt: Shortage}, "a threshold while short", thresholds(false),
+		short)
+	is(Decision{Verdict: Inconclusive, Rule: NoStepHeld, Doubt: Shortage}, "short in the deciding step",
+		searched(result.Capacity{Steps: []result.Step{{ShortOf: host.CPU}}}))
 
 	is(Decision{Verdict: Failed, Rule: Threshold, Index: 1}, "a threshold", thresholds(true, false), failedScenario)
 	is(Decision{Verdict: Failed, Rule: Scenario}, "a scenario", failedScenario, short)
-	is(Decision{Verdict: Failed, Rule: Scenario}, "a failed scenario is final at once", failedScenario, running, noHash, mostlyStarved, thresholds(false))
-	is(Decision{Verdict: Failed, Rule: NoStepHeld}, "short only outside the deciding step", short, searched(result.Capacity{Steps: []result.Step{{}}}))
+	is(Decision{Verdict: Failed, Rule: Scenario}, "a failed scenario is final at once", failedScenario, running, noHash,
+		mostlyStarved, thresholds(false))
+	is(Decision{Verdict: Failed, Rule: NoStepHeld}, "short only outside the deciding step", short,
+		searched(result.Capacity{Steps: []result.Step{{}}}))
 }
 
 func TestExitCodes(t *testing.T) {
@@ -141,26 +161,33 @@ func TestExitCodes(t *testing.T) {
 func TestEachShortfallIsSaidFromItsLimitOn(t *testing.T) {
 	tps := func(got, intended float64, elapsed time.Duration) change {
 		return func(r *result.Result) {
-			r.Metrics[metrics.TPS], r.Plan.TPS, r.Elapsed = metrics.Stat{Spread: &metrics.Spread{Avg: got}}, intended, elapsed
+			r.Metrics[metrics.TPS], r.Plan.TPS, r.Elapsed = metrics.Stat{Spread: &metrics.Spread{Avg: got}}, intended,
+				elapsed
 		}
 	}
 	for want, changes := range map[Shortfall][]change{
-		CutShort:        {func(r *result.Result) { r.CutShort = true }},
-		PartCoverage:    {covered(result.Coverage{Checked: 989 * second, Unchecked: 11 * second})},
-		MostlyUnjoined:  {covered(result.Coverage{Checked: second, Joining: 2 * second, Own: second}), covered(result.Coverage{Own: 4 * second})},
-		NotStarted:      {func(r *result.Result) { r.Plan.Bots++ }},
-		NotJoined:       {func(r *result.Result) { r.Bots.Joined-- }},
-		ServerAway:      {func(r *result.Result) { r.Away = []result.Absence{{}} }},
-		Restarted:       {func(r *result.Result) { r.Restarts = 1 }},
-		SlowServer:      {tps(17.9, 20, 2*second), tps(8.9, 10, 2*second)},
-		Unanswered:      {requested(result.Requests{Unanswered: 1}), requested(result.Requests{Open: 1})},
-		ChecksMissed:    {func(r *result.Result) { r.Unchecked = []string{"an audit"} }},
-		StepsNotReached: {func(r *result.Result) { r.Scenarios = []result.Scenario{{}, {NotReached: []result.Unreached{{}}}} }},
-		FaultsUnfired:   {func(r *result.Result) { r.UnfiredFaults = []string{"speed@60"} }},
-		NothingMoved:    {func(r *result.Result) { r.Stats.MovingTicks = 0 }},
+		CutShort:     {func(r *result.Result) { r.CutShort = true }},
+		PartCoverage: {covered(result.Coverage{Checked: 989 * second, Unchecked: 11 * second})},
+		MostlyUnjoined: {covered(result.Coverage{Checked: second, Joining: 2 * second, Own: second}),
+			covered(result.Coverage{Own: 4 * second})},
+		NotStarted:   {func(r *result.Result) { r.Plan.Bots++ }},
+		NotJoined:    {func(r *result.Result) { r.Bots.Joined-- }},
+		ServerAway:   {func(r *result.Result) { r.Away = []result.Absence{{}} }},
+		Restarted:    {func(r *result.Result) { r.Restarts = 1 }},
+		SlowServer:   {tps(17.9, 20, 2*second), tps(8.9, 10, 2*second)},
+		Unanswered:   {requested(result.Requests{Unanswered: 1}), requested(result.Requests{Open: 1})},
+		ChecksMissed: {func(r *result.Result) { r.Unchecked = []string{"an audit"} }},
+		StepsNotReached: {func(r *result.Result) {
+			r.Scenarios = []result.Scenario{{},
+				{NotReached: []result.Unreached{{}}}}
+		}},
+		FaultsUnfired: {func(r *result.Result) { r.UnfiredFaults = []string{"speed@60"} }},
+		NothingMoved:  {func(r *result.Result) { r.Stats.MovingTicks = 0 }},
 		"": {
-			covered(result.Coverage{Checked: 99 * second, Away: second}), covered(result.Coverage{Checked: second, Joining: 2 * second}),
-			covered(result.Coverage{Checked: 2 * second, Joining: 2 * second}), tps(18, 20, time.Minute), tps(18, 1000, time.Minute),
+			covered(result.Coverage{Checked: 99 * second, Away: second}),
+			covered(result.Coverage{Checked: second, Joining: 2 * second}),
+			covered(result.Coverage{Checked: 2 * second, Joining: 2 * second}), tps(18, 20, time.Minute),
+			tps(18, 1000, time.Minute),
 			tps(1, 20, second), orderOnly, func(r *result.Result) { r.Stats = result.Stats{} },
 			func(r *result.Result) { r.Running, r.CutShort = true, true },
 			func(r *result.Result) { r.Coverage, r.Stats.MovingTicks = nil, 0 },
@@ -177,7 +204,8 @@ func TestEachShortfallIsSaidFromItsLimitOn(t *testing.T) {
 }
 
 func TestAnExpectedMismatchCountsAsACheckedHash(t *testing.T) {
-	r := healthy(expected(reconcile.KindMismatch), func(r *result.Result) { r.Stats.Verified, r.Stats.Mismatched = 1, 1 })
+	r := healthy(expected(reconcile.KindMismatch),
+		func(r *result.Result) { r.Stats.Verified, r.Stats.Mismatched = 1, 1 })
 	assert.Equal(t, Pass, Decide(r).Verdict)
 }
 

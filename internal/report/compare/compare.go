@@ -12,14 +12,14 @@ import (
 
 // The kinds of change.
 const (
-	verdict   = "verdict"
-	coverage  = "coverage"
-	capacity  = "capacity"
-	cause     = "cause"
-	scenario  = "scenario"
-	threshold = "threshold"
-	check     = "check"
-	metric    = "metric"
+	kindVerdict   = "verdict"
+	kindCoverage  = "coverage"
+	kindCapacity  = "capacity"
+	kindCause     = "cause"
+	kindScenario  = "scenario"
+	kindThreshold = "threshold"
+	kindCheck     = "check"
+	kindMetric    = "metric"
 )
 
 // The directions of a change. Bytes and sample counts are neither good nor bad, so they are only "changed".
@@ -78,16 +78,20 @@ type Options struct {
 
 // Runs compares an old run with a new one.
 func Runs(before, after *Run, options Options) *Comparison {
-	c := &Comparison{Format: 1, Passed: true, Old: before.Identity, New: after.Identity, Rules: []Outcome{}, Warnings: warnings(before, after)}
-	c.Changes = []Change{{
-		Kind: verdict, Name: verdict, Old: Value{text: before.Verdict}, New: Value{text: after.Verdict},
-		Direction: direction(float64(slices.Index(verdicts, after.Verdict) - slices.Index(verdicts, before.Verdict))),
-	}}
-	c.addFigure(before, after, coverage, "rate")
-	c.addFigure(before, after, capacity, "bots")
-	c.Changes = slices.Concat(c.Changes, causeChanges(before, after),
-		checkChanges(scenario, before.scenarios(), after.scenarios()), checkChanges(threshold, before.thresholds(), after.thresholds()),
-		checkChanges(check, before.checks(), after.checks()))
+	c := &Comparison{Format: 1, Passed: true, Old: before.identity(), New: after.identity(), Rules: []Outcome{}}
+	c.Warnings = warnings(before, after)
+	worseBy := slices.Index(verdicts, after.Verdict) - slices.Index(verdicts, before.Verdict)
+	was, is := string(before.Verdict), string(after.Verdict)
+	c.Changes = []Change{textChange(kindVerdict, kindVerdict, was, is, direction(float64(worseBy)))}
+	c.addFigure(before, after, kindCoverage, "rate")
+	c.addFigure(before, after, kindCapacity, "bots")
+	c.Changes = slices.Concat(
+		c.Changes,
+		causeChanges(before, after),
+		resultChanges(kindScenario, before.scenarios(), after.scenarios()),
+		resultChanges(kindThreshold, before.thresholds(), after.thresholds()),
+		resultChanges(kindCheck, before.checks(), after.checks()),
+	)
 	both := map[string]metrics.Stat{}
 	maps.Copy(both, before.Metrics)
 	maps.Copy(both, after.Metrics)
@@ -114,14 +118,15 @@ func direction(worseBy float64) string {
 }
 
 func (c *Comparison) addFigure(before, after *Run, name, statistic string) {
-	if change := figureChange(before, after, name, statistic); change.Old.number != nil || change.New.number != nil {
+	change := figureChange(before, after, name, statistic)
+	if change.Old.number != nil || change.New.number != nil {
 		c.Changes = append(c.Changes, change)
 	}
 }
 
 func figureChange(before, after *Run, name, statistic string) Change {
-	c := Change{Kind: metric, Name: name, Statistic: statistic, Unit: unitOf(name, statistic), Direction: changed}
-	if name == coverage || name == capacity {
+	c := Change{Kind: kindMetric, Name: name, Statistic: statistic, Unit: unitOf(name, statistic), Direction: changed}
+	if name == kindCoverage || name == kindCapacity {
 		c.Kind = name
 	}
 	was, hadIt := before.figure(name, statistic)
@@ -141,20 +146,18 @@ func figureChange(before, after *Run, name, statistic string) Change {
 	if sign := worseSign(name, statistic); sign != 0 || is == was {
 		c.Direction = direction(sign * (is - was))
 	}
-	c.WithinVariation = c.Kind == metric && withinVariation(before, after, name, statistic)
+	c.WithinVariation = c.Kind == kindMetric && withinVariation(before, after, name, statistic)
 	return c
 }
-
-func isCount(statistic string) bool { return statistic == "count" || statistic == "rate" }
 
 // worseSign is 1 if more is worse, -1 if less is, and 0 if neither.
 func worseSign(name, statistic string) float64 {
 	switch whole, _ := metrics.Split(name); {
 	case whole == metrics.Errors || whole == metrics.Reconnects:
 		return 1
-	case name == coverage || name == capacity:
+	case name == kindCoverage || name == kindCapacity:
 		return -1
-	case isCount(statistic):
+	case metrics.IsCount(statistic):
 		return 0
 	case name == metrics.TPS:
 		return -1
@@ -164,9 +167,9 @@ func worseSign(name, statistic string) float64 {
 
 func unitOf(name, statistic string) string {
 	switch {
-	case name == coverage || statistic == "count":
+	case name == kindCoverage || statistic == "count":
 		return ""
-	case name == capacity:
+	case name == kindCapacity:
 		return "bots"
 	case statistic == "rate":
 		return "/s"

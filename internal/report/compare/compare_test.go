@@ -20,7 +20,8 @@ import (
 // summary loads a passed run with some more fields, of which the later win.
 func summary(t *testing.T, fields string) *compare.Run {
 	path := filepath.Join(t.TempDir(), "summary.json")
-	require.NoError(t, os.WriteFile(path, []byte(`{"format": 1, "verdict": "pass", "settings": {}, "bots": {"joined": 1}, `+fields+"}"), 0o600))
+	require.NoError(t, os.WriteFile(path,
+		[]byte(`{"format": 1, "verdict": "pass", "settings": {}, "bots": {"joined": 1}, `+fields+"}"), 0o600))
 	run, err := compare.Load(filepath.Dir(path))
 	require.NoError(t, err)
 	return run
@@ -38,8 +39,8 @@ func measured(seed uint64, seconds int, gap func(tick int) time.Duration) *compa
 	random := rand.New(rand.NewPCG(seed, 0))
 	var total, second metrics.Window
 	var intervals metrics.Intervals
-	run := &compare.Run{Seconds: float64(seconds)}
-	run.Bots.Joined = 10
+	run := new(compare.Run)
+	run.Seconds, run.Bots.Joined = float64(seconds), 10
 	for s := range seconds {
 		second.Reset()
 		second.Elapsed = time.Second
@@ -56,7 +57,7 @@ func measured(seed uint64, seconds int, gap func(tick int) time.Duration) *compa
 		}
 		total.Add(&second)
 		intervals.Add(&second, own)
-		run.Trainbot.MaxDelay = max(run.Trainbot.MaxDelay, own.Seconds()*1000)
+		run.Self.MaxLatenessMS = max(run.Self.MaxLatenessMS, own.Seconds()*1000)
 	}
 	run.Metrics, run.Variation = total.Stats(), intervals.Variation()
 	return run
@@ -75,7 +76,8 @@ func TestTheGateTellsAPauseFromNoise(t *testing.T) {
 	const rule = "tick_gap:p(99)>+20%"
 	excused := 0
 	for seed := range uint64(20) {
-		before, same, paused := measured(seed, 5, pausing(1, 0)), measured(seed+100, 5, pausing(1, 0)), measured(seed+200, 5, pausing(40, 300*time.Millisecond))
+		before, same, paused := measured(seed, 5, pausing(1, 0)), measured(seed+100, 5, pausing(1, 0)),
+			measured(seed+200, 5, pausing(40, 300*time.Millisecond))
 		for range 2 {
 			unchanged := gate(t, before, same, rule)
 			assert.True(t, unchanged.Passed, unchanged.Text())
@@ -98,27 +100,38 @@ func TestOneBadMomentOfTheOldRunExcusesNoLastingChange(t *testing.T) {
 
 func TestRules(t *testing.T) {
 	trend := func(name, value string) string {
-		return strings.ReplaceAll(`"`+name+`": {"count": 9000, "min": V, "avg": V, "med": V, "p90": V, "p95": V, "p99": V, "max": V}`, "V", value)
+		return strings.ReplaceAll(`"`+name+`": {"count": 9000, "min": V, "avg": V, "med": V, "p90": V, "p95": V, `+
+			`"p99": V, "max": V}`, "V", value)
 	}
-	before := summary(t, `"coverage": {"share": 1}, "capacity": {"bots": 500}, "scenarios": [{"name": "a", "passed": true}],
-		"metrics": {"errors": {"count": 0}, `+trend("tick_gap", "50")+","+trend("tps", "20")+","+trend("input_latency", "90")+"}")
+	before := summary(t, `"coverage": {"share": 1}, "capacity": {"bots": 500},
+		"scenarios": [{"name": "a", "passed": true}],
+		"metrics": {"errors": {"count": 0}, `+
+		trend("tick_gap", "50")+","+trend("tps", "20")+","+trend("input_latency", "90")+"}")
 	after := summary(t, `"verdict": "failed", "coverage": {"share": 0.9}, "capacity": {"bots": 400},
-		"metrics": {"errors": {"count": 1}, "errors{refused}": {"count": 1}, `+trend("tick_gap", "60")+","+trend("tps", "18")+"}")
+		"metrics": {"errors": {"count": 1}, "errors{refused}": {"count": 1}, `+
+		trend("tick_gap", "60")+","+trend("tps", "18")+"}")
 	for rule, passes := range map[string]bool{
-		"tick_gap:p(99)>+20%": true, "tick_gap:p(99)>=+20%": false, "tick_gap:p(50)>+9ms": false, "tick_gap:max>+1s": true,
-		"tick_gap:max<-1%": true, "tps:avg<-5%": false, "tps:avg<-2": true, "tps:min<-1.5": false, "errors:count>+0": false, "errors:count>+500%": false,
-		"errors{refused}:count>+0": false, "errors{ports}:count>+0": true, "errors{ports}:count>=+0": true, "coverage:rate<-1%": false, "coverage<-0.2": true,
+		"tick_gap:p(99)>+20%": true, "tick_gap:p(99)>=+20%": false, "tick_gap:p(50)>+9ms": false,
+		"tick_gap:max>+1s": true,
+		"tick_gap:max<-1%": true, "tps:avg<-5%": false, "tps:avg<-2": true, "tps:min<-1.5": false,
+		"errors:count>+0": false, "errors:count>+500%": false,
+		"errors{refused}:count>+0": false, "errors{ports}:count>+0": true, "errors{ports}:count>=+0": true,
+		"coverage:rate<-1%": false, "coverage<-0.2": true,
 		"capacity:bots<-10%": false, "capacity<-100": true, "verdict": false, "causes": true, "scenario": false,
 		"input_latency:max>+1s": false, "resync_time:max>+1s": false,
 	} {
 		assert.Equal(t, passes, gate(t, before, after, rule).Passed, rule)
 	}
 	assert.False(t, gate(t, before, after, " Tick_Gap : P99 > 19.9 % ").Passed)
-	assert.Contains(t, gate(t, before, after, "input_latency:max>+1s").Text(), "cannot be checked, because the new run has no input_latency")
+	assert.Contains(t, gate(t, before, after, "input_latency:max>+1s").Text(),
+		"cannot be checked, because the new run has no input_latency")
 	for rule, cause := range map[string]string{
-		"tick_gap": "a change such as", "tick_gap>+5%": "figures that a summary has", "lag:max>+5%": "no metric is called", "tick_gap:p(75)>+5%": "p(90)",
-		"tick_gap:max>100ms": "give it a sign", "tps:avg>-5%": "has not changed", "tps:avg<5%": "has not changed", "tick_gap:max>+5": "a unit",
-		"errors:max>+1": "a counter", "errors{x}:count>+1": "no part", "coverage:max<-1%": "coverage:rate", "tps:avg<-1,5": "plain number",
+		"tick_gap": "a change such as", "tick_gap>+5%": "figures that a summary has",
+		"lag:max>+5%": "no metric is called", "tick_gap:p(75)>+5%": "p(90)",
+		"tick_gap:max>100ms": "give it a sign", "tps:avg>-5%": "has not changed", "tps:avg<5%": "has not changed",
+		"tick_gap:max>+5": "a unit",
+		"errors:max>+1":   "a counter", "errors{x}:count>+1": "no part", "coverage:max<-1%": "coverage:rate",
+		"tps:avg<-1,5": "plain number",
 	} {
 		_, err := compare.ParseRule(rule)
 		assert.ErrorContains(t, err, cause, rule)
@@ -126,22 +139,27 @@ func TestRules(t *testing.T) {
 }
 
 func TestCausesAreMatchedBySortAndNotByTick(t *testing.T) {
-	weight := `{"kind": "mismatch", "cause": {"kind": "silent_change", "field": "cars", "tick": 7, "text": "a car | <b> got heavier"}}`
+	weight := `{"kind": "mismatch", "cause": {"kind": "silent_change", "field": "cars", "tick": 7, "text": "a car | ` +
+		`<b> got heavier"}}`
 	before := summary(t, `"incidents": [`+weight+`, {"kind": "stall", "detail": "no ticks"}]`)
 	after := summary(t, `"incidents": [`+strings.Replace(weight, "7", "90", 1)+`, {"kind": "gap", "expected": true},
 		{"kind": "mismatch", "cause": {"kind": "physics", "rule": "friction", "text": "less drag"}}]`)
 	c := gate(t, before, after, "cause")
-	assert.Contains(t, c.Text(), "new cause physics (friction): less drag\nstill     silent_change (cars): a car | <b> got heavier\ngone      stall: no ticks\n")
+	assert.Contains(t, c.Text(), "new cause physics (friction): less drag\nstill     silent_change (cars): a car | "+
+		"<b> got heavier\ngone      stall: no ticks\n")
 	assert.Equal(t, "physics (friction) is new", c.Rules[0].Detail)
 	markdown, _ := c.Markdown()
 	assert.Contains(t, string(markdown), `a car \| &lt;b&gt; got heavier`)
 	assert.True(t, gate(t, summary(t, `"incidents": [{"kind": "mismatch"}]`), before, "verdict").Passed)
-	assert.NotContains(t, gate(t, summary(t, `"incidents": [{"kind": "mismatch"}]`), after, "cause").Text(), "new cause", "the old run looked for none")
+	assert.NotContains(t, gate(t, summary(t, `"incidents": [{"kind": "mismatch"}]`), after, "cause").Text(),
+		"new cause", "the old run looked for none")
 }
 
 func TestItListsTheChecksWhoseResultChanged(t *testing.T) {
-	before := summary(t, `"checks": [{"rule": "frames", "result": "passed"}, {"rule": "ids", "result": "passed"}, {"rule": "ride", "result": "failed"}]`)
-	after := summary(t, `"checks": [{"rule": "frames", "result": "passed"}, {"rule": "ids", "result": "failed"}, {"rule": "ride", "result": "skipped"}]`)
+	before := summary(t, `"checks": [{"rule": "frames", "result": "passed"}, {"rule": "ids", "result": "passed"}, `+
+		`{"rule": "ride", "result": "failed"}]`)
+	after := summary(t, `"checks": [{"rule": "frames", "result": "passed"}, {"rule": "ids", "result": "failed"}, `+
+		`{"rule": "ride", "result": "skipped"}]`)
 	text := compare.Runs(before, after, compare.Options{}).Text()
 	assert.Regexp(t, `check ids +passed +failed +worse\ncheck ride +failed +none +changed`, text)
 	assert.NotContains(t, text, "frames")
@@ -149,15 +167,19 @@ func TestItListsTheChecksWhoseResultChanged(t *testing.T) {
 
 func TestItWarnsOfAPoorPair(t *testing.T) {
 	before := summary(t, `"settings": {"bots": 10, "out": "a", "var": {"a": "1", "b": "2"}}, "labels": {"build": "1"}`)
-	after := summary(t, `"settings": {"bots": 20, "out": "b", "var": {"b": "2", "a": "1"}, "actions": true}, "labels": {"build": "2"}, "cut_short": true`)
+	after := summary(t, `"settings": {"bots": 20, "out": "b", "var": {"b": "2", "a": "1"}, "actions": true}, `+
+		`"labels": {"build": "2"}, "cut_short": true`)
 	assert.Equal(t, []string{
-		"the new run was cut short", "the runs' settings differ: actions was not set, and is true", "the runs' settings differ: bots was 10, and is 20",
+		"the new run was cut short", "the runs' settings differ: actions was not set, and is true",
+		"the runs' settings differ: bots was 10, and is 20",
 	}, compare.Runs(before, after, compare.Options{}).Warnings)
 }
 
 func TestItWarnsOfWorkersThatLoadedDifferentServers(t *testing.T) {
-	before, after := summary(t, `"command": "worker", "url": "ws://a"`), summary(t, `"command": "worker", "url": "ws://b"`)
-	assert.Equal(t, []string{"the runs' settings differ: the host was ws://a, and is ws://b"}, compare.Runs(before, after, compare.Options{}).Warnings)
+	before, after := summary(t, `"command": "worker", "url": "ws://a"`),
+		summary(t, `"command": "worker", "url": "ws://b"`)
+	assert.Equal(t, []string{"the runs' settings differ: the host was ws://a, and is ws://b"},
+		compare.Runs(before, after, compare.Options{}).Warnings)
 	assert.Empty(t, compare.Runs(before, before, compare.Options{}).Warnings)
 }
 
@@ -181,7 +203,8 @@ func TestEveryReleasedSummaryOpens(t *testing.T) {
 
 func TestWhatIsNoSummaryIsRefused(t *testing.T) {
 	for text, cause := range map[string]string{
-		"<html>": "not the JSON summary", `{"format": 1}`: `lacks "format" or "verdict"`, "null": "lacks", `{"format": 2, "verdict": 1}`: "a later release",
+		"<html>": "not the JSON summary", `{"format": 1}`: `lacks "format" or "verdict"`, "null": "lacks",
+		`{"format": 2, "verdict": 1}`: "a later release",
 	} {
 		path := filepath.Join(t.TempDir(), "x")
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))

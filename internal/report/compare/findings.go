@@ -4,49 +4,42 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-)
 
-type incident struct {
-	Kind     string `json:"kind"`
-	Detail   string `json:"detail"`
-	Expected bool   `json:"expected"`
-	Cause    struct {
-		Kind  string `json:"kind"`
-		Rule  string `json:"rule"`
-		Field string `json:"field"`
-		Text  string `json:"text"`
-	} `json:"cause"`
-}
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/reconcile"
+)
 
 // causes gives each sort of fault in a run with one account of it. Ticks and trains differ from run to run, so they
 // are no part of a sort. An incident without a known cause goes by its kind.
-func (r *Run) causes(kindOnly map[string]bool) map[string]string {
+func (r *Run) causes(kindOnly map[reconcile.Kind]bool) map[string]string {
 	accounts := map[string]string{}
 	for _, i := range r.Incidents {
-		name := i.Kind
-		if i.explained() && !kindOnly[i.Kind] {
-			if name = i.Cause.Kind; i.Cause.Rule+i.Cause.Field != "" {
-				name += " (" + cmp.Or(i.Cause.Rule, i.Cause.Field) + ")"
+		name, account := string(i.Kind), cmp.Or(i.Detail, string(i.Kind))
+		if i.Cause != nil {
+			account = cmp.Or(i.Cause.Text, account)
+		}
+		if i.Cause.Known() && !kindOnly[i.Kind] {
+			name = string(i.Cause.Kind)
+			if which := cmp.Or(i.Cause.Rule, i.Cause.Field); which != "" {
+				name += " (" + which + ")"
 			}
 		}
 		if !i.Expected && accounts[name] == "" {
-			accounts[name] = cmp.Or(i.Cause.Text, i.Detail, i.Kind)
+			accounts[name] = account
 		}
 	}
 	return accounts
 }
 
-func (i incident) explained() bool { return i.Cause.Kind != "" && i.Cause.Kind != "unknown" }
-
 func causeChanges(before, after *Run) (changes []Change) {
 	// Where one run looked for no cause, as the first release did not, the other's cannot be told to be new.
-	kindOnly := map[string]bool{}
+	kindOnly := map[reconcile.Kind]bool{}
 	for _, i := range slices.Concat(before.Incidents, after.Incidents) {
-		kindOnly[i.Kind] = kindOnly[i.Kind] || (i.Cause.Kind == "" && !i.Expected)
+		kindOnly[i.Kind] = kindOnly[i.Kind] || (i.Cause == nil && !i.Expected)
 	}
 	was, is := before.causes(kindOnly), after.causes(kindOnly)
 	for _, name := range keysOfBoth(was, is) {
-		change := Change{Kind: cause, Name: name, Old: Value{text: was[name]}, New: Value{text: is[name]}, Direction: same}
+		change := textChange(kindCause, name, was[name], is[name], same)
 		if was[name] == "" {
 			change.Direction = worse
 		} else if is[name] == "" {
@@ -55,6 +48,10 @@ func causeChanges(before, after *Run) (changes []Change) {
 		changes = append(changes, change)
 	}
 	return changes
+}
+
+func textChange(kind, name, was, is, direction string) Change {
+	return Change{Kind: kind, Name: name, Old: Value{text: was}, New: Value{text: is}, Direction: direction}
 }
 
 func keysOfBoth[V any](a, b map[string]V) []string {
@@ -77,17 +74,10 @@ func (r results) add(name string, ok bool) {
 	}
 }
 
-// scenarios go by name, since two checkouts seldom have the same path, and by file too where names repeat.
 func (r *Run) scenarios() results {
-	uses, all := map[string]int{}, results{}
-	for _, s := range r.Scenarios {
-		uses[s.Name]++
-	}
-	for _, s := range r.Scenarios {
-		if uses[s.Name] > 1 {
-			s.Name += " (" + s.File + ")"
-		}
-		all.add(s.Name, s.Passed)
+	all := results{}
+	for i, name := range r.ScenarioNames() {
+		all.add(name, r.Scenarios[i].Passed)
 	}
 	return all
 }
@@ -104,17 +94,17 @@ func (r *Run) thresholds() results {
 func (r *Run) checks() results {
 	all := results{}
 	for _, c := range r.Checks {
-		if c.Result == passed || c.Result == failed {
-			all.add(c.Rule, c.Result == passed)
+		if c.Result == result.RulePassed || c.Result == result.RuleFailed {
+			all.add(c.Rule, c.Result == result.RulePassed)
 		}
 	}
 	return all
 }
 
-// checkChanges lists the scenarios, thresholds or checks whose result differs.
-func checkChanges(kind string, was, is results) (changes []Change) {
+// resultChanges lists the scenarios, thresholds or checks whose result differs.
+func resultChanges(kind string, was, is results) (changes []Change) {
 	for _, name := range keysOfBoth(was, is) {
-		change := Change{Kind: kind, Name: name, Old: Value{text: was[name]}, New: Value{text: is[name]}, Direction: changed}
+		change := textChange(kind, name, was[name], is[name], changed)
 		switch {
 		case was[name] == is[name]:
 			continue

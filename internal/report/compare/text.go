@@ -7,58 +7,26 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
-	"text/tabwriter"
 
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report/document"
 )
 
-var columns = []string{"", "old", "new", "change", ""}
-
 // Text is the comparison for a terminal. The result comes last.
-func (c *Comparison) Text() string {
-	var out strings.Builder
-	line := func(label, s string) { fmt.Fprintf(&out, "%-10s%s\n", label, text.Line(s)) }
-	line("old", c.Old.String())
-	line("new", c.New.String())
-	out.WriteString("\n")
-	var table strings.Builder
-	cells := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-	for _, row := range append([][]string{columns}, c.rows()...) {
-		_, _ = fmt.Fprintln(cells, strings.Join(escaped(row, text.Line), "\t")) // into memory
-	}
-	_ = cells.Flush()
-	for row := range strings.Lines(table.String()) {
-		out.WriteString(strings.TrimRight(row, " \n") + "\n")
-	}
-	out.WriteString("\n")
-	for _, note := range c.notes() {
-		line(note[0], note[1])
-	}
-	line("result", c.result())
-	return out.String()
-}
+func (c *Comparison) Text() string { return c.document().Text() }
 
 // Markdown is the comparison for a pull request. The result comes first.
-func (c *Comparison) Markdown() ([]byte, error) {
-	out := fmt.Appendf(nil, "### trainbot compare: %s\n\n", c.result())
-	for _, note := range append(c.notes(), [2]string{"old", c.Old.String()}, [2]string{"new", c.New.String()}) {
-		out = fmt.Appendf(out, "- **%s** %s\n", note[0], text.Markdown(note[1]))
-	}
-	out = fmt.Appendf(out, "\n| %s |\n|---|--:|--:|--:|---|\n", strings.Join(columns, " | "))
-	for _, row := range c.rows() {
-		row = escaped(row, text.Markdown)
-		out = fmt.Appendf(out, "| %s |\n", strings.Join(append(row[:4], strings.Replace(row[4], worse, "**worse**", 1)), " | "))
-	}
-	return out, nil
-}
+func (c *Comparison) Markdown() ([]byte, error) { return c.document().Markdown(), nil }
 
-func escaped(row []string, escape func(string) string) (cells []string) {
-	for _, cell := range row {
-		cells = append(cells, escape(cell))
-	}
-	return cells
+func (c *Comparison) document() document.Document {
+	result := document.Facts{{Label: "result", Text: c.result()}}
+	return document.Document{Command: "compare", Outcome: c.result(), Blocks: []document.Block{
+		{Place: document.Limits, Facts: c.notes()},
+		{Facts: document.Facts{{Label: "old", Text: c.Old.String()}, {Label: "new", Text: c.New.String()}}},
+		c.table(),
+		{Only: document.Terminal, Place: document.Conclusion, Facts: result},
+	}}
 }
 
 func (i Identity) String() string {
@@ -69,19 +37,20 @@ func (i Identity) String() string {
 	return text
 }
 
-// notes are the labelled lines: causes, warnings and rules.
-func (c *Comparison) notes() (notes [][2]string) {
+var causeLabels = map[string]string{worse: "new cause", better: "gone", same: "still"}
+
+// notes are the causes, warnings and rules.
+func (c *Comparison) notes() (notes document.Facts) {
 	for _, change := range c.Changes {
-		if change.Kind == cause {
-			label := map[string]string{worse: "new cause", better: "gone", same: "still"}[change.Direction]
-			notes = append(notes, [2]string{label, change.Name + ": " + cmp.Or(change.New.text, change.Old.text)})
+		if change.Kind == kindCause {
+			notes.Add(causeLabels[change.Direction], change.Name+": "+cmp.Or(change.New.text, change.Old.text))
 		}
 	}
 	for _, warning := range c.Warnings {
-		notes = append(notes, [2]string{"warning", warning})
+		notes.Add("warning", warning)
 	}
 	for _, rule := range c.Rules {
-		notes = append(notes, [2]string{map[bool]string{true: "held", false: "FAILED"}[rule.Passed], rule.Rule + ": " + rule.Detail})
+		notes = append(notes, document.Held(rule.Passed, rule.Rule+": "+rule.Detail))
 	}
 	return notes
 }
@@ -97,34 +66,38 @@ func (c *Comparison) result() string {
 	return fmt.Sprintf("pass, on %d of %[1]d rules", len(c.Rules))
 }
 
-func (c *Comparison) rows() (rows [][]string) {
+func (c *Comparison) table() (b document.Block) {
+	b.Columns = append(document.Figures("", "old", "new", "change"), document.Column{Kind: document.Status})
 	for _, change := range c.Changes {
 		if !change.worthARow() {
 			continue
 		}
-		name, note := change.Name, change.Direction
+		name, note, tone := change.Name, change.Direction, document.Soft
 		switch change.Kind {
-		case metric:
-			name += ":" + cmp.Or(map[string]string{"p90": "p(90)", "p95": "p(95)", "p99": "p(99)"}[change.Statistic], change.Statistic)
-		case scenario, threshold, check:
+		case kindMetric:
+			name += ":" + metrics.Spelled(change.Statistic)
+		case kindScenario, kindThreshold, kindCheck:
 			name = change.Kind + " " + text.Clip(name, 80)
 		}
-		if change.Direction == same {
+		switch {
+		case change.Direction == same:
 			note = ""
-		} else if change.WithinVariation {
+		case change.WithinVariation:
 			note = "within variation"
+		case change.Direction == worse:
+			tone = document.Bad
 		}
-		rows = append(rows, []string{name, change.show(change.Old), change.show(change.New), change.amount(), note})
+		b.AddRow(tone, name, change.show(change.Old), change.show(change.New), change.amount(), note)
 	}
-	return rows
+	return b
 }
 
 // worthARow picks the figures that people read. The JSON has all of them.
 func (c Change) worthARow() bool {
 	whole, label := metrics.Split(c.Name)
 	switch {
-	case c.Kind != metric:
-		return c.Kind != cause
+	case c.Kind != kindMetric:
+		return c.Kind != kindCause
 	case whole == metrics.Errors || whole == metrics.Reconnects:
 		return c.Statistic == "count"
 	case slices.Contains(metrics.Counters, whole):
@@ -141,12 +114,14 @@ func (c Change) show(v Value) string {
 	switch {
 	case v.number == nil:
 		return cmp.Or(v.text, "none")
-	case c.Kind == coverage:
+	case c.Kind == kindCoverage:
 		return fmt.Sprintf("%.2f%%", *v.number*100)
 	}
-	decimals := 0
-	if n := math.Abs(*v.number); n != math.Trunc(n) && n < 1000 {
-		decimals = map[bool]int{true: 2, false: 1}[n < 100]
+	decimals := 2
+	if n := math.Abs(*v.number); n == math.Trunc(n) || n >= 1000 {
+		decimals = 0
+	} else if n >= 100 {
+		decimals = 1
 	}
 	number := strconv.FormatFloat(*v.number, 'f', decimals, 64)
 	if c.Unit == "" || c.Unit[0] == '/' {

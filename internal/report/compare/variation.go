@@ -72,7 +72,7 @@ func (r *Run) ownDelays(name, statistic string) (usual, worst float64) {
 	if r.Variation != nil {
 		own = r.Variation.OwnDelay
 	}
-	usual, peak := max(timerGrain, own.Median), max(timerGrain, r.Trainbot.MaxDelay)
+	usual, peak := max(timerGrain, own.Median), max(timerGrain, r.Self.MaxLatenessMS)
 	switch rank, isRank := ranks[statistic]; {
 	case name == metrics.JoinTime && r.samplesPerBot(name) < fewSamples:
 		return usual, fewSamples * peak // all joins may lie in one bad moment, and each waits several times
@@ -98,7 +98,7 @@ func (r *Run) samplesPerBot(name string) float64 {
 // estimate moves a percentile's rank by two standard errors each way, along the percentiles that the summary has.
 // It serves summaries without intervals, and metrics with samples in too few of them.
 func (r *Run) estimate(name, statistic string, value float64) metrics.Range {
-	if isCount(statistic) { // a run may hold a few ticks more or fewer
+	if metrics.IsCount(statistic) { // a run may hold a few ticks more or fewer
 		by := value * fewSamples / max(1, r.Seconds*protocol.TicksPerSecond)
 		return metrics.Range{Low: value - by, Median: value, High: value + by}
 	}

@@ -1,9 +1,7 @@
 package compare
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -23,7 +21,8 @@ func warnings(before, after *Run) []string {
 	}
 	differ := func(what, was, is string) {
 		if was != is {
-			all = append(all, fmt.Sprintf("the runs' settings differ: %s was %s, and is %s", what, cmp.Or(was, "not set"), cmp.Or(is, "not set")))
+			was, is = cmp.Or(was, "not set"), cmp.Or(is, "not set")
+			all = append(all, fmt.Sprintf("the runs' settings differ: %s was %s, and is %s", what, was, is))
 		}
 	}
 	differ("the command", before.Command, after.Command)
@@ -34,13 +33,14 @@ func warnings(before, after *Run) []string {
 	if before.HashScheme != "" && after.HashScheme != "" {
 		differ("the hash scheme", before.HashScheme, after.HashScheme)
 	}
-	if before.Command == "worker" && after.Command == "worker" { // the master names the server, so it is not among the settings
+	// A Locust master names the server, so it is not among its workers' settings.
+	if before.Command == "worker" && after.Command == "worker" {
 		differ("the host", before.URL, after.URL)
 	}
 	if before.Settings != nil && after.Settings != nil {
 		for _, name := range keysOfBoth(before.Settings, after.Settings) {
 			if !slices.Contains(outputSettings, name) {
-				differ(name, compact(before.Settings[name]), compact(after.Settings[name]))
+				differ(name, spelled(before.Settings[name]), spelled(after.Settings[name]))
 			}
 		}
 		return all
@@ -61,18 +61,17 @@ func (r *Run) warnings(which string) (all []string) {
 	if r.CutShort {
 		all = append(all, "the "+which+" run was cut short")
 	}
-	if short := r.Trainbot.ShortOf; len(short) > 0 {
-		all = append(all, fmt.Sprintf("trainbot was short of %s in the %s run, so its timings may be worse than the server's", strings.Join(short, " and "), which))
+	if short := strings.Join(r.Self.ShortOf, " and "); short != "" {
+		const format = "trainbot was short of %s in the %s run, so its timings may be worse than the server's"
+		all = append(all, fmt.Sprintf(format, short, which))
 	}
 	return all
 }
 
-// compact spells a setting in one way, however its summary was formatted.
-func compact(setting json.RawMessage) string {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(setting))
-	if decoder.UseNumber(); decoder.Decode(&value) != nil || value == nil {
+// spelled is empty for a setting that is not set.
+func spelled(setting any) string {
+	if setting == nil {
 		return ""
 	}
-	return fmt.Sprint(value)
+	return fmt.Sprint(setting)
 }

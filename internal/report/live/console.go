@@ -108,10 +108,10 @@ func latest(p Progress) result.Point {
 
 func statusLine(p Progress) string {
 	if p.Hunt != nil {
-		return fmt.Sprintf("%7s  %s; %s", p.Elapsed.Round(time.Second), huntState(p.Hunt), report.Reach(&p.Hunt.Explored))
+		return fmt.Sprintf("%7s  %s; %s", p.Elapsed.Round(time.Second), huntState(p.Hunt), report.Reach(&p.Explored))
 	}
 	now := latest(p)
 	return fmt.Sprintf("%7s  %s bots  %s tps  tick_gap p(99) %s ms  %s ticks  %s hashes verified  %s",
-		p.Elapsed.Round(time.Second), report.Grouped(p.Connected), report.Figure(now.TPS), report.Figure(now.TickGap),
-		report.Grouped(p.Stats.Ticks), report.Grouped(p.Stats.Verified), report.Plural(len(p.Incidents), "incident"))
+		p.Elapsed.Round(time.Second), text.Grouped(p.Connected), text.Figure(now.TPS), text.Figure(now.TickGap),
+		text.Grouped(p.Stats.Ticks), text.Grouped(p.Stats.Verified), text.Plural(len(p.Incidents), "incident"))
 }

@@ -71,10 +71,11 @@ type exporter struct {
 // Describe sends nothing, which makes this an unchecked collector: Collect describes each series as it goes.
 func (*exporter) Describe(chan<- *prometheus.Desc) {}
 
-func describe(name, help, labelName, label string) *prometheus.Desc {
+// describe takes the name and the value of a label, if the series has one.
+func describe(name, help string, label ...string) *prometheus.Desc {
 	labels := prometheus.Labels{}
-	if label != "" {
-		labels[labelName] = label
+	if len(label) == 2 && label[1] != "" {
+		labels[label[0]] = label[1]
 	}
 	return prometheus.NewDesc("trainbot_"+name, help, nil, labels)
 }
@@ -82,23 +83,24 @@ func describe(name, help, labelName, label string) *prometheus.Desc {
 // The labels of incidents_total and causes_total.
 var (
 	incidentKinds = []reconcile.Kind{
-		reconcile.KindMismatch, reconcile.KindGap, reconcile.KindSimulation, reconcile.KindUnverified, reconcile.KindProtocol,
-		reconcile.KindStall, reconcile.KindOutage,
+		reconcile.KindMismatch, reconcile.KindGap, reconcile.KindSimulation, reconcile.KindUnverified,
+		reconcile.KindProtocol, reconcile.KindStall, reconcile.KindOutage,
 	}
 	causeKinds = []cause.Kind{
-		cause.HashTiming, cause.Encoding, cause.IDs, cause.Diff, cause.Physics, cause.SilentChange, cause.StaleSnapshot, cause.LostEvent, cause.Unknown,
+		cause.HashTiming, cause.Encoding, cause.IDs, cause.Diff, cause.Physics, cause.SilentChange,
+		cause.StaleSnapshot, cause.LostEvent, cause.Unknown,
 	}
 )
 
 // series sends samples to one scrape.
 type series chan<- prometheus.Metric
 
-func (out series) gauge(name, help, labelName, label string, v float64) {
-	out <- prometheus.MustNewConstMetric(describe(name, help, labelName, label), prometheus.GaugeValue, v)
+func (out series) gauge(name, help string, v float64, label ...string) {
+	out <- prometheus.MustNewConstMetric(describe(name, help, label...), prometheus.GaugeValue, v)
 }
 
-func (out series) counter(name, help, labelName, label string, v float64) {
-	out <- prometheus.MustNewConstMetric(describe(name+"_total", help, labelName, label), prometheus.CounterValue, v)
+func (out series) counter(name, help string, v float64, label ...string) {
+	out <- prometheus.MustNewConstMetric(describe(name+"_total", help, label...), prometheus.CounterValue, v)
 }
 
 // Collect sends every series that a run can have, at 0 until something happens: increase() and rate() miss the
@@ -106,19 +108,20 @@ func (out series) counter(name, help, labelName, label string, v float64) {
 func (e *exporter) Collect(metric chan<- prometheus.Metric) {
 	out, r := series(metric), e.run.Snapshot()
 	now := latest(Progress{Result: r})
-	out.gauge("bots_connected", "Bots that are joined now.", "", "", float64(r.Connected))
-	out.gauge("server_tps", "The server's ticks per second, over the last second.", "", "", now.TPS)
-	out.gauge("cpu_ratio", "The share of its cores that trainbot used over the last second.", "", "", now.CPU)
-	out.counter("bots_started", "Bots that have been started.", "", "", float64(r.Bots.Started))
-	out.counter("ticks", "Ticks applied, summed over the bots.", "", "", float64(r.Stats.Ticks))
-	out.counter("hashes", "Real hashes checked.", "result", "verified", float64(r.Stats.Verified))
-	out.counter("hashes", "Real hashes checked.", "result", "mismatched", float64(r.Stats.Mismatched))
-	out.counter("resyncs", "Completed resyncs.", "", "", float64(r.Stats.Resyncs))
-	out.counter("reconnects", "Completed reconnects.", "", "", float64(r.Stats.Reconnects))
-	out.counter("received_bytes", "Bytes of messages received.", "", "", float64(r.Metrics[metrics.BytesReceived].Count))
-	out.counter("sent_bytes", "Bytes of requests sent.", "", "", float64(r.Metrics[metrics.BytesSent].Count))
+	out.gauge("bots_connected", "Bots that are joined now.", float64(r.Connected))
+	out.gauge("server_tps", "The server's ticks per second, over the last second.", now.TPS)
+	out.gauge("cpu_ratio", "The share of its cores that trainbot used over the last second.", now.CPU)
+	out.counter("bots_started", "Bots that have been started.", float64(r.Bots.Started))
+	out.counter("ticks", "Ticks applied, summed over the bots.", float64(r.Stats.Ticks))
+	out.counter("hashes", "Real hashes checked.", float64(r.Stats.Verified), "result", "verified")
+	out.counter("hashes", "Real hashes checked.", float64(r.Stats.Mismatched), "result", "mismatched")
+	out.counter("resyncs", "Completed resyncs.", float64(r.Stats.Resyncs))
+	out.counter("reconnects", "Completed reconnects.", float64(r.Stats.Reconnects))
+	out.counter("received_bytes", "Bytes of messages received.", float64(r.Metrics[metrics.BytesReceived].Count))
+	out.counter("sent_bytes", "Bytes of requests sent.", float64(r.Metrics[metrics.BytesSent].Count))
 	for _, class := range metrics.Parts(metrics.Errors) {
-		out.counter("errors", "Errors, by class.", "class", class, float64(r.Metrics[metrics.Labelled(metrics.Errors, class)].Count))
+		count := r.Metrics[metrics.Labelled(metrics.Errors, class)].Count
+		out.counter("errors", "Errors, by class.", float64(count), "class", class)
 	}
 	out.coverage(r.Coverage)
 	e.incidents(out, &r)
@@ -130,11 +133,12 @@ func (out series) coverage(c *result.Coverage) {
 	if c == nil {
 		c = new(result.Coverage)
 	}
-	out.gauge("coverage_ratio", "The checked share of the bot time that the server answers for, so far.", "", "", c.Share())
+	out.gauge("coverage_ratio", "The checked share of the bot time that the server answers for, so far.", c.Share())
 	for state, spent := range map[string]time.Duration{
-		"checked": c.Checked, "unchecked": c.Unchecked, "joining": c.Joining, "away": c.Away, "stuck": c.Stuck, "own": c.Own,
+		"checked": c.Checked, "unchecked": c.Unchecked, "joining": c.Joining,
+		"away": c.Away, "stuck": c.Stuck, "own": c.Own,
 	} {
-		out.gauge("bot_time_seconds", "Bot time so far, by state.", "state", state, spent.Seconds())
+		out.gauge("bot_time_seconds", "Bot time so far, by state.", spent.Seconds(), "state", state)
 	}
 }
 
@@ -144,11 +148,12 @@ func (e *exporter) incidents(out series, r *result.Result) {
 	count := func(name, help, kind string, n int) {
 		key := [2]string{name, kind}
 		e.peaks[key] = max(e.peaks[key], n)
-		out.counter(name, help, "kind", kind, float64(e.peaks[key]))
+		out.counter(name, help, float64(e.peaks[key]), "kind", kind)
 	}
 	kinds, causes := map[reconcile.Kind]int{}, map[cause.Kind]int{}
 	for _, incident := range r.Incidents {
-		if kinds[incident.Kind]++; incident.Cause != nil {
+		kinds[incident.Kind]++
+		if incident.Cause != nil {
 			causes[incident.Cause.Kind]++
 		}
 	}
@@ -161,21 +166,26 @@ func (e *exporter) incidents(out series, r *result.Result) {
 }
 
 func (out series) timings(total *metrics.Window) {
-	present := total.TrendNames()
+	send := func(name string) {
+		metric, request := metrics.Split(name)
+		desc := describe(metric+"_seconds", "The "+metric+" of the load guide.", "request", request)
+		out <- histogram(desc, total.Trend(name))
+	}
 	for _, metric := range metrics.Trends {
-		names := []string{metric}
-		if metric == metrics.RequestTime { // only by request, or a sum would count each one twice
-			names = slices.DeleteFunc(slices.Clone(present), func(name string) bool { return !strings.HasPrefix(name, metric+"{") })
-			for _, request := range metrics.Parts(metric) {
-				names = append(names, metrics.Labelled(metric, request))
-			}
-			slices.Sort(names)
+		if metric != metrics.TPS && metric != metrics.RequestTime {
+			send(metric)
 		}
-		for _, name := range slices.Compact(names) {
-			if _, request := metrics.Split(name); metric != metrics.TPS {
-				out <- histogram(describe(metric+"_seconds", "The "+metric+" of the load guide.", "request", request), total.Trend(name))
-			}
+	}
+	// Requests go only by their tags, or a sum would count each one twice.
+	requests := slices.Clone(metrics.Parts(metrics.RequestTime))
+	for _, name := range total.TrendNames() {
+		metric, request := metrics.Split(name)
+		if metric == metrics.RequestTime && request != "" && !slices.Contains(requests, request) {
+			requests = append(requests, request)
 		}
+	}
+	for _, request := range requests {
+		send(metrics.Labelled(metrics.RequestTime, request))
 	}
 }
 

@@ -70,9 +70,11 @@ func TestEverySeriesExistsFromTheStartAtZero(t *testing.T) {
 	later := scrape(t, busy)
 	assert.Len(t, later, len(first))
 	for name, want := range map[string]string{
-		`trainbot_errors_total{class="connection_lost"}`: "2", `trainbot_incidents_total{kind="outage"}`: "1", "trainbot_coverage_ratio": "0.75",
+		`trainbot_errors_total{class="connection_lost"}`: "2", `trainbot_incidents_total{kind="outage"}`: "1",
+		"trainbot_coverage_ratio":           "0.75",
 		`trainbot_causes_total{kind="ids"}`: "1", `trainbot_causes_total{kind="unknown"}`: "0",
-		`trainbot_request_time_seconds_bucket{request="rideAction",le="0.05"}`: "1", `trainbot_resync_time_seconds_bucket{le="0.04"}`: "0",
+		`trainbot_request_time_seconds_bucket{request="rideAction",le="0.05"}`: "1",
+		`trainbot_resync_time_seconds_bucket{le="0.04"}`:                       "0",
 	} {
 		assert.Contains(t, first, name)
 		assert.Equal(t, want, later[name], name)
@@ -100,14 +102,17 @@ func TestTheDashboardsQueriesFindTheirSeries(t *testing.T) {
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			query := strings.NewReplacer("$instance", ".*", "$__rate_interval", "4m").Replace(target.Expr)
-			queries = append(queries, object{"expr": "absent(" + query + ")", "eval_time": "5m", "exp_samples": []object{}})
+			queries = append(queries,
+				object{"expr": "absent(" + query + ")", "eval_time": "5m", "exp_samples": []object{}})
 		}
 	}
-	test, err := json.Marshal(object{"tests": []object{{"interval": "1m", "input_series": inputs, "promql_expr_test": queries}}})
+	test, err := json.Marshal(object{"tests": []object{{"interval": "1m", "input_series": inputs,
+		"promql_expr_test": queries}}})
 	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "test.yml")
 	require.NoError(t, os.WriteFile(path, test, 0o600))
-	for _, args := range [][]string{{"test", "rules", path}, {"check", "config", filepath.Join(folder, "prometheus.yml")}} {
+	for _, args := range [][]string{{"test", "rules", path},
+		{"check", "config", filepath.Join(folder, "prometheus.yml")}} {
 		complaints, err := exec.CommandContext(t.Context(), promtool, args...).CombinedOutput()
 		assert.NoError(t, err, string(complaints))
 	}

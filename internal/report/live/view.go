@@ -19,7 +19,8 @@ func liveView(p Progress, width int, color bool) string {
 	plain := lipgloss.NewStyle()
 	soft, strong, good, bad := plain, plain, plain, plain
 	if color {
-		soft, strong, good, bad = plain.Faint(true), plain.Bold(true), plain.Foreground(lipgloss.Green), plain.Foreground(lipgloss.Red).Bold(true)
+		soft, strong = plain.Faint(true), plain.Bold(true)
+		good, bad = plain.Foreground(lipgloss.Green), plain.Foreground(lipgloss.Red).Bold(true)
 	}
 	lines := []string{"", strong.Render("trainbot "+p.Command) + " " + text.Line(p.URL)}
 	row := func(label, text string) { lines = append(lines, soft.Render(fmt.Sprintf("  %-20s", label))+text) }
@@ -27,7 +28,8 @@ func liveView(p Progress, width int, color bool) string {
 	elapsed := p.Elapsed.Round(time.Second).String()
 	if p.Done >= 0 {
 		filled := int(min(p.Done, 1) * barWidth)
-		row("progress", fmt.Sprintf("%-11s %s%s %.0f%%", elapsed, good.Render(strings.Repeat("█", filled)), soft.Render(strings.Repeat("░", barWidth-filled)), 100*min(p.Done, 1)))
+		bar := good.Render(strings.Repeat("█", filled)) + soft.Render(strings.Repeat("░", barWidth-filled))
+		row("progress", fmt.Sprintf("%-11s %s %.0f%%", elapsed, bar, 100*min(p.Done, 1)))
 	} else {
 		row("running", fmt.Sprintf("%-11s %s", elapsed, soft.Render("Ctrl-C ends the run and gives the verdict")))
 	}
@@ -37,9 +39,9 @@ func liveView(p Progress, width int, color bool) string {
 		trendRows(p, row)
 	}
 	if p.OrderOnly {
-		row("ticks in order", report.Grouped(p.Stats.Ticks))
+		row("ticks in order", text.Grouped(p.Stats.Ticks))
 	} else {
-		row("hashes verified", report.Grouped(p.Stats.Verified))
+		row("hashes verified", text.Grouped(p.Stats.Verified))
 	}
 	if count := len(p.Incidents); count == 0 {
 		row("incidents", good.Render("none"))
@@ -55,14 +57,32 @@ func liveView(p Progress, width int, color bool) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func trendRows(p Progress, row func(label, text string)) {
+func huntState(h *result.Hunt) string {
+	state := "exploring"
+	if h.Shrinking > 0 {
+		state = "shrinking, at " + text.Plural(h.Shrinking, "step")
+	}
+	return state + "; " + text.Plural(len(h.Findings), "finding")
+}
+
+func huntRows(h *result.Hunt, row func(label, value string)) {
+	row("now", huntState(h))
+	row("runs", text.Plural(h.Explored.Episodes, "episode")+", "+text.Plural(h.Explored.Trials, "trial"))
+	row("in a situation", report.Cells(h.Explored.Situations))
+	row("pairs in one tick", report.Cells(h.Explored.SameTick))
+	row("pairs in turn", report.Cells(h.Explored.Later))
+}
+
+func trendRows(p Progress, row func(label, value string)) {
 	recent := p.Series[max(0, len(p.Series)-barWidth):]
 	trend := func(label, unit string, always bool, value func(result.Point) float64) {
 		if always || slices.ContainsFunc(recent, func(p result.Point) bool { return value(p) > 0 }) {
-			row(label, fmt.Sprintf("%-11s %s", strings.TrimSuffix(report.Figure(value(latest(p))), ".00")+unit, sparkline(recent, value)))
+			now := strings.TrimSuffix(text.Figure(value(latest(p))), ".00") + unit
+			row(label, fmt.Sprintf("%-11s %s", now, sparkline(recent, value)))
 		}
 	}
-	row("bots", fmt.Sprintf("%-11s %s", report.Grouped(p.Connected), sparkline(recent, func(p result.Point) float64 { return float64(p.Bots) })))
+	bots := sparkline(recent, func(p result.Point) float64 { return float64(p.Bots) })
+	row("bots", fmt.Sprintf("%-11s %s", text.Grouped(p.Connected), bots))
 	trend("server tps", "", true, func(p result.Point) float64 { return p.TPS })
 	trend("tick_gap p(99)", " ms", true, func(p result.Point) float64 { return p.TickGap })
 	trend("tick_spread p(99)", " ms", true, func(p result.Point) float64 { return p.TickSpread })
@@ -79,7 +99,8 @@ func sparkline(points []result.Point, value func(result.Point) float64) string {
 	}
 	line := make([]rune, len(points))
 	for i, p := range points {
-		if line[i] = ' '; value(p) > 0 {
+		line[i] = ' '
+		if value(p) > 0 {
 			line[i] = levels[int(value(p)/top*float64(len(levels)-1)+0.5)]
 		}
 	}

@@ -1,0 +1,83 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"strings"
+	"time"
+
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report/document"
+)
+
+type coverageState struct {
+	Name, Meaning string
+	Time          time.Duration
+	// Width is its percentage of the planned time, and X that of the states before it.
+	X, Width float64
+}
+
+func coverageStates(c result.Coverage) []coverageState {
+	states := []coverageState{
+		{Name: "checked", Meaning: "applying ticks that a hash covered", Time: c.Checked},
+		{Name: "unchecked", Meaning: "applying ticks that no hash covered", Time: c.Unchecked},
+		{Name: "away", Meaning: "refused, cut off or backing off", Time: c.Away},
+		{Name: "stuck", Meaning: "joined, and getting no ticks", Time: c.Stuck},
+		{Name: "joining", Meaning: "in a join or resync that succeeded", Time: c.Joining},
+		{Name: "own", Meaning: "held up by trainbot or by the plan", Time: c.Own},
+	}
+	for i := range states {
+		if i > 0 {
+			states[i].X = round1(states[i-1].X + states[i-1].Width)
+		}
+		states[i].Width = round1(100 * float64(states[i].Time) / float64(max(c.Total(), 1)))
+	}
+	return states
+}
+
+// judgedShare is the coverage that the verdict goes by. The summary must have one.
+func (s *Summary) judgedShare() string { return percent(verdict.JudgedCoverage(&s.Result).Share()) }
+
+func (s *Summary) coverageBlock() document.Block {
+	if s.Coverage == nil {
+		return document.Block{}
+	}
+	states := coverageStates(*s.Coverage)
+	b := document.Block{ID: "coverage", Title: "Coverage: " + s.judgedShare() + " checked", Only: document.Page}
+	b.Draw = func() (template.HTML, error) { return draw("coverage", states) }
+	b.Columns = append([]document.Column{{Head: "state", Kind: document.Status}},
+		document.Figures("", "bot-seconds", "of the planned time")...)
+	for _, state := range states {
+		seconds := text.Figure(state.Time.Seconds())
+		b.AddRow(document.Tone(state.Name), state.Name, state.Meaning, seconds, fmt.Sprint(state.Width, "%"))
+	}
+	return b
+}
+
+// botSeconds lists the states that took any time.
+func botSeconds(c result.Coverage) string {
+	var parts []string
+	for _, state := range coverageStates(c) {
+		if state.Time >= 5*time.Millisecond {
+			parts = append(parts, state.Name+" "+text.Figure(state.Time.Seconds()))
+		}
+	}
+	return "bot-seconds: " + cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+func lostCoverage(r *result.Result) string {
+	c := verdict.JudgedCoverage(r)
+	var losses []string
+	lost := func(spent time.Duration, how string) {
+		if share := float64(spent) / float64(c.Checked+c.Lost()); share >= 0.001 {
+			losses = append(losses, how+" for "+percent(share))
+		}
+	}
+	lost(c.Away, "refused, cut off or backing off")
+	lost(c.Stuck, "joined with no ticks")
+	lost(c.Unchecked, "applying ticks with no real hash")
+	return "only " + percent(c.Share()) + " of the bot time was checked: bots were " + strings.Join(losses, ", and ")
+}
