@@ -22,7 +22,8 @@ var binaryFolder string
 
 func TestMain(m *testing.M) {
 	var err error
-	if binaryFolder, err = os.MkdirTemp("", "trainbot-integration"); err != nil {
+	binaryFolder, err = os.MkdirTemp("", "trainbot-integration")
+	if err != nil {
 		panic(err)
 	}
 	m.Run()

@@ -39,7 +39,8 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, outp
 			}
 			return err
 		})
-		if unreadable = errors.Join(unreadable, err); err != nil {
+		if err != nil {
+			unreadable = errors.Join(unreadable, err)
 			result.Warnings = append(result.Warnings, err.Error())
 		}
 	}
@@ -57,11 +58,13 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, outp
 }
 
 func (a *app) addReplay(res *result.Result, r recording.Result, input playback.Input, oneOfSeveral, getsPage bool) {
-	if res.Bots.Started++; r.Incident == nil || r.Incident.SnapshotTick != 0 || r.Stats.Ticks > 0 || r.Data != nil {
+	res.Bots.Started++
+	if r.Incident == nil || r.Incident.SnapshotTick != 0 || r.Stats.Ticks > 0 || r.Data != nil {
 		res.Bots.Joined++
 	}
 	res.Target = result.TargetRecording
-	res.URL, res.Data, res.Scheme = cmp.Or(res.URL, r.Header.URL), cmp.Or(res.Data, r.Data), cmp.Or(res.Scheme, r.Scheme)
+	res.URL = cmp.Or(res.URL, r.Header.URL)
+	res.Data, res.Scheme = cmp.Or(res.Data, r.Data), cmp.Or(res.Scheme, r.Scheme)
 	res.Stats.Stats = res.Stats.Stats.Add(r.Stats)
 	res.Skipped = slices.Compact(slices.Sorted(slices.Values(append(res.Skipped, r.Skipped...))))
 	for _, warning := range r.Warnings {
@@ -82,7 +85,8 @@ func (a *app) addReplay(res *result.Result, r recording.Result, input playback.I
 	}
 	for _, route := range r.Routes {
 		if route.Owner.State.Has(lane.Stuck | lane.Failed) {
-			a.note(fmt.Sprintf("at the checkpoint, the route of %s was %s", names.Train(route.Train), route.Owner.State))
+			train := names.Train(route.Train)
+			a.note(fmt.Sprintf("at the checkpoint, the route of %s was %s", train, route.Owner.State))
 		}
 	}
 }

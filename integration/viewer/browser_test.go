@@ -32,7 +32,8 @@ var browser struct {
 }
 
 func TestMain(m *testing.M) {
-	if m.Run(); browser.stop != nil {
+	m.Run()
+	if browser.stop != nil {
 		browser.stop()
 	}
 }
@@ -40,7 +41,8 @@ func TestMain(m *testing.M) {
 func startBrowser(t testing.TB) context.Context {
 	path := fixture.Needs(t, "chromium")
 	browser.start.Do(func() {
-		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU,
+		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox,
+			chromedp.DisableGPU,
 			chromedp.Flag("disable-component-update", true), chromedp.StartTimeout(2*time.Minute))
 		allocator, free := chromedp.NewExecAllocator(context.Background(), options...)
 		ctx, closeBrowser := chromedp.NewContext(allocator)
@@ -116,12 +118,14 @@ func (p *tab) evaluate(format string, values ...any) string {
 // text returns what the elements show, with a line for each.
 func (p *tab) text(selector string) string {
 	p.t.Helper()
-	return p.evaluate(`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => e.textContent).join("\n")`, selector)
+	return p.evaluate(`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => `+
+		`e.textContent).join("\n")`, selector)
 }
 
 func (p *tab) choose(selector, value string) {
 	p.t.Helper()
-	p.evaluate(`Object.assign(document.querySelector(%q), {value: %q}).dispatchEvent(new Event("change"))`, selector, value)
+	p.evaluate(`Object.assign(document.querySelector(%q), {value: %q}).dispatchEvent(new Event("change"))`, selector,
+		value)
 	p.do()
 }
 

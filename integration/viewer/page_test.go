@@ -24,7 +24,8 @@ import (
 func TestADesyncIsOpenedSteppedToAndRead(t *testing.T) {
 	startBrowser(t)
 	incident := recorded.Run(t, recorded.Spec(t, 4, 80, faults.Fault{Name: "speed", Tick: 61})).Incidents[0]
-	speed := incident.Diff[slices.IndexFunc(incident.Diff, func(d reconcile.Difference) bool { return d.Field == "speed" })]
+	speed := incident.Diff[slices.IndexFunc(incident.Diff,
+		func(d reconcile.Difference) bool { return d.Field == "speed" })]
 	train, bad := speed.Train.String(), fmt.Sprint(incident.FirstBadTick)
 	const ours, theirs = `[data-field=speed] [data-side=ours]`, `[data-field=speed] [data-side=server]`
 
@@ -54,7 +55,8 @@ func TestADesyncIsOpenedSteppedToAndRead(t *testing.T) {
 			assert.Equal(t, string(speed.Local), page.text(ours))
 			assert.Equal(t, string(speed.Server), page.text(theirs))
 			assert.Contains(t, page.text("#train-events"), "mascon")
-			page.waitFor(`[...document.querySelectorAll(".plot path")].filter((path) => path.getAttribute("d")).length == 4`)
+			page.waitFor(`[...document.querySelectorAll(".plot path")].filter((path) => ` +
+				`path.getAttribute("d")).length == 4`)
 
 			page.waitFor(fmt.Sprintf(`location.hash == "#tick=%d&train=%s"`, *incident.DiffTick, train))
 			linked := openTab(t, page.evaluate("location.href"))
@@ -74,7 +76,8 @@ func TestATraceIsPlayedScrubbedPannedAndFiltered(t *testing.T) {
 	page.press("0")
 	assert.Equal(t, whole, page.picture())
 
-	page.do(chromedp.KeyEvent(" "), chromedp.Poll[chromedp.Void](`document.querySelector("#tick").value > `+first+" + 3"), chromedp.KeyEvent(" "))
+	page.do(chromedp.KeyEvent(" "),
+		chromedp.Poll[chromedp.Void](`document.querySelector("#tick").value > `+first+" + 3"), chromedp.KeyEvent(" "))
 	played := page.tick()
 	page.click("#timeline")
 	assert.NotEqual(t, played, page.tick())
@@ -118,7 +121,8 @@ func TestTextFromAServerOrAFileStaysText(t *testing.T) {
 		recording.Record{Kind: recording.KindMessage, Message: &protocol.Notification{MessageID: markup + "\u202e"}},
 		recording.Record{Kind: recording.KindRefused, Reason: markup, Frame: &recording.Frame{Data: []byte(markup)}},
 		recording.Record{Kind: recording.KindDisconnect, Reason: markup},
-		recording.Record{Kind: recording.KindIncident, Incident: &reconcile.Incident{Kind: markup, Detail: markup, Hint: markup}},
+		recording.Record{Kind: recording.KindIncident,
+			Incident: &reconcile.Incident{Kind: markup, Detail: markup, Hint: markup}},
 	)))
 	require.NoError(t, err)
 	page := openTab(t, exported(t, recorded.File(t, "a&amp;'b.tbrec", content)))
@@ -135,12 +139,14 @@ func TestTextFromAServerOrAFileStaysText(t *testing.T) {
 func TestAFolderShowsEachFileAsFarAsItGoes(t *testing.T) {
 	whole := fixture.Read(t, "recordings/v1/whole-run.tbrec")
 	dir := filepath.Dir(recorded.File(t, "a.tbrec", whole[:len(whole)-100]))
-	for name, content := range map[string][]byte{"b.tbrec": []byte("hello"), "c.tbrec": fixture.Read(t, "recordings/v1/gap-order-only.tbrec")} {
+	for name, content := range map[string][]byte{"b.tbrec": []byte("hello"),
+		"c.tbrec": fixture.Read(t, "recordings/v1/gap-order-only.tbrec")} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	page := openTab(t, exported(t, dir))
 	page.press(kb.End)
-	assert.Regexp(t, `damaged: the recording is readable up to byte \d+: it is cut off there; the last tick in it is `+page.tick(), page.text("#notices"))
+	assert.Regexp(t, `damaged: the recording is readable up to byte \d+: it is cut off there; the last tick in it `+
+		`is `+page.tick(), page.text("#notices"))
 	assert.NotEmpty(t, page.text("#train-fields"))
 	page.choose("#file", "1")
 	assert.Contains(t, page.text("#banner"), "neither a recording nor a trace")

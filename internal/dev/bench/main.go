@@ -34,14 +34,15 @@ var parts = map[string]func(*settings, context.Context) error{
 
 func main() {
 	var s settings
-	flag.IntVar(&s.bots, "bots", 1000, "the connections of the cost part; the other parts take a fraction or a multiple of it")
+	flag.IntVar(&s.bots, "bots", 1000, "the connections of the cost part; the others take a fraction or a multiple")
 	flag.StringVar(&s.trains, "trains", "50,500", "the numbers of trains of the cost part")
 	flag.StringVar(&s.wires, "wires", "ws,tcp", "the wires to measure")
-	flag.StringVar(&s.clients, "clients", "limit,bare,shared,each", "the clients to compare: limit, bare, and trainbot as shared, each or order")
+	flag.StringVar(&s.clients, "clients", "limit,bare,shared,each",
+		"limit, bare, and trainbot as shared, each or order")
 	flag.IntVar(&s.rounds, "rounds", 3, "how often to measure each client; the median is printed")
 	flag.DurationVar(&s.window, "window", 5*time.Second, "how long each measurement lasts")
-	flag.DurationVar(&s.warmUp, "warm-up", 6*time.Second, "how long trainbot runs between its last join and the measurement")
-	flag.StringVar(&s.world, "world", "network", "the server's world; loop has no edits, so all its ticks are steady")
+	flag.DurationVar(&s.warmUp, "warm-up", 6*time.Second, "the time from trainbot's last join to the measurement")
+	flag.StringVar(&s.world, "world", "network", "the server's world; loop has no edits, so its ticks are steady")
 	flag.StringVar(&s.trainbot, "trainbot", "", "the binary to measure, in place of one built from this checkout")
 	only := flag.String("only", "cost,joins,blocks,crowd,scale", "the parts to run")
 	bare := flag.String(bareClient, "", "be the bare client of this URL")
@@ -51,15 +52,28 @@ func main() {
 	var err error
 	switch {
 	case *bare != "":
-		err = runBare(ctx, *bare, s.bots)
+		err = s.hold(ctx, runBare, *bare)
 	case *limit != "":
-		err = runLimit(ctx, *limit, s.bots)
+		err = s.hold(ctx, runLimit, *limit)
 	default:
 		err = s.run(ctx, strings.Split(*only, ","))
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
+	}
+}
+
+// hold runs a baseline client until it fails or is interrupted.
+func (s *settings) hold(ctx context.Context, client func(string, int, chan<- error), url string) error {
+	failed := make(chan error)
+	go client(url, s.bots, failed)
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return err
 	}
 }
 
@@ -67,17 +81,20 @@ func (s *settings) run(ctx context.Context, names []string) (err error) {
 	if unknown := slices.IndexFunc(names, func(name string) bool { return parts[name] == nil }); unknown >= 0 {
 		return fmt.Errorf("there is no part %q; see -help", names[unknown])
 	}
-	if s.dir, err = os.MkdirTemp("", "trainbot-bench"); err != nil {
+	s.dir, err = os.MkdirTemp("", "trainbot-bench")
+	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(s.dir) }()
 	if s.trainbot == "" {
 		s.trainbot = filepath.Join(s.dir, "trainbot")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-o", s.trainbot, "example.com/trainbot/cmd/trainbot").CombinedOutput(); err != nil {
+		build := exec.CommandContext(ctx, "go", "build", "-o", s.trainbot, "example.com/trainbot/cmd/trainbot")
+		if out, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("building trainbot: %w\n%s", err, out)
 		}
 	}
-	fmt.Printf("%s, %d cores, %s; windows of %s\n", cpuModel(), runtime.NumCPU(), runtime.Version(), s.window)
+	cpu := procValue("/proc/cpuinfo", "model name")
+	fmt.Printf("%s, %d cores, %s; windows of %s\n", cpu, runtime.NumCPU(), runtime.Version(), s.window)
 	for _, name := range names {
 		if err := parts[name](s, ctx); err != nil {
 			return err

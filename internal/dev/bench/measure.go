@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/base/clock"
 )
 
 // Any other client is trainbot: with --replicas shared or each, or with --verify order.
@@ -44,7 +45,7 @@ func (e entrant) isTrainbot() bool { return e.client != limitClient && e.client 
 type usage struct {
 	microsPerTick, bytesPerSecond, share float64
 	residentKiB, peakKiB                 float64
-	serverTPS, serverShare               float64
+	serverShare                          float64
 	// privateKiB leaves out the pages of the program's file, which the kernel shares between processes and can drop.
 	privateKiB float64
 	// These are NaN for a client that is not trainbot.
@@ -69,7 +70,8 @@ type server struct {
 func (s *settings) trainData() string { return filepath.Join(s.dir, "train.json") }
 
 func (s *settings) serve(ctx context.Context, core string, args ...string) (*server, error) {
-	args = append([]string{s.trainbot, "serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0", "--world", s.world, "--write-train-data", s.trainData()}, args...)
+	args = append([]string{s.trainbot, "serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0",
+		"--world", s.world, "--write-train-data", s.trainData()}, args...)
 	srv := &server{process: command(ctx, core, args...), urls: map[string]string{}}
 	srv.process.Stderr = os.Stderr
 	out, err := srv.process.StdoutPipe()
@@ -83,7 +85,9 @@ func (s *settings) serve(ctx context.Context, core string, args ...string) (*ser
 		scheme, _, _ := strings.Cut(lines.Text(), ":")
 		srv.urls[scheme] = lines.Text()
 	}
-	if srv.clock, err = client.Connect(ctx, srv.urls["ws"], client.Options{Name: "clock", OrderOnly: true, StallAfter: time.Minute}); err != nil {
+	options := client.Options{Name: "clock", OrderOnly: true, StallAfter: time.Minute}
+	srv.clock, err = client.Connect(ctx, srv.urls["ws"], options)
+	if err != nil {
 		srv.stop()
 		return nil, err
 	}
@@ -102,14 +106,16 @@ func (s *settings) summary() string { return filepath.Join(s.dir, "summary.json"
 
 func (s *settings) clientCommand(ctx context.Context, url, metrics string, e entrant) *exec.Cmd {
 	if !e.isTrainbot() {
-		return command(ctx, e.core, fmt.Sprintf("/proc/%d/exe", os.Getpid()), "-"+e.client, url, "-bots", fmt.Sprint(e.bots))
+		self := fmt.Sprintf("/proc/%d/exe", os.Getpid())
+		return command(ctx, e.core, self, "-"+e.client, url, "-bots", fmt.Sprint(e.bots))
 	}
 	mode := "--replicas=" + e.client
 	if e.client == "order" {
 		mode = "--verify=order"
 	}
-	return command(ctx, e.core, s.trainbot, "load", url, mode, "--bots", fmt.Sprint(e.bots), "--duration", "1h", "--join-timeout", "2m",
-		"--metrics-addr", metrics, "--train-data", s.trainData(), "--out", filepath.Join(s.dir, "out"), "--json", s.summary())
+	return command(ctx, e.core, s.trainbot, "load", url, mode, "--bots", fmt.Sprint(e.bots), "--duration", "1h",
+		"--join-timeout", "2m", "--metrics-addr", metrics, "--train-data", s.trainData(),
+		"--out", filepath.Join(s.dir, "out"), "--json", s.summary())
 }
 
 // measure runs a client, and fails unless it passes or may fail.
@@ -127,10 +133,12 @@ func (s *settings) measure(ctx context.Context, srv *server, e entrant) (usage, 
 	u, err := s.watch(ctx, srv, e, process.Process.Pid, metrics)
 	_ = process.Process.Signal(os.Interrupt)
 	failure := process.Wait()
-	if u.exitCode = process.ProcessState.ExitCode(); failure != nil && (!e.mayFail || err != nil) {
-		return u, errors.Join(err, fmt.Errorf("the %s client on %s: %w\n%s", e.client, e.wire, failure, output.String()))
+	u.exitCode, u.replicas = process.ProcessState.ExitCode(), math.NaN()
+	if failure != nil && (!e.mayFail || err != nil) {
+		return u,
+			errors.Join(err, fmt.Errorf("the %s client on %s: %w\n%s", e.client, e.wire, failure, output.String()))
 	}
-	if u.replicas = math.NaN(); e.isTrainbot() && err == nil {
+	if e.isTrainbot() && err == nil {
 		var summary struct{ Replicas float64 }
 		text, readErr := os.ReadFile(s.summary())
 		err = errors.Join(readErr, json.Unmarshal(text, &summary))
@@ -139,35 +147,57 @@ func (s *settings) measure(ctx context.Context, srv *server, e entrant) (usage, 
 	return u, err
 }
 
+// measureAlone gives a client a server of its own.
+func (s *settings) measureAlone(ctx context.Context, e entrant, core string, serverArgs ...string) (usage, error) {
+	srv, err := s.serve(ctx, core, serverArgs...)
+	if err != nil {
+		return usage{}, err
+	}
+	defer srv.stop()
+	return s.measure(ctx, srv, e)
+}
+
 // watch takes its window once the joins are over.
 func (s *settings) watch(ctx context.Context, srv *server, e entrant, pid int, metrics string) (usage, error) {
 	joined, warmUp := func() bool { return descriptors(pid) >= e.bots }, time.Second
 	if e.isTrainbot() {
+		joined = func() bool { return scrape(metrics, "trainbot_bots_connected") >= float64(e.bots) }
 		// By then the recorder has made both of its checkpoints, so that all of a bot's memory is counted.
-		joined, warmUp = func() bool { return scrape(metrics, "trainbot_bots_connected") >= float64(e.bots) }, s.warmUp
+		warmUp = s.warmUp
 	}
 	if err := awaitJoins(ctx, joined); err != nil && !e.mayFail {
 		return usage{}, err
 	}
-	if err := pause(ctx, warmUp); err != nil {
-		return usage{}, err
-	}
-	read := func() (ticks uint64, at time.Time, cpu, serverCPU time.Duration, bytes float64) {
-		return srv.clock.Stats().Ticks, time.Now(), cpuTime(pid), cpuTime(srv.process.Process.Pid), procNumber(srv.process.Process.Pid, "io", "wchar")
-	}
+	clock.Sleep(ctx, warmUp)
 	applied, appliedAt := scrape(metrics, "trainbot_ticks_total"), time.Now()
-	ticks, at, cpu, serverCPU, bytes := read()
-	err := pause(ctx, s.window)
-	ticksNow, now, cpuNow, serverCPUNow, bytesNow := read()
-	seconds := now.Sub(at).Seconds()
+	before := srv.read(pid)
+	clock.Sleep(ctx, s.window)
+	after := srv.read(pid)
+	seconds, ticks, cpu := after.at.Sub(before.at).Seconds(), after.ticks-before.ticks, after.cpu-before.cpu
 	return usage{
-		microsPerTick: float64((cpuNow - cpu).Microseconds()) / float64(ticksNow-ticks), share: (cpuNow - cpu).Seconds() / seconds,
-		residentKiB: procNumber(pid, "status", "VmRSS"), peakKiB: procNumber(pid, "status", "VmHWM"), privateKiB: procNumber(pid, "status", "RssAnon"),
-		serverTPS: float64(ticksNow-ticks) / seconds, serverShare: (serverCPUNow - serverCPU).Seconds() / seconds,
-		bytesPerSecond:   (bytesNow - bytes) / seconds,
+		microsPerTick:    float64(cpu.Microseconds()) / float64(ticks),
+		share:            cpu.Seconds() / seconds,
+		serverShare:      (after.serverCPU - before.serverCPU).Seconds() / seconds,
+		bytesPerSecond:   (after.bytes - before.bytes) / seconds,
+		residentKiB:      procNumber(pid, "status", "VmRSS"),
+		peakKiB:          procNumber(pid, "status", "VmHWM"),
+		privateKiB:       procNumber(pid, "status", "RssAnon"),
 		joined:           scrape(metrics, "trainbot_bots_connected"),
 		appliedPerSecond: (scrape(metrics, "trainbot_ticks_total") - applied) / time.Since(appliedAt).Seconds(),
-	}, err
+	}, ctx.Err()
+}
+
+// counters are those of the server and a client at one time.
+type counters struct {
+	at             time.Time
+	ticks          uint64
+	cpu, serverCPU time.Duration
+	bytes          float64
+}
+
+func (s *server) read(clientPID int) counters {
+	pid := s.process.Process.Pid
+	return counters{time.Now(), s.clock.Stats().Ticks, cpuTime(clientPID), cpuTime(pid), procNumber(pid, "io", "wchar")}
 }
 
 func freeAddress() (string, error) {
@@ -195,17 +225,10 @@ func scrape(address, name string) float64 {
 func awaitJoins(ctx context.Context, joined func() bool) error {
 	const longest = 45 * time.Second
 	for start := time.Now(); !joined(); {
-		if err := pause(ctx, 500*time.Millisecond); err != nil || time.Since(start) > longest {
-			return errors.Join(errors.New("not all of the client's bots joined"), err)
+		clock.Sleep(ctx, 500*time.Millisecond)
+		if ctx.Err() != nil || time.Since(start) > longest {
+			return errors.Join(errors.New("not all of the client's bots joined"), ctx.Err())
 		}
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
 }

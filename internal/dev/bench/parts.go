@@ -47,31 +47,36 @@ func (s *settings) compare(ctx context.Context, bots int, serverArgs ...string) 
 			rounds[e] = append(rounds[e], u)
 		}
 	}
-	// A ratio is taken within each round, and is NaN if the other client did not run.
-	ratio := func(e entrant, wire, client string) (ratios []float64) {
-		for round, u := range rounds[entrant{wire: wire, client: client, bots: bots}] {
+	fmt.Printf("\n%d bots, serve %s; medians of %d rounds\n", bots, strings.Join(serverArgs, " "), s.rounds)
+	fmt.Printf("%-4s %-7s %12s %20s %16s %8s %8s %8s %9s %9s\n", "wire", "client", "µs/bot/tick", "× bare ws (range)",
+		"× bare, its wire", "× limit", "KiB/bot", "private", "KB/bot/s", "replicas")
+	for _, e := range entrants {
+		printCost(e, rounds)
+	}
+	return nil
+}
+
+func printCost(e entrant, rounds map[entrant][]usage) {
+	// A ratio is taken within each round. There is none if the other client did not run.
+	ratio := func(wire, client string) (ratios []float64) {
+		for round, u := range rounds[entrant{wire: wire, client: client, bots: e.bots}] {
 			ratios = append(ratios, rounds[e][round].microsPerTick/u.microsPerTick)
 		}
 		return ratios
 	}
-	fmt.Printf("\n%d bots, serve %s; medians of %d rounds\n", bots, strings.Join(serverArgs, " "), s.rounds)
-	fmt.Printf("%-4s %-7s %12s %20s %16s %8s %8s %8s %9s %9s\n", "wire", "client", "µs/bot/tick", "× bare ws (range)", "× bare, its wire", "× limit", "KiB/bot", "private", "KB/bot/s", "replicas")
-	for _, e := range entrants {
-		of := func(value func(usage) float64) (values []float64) {
-			for _, u := range rounds[e] {
-				values = append(values, value(u))
-			}
-			return values
-		}
-		perBot := func(value func(usage) float64) float64 { return median(of(value)) / float64(bots) }
-		fmt.Print(strings.ReplaceAll(fmt.Sprintf("%-4s %-7s %12.1f %20s %16.2f %8.2f %8.0f %8.0f %9.0f %9.0f\n", e.wire, e.client,
-			perBot(func(u usage) float64 { return u.microsPerTick }), withRange(ratio(e, "ws", bareClient)),
-			median(ratio(e, e.wire, bareClient)), median(ratio(e, e.wire, limitClient)),
-			perBot(func(u usage) float64 { return u.residentKiB }), perBot(func(u usage) float64 { return u.privateKiB }),
-			perBot(func(u usage) float64 { return u.bytesPerSecond / 1000 }),
-			median(of(func(u usage) float64 { return u.replicas }))), "NaN", "  -"))
+	var micros, resident, private, sent, replicas []float64
+	bots := float64(e.bots)
+	for _, u := range rounds[e] {
+		micros = append(micros, u.microsPerTick/bots)
+		resident = append(resident, u.residentKiB/bots)
+		private = append(private, u.privateKiB/bots)
+		sent = append(sent, u.bytesPerSecond/1000/bots)
+		replicas = append(replicas, u.replicas)
 	}
-	return nil
+	row := fmt.Sprintf("%-4s %-7s %12.1f %20s %16.2f %8.2f %8.0f %8.0f %9.0f %9.0f", e.wire, e.client, median(micros),
+		withRange(ratio("ws", bareClient)), median(ratio(e.wire, bareClient)), median(ratio(e.wire, limitClient)),
+		median(resident), median(private), median(sent), median(replicas))
+	fmt.Println(strings.ReplaceAll(row, "NaN", "  -"))
 }
 
 func median(values []float64) float64 {
@@ -98,7 +103,8 @@ func (s *settings) joins(ctx context.Context) error {
 	}
 	defer server.stop()
 	bots := max(s.bots/4, 1)
-	fmt.Printf("\n%d bots joining a world of %d rail nodes at once\n%-4s %9s %14s %9s\n", bots, nodes, "wire", "peak MiB", "MiB afterwards", "replicas")
+	fmt.Printf("\n%d bots joining a world of %d rail nodes at once\n", bots, nodes)
+	fmt.Printf("%-4s %9s %14s %9s\n", "wire", "peak MiB", "MiB afterwards", "replicas")
 	for wire := range strings.SplitSeq(s.wires, ",") {
 		for range s.rounds {
 			u, err := s.measure(ctx, server, entrant{wire: wire, client: "shared", bots: bots})
@@ -114,20 +120,19 @@ func (s *settings) joins(ctx context.Context) error {
 // crowd gives trainbot one core and the server another. A server that cannot feed so many bots hides what they cost,
 // so they are also measured at a quarter of the tick rate, and fewer of them at the full rate.
 func (s *settings) crowd(ctx context.Context) error {
-	fmt.Printf("\ntrainbot on one core, the server on another\n%-4s %6s %4s %7s %15s %14s %16s %12s %8s %5s\n",
-		"wire", "bots", "tps", "joined", "each bot's tps", "server's core", "trainbot's core", "µs/bot/tick", "KiB/bot", "exit")
+	fmt.Println("\ntrainbot on one core, the server on another")
+	fmt.Printf("%-4s %6s %4s %7s %15s %14s %16s %12s %8s %5s\n", "wire", "bots", "tps", "joined", "each bot's tps",
+		"server's core", "trainbot's core", "µs/bot/tick", "KiB/bot", "exit")
 	for wire := range strings.SplitSeq(s.wires, ",") {
 		for _, size := range []struct{ bots, tps int }{{10 * s.bots, 20}, {10 * s.bots, 5}, {3 * s.bots, 20}} {
-			server, err := s.serve(ctx, "0", "--trains", "50", "--tps", fmt.Sprint(size.tps))
+			e := entrant{wire: wire, client: "shared", bots: size.bots, core: "1", mayFail: true}
+			u, err := s.measureAlone(ctx, e, "0", "--trains", "50", "--tps", fmt.Sprint(size.tps))
 			if err != nil {
 				return err
 			}
-			u, err := s.measure(ctx, server, entrant{wire: wire, client: "shared", bots: size.bots, core: "1", mayFail: true})
-			if server.stop(); err != nil {
-				return err
-			}
-			fmt.Printf("%-4s %6d %4d %7.0f %15.1f %13.0f%% %15.0f%% %12.1f %8.0f %5d\n", wire, size.bots, size.tps, u.joined, u.appliedPerSecond/u.joined,
-				100*u.serverShare, 100*u.share, 1e6*u.share/u.appliedPerSecond, u.residentKiB/float64(size.bots), u.exitCode)
+			fmt.Printf("%-4s %6d %4d %7.0f %15.1f %13.0f%% %15.0f%% %12.1f %8.0f %5d\n", wire, size.bots, size.tps,
+				u.joined, u.appliedPerSecond/u.joined, 100*u.serverShare, 100*u.share, 1e6*u.share/u.appliedPerSecond,
+				u.residentKiB/float64(size.bots), u.exitCode)
 		}
 	}
 	return nil
@@ -137,24 +142,27 @@ func (s *settings) crowd(ctx context.Context) error {
 func (s *settings) scale(ctx context.Context) error {
 	const trains, nodes = 50, 4000
 	bots := max(s.bots/4, 1)
-	fmt.Printf("\nten times the size, against %d bots, %d trains and %d rail nodes\n%-7s %8s %9s %6s\n", bots, trains, nodes, "", "× CPU", "× memory", "MiB")
+	fmt.Printf("\nten times the size, against %d bots, %d trains and %d rail nodes\n", bots, trains, nodes)
+	fmt.Printf("%-7s %8s %9s %6s\n", "", "× CPU", "× memory", "MiB")
 	var base usage
 	for _, size := range []struct {
 		name                string
 		bots, trains, nodes int
-	}{{"base", bots, trains, nodes}, {"trains", bots, 10 * trains, nodes}, {"rails", bots, trains, 10 * nodes}, {"bots", 10 * bots, trains, nodes}} {
-		server, err := s.serve(ctx, anyCore, "--trains", fmt.Sprint(size.trains), "--nodes", fmt.Sprint(size.nodes))
+	}{
+		{"base", bots, trains, nodes}, {"trains", bots, 10 * trains, nodes},
+		{"rails", bots, trains, 10 * nodes}, {"bots", 10 * bots, trains, nodes},
+	} {
+		e := entrant{wire: "ws", client: "shared", bots: size.bots}
+		u, err := s.measureAlone(ctx, e, anyCore, fmt.Sprint("--trains=", size.trains),
+			fmt.Sprint("--nodes=", size.nodes))
 		if err != nil {
-			return err
-		}
-		u, err := s.measure(ctx, server, entrant{wire: "ws", client: "shared", bots: size.bots})
-		if server.stop(); err != nil {
 			return err
 		}
 		if size.name == "base" {
 			base = u
 		}
-		fmt.Printf("%-7s %8.1f %9.1f %6.0f\n", size.name, u.microsPerTick/base.microsPerTick, u.residentKiB/base.residentKiB, u.residentKiB/1024)
+		fmt.Printf("%-7s %8.1f %9.1f %6.0f\n", size.name, u.microsPerTick/base.microsPerTick,
+			u.residentKiB/base.residentKiB, u.residentKiB/1024)
 	}
 	return nil
 }

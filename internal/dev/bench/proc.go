@@ -36,7 +36,8 @@ func procValue(path, key string) string {
 
 // procNumber reads a figure of a process. Those of memory are in KiB, and count its code and the runtime too.
 func procNumber(pid int, file, key string) float64 {
-	number, _ := strconv.ParseFloat(strings.TrimSuffix(procValue(fmt.Sprintf("/proc/%d/%s", pid, file), key), " kB"), 64)
+	value := procValue(fmt.Sprintf("/proc/%d/%s", pid, file), key)
+	number, _ := strconv.ParseFloat(strings.TrimSuffix(value, " kB"), 64)
 	return number
 }
 
@@ -44,5 +45,3 @@ func descriptors(pid int) int {
 	open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	return len(open)
 }
-
-func cpuModel() string { return procValue("/proc/cpuinfo", "model name") }

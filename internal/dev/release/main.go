@@ -61,13 +61,14 @@ func build(version, system, arch string) (name string, archive []byte, err error
 	folder := filepath.Join(stage, name)
 	compile := exec.Command("go", "build", "-trimpath", "-o", folder+string(filepath.Separator),
 		"-ldflags", "-s -w -X example.com/trainbot/internal/base/version.release="+version, "./cmd/trainbot")
-	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
+	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
+	compile.Stderr = os.Stderr
 	if err := errors.Join(compile.Run(), os.CopyFS(filepath.Join(folder, "docs"), os.DirFS("docs"))); err != nil {
 		return "", nil, fmt.Errorf("%w (run this from the root of the checkout)", err)
 	}
 	for _, file := range []string{"README.md", "LICENSE"} {
 		content, err := os.ReadFile(file)
-		if err = errors.Join(err, os.WriteFile(filepath.Join(folder, file), content, 0o644)); err != nil {
+		if err := errors.Join(err, os.WriteFile(filepath.Join(folder, file), content, 0o644)); err != nil {
 			return "", nil, err
 		}
 	}
