@@ -38,7 +38,8 @@ func read(t testing.TB, in io.Reader) (records []recording.Record, end error) {
 		if err != nil {
 			return records, err
 		}
-		if record.Offset = 0; record.Kind != recording.KindHeader {
+		record.Offset = 0
+		if record.Kind != recording.KindHeader {
 			records = append(records, record)
 		}
 	}
@@ -124,7 +125,8 @@ type fullDisk struct{ room, failures int }
 var errFull = errors.New("no space left on device")
 
 func (d *fullDisk) Write(p []byte) (int, error) {
-	if d.room -= len(p); d.room < 0 {
+	d.room -= len(p)
+	if d.room < 0 {
 		d.failures++
 		return 0, errFull
 	}
