@@ -53,7 +53,8 @@ type coverageJSON struct {
 func (j *coverageJSON) fields(c *Coverage) map[*float64]*time.Duration {
 	s := &j.BotSeconds
 	return map[*float64]*time.Duration{
-		&s.Checked: &c.Checked, &s.Unchecked: &c.Unchecked, &s.Joining: &c.Joining, &s.Away: &c.Away, &s.Stuck: &c.Stuck, &s.Own: &c.Own,
+		&s.Checked: &c.Checked, &s.Unchecked: &c.Unchecked, &s.Joining: &c.Joining,
+		&s.Away: &c.Away, &s.Stuck: &c.Stuck, &s.Own: &c.Own,
 	}
 }
 

@@ -61,7 +61,8 @@ type MapRow struct {
 func Reached(rows []MapRow) (reached, cells int) {
 	for _, row := range rows {
 		for i := range row.Taken {
-			if cells++; row.Taken[i]+row.Refused[i] > 0 {
+			cells++
+			if row.Taken[i]+row.Refused[i] > 0 {
 				reached++
 			}
 		}

@@ -14,8 +14,8 @@ type PlayerLoad struct {
 	Received []Traffic `json:"received"`
 }
 
-// PlayerJoins is the joins of the player profile. One that is neither complete nor failed was cut short by the end of its
-// connection or of the run.
+// PlayerJoins is the joins of the player profile. One that is neither complete nor failed was cut short by the
+// end of its connection or of the run.
 type PlayerJoins struct {
 	Started  int64 `json:"started"`
 	Complete int64 `json:"complete"`

@@ -3,8 +3,6 @@
 package result
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"example.com/trainbot/internal/analysis/connections"
@@ -138,18 +136,20 @@ type Group struct {
 // Requests counts the requests that should be answered. Its JSON form is part of the summary.
 type Requests struct {
 	Answered int64 `json:"answered"`
-	// Unanswered ones timed out, got an error or a reply that did not decode, or had waited for seconds when their connection ended.
+	// Unanswered ones timed out, got an error or a reply that did not decode, or had waited for seconds when their
+	// connection ended.
 	Unanswered int64 `json:"unanswered"`
 	// Open ones had waited for longer than usual when their connection or the run ended.
 	Open int64 `json:"open"`
-	// UnansweredTimetables is the part of Unanswered that only asked for a timetable. A soak asks of its own accord, and
-	// a server for watchers need not answer.
+	// UnansweredTimetables is the part of Unanswered that only asked for a timetable. A soak asks of its own
+	// accord, and a server for watchers need not answer.
 	UnansweredTimetables int64 `json:"-"`
 }
 
 // Add returns the sum of two counts.
 func (r Requests) Add(o Requests) Requests {
-	return Requests{r.Answered + o.Answered, r.Unanswered + o.Unanswered, r.Open + o.Open, r.UnansweredTimetables + o.UnansweredTimetables}
+	timetables := r.UnansweredTimetables + o.UnansweredTimetables
+	return Requests{r.Answered + o.Answered, r.Unanswered + o.Unanswered, r.Open + o.Open, timetables}
 }
 
 // Absence is one time that the server was away: from the first lost connection until all those bots were back.
@@ -169,55 +169,3 @@ type Fault struct {
 	Train *protocol.GUID `json:"train,omitempty"`
 	Node  *int32         `json:"node,omitempty"`
 }
-
-// Add takes in the result of a later run. Both must have ended.
-func (r *Result) Add(later Result) {
-	if r.Totals == nil {
-		*r = later
-		return
-	}
-	for _, point := range later.Series {
-		point.At += later.Started.Sub(r.Started)
-		r.Series = append(r.Series, point)
-	}
-	r.Totals.Add(later.Totals)
-	r.Elapsed, r.Metrics, r.Variation = later.Started.Add(later.Elapsed).Sub(r.Started), r.Totals.Stats(), nil
-	r.CutShort, r.Plan.Bots = r.CutShort || later.CutShort, r.Plan.Bots+later.Plan.Bots
-	r.Bots, r.Stats = r.Bots.add(later.Bots), r.Stats.Add(later.Stats)
-	r.Replicas = max(r.Replicas, later.Replicas)
-	r.Data, r.Scheme = cmp.Or(r.Data, later.Data), cmp.Or(r.Scheme, later.Scheme)
-	r.Skipped = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Skipped, later.Skipped))))
-	r.Warnings, r.Unchecked = appendNew(r.Warnings, later.Warnings), appendNew(r.Unchecked, later.Unchecked)
-	r.Coverage = new(r.Coverage.Add(*later.Coverage))
-	for name, group := range later.Groups {
-		if r.Groups == nil {
-			r.Groups = map[string]Group{}
-		}
-		// Distributions cannot be merged from their figures, so a group keeps only its counts.
-		r.Groups[name] = Group{Bots: r.Groups[name].Bots.add(group.Bots), Coverage: r.Groups[name].Coverage.Add(group.Coverage)}
-	}
-	r.Requests = r.Requests.Add(later.Requests)
-	r.Unserved, r.Restarts, r.LastFailure = max(r.Unserved, later.Unserved), r.Restarts+later.Restarts, cmp.Or(later.LastFailure, r.LastFailure)
-	r.Incidents, r.Scenarios = append(r.Incidents, later.Incidents...), append(r.Scenarios, later.Scenarios...)
-	r.Faults, r.UnfiredFaults = append(r.Faults, later.Faults...), append(r.UnfiredFaults, later.UnfiredFaults...)
-	r.Away, r.AwayOmitted = append(r.Away, later.Away...), r.AwayOmitted+later.AwayOmitted
-	r.Network = r.Network.Plus(later.Network)
-	r.Self.Merge(later.Self)
-	for kind, n := range later.Omitted {
-		if r.Omitted == nil {
-			r.Omitted = map[reconcile.Kind]int{}
-		}
-		r.Omitted[kind] += n
-	}
-}
-
-func appendNew(texts, more []string) []string {
-	for _, text := range more {
-		if !slices.Contains(texts, text) {
-			texts = append(texts, text)
-		}
-	}
-	return texts
-}
-
-func (b Bots) add(o Bots) Bots { return Bots{b.Started + o.Started, b.Joined + o.Joined} }

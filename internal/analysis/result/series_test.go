@@ -10,7 +10,11 @@ import (
 func TestASeriesIsThinnedWithoutLosingASpike(t *testing.T) {
 	var s Series
 	for i := range 100_000 {
-		s.Add(Point{At: time.Duration(i), TickGap: map[bool]float64{true: 900, false: 50}[i == 12345]})
+		point := Point{At: time.Duration(i), TickGap: 50}
+		if i == 12345 {
+			point.TickGap = 900
+		}
+		s.Add(point)
 	}
 	assert.LessOrEqual(t, len(s.Points), maxPoints)
 	assert.Greater(t, len(s.Points), maxPoints/2)
