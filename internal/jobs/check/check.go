@@ -1,8 +1,8 @@
 // Package check examines a server against the rules of the manual. It first visits the server with a few connections
 // and keeps all that they receive, and then judges that record. A rule passes only if the record holds evidence for it.
 //
-// WHY_NEW_IMPLEMENTATION: a client.Bot gives up a connection at its first flaw and never misbehaves, where a check has
-// to read on, and to stop reading. Decoding, the replica and the search for causes are the bots' own.
+// A client.Bot gives up a connection at its first flaw and never misbehaves, where a check has to read on, and to stop
+// reading. So the connections are the package's own. Decoding, the replica and the search for causes are the bots'.
 package check
 
 import (
@@ -21,7 +21,8 @@ type Config struct {
 	// Target names the server in the result, and Encoding is that of its wire.
 	Target   string
 	Encoding protocol.Encoding
-	Dial     func(context.Context, Client) (wire.Conn, error)
+	// Dial is the transport, and all that a check knows of the network. See Over and UnreachedError.
+	Dial Dial
 	// NamePrefix starts the names from which the clients' identities are made.
 	NamePrefix string
 	// TrainData, if set, is used in place of what the server sends.
@@ -33,6 +34,9 @@ type Config struct {
 	Actions  bool
 	RailTool protocol.GUID
 }
+
+// Dial opens a connection for a client.
+type Dial func(context.Context, Client) (wire.Conn, error)
 
 // Client is one of the players that a check connects as.
 type Client struct {

@@ -2,14 +2,14 @@ package check
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"slices"
 	"time"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/core/stray"
-	"example.com/trainbot/internal/engine/botset"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -28,6 +28,7 @@ var (
 	tagRails     = new(protocol.RailFullSnapshot).Tag()
 	tagTrains    = new(protocol.TrainFullSnapshot).Tag()
 	tagTrainData = new(protocol.TrainData).Tag()
+	tagError     = new(protocol.ErrorReply).Tag()
 
 	errWeLeft = errors.New("trainbot ended the connection")
 )
@@ -51,29 +52,40 @@ type call struct {
 	request protocol.Request
 	id      int32
 	sent    time.Duration
-	// tick is the newest that the connection had seen by then.
-	tick  uint32
-	reply *message
+	// tick and messages are how far the connection had read by then.
+	tick     uint32
+	messages int
+	reply    *message
 }
 
-// connection keeps all that one client receives. Its fields belong to mu until the visit is over.
-type connection struct {
-	client Client
-	clock  *botset.Clock
-	// conn is nil if the dial failed.
-	conn    wire.Conn
-	dialErr error
-	reading sync.WaitGroup
-	writing sync.Mutex
-	// paused holds a value for as long as the client is not to read.
-	paused chan struct{}
+func (c *call) answered() bool { return c.reply != nil }
 
-	mu       sync.Mutex
-	changed  chan struct{}
+// read reports whether a reply has come, and decodes.
+func (c *call) read(into protocol.Message) bool {
+	return c.answered() && c.reply.DecodeReply(into) == nil
+}
+
+// connection keeps all that one client receives.
+type connection struct {
+	*monitor
+	client Client
+	// conn and handshake are nil if the dial failed.
+	conn      wire.Conn
+	dialErr   error
+	handshake *call
+	unwritten [][]byte
+	paused    bool
+	ended     error
+	endedAt   time.Duration
+
 	messages []*message
 	calls    []*call
 	// first has the first event of each known tag, whether or not it decoded.
-	first     map[string]*message
+	first map[string]*message
+	// snapshot has those halves of the join's that have come and decoded.
+	snapshot reconcile.Snapshot
+	// replica, if set, is given each event as it comes.
+	replica   *reconcile.Replica
 	keptBytes map[string]int
 	strays    stray.Tally
 	// unasked is the first reply with an id that no request had.
@@ -81,175 +93,160 @@ type connection struct {
 	bytes, bundles int
 	newest         uint32
 	lastBundleAt   time.Duration
-	ended          error
-	endedAt        time.Duration
 }
 
-// serverTime stands still while trainbot gets no CPU.
-func serverTime(clock *botset.Clock) time.Duration { return clock.Now() - clock.Paused() }
-
 // open dials and sends the handshake.
-func open(ctx context.Context, config *Config, who Client, clock *botset.Clock) *connection {
-	c := &connection{client: who, clock: clock, paused: make(chan struct{}, 1), changed: make(chan struct{}), first: map[string]*message{}, keptBytes: map[string]int{}}
+func (v *visit) open(ctx context.Context, who Client) *connection {
+	c := &connection{monitor: v.monitor, client: who, first: map[string]*message{}, keptBytes: map[string]int{}}
+	v.opened = append(v.opened, c)
 	dialling, cancel := context.WithTimeout(ctx, client.DefaultRequestTimeout)
 	defer cancel()
-	if c.conn, c.dialErr = config.Dial(dialling, who); c.dialErr != nil {
-		if c.conn, c.ended = nil, c.dialErr; ctx.Err() != nil {
-			c.ended = errWeLeft
-		}
-		return c
+	v.unlocked(func() { c.conn, c.dialErr = v.Dial(dialling, who) })
+	switch {
+	case c.dialErr == nil:
+		c.handshake = c.send(&protocol.Handshake{Identity: client.Identity(who.Name)})
+		v.transfers.Go(func() { c.readAll(v.Skips) })
+		v.transfers.Go(func() { c.locked(c.writeAll) })
+	case ctx.Err() != nil:
+		c.conn, c.ended = nil, errWeLeft
+	default:
+		c.conn, c.ended = nil, c.dialErr
 	}
-	c.send(&protocol.Handshake{Identity: client.Identity(who.Name)})
-	c.reading.Go(func() { c.readAll(config.Skips) })
 	return c
 }
 
+// readAll runs outside the monitor, so that it times the frames truly.
 func (c *connection) readAll(skips []protocol.SkipRule) {
 	var waited time.Duration
 	for {
-		c.paused <- struct{}{}
-		<-c.paused
-		began := serverTime(c.clock)
+		began := c.now()
 		frame, err := c.conn.ReadFrame()
 		if err != nil {
-			c.end(err)
-			_ = c.conn.Close()
+			c.locked(func() { c.close(err) })
 			return
 		}
-		m := &message{size: len(frame), at: serverTime(c.clock)}
+		m := &message{size: len(frame), at: c.now()}
 		waited += m.at - began
 		m.Envelope, m.err = c.conn.Encoding().Decode(frame, skips)
 		m.waited, m.tag = waited, m.Tag()
 		if bad, ok := errors.AsType[*protocol.DecodeError](m.err); ok {
 			m.Envelope, m.tag = protocol.Envelope{}, bad.Tag
 		}
-		if _, unread := m.Event.(*protocol.Unread); !unread && !c.keep(m, frame) {
-			c.close()
+		if _, unread := m.Event.(*protocol.Unread); !unread {
+			c.locked(func() {
+				c.keep(m, frame)
+				c.await(context.Background(), func() bool { return !c.paused })
+			})
 		}
 	}
 }
 
-// keep reports whether there is room for more.
-func (c *connection) keep(m *message, frame []byte) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	defer c.notify()
-	m.index, c.messages, c.bytes = len(c.messages), append(c.messages, m), c.bytes+m.size
+func (c *connection) keep(m *message, frame []byte) {
+	m.index = len(c.messages)
+	c.messages = append(c.messages, m)
+	c.bytes += m.size
 	c.strays.Add(m.Envelope)
+	if m.Event != nil && c.replica != nil {
+		c.replica.Receive(m.Event)
+	}
 	switch _, unknown := m.Event.(*protocol.Unknown); {
 	case unknown:
 	case m.err != nil || m.Event != nil:
 		c.noteEvent(m, frame)
-	case m.ID >= 1 && int(m.ID) <= len(c.calls):
-		if asked := c.calls[m.ID-1]; asked.reply == nil {
-			asked.reply = m
-		}
-	case c.unasked == nil:
-		c.unasked = m
+	default:
+		c.noteReply(m)
 	}
-	return c.bytes < maxRecordBytes && len(c.messages) < maxRecordMessages
+	if c.bytes >= maxRecordBytes || len(c.messages) >= maxRecordMessages {
+		c.close(errWeLeft)
+	}
 }
 
 func (c *connection) noteEvent(m *message, frame []byte) {
 	if c.first[m.tag] == nil {
 		c.first[m.tag] = m
+		c.snapshot.Take(m.Event)
 	}
 	if m.err == nil && c.client.Number == watcherClient && c.keptBytes[m.tag] < keptBytesPerTag {
-		m.frame, c.keptBytes[m.tag] = bytes.Clone(frame), c.keptBytes[m.tag]+m.size
+		m.frame = bytes.Clone(frame)
+		c.keptBytes[m.tag] += m.size
 	}
 	if m.tag == tagBundle {
-		c.bundles, c.lastBundleAt = c.bundles+1, m.at
+		c.bundles++
+		c.lastBundleAt = m.at
 	}
 	if bundle, ok := m.Event.(*protocol.TickDiffBundle); ok {
 		c.newest = max(c.newest, bundle.ServerTick)
 	}
 }
 
-func (c *connection) notify() {
-	close(c.changed)
-	c.changed = make(chan struct{})
-}
-
-// end notes the first reason for which the connection ended.
-func (c *connection) end(why error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ended == nil {
-		c.ended, c.endedAt = why, serverTime(c.clock)
-		c.notify()
+func (c *connection) noteReply(m *message) {
+	if m.ID < 1 || int(m.ID) > len(c.calls) {
+		c.unasked = cmp.Or(c.unasked, m)
+	} else if asked := c.calls[m.ID-1]; !asked.answered() {
+		asked.reply = m
 	}
 }
 
-// send writes a request. A write that fails is not reported, since the reader then learns why the connection ended.
-func (c *connection) send(request protocol.Request) *call {
-	return c.sendAs(request, request)
-}
+// send queues a request, so it never waits for a server that has stopped reading.
+func (c *connection) send(request protocol.Request) *call { return c.sendAs(request, request) }
 
-// sendAs writes a request with any body.
+// sendAs is send with any body.
 func (c *connection) sendAs(request protocol.Request, body protocol.Message) *call {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	c.mu.Lock()
-	asked := &call{request: request, id: int32(len(c.calls) + 1), sent: serverTime(c.clock), tick: c.newest}
+	id := int32(len(c.calls) + 1)
+	asked := &call{request: request, id: id, sent: c.now(), tick: c.newest, messages: len(c.messages)}
 	c.calls = append(c.calls, asked)
-	c.mu.Unlock()
-	_ = c.conn.WriteFrame(c.conn.Encoding().EncodeCall(request.Tag(), asked.id, body))
+	c.unwritten = append(c.unwritten, c.conn.Encoding().EncodeCall(request.Tag(), id, body))
+	c.changed.Broadcast()
 	return asked
 }
 
-// await waits until done, which runs under the lock, is true. It gives up when the context or the connection ends.
-func (c *connection) await(ctx context.Context, done func() bool) bool {
-	for {
-		c.mu.Lock()
-		isDone, over, changed := done(), c.ended != nil, c.changed
-		c.mu.Unlock()
-		if isDone || over {
-			return isDone
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		}
+func (c *connection) writeAll() {
+	for c.await(context.Background(), func() bool { return len(c.unwritten) > 0 }) {
+		frame := c.unwritten[0]
+		c.unlocked(func() { _ = c.conn.WriteFrame(frame) }) // the reader learns why a connection ended
+		c.unwritten = c.unwritten[1:]
 	}
+}
+
+// await is wait that also gives up when the connection ends.
+func (c *connection) await(ctx context.Context, done func() bool) bool {
+	c.wait(ctx, func() bool { return done() || c.ended != nil })
+	return done()
 }
 
 // awaitUntil is await with a deadline in the server's time.
 func (c *connection) awaitUntil(ctx context.Context, deadline time.Duration, done func() bool) bool {
-	for {
-		limited, cancel := context.WithTimeout(ctx, deadline-serverTime(c.clock))
-		isDone, timedOut := c.await(limited, done), limited.Err() != nil
-		if cancel(); isDone || !timedOut || ctx.Err() != nil || serverTime(c.clock) >= deadline {
-			return isDone
-		}
-	}
+	c.await(ctx, func() bool { return done() || c.now() >= deadline })
+	return done()
 }
 
 // awaitReply waits for as long as a bot would.
 func (c *connection) awaitReply(ctx context.Context, asked *call) bool {
-	return c.awaitUntil(ctx, asked.sent+client.DefaultRequestTimeout, func() bool { return asked.reply != nil })
+	return c.awaitUntil(ctx, asked.sent+client.DefaultRequestTimeout, asked.answered)
 }
 
-// locked returns what read, which runs under the connection's lock, gives.
-func locked[T any](c *connection, read func() T) T {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return read()
+// end notes the first reason for which the connection ended.
+func (c *connection) end(why error) {
+	if c.ended == nil {
+		c.ended, c.endedAt = why, c.now()
+	}
 }
 
-func (c *connection) close() {
-	if c.end(errWeLeft); c.conn != nil {
-		_ = c.conn.Close()
+func (c *connection) close(why error) {
+	c.end(why)
+	if c.conn != nil {
+		c.unlocked(func() { _ = c.conn.Close() })
 	}
 }
 
 // leave closes the connection in good order.
 func (c *connection) leave() {
+	c.awaitUntil(context.Background(), c.now()+leaveWait, func() bool { return len(c.unwritten) == 0 })
 	c.end(errWeLeft)
 	if c.conn != nil {
-		c.conn.Leave(leaveWait)
+		c.unlocked(func() { c.conn.Leave(leaveWait) })
 	}
-	c.close()
+	c.close(errWeLeft)
 }
 
 // lost reports whether it was the server that ended the connection.
@@ -268,58 +265,49 @@ func (c *connection) failedToBring(asked *call, m *message) bool {
 
 // longOpen reports whether the visit ended while a request had waited for seconds, though not for its full time.
 func (c *connection) longOpen(asked *call) bool {
-	return asked.reply == nil && c.endedAt-asked.sent > blockedAfter
+	return !asked.answered() && c.endedAt-asked.sent > blockedAfter
 }
 
-func (c *connection) handshake() *call { return c.calls[0] }
+func (c *connection) hasAnswered(tag string) bool {
+	return slices.ContainsFunc(c.calls, func(one *call) bool { return one.answered() && one.request.Tag() == tag })
+}
 
-// rejection is why the handshake was turned down, or nil.
+// rejection is why the handshake was turned down, or nil. A reply that does not decode may be an acceptance.
 func (c *connection) rejection() error {
-	if c.conn == nil || c.handshake().reply == nil {
+	if c.conn == nil || !c.handshake.answered() {
 		return nil
 	}
 	var reply protocol.HandshakeReply
-	err := c.handshake().reply.DecodeReply(&reply)
-	if _, refused := errors.AsType[*protocol.ErrorReply](err); refused {
-		return err
-	} else if err != nil {
-		return nil //nolint:nilerr // a reply that does not decode may be an acceptance
+	err := c.handshake.reply.DecodeReply(&reply)
+	if err == nil {
+		return protocol.Refusal(&reply)
+	} else if refusal, refused := errors.AsType[*protocol.ErrorReply](err); refused {
+		return refusal
 	}
-	return protocol.Refusal(&reply)
+	return nil
 }
 
 func (c *connection) hasBothSnapshots() bool {
 	return c.first[tagRails] != nil && c.first[tagTrains] != nil
 }
 
-// snapshot returns the halves of the join's snapshot that have come and decoded.
-func (c *connection) snapshot() (s reconcile.Snapshot) {
-	for _, tag := range []string{tagRails, tagTrains} {
-		if m := c.first[tag]; m != nil {
-			s.Take(m.Event)
-		}
+// stream returns the messages up to the first that does not decode, which is where a bot would hang up.
+func (c *connection) stream() []*message {
+	if at := slices.IndexFunc(c.messages, func(m *message) bool { return m.err != nil }); at >= 0 {
+		return c.messages[:at]
 	}
-	return s
+	return c.messages
 }
 
-// stream returns the events up to the first frame that does not decode, which is where a bot would hang up.
-func (c *connection) stream() (events []protocol.Message) {
-	for _, m := range c.messages {
-		if m.err != nil {
-			break
-		} else if m.Event != nil {
-			events = append(events, m.Event)
-		}
-	}
-	return events
-}
+func (c *connection) events() []protocol.Message  { return eventsIn[protocol.Message](c.stream()) }
+func (c *connection) ordered() []protocol.Ordered { return eventsIn[protocol.Ordered](c.stream()) }
 
-// ordered returns the events of the stream that have an id.
-func (c *connection) ordered() (events []protocol.Ordered) {
-	for _, message := range c.stream() {
-		if event, ok := message.(protocol.Ordered); ok {
-			events = append(events, event)
+// eventsIn returns the events of one type.
+func eventsIn[E protocol.Message](messages []*message) (found []E) {
+	for _, m := range messages {
+		if typed, ok := m.Event.(E); ok {
+			found = append(found, typed)
 		}
 	}
-	return events
+	return found
 }

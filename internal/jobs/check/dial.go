@@ -9,17 +9,18 @@ import (
 	"example.com/trainbot/protocol/wire"
 )
 
-// unreached is a dial that did not get as far as the server.
-type unreached struct{ error }
+// UnreachedError is how a Dial says that it did not get as far as the server. Any other error is the server's fault.
+type UnreachedError struct{ Err error }
 
-func (u unreached) Unwrap() error { return u.error }
+func (u UnreachedError) Error() string { return u.Err.Error() }
+func (u UnreachedError) Unwrap() error { return u.Err }
 
-// Over returns a Config.Dial that connects over the network, with the dialler and address that setUp gives a client.
-func Over(setUp func(number int, name string) (wire.Dialer, wire.Address, error)) func(context.Context, Client) (wire.Conn, error) {
+// Over returns a Dial that connects over the network, with the dialler and address that setUp gives a client.
+func Over(setUp func(number int, name string) (wire.Dialer, wire.Address, error)) Dial {
 	return func(ctx context.Context, c Client) (wire.Conn, error) {
 		dialer, address, err := setUp(c.Number, c.Name)
 		if err != nil {
-			return nil, unreached{err}
+			return nil, UnreachedError{err}
 		}
 		var connected atomic.Bool
 		dialer.Connect = func(ctx context.Context, d *net.Dialer, hostPort string) (net.Conn, error) {
@@ -31,8 +32,9 @@ func Over(setUp func(number int, name string) (wire.Dialer, wire.Address, error)
 			return socket, err
 		}
 		conn, err := dialer.Dial(ctx, address)
-		if refusal, refused := errors.AsType[*wire.RefusedError](err); err != nil && (!connected.Load() || refused && refusal.ByProxy) {
-			return nil, unreached{err}
+		refusal, refused := errors.AsType[*wire.RefusedError](err)
+		if err != nil && (!connected.Load() || refused && refusal.ByProxy) {
+			return nil, UnreachedError{err}
 		}
 		return conn, err
 	}

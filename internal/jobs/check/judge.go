@@ -2,13 +2,12 @@ package check
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/secret"
-	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
@@ -22,33 +21,32 @@ type judge struct {
 	// data is nil if there is no train data to simulate with.
 	data   *sim.TrainData
 	scheme sim.Scheme
-	// later holds the snapshots after the watcher's, by watermark.
-	later []*laterSnapshot
+	// connections has the watcher's, and then those of the later joins whose dial succeeded.
+	connections []*connection
+	// later has the steps that brought a snapshot, by its watermark.
+	later []*step
 	// watched is the watcher's stream as a bot would have followed it.
 	watched *replay
+	// stopped is set if that stream ended before the visit did.
+	stopped *failure
 	// firstFlaw is the first tick whose ids are wrong or whose bundle is missing, if there is one.
 	firstFlaw *uint32
 	// misnumbered lists the ticks whose ids are wrong.
 	misnumbered []uint32
 }
 
-// laterSnapshot is a snapshot that a step brought.
-type laterSnapshot struct {
-	reconcile.Snapshot
-	step *step
-}
-
 func judgeVisit(v *visit, cutShort bool) result.Result {
-	j := &judge{visit: v, results: results{}}
-	if j.judgeUpgrade(); v.watcher.conn != nil {
+	j := &judge{visit: v, results: results{}, connections: []*connection{v.watcher}, data: v.TrainData}
+	j.judgeUpgrade()
+	if v.watcher.conn != nil {
+		j.collectSteps()
 		j.judgeFrames()
 		j.judgeJoin()
 		j.judgeEvents()
-		j.collectSnapshots()
 		j.judgeSnapshots()
 	}
-	if v.watcher.snapshot().Complete() {
-		j.watched = j.replayWatcher()
+	if v.watcher.snapshot.Complete() {
+		j.watched, j.stopped = j.replayWatcher(), j.earlyStop()
 	}
 	if j.watched != nil && !j.rewound() {
 		j.judgeOrder()
@@ -61,88 +59,80 @@ func judgeVisit(v *visit, cutShort bool) result.Result {
 		j.judgeSlowReader()
 	}
 	j.judgeActions()
-	var checks []result.Check
-	whyNot := j.whyNotReached(cutShort)
-	for _, stated := range slices.Concat(watchRules, actionRules) {
-		j.skip(stated.rule, "%s", whyNot)
-		check := j.results[stated.rule]
-		if check.Rule = string(stated.rule); check.Manual == "" {
-			check.Manual = stated.manual
-		}
-		checks = append(checks, check)
-	}
-	return j.result(checks, cutShort)
+	j.skipTheRest(cutShort)
+	return j.result(cutShort)
 }
 
-func (j *judge) result(checks []result.Check, cutShort bool) result.Result {
-	r := result.Result{CutShort: cutShort, Check: &result.CheckRun{Reached: j.reached(), Checks: checks}, Data: j.data, Warnings: j.warnings}
+func (j *judge) collectSteps() {
+	for _, s := range j.steps {
+		var requested reconcile.Snapshot
+		for _, asked := range s.calls {
+			if half := asked.request.NewReply(); asked.read(half) {
+				requested.Take(half)
+			}
+		}
+		if requested.Complete() && requested.Aligned() {
+			s.snapshot = requested
+		}
+		if s.kind == stepJoin && s.by.conn != nil {
+			s.snapshot = s.by.snapshot
+			j.connections = append(j.connections, s.by)
+		}
+		if s.snapshot.Complete() {
+			j.later = append(j.later, s)
+		}
+	}
+	slices.SortStableFunc(j.later, func(a, b *step) int {
+		return cmp.Compare(a.snapshot.Watermark(), b.snapshot.Watermark())
+	})
+}
+
+// skipTheRest gives a reason to each rule that nothing was found for.
+func (j *judge) skipTheRest(cutShort bool) {
+	firstFailed := slices.IndexFunc(watchRules(), func(r rule) bool { return j.failed(r) })
+	for _, r := range allRules {
+		switch {
+		case !j.watcher.reached():
+			j.skip(r, "the server was not reached")
+		case firstFailed >= 0:
+			j.skipFor(r, allRules[firstFailed])
+		case cutShort:
+			j.skip(r, "the check was interrupted")
+		default:
+			j.skip(r, "the time was up before there was evidence for it")
+		}
+	}
+}
+
+// skipWithoutData skips some rules if nothing can be simulated, and that is not the server's fault.
+func (j *judge) skipWithoutData(rules ...rule) {
+	for _, r := range rules {
+		if j.data == nil && !j.native() {
+			j.skip(r, "it needs the server's train.json; pass --train-data")
+		}
+	}
+}
+
+// result hides secrets, since a server may quote a client's token back at it.
+func (j *judge) result(cutShort bool) result.Result {
+	r := result.Result{CutShort: cutShort, Check: &result.CheckRun{Reached: j.watcher.reached()}, Data: j.data}
+	for _, judged := range allRules {
+		check := j.results[judged]
+		check.Rule, check.Manual = judged.name, cmp.Or(check.Manual, judged.manual)
+		check.Text, check.Received = secret.Hide(check.Text), secret.Hide(check.Received)
+		r.Check.Checks = append(r.Check.Checks, check)
+	}
+	for _, warning := range j.warnings {
+		r.Warnings = append(r.Warnings, secret.Hide(warning))
+	}
 	if j.watched != nil {
-		r.Stats.Stats, r.Scheme = j.watched.replica.Stats(), &j.scheme
-	}
-	// A server may quote a client's token back at it.
-	for i := range checks {
-		checks[i].Text, checks[i].Received = secret.Hide(checks[i].Text), secret.Hide(checks[i].Received)
-	}
-	for i, warning := range r.Warnings {
-		r.Warnings[i] = secret.Hide(warning)
+		r.Stats.Stats, r.Scheme = j.watched.Stats(), &j.scheme
 	}
 	return r
 }
 
-// whyNotReached is the reason for a rule that nothing was found for.
-func (j *judge) whyNotReached(cutShort bool) string {
-	if !j.reached() {
-		return "the server was not reached"
-	}
-	if at := slices.IndexFunc(watchRules, func(s statedRule) bool { return j.failed(s.rule) }); at >= 0 {
-		return mendFirst(watchRules[at].rule)
-	}
-	if cutShort {
-		return "the check was interrupted"
-	}
-	return "the time was up before there was evidence for it"
-}
-
-// connections returns the watcher's, and then those of the later joins that got a connection.
-func (j *judge) connections() []*connection {
-	all := []*connection{j.watcher}
-	for _, s := range j.stepsOf(stepJoin) {
-		if s.by.conn != nil {
-			all = append(all, s.by)
-		}
-	}
-	return all
-}
-
-func (j *judge) collectSnapshots() {
-	for _, s := range j.steps {
-		var snapshot reconcile.Snapshot
-		switch s.kind {
-		case stepJoin:
-			snapshot = s.by.snapshot()
-		case stepSnapshot:
-			for _, asked := range s.calls {
-				if half := asked.request.NewReply(); asked.reply != nil && asked.reply.DecodeReply(half) == nil {
-					snapshot.Take(half)
-				}
-			}
-		default:
-			continue
-		}
-		if snapshot.Complete() && (s.kind == stepJoin || snapshot.Aligned()) {
-			j.later = append(j.later, &laterSnapshot{snapshot, s})
-		}
-	}
-	slices.SortStableFunc(j.later, func(a, b *laterSnapshot) int { return cmp.Compare(a.Watermark(), b.Watermark()) })
-}
-
-// undecodable words a message that does not decode.
-func undecodable(err error) failure {
-	f := failure{Text: err.Error()}
-	if bad, ok := errors.AsType[*protocol.DecodeError](err); ok {
-		f.Path, f.Expected, f.Received = bad.Path, bad.Expected, bad.Got
-	}
-	return f
-}
-
 func rounded(d time.Duration) time.Duration { return d.Round(10 * time.Millisecond) }
+
+func (j *judge) warn(format string, values ...any) {
+	j.warnings = append(j.warnings, fmt.Sprintf(format, values...))
+}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ const (
 	slowestShare = 0.75
 	// fewestBundles is too few to tell a rate from.
 	fewestBundles = 20
+	everyTick     = "a bundle every tick"
+	giveTheRate   = "; if that is meant, give its rate with --tps"
 )
 
 // pause is the time before a bundle: the server's own, and that by the clock.
@@ -24,13 +27,11 @@ type pause struct {
 	length, wall time.Duration
 }
 
-func (j *judge) pauseLimit() time.Duration { return j.scaled(longestPause) }
-
-// pauses returns those before the watcher's bundles of some ticks.
-func (j *judge) pauses(wanted func(tick uint32) bool) (pauses []pause) {
+// pauses returns those before the watcher's bundles.
+func (j *judge) pauses() (pauses []pause) {
 	var last *message
 	for _, m := range j.watcher.messages {
-		if bundle, ok := m.Event.(*protocol.TickDiffBundle); ok && last != nil && wanted(bundle.ServerTick) {
+		if bundle, ok := m.Event.(*protocol.TickDiffBundle); ok && last != nil {
 			pauses = append(pauses, pause{bundle.ServerTick, m.waited - last.waited, m.at - last.at})
 		}
 		if m.tag == tagBundle {
@@ -40,46 +41,38 @@ func (j *judge) pauses(wanted func(tick uint32) bool) (pauses []pause) {
 	return pauses
 }
 
-func (j *judge) longestPause(wanted func(tick uint32) bool) (longest pause) {
-	for _, p := range j.pauses(wanted) {
-		if p.length > longest.length {
-			longest = p
-		}
-	}
-	return longest
-}
-
-// stopped returns the failure of a stream that ended before the visit did, or nil.
-func (j *judge) stopped() *failure {
+// earlyStop finds a stream that ended before the visit did.
+func (j *judge) earlyStop() *failure {
 	w := j.watcher
-	f := failure{Text: fmt.Sprint("the bundles stopped after tick ", w.newest), Expected: "a bundle every tick"}
+	f, expected, limit := problem("the bundles stopped after tick %d", w.newest), everyTick, time.Second
 	if w.bundles == 0 {
-		f.Text, f.Expected = "no bundle came"+w.strays.Clause(), "the event "+tagBundle+" every tick"
+		f = problem("no bundle came%s", w.strays.Clause())
+		expected, limit = "the event "+tagBundle+" every tick", client.DefaultStallAfter
+	} else if j.slow.loads(w.newest) || (j.slow.connection != nil && !j.slow.readAgain) {
+		limit = blockedAfter + goesOnWithin
 	}
-	switch silence := w.endedAt - max(w.lastBundleAt, w.first[tagRails].at, w.first[tagTrains].at); {
-	case w.lost():
-		f.Received = describeEnd(w.ended)
-	case silence >= j.scaled(client.DefaultStallAfter), w.bundles > 0 && silence > j.scaled(blockedAfter+goesOnWithin):
-		f.Received = fmt.Sprint("none for ", rounded(silence))
-	case silence > j.scaled(time.Second) && w.bundles > 0 && !j.slow.loads(w.newest) && (j.slow.connection == nil || j.slow.readAgain):
-		f.Received = fmt.Sprint("none for ", rounded(silence))
-	default:
-		return nil
+	if w.lost() {
+		return f.want(expected, describeEnd(w.ended))
 	}
-	return &f
+	silence := w.endedAt - max(w.lastBundleAt, w.first[tagRails].at, w.first[tagTrains].at)
+	if silence > j.scaled(limit) || silence >= j.scaled(client.DefaultStallAfter) {
+		return f.want(expected, fmt.Sprint("none for ", rounded(silence)))
+	}
+	return nil
 }
 
 // rewound fails the cadence if the tick number has gone back further than a late bundle's would. Ids then name two
 // events each, so nothing else can be judged.
 func (j *judge) rewound() bool {
 	var newest uint32
-	for _, p := range j.pauses(func(uint32) bool { return true }) {
-		if newest = max(newest, p.tick); newest-p.tick <= reconcile.DefaultGapWindow {
+	for _, p := range j.pauses() {
+		newest = max(newest, p.tick)
+		if newest-p.tick <= reconcile.DefaultGapWindow {
 			continue
 		}
-		f := failure{Text: "the tick number went back", Path: "serverTick", Expected: fmt.Sprint(newest + 1), Received: fmt.Sprint(p.tick)}
+		f := problem("the tick number went back").at("serverTick").want(newest+1, p.tick)
 		if at := slices.IndexFunc(j.steps, func(s *step) bool { return newest-s.tick <= 2 }); at >= 0 {
-			f.Text += fmt.Sprint(", right after another client ", j.steps[at].kind)
+			f = rightAfter(j.steps[at], *f)
 		}
 		j.fail(ruleCadence, f)
 		return true
@@ -87,75 +80,86 @@ func (j *judge) rewound() bool {
 	return false
 }
 
-// keptPaceAlone reports whether most ticks had about the right length before any other client came.
-func (j *judge) keptPaceAlone() bool {
-	pauses, right := j.pauses(func(uint32) bool { return true }), 0
-	for _, p := range pauses[:min(len(pauses), joinerAt-1)] {
-		if share := p.wall.Seconds() * j.TicksPerSecond; slowestShare < share && share < 1/slowestShare {
-			right++
+// pace sums up the pauses that the slow reader had no part in.
+type pace struct {
+	bundles      int
+	ticks        map[uint32]bool
+	waited, wall time.Duration
+	late         []pause
+}
+
+func (p pace) rate() float64 { return float64(p.bundles) / p.wall.Seconds() }
+
+func (j *judge) measurePace() pace {
+	sum := pace{ticks: map[uint32]bool{}}
+	for _, p := range slices.DeleteFunc(j.pauses(), func(p pause) bool { return j.slow.loads(p.tick) }) {
+		sum.bundles++
+		sum.ticks[p.tick] = true
+		sum.waited += p.length
+		sum.wall += p.wall
+		if p.length > j.scaled(longestPause) {
+			sum.late = append(sum.late, p)
 		}
 	}
-	return right > joinerAt*2/3
+	return sum
 }
 
 func (j *judge) judgeCadence() {
-	if f := j.stopped(); f != nil {
-		j.fail(ruleCadence, *f)
+	j.fail(ruleCadence, j.stopped)
+	p := j.measurePace()
+	if len(p.ticks) < p.bundles/2 {
+		j.fail(ruleCadence, problem("bundle after bundle has the same tick").at("serverTick").
+			want("one more in each bundle", fmt.Sprintf("%s in %d bundles", counted(len(p.ticks), "tick"), p.bundles)))
 	}
-	ticks := map[uint32]bool{}
-	var late []pause
-	var waited, wall time.Duration
-	pauses := j.pauses(func(tick uint32) bool { return !j.slow.loads(tick) })
-	for _, p := range pauses {
-		if ticks[p.tick], waited, wall = true, waited+p.length, wall+p.wall; p.length > j.pauseLimit() {
-			late = append(late, p)
-		}
-	}
-	if len(ticks) < len(pauses)/2 {
-		j.fail(ruleCadence, failure{
-			Text: "bundle after bundle has the same tick", Path: "serverTick",
-			Expected: "one more in each bundle", Received: fmt.Sprintf("%s in %d bundles", counted(len(ticks), "tick"), len(pauses)),
-		})
-	}
-	rate := float64(len(pauses)) / wall.Seconds()
-	slow := (len(pauses) >= fewestBundles || len(late) > 1) && float64(len(pauses)) < slowestShare*j.TicksPerSecond*waited.Seconds()
+	late, enough := len(p.late), p.bundles >= fewestBundles
+	slow := (enough || late > 1) && float64(p.bundles) < slowestShare*j.TicksPerSecond*p.waited.Seconds()
 	switch {
-	case (slow || len(late) > 0) && j.starved > longestPause/2:
-		j.skip(ruleCadence, "bundles came late, but trainbot itself got no CPU for %s, so this machine is too busy to time a server", rounded(j.starved))
-		return
-	case len(late) > 0 && len(late) < len(pauses)/2:
-		j.failPauses(late)
+	case (slow || late > 0) && j.starved > longestPause/2:
+		j.skip(ruleCadence, "bundles came late, but trainbot itself got no CPU for %s, "+
+			"so this machine is too busy to time a server", rounded(j.starved))
+	case late > 0 && late < p.bundles/2:
+		j.failPauses(p.late)
 	case slow:
-		j.fail(ruleCadence, failure{
-			Text:     "the server ticks too slowly; if that is meant, give its rate with --tps",
-			Expected: fmt.Sprintf("%g bundles a second", j.TicksPerSecond), Received: fmt.Sprintf("%.1f", rate),
-		})
+		j.fail(ruleCadence, j.wrongRate("the server ticks too slowly"+giveTheRate, p))
+	case enough && late == 0 && !j.failed(ruleFrames, ruleEvents):
+		j.judgeHaste(p)
+		j.pass(ruleCadence, "%d bundles, one for each tick, at %.1f a second", j.watcher.bundles, p.rate())
 	}
-	if len(pauses) >= fewestBundles && len(late) == 0 && j.firstFailed(ruleFrames, ruleEvents) == "" {
-		if fast := rate*slowestShare > j.TicksPerSecond; fast && j.keptPaceAlone() {
-			j.fail(ruleOthersUnharmed, failure{
-				Text:     "the server kept its rate for one client, and ticked faster once others had joined",
-				Expected: fmt.Sprintf("%g bundles a second", j.TicksPerSecond), Received: fmt.Sprintf("%.1f", rate),
-			})
-		} else if fast {
-			j.warnings = append(j.warnings, fmt.Sprintf("the server runs %.0f ticks a second, not %g; if that is meant, give its rate with --tps", rate, j.TicksPerSecond))
+}
+
+func (j *judge) wrongRate(text string, p pace) *failure {
+	return problem("%s", text).want(fmt.Sprintf("%g bundles a second", j.TicksPerSecond), fmt.Sprintf("%.1f", p.rate()))
+}
+
+// judgeHaste allows a server that ticks too fast, unless most ticks had the right length before other clients came.
+func (j *judge) judgeHaste(p pace) {
+	if p.rate()*slowestShare <= j.TicksPerSecond {
+		return
+	}
+	pauses, right := j.pauses(), 0
+	for _, alone := range pauses[:min(len(pauses), joinerAt-1)] {
+		if share := alone.wall.Seconds() * j.TicksPerSecond; slowestShare < share && share < 1/slowestShare {
+			right++
 		}
-		j.pass(ruleCadence, "%d bundles, one for each tick, at %.1f a second", j.watcher.bundles, rate)
+	}
+	if right > joinerAt*2/3 {
+		const text = "the server kept its rate for one client, and ticked faster once others had joined"
+		j.fail(ruleOthersUnharmed, j.wrongRate(text, p))
+	} else {
+		j.warn("the server runs %.0f ticks a second, not %g"+giveTheRate, p.rate(), j.TicksPerSecond)
 	}
 }
 
 func (j *judge) failPauses(late []pause) {
-	worst := slices.MaxFunc(late, func(a, b pause) int { return int(a.length - b.length) })
-	f := failure{
-		Text:     fmt.Sprintf("the bundle of tick %d came late", worst.tick),
-		Expected: fmt.Sprint("at most ", j.pauseLimit(), " between two bundles"), Received: rounded(worst.length).String(),
-	}
+	worst := slices.MaxFunc(late, func(a, b pause) int { return cmp.Compare(a.length, b.length) })
+	f := problem("the bundle of tick %d came late", worst.tick).
+		want(fmt.Sprint("at most ", j.scaled(longestPause), " between two bundles"), rounded(worst.length))
 	var ticks []uint32
 	for _, p := range late {
 		ticks = append(ticks, p.tick)
 	}
-	if j.blameOtherClients(ticks, f) {
-		j.skip(ruleCadence, "bundles are late only where another client acts; see %s", ruleOthersUnharmed)
+	if j.blameOtherClients(ticks, *f) {
+		j.skip(ruleCadence, "bundles are late only where another client acts; see %s", ruleOthersUnharmed.name)
 	} else {
 		j.fail(ruleCadence, f)
 	}

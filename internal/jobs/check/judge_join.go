@@ -1,23 +1,30 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
+	"strconv"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
 
+// ruleOfTag has the events of a join, each with a rule of its own.
+var ruleOfTag = map[string]rule{tagRails: ruleRailSnapshot, tagTrains: ruleTrainSnapshot, tagTrainData: ruleTrainData}
+
 func (j *judge) judgeUpgrade() {
 	switch w := j.watcher; {
-	case !j.reached():
+	case !w.reached():
 		j.skip(ruleUpgrade, "the server was not reached: %v", w.dialErr)
 	case w.conn != nil && j.native():
 		j.pass(ruleUpgrade, "the server accepted a WebSocket that offered %s", wire.Subprotocol)
@@ -28,99 +35,101 @@ func (j *judge) judgeUpgrade() {
 	}
 }
 
-func dialFailure(text string, err error) failure {
-	f := failure{Text: text, Expected: "an open connection, which for a WebSocket is HTTP 101 Switching Protocols", Received: err.Error()}
+func dialFailure(text string, err error) *failure {
+	received := err.Error()
 	if errors.Is(err, context.DeadlineExceeded) {
-		f.Received = fmt.Sprint("no answer in ", client.DefaultRequestTimeout)
+		received = fmt.Sprint("no answer in ", client.DefaultRequestTimeout)
 	}
-	return f
+	return problem("%s", text).
+		want("an open connection, which for a WebSocket is HTTP 101 Switching Protocols", received)
 }
 
-// ruleFor returns the rule that a message breaks if it does not decode.
-func ruleFor(m *message) rule {
-	bad, ok := errors.AsType[*protocol.DecodeError](m.err)
-	switch {
-	case ok && (bad.Tag == "" || bad.Path == "" || bad.Path == "tag" || (bad.Path == "id" && len(bad.Keys) == 0)):
-		return ruleFrames
-	case m.tag == tagRails:
-		return ruleRailSnapshot
-	case m.tag == tagTrains:
-		return ruleTrainSnapshot
-	case m.tag == tagTrainData:
-		return ruleTrainData
-	}
-	return ruleEvents
-}
-
-// judgeFrames also lays each message that is misshapen at the door of its own rule.
 func (j *judge) judgeFrames() {
+	form := "a length and one MessagePack array [tag, id, ...]"
+	if j.native() {
+		form = "a binary message with one CBOR array [tag, id, body]"
+	}
 	total := 0
-	for _, c := range j.connections() {
+	for _, c := range j.connections {
 		total += len(c.messages)
 		for _, m := range c.messages {
-			if bad, ok := m.Event.(*protocol.BadEvent); ok {
-				j.fail(ruleEvents, undecodable(bad.Err))
-			} else if m.err != nil && !j.failed(ruleFor(m)) {
-				f := undecodable(m.err)
-				f.Cause = cause.Find(&reconcile.Incident{Kind: reconcile.KindProtocol, Detail: f.Text}, nil)
-				j.fail(ruleFor(m), f)
-			} else if m.frame != nil && j.native() && !j.failed(ruleFor(m)) {
-				// Clients read missing fields as zero, which would show only later, as a wrong hash or id.
-				if short := protocol.MissingField(m.frame); short != nil {
-					f := failure{Path: short.Path, Expected: short.Expected, Received: short.Got}
-					f.Text = fmt.Sprintf("in %s, an array ends before its field %s", m.tag, short.Path)
-					j.fail(ruleFor(m), f)
-				}
-			}
+			j.judgeShape(m)
 		}
 		if refused, ok := errors.AsType[*wire.FrameError](c.ended); ok {
-			j.fail(ruleFrames, failure{Text: "the server sent a frame that a client has to refuse", Expected: j.frameForm(), Received: refused.Reason})
+			j.fail(ruleFrames, problem("the server sent a frame that a client has to refuse").
+				want(form, refused.Reason))
 		}
 	}
 	if total > 0 {
-		j.pass(ruleFrames, "%s, each %s", counted(total, "message"), j.frameForm())
+		j.pass(ruleFrames, "%s, each %s", counted(total, "message"), form)
 	}
 }
 
-func (j *judge) frameForm() string {
-	if j.native() {
-		return "a binary message with one CBOR array [tag, id, body]"
+// judgeShape fails the rule that a misshapen message belongs to.
+func (j *judge) judgeShape(m *message) {
+	broken := cmp.Or(ruleOfTag[m.tag], ruleEvents)
+	bad, undecoded := errors.AsType[*protocol.DecodeError](m.err)
+	if undecoded && inEnvelope(bad) {
+		broken = ruleFrames
 	}
-	return "a length and one MessagePack array [tag, id, ...]"
+	switch skipped, isSkipped := m.Event.(*protocol.BadEvent); {
+	case isSkipped:
+		j.fail(ruleEvents, undecodable(skipped.Err))
+	case j.failed(broken):
+	case m.err != nil:
+		refused := &reconcile.Incident{Kind: reconcile.KindProtocol, Detail: m.err.Error()}
+		j.fail(broken, undecodable(m.err).because(cause.Find(refused, nil)))
+	case m.frame != nil && j.native():
+		// Clients read missing fields as zero, which would show only later, as a wrong hash or id.
+		if short := protocol.MissingField(m.frame); short != nil {
+			f := problem("in %s, an array ends before its field %s", m.tag, short.Path)
+			j.fail(broken, f.at("%s", short.Path).want(short.Expected, short.Got))
+		}
+	}
+}
+
+func inEnvelope(bad *protocol.DecodeError) bool {
+	return bad.Tag == "" || bad.Path == "" || bad.Path == "tag" || (bad.Path == "id" && len(bad.Keys) == 0)
+}
+
+func undecodable(err error) *failure {
+	if bad, ok := errors.AsType[*protocol.DecodeError](err); ok {
+		return problem("%v", err).at("%s", bad.Path).want(bad.Expected, bad.Got)
+	}
+	return problem("%v", err)
 }
 
 func (j *judge) judgeJoin() {
 	w := j.watcher
-	if f := j.handshakeFailure(w); f != nil {
-		j.fail(ruleHandshake, *f)
-	} else if reply := w.handshake().reply; reply != nil {
-		j.pass(ruleHandshake, "accepted after %s", rounded(reply.at-w.handshake().sent))
+	j.fail(ruleHandshake, j.handshakeFailure(w))
+	if w.handshake.answered() {
+		j.pass(ruleHandshake, "accepted after %s", rounded(w.handshake.reply.at-w.handshake.sent))
 	}
-	if j.data = j.TrainData; w.rejection() != nil || len(w.messages) == 0 {
+	if w.rejection() != nil || len(w.messages) == 0 {
 		return
 	}
 	j.judgeTrainData()
-	for name, tag := range map[rule]string{ruleRailSnapshot: tagRails, ruleTrainSnapshot: tagTrains} {
-		if w.failedToBring(w.handshake(), w.first[tag]) && !j.failed(ruleFrames) {
-			j.fail(name, absent(w, w.handshake(), "the event "+tag))
-		}
+	if !j.failed(ruleFrames) {
+		j.fail(ruleRailSnapshot, w.missingEvent(tagRails))
+		j.fail(ruleTrainSnapshot, w.missingEvent(tagTrains))
 	}
 }
 
 func (j *judge) handshakeFailure(c *connection) *failure {
-	asked := c.handshake()
-	if c.failedToBring(asked, asked.reply) && !j.failed(ruleFrames) {
-		return new(absent(c, asked, fmt.Sprintf("the reply to %s, with id %d", asked.request.Tag(), asked.id)))
-	} else if asked.reply == nil {
+	asked := c.handshake
+	switch rejection := c.rejection(); {
+	case c.failedToBring(asked, asked.reply) && !j.failed(ruleFrames):
+		return c.absent(asked, fmt.Sprintf("the reply to %s, with id %d", asked.request.Tag(), asked.id))
+	case !asked.answered():
 		return nil
-	}
-	if err := c.rejection(); err != nil {
-		return &failure{Text: "the server turned down the identity " + client.Identity(c.client.Name), Path: "rejection", Expected: "0", Received: describeResult(err)}
+	case rejection != nil:
+		return problem("the server turned down the identity %s", client.Identity(c.client.Name)).
+			at("rejection").want(0, describeResult(rejection))
 	}
 	var welcome protocol.HandshakeReply
 	_, f := j.decodeReply(asked, &welcome)
 	if f == nil && welcome.Accepted != nil && welcome.Accepted.ID <= 0 {
-		return &failure{Text: "player ids start at 1", Path: "accepted.id", Expected: "a positive number", Received: fmt.Sprint(welcome.Accepted.ID)}
+		return problem("player ids start at 1").at("accepted.id").want("a positive number", welcome.Accepted.ID)
 	}
 	return f
 }
@@ -128,24 +137,33 @@ func (j *judge) handshakeFailure(c *connection) *failure {
 // decodeReply reads a reply that has come. refusal is an error reply, and f a reply of the wrong form.
 func (v *visit) decodeReply(asked *call, into protocol.Message) (refusal *protocol.ErrorReply, f *failure) {
 	err := asked.reply.DecodeReply(into)
-	if refusal, refused := errors.AsType[*protocol.ErrorReply](err); refused {
+	switch refusal, refused := errors.AsType[*protocol.ErrorReply](err); {
+	case refused:
 		return refusal, nil
-	} else if err != nil {
-		return nil, new(undecodable(err))
-	}
-	if v.native() && asked.reply.tag != asked.request.Tag() {
-		return nil, &failure{Text: "a reply has to repeat its request's tag", Path: "tag", Expected: asked.request.Tag(), Received: fmt.Sprintf("%q", asked.reply.tag)}
+	case err != nil:
+		return nil, undecodable(err)
+	case v.native() && asked.reply.tag != asked.request.Tag():
+		return nil, problem("a reply has to repeat its request's tag").
+			at("tag").want(asked.request.Tag(), strconv.Quote(asked.reply.tag))
 	}
 	return nil, nil
 }
 
-// absent words something that a request should have brought.
-func absent(c *connection, asked *call, what string) failure {
-	f := failure{Text: what + " did not come", Expected: what, Received: fmt.Sprint("nothing in ", client.DefaultRequestTimeout)}
+// missingEvent finds that a join did not bring one of its events.
+func (c *connection) missingEvent(tag string) *failure {
+	if !c.failedToBring(c.handshake, c.first[tag]) {
+		return nil
+	}
+	return c.absent(c.handshake, "the event "+tag)
+}
+
+// absent describes something that a request should have brought.
+func (c *connection) absent(asked *call, what string) *failure {
+	f := problem("%s did not come", what).want(what, fmt.Sprint("nothing in ", client.DefaultRequestTimeout))
 	if c.lost() {
 		f.Received = describeEnd(c.ended)
 	}
-	if c.unasked != nil && asked.reply == nil {
+	if c.unasked != nil && !asked.answered() {
 		f.Text += fmt.Sprintf("; a reply came with id %d, which no request had", c.unasked.ID)
 	}
 	f.Text += c.strays.Clause()
@@ -159,50 +177,74 @@ func describeEnd(err error) string {
 	return "the end of the connection: " + err.Error()
 }
 
+// describeResult gives a refusal with its code, which is what a server's author has to send.
+func describeResult(err error) string {
+	switch reply, isReply := errors.AsType[*protocol.ErrorReply](err); {
+	case isReply:
+		return fmt.Sprintf("%s %.120q", reply.Tag(), secret.Hide(reply.Text))
+	case err == nil:
+		return "success"
+	case reflect.ValueOf(err).CanInt():
+		return fmt.Sprintf("%d (%v)", reflect.ValueOf(err).Int(), err)
+	}
+	return err.Error()
+}
+
+var trainDataFirst = tagTrainData + " before the snapshots"
+
+// trainData reads what the server sent. Both results are nil if no such event has come and decoded.
+func (c *connection) trainData() (*sim.TrainData, *failure) {
+	m := c.first[tagTrainData]
+	if m == nil || m.err != nil {
+		return nil, nil
+	}
+	data, err := sim.ParseTrainData([]byte(m.Event.(*protocol.TrainData).Text))
+	if err != nil {
+		return nil, problem("the train data cannot be read").at("text").want("the text of a train.json", err)
+	}
+	return data, nil
+}
+
 func (j *judge) judgeTrainData() {
-	w := j.watcher
-	m := w.first[tagTrainData]
+	w, m := j.watcher, j.watcher.first[tagTrainData]
 	snapshotFirst := slices.ContainsFunc([]*message{w.first[tagRails], w.first[tagTrains]}, func(s *message) bool {
 		return s != nil && (m == nil || s.index < m.index)
 	})
-	switch {
+	switch data, unreadable := w.trainData(); {
 	case !j.native():
 		j.skip(ruleTrainData, "this wire carries no train data")
-	case m == nil && j.failed(ruleFrames):
-	case m == nil && (snapshotFirst || w.failedToBring(w.handshake(), nil)):
-		j.fail(ruleTrainData, failure{Text: "the train data never came" + w.strays.Clause(), Expected: tagTrainData + " before the snapshots", Received: "none"})
-	case m != nil && m.err == nil:
-		data, err := sim.ParseTrainData([]byte(m.Event.(*protocol.TrainData).Text))
-		if err != nil {
-			j.fail(ruleTrainData, failure{Text: "the train data cannot be read", Path: "text", Expected: "the text of a train.json", Received: err.Error()})
-			return
-		}
+	case m == nil && !j.failed(ruleFrames) && (snapshotFirst || w.failedToBring(w.handshake, nil)):
+		j.fail(ruleTrainData, problem("the train data never came%s", w.strays.Clause()).want(trainDataFirst, "none"))
+	case data == nil:
+		j.fail(ruleTrainData, unreadable)
+	default:
 		if snapshotFirst {
-			j.fail(ruleTrainData, failure{Text: "the train data came too late", Expected: tagTrainData + " before the snapshots", Received: "a snapshot first"})
+			j.fail(ruleTrainData, problem("the train data came too late").want(trainDataFirst, "a snapshot first"))
 		}
 		if j.data == nil {
-			j.data, j.warnings = data, append(j.warnings, data.Warnings()...)
+			j.data = data
+			j.warnings = append(j.warnings, data.Warnings()...)
 		}
 		j.pass(ruleTrainData, "%s, before the snapshots", counted(len(data.CarTypes()), "car type"))
 	}
 }
 
 func (j *judge) judgeEvents() {
-	tags := map[string]bool{}
-	for _, event := range j.watcher.ordered() {
-		tags[event.Tag()] = true
-	}
 	for _, kind := range j.watcher.strays {
-		switch {
+		switch _, ofJoin := ruleOfTag[kind.Nearest]; {
 		case !kind.Mistake():
-			j.warnings = append(j.warnings, "skipped "+kind.String())
-		case kind.Misspelt && kind.Nearest != kind.Tag && !slices.Contains([]string{tagRails, tagTrains, tagTrainData}, kind.Nearest):
-			j.fail(ruleEvents, failure{Text: "clients skip " + kind.String(), Path: "tag", Expected: kind.Nearest, Received: fmt.Sprintf("%q", kind.Tag)})
+			j.warn("skipped %s", kind)
 		case kind.Misspelt && kind.Nearest == kind.Tag:
-			j.fail(ruleEvents, failure{Text: "clients skip " + kind.String(), Path: "id", Expected: "an event", Received: "a reply"})
+			j.fail(ruleEvents, problem("clients skip %s", kind).at("id").want("an event", "a reply"))
+		case kind.Misspelt && !ofJoin:
+			j.fail(ruleEvents, problem("clients skip %s", kind).at("tag").want(kind.Nearest, strconv.Quote(kind.Tag)))
 		}
 	}
-	if len(tags) > 0 {
-		j.pass(ruleEvents, "%s of %s decoded", counted(len(j.watcher.ordered()), "event"), counted(len(tags), "kind"))
+	events, tags := j.watcher.ordered(), map[string]bool{}
+	for _, event := range events {
+		tags[event.Tag()] = true
+	}
+	if len(events) > 0 {
+		j.pass(ruleEvents, "%s of %s decoded", counted(len(events), "event"), counted(len(tags), "kind"))
 	}
 }

@@ -5,15 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
 )
 
-const needsTrainData = "it needs the server's train.json; pass --train-data"
-
 // ruleOfCause gives the rule that each kind of mistake breaks, and the section if that is not the rule's own.
-var ruleOfCause = map[cause.Kind]statedRule{
+var ruleOfCause = map[cause.Kind]struct {
+	rule    rule
+	section string
+}{
 	cause.HashTiming:    {rule: ruleHashTiming},
 	cause.Encoding:      {rule: ruleBundleHashes},
 	cause.IDs:           {rule: ruleIDs},
@@ -25,119 +28,186 @@ var ruleOfCause = map[cause.Kind]statedRule{
 	cause.Unknown:       {rule: ruleMotion},
 }
 
+// replayWatcher follows the watcher's stream. The watcher is a late joiner too, so a server that gives every joiner a
+// wrong state would seem to fail at hashes or motion. In that case the replay starts from a requested snapshot, since
+// only such a one can tell wrong joins from wrong hashes.
+func (j *judge) replayWatcher() *replay {
+	joined := j.replay(j.watcher.snapshot, j.watcher, j.later)
+	at := slices.IndexFunc(j.later, func(s *step) bool { return s.kind == stepSnapshot })
+	if !joined.failsFirstHash() || at < 0 {
+		return joined
+	}
+	requested := j.replay(j.later[at].snapshot, j.watcher, j.later[at+1:])
+	wrongJoin := func(s *step) bool { return s.kind == stepJoin && requested.audits[s] != nil }
+	if slices.ContainsFunc(j.later, wrongJoin) && requested.incident == nil && requested.Stats().Verified > 0 {
+		return requested
+	}
+	return joined
+}
+
 // watchedCause is the cause of the watcher's incident, if that is about a flaw in some tick.
 func (j *judge) watchedCause(tick uint32) *cause.Cause {
-	if i := j.watched.incident; i != nil && i.LastGoodTick <= tick && tick <= i.FirstBadTick+1 && j.firstFailed(ruleRailHash, ruleTrainHash) == "" {
-		return j.cause(i)
+	i := j.watched.incident
+	if i == nil || tick < i.LastGoodTick || tick > i.FirstBadTick+1 || j.failed(ruleRailHash, ruleTrainHash) {
+		return nil
 	}
-	return nil
+	return j.cause(i)
 }
 
 // judgeSimulation decides the rules that need a replica's hashes.
 func (j *judge) judgeSimulation() {
-	r := j.watched
 	if j.data == nil {
-		for _, name := range []rule{ruleBundleHashes, ruleHashTiming, ruleMotion} {
-			if !j.native() {
-				j.skip(name, needsTrainData)
-			}
-		}
+		j.skipWithoutData(ruleBundleHashes, ruleHashTiming, ruleMotion)
 		return
 	}
-	if r.unverified != nil {
-		j.fail(ruleHashTiming, failure{
-			Text: "the bundles carry no real hash", Path: "unitsHash and railGraphHash",
-			Expected: fmt.Sprintf("real hashes at least every %d ticks", reconcile.UnverifiedTicks), Received: "only " + describeHash(protocol.DummyHash),
-		})
+	r := j.watched
+	if r.unverified {
+		j.fail(ruleHashTiming, problem("the bundles carry no real hash").at("unitsHash and railGraphHash").want(
+			fmt.Sprintf("real hashes at least every %d ticks", reconcile.UnverifiedTicks),
+			"only "+describeHash(protocol.DummyHash)))
 	}
-	if r.incident != nil && r.incident.Kind == reconcile.KindGap {
+	if r.metGap() {
 		j.judgeGap(j.watcher, r)
 	} else if r.incident != nil && !j.explainedByEarlierRule(r.incident) {
 		j.judgeMismatch(r)
 	}
-	verified := int(r.replica.Stats().Verified)
 	// What was verified before a desync says little of the rest, unless the desync is known to be something else's.
-	if verified == 0 || (j.failed(ruleMotion) && !j.results[ruleMotion].Cause.Known()) {
+	if r.Stats().Verified > 0 && (!j.failed(ruleMotion) || j.results[ruleMotion].Cause.Known()) {
+		j.passSimulation(r)
+	}
+}
+
+func (j *judge) passSimulation(r *replay) {
+	hashes := counted(int(r.Stats().Verified), "hash")
+	j.pass(ruleBundleHashes, "%s matched", hashes)
+	moved := r.verified&(powered|coasted|braked) != 0
+	if moved {
+		j.pass(ruleHashTiming, "%s matched the end of their own tick, with trains moving", hashes)
+	}
+	if r.incident != nil {
+		return
+	} else if !moved {
+		j.skip(ruleHashTiming, "no train moved, so a hash taken at the wrong moment would have matched too")
+		j.skip(ruleMotion, "no train moved")
 		return
 	}
-	j.pass(ruleBundleHashes, "%s matched", counted(verified, "hash"))
-	if r.verified&(powered|coasted|braked) == 0 {
-		if r.incident == nil {
-			j.skip(ruleHashTiming, "no train moved, so a hash taken at the wrong moment would have matched too")
-			j.skip(ruleMotion, "no train moved")
-		}
-		return
+	kinds := strings.Join(r.verified.names(), ", ")
+	if unseen := (^r.verified).names(); len(unseen) > 0 {
+		kinds += "; not seen: " + strings.Join(unseen, ", ")
 	}
-	j.pass(ruleHashTiming, "%s matched the end of their own tick, with trains moving", counted(verified, "hash"))
-	if r.incident == nil {
-		text := fmt.Sprintf("%s verified, with %s", counted(int(r.lastVerified-r.start.Trains.ServerTick), "tick"), strings.Join(r.verified.names(), ", "))
-		if unseen := (^r.verified).names(); len(unseen) > 0 {
-			text += "; not seen: " + strings.Join(unseen, ", ")
-		}
-		j.pass(ruleMotion, "%s", text)
-	}
+	j.pass(ruleMotion, "%s verified, with %s", counted(int(r.lastVerified-r.start.Trains.ServerTick), "tick"), kinds)
 }
 
 // explainedByEarlierRule reports whether a mismatch only follows from a failure that has been reported.
 func (j *judge) explainedByEarlierRule(incident *reconcile.Incident) bool {
-	if len(j.snapshotFailures(j.watcher.snapshot())) > 0 || j.failed(ruleEvents) {
-		return true
-	}
-	return j.firstFlaw != nil && *j.firstFlaw <= incident.FirstBadTick
+	afterFlaw := j.firstFlaw != nil && *j.firstFlaw <= incident.FirstBadTick
+	return afterFlaw || j.failed(ruleEvents) || !j.sound(j.watcher.snapshot)
 }
 
 func (j *judge) judgeMismatch(r *replay) {
-	incident := r.incident
-	found := j.causeOfMismatch(r)
-	text := fmt.Sprintf("the hash of tick %d is not that of a client's state", incident.FirstBadTick)
+	incident, found := r.incident, j.causeOfMismatch(r)
+	f := problem("the hash of tick %d is not that of a client's state", incident.FirstBadTick)
 	if incident.Kind == reconcile.KindSimulation {
-		text = fmt.Sprintf("a client cannot simulate tick %d: %s", incident.FirstBadTick, incident.Detail)
+		f = problem("a client cannot simulate tick %d: %s", incident.FirstBadTick, incident.Detail)
 	}
-	f, broken := j.mismatch(text, incident, found, r), ruleOfCause[found.Kind]
-	f.Manual = broken.manual
+	f.because(found).showing(incident)
+	_, hash := differingHash(incident.Symptom)
 	switch {
-	case strings.HasPrefix(f.Received, describeHash(protocol.DummyHash)):
-		f.Text, f.Cause, f.Manual, broken.rule = "a bundle has one real hash; both have to be real, or neither", nil, "", ruleBundleHashes
-	case (found.Kind == cause.SilentChange || found.Kind == cause.Unknown) && j.followsSteps(incident):
-		f.Text, f.Manual, broken.rule = "the world changes, with no event, when another client joins or asks for snapshots: "+f.Text, "", ruleOthersUnharmed
-	case found.Kind == cause.Encoding && j.failed(ruleTrainHash), found.Kind == cause.Encoding && j.failed(ruleRailHash):
-		return // the snapshots have shown it
-	case found.Kind == cause.Encoding && found.Field == "nodes" && len(incident.Diff) > 0:
-		// The lists are hashed rightly, and not trimmed.
-		f.Manual, broken.rule = "docs/spec/motion.md#positions", ruleMotion
-	case found.Kind == cause.Unknown && r.failsFirstHash() && j.everyJoinFails():
-		against := j.joinAgainstBundle()
-		if statesAgree := incident.DiffTick != nil && len(incident.Diff) == 0; against == nil && !statesAgree {
-			break
-		}
-		if broken.rule = ruleBundleHashes; against != nil {
-			f = *against
-		}
-		if j.firstRequested() < 0 {
-			f.Text += "; either joiners do not get the server's state, or the bundles hash something else"
-			j.fail(ruleLateJoin, f)
+	case len(incident.Diff) == 0 && hash.Server == protocol.DummyHash:
+		f.Text = "a bundle has one real hash; both have to be real, or neither"
+		j.fail(ruleBundleHashes, f.because(nil))
+	case (found.Is(cause.SilentChange) || !found.Known()) && j.followsSteps(incident):
+		f.Text = "the world changes, with no event, when another client joins or asks for snapshots: " + f.Text
+		j.fail(ruleOthersUnharmed, f)
+	case found.Is(cause.Encoding) && j.failed(ruleTrainHash, ruleRailHash): // the snapshots have shown it
+	case found.Is(cause.Encoding) && found.Field == sim.FieldNodes.Name() && len(incident.Diff) > 0:
+		f.Manual = "docs/spec/motion.md#positions" // the lists are hashed rightly, and not trimmed
+		j.fail(ruleMotion, f)
+	case !found.Known() && j.noClientVerifies(r):
+		j.judgeFirstHashes(incident, f)
+	default:
+		f.Manual = ruleOfCause[found.Kind].section
+		j.fail(ruleOfCause[found.Kind].rule, f)
+	}
+}
+
+// causeOfMismatch searches for the cause of the watcher's incident. While no lever changes, joins that are some ticks
+// old look just like hashes that are as many ticks early. So if that may be the question, the search is given the whole
+// visit, and not only the ticks up to the next snapshot.
+func (j *judge) causeOfMismatch(r *replay) *cause.Cause {
+	found := cause.Find(r.incident, j.data)
+	if (found.Known() && !found.Is(cause.HashTiming)) || !j.noClientVerifies(r) {
+		return found
+	}
+	whole := *j
+	whole.later = j.later[max(0, len(j.later)-1):]
+	return cause.Find(whole.replay(r.start, j.watcher, nil).incident, j.data)
+}
+
+// noClientVerifies tells a lasting mistake from a single slip just before the watcher's first hash.
+func (j *judge) noClientVerifies(watched *replay) bool {
+	return watched.failsFirstHash() && !slices.ContainsFunc(j.connections[1:], func(c *connection) bool {
+		return c.snapshot.Complete() && j.replayOf(c).Stats().Verified > 0
+	})
+}
+
+// judgeFirstHashes is for a server whose first hash fails for every client, with no known cause.
+func (j *judge) judgeFirstHashes(incident *reconcile.Incident, f *failure) {
+	if against := j.joinAgainstBundle(); against != nil {
+		f = against
+	} else if statesAgree := incident.DiffTick != nil && len(incident.Diff) == 0; !statesAgree {
+		j.fail(ruleMotion, f)
+		return
+	}
+	if len(ofKind(j.later, stepSnapshot)) == 0 {
+		f.Text += "; either joiners do not get the server's state, or the bundles hash something else"
+		j.fail(ruleLateJoin, f)
+	}
+	j.fail(ruleBundleHashes, f)
+}
+
+// joinAgainstBundle finds a join's snapshot that has another hash than a bundle gives for the very same id. No step
+// lies between the two, so the motion is not at fault.
+func (j *judge) joinAgainstBundle() *failure {
+	hashed := map[buffer.TickUnifiedID]*protocol.TickDiffBundle{}
+	for _, bundle := range eventsIn[*protocol.TickDiffBundle](j.watcher.stream()) {
+		if bundle.UnitsHash != protocol.DummyHash {
+			hashed[buffer.NewTickUnifiedID(bundle.ServerTick-1, bundle.HashTickSequenceID-1)] = bundle
 		}
 	}
-	j.fail(broken.rule, f)
+	for _, c := range j.connections {
+		s := c.snapshot
+		if !s.Complete() || hashed[s.Watermark()] == nil {
+			continue
+		}
+		bundle := hashed[s.Watermark()]
+		field, hash := differingHash(reconcile.Symptom{
+			Trains: reconcile.HashPair{Local: s.Trains.UnitsHash, Server: bundle.UnitsHash},
+			Rails:  reconcile.HashPair{Local: s.Rails.Snapshot.GraphHash, Server: bundle.RailGraphHash},
+		})
+		if hash.Differs() {
+			const text = "a join's snapshot and a bundle have different hashes for the end of tick %d"
+			return problem(text, s.Trains.ServerTick).
+				at("%s of the bundle of tick %d", field, bundle.ServerTick).wantHash(hash)
+		}
+	}
+	return nil
 }
 
 // followsSteps reports whether a mismatch came right after another client was given a snapshot, and a replica that
 // starts from that snapshot does well until the next such step.
 func (j *judge) followsSteps(incident *reconcile.Incident) bool {
 	stepBefore := func(i *reconcile.Incident) int {
-		return slices.IndexFunc(j.later, func(s *laterSnapshot) bool {
-			return i != nil && i.LastGoodTick > i.SnapshotTick && i.LastGoodTick < s.Trains.ServerTick && s.Trains.ServerTick <= i.FirstBadTick
+		if i == nil || i.LastGoodTick <= i.SnapshotTick {
+			return -1
+		}
+		return slices.IndexFunc(j.later, func(s *step) bool {
+			return i.LastGoodTick < s.servedIn() && s.servedIn() <= i.FirstBadTick
 		})
 	}
 	at := stepBefore(incident)
-	if at < 0 {
-		return false
-	}
 	// The snapshot may show the world before the harm or after it.
-	for _, s := range j.later[at:min(at+2, len(j.later))] {
-		if stepBefore(j.replay(s.Snapshot, j.watcher.stream(), nil).incident) > at {
-			return true
-		}
-	}
-	return false
+	return at >= 0 && slices.ContainsFunc(j.later[at:min(at+2, len(j.later))], func(s *step) bool {
+		return stepBefore(j.replay(s.snapshot, j.watcher, nil).incident) > at
+	})
 }

@@ -1,7 +1,7 @@
 package check
 
 import (
-	"fmt"
+	"slices"
 
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/names"
@@ -10,107 +10,122 @@ import (
 	"example.com/trainbot/sim"
 )
 
-const misplacedHash = "the snapshot's fields are in the wrong order: the right hash stands in a place of the watermark"
-
 // judgeSnapshots looks at the snapshots of every join, each by itself. A half is judged even if the other is missing.
 func (j *judge) judgeSnapshots() {
-	j.scheme = likelyScheme(j.watcher.snapshot())
-	var rails, trains, nodes, mostTrains int
-	for _, c := range j.connections() {
-		s := c.snapshot()
-		for name, f := range j.snapshotFailures(s) {
-			if (name == ruleRailHash || name == ruleTrainHash) && !j.failed(name) && s.Complete() && f.Text != misplacedHash {
+	if hashes := ownHashes(j.watcher.snapshot, sim.FNV); hashes[ruleRailHash].fits() || hashes[ruleTrainHash].fits() {
+		j.scheme = sim.FNV
+	}
+	var nodes, trains []int
+	for _, c := range j.connections {
+		s := c.snapshot
+		for broken, f := range j.snapshotFailures(s) {
+			hash := ownHashes(s, j.scheme)[broken]
+			if hash != nil && !hash.misplaced() && s.Complete() && !j.failed(broken) {
 				// A flaw of the ids may halt the replica first, and says nothing of a hash.
-				if found := j.cause(j.replay(s, c.stream(), nil).incident); !found.Is(cause.IDs) {
+				if found := j.cause(j.replayOf(c).incident); !found.Is(cause.IDs) {
 					f.Cause = found
 				}
 			}
-			j.fail(name, f)
+			j.fail(broken, f)
 		}
 		if s.Rails != nil {
-			rails, nodes = rails+1, max(nodes, len(s.Rails.Snapshot.Nodes))
+			nodes = append(nodes, len(s.Rails.Snapshot.Nodes))
 		}
 		if s.Trains != nil {
-			trains, mostTrains = trains+1, max(mostTrains, len(s.Trains.Snapshots))
+			trains = append(trains, len(s.Trains.Snapshots))
 		}
 	}
-	j.passSnapshots(ruleRailSnapshot, ruleRailHash, rails, nodes, "node")
-	j.passSnapshots(ruleTrainSnapshot, ruleTrainHash, trains, mostTrains, "train")
+	j.passSnapshots(ruleRailSnapshot, ruleRailHash, nodes, "node")
+	j.passSnapshots(ruleTrainSnapshot, ruleTrainHash, trains, "train")
 }
 
-func (j *judge) passSnapshots(shape, hash rule, snapshots, most int, noun string) {
-	if snapshots == 0 {
+func (j *judge) passSnapshots(shape, hash rule, sizes []int, noun string) {
+	if len(sizes) == 0 {
 		return
 	}
-	if j.pass(shape, "%s of up to %s", counted(snapshots, "snapshot"), counted(most, noun)); most == 0 {
+	snapshots, most := counted(len(sizes), "snapshot"), slices.Max(sizes)
+	j.pass(shape, "%s of up to %s", snapshots, counted(most, noun))
+	if most == 0 {
 		j.skip(hash, "the hash is right for a world with no %s, which shows nothing of how one is hashed", noun)
 	}
-	j.pass(hash, "the %s hash fits the content of %s", j.scheme, counted(snapshots, "snapshot"))
+	j.pass(hash, "the %s hash fits the content of %s", j.scheme, snapshots)
 }
 
-// likelyScheme is the one under which either hash fits.
-func likelyScheme(s reconcile.Snapshot) sim.Scheme {
-	if (s.Rails != nil && sim.NewGraph(&s.Rails.Snapshot).Hash(sim.FNV) == s.Rails.Snapshot.GraphHash) ||
-		(s.Trains != nil && sim.HashTrains(sim.FNV, s.Trains.Snapshots) == s.Trains.UnitsHash) {
-		return sim.FNV
+// ownHash is the hash of one half of a snapshot, beside the hash and the watermark that came with it.
+type ownHash struct {
+	reconcile.HashPair
+	field     string
+	tick, seq uint32
+}
+
+func (h *ownHash) fits() bool      { return h != nil && !h.Differs() }
+func (h *ownHash) misplaced() bool { return h.Local != 0 && (h.Local == h.tick || h.Local == h.seq) }
+
+func ownHashes(s reconcile.Snapshot, scheme sim.Scheme) map[rule]*ownHash {
+	hashes := map[rule]*ownHash{}
+	if s.Rails != nil {
+		sent := &s.Rails.Snapshot
+		pair := reconcile.HashPair{Local: sim.NewGraph(sent).Hash(scheme), Server: sent.GraphHash}
+		hashes[ruleRailHash] = &ownHash{pair, "snapshot.graphHash", sent.GraphTick, sent.GraphTickSequenceID}
 	}
-	return sim.Additive
+	if sent := s.Trains; sent != nil {
+		pair := reconcile.HashPair{Local: sim.HashTrains(scheme, sent.Snapshots), Server: sent.UnitsHash}
+		hashes[ruleTrainHash] = &ownHash{pair, "unitsHash", sent.ServerTick, sent.WatermarkTickSequenceID}
+	}
+	return hashes
 }
 
-func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]failure {
-	failures := map[rule]failure{}
-	ownHash := func(name rule, path string, tick, seq, computed, sent uint32) {
-		if computed == sent {
-			return
+// sound reports whether nothing is wrong with a snapshot by itself.
+func (j *judge) sound(s reconcile.Snapshot) bool { return len(j.snapshotFailures(s)) == 0 }
+
+func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]*failure {
+	failures := map[rule]*failure{}
+	for broken, hash := range ownHashes(s, j.scheme) {
+		f := problem("the snapshot of tick %d does not fit its own %s hash", hash.tick, j.scheme)
+		if hash.misplaced() {
+			f = problem("the snapshot's fields are in the wrong order: " +
+				"the right hash stands in a place of the watermark")
 		}
-		text := fmt.Sprintf("the snapshot of tick %d does not fit its own %s hash", tick, j.scheme)
-		if computed != 0 && (computed == tick || computed == seq) {
-			text = misplacedHash
+		if hash.Differs() {
+			failures[broken] = f.at("%s", hash.field).wantHash(hash.HashPair)
 		}
-		failures[name] = failure{Text: text, Path: path, Expected: describeHash(computed), Received: describeHash(sent)}
 	}
 	var graph *sim.Graph
 	if s.Rails != nil {
-		sent := &s.Rails.Snapshot
-		graph = sim.NewGraph(sent)
-		ownHash(ruleRailHash, "snapshot.graphHash", sent.GraphTick, sent.GraphTickSequenceID, graph.Hash(j.scheme), sent.GraphHash)
-		if f := railFlaw(sent, graph); f != nil {
-			failures[ruleRailSnapshot], graph = *f, nil
+		graph = sim.NewGraph(&s.Rails.Snapshot)
+		if f := railFlaw(&s.Rails.Snapshot, graph); f != nil {
+			failures[ruleRailSnapshot], graph = f, nil
 		}
 	}
 	if s.Trains != nil {
 		if f := j.trainFlaw(s.Trains.Snapshots, graph); f != nil {
-			failures[ruleTrainSnapshot] = *f
+			failures[ruleTrainSnapshot] = f
 		}
-		ownHash(ruleTrainHash, "unitsHash", s.Trains.ServerTick, s.Trains.WatermarkTickSequenceID, sim.HashTrains(j.scheme, s.Trains.Snapshots), s.Trains.UnitsHash)
 	}
 	return failures
 }
 
-func describeHash(hash uint32) string { return fmt.Sprintf("0x%s (%d)", names.Hash(hash), hash) }
-
 func railFlaw(sent *protocol.RailGraph, graph *sim.Graph) *failure {
 	for i := range sent.Nodes {
-		node, path := &sent.Nodes[i], fmt.Sprintf("snapshot.nodes[%d].", i)
+		node := &sent.Nodes[i]
 		if graph.Node(node.ID) != node {
-			return &failure{Text: "two nodes have one id", Path: path + "nodeId", Expected: "an id of its own", Received: fmt.Sprint(node.ID)}
+			return problem("two nodes have one id").at("snapshot.nodes[%d].nodeId", i).want("an id of its own", node.ID)
 		}
 		if other := graph.Find(node.Dest); other != node && node.Dest != protocol.DefaultDest() {
-			return &failure{
-				Text: fmt.Sprintf("nodes %d and %d have one dest, so a train's position cannot tell them apart", node.ID, other.ID),
-				Path: path + "connectionDestination", Expected: "a dest of its own", Received: node.Dest.String(),
-			}
+			const text = "nodes %d and %d have one dest, so a train's position cannot tell them apart"
+			return problem(text, node.ID, other.ID).
+				at("snapshot.nodes[%d].connectionDestination", i).want("a dest of its own", node.Dest)
 		}
 	}
+	const path, aNode = "snapshot.connections[%d].%s", "the id of a node"
 	for i, edge := range sent.Connections {
-		path := fmt.Sprintf("snapshot.connections[%d].", i)
 		switch {
 		case graph.Node(edge.FromNodeID) == nil:
-			return &failure{Text: "an edge starts at no node", Path: path + "fromNodeId", Expected: "the id of a node", Received: fmt.Sprint(edge.FromNodeID)}
+			return problem("an edge starts at no node").at(path, i, "fromNodeId").want(aNode, edge.FromNodeID)
 		case graph.Node(edge.ToNodeID) == nil:
-			return &failure{Text: "an edge leads to no node", Path: path + "toNodeId", Expected: "the id of a node", Received: fmt.Sprint(edge.ToNodeID)}
+			return problem("an edge leads to no node").at(path, i, "toNodeId").want(aNode, edge.ToNodeID)
 		case edge.Distance < 0:
-			return &failure{Text: "an edge has a negative length", Path: path + "distance", Expected: "0 or more", Received: fmt.Sprint(edge.Distance)}
+			return problem("an edge has a negative length").at(path, i, "distance").want("0 or more", edge.Distance)
 		}
 	}
 	return nil
@@ -120,24 +135,24 @@ func railFlaw(sent *protocol.RailGraph, graph *sim.Graph) *failure {
 func (j *judge) trainFlaw(trains []protocol.Train, graph *sim.Graph) *failure {
 	seen := map[protocol.GUID]bool{{}: true}
 	for i := range trains {
-		train, path := &trains[i].Simulation, fmt.Sprintf("snapshots[%d].", i)
+		train := &trains[i].Simulation
 		if seen[train.TrainID] {
-			return &failure{Text: "a train's id is zero or another train's", Path: path + "simulation.trainUnitInstanceId", Expected: "an id of its own", Received: train.TrainID.String()}
+			return problem("a train's id is zero or another train's").
+				at("snapshots[%d].simulation.trainUnitInstanceId", i).want("an id of its own", train.TrainID)
 		}
 		seen[train.TrainID] = true
 		for k, car := range train.Cars {
 			if j.data == nil {
 				break
 			} else if _, known := j.data.CarType(car.TypeID); !known {
-				return &failure{
-					Text: "a car's type is not in the train data", Path: fmt.Sprintf("%ssimulation.cars[%d].trainCarMasterId", path, k),
-					Expected: "a trainCarGuid of the train data, with its bytes in the order of its text", Received: car.TypeID.String(),
-				}
+				return problem("a car's type is not in the train data").
+					at("snapshots[%d].simulation.cars[%d].trainCarMasterId", i, k).
+					want("a trainCarGuid of the train data, with its bytes in the order of its text", car.TypeID)
 			}
 		}
 		if f := positionFlaw(trains[i].RailPosition, graph); f != nil {
-			f.Text, f.Path = names.Train(train.TrainID)+" "+f.Text, path+"railPosition"+f.Path
-			return f
+			f.Text = names.Train(train.TrainID) + " " + f.Text
+			return f.at("snapshots[%d].railPosition%s", i, f.Path)
 		}
 	}
 	return nil
@@ -145,23 +160,23 @@ func (j *judge) trainFlaw(trains []protocol.Train, graph *sim.Graph) *failure {
 
 func positionFlaw(p *protocol.RailPosition, graph *sim.Graph) *failure {
 	if p == nil || len(p.RailNodes) == 0 {
-		return &failure{Text: "lies nowhere", Expected: "a position with nodes", Received: "none"}
+		return problem("lies nowhere").want("a position with nodes", "none")
 	} else if graph == nil {
 		return nil
 	}
 	for i, dest := range p.RailNodes {
-		path := fmt.Sprintf(".railNodes[%d]", i)
-		if node := graph.Find(dest); node == nil {
-			return &failure{Text: "lies on a node that the rail snapshot lacks", Path: path, Expected: "the dest of a node", Received: dest.String()}
-		} else if ahead := graph.Find(p.RailNodes[max(i-1, 0)]); i > 0 && graph.Distance(node, ahead) < 0 {
-			return &failure{
-				Text: "lies where there is no track; its nodes have to run head first", Path: path,
-				Expected: "a node with an edge to " + names.Node(ahead.ID), Received: names.Node(node.ID),
-			}
+		switch node, ahead := graph.Find(dest), graph.Find(p.RailNodes[max(i-1, 0)]); {
+		case node == nil:
+			return problem("lies on a node that the rail snapshot lacks").
+				at(".railNodes[%d]", i).want("the dest of a node", dest)
+		case i > 0 && graph.Distance(node, ahead) < 0:
+			return problem("lies where there is no track; its nodes have to run head first").
+				at(".railNodes[%d]", i).want("a node with an edge to "+names.Node(ahead.ID), names.Node(node.ID))
 		}
 	}
 	if _, err := sim.NewPosition(graph, p); err != nil {
-		return &failure{Text: "does not fit on its nodes", Path: ".railNodes", Expected: "nodes from ahead of the nose to behind the tail", Received: err.Error()}
+		return problem("does not fit on its nodes").
+			at(".railNodes").want("nodes from ahead of the nose to behind the tail", err)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"example.com/trainbot/protocol"
@@ -29,7 +28,8 @@ func findShortcut(world *sim.World) (best *shortcut) {
 			for _, second := range rails.Edges(first.ToNodeID) {
 				to, length := rails.Node(second.ToNodeID), first.Distance+second.Distance
 				_, exists := rails.Edge(from.ID, second.ToNodeID)
-				if to != nil && !exists && to.OriginPoint != from.OriginPoint && !busy[from.ID] && !busy[to.ID^1] && (best == nil || length < shortest) {
+				free := to != nil && !exists && to.OriginPoint != from.OriginPoint && !busy[from.ID] && !busy[to.ID^1]
+				if free && (best == nil || length < shortest) {
 					best, shortest = &shortcut{from, to, cmp.Or(first.RailType, second.RailType)}, length
 				}
 			}
@@ -38,50 +38,55 @@ func findShortcut(world *sim.World) (best *shortcut) {
 	return best
 }
 
+func (t *trial) refuseTrack(ctx context.Context) {
+	ends := protocol.Ends(&sim.Node{ID: noSuchNode, GUID: noSuchGUID}, &sim.Node{ID: noSuchNode - 2, GUID: noSuchGUID})
+	t.expect(ctx, "an unknown node", lifting(ends), protocol.ErrRailBadNode)
+}
+
+func lifting(ends protocol.RailEnds) *protocol.EditRail {
+	return &protocol.EditRail{RailEnds: ends, Mode: protocol.ModeDisconnect}
+}
+
 func (p *player) tryTrack(ctx context.Context) {
+	const laying, byDest = "laying a track", "laying one by dest"
 	t := p.begin(ctx, ruleRailEdit)
-	if t == nil || len(t.untried) > 0 {
+	if t == nil || t.untried != "" {
 		return
 	}
 	tool := p.visit.RailTool
 	var unlocks protocol.UnlockState
-	if asked := p.send(new(protocol.GetUnlockState)); p.settle(ctx) && locked(p.connection, func() bool { return asked.reply != nil }) &&
-		asked.reply.DecodeReply(&unlocks) == nil && len(unlocks.UnlockedTools) > 0 {
+	asked := p.send(new(protocol.GetUnlockState))
+	if p.settle(ctx) && asked.read(&unlocks) && len(unlocks.UnlockedTools) > 0 {
 		tool = cmp.Or(tool, unlocks.UnlockedTools[0])
 	}
-	var track *shortcut
-	if !t.look("laying a track", func(world *sim.World) { track = findShortcut(world) }) {
+	if t.worldFor(laying) == nil {
 		return
-	} else if track == nil {
-		t.leaveOut("laying a track", "there is no free place for one")
+	}
+	track := findShortcut(t.world())
+	if track == nil {
+		t.leaveOut(laying, "there is no free place for one")
 		return
 	}
 	ends, tool := protocol.Ends(track.from, track.to), cmp.Or(tool, track.railType)
-	lift := &protocol.EditRail{RailEnds: ends, Mode: protocol.ModeDisconnect}
-	defer p.liftLeftTrack(ctx, lift)
+	defer p.liftLeftTrack(ctx, ends)
 	t.expect(ctx, "an unknown mode", &protocol.EditRail{RailEnds: ends, Mode: 7, Tool: tool}, protocol.ErrRailBadMode)
-	if t.expect(ctx, "laying a track", &protocol.EditRail{RailEnds: ends, Tool: tool}) == nil || !t.confirmTrack("both its edges", ends, 2) ||
-		!t.lift(ctx, lift) {
+	laid := t.expect(ctx, laying, &protocol.EditRail{RailEnds: ends, Tool: tool}) != nil
+	if !laid || !t.confirmTrack("both its edges", ends, 2) || !t.lift(ctx, ends) {
 		return
 	}
-	asked := p.send(&protocol.ConnectByDest{From: track.from.Dest, To: track.to.Dest, Tool: tool})
-	switch {
-	case !p.settle(ctx):
-		t.afterSilence("laying one by dest")
-	case locked(p.connection, func() bool { return asked.reply != nil }):
-		t.leaveOut("laying one by dest", "the server answered with "+asked.reply.tag)
-	case t.confirmTrack("laying one by dest", ends, 2):
-		t.lift(ctx, lift)
+	laid = t.tell(ctx, byDest, &protocol.ConnectByDest{From: track.from.Dest, To: track.to.Dest, Tool: tool})
+	if laid && t.confirmTrack(byDest, ends, 2) {
+		t.lift(ctx, ends)
 	}
 }
 
-func (t *trial) lift(ctx context.Context, request *protocol.EditRail) bool {
-	reply := t.expect(ctx, "lifting it", request, nil, protocol.ErrRailTrainOnIt)
+func (t *trial) lift(ctx context.Context, ends protocol.RailEnds) bool {
+	reply := t.expect(ctx, "lifting it", lifting(ends), nil, protocol.ErrRailTrainOnIt)
 	if reply != nil && protocol.Refusal(reply) != nil {
 		t.leaveOut("lifting it", "a train had run onto it")
 		return false
 	}
-	return reply != nil && t.confirmTrack("both their removals", request.RailEnds, 0)
+	return reply != nil && t.confirmTrack("both their removals", ends, 0)
 }
 
 // edgesOf counts which of a track's two edges exist.
@@ -95,77 +100,79 @@ func edgesOf(world *sim.World, ends protocol.RailEnds) (n int) {
 }
 
 func (t *trial) confirmTrack(what string, ends protocol.RailEnds, want int) bool {
-	var edges int
-	return t.look(what, func(world *sim.World) { edges = edgesOf(world, ends) }) && t.confirm(edges == want, what, failure{
-		Text:     fmt.Sprintf("the edit of the track from node %d to node %d was not announced in time, with an event for each direction", ends.FromNodeID, ends.ToNodeID),
-		Expected: counted(want, "edge"), Received: counted(edges, "edge"),
-	})
+	if t.worldFor(what) == nil {
+		return false
+	}
+	edges := edgesOf(t.world(), ends)
+	f := problem("the edit of the track from node %d to node %d was not announced in time, "+
+		"with an event for each direction", ends.FromNodeID, ends.ToNodeID)
+	return t.confirm(edges == want, what, f.want(counted(want, "edge"), counted(edges, "edge")))
 }
 
-func (p *player) liftLeftTrack(ctx context.Context, lift *protocol.EditRail) {
+func (p *player) liftLeftTrack(ctx context.Context, ends protocol.RailEnds) {
 	ctx, cancel := tidying(ctx)
 	defer cancel()
-	gone := func() (gone bool) {
-		p.view(func(world *sim.World) { gone = edgesOf(world, lift.RailEnds) == 0 })
-		return gone
-	}
-	if p.settle(ctx); gone() {
+	p.settle(ctx)
+	if world := p.world(); world != nil && edgesOf(world, ends) == 0 {
 		return
 	}
 	var reply protocol.RailEditReply
-	if asked := p.send(lift); !p.awaitReply(ctx, asked) || asked.reply.DecodeReply(&reply) != nil || (!reply.OK && reply.Reason != protocol.ErrRailBadNode) {
-		p.update(func() {
-			p.leftovers = append(p.leftovers, fmt.Sprintf("the track from node %d to node %d, which the check laid, may still be there", lift.FromNodeID, lift.ToNodeID))
-		})
+	if !p.fetch(ctx, lifting(ends), &reply) || (!reply.OK && reply.Reason != protocol.ErrRailBadNode) {
+		p.noteLeftover("the track from node %d to node %d, which the check laid, may still be there",
+			ends.FromNodeID, ends.ToNodeID)
 	}
 }
 
-// tryBlock places a block high above one that stands. A new player can seldom pay for it, and the refusal serves as well.
+// fetch sends a request whose reply is not judged, and reports whether one came and decoded.
+func (p *player) fetch(ctx context.Context, request protocol.Request, reply protocol.Message) bool {
+	asked := p.send(request)
+	return p.awaitReply(ctx, asked) && asked.read(reply)
+}
+
+func (t *trial) refuseBlocks(ctx context.Context) {
+	block := protocol.Placement{Position: noSuchBlock, Block: 1, RailDirection: new(protocol.North.Vector())}
+	pier := &protocol.ConnectWithPier{FromNodeID: noSuchNode, FromGUID: noSuchGUID, Pier: block, Tool: noSuchGUID}
+	t.expect(ctx, "removing no block", &protocol.RemoveBlock{Position: noSuchBlock}, protocol.ErrBlockOther)
+	t.expect(ctx, "a pier from an unknown node", pier, protocol.ErrRefused)
+	t.expect(ctx, "unknown research", &protocol.CompleteResearch{Research: noSuchGUID}, protocol.ErrRefused)
+}
+
+// tryBlock places a block high above one that stands. A new player can seldom pay for it, and the refusal serves too.
 func (p *player) tryBlock(ctx context.Context) {
-	const above = 100
+	const what, above = "placing a block", 100
 	t := p.begin(ctx, ruleBlocks)
-	if t == nil || len(t.untried) > 0 {
+	if t == nil || t.untried != "" {
 		return
 	}
-	blocks := func() *protocol.WorldData {
-		world := new(protocol.WorldData)
-		if asked := p.send(new(protocol.GetWorldData)); !p.awaitReply(ctx, asked) || asked.reply.DecodeReply(world) != nil {
-			return nil
-		}
-		return world
-	}
-	world := blocks()
-	if world == nil || len(world.Blocks) == 0 {
-		t.leaveOut("placing a block", "va:getWorldData shows no block to copy")
+	var before, after protocol.WorldData
+	if !p.fetch(ctx, new(protocol.GetWorldData), &before) || len(before.Blocks) == 0 {
+		t.leaveOut(what, "va:getWorldData shows no block to copy")
 		return
 	}
-	model := world.Blocks[0]
-	at := model.Position
-	for _, taken := world.At(at); taken; _, taken = world.At(at) {
-		at.Y += above
+	model := before.Blocks[0]
+	block := protocol.Placement{Position: model.Position, Direction: model.Direction, Block: model.ID}
+	block.RailDirection = new(protocol.North.Vector())
+	for _, taken := before.At(block.Position); taken; _, taken = before.At(block.Position) {
+		block.Position.Y += above
 	}
-	mark := p.mark()
-	p.send(&protocol.PlaceBlocks{Placements: []protocol.Placement{{Position: at, Direction: model.Direction, Block: model.ID, RailDirection: new(protocol.North.Vector())}}})
-	world = blocks()
-	denied := slices.ContainsFunc(p.since(mark), func(m *message) bool {
-		n, ok := m.Event.(*protocol.Notification)
-		return ok && (n.MessageID == protocol.DeniedBlockLocked || n.MessageID == protocol.DeniedBlockCost)
-	})
-	if denied {
-		t.right = append(t.right, "a block that the player may not place")
+	asked := p.send(&protocol.PlaceBlocks{Placements: []protocol.Placement{block}})
+	listed := p.fetch(ctx, new(protocol.GetWorldData), &after)
+	denies := func(n *protocol.Notification) bool {
+		return n.MessageID == protocol.DeniedBlockLocked || n.MessageID == protocol.DeniedBlockCost
+	}
+	switch _, placed := after.At(block.Position); {
+	case slices.ContainsFunc(eventsIn[*protocol.Notification](p.messages[asked.messages:]), denies):
+		t.note("a block that the player may not place")
 		return
-	} else if world != nil {
-		if _, placed := world.At(at); !placed {
-			t.leaveOut("placing a block", "it was neither placed nor denied")
-			return
-		}
-		t.right = append(t.right, "placing a block")
+	case listed && !placed:
+		t.leaveOut(what, "it was neither placed nor denied")
+		return
+	case listed:
+		t.note(what)
 	}
 	tidy, cancel := tidying(ctx)
 	defer cancel()
-	if t.expect(tidy, "removing it", &protocol.RemoveBlock{Position: at}) == nil {
-		p.update(func() {
-			p.leftovers = append(p.leftovers, fmt.Sprintf("the block that the check placed at %v may still be there", at))
-		})
+	if t.expect(tidy, "removing it", &protocol.RemoveBlock{Position: block.Position}) == nil {
+		p.noteLeftover("the block that the check placed at %v may still be there", block.Position)
 	}
 }

@@ -6,88 +6,119 @@ import (
 	"slices"
 
 	"example.com/trainbot/protocol"
-	"example.com/trainbot/sim"
 )
 
-// controls is what a rider's input shows in.
-type controls struct {
-	lever int32
-	// pulls is false for a train with no traction.
-	pulls bool
+var dismounting = &protocol.Ride{Action: protocol.ActionDismount}
+
+func (t *trial) refuseRides(ctx context.Context) {
+	t.expect(ctx, "dismounting on foot", dismounting, protocol.ErrNotRiding)
+	t.expect(ctx, "an unknown car", &protocol.Ride{Target: protocol.RidableCar(noSuchCar)}, protocol.ErrCarNotFound)
+}
+
+func (t *trial) ride(ctx context.Context) {
+	request, mark := &protocol.Ride{Target: protocol.RidableCar(t.car)}, len(t.messages)
+	reply, seated := t.expect(ctx, "riding", request).(*protocol.RideReply)
+	if !seated {
+		return
+	}
+	t.riding = true
+	f := problem("a ride was not announced").want("a ridingState with the car and the seat of the reply", "none")
+	t.confirmRidingState(ctx, mark, f, func(e *protocol.RidingState) bool {
+		return e.Action == protocol.ActionRide && e.Target != nil && e.Target.Car == t.car && e.Seat == reply.Seat
+	})
+	t.expect(ctx, "riding twice", request, protocol.ErrAlreadyRiding)
+}
+
+func (t *trial) dismount(ctx context.Context) {
+	mark := len(t.messages)
+	if t.expect(ctx, "dismounting", dismounting) != nil {
+		f := problem("a dismount was not announced").want("a ridingState with action 1", "none")
+		fits := func(e *protocol.RidingState) bool { return e.Action == protocol.ActionDismount }
+		t.confirmRidingState(ctx, mark, f, fits)
+	}
+}
+
+// confirmRidingState looks for the event in the messages since a mark, and gives the server time to send it.
+func (t *trial) confirmRidingState(ctx context.Context, mark int, f *failure, fits func(*protocol.RidingState) bool) {
+	const what = "its ridingState"
+	came := func() bool { return slices.ContainsFunc(eventsIn[*protocol.RidingState](t.messages[mark:]), fits) }
+	if came() || t.settled(ctx, what) {
+		t.confirm(came(), what, f)
+	}
 }
 
 // drive takes the train forward, lets it coast, and holds it back until it has stopped and turned round.
-func (t *trial) drive(ctx context.Context, train *ownTrain, riding bool) {
-	if !riding {
+func (t *trial) drive(ctx context.Context) {
+	if !t.riding {
 		t.leaveOut("driving", "it needs a seat")
 		return
 	}
-	lever := func(what, expected string, c controls, holds bool) bool {
-		return t.confirm(holds, what, failure{
-			Text: "a rider's input did not set the lever", Path: "diffs[].masconLevelDiff", Expected: expected, Received: fmt.Sprint("a lever of ", c.lever),
-		})
-	}
-	c, taken := t.press(ctx, "forward", train, protocol.RidingInput{Forward: true})
-	if taken && c.lever == 0 && (!c.pulls || !t.visit.native()) {
+	forward, taken := t.press(ctx, "forward", protocol.RidingInput{Forward: true})
+	if taken && forward.lever == 0 && (!forward.pulls || !t.visit.native()) {
 		t.leaveOut("forward", "the lever stayed at 0, as it does with no traction or fuel")
 		return
-	} else if !taken || !lever("forward", "a lever above 0", c, c.lever > 0) {
+	}
+	if !taken || !t.confirmLever("forward", forward, "above", forward.lever > 0) {
 		return
 	}
-	if c, taken = t.press(ctx, "letting go", train, protocol.RidingInput{}); !taken || !lever("letting go", "a lever of 0", c, c.lever == 0) {
+	released, taken := t.press(ctx, "letting go", protocol.RidingInput{})
+	if !taken || !t.confirmLever("letting go", released, "of", released.lever == 0) {
 		return
 	}
-	mark := t.mark()
-	hasTurned := func() bool { return t.hasDiff(mark, train, func(d protocol.Diff) bool { return d.IsReversedThisTick }) }
-	if c, taken = t.press(ctx, "backward", train, protocol.RidingInput{Backward: true}); taken && lever("backward", "a lever below 0", c, c.lever < 0 || hasTurned()) {
-		t.awaitTurn(ctx, train, hasTurned)
+	mark := len(t.messages)
+	turned := func() bool { return t.hasDiff(mark, func(d protocol.Diff) bool { return d.IsReversedThisTick }) }
+	back, taken := t.press(ctx, "backward", protocol.RidingInput{Backward: true})
+	if taken && t.confirmLever("backward", back, "below", back.lever < 0 || turned()) {
+		t.awaitTurn(ctx, turned)
 	}
-	t.chooseBranch(ctx, train)
+	t.chooseBranch(ctx)
+}
+
+// controls is what a rider's input shows in. It is all zero for a train that is gone.
+type controls struct {
+	lever, branch int32
+	pulls         bool
 }
 
 // press sends an input, and returns the train's controls once the server has acted on it.
-func (t *trial) press(ctx context.Context, what string, train *ownTrain, input protocol.RidingInput) (c controls, taken bool) {
-	asked := t.send(&input)
-	if !t.settle(ctx) {
-		t.afterSilence(what)
-		return c, false
-	} else if locked(t.connection, func() bool { return asked.reply != nil }) {
-		t.leaveOut(what, "the server answered with "+asked.reply.tag)
+func (t *trial) press(ctx context.Context, what string, input protocol.RidingInput) (c controls, taken bool) {
+	if !t.tell(ctx, what, &input) || t.worldFor(what) == nil {
 		return c, false
 	}
-	taken = t.look(what, func(world *sim.World) {
-		if car, _ := carToPlace(world.Data()); world.Train(train.id) != nil {
-			c = controls{world.Train(train.id).Mascon, car.Traction > 0}
-		}
-	})
-	return c, taken
+	if train := t.world().Train(*t.train); train != nil {
+		c = controls{train.Mascon, train.BranchIndex, t.carType.Traction > 0}
+	}
+	return c, true
 }
 
-// hasDiff reports whether a bundle since a mark has had such a diff for the train.
-func (p *player) hasDiff(mark int, train *ownTrain, fits func(protocol.Diff) bool) bool {
-	return slices.ContainsFunc(p.since(mark), func(m *message) bool {
-		bundle, ok := m.Event.(*protocol.TickDiffBundle)
-		return ok && slices.ContainsFunc(bundle.Diffs, func(d protocol.Diff) bool { return d.TrainID == train.id && fits(d) })
+func (t *trial) confirmLever(what string, c controls, relation string, holds bool) bool {
+	return t.confirm(holds, what, problem("a rider's input did not set the lever").
+		at("diffs[].masconLevelDiff").want("a lever "+relation+" 0", fmt.Sprint("a lever of ", c.lever)))
+}
+
+// hasDiff reports whether a bundle since a mark has had such a diff for the player's train.
+func (p *player) hasDiff(mark int, fits func(protocol.Diff) bool) bool {
+	bundles := eventsIn[*protocol.TickDiffBundle](p.messages[mark:])
+	return slices.ContainsFunc(bundles, func(b *protocol.TickDiffBundle) bool {
+		return slices.ContainsFunc(b.Diffs, func(d protocol.Diff) bool { return d.TrainID == *p.train && fits(d) })
 	})
 }
 
 // awaitTurn fails only a train that has stood still for a while.
-func (t *trial) awaitTurn(ctx context.Context, train *ownTrain, hasTurned func() bool) {
+func (t *trial) awaitTurn(ctx context.Context, hasTurned func() bool) {
 	const what, mostRounds = "turning round", 12
 	var stood, facesBack bool
 	for range mostRounds {
-		hadStood := stood
-		if !t.look(what, func(world *sim.World) {
-			if found, at := world.FindCar(train.car); found != nil {
-				stood, facesBack = found.Speed == 0, !found.Car(at).IsFacingForward
-			}
-		}) {
+		if t.worldFor(what) == nil {
 			return
 		}
+		hadStood := stood
+		if train, at := t.world().FindCar(t.car); train != nil {
+			stood, facesBack = train.Speed == 0, !train.Car(at).IsFacingForward
+		}
 		if turned := facesBack || hasTurned(); turned || (stood && hadStood) {
-			t.confirm(turned, what, failure{
-				Text: "a train at rest did not turn round while its rider held it back", Path: "diffs[].isReversedThisTick", Expected: "true", Received: "no such diff",
-			})
+			t.confirm(turned, what, problem("a train at rest did not turn round while its rider held it back").
+				at("diffs[].isReversedThisTick").want(true, "no such diff"))
 			return
 		} else if !t.settle(ctx) {
 			break
@@ -97,24 +128,13 @@ func (t *trial) awaitTurn(ctx context.Context, train *ownTrain, hasTurned func()
 }
 
 // chooseBranch also lets go of the lever.
-func (t *trial) chooseBranch(ctx context.Context, train *ownTrain) {
+func (t *trial) chooseBranch(ctx context.Context) {
 	const what = "choosing a branch"
-	mark := t.mark()
-	if _, taken := t.press(ctx, what, train, protocol.RidingInput{PreviousBranch: true}); !taken {
-		return
-	}
+	mark := len(t.messages)
+	c, taken := t.press(ctx, what, protocol.RidingInput{PreviousBranch: true})
 	// A fork uses the choice up, so a train that has just passed a node may show none.
-	if t.hasDiff(mark, train, func(d protocol.Diff) bool { return d.ApproachingNodeID != protocol.NoNode }) {
-		return
-	}
-	var index int32
-	if t.look(what, func(world *sim.World) {
-		if found := world.Train(train.id); found != nil {
-			index = found.BranchIndex
-		}
-	}) {
-		t.confirm(index == 1, what, failure{
-			Text: "previous-branch did not add 1 to the branch index", Path: "diffs[].manualBranchSelectionIndexDiff", Expected: "an index of 1", Received: fmt.Sprint(index),
-		})
+	if taken && !t.hasDiff(mark, func(d protocol.Diff) bool { return d.ApproachingNodeID != protocol.NoNode }) {
+		t.confirm(c.branch == 1, what, problem("previous-branch did not add 1 to the branch index").
+			at("diffs[].manualBranchSelectionIndexDiff").want("an index of 1", c.branch))
 	}
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/analysis/cause"
@@ -13,17 +14,25 @@ import (
 
 // replay is what a bot's replica makes of a connection's record.
 type replay struct {
-	start   reconcile.Snapshot
-	replica *reconcile.Replica
-	// incident is what halted the replica, and unverified its complaint of too few hashes. Either may be nil.
-	incident, unverified *reconcile.Incident
-	// hashes are the replica's own at the moment that it halted.
-	trainsHash, railsHash uint32
-	lastVerified          uint32
+	*reconcile.Replica
+	start reconcile.Snapshot
+	// incident is what halted the replica, if anything did. unverified is set if it got too few hashes.
+	incident     *reconcile.Incident
+	unverified   bool
+	lastVerified uint32
 	// seen is what trains have done, and verified the part of it that a hash has confirmed.
 	seen, verified motions
-	// audits has an entry for each snapshot that was compared with the replica: nil, or how it differs.
-	audits map[*laterSnapshot]*reconcile.Incident
+	// audits has an entry for each step whose snapshot was compared with the replica: nil, or how it differs.
+	audits map[*step]*reconcile.Incident
+	// auditing is the step that is being compared, and toAudit has those after it.
+	auditing *step
+	toAudit  []*step
+}
+
+func (r *replay) metGap() bool { return r.incident != nil && r.incident.Kind == reconcile.KindGap }
+
+func (r *replay) failsFirstHash() bool {
+	return r.incident != nil && !r.metGap() && r.Stats().Verified == 0
 }
 
 // motions is a set of things that a train can do, in the order of motionNames.
@@ -55,74 +64,76 @@ func (m *motions) add(what motions, happened bool) {
 	}
 }
 
-func (j *judge) replicaOptions() reconcile.Options {
-	return reconcile.Options{Data: j.data, Shared: reconcile.SharedWithScheme(j.scheme)}
+// load starts a replica. That cannot fail, since the scheme is known.
+func (j *judge) load(start reconcile.Snapshot, options reconcile.Options) *reconcile.Replica {
+	options.Data, options.Shared = j.data, reconcile.SharedWithScheme(j.scheme)
+	replica, _ := reconcile.Load(start, options)
+	return replica
 }
 
-// replay follows events from a snapshot, and on the way compares the replica with each of audits.
-func (j *judge) replay(start reconcile.Snapshot, events []protocol.Message, audits []*laterSnapshot) *replay {
-	r := &replay{start: start, audits: map[*laterSnapshot]*reconcile.Incident{}}
-	if !start.Complete() {
-		return r
-	}
-	var auditing *laterSnapshot
-	options := j.replicaOptions()
-	options.OnApplied = r.noteMotions
-	options.OnTick = func(tick reconcile.Tick) {
-		if tick.Verified {
-			r.lastVerified, r.verified = tick.Number, r.seen
+// replayOf follows a client from its own snapshot, which has to be whole.
+func (j *judge) replayOf(c *connection) *replay { return j.replay(c.snapshot, c, nil) }
+
+// replay follows a client's events from a snapshot, and on the way compares the replica with those of some steps.
+func (j *judge) replay(start reconcile.Snapshot, c *connection, toAudit []*step) *replay {
+	r := &replay{start: start, audits: map[*step]*reconcile.Incident{}, toAudit: toAudit}
+	hooks := reconcile.Options{OnApplied: r.noteMotions, OnTick: r.noteTick, OnIncident: r.noteIncident}
+	r.Replica = j.load(start, hooks)
+	explain := sync.OnceFunc(func() {
+		at := slices.IndexFunc(j.later, func(s *step) bool { return s.snapshot.Watermark() > r.Applied() })
+		if at >= 0 {
+			r.Explain(j.later[at].snapshot)
 		}
-	}
-	options.OnIncident = func(incident *reconcile.Incident) {
-		switch {
-		case incident.Audit:
-			r.audits[auditing], auditing = incident, nil
-		case incident.Kind == reconcile.KindUnverified:
-			r.unverified, auditing, audits = incident, nil, nil
-		default:
-			r.incident = incident
+	})
+	// The last round receives nothing. It is for a replica that halts at the last event.
+	for _, event := range append(c.events(), nil) {
+		if r.Unexplained() {
+			explain()
+		} else if j.data != nil && event != nil {
+			r.auditNext()
 		}
+		r.Receive(event)
 	}
-	r.replica, _ = reconcile.Load(start, options) // it fails only if it has to find the scheme
-	explain := true
-	for _, event := range events {
-		for !r.replica.Halted() && !r.replica.Auditing() && j.data != nil && (auditing != nil || len(audits) > 0) {
-			switch {
-			case auditing != nil:
-				r.audits[auditing], auditing = nil, nil
-			case audits[0].Watermark() >= r.replica.Applied():
-				auditing, audits = audits[0], audits[1:]
-				r.replica.Audit(auditing.Snapshot)
-			default:
-				audits = audits[1:]
-			}
-		}
-		if r.replica.Unexplained() && explain {
-			explain = false
-			j.explain(r)
-		}
-		r.replica.Receive(event)
-	}
-	if r.replica.Unexplained() && explain {
-		j.explain(r)
-	}
-	r.replica.Abandon("no snapshot was taken after it")
+	r.Abandon("no snapshot was taken after it")
 	return r
 }
 
-// explain gives a replica that has just halted the next snapshot to compare with.
-func (j *judge) explain(r *replay) {
-	if world := r.replica.World(); world != nil {
-		r.trainsHash, r.railsHash = world.TrainsHash(j.scheme), world.Rails().Hash(j.scheme)
+// auditNext notes an audit that has ended with no finding, and begins the next.
+func (r *replay) auditNext() {
+	for !r.Halted() && !r.Auditing() && (r.auditing != nil || len(r.toAudit) > 0) {
+		if r.auditing != nil {
+			r.audits[r.auditing], r.auditing = nil, nil
+			continue
+		}
+		next := r.toAudit[0]
+		r.toAudit = r.toAudit[1:]
+		if next.snapshot.Watermark() >= r.Applied() {
+			r.auditing = next
+			r.Audit(next.snapshot)
+		}
 	}
-	if at := slices.IndexFunc(j.later, func(s *laterSnapshot) bool { return s.Watermark() > r.replica.Applied() }); at >= 0 {
-		r.replica.Explain(j.later[at].Snapshot)
+}
+
+func (r *replay) noteTick(tick reconcile.Tick) {
+	if tick.Verified {
+		r.lastVerified, r.verified = tick.Number, r.seen
+	}
+}
+
+func (r *replay) noteIncident(incident *reconcile.Incident) {
+	switch {
+	case incident.Audit:
+		r.audits[r.auditing], r.auditing = incident, nil
+	case incident.Kind == reconcile.KindUnverified:
+		r.unverified, r.auditing, r.toAudit = true, nil, nil
+	default:
+		r.incident = incident
 	}
 }
 
 func (r *replay) noteMotions(event protocol.Ordered) {
 	bundle, isBundle := event.(*protocol.TickDiffBundle)
-	world := r.replica.World()
+	world := r.World()
 	if !isBundle || world == nil {
 		return
 	}
@@ -151,25 +162,31 @@ func (j *judge) cause(incident *reconcile.Incident) *cause.Cause {
 	return nil
 }
 
-// mismatch words an incident by its root difference, or else by its hashes. r is nil for an audit.
-func (j *judge) mismatch(text string, incident *reconcile.Incident, found *cause.Cause, r *replay) failure {
-	f := failure{Text: text, Cause: found, Expected: "a state that a client can simulate", Received: incident.Detail}
-	if len(incident.Diff) > 0 {
-		root := rootDifference(incident.Diff, found)
-		f.Path = fmt.Sprintf("%s of %s, at tick %d", root.Field, root.Subject(), *incident.DiffTick)
-		f.Expected, f.Received = names.PlacesOf(&incident.Evidence.Reference.Rails.Snapshot).Sides(root)
-	} else if r != nil && incident.Kind == reconcile.KindMismatch {
-		for _, event := range incident.Evidence.Messages {
-			if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick == incident.FirstBadTick+1 {
-				f.Path, f.Expected, f.Received = "unitsHash", describeHash(r.trainsHash), describeHash(bundle.UnitsHash)
-				if r.trainsHash == bundle.UnitsHash {
-					f.Path, f.Expected, f.Received = "railGraphHash", describeHash(r.railsHash), describeHash(bundle.RailGraphHash)
-				}
-				f.Path += fmt.Sprint(" of the bundle of tick ", bundle.ServerTick)
-			}
+// watcherHadHashAt reports whether the watcher's trains had some hash just after an id.
+func (j *judge) watcherHadHashAt(id buffer.TickUnifiedID, hash uint32) (had bool) {
+	var replica *reconcile.Replica
+	replica = j.load(j.watched.start, reconcile.Options{OnApplied: func(protocol.Ordered) {
+		if replica.Applied() == id && replica.World() != nil {
+			had = replica.World().TrainsHash(j.scheme) == hash
 		}
+	}})
+	for _, event := range j.watcher.events() {
+		replica.Receive(event)
 	}
-	return f
+	return had
+}
+
+// showing adds an incident's root difference to a failure that has its cause, or else the incident's hashes.
+func (f *failure) showing(incident *reconcile.Incident) *failure {
+	if len(incident.Diff) > 0 {
+		root := rootDifference(incident.Diff, f.Cause)
+		places := names.PlacesOf(&incident.Evidence.Reference.Rails.Snapshot)
+		return f.at("%s of %s, at tick %d", root.Field, root.Subject(), *incident.DiffTick).want(places.Sides(root))
+	}
+	if field, hash := differingHash(incident.Symptom); hash.Differs() && !incident.Symptom.InSnapshot {
+		return f.at("%s of the bundle of tick %d", field, incident.FirstBadTick+1).wantHash(hash)
+	}
+	return f.want("a state that a client can simulate", incident.Detail)
 }
 
 // rootDifference picks the one that a cause, which may be nil, is about: in its field, or else in its train.
@@ -187,20 +204,16 @@ func rootDifference(all []reconcile.Difference, found *cause.Cause) reconcile.Di
 	return all[max(0, at)]
 }
 
-// trainsHashAt returns the watcher's train hash just after an id, if it got that far.
-func (j *judge) trainsHashAt(id buffer.TickUnifiedID) (hash uint32, found bool) {
-	var replica *reconcile.Replica
-	options := j.replicaOptions()
-	options.OnApplied = func(protocol.Ordered) {
-		if world := replica.World(); replica.Applied() == id && world != nil {
-			hash, found = world.TrainsHash(j.scheme), true
-		}
+// differingHash picks the train hash if that differs, and otherwise the rail hash, with its field in a bundle.
+func differingHash(s reconcile.Symptom) (field string, hash reconcile.HashPair) {
+	if s.Trains.Differs() {
+		return "unitsHash", s.Trains
 	}
-	replica, _ = reconcile.Load(j.watched.start, options) // it fails only if it has to find the scheme
-	for _, event := range j.watcher.stream() {
-		replica.Receive(event)
-	}
-	return hash, found
+	return "railGraphHash", s.Rails
 }
 
-func idOf(event protocol.Ordered) buffer.TickUnifiedID { return buffer.NewTickUnifiedID(event.Order()) }
+func (f *failure) wantHash(hash reconcile.HashPair) *failure {
+	return f.want(describeHash(hash.Local), describeHash(hash.Server))
+}
+
+func describeHash(hash uint32) string { return fmt.Sprintf("0x%s (%d)", names.Hash(hash), hash) }

@@ -2,135 +2,119 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
+	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
 )
 
-// rule is the name of a rule. Users' scripts depend on these names.
-type rule string
+// rule has a name, which users' scripts depend on, and the section of the manual that states it.
+type rule struct{ name, manual string }
 
-const (
-	ruleUpgrade          rule = "upgrade"
-	ruleFrames           rule = "frames"
-	ruleHandshake        rule = "handshake"
-	ruleTrainData        rule = "train-data"
-	ruleRailSnapshot     rule = "rail-snapshot"
-	ruleRailHash         rule = "rail-hash"
-	ruleTrainSnapshot    rule = "train-snapshot"
-	ruleTrainHash        rule = "train-hash"
-	ruleEvents           rule = "events"
-	ruleIDs              rule = "ids"
-	ruleWatermarks       rule = "watermarks"
-	ruleCadence          rule = "bundle-cadence"
-	ruleBundleHashes     rule = "bundle-hashes"
-	ruleHashTiming       rule = "hash-timing"
-	ruleMotion           rule = "motion"
-	ruleLateJoin         rule = "late-join"
-	ruleBroadcasts       rule = "broadcasts"
-	ruleSnapshotRequests rule = "snapshot-requests"
-	ruleOthersUnharmed   rule = "others-unharmed"
-	ruleUnknownRequest   rule = "unknown-request"
-	ruleSlowReader       rule = "slow-reader"
+// The rules, in the order in which a server is built and in which they are reported. From ruleQueries on, they need
+// Config.Actions.
+var (
+	ruleUpgrade          = newRule("upgrade", "docs/spec/wire.md#connecting")
+	ruleFrames           = newRule("frames", "docs/spec/wire.md#messages")
+	ruleHandshake        = newRule("handshake", "docs/spec/wire.md#the-handshake")
+	ruleTrainData        = newRule("train-data", "docs/spec/wire.md#train-data")
+	ruleRailSnapshot     = newRule("rail-snapshot", "docs/spec/wire.md#the-rail-snapshot")
+	ruleRailHash         = newRule("rail-hash", "docs/spec/hashes.md#the-rail-hash")
+	ruleTrainSnapshot    = newRule("train-snapshot", "docs/spec/wire.md#the-train-snapshot")
+	ruleTrainHash        = newRule("train-hash", "docs/spec/hashes.md#the-train-hash")
+	ruleEvents           = newRule("events", "docs/spec/wire.md#events")
+	ruleIDs              = newRule("ids", "docs/spec/wire.md#ids")
+	ruleWatermarks       = newRule("watermarks", "docs/spec/wire.md#watermarks")
+	ruleCadence          = newRule("bundle-cadence", "docs/spec/wire.md#each-tick")
+	ruleBundleHashes     = newRule("bundle-hashes", "docs/spec/wire.md#hashes-in-a-bundle")
+	ruleHashTiming       = newRule("hash-timing", "docs/spec/wire.md#hashes-in-a-bundle")
+	ruleMotion           = newRule("motion", "docs/spec/motion.md#one-tick-of-a-train")
+	ruleLateJoin         = newRule("late-join", "docs/spec/wire.md#late-joins")
+	ruleBroadcasts       = newRule("broadcasts", "docs/spec/wire.md#several-clients")
+	ruleSnapshotRequests = newRule("snapshot-requests", "docs/spec/wire.md#snapshot-requests")
+	ruleOthersUnharmed   = newRule("others-unharmed", "docs/spec/wire.md#several-clients")
+	ruleUnknownRequest   = newRule("unknown-request", "docs/spec/wire.md#unknown-requests")
+	ruleSlowReader       = newRule("slow-reader", "docs/spec/wire.md#a-client-that-stops-reading")
 
-	ruleQueries       rule = "queries"
-	rulePlaceCar      rule = "place-car"
-	ruleAttachCar     rule = "attach-car"
-	ruleRide          rule = "ride"
-	ruleDrive         rule = "drive"
-	ruleTimetable     rule = "timetable"
-	ruleRemoveCar     rule = "remove-car"
-	ruleRailEdit      rule = "rail-edit"
-	ruleBlocks        rule = "blocks"
-	ruleOtherRequests rule = "other-requests"
+	ruleQueries       = newRule("queries", "docs/spec/requests.md#queries")
+	rulePlaceCar      = newRule("place-car", "docs/spec/requests.md#placing-a-car")
+	ruleAttachCar     = newRule("attach-car", "docs/spec/requests.md#attaching-a-car")
+	ruleRide          = newRule("ride", "docs/spec/requests.md#riding")
+	ruleDrive         = newRule("drive", "docs/spec/requests.md#driving")
+	ruleTimetable     = newRule("timetable", "docs/spec/requests.md#timetables")
+	ruleRemoveCar     = newRule("remove-car", "docs/spec/requests.md#removing-a-car")
+	ruleRailEdit      = newRule("rail-edit", "docs/spec/requests.md#editing-rails")
+	ruleBlocks        = newRule("blocks", "docs/spec/requests.md#blocks-and-research")
+	ruleOtherRequests = newRule("other-requests", "docs/spec/requests.md#other-requests")
 )
 
-type statedRule struct {
-	rule
-	manual string
+var allRules []rule
+
+func newRule(name, manual string) rule {
+	allRules = append(allRules, rule{name, manual})
+	return rule{name, manual}
 }
 
-// watchRules are in the order in which a server is built.
-var watchRules = []statedRule{
-	{ruleUpgrade, "docs/spec/wire.md#connecting"},
-	{ruleFrames, "docs/spec/wire.md#messages"},
-	{ruleHandshake, "docs/spec/wire.md#the-handshake"},
-	{ruleTrainData, "docs/spec/wire.md#train-data"},
-	{ruleRailSnapshot, "docs/spec/wire.md#the-rail-snapshot"},
-	{ruleRailHash, "docs/spec/hashes.md#the-rail-hash"},
-	{ruleTrainSnapshot, "docs/spec/wire.md#the-train-snapshot"},
-	{ruleTrainHash, "docs/spec/hashes.md#the-train-hash"},
-	{ruleEvents, "docs/spec/wire.md#events"},
-	{ruleIDs, "docs/spec/wire.md#ids"},
-	{ruleWatermarks, "docs/spec/wire.md#watermarks"},
-	{ruleCadence, "docs/spec/wire.md#each-tick"},
-	{ruleBundleHashes, "docs/spec/wire.md#hashes-in-a-bundle"},
-	{ruleHashTiming, "docs/spec/wire.md#hashes-in-a-bundle"},
-	{ruleMotion, "docs/spec/motion.md#one-tick-of-a-train"},
-	{ruleLateJoin, "docs/spec/wire.md#late-joins"},
-	{ruleBroadcasts, "docs/spec/wire.md#several-clients"},
-	{ruleSnapshotRequests, "docs/spec/wire.md#snapshot-requests"},
-	{ruleOthersUnharmed, "docs/spec/wire.md#several-clients"},
-	{ruleUnknownRequest, "docs/spec/wire.md#unknown-requests"},
-	{ruleSlowReader, "docs/spec/wire.md#a-client-that-stops-reading"},
+func watchRules() []rule  { return allRules[:slices.Index(allRules, ruleQueries)] }
+func actionRules() []rule { return allRules[slices.Index(allRules, ruleQueries):] }
+
+// failure says how a rule was broken. Where one may be nil, nil means that nothing is wrong.
+type failure result.Check
+
+func problem(format string, values ...any) *failure {
+	return &failure{Text: fmt.Sprintf(format, values...)}
 }
 
-var actionRules = []statedRule{
-	{ruleQueries, "docs/spec/requests.md#queries"},
-	{rulePlaceCar, "docs/spec/requests.md#placing-a-car"},
-	{ruleAttachCar, "docs/spec/requests.md#attaching-a-car"},
-	{ruleRide, "docs/spec/requests.md#riding"},
-	{ruleDrive, "docs/spec/requests.md#driving"},
-	{ruleTimetable, "docs/spec/requests.md#timetables"},
-	{ruleRemoveCar, "docs/spec/requests.md#removing-a-car"},
-	{ruleRailEdit, "docs/spec/requests.md#editing-rails"},
-	{ruleBlocks, "docs/spec/requests.md#blocks-and-research"},
-	{ruleOtherRequests, "docs/spec/requests.md#other-requests"},
+// at names the field that is at fault.
+func (f *failure) at(format string, values ...any) *failure {
+	f.Path = fmt.Sprintf(format, values...)
+	return f
 }
 
-// results holds what has been found. A failure overrides anything else, and otherwise the first word stands.
+// want prints what was expected, and what was received in its place.
+func (f *failure) want(expected, received any) *failure {
+	f.Expected, f.Received = fmt.Sprint(expected), fmt.Sprint(received)
+	return f
+}
+
+func (f *failure) because(found *cause.Cause) *failure {
+	f.Cause = found
+	return f
+}
+
+// results holds what has been found. A failure overrides a pass or a skip, and otherwise the first result stands.
 type results map[rule]result.Check
 
-// failure is an observe.Check that has yet to be given its rule.
-type failure = result.Check
-
-func (r results) fail(name rule, f failure) {
-	if !r.failed(name) {
+// fail does nothing if f is nil.
+func (r results) fail(broken rule, f *failure) {
+	if f != nil && !r.failed(broken) {
 		f.Result = result.RuleFailed
-		r[name] = f
+		r[broken] = result.Check(*f)
 	}
 }
 
-func (r results) pass(name rule, format string, values ...any) {
-	r.settle(name, result.RulePassed, fmt.Sprintf(format, values...))
+func (r results) pass(held rule, format string, values ...any) {
+	r.settle(held, result.RulePassed, fmt.Sprintf(format, values...))
 }
 
-func (r results) skip(name rule, format string, values ...any) {
-	r.settle(name, result.RuleSkipped, fmt.Sprintf(format, values...))
+func (r results) skip(unproven rule, format string, values ...any) {
+	r.settle(unproven, result.RuleSkipped, fmt.Sprintf(format, values...))
 }
 
 // skipFor skips a rule because another has failed.
-func (r results) skipFor(name, failed rule) { r.settle(name, result.RuleSkipped, mendFirst(failed)) }
-
-func mendFirst(failed rule) string {
-	return "it could not be judged; mend " + string(failed) + " first"
+func (r results) skipFor(unproven, broken rule) {
+	r.skip(unproven, "it could not be judged; mend %s first", broken.name)
 }
 
-func (r results) settle(name rule, outcome result.Outcome, text string) {
-	if _, settled := r[name]; !settled {
-		r[name] = result.Check{Result: outcome, Text: text}
+func (r results) settle(judged rule, outcome result.Outcome, text string) {
+	if _, settled := r[judged]; !settled {
+		r[judged] = result.Check{Result: outcome, Text: text}
 	}
 }
 
-func (r results) failed(name rule) bool { return r[name].Result == result.RuleFailed }
-
-// firstFailed returns the first of some rules that has failed, or "".
-func (r results) firstFailed(names ...rule) rule {
-	for _, name := range names {
-		if r.failed(name) {
-			return name
-		}
-	}
-	return ""
+// failed reports whether any of some rules has.
+func (r results) failed(rules ...rule) bool {
+	return slices.ContainsFunc(rules, func(one rule) bool { return r[one].Result == result.RuleFailed })
 }
 
 func counted(n int, noun string) string {

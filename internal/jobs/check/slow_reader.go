@@ -3,15 +3,13 @@ package check
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"example.com/trainbot/protocol"
-	"example.com/trainbot/reconcile"
 )
 
 const (
-	// socketBytes is the most that Linux lets a socket hold by default. Only a larger backlog is sure to have filled one.
+	// socketBytes is the most that Linux lets a socket hold by default. Only more is sure to have filled one.
 	socketBytes = 4 << 20
 	// A quiet world would take minutes to send that much, so the client asks for large replies, at this pace.
 	fillBytes, fillBytesPerTick, fillRequestsPerTick = socketBytes + 512<<10, 72 << 10, 64
@@ -43,111 +41,101 @@ func (s *slowReader) loads(tick uint32) bool {
 // explains reports whether the client's replay met a gap that may have come of its not reading. One right at the join
 // cannot have, since a socket holds more than that.
 func (s *slowReader) explains(r *replay) bool {
-	return r.incident != nil && r.incident.Kind == reconcile.KindGap && r.incident.FirstBadTick >= s.stoppedAt && r.replica.Stats().Ticks > 0
+	return r.metGap() && r.incident.FirstBadTick >= s.stoppedAt && r.Stats().Ticks > 0
 }
 
 func (v *visit) runSlowReader(ctx context.Context) {
-	c, s := v.joinAt(ctx, slowAt, slowClient), &v.slow
+	c, w, s := v.joinAt(ctx, slowAt, slowClient), v.watcher, &v.slow
 	if c == nil {
 		return
 	}
+	defer c.close(errWeLeft)
 	filler, size := v.chooseFiller(ctx, c)
-	progress := func() (bundles int, tick uint32) {
-		return locked(v.watcher, func() int { return v.watcher.bundles }), locked(v.watcher, func() uint32 { return v.watcher.newest })
-	}
-	c.paused <- struct{}{}
-	readAgain := sync.OnceFunc(func() { <-c.paused })
-	// A write waits if the server has stopped reading too, until the connection is closed.
-	var writes sync.WaitGroup
-	defer func() { c.close(); readAgain(); writes.Wait() }()
-	first, tick := progress()
-	s.connection, s.stoppedAt, s.bytesBefore = c, tick, locked(c, func() int { return c.bytes })
+	c.paused = true
+	s.connection, s.stoppedAt, s.bytesBefore = c, w.newest, c.bytes
 	// A late start, after a slow join, still gets its whole turn.
-	late, asked := max(0, first-slowAt-stayTicks), 0
-	for bundles := first; bundles < readAgainAt+late; bundles, s.endAt = progress() {
-		if filler != nil && bundles < fillUntil+late && asked*size < fillBytes {
-			due := min((bundles-first+1)*fillBytesPerTick/size+1-asked, fillRequestsPerTick)
-			asked, s.lastAskedAt = asked+due, max(tick, s.endAt)
-			writes.Go(func() {
-				for range due {
-					c.send(filler)
-				}
-			})
+	first, late := w.bundles, max(0, w.bundles-slowAt-stayTicks)
+	asked := 0
+	for w.bundles < readAgainAt+late {
+		if filler != nil && w.bundles < fillUntil+late && asked*size < fillBytes {
+			s.lastAskedAt = w.newest
+			for range min((w.bundles-first+1)*fillBytesPerTick/size+1-asked, fillRequestsPerTick) {
+				c.send(filler)
+				asked++
+			}
 		}
-		if !v.nextBundle(ctx, v.scaled(blockedAfter)) {
-			hungUp := func() bool { return locked(v.watcher, v.watcher.lost) }
-			stalled := ctx.Err() == nil && !hungUp()
-			c.close()
+		if !v.nextBundle(ctx, blockedAfter) {
+			stalled, seen := ctx.Err() == nil && !w.lost(), w.bundles
+			c.close(errWeLeft)
 			// A server that was waiting in a write may crash when that write fails.
-			s.heldUp = stalled && (v.nextBundle(ctx, v.scaled(goesOnWithin)) || hungUp())
+			s.heldUp = stalled && (w.bundles > seen || v.nextBundle(ctx, goesOnWithin) || w.lost())
 			return
 		}
+		s.endAt = w.newest
 	}
-	readAgain()
-	s.readAgain = true
-	c.awaitUntil(ctx, serverTime(v.clock)+blockedAfter, func() bool {
-		return c.newest >= s.endAt && (asked == 0 || c.calls[len(c.calls)-1].reply != nil)
+	c.paused, s.readAgain = false, true
+	c.awaitUntil(ctx, v.now()+blockedAfter, func() bool {
+		return c.newest >= s.endAt && (asked == 0 || c.calls[len(c.calls)-1].answered())
 	})
 	v.awaitMissingEvent(ctx, c)
 }
 
 // chooseFiller returns a request that changes nothing and has a large reply, with the size of that reply. It is nil
 // unless the server answers promptly: one that saves up such requests would stall on their work, as if it were blocked.
-func (v *visit) chooseFiller(ctx context.Context, c *connection) (protocol.Request, int) {
-	filler := protocol.Request(new(protocol.GetWorldData))
-	if v.native() {
-		if filler = new(protocol.GetRailSnapshot); locked(c, func() bool { return c.first[tagTrains].size > c.first[tagRails].size }) {
-			filler = new(protocol.GetTrainSnapshots)
-		}
+func (v *visit) chooseFiller(ctx context.Context, c *connection) (filler protocol.Request, size int) {
+	switch {
+	case !v.native():
+		filler = new(protocol.GetWorldData)
+	case c.first[tagTrains].size > c.first[tagRails].size:
+		filler = new(protocol.GetTrainSnapshots)
+	default:
+		filler = new(protocol.GetRailSnapshot)
 	}
 	asked := c.send(filler)
-	if !c.await(ctx, func() bool { return asked.reply != nil || c.bundles > stayTicks/2 }) {
+	c.await(ctx, func() bool { return asked.answered() || c.bundles > stayTicks/2 })
+	if !asked.read(filler.NewReply()) {
 		return nil, 0
 	}
-	reply := locked(c, func() *message { return asked.reply })
-	if reply == nil || reply.DecodeReply(filler.NewReply()) != nil {
-		return nil, 0
-	}
-	return filler, reply.size
+	return filler, asked.reply.size
 }
 
 func (j *judge) judgeSlowReader() {
-	const mayBeWork = "the others went without a bundle for %s, which may only have been the work of filling the client's socket"
 	s := &j.slow
-	switch {
-	case s.connection == nil:
-		return
-	case s.heldUp:
-		j.fail(ruleSlowReader, failure{
-			Text:     "one client that stopped reading held up the others; the server stood still until that client was gone",
-			Expected: "a bundle every tick", Received: fmt.Sprintf("none for %s after tick %d", j.scaled(blockedAfter), s.endAt),
-		})
-		return
-	case !s.readAgain:
-		if pause := j.longestPause(s.loads); pause.length > j.pauseLimit() {
-			j.skip(ruleSlowReader, mayBeWork, rounded(pause.length))
+	if s.heldUp {
+		f := problem("one client that stopped reading held up the others; " +
+			"the server stood still until that client was gone")
+		received := fmt.Sprintf("none for %s after tick %d", j.scaled(blockedAfter), s.endAt)
+		j.fail(ruleSlowReader, f.want(everyTick, received))
+	}
+	var longest time.Duration
+	for _, p := range j.pauses() {
+		if s.loads(p.tick) {
+			longest = max(longest, p.length)
 		}
+	}
+	if longest > j.scaled(longestPause) {
+		j.skip(ruleSlowReader, "the others went without a bundle for %s, "+
+			"which may only have been the work of filling the client's socket", rounded(longest))
+	}
+	if !s.readAgain {
 		return
 	}
-	backlog := s.bytes - s.bytesBefore
-	if r := j.replay(s.snapshot(), s.stream(), nil); s.explains(r) {
+	if r := j.replayOf(s.connection); s.explains(r) {
 		if missed := j.missed(r.incident, s.connection); len(missed) > 0 {
-			f := failure{
-				Text:     "the server left out events for a client that was not reading, and kept its connection; it has to queue them or disconnect",
-				Expected: describeMissed(missed), Received: "later events, without it",
-			}
+			f := leftOut(missed, "the server left out events for a client that was not reading, "+
+				"and kept its connection; it has to queue them or disconnect")
 			j.fail(ruleSlowReader, f)
 			j.fail(ruleBroadcasts, f) // it may have had nothing to do with the reading
 		}
 	}
-	switch pause := j.longestPause(s.loads); {
-	case pause.length > j.pauseLimit():
-		j.skip(ruleSlowReader, mayBeWork, rounded(pause.length))
+	const unharmed = "the others kept their bundles"
+	switch backlog := s.bytes - s.bytesBefore; {
 	case s.lost():
-		j.pass(ruleSlowReader, "the server disconnected a client that had stopped reading, and the others kept their bundles")
+		j.pass(ruleSlowReader, "the server disconnected a client that had stopped reading, and "+unharmed)
 	case backlog > socketBytes:
-		j.pass(ruleSlowReader, "a client fell %.1f MiB behind, and the others kept their bundles", float64(backlog)/(1<<20))
+		j.pass(ruleSlowReader, "a client fell %.1f MiB behind, and "+unharmed, float64(backlog)/(1<<20))
 	default:
-		j.skip(ruleSlowReader, "the others kept their bundles, but the client fell only %d KiB behind, which a socket may hold", backlog>>10)
+		j.skip(ruleSlowReader, unharmed+", but the client fell only %d KiB behind, which a socket may hold",
+			backlog>>10)
 	}
 }

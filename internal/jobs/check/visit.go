@@ -3,23 +3,22 @@ package check
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/engine/botset"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
 
-// When each step of a visit is taken, in bundles that the watcher has received. The watcher is alone at first, and the
-// steps lie apart, so that harm can be laid at the door of one of them.
+// When each step of a visit is taken, in bundles that the watcher has received. The watcher is alone at first.
+// The steps are far apart, so that a failure can be traced to one of them.
 const (
-	joinerAt  = 31
-	playerAt  = 37
-	unknownAt = 53
-	slowAt    = 101
+	joinerAt = 31
+	playerAt = 37
+	slowAt   = 101
 	// lastAt leaves room for a server that hashes as seldom as it may, and for the last visitor's stay.
 	lastAt = reconcile.UnverifiedTicks + stayTicks + 3
 	// stayTicks is how long a visitor stays: enough to tell a missing id from a late one.
@@ -27,10 +26,7 @@ const (
 )
 
 // Between them, the joins fall on each of the four ticks from one of the game's hashes to the next.
-var (
-	snapshotRequestsAt = []int{43, 73, 95}
-	visitorsAt         = []int{61, 90, 132, 167, 198}
-)
+var visitorsAt = []int{61, 90, 132, 167, 198}
 
 const (
 	// timeLimit bounds a visit at 20 ticks a second or more.
@@ -51,6 +47,20 @@ const (
 	stepUnknown  stepKind = "sent an unknown request"
 )
 
+// joinerRequests are those of the client that joins late and stays. None changes anything.
+var joinerRequests = []struct {
+	at       int
+	kind     stepKind
+	requests []protocol.Request
+}{
+	{43, stepSnapshot, snapshotRequests},
+	{53, stepUnknown, []protocol.Request{&protocol.Query{Name: unknownTag}}},
+	{73, stepSnapshot, snapshotRequests},
+	{95, stepSnapshot, snapshotRequests},
+}
+
+var snapshotRequests = []protocol.Request{new(protocol.GetRailSnapshot), new(protocol.GetTrainSnapshots)}
+
 // step is one such thing, and the watcher's newest tick at that time.
 type step struct {
 	kind stepKind
@@ -58,40 +68,52 @@ type step struct {
 	by   *connection
 	// calls are its requests, if it has any.
 	calls []*call
+	// snapshot is what it brought. The judge sets it, and only if it is whole.
+	snapshot reconcile.Snapshot
+}
+
+// servedIn returns the tick in which the server dealt with the step, as far as that is known.
+func (s *step) servedIn() uint32 {
+	if s.snapshot.Complete() {
+		return s.snapshot.Trains.ServerTick
+	}
+	return s.tick
 }
 
 // visit is all that happened between a check and a server.
 type visit struct {
 	Config
-	clock   *botset.Clock
+	*monitor
 	watcher *connection
 	slow    slowReader
 	player  *player
+	steps   []*step
+	// opened includes the attempts that were made again.
+	opened    []*connection
+	transfers sync.WaitGroup
 	// starved is how long trainbot itself got no CPU.
 	starved time.Duration
-
-	mu sync.Mutex
-	// opened includes the attempts that were made again.
-	opened []*connection
-	steps  []*step
 }
 
 func visitServer(ctx context.Context, config Config) *visit {
-	v := &visit{Config: config, clock: botset.NewClock(false)}
-	defer v.watchOwnPauses()()
+	v := &visit{Config: config}
 	ctx, cancel := context.WithTimeout(ctx, v.scaled(timeLimit))
 	defer cancel()
-	var joined bool
-	if v.watcher, joined = v.join(ctx, watcherClient); joined {
-		v.takeSteps(ctx)
-		v.awaitReplies(ctx)
-	}
-	var leaving sync.WaitGroup
-	for _, c := range v.opened {
-		leaving.Go(func() { c.leave(); c.reading.Wait() })
-	}
-	leaving.Wait()
-	v.starved = v.clock.Paused()
+	runMonitor(func(m *monitor) {
+		v.monitor = m
+		v.watcher = v.join(ctx, watcherClient)
+		if v.watcher.joined() {
+			v.takeSteps(ctx)
+			v.awaitReplies(ctx)
+		}
+		var leaving []func()
+		for _, c := range v.opened {
+			leaving = append(leaving, c.leave)
+		}
+		v.together(leaving...)
+		v.unlocked(v.transfers.Wait)
+		v.starved = v.clock.Paused()
+	})
 	return v
 }
 
@@ -102,44 +124,24 @@ func (v *visit) scaled(d time.Duration) time.Duration {
 
 func (v *visit) native() bool { return v.Encoding == protocol.CBOR }
 
-func (v *visit) reached() bool {
-	_, never := errors.AsType[unreached](v.watcher.dialErr)
-	return !never
-}
+func (c *connection) reached() bool { return !errors.As(c.dialErr, new(UnreachedError)) }
+func (c *connection) joined() bool  { return c.hasBothSnapshots() && c.rejection() == nil }
 
-func (v *visit) watchOwnPauses() (stop func()) {
-	const interval = 10 * time.Millisecond
-	done := make(chan struct{})
-	go func() {
-		for {
-			v.clock.ExpectTimer(interval)
-			select {
-			case <-done:
-				return
-			case <-time.After(interval):
-			}
-		}
-	}()
-	return func() { close(done) }
-}
-
-// join connects a client, and reports whether it got both snapshots.
-func (v *visit) join(ctx context.Context, number int) (*connection, bool) {
-	for giveUp := time.Now().Add(retryFor); ; time.Sleep(retryEvery) {
-		c := open(ctx, &v.Config, v.Clients()[number], v.clock)
-		v.mu.Lock()
-		v.opened = append(v.opened, c)
-		v.mu.Unlock()
-		_, again := errors.AsType[unreached](c.dialErr)
+// join connects a client, and waits for its snapshots.
+func (v *visit) join(ctx context.Context, number int) *connection {
+	giveUp := time.Now().Add(retryFor)
+	for {
+		c := v.open(ctx, v.Clients()[number])
 		if c.conn != nil {
-			deadline := locked(c, c.handshake).sent + client.DefaultRequestTimeout
+			deadline := c.handshake.sent + client.DefaultRequestTimeout
 			c.awaitUntil(ctx, deadline, func() bool { return c.hasBothSnapshots() || c.rejection() != nil })
-			again = errors.Is(locked(c, c.rejection), protocol.ErrIdentityInUse)
 		}
+		again := !c.reached() || errors.Is(c.rejection(), protocol.ErrIdentityInUse)
 		if !again || ctx.Err() != nil || time.Now().After(giveUp) {
-			return c, locked(c, func() bool { return c.hasBothSnapshots() && c.rejection() == nil })
+			return c
 		}
-		c.close()
+		c.close(errWeLeft)
+		v.unlocked(func() { time.Sleep(retryEvery) })
 	}
 }
 
@@ -148,10 +150,14 @@ func (v *visit) at(ctx context.Context, bundles int) bool {
 	return v.watcher.await(ctx, func() bool { return v.watcher.bundles >= bundles }) && ctx.Err() == nil
 }
 
+// nextBundle reports whether the watcher gets another bundle within some time.
+func (v *visit) nextBundle(ctx context.Context, within time.Duration) bool {
+	w, seen := v.watcher, v.watcher.bundles
+	return w.awaitUntil(ctx, v.now()+v.scaled(within), func() bool { return w.bundles > seen }) && ctx.Err() == nil
+}
+
 func (v *visit) note(kind stepKind, by *connection) *step {
-	s := &step{kind: kind, by: by, tick: locked(v.watcher, func() uint32 { return v.watcher.newest })}
-	v.mu.Lock()
-	defer v.mu.Unlock()
+	s := &step{kind: kind, by: by, tick: v.watcher.newest}
 	v.steps = append(v.steps, s)
 	return s
 }
@@ -162,8 +168,8 @@ func (v *visit) joinAt(ctx context.Context, bundles, number int) *connection {
 		return nil
 	}
 	s := v.note(stepJoin, nil)
-	var joined bool
-	if s.by, joined = v.join(ctx, number); !joined {
+	s.by = v.join(ctx, number)
+	if !s.by.joined() {
 		return nil
 	}
 	return s.by
@@ -172,49 +178,35 @@ func (v *visit) joinAt(ctx context.Context, bundles, number int) *connection {
 // takeSteps returns when all steps are through, or the watcher's bundles have stopped.
 func (v *visit) takeSteps(ctx context.Context) {
 	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var steps, watch sync.WaitGroup
-	steps.Go(func() { v.runJoiner(ctx) })
-	steps.Go(func() { v.runVisitors(ctx) })
-	steps.Go(func() { v.runSlowReader(ctx) })
-	steps.Go(func() { v.at(ctx, lastAt) })
-	if v.Actions {
-		steps.Go(func() { v.runPlayer(ctx) })
+	steps := func() {
+		defer stop()
+		v.together(
+			func() { v.runJoiner(ctx) },
+			func() { v.runVisitors(ctx) },
+			func() { v.runSlowReader(ctx) },
+			func() { v.runPlayer(ctx) },
+			func() { v.at(ctx, lastAt) },
+		)
 	}
-	watch.Go(func() {
-		for v.nextBundle(ctx, v.scaled(client.DefaultStallAfter)) {
+	v.together(steps, func() {
+		defer stop()
+		for v.nextBundle(ctx, client.DefaultStallAfter) {
 		}
-		stop()
 	})
-	steps.Wait()
-	stop()
-	watch.Wait()
 }
 
-// nextBundle reports whether the watcher gets another bundle within some time.
-func (v *visit) nextBundle(ctx context.Context, within time.Duration) bool {
-	w := v.watcher
-	seen := locked(w, func() int { return w.bundles })
-	return w.awaitUntil(ctx, serverTime(v.clock)+within, func() bool { return w.bundles > seen }) && ctx.Err() == nil
-}
-
-// runJoiner is the client that joins late, stays, and makes the requests that change nothing.
 func (v *visit) runJoiner(ctx context.Context) {
 	c := v.joinAt(ctx, joinerAt, joinerClient)
-	ask := func(at int, kind stepKind, requests ...protocol.Request) {
-		if c != nil && v.at(ctx, at) && locked(c, func() bool { return c.ended == nil }) {
-			s := v.note(kind, c)
-			for _, request := range requests {
-				s.calls = append(s.calls, c.send(request))
-			}
+	for _, next := range joinerRequests {
+		if next.kind == stepSnapshot && !v.native() {
+			continue
 		}
-	}
-	for i, at := range snapshotRequestsAt {
-		if v.native() {
-			ask(at, stepSnapshot, new(protocol.GetRailSnapshot), new(protocol.GetTrainSnapshots))
+		if c == nil || !v.at(ctx, next.at) || c.ended != nil {
+			return
 		}
-		if i == 0 {
-			ask(unknownAt, stepUnknown, &protocol.Query{Name: unknownTag})
+		s := v.note(next.kind, c)
+		for _, request := range next.requests {
+			s.calls = append(s.calls, c.send(request))
 		}
 	}
 }
@@ -222,18 +214,18 @@ func (v *visit) runJoiner(ctx context.Context) {
 // runVisitors joins and leaves again and again, for snapshots from all through the visit.
 func (v *visit) runVisitors(ctx context.Context) {
 	for i, at := range visitorsAt {
-		if i > 0 && locked(v.watcher, func() int { return v.watcher.bundles }) >= lastAt {
+		if i > 0 && v.watcher.bundles >= lastAt {
 			return
 		}
 		c := v.joinAt(ctx, at, visitorClient)
 		if c == nil || !c.await(ctx, func() bool { return c.bundles >= stayTicks }) {
 			return
 		}
-		c.awaitReply(ctx, locked(c, c.handshake))
+		c.awaitReply(ctx, c.handshake)
 		v.awaitMissingEvent(ctx, c)
 		if i == 1 {
 			v.note(stepDrop, c)
-			c.close()
+			c.close(errWeLeft)
 		} else if i < len(visitorsAt)-1 {
 			v.note(stepLeave, c)
 			c.leave()
@@ -243,17 +235,16 @@ func (v *visit) runVisitors(ctx context.Context) {
 
 // awaitMissingEvent keeps a client that lacks one of the watcher's events until that can be called a gap.
 func (v *visit) awaitMissingEvent(ctx context.Context, c *connection) {
-	snapshot, newest := locked(c, c.snapshot), locked(c, func() uint32 { return c.newest })
-	if !snapshot.Complete() {
+	if !c.snapshot.Complete() {
 		return
 	}
 	has := map[buffer.TickUnifiedID]bool{}
-	for _, event := range locked(c, c.ordered) {
+	for _, event := range c.ordered() {
 		has[idOf(event)] = true
 	}
-	for _, event := range locked(v.watcher, v.watcher.ordered) {
-		if id := idOf(event); id > snapshot.Watermark() && id.Tick() < newest && !has[id] {
-			c.awaitUntil(ctx, serverTime(v.clock)+v.scaled(blockedAfter), func() bool { return c.newest >= id.Tick()+stayTicks })
+	for _, event := range v.watcher.ordered() {
+		if id := idOf(event); id > c.snapshot.Watermark() && id.Tick() < c.newest && !has[id] {
+			c.awaitUntil(ctx, v.now()+v.scaled(blockedAfter), func() bool { return c.newest >= id.Tick()+stayTicks })
 			return
 		}
 	}
@@ -261,20 +252,16 @@ func (v *visit) awaitMissingEvent(ctx context.Context, c *connection) {
 
 // awaitReplies gives the requests that have to be answered their full time.
 func (v *visit) awaitReplies(ctx context.Context) {
-	v.watcher.awaitReply(ctx, v.watcher.handshake())
-	for _, s := range v.steps {
-		if s.kind == stepSnapshot {
-			s.by.awaitReply(ctx, s.calls[0])
-			s.by.awaitReply(ctx, s.calls[1])
+	v.watcher.awaitReply(ctx, v.watcher.handshake)
+	for _, s := range ofKind(v.steps, stepSnapshot) {
+		for _, asked := range s.calls {
+			s.by.awaitReply(ctx, asked)
 		}
 	}
 }
 
-func (v *visit) stepsOf(kind stepKind) (steps []*step) {
-	for _, s := range v.steps {
-		if s.kind == kind {
-			steps = append(steps, s)
-		}
-	}
-	return steps
+func ofKind(steps []*step, kind stepKind) []*step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return s.kind != kind })
 }
+
+func idOf(event protocol.Ordered) buffer.TickUnifiedID { return buffer.NewTickUnifiedID(event.Order()) }
