@@ -1,7 +1,8 @@
 // Package recording reads, replays and writes recordings, and reads traces as the same kind of records.
 //
-// Open gives the records of a file, Replay feeds them to the replica that a live bot uses, and NewWriter makes a new
-// file. Memory use does not grow with the length of a file. docs/spec/files.md states the formats.
+// Open gives the records of a file, a Cursor feeds them step by step to the replica that a live bot uses, Replay does
+// so in one call, and NewWriter makes a new file. Memory use does not grow with the length of a file.
+// docs/spec/files.md states the formats.
 package recording
 
 import (

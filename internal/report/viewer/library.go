@@ -28,27 +28,20 @@ type openFile struct {
 
 // with calls use with a file, which stays open meanwhile.
 func (l *library) with(number int, use func(*playback.Timeline) error) error {
-	for {
-		if found, err := l.withOpen(number, use); found {
-			return err
-		}
+	l.mu.RLock()
+	for l.find(number) < 0 {
+		l.mu.RUnlock()
 		if err := l.load(number); err != nil {
 			return err
 		}
+		l.mu.RLock()
 	}
+	defer l.mu.RUnlock()
+	return use(l.open[l.find(number)].timeline)
 }
 
 func (l *library) find(number int) int {
 	return slices.IndexFunc(l.open, func(f openFile) bool { return f.number == number })
-}
-
-func (l *library) withOpen(number int, use func(*playback.Timeline) error) (found bool, err error) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if i := l.find(number); i >= 0 {
-		return true, use(l.open[i].timeline)
-	}
-	return false, nil
 }
 
 func (l *library) load(number int) error {
