@@ -6,17 +6,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/engine"
-	"example.com/trainbot/internal/refserver"
-	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/report"
-	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
 
@@ -38,6 +44,22 @@ type Config struct {
 	// Behaviour, if set, changes the options of each bot before it starts, most often to set OnTick. Bots are
 	// numbered from 0. The run adds its own hooks afterwards, and keeps these and Dial. Events go to OnEvent only.
 	Behaviour func(bot int, options *client.Options)
+
+	// Actions makes the bots ride, drive, edit timetables and build.
+	Actions bool
+	// Churn makes bots leave and rejoin after this much game time on average. Audit compares the first bot with a
+	// fresh snapshot this often, in game time.
+	Churn, Audit time.Duration
+	// Scenario gives the bots the roles of a scenario file, with Vars for its variables. It is read from
+	// ScenarioFiles, such as scenarios.Bundled(), or if that is nil from the disk.
+	Scenario      string
+	ScenarioFiles fs.FS
+	Vars          map[string]string
+
+	// Flags are any other flags of trainbot load but those for its reports and its config file, as in
+	// {"--stage=30s:500", "--net=3g"}. A field that is set wins over its flag. With a flag for connections, the run
+	// dials for the bots, in place of their own Dial. No TRAINBOT_* variable is read.
+	Flags []string
 
 	// Thresholds are written as for --threshold, as in "tick_gap:p(99)<100ms".
 	Thresholds []string
@@ -69,21 +91,27 @@ type Result struct {
 // verdict other than pass is no error: the result is nil only if the run could not start. With a result, an error
 // means that a report could not be written to Config.Out.
 func Run(ctx context.Context, config Config) (*Result, error) {
-	summary, err := report.Gather("load", config.Out, nil, func(progress func(result.Result)) (result.Result, error) {
-		spec, err := config.spec()
-		if err != nil {
-			return result.Result{}, err
+	spec, inputs, specErr := config.spec()
+	// Even a run that cannot start leaves no old pass on top in Out.
+	run := func(progress func(result.Result)) (result.Result, error) {
+		if specErr != nil {
+			return result.Result{}, fmt.Errorf("swarm: %w", secret.HideIn(specErr))
 		}
 		spec.Hooks.Progress = progress
 		return engine.Do(ctx, spec)
-	})
+	}
+	summary, err := report.Gather("load", config.Out, inputs, run)
 	if summary == nil {
 		return nil, err
 	}
 	result := &Result{
-		Verdict: string(summary.Verdict), Reason: summary.Reason, ExitCode: summary.Verdict.ExitCode(), Coverage: summary.Coverage.Share(),
-		Joined: summary.Bots.Joined, Warnings: summary.Warnings, Text: summary.Text(),
-		Stats: reconcile.Stats{Ticks: summary.Ticks, MovingTicks: summary.MovingTicks, Verified: summary.Hashes.Verified, Mismatched: summary.Hashes.Mismatched},
+		Verdict: string(summary.Verdict), Reason: summary.Reason, ExitCode: summary.Verdict.ExitCode(),
+		Coverage: summary.Coverage.Share(), Joined: summary.Bots.Joined, Warnings: summary.Warnings,
+		Text: summary.Text(),
+		Stats: reconcile.Stats{
+			Ticks: summary.Ticks, MovingTicks: summary.MovingTicks,
+			Verified: summary.Hashes.Verified, Mismatched: summary.Hashes.Mismatched,
+		},
 	}
 	for _, incident := range summary.Incidents {
 		result.Incidents = append(result.Incidents, incident.Incident)
@@ -93,32 +121,62 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 	return result, cmp.Or(err, jsonErr)
 }
 
-func (c Config) spec() (engine.Spec, error) {
-	spec := engine.Spec{
-		Target: engine.Target{URL: c.URL, TPS: protocol.TicksPerSecond, Server: refserver.Config{Seed: c.Bot.Seed, World: world.Config{Trains: c.Trains}}},
-		Bot:    c.Bot, Group: client.GroupOptions{ShareReplicas: true},
-		Shape: engine.Ramp(0, c.Bots, c.SpawnRate), Duration: c.Duration, OutDir: c.Out,
+// spec returns the run, and the files that it reads.
+func (c Config) spec() (spec engine.Spec, inputs []string, err error) {
+	var load settings.Load
+	flags := config.Bind(&load)
+	if err := flags.Parse(c.Flags); err != nil {
+		return spec, nil, err
 	}
-	switch {
-	case c.Bots < 1:
-		return spec, errors.New("swarm: Bots must be at least 1")
-	case c.Duration < 0 || c.Trains < 0 || !(c.SpawnRate >= 0):
-		return spec, errors.New("swarm: Duration, Trains and SpawnRate cannot be negative")
-	case c.URL != "" && c.Trains != 0:
-		return spec, errors.New("swarm: Trains sets up the embedded server, so it cannot go with a URL")
+	if flags.NArg() > 0 {
+		return spec, nil, errors.New("one of Flags is no flag; write each as --NAME=VALUE")
 	}
-	for _, text := range c.Thresholds {
-		threshold, err := metrics.ParseThreshold(text)
-		if err != nil {
-			return spec, fmt.Errorf("swarm: %w", err)
-		}
-		spec.Thresholds = append(spec.Thresholds, threshold)
+	if c.Trains != 0 {
+		_ = flags.Set("trains", strconv.Itoa(c.Trains)) // so that it counts as given even if it is the default
 	}
+	c.layOver(&load)
+	if c.ScenarioFiles != nil {
+		flags.Elsewhere["scenario"] = c.ScenarioFiles
+	}
+	load.OwnDial = !slices.ContainsFunc(flags.All(), func(f *pflag.Flag) bool {
+		return f.Changed && config.HeadingOf(f) == settings.ConnectionHeading
+	})
+	spec, err = load.Spec()
+	spec.OutDir = c.Out
 	if c.Behaviour != nil {
-		spec.Behaviours = []behaviour.Behaviour{func(index int, options *client.Options) func() {
+		own := func(index int, options *client.Options) func() {
 			c.Behaviour(index, options)
 			return nil
-		}}
+		}
+		spec.Behaviours = append([]behaviour.Behaviour{own}, spec.Behaviours...)
 	}
-	return spec, nil
+	inputs = flags.Values().Inputs()
+	if c.ScenarioFiles != nil {
+		inputs = append(inputs, filepath.Join(c.Out, filepath.Base(c.Scenario))) // they may be the folder itself
+	}
+	return spec, inputs, err
+}
+
+func (c Config) layOver(load *settings.Load) {
+	load.Base = c.Bot
+	load.URL = cmp.Or(c.URL, load.URL)
+	load.Bots = cmp.Or(c.Bots, load.Bots)
+	load.SpawnRate = cmp.Or(c.SpawnRate, load.SpawnRate)
+	load.Duration = cmp.Or(c.Duration, load.Duration)
+	load.Ticks = cmp.Or(c.Bot.Ticks, load.Ticks)
+	load.Actions = c.Actions || load.Actions
+	load.Churn = cmp.Or(c.Churn, load.Churn)
+	load.Audit = cmp.Or(c.Audit, load.Audit)
+	load.Scenario = cmp.Or(c.Scenario, load.Scenario)
+	load.Threshold = append(load.Threshold, c.Thresholds...)
+	for _, name := range slices.Sorted(maps.Keys(c.Vars)) {
+		load.Var = append(load.Var, name+"="+c.Vars[name])
+	}
+	// Here the seed and the number of trains are zero by default, unless a scenario has its own.
+	if load.Scenario == "" && !load.Given("seed") {
+		load.Seed = 0
+	}
+	if load.Scenario == "" && load.URL == "" && !load.Given("trains") {
+		load.Trains = 0
+	}
 }

@@ -9,18 +9,24 @@ import (
 
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/report/compare"
 )
 
 type compareFlags struct {
-	rules               []string
-	strict              bool
-	json, markdown, out string
+	FailOn []string    `help:"exit 1 on this [RULE]: a change such as 'tick_gap:p(99)>+20%' or 'tps:avg<-1',"`
+	_      config.More `help:"or a worse verdict, a new cause or a failing scenario, by those words"`
+	Strict bool        `help:"fail a rule even on a change that is within the runs' own variation"`
+
+	JSON     string `writes:"comparison" is:"or-stdout" help:"write the comparison as JSON to this [FILE]; - is stdout"`
+	Markdown string `writes:"markdown" is:"or-stdout" help:"write it as Markdown to this [FILE]; - is stdout"`
+	Out      string `writes:"comparisons" help:"write compare.json and compare.md to this [DIR]"`
 }
 
 func (a *app) compareCommand() *cobra.Command {
 	var f compareFlags
-	cmd := &cobra.Command{
+	return a.define(&cobra.Command{
 		Use:   "compare OLD NEW",
 		Short: "What got worse between two runs?",
 		Long: `Show what changed between two runs: the verdict, coverage, capacity, causes and each
@@ -32,32 +38,24 @@ own variation is marked, and fails no rule.`,
   trainbot compare main.json branch.json --fail-on 'tick_gap:p(99)>+20%' --fail-on verdict
   trainbot compare main branch --fail-on 'capacity:bots<-10%' --markdown comment.md`,
 		RunE: func(_ *cobra.Command, args []string) error { return a.compare(&f, args) },
-	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringArrayVar(&f.rules, "fail-on", nil, "exit 1 on this `RULE`: a change such as 'tick_gap:p(99)>+20%' or 'tps:avg<-1', "+
-		"or a worse verdict, a new cause or a failing scenario, by those words (repeatable)")
-	flags.BoolVar(&f.strict, "strict", false, "fail a rule even on a change that is within the runs' own variation")
-	flags.StringVar(&f.json, "json", "", "write the comparison as JSON to this `FILE`; - is stdout, which then holds nothing else")
-	flags.StringVar(&f.markdown, "markdown", "", "write it as Markdown, for a pull request, to this `FILE`; - is stdout")
-	flags.StringVar(&f.out, "out", "", "write compare.json and compare.md to this `DIR`")
-	return cmd
+	}, &f)
 }
 
 func (a *app) compare(f *compareFlags, args []string) error {
 	if len(args) != 2 {
-		return errors.New("compare takes two runs, OLD and NEW; each is a summary that --json wrote, or a folder that --out wrote")
+		return errors.New("compare takes two runs, OLD and NEW; " +
+			"each is a summary that --json wrote, or a folder that --out wrote")
 	}
-	if f.json == "-" && f.markdown == "-" {
+	if f.JSON == "-" && f.Markdown == "-" {
 		return errors.New("--json and --markdown cannot both go to stdout")
 	}
-	rules, ruleErr := parseEach("--fail-on", f.rules, compare.ParseRule)
+	rules, ruleErr := settings.ParseEach("--fail-on", f.FailOn, compare.ParseRule)
 	before, oldErr := compare.Load(args[0])
 	after, newErr := compare.Load(args[1])
 	if err := errors.Join(ruleErr, oldErr, newErr); err != nil {
 		return err
 	}
-	comparison := compare.Runs(before, after, compare.Options{Rules: rules, Strict: f.strict})
+	comparison := compare.Runs(before, after, compare.Options{Rules: rules, Strict: f.Strict})
 	if err := a.writeComparison(f, comparison); err != nil {
 		a.note("trainbot: " + err.Error())
 		a.exitCode = verdict.Inconclusive.ExitCode()
@@ -66,7 +64,7 @@ func (a *app) compare(f *compareFlags, args []string) error {
 		a.exitCode = verdict.Failed.ExitCode()
 	}
 	text := a.stdout
-	if f.json == "-" || f.markdown == "-" {
+	if f.JSON == "-" || f.Markdown == "-" {
 		text = a.stderr
 	}
 	if _, err := io.WriteString(text, comparison.Text()); err != nil {
@@ -77,12 +75,12 @@ func (a *app) compare(f *compareFlags, args []string) error {
 
 func (a *app) writeComparison(f *compareFlags, c *compare.Comparison) error {
 	err := errors.Join(
-		a.writeReport(f.json, userfile.Comparison, c.JSON),
-		a.writeReport(f.markdown, userfile.ComparisonMarkdown, c.Markdown))
-	if f.out == "" {
+		a.writeReport(f.JSON, userfile.Comparison, c.JSON),
+		a.writeReport(f.Markdown, userfile.ComparisonMarkdown, c.Markdown))
+	if f.Out == "" {
 		return err
 	}
 	return errors.Join(err,
-		a.writeReport(filepath.Join(f.out, "compare.json"), userfile.Comparison, c.JSON),
-		a.writeReport(filepath.Join(f.out, "compare.md"), userfile.ComparisonMarkdown, c.Markdown))
+		a.writeReport(filepath.Join(f.Out, "compare.json"), userfile.Comparison, c.JSON),
+		a.writeReport(filepath.Join(f.Out, "compare.md"), userfile.ComparisonMarkdown, c.Markdown))
 }

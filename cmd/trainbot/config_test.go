@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
 )
@@ -82,9 +82,10 @@ func configSchema(t *testing.T, command string) *jsonschema.Schema {
 }
 
 func TestEveryFlagOfEveryRunIsAKeyOfItsSchema(t *testing.T) {
-	for _, cmd := range new(app).rootCommand().Commands() {
+	a := new(app)
+	for _, cmd := range a.rootCommand().Commands() {
 		command := cmd.Name()
-		if slices.Contains(notRuns, command) {
+		if !a.flagsOf[command].TakesFile() {
 			continue
 		}
 		keys := configSchema(t, command).Properties
@@ -92,7 +93,7 @@ func TestEveryFlagOfEveryRunIsAKeyOfItsSchema(t *testing.T) {
 		flags := regexp.MustCompile(`(?m)^ {6}--([a-z-]+)`).FindAllStringSubmatch(help, -1)
 		require.NotEmpty(t, flags)
 		for _, flag := range flags {
-			assert.Equal(t, !slices.Contains(notSettings, flag[1]), keys[flag[1]] != nil, "%s --%s", command, flag[1])
+			assert.Equal(t, config.IsKey(cmd.Flag(flag[1])), keys[flag[1]] != nil, "%s --%s", command, flag[1])
 		}
 	}
 }

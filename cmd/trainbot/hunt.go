@@ -18,6 +18,8 @@ import (
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/jobs/hunt"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/live"
@@ -30,18 +32,21 @@ const (
 )
 
 type huntFlags struct {
-	bot    botFlags
-	server serverFlags
-	target targetFlags
-	output outputFlags
+	Duration    time.Duration `help:"stop exploring after this long; a finding in hand is shrunk for a while more"`
+	_           config.More   `help:"(default: until interrupted)"`
+	MaxFindings int           `help:"stop after this many findings (default: no limit)"`
+	Jobs        int           `help:"how many episodes run at once"`
+	_           config.More   `help:"(default: one for each core, or in real time as many as fit, up to 32)"`
 
-	duration          time.Duration
-	maxFindings, jobs int
+	settings.Scripted
+	outputFlags
+	runFlags
 }
 
 func (a *app) huntCommand() *cobra.Command {
 	var f huntFlags
-	cmd := &cobra.Command{
+	f.MaxOutage = huntMaxOutage
+	cmd := a.define(&cobra.Command{
 		Use:   "hunt",
 		Short: "Search for a desync, and shrink it to a short scenario",
 		Long: `Play seeded episodes, each against a fresh server, in which bots aim at rare combinations
@@ -59,37 +64,28 @@ Without --server-cmd, the reference server runs in this process.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s := a.startSession("hunt", f.output)
+			s := a.startSession("hunt", f.outputFlags)
 			return s.end(s.hunt(cmd.Context(), &f, cmd.Flags()))
 		},
-	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	f.target.add(cmd, "the `URL` at which the server of --server-cmd will listen, if it does not print one", "episode")
-	flags.DurationVar(&f.duration, "duration", 0, fmt.Sprintf("stop exploring after this long; a finding in hand is shrunk for up to %s more (default: until interrupted)", hunt.Grace))
-	flags.IntVar(&f.maxFindings, "max-findings", 0, "stop after this many findings (default: no limit)")
-	flags.IntVar(&f.jobs, "jobs", 0, "how many episodes run at once (default: one for each core, or in real time as many as fit, up to 32)")
-	inGroup(cmd, groupOutput, f.output.add)
-	flags.Lookup("out").Usage = "write each repro-N.yaml with its recording, and summary.json, summary.md, junit.xml and report.html, to this `DIR` " +
-		"(without it, only the findings are written, to " + defaultOutDir + ")"
-	f.bot.add(cmd)
-	f.bot.options.MaxOutage, flags.Lookup("max-outage").DefValue = huntMaxOutage, huntMaxOutage.String()
-	f.server.addEmbedded(cmd)
+	}, &f)
+	cmd.Flag("server").Usage = "the `URL` at which the server of --server-cmd will listen, if it does not print one"
+	cmd.Flag("out").Usage = "write each repro-N.yaml with its recording, and summary.json, summary.md, junit.xml " +
+		"and report.html, to this `DIR` (without it, only the findings are written, to " + defaultOutDir + ")"
 	return cmd
 }
 
 func (f *huntFlags) check() error {
 	switch {
-	case f.target.url != "" && strings.TrimSpace(f.target.command) == "":
+	case f.Server != "" && strings.TrimSpace(f.ServerCmd) == "":
 		return errors.New("a hunt needs a fresh server for each episode, so --server goes with --server-cmd, which starts one; " +
 			"trainbot soak URL --actions plays on a server that is already running")
-	case f.duration < 0 || f.maxFindings < 0:
+	case f.Duration < 0 || f.MaxFindings < 0:
 		return errors.New("--duration and --max-findings cannot be negative")
-	case f.jobs < 0 || f.jobs > maxJobs:
+	case f.Jobs < 0 || f.Jobs > maxJobs:
 		return fmt.Errorf("--jobs must be from 1 to %d", maxJobs)
-	case f.bot.options.Seed > math.MaxInt32:
+	case f.Seed > math.MaxInt32:
 		return fmt.Errorf("--seed must be at most %d, as a scenario's seed is", math.MaxInt32)
-	case f.bot.verify == "order":
+	case f.OrderOnly():
 		return errors.New("a hunt aims its bots by the simulated world, so it cannot go with --verify order")
 	}
 	return nil
@@ -100,34 +96,46 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 		return err
 	}
 	var reading sync.Mutex
-	config := hunt.Config{
-		Seed: f.bot.options.Seed, PlayFlags: playFlagsOf(flags), Duration: f.duration, MaxFindings: f.maxFindings, Jobs: f.jobs,
-		Machine: procMachine{}, OutDir: cmp.Or(f.output.out, defaultOutDir), Note: s.console.Log, Warning: s.console.Warn,
+	asked := hunt.Config{
+		Seed: f.Seed, PlayFlags: playFlagsOf(flags), Duration: f.Duration, MaxFindings: f.MaxFindings, Jobs: f.Jobs,
+		Machine: procMachine{}, OutDir: cmp.Or(f.Out, defaultOutDir), Note: s.console.Log, Warning: s.console.Warn,
 		Found: func(finding *result.Finding) { s.console.Log(report.FindingLine(finding)) },
 		Spec: func(scenario *scenario.Scenario) (engine.Spec, error) {
 			reading.Lock()
 			defer reading.Unlock()
-			spec, err := f.target.spec(&f.bot)
+			spec, err := f.Spec()
 			if spec.Scenario = scenario; err != nil {
 				return spec, err
 			}
-			return spec, f.server.apply(&spec, f.target.realtime)
+			return spec, f.Embed(&spec, f.Realtime)
 		},
 		Progress: func(r result.Result) {
 			progress := live.Progress{Command: s.command, Result: r, Done: -1}
-			if f.duration > 0 {
-				progress.Done = r.Elapsed.Seconds() / f.duration.Seconds()
+			if f.Duration > 0 {
+				progress.Done = r.Elapsed.Seconds() / f.Duration.Seconds()
 			}
 			s.console.Show(progress)
 			s.folder.Update(r)
 		},
 	}
-	if f.target.command == "" {
-		config.World = f.server.worldYAML()
+	if f.ServerCmd == "" {
+		asked.World = f.worldYAML()
 	}
 	defer context.AfterFunc(ctx, func() { s.console.Log("finishing with the best so far; interrupt again to quit without a report") })()
-	s.total, err = hunt.Run(ctx, config)
+	s.total, err = hunt.Run(ctx, asked)
 	return err
+}
+
+// worldYAML is the world that the flags describe, as a scenario has it.
+func (f *huntFlags) worldYAML() string {
+	text := fmt.Sprintf("{preset: %s, trains: %d", f.World, f.Trains)
+	if f.Nodes != 0 {
+		text += fmt.Sprintf(", nodes: %d", f.Nodes)
+	}
+	if f.Blocks != 0 {
+		text += fmt.Sprintf(", blocks: %d", f.Blocks)
+	}
+	return text + "}"
 }
 
 // playFlagsOf writes out the flags by which play would meet the same server. The command is left out, since it may
@@ -135,10 +143,7 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 func playFlagsOf(flags *pflag.FlagSet) string {
 	var words []string
 	flags.VisitAll(func(flag *pflag.Flag) {
-		values := []string{flag.Value.String()}
-		if list, is := flag.Value.(pflag.SliceValue); is {
-			values = list.GetSlice()
-		}
+		values := config.Texts(flag)
 		switch {
 		case !flag.Changed: // Visit would miss the flags that came from a config file
 		case flag.Name == "server-cmd":

@@ -18,6 +18,7 @@ import (
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/base/version"
+	"example.com/trainbot/internal/engine/config"
 )
 
 // exitInterrupted is the shell's code for a process that a second Ctrl-C has cut short.
@@ -31,7 +32,8 @@ func untilSignalled() context.Context {
 	signals := make(chan os.Signal, 4)
 	// Without a handler for SIGPIPE, a closed stdout or stderr would end the process before it wrote its reports.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if signal.Notify(signals, os.Interrupt, syscall.SIGTERM); !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	go func() {
@@ -48,8 +50,10 @@ func untilSignalled() context.Context {
 type app struct {
 	stdout, stderr io.Writer
 	exitCode       int
-	// config is nil for a command that runs nothing.
-	config *configured
+	// flagsOf holds each command's settings by its name, and flags those of the command that runs.
+	flagsOf map[string]*config.Flags
+	flags   *config.Flags
+	labels  map[string]string
 	// planned is set once the command has tried to plan its outputs.
 	planned bool
 	outputs *userfile.Plan
@@ -89,10 +93,11 @@ or could not write a report.`,
   trainbot load tcp://HOST:11564 --train-data train.json`,
 		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.viewCommand(), a.serveCommand(), a.workerCommand())
-	root.AddCommand(a.compareCommand(), a.checkCommand(), a.huntCommand())
-	a.planOutputs(root)
-	a.addConfig(root)
+	a.flagsOf = map[string]*config.Flags{}
+	root.AddCommand(
+		a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.viewCommand(), a.serveCommand(),
+		a.workerCommand(), a.compareCommand(), a.checkCommand(), a.huntCommand(),
+	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
 			err = fmt.Errorf("unknown shorthand flag: -%s", unknown.GetSpecifiedName()) // pflag would repeat its value

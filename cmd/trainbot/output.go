@@ -1,33 +1,71 @@
 package main
 
 import (
+	"fmt"
 	"io"
-
-	"github.com/spf13/pflag"
+	"strings"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/report"
 )
 
 const defaultOutDir = "trainbot-out"
 
 // outputFlags say where a run's reports go.
-type outputFlags struct{ json, out string }
+type outputFlags struct {
+	_ config.Heading `help:"Reports"`
 
-func (f *outputFlags) addJSON(flags *pflag.FlagSet) {
-	flags.StringVar(&f.json, "json", "", "write the summary to this `FILE`; - is stdout, which then holds nothing else")
+	JSON string `writes:"summary" is:"or-stdout" help:"write the summary to this [FILE]; - is stdout, for it alone"`
+
+	Out string      `writes:"run" help:"write summary.json, summary.md, junit.xml, report.html and recordings"`
+	_   config.More `help:"to this [DIR] (without it, only recordings are written, to trainbot-out)"`
 }
 
-func (f *outputFlags) add(flags *pflag.FlagSet) {
-	f.addJSON(flags)
-	flags.StringVar(&f.out, "out", "", "write summary.json, summary.md, junit.xml, report.html and recordings to this `DIR` "+
-		"(without it, only recordings are written, to "+defaultOutDir+")")
+// runFlags are those of every command that runs bots.
+type runFlags struct {
+	_ config.Heading `help:"Reports"`
+
+	Label []string `is:"pairs unreported" help:"note [KEY=VALUE] in the reports, such as the server's build"`
+	config.File
+}
+
+func (a *app) readLabels() error {
+	a.labels = map[string]string{}
+	f := a.flags.Lookup("label")
+	if f == nil {
+		return nil
+	}
+	for _, text := range config.Texts(f) {
+		key, value, found := strings.Cut(text, "=")
+		key = strings.TrimSpace(key)
+		if !found || key == "" {
+			return fmt.Errorf("--label %q is not KEY=VALUE", text)
+		}
+		a.labels[key] = value
+	}
+	return nil
+}
+
+// shownLabels merges sets of labels for a report. The later set wins.
+func shownLabels(sets ...map[string]string) map[string]string {
+	shown := map[string]string{}
+	for _, labels := range sets {
+		for key, value := range labels {
+			shown[key] = secret.Hide(value)
+		}
+	}
+	return shown
 }
 
 func (a *app) summarise(command string, r result.Result) *report.Summary {
 	summary := report.New(command, r)
-	summary.Settings, summary.Labels = a.config.inEffect()
+	if a.flags.TakesFile() {
+		summary.Settings, summary.Labels = settings.InEffect(a.flags), shownLabels(a.labels)
+	}
 	return summary
 }
 
@@ -38,14 +76,14 @@ func (a *app) conclude(summary *report.Summary, f outputFlags) {
 			a.note("trainbot: " + err.Error())
 		}
 	}
-	complain(summary.SaveFinal(f.out))
-	if err := a.writeReport(f.json, userfile.Summary, summary.JSON); err != nil {
+	complain(summary.SaveFinal(f.Out))
+	if err := a.writeReport(f.JSON, userfile.Summary, summary.JSON); err != nil {
 		complain(err)
-		summary.LostOutput(f.out, err)
+		summary.LostOutput(f.Out, err)
 	}
 	a.exitCode = summary.Verdict.ExitCode()
 	text := a.stdout
-	if f.json == "-" {
+	if f.JSON == "-" {
 		text = a.stderr
 	}
 	if _, err := io.WriteString(text, summary.Text()); err != nil {

@@ -16,23 +16,33 @@ import (
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/scenarios"
 )
 
 type playFlags struct {
-	bot    botFlags
-	server serverFlags
-	target targetFlags
-	output outputFlags
+	Scenarios []string    `is:"argument input or-name" help:"the scenarios to play:"`
+	_         config.More `help:"each a [PATH] to a file or folder, or a bundled name"`
 
-	show                string
-	vars                []string
-	check, list, schema bool
+	Check  bool   `is:"dry-run" help:"only check the files, expressions included"`
+	List   bool   `is:"prints" help:"list the bundled scenarios"`
+	Show   string `is:"prints" help:"print the bundled scenario of this [NAME], to copy from"`
+	Schema bool   `is:"prints" help:"print the JSON Schema of a scenario, for editors"`
+
+	settings.Variables
+	settings.Scripted
+	outputFlags
+	runFlags
+	joinFlags
 }
+
+func bundledNames() []string { return settings.ScenarioNames(scenarios.Bundled()) }
 
 func (a *app) playCommand() *cobra.Command {
 	var f playFlags
-	cmd := &cobra.Command{
+	f.Bundled = scenarios.Bundled()
+	return a.define(&cobra.Command{
 		Use:   "play SCENARIO...",
 		Short: "Run scenario files, folders or bundled names",
 		Long: `Run YAML scenarios in which named bots act and check the world, while every hash is
@@ -45,34 +55,23 @@ fast as the bots keep up.`,
   trainbot play mine.yaml --server ws://game:8080 --var target=5
   trainbot play repro-1.yaml --server-cmd './my-server --port 0'`,
 		ValidArgsFunction: cobra.FixedCompletions(bundledNames(), cobra.ShellCompDirectiveDefault),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if f.list || f.schema || f.show != "" {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.List || f.Schema || f.Show != "" {
 				return a.printBundled(&f)
 			}
-			return a.play(cmd.Context(), &f, cmd.Flags().Changed, args)
+			return a.play(cmd.Context(), &f)
 		},
-	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	f.target.add(cmd, "play against this `URL`, not the embedded server; with --server-cmd, where that will listen", "scenario")
-	addVars(cmd, &f.vars)
-	flags.BoolVar(&f.check, "check", false, "only check the files, expressions included")
-	flags.BoolVar(&f.list, "list", false, "list the bundled scenarios")
-	flags.StringVar(&f.show, "show", "", "print the bundled scenario of this `NAME`, to copy from")
-	flags.BoolVar(&f.schema, "schema", false, "print the JSON Schema of a scenario, for editors")
-	inGroup(cmd, groupOutput, f.output.add)
-	f.bot.add(cmd)
-	f.server.addEmbedded(cmd)
-	return cmd
+	}, &f)
 }
 
 func (a *app) printBundled(f *playFlags) (err error) {
 	content := scenarios.Schema()
-	if f.show != "" {
-		if content, err = fs.ReadFile(scenarios.Bundled(), f.show+".yaml"); err != nil {
-			return fmt.Errorf("no bundled scenario is called %q; they are %s", f.show, strings.Join(bundledNames(), ", "))
+	if f.Show != "" {
+		if content, err = fs.ReadFile(scenarios.Bundled(), f.Show+".yaml"); err != nil {
+			return fmt.Errorf("no bundled scenario is called %q; they are %s",
+				f.Show, strings.Join(bundledNames(), ", "))
 		}
-	} else if f.list {
+	} else if f.List {
 		content = nil
 		for _, name := range bundledNames() {
 			scenario, err := scenario.Load(scenarios.Bundled(), name+".yaml", nil)
@@ -86,15 +85,15 @@ func (a *app) printBundled(f *playFlags) (err error) {
 	return err
 }
 
-func (a *app) play(ctx context.Context, f *playFlags, changed func(string) bool, args []string) error {
-	if len(args) == 0 {
+func (a *app) play(ctx context.Context, f *playFlags) error {
+	if len(f.Scenarios) == 0 {
 		return errors.New("name a scenario file, a folder or a bundled scenario; trainbot play --list shows those")
 	}
-	if !f.check {
-		s := a.startSession("play", f.output)
-		return s.end(s.play(ctx, f, changed, args))
+	if !f.Check {
+		s := a.startSession("play", f.outputFlags)
+		return s.end(s.play(ctx, f))
 	}
-	specs, err := f.specs(args, changed)
+	specs, err := f.specs()
 	for _, spec := range specs {
 		_, err = fmt.Fprintln(a.stdout, text.Line(spec.Scenario.Path)+": ok")
 	}
@@ -102,38 +101,40 @@ func (a *app) play(ctx context.Context, f *playFlags, changed func(string) bool,
 }
 
 // specs checks every scenario before any runs, and reports all that are at fault.
-func (f *playFlags) specs(args []string, changed func(string) bool) (specs []engine.Spec, err error) {
-	names, err := scenarioFiles(args)
+func (f *playFlags) specs() (specs []engine.Spec, err error) {
+	names, err := scenarioFiles(f.Scenarios)
 	for _, name := range names {
-		spec, flagErr := f.target.spec(&f.bot)
+		spec, flagErr := f.Spec()
 		if flagErr != nil {
 			return nil, flagErr
 		}
-		err = errors.Join(err, f.complete(&spec, name, changed))
+		err = errors.Join(err, f.complete(&spec, name))
 		specs = append(specs, spec)
 	}
 	if err != nil {
 		return nil, err
 	}
-	specs[0].Warnings = append(specs[0].Warnings, notPlayed(args, specs)...)
+	specs[0].Warnings = append(specs[0].Warnings, notPlayed(f.Scenarios, specs)...)
 	return specs, nil
 }
 
-func (f *playFlags) complete(spec *engine.Spec, name string, changed func(string) bool) error {
-	if err := useScenario(spec, name, f.vars, changed("seed")); err != nil {
+func (f *playFlags) complete(spec *engine.Spec, name string) error {
+	loaded, err := f.LoadScenario(userfile.Disk{}, name)
+	if err != nil {
 		return err
 	}
+	f.UseScenario(spec, loaded)
 	if spec.Scenario.NeedsWorld && spec.Bot.OrderOnly {
 		return fmt.Errorf("%s: %w", name, scenario.ErrNeedsWorld)
 	}
-	if err := f.server.apply(spec, f.target.realtime); err != nil || f.check {
+	if err := f.Embed(spec, f.Realtime); err != nil || f.Check {
 		return err
 	}
 	return spec.Check()
 }
 
-func (s *session) play(ctx context.Context, f *playFlags, changed func(string) bool, args []string) error {
-	specs, err := f.specs(args, changed)
+func (s *session) play(ctx context.Context, f *playFlags) error {
+	specs, err := f.specs()
 	if err != nil {
 		return err
 	}
@@ -153,7 +154,8 @@ func (s *session) play(ctx context.Context, f *playFlags, changed func(string) b
 		} else if len(outcome.Failures)+len(result.Incidents) == 0 {
 			word = "part"
 		}
-		s.console.Log(fmt.Sprintf("%-4s  %s (to tick %d, in %s)", word, outcome.Name, outcome.EndTick, result.Elapsed.Round(time.Millisecond)))
+		s.console.Log(fmt.Sprintf("%-4s  %s (to tick %d, in %s)",
+			word, outcome.Name, outcome.EndTick, result.Elapsed.Round(time.Millisecond)))
 		if !outcome.Passed && len(serverOutput) > 0 {
 			s.keepServerOutput(spec.Scenario.Path, serverOutput)
 		}
@@ -165,7 +167,7 @@ func (s *session) play(ctx context.Context, f *playFlags, changed func(string) b
 func (s *session) keepServerOutput(scenario string, output []byte) {
 	name := strings.TrimSuffix(filepath.Base(scenario), filepath.Ext(scenario))
 	output = append([]byte(userfile.ServerLogHeading), output...)
-	path, err := userfile.WriteNumbered(cmp.Or(s.output.out, defaultOutDir), name+"-server-", ".log", output)
+	path, err := userfile.WriteNumbered(cmp.Or(s.output.Out, defaultOutDir), name+"-server-", ".log", output)
 	if err != nil {
 		s.console.Warn(err.Error())
 		return

@@ -12,21 +12,26 @@ import (
 
 	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/recording"
 )
 
 type replayFlags struct {
-	check        checkFlags
-	output       outputFlags
-	trace        bool
-	worldAt      uint32
-	train, ticks string
+	Train      string      `help:"print a table of the train with this [ID], or the start of it, tick by tick"`
+	Ticks      string      `help:"print a table of the ticks [FIRST:LAST]"`
+	_          config.More `help:"(default with --train: those around the first incident, or all)"`
+	PrintTrace bool        `help:"print the file as a trace in JSON Lines"`
+	WorldAt    uint32      `help:"print the trains, bogies, routes and rails at the end of this [TICK], as JSON"`
+
+	settings.Checks
+	outputFlags
 }
 
 func (a *app) replayCommand() *cobra.Command {
 	var f replayFlags
-	cmd := &cobra.Command{
+	cmd := a.define(&cobra.Command{
 		Use:   "replay PATH",
 		Short: "Check a recording, a trace or a run's folder offline",
 		Long: `Feed a recording (.tbrec), a trace (JSON Lines, gzipped or not) or each recording of a
@@ -38,24 +43,17 @@ folder to the replica that a live bot uses, and report the first incident of eac
   trainbot replay night.tbrec --out report
   trainbot replay night.tbrec --print-trace > night.jsonl`,
 		Args: onePath,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(cmd, &f, args[0]) },
-	}
-	f.check.add(cmd)
-	flags := cmd.Flags()
-	f.output.addJSON(flags)
-	flags.StringVar(&f.output.out, "out", "", "write the reports, and the viewer's page of each file, to this `DIR`")
-	flags.StringVar(&f.train, "train", "", "print a table of the train with this `ID`, or the start of it, tick by tick")
-	flags.StringVar(&f.ticks, "ticks", "", "print a table of the ticks `FIRST:LAST` (default with --train: those around the first incident, or all)")
-	flags.BoolVar(&f.trace, "print-trace", false, "print the file as a trace in JSON Lines")
-	flags.Uint32Var(&f.worldAt, "world-at", 0, "print the trains, bogies, routes and rails at the end of this `TICK`, as JSON")
+		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(&f, args[0]) },
+	}, &f)
+	cmd.Flag("out").Usage = "write the reports, and the viewer's page of each file, to this `DIR`"
 	for _, pair := range [][]string{{"json", "train"}, {"json", "ticks"}, {"out", "train"}, {"out", "ticks"}} {
 		cmd.MarkFlagsMutuallyExclusive(append(pair, "print-trace", "world-at")...)
 	}
 	return cmd
 }
 
-func (a *app) replay(cmd *cobra.Command, f *replayFlags, path string) error {
-	options, err := f.check.playbackOptions(cmd)
+func (a *app) replay(f *replayFlags, path string) error {
+	options, err := playbackOptions(&f.Checks)
 	if err != nil {
 		return err
 	}
@@ -63,21 +61,21 @@ func (a *app) replay(cmd *cobra.Command, f *replayFlags, path string) error {
 	if err != nil {
 		return err
 	}
-	switch changed := cmd.Flags().Changed; {
-	case changed("train") || changed("ticks"):
+	switch {
+	case f.Given("train") || f.Given("ticks"):
 		return a.printTables(inputs, options, f)
-	case !f.trace && !changed("world-at"):
-		return a.checkFiles(inputs, options, f.output)
+	case !f.PrintTrace && !f.Given("world-at"):
+		return a.checkFiles(inputs, options, f.outputFlags)
 	case len(inputs) > 1:
 		return fmt.Errorf("%s has %d recordings, and --print-trace and --world-at take one, such as %s", path, len(inputs), inputs[0].Path)
 	}
 	return withSource(inputs[0].Path, options, func(source recording.Source) error {
-		if f.trace {
+		if f.PrintTrace {
 			warnings, err := playback.PrintTrace(source, a.stdout)
 			a.warn(warnings)
 			return err
 		}
-		world, err := playback.WorldAt(source, options.ForReplay(), f.worldAt)
+		world, err := playback.WorldAt(source, options.ForReplay(), f.WorldAt)
 		if err != nil {
 			return err
 		}
@@ -111,7 +109,7 @@ func (a *app) warn(warnings []string) {
 
 // printTables fails only if no file has a table to show, since the files of a folder cover different ticks.
 func (a *app) printTables(inputs []playback.Input, options playback.Options, f *replayFlags) error {
-	ticks, err := parseTicks(f.ticks)
+	ticks, err := parseTicks(f.Ticks)
 	if err != nil {
 		return err
 	}
@@ -121,7 +119,7 @@ func (a *app) printTables(inputs []playback.Input, options playback.Options, f *
 		if len(inputs) > 1 {
 			heading = "\n" + text.Line(input.Path) + "\n"
 		}
-		if err := a.printTable(input.Path, heading, options, f.train, ticks); err != nil {
+		if err := a.printTable(input.Path, heading, options, f.Train, ticks); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", input.Path, err))
 		}
 	}

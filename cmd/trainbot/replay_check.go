@@ -24,7 +24,7 @@ import (
 // but it rules out a pass.
 func (a *app) checkFiles(inputs []playback.Input, options playback.Options, output outputFlags) error {
 	result := result.Result{Started: time.Now().UTC(), OrderOnly: true}
-	if err := a.planPages(inputs, output.out); err != nil {
+	if err := a.planPages(inputs, output.Out); err != nil {
 		return err
 	}
 	var checked []playback.Input
@@ -33,7 +33,7 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, outp
 		err := withSource(input.Path, options, func(source recording.Source) error {
 			r, err := recording.Replay(source, options.ForReplay())
 			if err == nil {
-				a.addReplay(&result, r, input, len(inputs) > 1, output.out != "")
+				a.addReplay(&result, r, input, len(inputs) > 1, output.Out != "")
 				result.OrderOnly = options.OrderOnly || (result.OrderOnly && r.Data == nil && r.Header.Scheme == nil)
 				checked = append(checked, input)
 			}
@@ -50,8 +50,8 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, outp
 	a.warn(result.Warnings)
 	result.Elapsed = time.Since(result.Started)
 	summary := a.summarise("replay", result)
-	if output.out != "" {
-		a.savePages(summary, checked, options, output.out)
+	if output.Out != "" {
+		a.savePages(summary, checked, options, output.Out)
 	}
 	a.conclude(summary, output)
 	return nil

@@ -27,7 +27,7 @@ type session struct {
 
 func (a *app) startSession(command string, output outputFlags) *session {
 	s := &session{app: a, command: command, output: output, console: live.NewConsole(a.stderr)}
-	s.folder = report.Folder{Dir: output.out, Summarise: s.summarise, Warn: s.console.Warn}
+	s.folder = report.Folder{Dir: output.Out, Summarise: s.summarise, Warn: s.console.Warn}
 	return s
 }
 
@@ -35,7 +35,7 @@ func (s *session) summarise(r result.Result) *report.Summary { return s.app.summ
 
 // connect sends a run's news to a console, and its recordings to the folder that the flags name.
 func connect(spec *engine.Spec, console *live.Console, output outputFlags) {
-	spec.OutDir, spec.RecordExpected = cmp.Or(output.out, defaultOutDir), output.out != ""
+	spec.OutDir, spec.RecordExpected = cmp.Or(output.Out, defaultOutDir), output.Out != ""
 	behaviour.Chain(&spec.Hooks.Incident, console.Incident)
 	behaviour.Chain(&spec.Hooks.Warning, console.Warn)
 	behaviour.Chain(&spec.Hooks.Note, console.Log)
@@ -46,7 +46,8 @@ func connect(spec *engine.Spec, console *live.Console, output outputFlags) {
 func (s *session) run(ctx context.Context, spec engine.Spec) (result.Result, error) {
 	connect(&spec, s.console, s.output)
 	behaviour.Chain(&spec.Hooks.Progress, func(r result.Result) {
-		r.Incidents, r.Scenarios = slices.Concat(s.total.Incidents, r.Incidents), slices.Concat(s.total.Scenarios, r.Scenarios)
+		r.Incidents = slices.Concat(s.total.Incidents, r.Incidents)
+		r.Scenarios = slices.Concat(s.total.Scenarios, r.Scenarios)
 		s.folder.Update(r)
 	})
 	r, err := engine.Start(ctx, spec)
@@ -69,7 +70,8 @@ func (s *session) end(err error) error {
 		_ = s.metrics.Close()
 	}
 	s.folder.Wait()
-	if s.console.Close(); err == nil {
+	s.console.Close()
+	if err == nil {
 		summary := s.summarise(s.total)
 		if s.total.LostOutput != nil {
 			summary.LostOutput("", s.total.LostOutput)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -10,57 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
-	"example.com/trainbot/scenarios"
 )
-
-func addVars(cmd *cobra.Command, vars *[]string) {
-	cmd.Flags().StringArrayVar(vars, "var", nil, "set a scenario's variable: `NAME=VALUE` (repeatable)")
-}
-
-func parseVars(texts []string) (map[string]string, error) {
-	vars := map[string]string{}
-	for i, text := range texts {
-		name, value, found := strings.Cut(text, "=")
-		if !found {
-			return nil, fmt.Errorf("--var number %d is not NAME=VALUE", i+1)
-		}
-		vars[strings.TrimSpace(name)] = value
-	}
-	return vars, nil
-}
-
-func bundledNames() (names []string) {
-	files, _ := fs.Glob(scenarios.Bundled(), "*.yaml") // the pattern is a constant
-	for _, file := range files {
-		names = append(names, strings.TrimSuffix(file, ".yaml"))
-	}
-	return names
-}
-
-// loadScenario takes a file or, where there is none of that name, a bundled scenario.
-func loadScenario(name string, varTexts []string) (*scenario.Scenario, error) {
-	vars, err := parseVars(varTexts)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
-		return scenario.Load(userfile.Disk{}, name, vars)
-	}
-	return loadBundled(name, vars)
-}
-
-func loadBundled(name string, vars map[string]string) (*scenario.Scenario, error) {
-	s, err := scenario.Load(scenarios.Bundled(), strings.ToLower(name)+".yaml", vars)
-	if _, located := errors.AsType[*scenario.Error](err); err != nil && !located {
-		return nil, fmt.Errorf("there is no file %s, and no bundled scenario of that name; those are %s", name, strings.Join(bundledNames(), ", "))
-	}
-	return s, err
-}
 
 // scenarioFiles replaces each folder with the scenarios under it, and leaves out the step lists that they include.
 func scenarioFiles(args []string) (names []string, err error) {

@@ -3,27 +3,88 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/report/live"
+	"example.com/trainbot/scenarios"
 )
 
-// runSwarm is both load and soak.
-func (a *app) runSwarm(cmd *cobra.Command, f *swarmFlags, args []string) error {
-	s := a.startSession(cmd.Name(), f.output)
-	return s.end(s.runSwarm(cmd.Context(), f, cmd.Flags().Changed, append(args, "")[0]))
+// swarmFlags are what load and soak have beside the settings of their run.
+type swarmFlags struct {
+	outputFlags
+	_ config.Heading `help:"Reports"`
+
+	Record      string `writes:"recording" help:"record all that the first bot receives to this [FILE]"`
+	MetricsAddr string `help:"serve Prometheus metrics at this [HOST:PORT]"`
+	runFlags
+	joinFlags
 }
 
-func (s *session) runSwarm(ctx context.Context, f *swarmFlags, changed func(string) bool, url string) error {
-	spec, err := f.spec(changed, url)
+func (a *app) loadCommand() *cobra.Command {
+	var f struct {
+		settings.Load
+		swarmFlags
+	}
+	f.Bots, f.Duration, f.Bundled = 100, 10*time.Second, scenarios.Bundled()
+	return a.define(&cobra.Command{
+		Use:   "load [URL]",
+		Short: "Many bots: how does the server hold up?",
+		Long: `Join a server with many bots, each of which verifies every hash, and measure how it
+holds up. Without a URL, the reference server runs in this process.`,
+		Example: `  trainbot load
+  trainbot load ws://game:8080 --bots 1000 --spawn-rate 100 --duration 5m --out report
+  trainbot load ws://game:8080 --stage 30s:500 --stage 2m:500 --threshold 'tick_gap:p(99)<100ms'
+  trainbot load ws://game:8080 --find-capacity --max-bots 5000 --threshold 'tps:avg>19'
+  trainbot load tcp://game:11564 --train-data mods/vanilla`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s := a.startSession("load", f.outputFlags)
+			return s.end(s.runSwarm(cmd.Context(), &f.swarmFlags, f.Spec))
+		},
+	}, &f)
+}
+
+func (a *app) soakCommand() *cobra.Command {
+	var f struct {
+		settings.Swarm
+		swarmFlags
+	}
+	f.Soak, f.Bots, f.Bundled = true, 8, scenarios.Bundled()
+	f.Churn, f.Audit = 10*time.Second, 10*time.Second
+	return a.define(&cobra.Command{
+		Use:   "soak [URL]",
+		Short: "Few bots for long: does anything desync, and why?",
+		Long: `Keep a few bots on a server until interrupted. Every second bot leaves and rejoins, and
+the first is audited against fresh snapshots. A desync is reported with its tick, train and
+field, and saved as a recording that trainbot replay reproduces.
+
+Without a URL, the reference server runs in this process, and the bots play.`,
+		Example: `  trainbot soak --fault speed@60 --duration 5s
+  trainbot soak ws://game:8080 --duration 8h --out soak-report
+  trainbot soak tcp://game:11564 --train-data train.json --actions --record night.tbrec`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s := a.startSession("soak", f.outputFlags)
+			return s.end(s.runSwarm(cmd.Context(), &f.swarmFlags, f.Spec))
+		},
+	}, &f)
+}
+
+func (s *session) runSwarm(ctx context.Context, f *swarmFlags, makeSpec func() (engine.Spec, error)) error {
+	spec, err := makeSpec()
+	spec.RecordTo = f.Record
 	if err == nil {
 		err = s.approve(ctx, spec)
 	}
-	if err == nil && f.metricsAddr != "" {
-		s.metrics, err = live.ListenMetrics(f.metricsAddr)
+	if err == nil && f.MetricsAddr != "" {
+		s.metrics, err = live.ListenMetrics(f.MetricsAddr)
 	}
 	if err != nil {
 		return err
@@ -39,7 +100,11 @@ func (s *session) runSwarm(ctx context.Context, f *swarmFlags, changed func(stri
 		s.console.Show(progress)
 	})
 	behaviour.Chain(&spec.Hooks.Step, func(step result.Step) {
-		s.console.Log(fmt.Sprintf("%d bots: %s", step.Bots, map[bool]string{true: "held", false: "did not hold"}[step.Held]))
+		outcome := "did not hold"
+		if step.Held {
+			outcome = "held"
+		}
+		s.console.Log(fmt.Sprintf("%d bots: %s", step.Bots, outcome))
 	})
 	_, err = s.run(ctx, spec)
 	return err

@@ -7,8 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"example.com/trainbot/internal/refserver/world"
 )
 
 func TestBadInputExitsTwoAndNamesTheCause(t *testing.T) {
@@ -21,6 +19,7 @@ func TestBadInputExitsTwoAndNamesTheCause(t *testing.T) {
 		"replay ws://127.0.0.1:1/?token=hunter2":           "127.0.0.1:1",
 		"view ws://127.0.0.1:1/?token=hunter2":             "127.0.0.1:1",
 		"compare old.json ws://127.0.0.1:1/?token=hunter2": "name a summary",
+		"load ${GAME}":                                 "does not expand variables",
 		"lod":                                          "load",
 		"load --bots 0":                                "at least 1",
 		"load --bots many":                             "--bots",
@@ -70,24 +69,6 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	assert.Contains(t, trainbot(t, "completion bash").stdout, "__start_trainbot")
 	assert.Contains(t, trainbot(t, "__complete play j").stdout, "junction")
 	assert.Contains(t, trainbot(t, "play --list").stdout, "two-drivers")
-}
-
-func TestTrainDataIsFoundInAModFolder(t *testing.T) {
-	dir := t.TempDir()
-	addMod := func(name string) {
-		require.NoError(t, os.MkdirAll(filepath.Join(dir, "mods", name, "master"), 0o700))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "mods", name, "master", "train.json"),
-			[]byte(world.TrainData().Text()), 0o600))
-	}
-	addMod("a")
-	for _, inside := range []string{"", "mods", "mods/a", "mods/a/master"} {
-		data, _, err := loadTrainData(filepath.Join(dir, inside))
-		require.NoError(t, err)
-		assert.Equal(t, world.TrainData().Digest(), data.Digest())
-	}
-	addMod("b")
-	_, _, err := loadTrainData(dir)
-	assert.ErrorContains(t, err, "several mods")
 }
 
 func TestPlayTakesFoldersAndAFailedCheckExitsOne(t *testing.T) {

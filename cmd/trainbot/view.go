@@ -16,18 +16,24 @@ import (
 	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/report/viewer"
 )
 
 type viewFlags struct {
-	check              checkFlags
-	out, listen, ticks string
-	noOpen             bool
+	Out    string      `writes:"page" help:"write one self-contained page to this [FILE], and serve nothing"`
+	Ticks  string      `help:"with --out, the ticks that the page holds, as [FIRST:LAST]"`
+	_      config.More `help:"(default: all, or those around the incidents of a long recording)"`
+	Listen string      `default:"127.0.0.1:0" help:"the loopback [ADDR] to serve on; port 0 picks one"`
+	NoOpen bool        `help:"do not start a browser"`
+
+	settings.Checks
 }
 
 func (a *app) viewCommand() *cobra.Command {
 	var f viewFlags
-	cmd := &cobra.Command{
+	cmd := a.define(&cobra.Command{
 		Use:   "view PATH",
 		Short: "Show a recording, a trace or a run's folder in the browser",
 		Long: `Show a recording, a trace or an --out folder in the browser: the track, the trains, a
@@ -39,13 +45,7 @@ one page instead, which needs neither trainbot nor a network.`,
   trainbot view night.tbrec --listen 127.0.0.1:8000 --no-open`,
 		Args: onePath,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.view(cmd, &f, args[0]) },
-	}
-	f.check.add(cmd)
-	flags := cmd.Flags()
-	flags.StringVar(&f.out, "out", "", "write one self-contained page to this `FILE`, and serve nothing")
-	flags.StringVar(&f.ticks, "ticks", "", "with --out, the ticks that the page holds, as `FIRST:LAST` (default: all, or those around the incidents of a long recording)")
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "the loopback `ADDR` to serve on; port 0 picks one")
-	flags.BoolVar(&f.noOpen, "no-open", false, "do not start a browser")
+	}, &f)
 	cmd.MarkFlagsMutuallyExclusive("out", "listen")
 	return cmd
 }
@@ -58,11 +58,11 @@ func onePath(cmd *cobra.Command, args []string) error {
 }
 
 // playbackOptions leaves a recording its own gap window unless the flag was given.
-func (f *checkFlags) playbackOptions(cmd *cobra.Command) (playback.Options, error) {
-	checks, err := f.read()
-	options := playback.Options{Data: checks.data, OrderOnly: checks.orderOnly, Skips: checks.skips}
-	if cmd.Flags().Changed("gap-window") {
-		options.GapWindow = f.gapWindow
+func playbackOptions(checks *settings.Checks) (playback.Options, error) {
+	facts, err := checks.Facts()
+	options := playback.Options{Data: facts.Data, OrderOnly: checks.OrderOnly(), Skips: facts.Skips}
+	if checks.Given("gap-window") {
+		options.GapWindow = checks.GapWindow
 	}
 	return options, err
 }
@@ -79,21 +79,21 @@ func parseTicks(text string) (ticks *playback.Range, err error) {
 }
 
 func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
-	options, err := f.check.playbackOptions(cmd)
+	options, err := playbackOptions(&f.Checks)
 	if err != nil {
 		return err
 	}
-	ticks, err := parseTicks(f.ticks)
+	ticks, err := parseTicks(f.Ticks)
 	if err != nil {
 		return err
-	} else if ticks != nil && f.out == "" {
+	} else if ticks != nil && f.Out == "" {
 		return errors.New("--ticks goes with --out; the served viewer shows every tick")
 	}
 	inputs, err := playback.Inputs(path)
 	if err != nil {
 		return err
 	}
-	if f.out == "" {
+	if f.Out == "" {
 		return a.serveViewer(cmd.Context(), f, inputs, options)
 	}
 	page, notes, err := viewer.Export(inputs, options, ticks)
@@ -101,7 +101,7 @@ func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
 		return err
 	}
 	a.warn(notes)
-	if err := userfile.Page.Write(f.out, page); err != nil {
+	if err := userfile.Page.Write(f.Out, page); err != nil {
 		a.note("trainbot: " + err.Error())
 		a.exitCode = verdict.Inconclusive.ExitCode()
 	}
@@ -109,7 +109,7 @@ func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
 }
 
 func (a *app) serveViewer(ctx context.Context, f *viewFlags, inputs []playback.Input, options playback.Options) error {
-	listener, err := viewer.Listen(f.listen)
+	listener, err := viewer.Listen(f.Listen)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
@@ -123,7 +123,7 @@ func (a *app) serveViewer(ctx context.Context, f *viewFlags, inputs []playback.I
 	if _, err := fmt.Fprintln(a.stdout, url); err != nil {
 		return err
 	}
-	if a.note("the viewer is served until you press Ctrl-C"); !f.noOpen {
+	if a.note("the viewer is served until you press Ctrl-C"); !f.NoOpen {
 		if err := openBrowser(url); err != nil {
 			a.note("no browser could be started (" + err.Error() + "); open the URL yourself")
 		}

@@ -2,33 +2,52 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/url"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/jobs/locust"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/live"
+	"example.com/trainbot/scenarios"
 )
 
+// jobHostVariable is how the locustfile passes the host, which other users could read in a command line.
+const jobHostVariable = "TRAINBOT_JOB_HOST"
+
 type workerFlags struct {
-	job                      *jobFlags
-	out, metricsAddr         string
-	silence                  time.Duration
-	printLocustfile, packJob bool
+	URL string `is:"argument url target" help:"the [URL] of the Locust master"`
+
+	Locustfile bool `is:"prints" help:"print the master's locustfile"`
+	PackJob    bool `is:"prints hidden" help:"print these flags and their files as a job; the locustfile runs this"`
+
+	MasterTimeout time.Duration `default:"15s" help:"stop the bots when the master has been silent for this long"`
+
+	settings.Job
+	_ config.Heading `help:"Reports"`
+
+	Out         string      `writes:"workers" default:"trainbot-out" help:"write recordings to this [DIR], and if"`
+	_           config.More `help:"the flag is given, this worker's reports to worker-INDEX inside it"`
+	MetricsAddr string      `help:"serve Prometheus metrics at this [HOST:PORT] during a test"`
+	runFlags
+
 	// lastTest holds this worker's own folder, from the start of a test to the start of the next.
 	lastTest *userfile.Plan
 	// lostReport is set once a report of any test could not be written.
@@ -36,8 +55,8 @@ type workerFlags struct {
 }
 
 func (a *app) workerCommand() *cobra.Command {
-	f := workerFlags{job: newJobFlags()}
-	cmd := &cobra.Command{
+	var f workerFlags
+	return a.define(&cobra.Command{
 		Use:   "worker tcp://HOST:5557",
 		Short: "Bots for a Locust master",
 		Long: `Work for a Locust master, which ramps the users and gathers the statistics. One user is
@@ -47,45 +66,59 @@ them to its workers with the files that they name. A worker may have such flags 
   locust -f locustfile.py --master --host ws://game:8080 -u 50000 -r 500 --scenario rush-hour
   trainbot worker tcp://master:5557`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
-			case f.printLocustfile:
+			case f.Locustfile:
 				program, _ := os.Executable() // without it, the master looks on PATH
-				_, err := io.WriteString(a.stdout, locust.Locustfile(program, masterOptions()))
+				_, err := io.WriteString(a.stdout, locust.Locustfile(program))
 				return err
-			case f.packJob:
-				return a.printJob(f.job)
+			case f.PackJob:
+				return a.printJob()
 			}
-			return a.work(cmd, &f, args)
+			return a.work(cmd.Context(), &f)
 		},
-	}
-	flags := cmd.Flags()
-	flags.BoolVar(&f.printLocustfile, "locustfile", false, "print the master's locustfile")
-	flags.BoolVar(&f.packJob, "pack-job", false, "print these flags and their files as a job; the locustfile runs this")
-	_ = flags.MarkHidden("pack-job") // it exists
-	flags.DurationVar(&f.silence, "master-timeout", 15*time.Second, "stop the bots when the master has been silent for this long")
-	inGroup(cmd, groupOutput, func(flags *pflag.FlagSet) {
-		flags.StringVar(&f.out, "out", defaultOutDir,
-			"write recordings to this `DIR`, and if the flag is given, this worker's reports to worker-INDEX inside it")
-		flags.StringVar(&f.metricsAddr, "metrics-addr", "", "serve Prometheus metrics at this `HOST:PORT` during a test")
-	})
-	flags.AddFlagSet(f.job.flags)
-	return cmd
+	}, &f)
 }
 
-func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
-	master, err := masterAddress(args)
-	if _, flagErr := f.job.check(); err != nil || flagErr != nil {
-		return cmp.Or(err, flagErr)
+func (a *app) side() locust.Side { return locust.Side{Flags: a.flags, Bundled: scenarios.Bundled()} }
+
+// packedJob is what the locustfile gets. It hands Job to the workers as it is.
+type packedJob struct {
+	Job       string `json:"job"`
+	ShownHost string `json:"shown_host"`
+}
+
+// printJob gives the locustfile its job, sealed if there is a key.
+func (a *app) printJob() error {
+	host, given := os.LookupEnv(jobHostVariable)
+	if !given {
+		return errors.New("this locustfile is from another version; make one with trainbot worker --locustfile")
 	}
-	if !cmd.Flags().Changed("out") {
-		f.out = "" // as for the other commands, which then write only recordings
+	job, err := a.side().Pack()
+	if err != nil {
+		return err
 	}
-	if f.silence < 2*time.Second {
+	job.Host, job.Labels = strings.TrimSpace(host), a.labels
+	sealed, err := job.Seal(locust.KeyFromEnvironment())
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(a.stdout).Encode(packedJob{Job: sealed, ShownHost: job.ShownHost()})
+}
+
+func (a *app) work(ctx context.Context, f *workerFlags) error {
+	master, err := masterAddress(f.URL)
+	if err := cmp.Or(err, a.side().Check()); err != nil {
+		return err
+	}
+	if !f.Given("out") {
+		f.Out = "" // as for the other commands, which then write only recordings
+	}
+	if f.MasterTimeout < 2*time.Second {
 		return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
 	}
-	if f.metricsAddr != "" {
-		listener, err := live.ListenMetrics(f.metricsAddr)
+	if f.MetricsAddr != "" {
+		listener, err := live.ListenMetrics(f.MetricsAddr)
 		if err != nil {
 			return err
 		}
@@ -94,9 +127,9 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 	console := live.NewConsole(a.stderr)
 	defer console.Close()
 	a.exitCode = locust.Worker{
-		Master: master, Key: locust.KeyFromEnvironment(), Silence: f.silence, Log: console.Log,
+		Master: master, Key: locust.KeyFromEnvironment(), Silence: f.MasterTimeout, Log: console.Log,
 		Prepare: func(job locust.Job) (engine.Spec, locust.Started, error) { return a.prepareJob(f, job, console) },
-	}.Run(cmd.Context())
+	}.Run(ctx)
 	f.lastTest.Close()
 	if a.exitCode == 0 && f.lostReport.Load() {
 		a.exitCode = verdict.Inconclusive.ExitCode()
@@ -106,19 +139,19 @@ func (a *app) work(cmd *cobra.Command, f *workerFlags, args []string) error {
 
 // prepareJob connects a job's run to this worker's console, reports and metrics.
 func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) (engine.Spec, locust.Started, error) {
-	spec, inEffect, err := f.job.unpack(job, cmp.Or(f.out, defaultOutDir))
+	spec, inEffect, err := a.side().Unpack(job)
 	if err != nil {
 		return spec, nil, err
 	}
-	connect(&spec, console, outputFlags{out: f.out})
+	connect(&spec, console, outputFlags{Out: f.Out})
 	folder := &report.Folder{Warn: console.Warn, Summarise: func(r result.Result) *report.Summary {
 		summary := report.New("worker", r)
-		summary.Settings, summary.Labels = inEffect, shownLabels(a.config.labels, job.Labels)
+		summary.Settings, summary.Labels = inEffect, shownLabels(a.labels, job.Labels)
 		return summary
 	}}
 	var own userfile.Folder
-	if f.out != "" {
-		own = userfile.WorkerFolder("--out", f.out, job.Worker)
+	if f.Out != "" {
+		own = userfile.WorkerFolder("--out", f.Out, job.Worker)
 	}
 	folder.Dir = own.Path
 	warn := func(err error) {
@@ -133,9 +166,10 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 	behaviour.Chain(&spec.Hooks.Progress, folder.Update)
 	return spec, func(r *engine.Run) func() {
 		stopMetrics := func() {}
-		if f.metricsAddr != "" {
-			listener, err := live.ListenMetrics(f.metricsAddr)
-			if warn(err); err == nil {
+		if f.MetricsAddr != "" {
+			listener, err := live.ListenMetrics(f.MetricsAddr)
+			warn(err)
+			if err == nil {
 				stopMetrics = live.ServeMetrics(listener, r)
 				console.Log("metrics at http://" + listener.Addr().String() + "/metrics")
 			}
@@ -152,14 +186,14 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 	}, nil
 }
 
-func masterAddress(args []string) (string, error) {
+func masterAddress(text string) (string, error) {
 	const form = "name the Locust master as tcp://HOST:5557"
-	if len(args) == 0 {
+	if text == "" {
 		return "", errors.New(form)
 	}
-	u, err := url.Parse(args[0])
+	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "tcp" || u.Hostname() == "" {
-		return "", fmt.Errorf("%q will not do: %s", args[0], form)
+		return "", fmt.Errorf("%q will not do: %s", text, form)
 	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "5557")), nil
 }

@@ -9,9 +9,19 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/jobs/locust"
 	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/scenarios"
 )
+
+// workerWith is a worker that has these flags of its own.
+func workerWith(t *testing.T, args ...string) locust.Side {
+	flags := config.Bind(new(settings.Job))
+	require.NoError(t, flags.Parse(args))
+	return locust.Side{Flags: flags, Bundled: scenarios.Bundled()}
+}
 
 func TestAJobCarriesEveryIncludeAndFileToAWorker(t *testing.T) {
 	master := folderWith(t, "mods/a/master/train.json", world.TrainData().Text(), "mods/a/big.png", "",
@@ -32,9 +42,8 @@ func TestAJobCarriesEveryIncludeAndFileToAWorker(t *testing.T) {
 	require.NoError(t, os.RemoveAll(master))
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
-	own := newJobFlags()
-	require.NoError(t, own.flags.Parse([]string{"--stall-after=1s", "--join-timeout=3s", "--header=B: worker's"}))
-	spec, inEffect, err := own.unpack(job, "")
+	own := workerWith(t, "--stall-after=1s", "--join-timeout=3s", "--header=B: worker's")
+	spec, inEffect, err := own.Unpack(job)
 	require.NoError(t, err)
 	assert.Len(t, spec.Scenario.Files, 5)
 	assert.Equal(t, world.TrainData().Digest(), spec.Bot.TrainData.Digest())
@@ -57,7 +66,7 @@ func TestAJobCannotNameTheWorkersOwnFiles(t *testing.T) {
 		"no flag --record": {Flags: map[string][]string{"record": {"x"}}},
 	} {
 		job.Host = "ws://127.0.0.1:1"
-		_, _, err := newJobFlags().unpack(job, t.TempDir())
+		_, _, err := workerWith(t).Unpack(job)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -74,25 +83,24 @@ func TestAJobCarriesTheMasterDataThatItsScenarioNeeds(t *testing.T) {
 	job := pack("build-a-loop")
 	assert.Len(t, job.Files, 4)
 	require.NoError(t, os.RemoveAll("mod"))
-	_, _, err := newJobFlags().unpack(job, "")
+	_, _, err := workerWith(t).Unpack(job)
 	require.NoError(t, err)
 	job.Files["mod/master/blocks.json"] = []byte("{")
-	_, _, err = newJobFlags().unpack(job, "")
+	_, _, err = workerWith(t).Unpack(job)
 	assert.ErrorContains(t, err, "mod/master/blocks.json")
 }
 
 func TestCredentialsAndTheirPlaceholdersMayLieOnDifferentSides(t *testing.T) {
 	tokens := filepath.Join(folderWith(t, "t.csv", "token\nx\n"), "t.csv")
 	packJob(t, "a key", "", "--header A:{token}")
-	own := newJobFlags()
-	require.NoError(t, own.flags.Parse([]string{"--credentials", tokens}))
-	_, err := own.check()
+	own := workerWith(t, "--credentials", tokens)
+	err := own.Check()
 	require.NoError(t, err)
-	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1/{token}"}, "")
+	_, _, err = own.Unpack(locust.Job{Host: "ws://127.0.0.1:1/{token}"})
 	require.NoError(t, err)
-	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1", Flags: map[string][]string{"header": {"A: {token}"}}},
-		"")
+	header := map[string][]string{"header": {"A: {token}"}}
+	_, _, err = own.Unpack(locust.Job{Host: "ws://127.0.0.1:1", Flags: header})
 	require.NoError(t, err)
-	_, _, err = own.unpack(locust.Job{Host: "ws://127.0.0.1:1"}, "")
+	_, _, err = own.Unpack(locust.Job{Host: "ws://127.0.0.1:1"})
 	assert.ErrorContains(t, err, "nothing uses this file")
 }

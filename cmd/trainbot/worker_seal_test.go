@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,7 +42,7 @@ func TestAJobWithASecretIsSealedOrRefused(t *testing.T) {
 		assert.Equal(t, 2, refused.code, c)
 		assert.Regexp(t, c.named+".*TRAINBOT_JOB_KEY", refused.stderr)
 		assert.NotContains(t, refused.stdout+refused.stderr, "sesame")
-		assert.Equal(t, c.shown, shownHost(c.host))
+		assert.Equal(t, c.shown, locust.Job{Host: c.host}.ShownHost())
 	}
 	job, packed := packJob(t, "a key", "ws://game/?t=sesame", "--header X-Room:sesame")
 	assert.Equal(t, "ws://game/?t=sesame", job.Host)
@@ -56,14 +55,6 @@ func TestAHarmlessJobNeedsNoKey(t *testing.T) {
 	flags := "--scenario %s --var a=5 --seed 3 --profile player --storm-at 5s --net latency=9ms --insecure --label a=b"
 	job, _ := packJob(t, "", "wss://game/a?bot={bot}&token={token}", flags, scenario)
 	assert.Len(t, job.Flags, 7)
-}
-
-func TestOnlyTheFlagsThatMayHoldASecretNeedAKey(t *testing.T) {
-	job := locust.Job{Flags: map[string][]string{}}
-	for _, option := range masterOptions()[2:] { // the config file and the labels are not among a job's flags
-		job.Flags[option.Name] = []string{"a=b"}
-	}
-	assert.Equal(t, "--ca --cert --credentials --header --key --players --var", strings.Join(secretParts(job), " "))
 }
 
 func TestAnOlderLocustfileGetsNoJob(t *testing.T) {

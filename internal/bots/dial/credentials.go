@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,8 +56,8 @@ var ErrCredentialsUnused = errors.New("nothing uses this file; " +
 type File struct{ path, text string }
 
 // ReadFile reads a credentials file.
-func ReadFile(path string) (*File, error) {
-	text, err := userfile.ReadText(userfile.Disk{}, path, maxCredentialsBytes)
+func ReadFile(files fs.FS, path string) (*File, error) {
+	text, err := userfile.ReadText(files, path, maxCredentialsBytes)
 	if err != nil {
 		return nil, fmt.Errorf("--credentials: %w", err)
 	}

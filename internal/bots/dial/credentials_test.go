@@ -10,13 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/protocol/wire"
 )
 
 func saved(t *testing.T, content string) *File {
 	path := filepath.Join(t.TempDir(), "users.csv")
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	file, err := ReadFile(path)
+	file, err := ReadFile(userfile.Disk{}, path)
 	require.NoError(t, err)
 	return file
 }

@@ -15,15 +15,15 @@ import (
 const hidden = "(hidden)"
 
 // InEffect returns the flags that were set or have a default other than zero, without secrets, as values for JSON.
-func InEffect(flags *pflag.FlagSet) map[string]any {
+func (flags *Flags) InEffect() map[string]any {
 	all := map[string]any{}
-	flags.VisitAll(func(f *pflag.Flag) {
+	for _, f := range flags.settable() {
 		texts := Texts(f)
 		isZero := len(texts) == 0 || slices.Contains([]string{"", "0", "0s", "false"}, texts[0])
-		if !isZero || (f.Changed && f.Value.String() != f.DefValue) {
+		if !Is(f, Unreported) && (!isZero || f.Value.String() != f.DefValue) {
 			all[f.Name] = shown(f, texts)
 		}
-	})
+	}
 	return all
 }
 
@@ -33,7 +33,7 @@ func shown(f *pflag.Flag, raw []string) any {
 		texts = append(texts, withoutSecrets(f, text))
 	}
 	switch {
-	case isPairs(f) && !has(f, Secret):
+	case Is(f, Pairs) && !Is(f, Secret):
 		pairs := map[string]string{}
 		for _, text := range raw {
 			key, value, _ := strings.Cut(text, "=")
@@ -43,7 +43,7 @@ func shown(f *pflag.Flag, raw []string) any {
 			pairs[strings.TrimSpace(key)] = value
 		}
 		return pairs
-	case IsList(f):
+	case isList(f):
 		return texts
 	case jsonType(f) == "boolean":
 		return texts[0] == "true"
@@ -58,11 +58,11 @@ func withoutSecrets(f *pflag.Flag, text string) string {
 	switch {
 	case text == "":
 		return ""
-	case has(f, Secret):
+	case Is(f, Secret):
 		return hidden
-	case placeholder(f) == "COMMAND":
+	case Is(f, Command):
 		return cmp.Or(secret.Program(text), hidden)
-	case placeholder(f) == "URL" || strings.Contains(text, "://"):
+	case Is(f, URL) || strings.Contains(text, "://"):
 		u, err := url.Parse(strings.TrimSpace(text))
 		if err != nil || u.Host == "" {
 			return hidden
@@ -76,7 +76,7 @@ func withoutSecrets(f *pflag.Flag, text string) string {
 // overridden, but a server that trainbot starts still inherits its variable.
 func addSecrets(f *pflag.Flag, texts []string) {
 	for _, text := range texts {
-		if has(f, Secret) {
+		if Is(f, Secret) {
 			secret.Add(secret.OfHeaderLine(text)...)
 		} else {
 			secret.Add(secret.OfTyped(text)...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -27,64 +28,67 @@ func (c configFile) fault(at *yaml.Node, format string, values ...any) error {
 	return c.Error(at, fmt.Sprintf(format, values...)).WithoutSource()
 }
 
-func readFile(flags *pflag.FlagSet, from Sources) (map[string]any, error) {
-	if from.File == "" {
-		return map[string]any{}, nil
+func (flags *Flags) readFile(path string, program Program) (map[string]entry, error) {
+	if path == "" {
+		return map[string]entry{}, nil
 	}
-	content, err := userfile.ReadFile(userfile.Disk{}, from.File, maxBytes)
+	content, err := userfile.ReadFile(userfile.Disk{}, path, maxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("--config: %w", err)
 	}
-	parsed, err := yamlfile.Parse(from.File, content)
+	parsed, err := yamlfile.Parse(path, content)
 	if located, ok := errors.AsType[*yamlfile.Error](err); ok {
 		return nil, located.WithoutSource()
 	}
-	return configFile{parsed}.layer(flags, from)
+	return configFile{parsed}.entries(flags, program)
 }
 
-func (c configFile) layer(flags *pflag.FlagSet, from Sources) (map[string]any, error) {
-	layer, lineOf := map[string]any{}, map[string]int{}
+func (c configFile) entries(flags *Flags, program Program) (map[string]entry, error) {
+	const form = "flags' names with values, as in bots: 100"
 	if c.Root == nil {
-		return nil, c.fault(&yaml.Node{Line: 1, Column: 1}, "the file is empty; a config file has flags' names with values, as in bots: 100")
+		return nil, c.fault(&yaml.Node{Line: 1, Column: 1}, "the file is empty; a config file has "+form)
 	}
 	if c.Root.Kind != yaml.MappingNode {
-		return nil, c.fault(c.Root, `expected flags' names with values, as in bots: 100, with a space after each colon`)
+		return nil, c.fault(c.Root, "expected "+form+", with a space after each colon")
 	}
-	for i := 0; i < len(c.Root.Content); i += 2 {
-		at, value := c.Root.Content[i], yamlfile.Resolve(c.Root.Content[i+1])
-		key := yamlfile.Resolve(at).Value
-		f := lookup(flags, key)
+	entries, lineOf := map[string]entry{}, map[string]int{}
+	for pair := range slices.Chunk(c.Root.Content, 2) {
+		at, key, value := pair[0], yamlfile.Resolve(pair[0]).Value, yamlfile.Resolve(pair[1])
+		f := flags.byKey(key)
 		switch {
 		case key == "$schema":
 			continue
-		case f == nil && from.OtherCommand(flagName(key)) != "":
-			return nil, c.fault(at, "unknown key %q; it belongs to trainbot %s, not to this command", key, from.OtherCommand(flagName(key)))
+		case f == nil && program.OtherCommand(flagName(key)) != "":
+			owner := program.OtherCommand(flagName(key))
+			return nil, c.fault(at, "unknown key %q; it belongs to trainbot %s, not to this command", key, owner)
 		case f == nil:
-			return nil, c.fault(at, "unknown key %q; %s", key, yamlfile.Suggest(flagName(key), keys(flags)))
+			return nil, c.fault(at, "unknown key %q; %s", key, yamlfile.Suggest(flagName(key), flags.keys()))
 		case lineOf[f.Name] > 0:
 			return nil, c.fault(at, "%s is already set on line %d", f.Name, lineOf[f.Name])
-		case yamlfile.IsNull(value) && !IsList(f):
+		case yamlfile.IsNull(value) && !isList(f):
 			return nil, c.fault(at, "%s has no value; give it one, or leave the key out", f.Name)
 		}
 		texts, err := c.texts(f, value)
 		if err != nil {
 			return nil, err
 		}
-		lineOf[f.Name], layer[f.Name] = at.Line, layerValue(f, texts, fmt.Sprintf("%s:%d:%d", c.Path, value.Line, value.Column))
+		lineOf[f.Name] = at.Line
+		entries[f.Name] = entry{texts, fmt.Sprintf("%s:%d:%d", c.Path, value.Line, value.Column)}
 	}
-	return layer, nil
+	return entries, nil
 }
 
 // texts gives a key's value as it would stand on the command line.
 func (c configFile) texts(f *pflag.Flag, value *yaml.Node) (texts []string, err error) {
 	items := []*yaml.Node{value}
-	if value.Kind != yaml.ScalarNode && !IsList(f) {
+	if value.Kind != yaml.ScalarNode && !isList(f) {
 		return nil, c.fault(value, "%s takes a single value; put quotes round one that starts with { or [", f.Name)
 	} else if value.Kind == yaml.SequenceNode {
 		items = value.Content
 	}
 	for _, item := range items {
-		switch item = yamlfile.Resolve(item); {
+		item = yamlfile.Resolve(item)
+		switch {
 		case yamlfile.IsNull(item):
 		case item.Kind == yaml.ScalarNode:
 			texts = append(texts, c.resolve(f, strings.TrimSpace(item.Value)))
@@ -106,11 +110,11 @@ func (c configFile) texts(f *pflag.Flag, value *yaml.Node) (texts []string, err 
 // that its writer meant, although YAML makes a mapping of it.
 func (c configFile) appendPairs(texts []string, f *pflag.Flag, mapping *yaml.Node) ([]string, error) {
 	separator := ":"
-	if isPairs(f) {
+	if Is(f, Pairs) {
 		separator = "="
 	}
-	for i := 0; i < len(mapping.Content); i += 2 {
-		key, value := yamlfile.Resolve(mapping.Content[i]), yamlfile.Resolve(mapping.Content[i+1])
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key, value := yamlfile.Resolve(pair[0]), yamlfile.Resolve(pair[1])
 		if value.Kind != yaml.ScalarNode {
 			return nil, c.fault(value, "expected a single value here; put quotes round one that starts with { or [")
 		}
@@ -132,7 +136,7 @@ func (c configFile) resolve(f *pflag.Flag, text string) string {
 		return path
 	}
 	beside := filepath.Join(filepath.Dir(c.Path), path)
-	if _, err := os.Stat(beside); err != nil && has(f, OrName) && !strings.ContainsAny(path, "./") {
+	if _, err := os.Stat(beside); err != nil && Is(f, OrName) && !strings.ContainsAny(path, "./") {
 		return text
 	}
 	return beside

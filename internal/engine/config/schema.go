@@ -23,14 +23,14 @@ type schema struct {
 const durationPattern = `^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`
 
 // Schema returns the JSON Schema of a config file for these flags.
-func Schema(title string, flags *pflag.FlagSet) ([]byte, error) {
+func (flags *Flags) Schema(title string) ([]byte, error) {
 	root := schema{
 		Dialect: "https://json-schema.org/draft/2020-12/schema", Title: title, Type: []string{"object"},
 		Properties: map[string]schema{"$schema": {Type: []string{"string"}}}, Additional: new(false),
 	}
-	flags.VisitAll(func(f *pflag.Flag) {
+	for _, f := range flags.settable() {
 		property := valueSchema(f)
-		if IsList(f) {
+		if isList(f) {
 			item := property
 			if item.Pattern == "" {
 				item.Type = append(item.Type, "object")
@@ -39,19 +39,19 @@ func Schema(title string, flags *pflag.FlagSet) ([]byte, error) {
 			property.Type, property.Items = append([]string{"array", "null"}, item.Type...), &item
 		}
 		_, property.Description = pflag.UnquoteUsage(f)
-		for _, key := range append([]string{f.Name}, f.Annotations[Alias]...) {
+		for _, key := range keysOf(f) {
 			root.Properties[key] = property
 		}
-	})
+	}
 	text, err := json.MarshalIndent(root, "", "  ")
 	return append(text, '\n'), err
 }
 
 func valueSchema(f *pflag.Flag) schema {
-	switch name := f.Value.Type(); {
-	case strings.Contains(name, "|"):
-		return schema{Type: []string{"string"}, Enum: strings.Split(name, "|")}
-	case strings.HasPrefix(name, "duration"):
+	switch {
+	case Choices(f) != nil:
+		return schema{Type: []string{"string"}, Enum: Choices(f)}
+	case strings.HasPrefix(f.Value.Type(), "duration"):
 		return schema{Type: []string{"string", "integer"}, Pattern: durationPattern, Maximum: new(0)} // 0 needs no unit
 	case jsonType(f) == "string":
 		return schema{Type: []string{"string", "number"}}

@@ -1,11 +1,14 @@
 package locust
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing/fstest"
 )
 
 // Job is a test as the master describes it: flags of trainbot, with the files that they name.
@@ -62,19 +65,32 @@ func (s *spawn) job(granted string, key Key) (job Job, err error) {
 // Files holds a job's files, under the names that they have on the master. A job makes a worker read nothing else.
 type Files map[string][]byte
 
-// ErrNotSent is the error for a file that a job names and does not hold.
-var ErrNotSent = fmt.Errorf("the master did not send this file (%w)", fs.ErrNotExist)
+var errNotSent = fmt.Errorf("the master did not send this file (%w)", fs.ErrNotExist)
 
-// Open implements fs.FS.
-func (f Files) Open(name string) (fs.File, error) {
-	content, found := f[name]
-	if !found {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: ErrNotSent}
+// sentFiles is a file system in memory, so that no secret reaches a worker's disk.
+type sentFiles struct{ byKey fstest.MapFS }
+
+func (f Files) open() sentFiles {
+	files := sentFiles{fstest.MapFS{}}
+	for name, content := range f {
+		files.byKey[fileKey(name)] = &fstest.MapFile{Data: content}
 	}
-	return file{bytes.NewReader(content)}, nil
+	return files
 }
 
-type file struct{ *bytes.Reader }
+// fileKey makes a valid name for an fs.FS of any path, even one that is absolute or starts with "..".
+func fileKey(name string) string {
+	clean := path.Clean(filepath.ToSlash(name))
+	if path.IsAbs(clean) {
+		return path.Join("absolute", clean)
+	}
+	return path.Join("relative", strings.ReplaceAll(clean+"/", "../", "(up)/"))
+}
 
-func (file) Stat() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
-func (file) Close() error               { return nil }
+func (f sentFiles) Open(name string) (fs.File, error) {
+	file, err := f.byKey.Open(fileKey(name))
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: errNotSent}
+	}
+	return file, nil
+}

@@ -2,7 +2,6 @@ package locust_test
 
 import (
 	"errors"
-	"io/fs"
 	"strings"
 	"testing"
 	"time"
@@ -31,11 +30,7 @@ func TestAWorkerRunsAJobAndReportsEachFigureOnce(t *testing.T) {
 	assert.Equal(t, "ws://game", job.Host)
 	assert.Equal(t, []int{7, 4, 9}, []int{job.Worker, job.BotNumber(0), job.BotNumber(1)})
 	assert.Equal(t, map[string][]string{"seed": {"3"}}, job.Flags)
-	content, err := fs.ReadFile(job.Files, "a")
-	require.NoError(t, err)
-	assert.Equal(t, "x", string(content))
-	_, err = fs.ReadFile(job.Files, "worker.go")
-	require.ErrorIs(t, err, fs.ErrNotExist)
+	assert.Equal(t, locust.Files{"a": []byte("x")}, job.Files)
 
 	m.awaitReport(checked)
 	assert.Equal(t, "running", m.await("heartbeat").State)
@@ -194,10 +189,9 @@ func TestAnotherLocustfileGetsNoBots(t *testing.T) {
 }
 
 func TestTheLocustfileHasTheProgramAndItsFlags(t *testing.T) {
-	file := locust.Locustfile(`C:\bin\trainbot`, []locust.Option{
-		{Name: "insecure", Switch: true, Help: `say "yes"`}, {Name: "verify", Choices: []string{"a", "b"}},
-	})
+	file := locust.Locustfile(`C:\bin\trainbot`)
 	assert.Contains(t, file, `PROGRAM = "C:\\bin\\trainbot"`)
-	assert.Contains(t, file, `"insecure": ("store_true", [], "say \"yes\""),`)
-	assert.Contains(t, file, `"verify": ("append", ["a","b"], ""),`)
+	assert.Contains(t, file, `"insecure": ("store_true", [], "for wss://, do not check the server's certificate"),`)
+	assert.Contains(t, file, `"verify": ("append", ["hash","order"], "what to check`)
+	assert.NotContains(t, file, `"local-ips": (`)
 }

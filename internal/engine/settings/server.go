@@ -1,0 +1,130 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/config"
+	"example.com/trainbot/internal/refserver"
+	"example.com/trainbot/internal/refserver/faults"
+	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/sim"
+)
+
+const minTPS, maxTPS = 0.01, 1e6
+
+// Reference describes the reference server, on its own or embedded.
+type Reference struct {
+	config.Source
+	_ config.Heading `help:"Reference server"`
+
+	Trains int         `default:"10" help:"the number of trains"`
+	Nodes  int         `help:"at least this many rail nodes"`
+	Blocks int         `help:"add a factory of this many blocks, whose states are broadcast;"`
+	_      config.More `help:"the game's baseline world has 15000"`
+	World  string      `of:"network|line|loop|empty" help:"the world"`
+	TPS    float64     `default:"20" help:"ticks per second"`
+	Hash   string      `of:"additive|fnv" help:"the hash scheme"`
+	Fault  []string    `help:"make a mistake on purpose, written [NAME@TICK]; trainbot serve --list-faults lists them"`
+}
+
+// ServerConfig starts from a scenario's world, if there is one, and lays the settings that were given over it.
+func (s *Reference) ServerConfig(seed uint64, scenario *scenario.Scenario) (refserver.Config, error) {
+	server := refserver.Config{Seed: seed, World: world.Config{Trains: s.Trains}}
+	if scenario != nil {
+		server.World, server.Faults = scenario.World, scenario.Faults
+	}
+	if server.World.Layout != nil && slices.ContainsFunc([]string{"trains", "world", "nodes"}, s.Given) {
+		return server, errors.New("the scenario has a layout of its own, so --world, --trains and --nodes do not apply")
+	}
+	if s.Given("trains") {
+		server.World.Trains = s.Trains
+	}
+	if s.Given("nodes") {
+		server.World.Nodes = s.Nodes
+	}
+	if s.Given("blocks") {
+		server.World.Blocks = s.Blocks
+	}
+	if s.Given("world") {
+		server.World.Preset = s.World
+	}
+	if s.Hash == sim.FNV.String() {
+		server.Scheme = sim.FNV
+	}
+	if within := s.TPS >= minTPS && s.TPS <= maxTPS; !within {
+		return server, fmt.Errorf("--tps must be from %v to %.0f", minTPS, maxTPS)
+	}
+	planted, err := ParseEach("--fault", s.Fault, faults.Parse)
+	server.Faults = slices.Concat(server.Faults, planted)
+	return server, err
+}
+
+// Embedded describes the reference server inside a run.
+type Embedded struct {
+	Reference
+	_ config.Heading `help:"Reference server"`
+
+	Wire string `of:"ws|tcp" help:"the wire that the bots use"`
+}
+
+func embeddedNames() (names []string) {
+	for _, f := range config.Bind(new(Embedded)).All() {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// Embed sets up a spec's embedded server, which ticks by the wall clock if realtime is set. With another server, a
+// setting for it is refused, so that it is not ignored in silence.
+func (s *Embedded) Embed(spec *engine.Spec, realtime bool) (err error) {
+	target := &spec.Target
+	if target.Embedded() {
+		// An impaired link goes by the wall clock, so the server must too.
+		if realtime || s.Given("tps") || len(spec.Groups) > 0 {
+			target.TPS = s.TPS
+		}
+		target.Server, err = s.ServerConfig(spec.Bot.Seed, spec.Scenario)
+		return err
+	}
+	other := "a URL"
+	if target.Command.Text != "" {
+		other = "--server-cmd"
+	}
+	for _, name := range embeddedNames() {
+		if s.Given(name) {
+			return fmt.Errorf("--%s sets up the embedded server, so it cannot go with %s; pass it to trainbot serve",
+				name, other)
+		}
+	}
+	return nil
+}
+
+// Scripted is the settings of a command that runs scenarios, and can start a fresh server for each.
+type Scripted struct {
+	Server string      `is:"url target" alias:"url" help:"the [URL] of a server to use in place of the embedded one;"`
+	_      config.More `help:"with --server-cmd, where that will listen"`
+
+	ServerCmd string      `is:"command target" help:"start a fresh server for each run with this shell [COMMAND],"`
+	_         config.More `help:"which prints its URL as the first line of stdout"`
+
+	StartTimeout time.Duration `default:"20s" help:"how long the server of --server-cmd may take to listen"`
+	Realtime     bool          `help:"run the embedded server by the wall clock"`
+
+	EachBot
+	Embedded
+}
+
+// Spec is a run against the chosen server. It still needs its scenario, and then Embed.
+func (s *Scripted) Spec() (engine.Spec, error) {
+	if s.StartTimeout <= 0 {
+		return engine.Spec{}, errors.New("--start-timeout must be above zero")
+	}
+	command := engine.Command{Text: strings.TrimSpace(s.ServerCmd), StartTimeout: s.StartTimeout}
+	return s.EachBot.Spec(engine.Target{URL: s.Server, Command: command, Wire: s.Wire})
+}

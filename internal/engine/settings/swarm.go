@@ -1,0 +1,159 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/config"
+)
+
+// Swarm is the settings that load and soak share. They differ in the defaults that they start from.
+type Swarm struct {
+	config.Source
+
+	URL string `is:"argument url target" help:"the [URL] of the server"`
+
+	_ config.Heading `help:"Bots and time"`
+
+	Bots      int           `help:"the number of bots"`
+	Duration  time.Duration `help:"how long to run; 0 is until interrupted"`
+	Ticks     uint32        `help:"stop each bot this many ticks past the run's first snapshot"`
+	SpawnRate float64       `help:"bots to start per second (default all at once)"`
+	Stage     []string      `help:"move steadily to a number of bots over a time: [DURATION:BOTS]"`
+
+	Job
+	_ config.Heading `help:"Thresholds and capacity"`
+
+	AbortOnFail bool `help:"stop as soon as a threshold fails"`
+
+	Embedded
+}
+
+// Spec is the run that the settings ask for. With no URL, it has an embedded server.
+func (s *Swarm) Spec() (engine.Spec, error) {
+	shape, err := s.shape()
+	if err != nil {
+		return engine.Spec{}, err
+	}
+	spec, err := s.Job.Spec(engine.Target{URL: s.URL, Wire: s.Wire})
+	if err != nil {
+		return spec, err
+	}
+	spec.Shape, spec.Duration, spec.AbortOnFail = shape, s.length(shape), s.AbortOnFail
+	spec.Bot.Ticks = s.Ticks
+	err = s.Embed(&spec, true)
+	return spec, err
+}
+
+func (s *Swarm) shape() (engine.Shape, error) {
+	switch {
+	case s.Duration < 0 || s.SpawnRate < 0 || math.IsNaN(s.SpawnRate):
+		return nil, errors.New("--duration and --spawn-rate cannot be negative")
+	case s.Given("ticks") && s.Ticks == 0:
+		return nil, errors.New("--ticks must be at least 1")
+	case len(s.Stage) == 0 && s.Bots < 1:
+		return nil, errors.New("--bots must be at least 1")
+	case len(s.Stage) == 0:
+		return engine.Ramp(0, s.Bots, s.SpawnRate), nil
+	case s.Given("bots") || s.Given("spawn-rate"):
+		return nil, errors.New("--stage sets the number of bots itself, so it cannot go with --bots or --spawn-rate")
+	}
+	stages, err := ParseEach("--stage", s.Stage, engine.ParseStage)
+	shape := engine.Shape(stages)
+	if err == nil && (shape.Peak() == 0 || (shape.Length() == 0 && !s.Given("duration"))) {
+		return nil, errors.New("the stages must start some bots and take some time")
+	}
+	return shape, err
+}
+
+// length is zero for a run with no set length.
+func (s *Swarm) length(shape engine.Shape) time.Duration {
+	switch {
+	case s.Given("duration"):
+		return s.Duration
+	case s.Ticks > 0:
+		return 0
+	case len(s.Stage) > 0:
+		return shape.Length()
+	case s.Duration > 0:
+		return s.Duration + shape.Length() // the default leaves time for the ramp
+	}
+	return 0
+}
+
+// Load is a Swarm that can also search for a server's capacity.
+type Load struct {
+	Swarm
+	_ config.Heading `help:"Thresholds and capacity"`
+
+	FindCapacity bool          `help:"raise the number of bots in steps until a threshold fails;"`
+	_            config.More   `help:"needs --threshold and --max-bots"`
+	MaxBots      int           `help:"the most bots that --find-capacity tries"`
+	StepBots     int           `help:"the bots that each step adds (default a tenth of --max-bots)"`
+	StepDuration time.Duration `default:"10s" help:"how long each step holds once its bots have joined"`
+}
+
+// Spec is the run that the settings ask for.
+func (s *Load) Spec() (engine.Spec, error) {
+	if err := s.checkSearch(); err != nil {
+		return engine.Spec{}, err
+	}
+	spec, err := s.Swarm.Spec()
+	if s.FindCapacity {
+		step := cmp.Or(s.StepBots, (s.MaxBots+9)/10)
+		spec.Search = &engine.Search{MaxBots: s.MaxBots, StepBots: step, Hold: s.StepDuration, SpawnRate: s.SpawnRate}
+		spec.Shape = nil
+		if !s.Given("duration") {
+			spec.Duration = 0
+		}
+	}
+	return spec, err
+}
+
+func (s *Load) checkSearch() error {
+	if !s.FindCapacity {
+		if slices.ContainsFunc([]string{"max-bots", "step-bots", "step-duration"}, s.Given) {
+			return errors.New("--max-bots, --step-bots and --step-duration go with --find-capacity")
+		}
+		return nil
+	}
+	for _, name := range []string{"bots", "stage", "ticks"} {
+		if s.Given(name) {
+			return fmt.Errorf("--find-capacity sets the bots and the length itself, so it cannot go with --%s", name)
+		}
+	}
+	if len(s.Threshold) == 0 || s.MaxBots < 1 {
+		return errors.New("--find-capacity needs --max-bots and a --threshold, " +
+			"as in --max-bots 2000 --threshold 'tick_gap:p(99)<100ms'")
+	}
+	if s.StepBots < 0 || s.StepDuration <= 0 {
+		return errors.New("--step-bots and --step-duration must be above zero")
+	}
+	return nil
+}
+
+// InEffect returns the settings for a summary. A default that another setting has set aside is left out.
+func InEffect(flags *config.Flags) map[string]any {
+	all := flags.InEffect()
+	anyOf := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return all[name] != nil })
+	}
+	leaveOut := func(setAside bool, names ...string) {
+		for _, name := range names {
+			if setAside && !flags.Given(name) {
+				delete(all, name)
+			}
+		}
+	}
+	leaveOut(anyOf("url", "server"), embeddedNames()...)
+	leaveOut(anyOf("scenarios", "scenario"), "trains", "world", "seed", "churn")
+	leaveOut(anyOf("stage", "find-capacity"), "bots")
+	leaveOut(anyOf("stage", "find-capacity", "ticks"), "duration")
+	leaveOut(!anyOf("find-capacity"), "step-duration")
+	return all
+}
