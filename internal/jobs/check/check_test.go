@@ -1,6 +1,8 @@
 package check_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -20,6 +23,7 @@ import (
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/sim"
 )
 
@@ -31,7 +35,8 @@ func TestTheReferenceServerPassesEveryRule(t *testing.T) {
 	assert.Contains(t, o.rule("motion").Text, "reversing")
 	assert.Empty(t, o.Warnings)
 
-	o = setup{server: refserver.Config{Scheme: sim.FNV}, check: check.Config{Encoding: protocol.MessagePack, Actions: true}}.run(t)
+	gameWire := check.Config{Encoding: protocol.MessagePack, Actions: true}
+	o = setup{server: refserver.Config{Scheme: sim.FNV}, check: gameWire}.run(t)
 	assert.Empty(t, o.rules(result.RuleFailed), o.String())
 	assert.Equal(t, []string{"train-data", "snapshot-requests", "slow-reader"}, o.rules(result.RuleSkipped), o.String())
 }
@@ -48,7 +53,11 @@ func TestNoWorldFailsARuleByItself(t *testing.T) {
 			if preset == "empty" {
 				world.Trains = 0
 			}
-			o := setup{server: refserver.Config{Seed: seed, World: world}, check: check.Config{Encoding: encoding, Actions: true}, after: time.Duration(seed*seed) * 170 * time.Millisecond}.run(t)
+			o := setup{
+				server: refserver.Config{Seed: seed, World: world},
+				check:  check.Config{Encoding: encoding, Actions: true},
+				after:  time.Duration(seed*seed) * 170 * time.Millisecond,
+			}.run(t)
 			assert.Empty(t, o.rules(result.RuleFailed), "seed %d, %s: %s", seed, preset, o)
 			assert.Empty(t, o.Warnings, "seed %d, %s", seed, preset)
 		}
@@ -63,14 +72,15 @@ func TestAnEmptyWorldEarnsNoPassForHashesOrMotion(t *testing.T) {
 func TestTheWorldIsLeftAsItWas(t *testing.T) {
 	untouched := setup{interruptAt: time.Nanosecond}.run(t)
 	watched := setup{}.run(t)
-	assert.Equal(t, []uint32{untouched.trainsHash, untouched.railsHash}, []uint32{watched.trainsHash, watched.railsHash})
+	assert.Equal(t, untouched.hashes, watched.hashes)
 
 	// In this world nothing is drawn at random after the start, so a car that came and went leaves no trace.
 	loop := refserver.Config{World: world.Config{Preset: "loop", Trains: 2}}
 	untouched = setup{server: loop, interruptAt: time.Nanosecond}.run(t)
-	for _, interruptAt := range []time.Duration{0, 2300 * time.Millisecond, 2700 * time.Millisecond, 3500 * time.Millisecond} {
+	for _, ms := range []time.Duration{0, 2300, 2700, 3500} {
+		interruptAt := ms * time.Millisecond
 		played := setup{server: loop, check: check.Config{Actions: true}, interruptAt: interruptAt}.run(t)
-		assert.Equal(t, []uint32{untouched.trainsHash, untouched.railsHash}, []uint32{played.trainsHash, played.railsHash}, "interrupted at %s", interruptAt)
+		assert.Equal(t, untouched.hashes, played.hashes, "interrupted at %s", interruptAt)
 		assert.Empty(t, played.rules(result.RuleFailed), played.String())
 		assert.Equal(t, interruptAt != 0, played.CutShort)
 	}
@@ -93,15 +103,17 @@ func ruleBrokenBy(fault faults.Report) string {
 		return "slow-reader"
 	}
 	return map[string]string{
-		faults.KindHashTiming: "hash-timing", faults.KindEncoding: "train-hash", faults.KindIDs: "ids", faults.KindDiff: "motion", faults.KindPhysics: "motion",
-		faults.KindSilentChange: "motion", faults.KindStaleSnapshot: "late-join", faults.KindLostEvent: "broadcasts", "": "bundle-cadence",
+		faults.KindHashTiming: "hash-timing", faults.KindEncoding: "train-hash", faults.KindIDs: "ids",
+		faults.KindDiff: "motion", faults.KindPhysics: "motion", faults.KindSilentChange: "motion",
+		faults.KindStaleSnapshot: "late-join", faults.KindLostEvent: "broadcasts", "": "bundle-cadence",
 	}[fault.Kind]
 }
 
 func TestEachFaultFailsTheRuleThatItBreaks(t *testing.T) {
-	planted := strings.Fields(`hash-after-step@0 hashes-swapped@0 hash-signed@0 hash-guid-order@0 skip-id@70 snapshot-takes-id@0 watermark-behind@0
-		diff-lever@70 gravity@0 silent-weight@70 stale-world@0 stale-snapshot@70 late-subscribe@70 lost-ticks@50 stall@70 pause@70:500ms delay@30:11s slowest-client@0`)
-	mustAct := slices.Clone(planted)
+	mustAct := strings.Fields(`hash-after-step@0 hashes-swapped@0 hash-signed@0 hash-guid-order@0 skip-id@70
+		snapshot-takes-id@0 watermark-behind@0 diff-lever@70 gravity@0 silent-weight@70 stale-world@0 stale-snapshot@70
+		late-subscribe@70 lost-ticks@50 stall@70 pause@70:500ms delay@30:11s slowest-client@0`)
+	planted := slices.Clone(mustAct)
 	for _, name := range faults.Names() {
 		if long && name != "pause" && name != "delay" && !strings.HasPrefix(name, "bug-") {
 			planted = append(planted, name+"@0", name+"@50")
@@ -109,31 +121,57 @@ func TestEachFaultFailsTheRuleThatItBreaks(t *testing.T) {
 	}
 	for i, text := range planted {
 		for name, encoding := range wires {
-			if !long && (encoding == protocol.CBOR) != (i%2 == 0) {
-				continue
+			if long || (encoding == protocol.CBOR) == (i%2 == 0) {
+				t.Run(text+"/"+name, func(t *testing.T) { checkFault(t, text, encoding, i < len(mustAct)) })
 			}
-			t.Run(text+"/"+name, func(t *testing.T) {
-				fault, err := faults.Parse(text)
-				require.NoError(t, err)
-				o := setup{server: refserver.Config{Seed: 1, Faults: []faults.Fault{fault}}, check: check.Config{Encoding: encoding}}.run(t)
-				const lastTickSeen = 200
-				if !slices.Contains(mustAct, text) && (len(o.faults) == 0 || o.faults[0].Tick > lastTickSeen || o.faults[0].Tick <= 1 && len(o.rules(result.RuleFailed)) == 0) {
-					t.Skip("it did not act while the check was watching")
-				}
-				require.NotEmpty(t, o.faults)
-				broken := o.rule(ruleBrokenBy(o.faults[0]))
-				if o.faults[0].Kind == faults.KindLostEvent && o.rule("late-join").Result == result.RuleFailed {
-					broken = o.rule("late-join") // the events that were lost were a joiner's first
-				}
-				require.Equal(t, result.RuleFailed, broken.Result, o.String())
-				assert.LessOrEqual(t, len(o.rules(result.RuleFailed)), 2, o.String())
-				assert.NotEmpty(t, broken.Expected)
-				assert.NotEmpty(t, broken.Received)
-				if broken.Cause.Known() {
-					assert.EqualValues(t, o.faults[0].Kind, broken.Cause.Kind, o.String())
-				}
-			})
 		}
+	}
+}
+
+func checkFault(t *testing.T, text string, encoding protocol.Encoding, mustAct bool) {
+	fault, err := faults.Parse(text)
+	require.NoError(t, err)
+	server := refserver.Config{Seed: 1, Faults: []faults.Fault{fault}}
+	o := setup{server: server, check: check.Config{Encoding: encoding}}.run(t)
+	failed := o.rules(result.RuleFailed)
+	const lastTickSeen = 200
+	unseen := len(o.faults) == 0 || o.faults[0].Tick > lastTickSeen || o.faults[0].Tick <= 1 && len(failed) == 0
+	if unseen && !mustAct {
+		t.Skip("it did not act while the check was watching")
+	}
+	require.NotEmpty(t, o.faults)
+	broken := o.rule(ruleBrokenBy(o.faults[0]))
+	if o.faults[0].Kind == faults.KindLostEvent && slices.Contains(failed, "late-join") {
+		broken = o.rule("late-join") // the events that were lost were a joiner's first
+	}
+	require.Equal(t, result.RuleFailed, broken.Result, o.String())
+	assert.LessOrEqual(t, len(failed), 2, o.String())
+	assert.NotEmpty(t, broken.Expected)
+	assert.NotEmpty(t, broken.Received)
+	if broken.Cause.Known() {
+		assert.EqualValues(t, o.faults[0].Kind, broken.Cause.Kind, o.String())
+	}
+}
+
+func TestAHashThatDoesNotDecodeKeepsItsCause(t *testing.T) {
+	o := setup{server: refserver.Config{Faults: []faults.Fault{{Name: "hash-signed"}}}}.run(t)
+	require.True(t, o.rule("events").Cause.Known(), o.String())
+	assert.EqualValues(t, faults.KindEncoding, o.rule("events").Cause.Kind)
+}
+
+func TestATransportSaysWhetherItReachedTheServer(t *testing.T) {
+	refused := errors.New("refused")
+	for err, want := range map[error]result.Outcome{
+		refused:                            result.RuleFailed,
+		check.UnreachedError{Err: refused}: result.RuleSkipped,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			dial := func(context.Context, check.Client) (wire.Conn, error) { return nil, err }
+			o := outcome{Result: check.Run(t.Context(), check.Config{Dial: dial, TicksPerSecond: 20})}
+			assert.Equal(t, want, o.rule("upgrade").Result)
+			assert.Equal(t, want == result.RuleFailed, o.Check.Reached)
+			assert.Empty(t, o.rules(result.RulePassed))
+		})
 	}
 }
 
@@ -161,9 +199,11 @@ func TestEveryRuleIsInTheManual(t *testing.T) {
 	}
 	sources, err := filepath.Glob("*.go")
 	require.NoError(t, err)
+	link := regexp.MustCompile(`"(docs/spec/\w+\.md)#([a-z-]+)"`)
 	for _, source := range sources {
-		for _, section := range regexp.MustCompile(`"(docs/spec/\w+\.md)#([a-z-]+)"`).FindAllStringSubmatch(read("internal/jobs/check/"+source), -1) {
-			assert.True(t, regexp.MustCompile(fmt.Sprintf("(?im)^#+ %s$", strings.ReplaceAll(section[2], "-", " "))).MatchString(read(section[1])), section[0])
+		for _, section := range link.FindAllStringSubmatch(read("internal/jobs/check/"+source), -1) {
+			heading := regexp.MustCompile(fmt.Sprintf("(?im)^#+ %s$", strings.ReplaceAll(section[2], "-", " ")))
+			assert.True(t, heading.MatchString(read(section[1])), section[0])
 		}
 	}
 	for _, rule := range (setup{interruptAt: time.Nanosecond}).run(t).Check.Checks {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -108,8 +109,9 @@ func (j *judge) judgeCadence() {
 	j.fail(ruleCadence, j.stopped)
 	p := j.measurePace()
 	if len(p.ticks) < p.bundles/2 {
+		received := fmt.Sprintf("%s in %d bundles", text.Plural(len(p.ticks), "tick"), p.bundles)
 		j.fail(ruleCadence, problem("bundle after bundle has the same tick").at("serverTick").
-			want("one more in each bundle", fmt.Sprintf("%s in %d bundles", counted(len(p.ticks), "tick"), p.bundles)))
+			want("one more in each bundle", received))
 	}
 	late, enough := len(p.late), p.bundles >= fewestBundles
 	slow := (enough || late > 1) && float64(p.bundles) < slowestShare*j.TicksPerSecond*p.waited.Seconds()
@@ -127,8 +129,9 @@ func (j *judge) judgeCadence() {
 	}
 }
 
-func (j *judge) wrongRate(text string, p pace) *failure {
-	return problem("%s", text).want(fmt.Sprintf("%g bundles a second", j.TicksPerSecond), fmt.Sprintf("%.1f", p.rate()))
+func (j *judge) wrongRate(summary string, p pace) *failure {
+	return problem("%s", summary).
+		want(fmt.Sprintf("%g bundles a second", j.TicksPerSecond), fmt.Sprintf("%.1f", p.rate()))
 }
 
 // judgeHaste allows a server that ticks too fast, unless most ticks had the right length before other clients came.
@@ -143,8 +146,8 @@ func (j *judge) judgeHaste(p pace) {
 		}
 	}
 	if right > joinerAt*2/3 {
-		const text = "the server kept its rate for one client, and ticked faster once others had joined"
-		j.fail(ruleOthersUnharmed, j.wrongRate(text, p))
+		const summary = "the server kept its rate for one client, and ticked faster once others had joined"
+		j.fail(ruleOthersUnharmed, j.wrongRate(summary, p))
 	} else {
 		j.warn("the server runs %.0f ticks a second, not %g"+giveTheRate, p.rate(), j.TicksPerSecond)
 	}

@@ -13,9 +13,9 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
-	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
 
@@ -35,12 +35,12 @@ func (j *judge) judgeUpgrade() {
 	}
 }
 
-func dialFailure(text string, err error) *failure {
+func dialFailure(summary string, err error) *failure {
 	received := err.Error()
 	if errors.Is(err, context.DeadlineExceeded) {
 		received = fmt.Sprint("no answer in ", client.DefaultRequestTimeout)
 	}
-	return problem("%s", text).
+	return problem("%s", summary).
 		want("an open connection, which for a WebSocket is HTTP 101 Switching Protocols", received)
 }
 
@@ -61,7 +61,7 @@ func (j *judge) judgeFrames() {
 		}
 	}
 	if total > 0 {
-		j.pass(ruleFrames, "%s, each %s", counted(total, "message"), form)
+		j.pass(ruleFrames, "%s, each %s", text.Plural(total, "message"), form)
 	}
 }
 
@@ -77,8 +77,7 @@ func (j *judge) judgeShape(m *message) {
 		j.fail(ruleEvents, undecodable(skipped.Err))
 	case j.failed(broken):
 	case m.err != nil:
-		refused := &reconcile.Incident{Kind: reconcile.KindProtocol, Detail: m.err.Error()}
-		j.fail(broken, undecodable(m.err).because(cause.Find(refused, nil)))
+		j.fail(broken, undecodable(m.err).because(cause.OfFrame(bad)))
 	case m.frame != nil && j.native():
 		// Clients read missing fields as zero, which would show only later, as a wrong hash or id.
 		if short := protocol.MissingField(m.frame); short != nil {
@@ -225,7 +224,7 @@ func (j *judge) judgeTrainData() {
 			j.data = data
 			j.warnings = append(j.warnings, data.Warnings()...)
 		}
-		j.pass(ruleTrainData, "%s, before the snapshots", counted(len(data.CarTypes()), "car type"))
+		j.pass(ruleTrainData, "%s, before the snapshots", text.Plural(len(data.CarTypes()), "car type"))
 	}
 }
 
@@ -245,6 +244,6 @@ func (j *judge) judgeEvents() {
 		tags[event.Tag()] = true
 	}
 	if len(events) > 0 {
-		j.pass(ruleEvents, "%s of %s decoded", counted(len(events), "event"), counted(len(tags), "kind"))
+		j.pass(ruleEvents, "%s of %s decoded", text.Plural(len(events), "event"), text.Plural(len(tags), "kind"))
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/reconcile"
 )
 
@@ -21,7 +22,7 @@ func (j *judge) judgeLateJoins() {
 		}
 	}
 	matched := j.judgeAudits(stepJoin, ruleLateJoin)
-	gotState := counted(matched, "late join") + " got the state that the first client had simulated"
+	gotState := text.Plural(matched, "late join") + " got the state that the first client had simulated"
 	waiting := func(c *connection) bool { return !c.hasBothSnapshots() && c.longOpen(c.handshake) }
 	switch {
 	case j.failed(ruleWatermarks):
@@ -35,7 +36,7 @@ func (j *judge) judgeLateJoins() {
 		j.skipWithoutData(ruleLateJoin)
 	}
 	if compared > reconcile.DefaultGapWindow {
-		j.pass(ruleBroadcasts, "the later clients missed no id in %s between them", counted(compared, "tick"))
+		j.pass(ruleBroadcasts, "the later clients missed no id in %s between them", text.Plural(compared, "tick"))
 	}
 }
 
@@ -147,9 +148,9 @@ func (j *judge) missed(gap *reconcile.Incident, c *connection) []reconcile.Touch
 	return nil
 }
 
-func leftOut(missed []reconcile.Touch, text string) *failure {
+func leftOut(missed []reconcile.Touch, summary string) *failure {
 	first := fmt.Sprintf("the event %s, %s", buffer.NewTickUnifiedID(missed[0].Tick, missed[0].Seq), missed[0].What)
-	return problem("%s", text).want(first, "later events, without it")
+	return problem("%s", summary).want(first, "later events, without it")
 }
 
 // judgeGap is for a gap that the numbering does not explain.

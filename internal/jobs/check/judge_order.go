@@ -10,6 +10,7 @@ import (
 
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
@@ -165,7 +166,7 @@ func (j *judge) judgeIDs(flaws []*idFlaw, judged int) {
 	if len(flaws) == 0 {
 		if judged > 0 {
 			j.pass(ruleIDs, "in each of %s the ids run from 1 with none missing, and the hash has the last",
-				counted(judged, "tick"))
+				text.Plural(judged, "tick"))
 		}
 		return
 	}
@@ -212,6 +213,6 @@ func (j *judge) judgeWatermarks(ticks map[uint32]tickEntries, judged int) {
 		}
 	}
 	if judged > 0 {
-		j.pass(ruleWatermarks, "the stream goes on from the watermark of %s", counted(joins, "join"))
+		j.pass(ruleWatermarks, "the stream goes on from the watermark of %s", text.Plural(joins, "join"))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"example.com/trainbot/internal/base/text"
 )
 
 func (j *judge) judgeSnapshotRequests() {
@@ -28,13 +30,13 @@ func (j *judge) judgeSnapshotRequests() {
 	switch matched := j.judgeAudits(stepSnapshot, ruleSnapshotRequests); {
 	case matched > 0:
 		j.pass(ruleSnapshotRequests, "%s of replies had the state that the first client had simulated",
-			counted(matched, "pair"))
+			text.Plural(matched, "pair"))
 	case c.longOpen(first) && j.stopped == nil:
 		j.skip(ruleSnapshotRequests, "no reply had come when the time was up, %s after the request",
 			rounded(c.endedAt-first.sent))
 	case len(aligned) == 0 && answered == 2*len(steps):
 		j.skip(ruleSnapshotRequests, "the two replies never had the same watermark in %s; a bot gives up after 10",
-			counted(len(steps), "attempt"))
+			text.Plural(len(steps), "attempt"))
 	}
 }
 
@@ -188,7 +190,7 @@ func (j *judge) judgeOthersUnharmed() {
 	}
 	if survived[stepJoin] > 0 && j.watched.incident == nil && !j.failed(ruleCadence) {
 		j.pass(ruleOthersUnharmed, "the first client verified its way through %s, %s and %s",
-			counted(survived[stepJoin], "join"), counted(survived[stepLeave]+survived[stepDrop], "departure"),
-			counted(survived[stepSnapshot], "snapshot request"))
+			text.Plural(survived[stepJoin], "join"), text.Plural(survived[stepLeave]+survived[stepDrop], "departure"),
+			text.Plural(survived[stepSnapshot], "snapshot request"))
 	}
 }

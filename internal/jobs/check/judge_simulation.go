@@ -7,6 +7,7 @@ import (
 
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -78,7 +79,10 @@ func (j *judge) judgeSimulation() {
 }
 
 func (j *judge) passSimulation(r *replay) {
-	hashes := counted(int(r.Stats().Verified), "hash")
+	hashes := fmt.Sprint(r.Stats().Verified, " hashes")
+	if r.Stats().Verified == 1 {
+		hashes = "1 hash"
+	}
 	j.pass(ruleBundleHashes, "%s matched", hashes)
 	moved := r.verified&(powered|coasted|braked) != 0
 	if moved {
@@ -91,11 +95,12 @@ func (j *judge) passSimulation(r *replay) {
 		j.skip(ruleMotion, "no train moved")
 		return
 	}
+	ticks := text.Plural(int(r.lastVerified-r.start.Trains.ServerTick), "tick")
 	kinds := strings.Join(r.verified.names(), ", ")
 	if unseen := (^r.verified).names(); len(unseen) > 0 {
 		kinds += "; not seen: " + strings.Join(unseen, ", ")
 	}
-	j.pass(ruleMotion, "%s verified, with %s", counted(int(r.lastVerified-r.start.Trains.ServerTick), "tick"), kinds)
+	j.pass(ruleMotion, "%s verified, with %s", ticks, kinds)
 }
 
 // explainedByEarlierRule reports whether a mismatch only follows from a failure that has been reported.
@@ -186,8 +191,8 @@ func (j *judge) joinAgainstBundle() *failure {
 			Rails:  reconcile.HashPair{Local: s.Rails.Snapshot.GraphHash, Server: bundle.RailGraphHash},
 		})
 		if hash.Differs() {
-			const text = "a join's snapshot and a bundle have different hashes for the end of tick %d"
-			return problem(text, s.Trains.ServerTick).
+			const format = "a join's snapshot and a bundle have different hashes for the end of tick %d"
+			return problem(format, s.Trains.ServerTick).
 				at("%s of the bundle of tick %d", field, bundle.ServerTick).wantHash(hash)
 		}
 	}

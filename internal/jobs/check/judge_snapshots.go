@@ -5,6 +5,7 @@ import (
 
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -43,8 +44,8 @@ func (j *judge) passSnapshots(shape, hash rule, sizes []int, noun string) {
 	if len(sizes) == 0 {
 		return
 	}
-	snapshots, most := counted(len(sizes), "snapshot"), slices.Max(sizes)
-	j.pass(shape, "%s of up to %s", snapshots, counted(most, noun))
+	snapshots, most := text.Plural(len(sizes), "snapshot"), slices.Max(sizes)
+	j.pass(shape, "%s of up to %s", snapshots, text.Plural(most, noun))
 	if most == 0 {
 		j.skip(hash, "the hash is right for a world with no %s, which shows nothing of how one is hashed", noun)
 	}
@@ -112,8 +113,8 @@ func railFlaw(sent *protocol.RailGraph, graph *sim.Graph) *failure {
 			return problem("two nodes have one id").at("snapshot.nodes[%d].nodeId", i).want("an id of its own", node.ID)
 		}
 		if other := graph.Find(node.Dest); other != node && node.Dest != protocol.DefaultDest() {
-			const text = "nodes %d and %d have one dest, so a train's position cannot tell them apart"
-			return problem(text, node.ID, other.ID).
+			const format = "nodes %d and %d have one dest, so a train's position cannot tell them apart"
+			return problem(format, node.ID, other.ID).
 				at("snapshot.nodes[%d].connectionDestination", i).want("a dest of its own", node.Dest)
 		}
 	}

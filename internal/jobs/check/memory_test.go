@@ -45,7 +45,7 @@ type outcome struct {
 	result.Result
 	faults []faults.Report
 	// The server's state when it has run for a fixed time, which outlasts the check.
-	trainsHash, railsHash uint32
+	hashes [2]uint32
 }
 
 func (s setup) run(t *testing.T) (o outcome) {
@@ -87,7 +87,7 @@ func (s setup) run(t *testing.T) (o outcome) {
 			assert.Less(t, o.Elapsed, 14*time.Second)
 			time.Sleep(14*time.Second - o.Elapsed)
 		}
-		_, o.trainsHash, o.railsHash = reference.State()
+		_, o.hashes[0], o.hashes[1] = reference.State()
 		stop()
 		running.Wait()
 		require.NoError(t, reference.Close())
@@ -109,11 +109,15 @@ func (o outcome) rule(name string) result.Check {
 	return o.Check.Checks[slices.IndexFunc(o.Check.Checks, func(c result.Check) bool { return c.Rule == name })]
 }
 
+func describe(c result.Check) string {
+	return strings.Join([]string{c.Text, c.Path, c.Expected, c.Received}, " | ")
+}
+
 func (o outcome) String() string {
 	lines := []string{fmt.Sprintf("faults %+v, warnings %q", o.faults, o.Warnings)}
 	for _, c := range o.Check.Checks {
 		if c.Result == result.RuleFailed {
-			lines = append(lines, fmt.Sprintf("failed %s: %s | %s | %s | %s | %v", c.Rule, c.Text, c.Path, c.Expected, c.Received, c.Cause))
+			lines = append(lines, fmt.Sprintf("failed %s: %s | %v", c.Rule, describe(c), c.Cause))
 		} else if c.Result == result.RuleSkipped && !strings.Contains(c.Text, "--actions") {
 			lines = append(lines, fmt.Sprintf("skipped %s: %s", c.Rule, c.Text))
 		}

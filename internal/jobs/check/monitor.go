@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/trainbot/internal/engine/botset"
+	"example.com/trainbot/internal/base/clock"
 )
 
 // pollEvery is how often those who wait look at the time and at their contexts.
@@ -14,27 +14,14 @@ const pollEvery = 10 * time.Millisecond
 // monitor lets the tasks of a visit run one at a time. A task holds the lock except while it waits, so it may read and
 // change any of the visit.
 type monitor struct {
-	clock   *botset.Clock
+	clock   *clock.Run
 	changed *sync.Cond
 }
 
-// runMonitor runs the first task.
-func runMonitor(task func(*monitor)) {
-	m := &monitor{botset.NewClock(false), sync.NewCond(new(sync.Mutex))}
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		for {
-			m.clock.ExpectTimer(pollEvery)
-			select {
-			case <-done:
-				return
-			case <-time.After(pollEvery):
-				m.changed.Broadcast()
-			}
-		}
-	}()
-	m.locked(func() { task(m) })
+// newMonitor returns one that keeps time until it is stopped.
+func newMonitor() (m *monitor, stop func()) {
+	m = &monitor{clock.Start(), sync.NewCond(new(sync.Mutex))}
+	return m, m.clock.Watch(pollEvery, clock.Sleep, func(time.Duration) { m.changed.Broadcast() })
 }
 
 // now is the server's time, which stands still while trainbot gets no CPU.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -106,7 +107,7 @@ func (t *trial) confirmTrack(what string, ends protocol.RailEnds, want int) bool
 	edges := edgesOf(t.world(), ends)
 	f := problem("the edit of the track from node %d to node %d was not announced in time, "+
 		"with an event for each direction", ends.FromNodeID, ends.ToNodeID)
-	return t.confirm(edges == want, what, f.want(counted(want, "edge"), counted(edges, "edge")))
+	return t.confirm(edges == want, what, f.want(text.Plural(want, "edge"), text.Plural(edges, "edge")))
 }
 
 func (p *player) liftLeftTrack(ctx context.Context, ends protocol.RailEnds) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -182,7 +183,7 @@ func (t *trial) attach(ctx context.Context) {
 		cars = train.NumCars()
 	}
 	t.confirm(cars == 2, "its snapshot", problem("an attached car was not announced before the reply").
-		at("snapshot.simulation.cars").want("2 cars", counted(cars, "car")))
+		at("snapshot.simulation.cars").want("2 cars", text.Plural(cars, "car")))
 }
 
 func (t *trial) refuseTimetables(ctx context.Context) {
@@ -208,7 +209,7 @@ func (t *trial) editTimetable(ctx context.Context) {
 	if got := reply.Timetable; got.TrainID != *t.train || got.AutoRun || len(got.Stops) > 0 {
 		t.fail(problem("the timetable is not the one that was set").at("result").want(
 			fmt.Sprintf("train %s, auto-run false, 0 stops", *t.train),
-			fmt.Sprintf("train %s, auto-run %t, %s", got.TrainID, got.AutoRun, counted(len(got.Stops), "stop"))))
+			fmt.Sprintf("train %s, auto-run %t, %s", got.TrainID, got.AutoRun, text.Plural(len(got.Stops), "stop"))))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
 )
 
 // replay is what a bot's replica makes of a connection's record.
@@ -64,11 +65,10 @@ func (m *motions) add(what motions, happened bool) {
 	}
 }
 
-// load starts a replica. That cannot fail, since the scheme is known.
-func (j *judge) load(start reconcile.Snapshot, options reconcile.Options) *reconcile.Replica {
-	options.Data, options.Shared = j.data, reconcile.SharedWithScheme(j.scheme)
-	replica, _ := reconcile.Load(start, options)
-	return replica
+// cursor stands before a client's events. A nil event marks their end.
+func (j *judge) cursor(start reconcile.Snapshot, c *connection, report func(*reconcile.Incident)) *recording.Cursor {
+	options := recording.Options{Data: j.data, OrderOnly: j.data == nil, Scheme: &j.scheme, OnIncident: report}
+	return recording.NewCursor(recording.Stream(start, append(c.events(), nil)), options)
 }
 
 // replayOf follows a client from its own snapshot, which has to be whole.
@@ -77,22 +77,28 @@ func (j *judge) replayOf(c *connection) *replay { return j.replay(c.snapshot, c,
 // replay follows a client's events from a snapshot, and on the way compares the replica with those of some steps.
 func (j *judge) replay(start reconcile.Snapshot, c *connection, toAudit []*step) *replay {
 	r := &replay{start: start, audits: map[*step]*reconcile.Incident{}, toAudit: toAudit}
-	hooks := reconcile.Options{OnApplied: r.noteMotions, OnTick: r.noteTick, OnIncident: r.noteIncident}
-	r.Replica = j.load(start, hooks)
+	cursor := j.cursor(start, c, r.noteIncident)
 	explain := sync.OnceFunc(func() {
 		at := slices.IndexFunc(j.later, func(s *step) bool { return s.snapshot.Watermark() > r.Applied() })
 		if at >= 0 {
 			r.Explain(j.later[at].snapshot)
 		}
 	})
-	// The last round receives nothing. It is for a replica that halts at the last event.
-	for _, event := range append(c.events(), nil) {
-		if r.Unexplained() {
+	for move := range cursor.Steps() {
+		r.Replica = cursor.Replica()
+		if move.Record == nil {
+			r.noteStep(move.Step)
+			continue
+		}
+		if r.Replica != nil && r.Unexplained() {
 			explain()
-		} else if j.data != nil && event != nil {
+		}
+		// The cursor would call an id that is missing at the end a gap, but it may only be late.
+		if move.Record.Kind == recording.KindMessage && move.Record.Message == nil {
+			break
+		} else if r.Replica != nil && j.data != nil {
 			r.auditNext()
 		}
-		r.Receive(event)
 	}
 	r.Abandon("no snapshot was taken after it")
 	return r
@@ -114,12 +120,6 @@ func (r *replay) auditNext() {
 	}
 }
 
-func (r *replay) noteTick(tick reconcile.Tick) {
-	if tick.Verified {
-		r.lastVerified, r.verified = tick.Number, r.seen
-	}
-}
-
 func (r *replay) noteIncident(incident *reconcile.Incident) {
 	switch {
 	case incident.Audit:
@@ -131,8 +131,11 @@ func (r *replay) noteIncident(incident *reconcile.Incident) {
 	}
 }
 
-func (r *replay) noteMotions(event protocol.Ordered) {
-	bundle, isBundle := event.(*protocol.TickDiffBundle)
+func (r *replay) noteStep(move reconcile.Step) {
+	if move.Verified {
+		r.lastVerified, r.verified = move.ID.Tick(), r.seen
+	}
+	bundle, isBundle := move.Event.(*protocol.TickDiffBundle)
 	world := r.World()
 	if !isBundle || world == nil {
 		return
@@ -163,17 +166,9 @@ func (j *judge) cause(incident *reconcile.Incident) *cause.Cause {
 }
 
 // watcherHadHashAt reports whether the watcher's trains had some hash just after an id.
-func (j *judge) watcherHadHashAt(id buffer.TickUnifiedID, hash uint32) (had bool) {
-	var replica *reconcile.Replica
-	replica = j.load(j.watched.start, reconcile.Options{OnApplied: func(protocol.Ordered) {
-		if replica.Applied() == id && replica.World() != nil {
-			had = replica.World().TrainsHash(j.scheme) == hash
-		}
-	}})
-	for _, event := range j.watcher.events() {
-		replica.Receive(event)
-	}
-	return had
+func (j *judge) watcherHadHashAt(id buffer.TickUnifiedID, hash uint32) bool {
+	cursor := j.cursor(j.watched.start, j.watcher, nil)
+	return cursor.Seek(id) && cursor.Replica().World() != nil && cursor.Replica().World().TrainsHash(j.scheme) == hash
 }
 
 // showing adds an incident's root difference to a failure that has its cause, or else the incident's hashes.

@@ -116,14 +116,3 @@ func (r results) settle(judged rule, outcome result.Outcome, text string) {
 func (r results) failed(rules ...rule) bool {
 	return slices.ContainsFunc(rules, func(one rule) bool { return r[one].Result == result.RuleFailed })
 }
-
-func counted(n int, noun string) string {
-	switch {
-	case n == 1:
-	case noun == "hash":
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}

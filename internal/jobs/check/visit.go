@@ -96,11 +96,12 @@ type visit struct {
 }
 
 func visitServer(ctx context.Context, config Config) *visit {
-	v := &visit{Config: config}
+	m, stop := newMonitor()
+	defer stop()
+	v := &visit{Config: config, monitor: m}
 	ctx, cancel := context.WithTimeout(ctx, v.scaled(timeLimit))
 	defer cancel()
-	runMonitor(func(m *monitor) {
-		v.monitor = m
+	v.locked(func() {
 		v.watcher = v.join(ctx, watcherClient)
 		if v.watcher.joined() {
 			v.takeSteps(ctx)
