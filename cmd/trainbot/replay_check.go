@@ -65,7 +65,7 @@ func (a *app) addReplay(res *result.Result, r recording.Result, input playback.I
 	res.Target = result.TargetRecording
 	res.URL = cmp.Or(res.URL, r.Header.URL)
 	res.Data, res.Scheme = cmp.Or(res.Data, r.Data), cmp.Or(res.Scheme, r.Scheme)
-	res.Stats.Stats = res.Stats.Stats.Add(r.Stats)
+	res.Stats = res.Stats.Add(result.StatsOf(r.Stats))
 	res.Skipped = slices.Compact(slices.Sorted(slices.Values(append(res.Skipped, r.Skipped...))))
 	for _, warning := range r.Warnings {
 		if oneOfSeveral {

@@ -77,7 +77,7 @@ func (s *Summary) remarksBlock() document.Block {
 func (s *Summary) overviewBlock() document.Block {
 	b := document.Block{Place: document.Overview}
 	b.Facts.Add("target", s.target())
-	if c := s.Check; c != nil {
+	if c := s.Checks; len(c) > 0 {
 		b.Facts.Addf("rules", "%d passed, %d failed, %d skipped, in %s",
 			c.Count(result.RulePassed), c.Count(result.RuleFailed), c.Count(result.RuleSkipped), s.duration())
 		return b

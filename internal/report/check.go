@@ -8,24 +8,16 @@ import (
 	"example.com/trainbot/internal/report/document"
 )
 
-// RuleResult is one rule of trainbot check, with all that was found for it in one line.
-type RuleResult struct {
-	result.Check
-	Detail string `json:"detail"`
-}
-
-func ruleResults(run *result.CheckRun) (results []RuleResult) {
-	if run == nil {
-		return nil
-	}
-	for _, check := range run.Checks {
-		detail := check.Text
+// withDetails returns a copy of the rules in which each has its one line.
+func withDetails(checks result.Checks) (all result.Checks) {
+	for _, check := range checks {
+		check.Detail = check.Text
 		for _, f := range ruleFacts(check) {
-			detail += "; " + f.Label + ": " + f.Text
+			check.Detail += "; " + f.Label + ": " + f.Text
 		}
-		results = append(results, RuleResult{check, detail})
+		all = append(all, check)
 	}
-	return results
+	return all
 }
 
 // ruleFacts is what a failure has to say beside its text.
@@ -53,24 +45,24 @@ func (s *Summary) rulesBlock() document.Block {
 	b.Columns = []document.Column{{Kind: document.Status, Width: 7}, {Kind: document.Name, Width: 17}, {}}
 	for _, r := range s.Checks {
 		cells := []string{string(r.Result), r.Rule, r.Text}
-		b.Rows = append(b.Rows, document.Row{Cells: cells, Tone: ruleTones[r.Result], Facts: ruleFacts(r.Check)})
+		b.Rows = append(b.Rows, document.Row{Cells: cells, Tone: ruleTones[r.Result], Facts: ruleFacts(r)})
 	}
 	return b
 }
 
-func checkReason(run *result.CheckRun) string {
-	for _, check := range run.Checks {
-		if !run.Reached {
+func checkReason(r *result.Result) string {
+	for _, check := range r.Checks {
+		if r.Unreachable {
 			return check.Text
 		}
 		if check.Result == result.RuleFailed {
-			failed := text.Plural(run.Count(result.RuleFailed), "rule")
+			failed := text.Plural(r.Checks.Count(result.RuleFailed), "rule")
 			return fmt.Sprintf("%s failed; begin with %s: %s", failed, check.Rule, check.Text)
 		}
 	}
-	passed := run.Count(result.RulePassed)
+	passed := r.Checks.Count(result.RulePassed)
 	if passed == 0 {
 		return "nothing was checked"
 	}
-	return fmt.Sprintf("no rule failed (%d passed, %d skipped)", passed, run.Count(result.RuleSkipped))
+	return fmt.Sprintf("no rule failed (%d passed, %d skipped)", passed, r.Checks.Count(result.RuleSkipped))
 }

@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -55,7 +56,7 @@ func soundRun() result.Result {
 		URL: "ws://game:8080", Target: result.TargetURL, Started: started, Elapsed: 10 * time.Second,
 		Plan:     result.Plan{Bots: 10, Duration: 10 * time.Second, TPS: 20},
 		Bots:     result.Bots{Started: 10, Joined: 10},
-		Stats:    result.Stats{Stats: reconcile.Stats{Ticks: 2000, MovingTicks: 1500, Verified: 500}},
+		Stats:    result.StatsOf(reconcile.Stats{Ticks: 2000, MovingTicks: 1500, Verified: 500}),
 		Coverage: &result.Coverage{Checked: 100 * time.Second},
 		Metrics:  map[string]metrics.Stat{metrics.TickGap: trend("ms", 51.25), metrics.TPS: trend("ticks/s", 20)},
 		Series:   []result.Point{{At: time.Second, Bots: 10, TPS: 20, TickGap: 50}, {At: 9 * time.Second, Bots: 10}},
@@ -119,11 +120,11 @@ var changes = map[string]func(r *result.Result, foreign string){
 		}}}}
 	},
 	"check": func(r *result.Result, foreign string) {
-		r.Check = &result.CheckRun{Reached: true, Checks: []result.Check{
+		r.Checks = result.Checks{
 			{Rule: "connect", Result: result.RulePassed, Text: "it answered"},
 			{Rule: "snapshot", Result: result.RuleFailed, Text: "bad", Expected: "a list", Received: foreign},
 			{Rule: "hashes", Result: result.RuleSkipped, Text: "no snapshot"},
-		}}
+		}
 	},
 	"hunt": func(r *result.Result, foreign string) {
 		rows := []result.MapRow{{Name: "moving", Taken: []int{1, 0, 0}, Refused: []int{0, 2, 0}}}
@@ -162,4 +163,16 @@ var changes = map[string]func(r *result.Result, foreign string){
 			Received: []result.Traffic{{Tag: foreign, Count: 1, Bytes: 55800, Share: 1}},
 		}
 	},
+}
+
+// A comparison reads a summary with the type that wrote it, so no section may be lost on the way.
+func TestEverySectionIsReadBackAsItWasSaved(t *testing.T) {
+	for change := range changes {
+		saved := reportsOf(t, "load", "x", change)["json"]
+		var summary report.Summary
+		require.NoError(t, json.Unmarshal([]byte(saved), &summary), change)
+		again, err := summary.JSON()
+		require.NoError(t, err)
+		require.JSONEq(t, saved, string(again), change)
+	}
 }

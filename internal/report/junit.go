@@ -111,7 +111,7 @@ func (s *Summary) JUnit() ([]byte, error) {
 		suite.add("threshold", t.Threshold, failedUnless(t.Passed, "the value was "+outcomeValue(t), ""))
 	}
 	for _, r := range s.Checks {
-		account := document.Card{Title: r.Text, Blocks: []document.Block{{Facts: ruleFacts(r.Check)}}}
+		account := document.Card{Title: r.Text, Blocks: []document.Block{{Facts: ruleFacts(r)}}}
 		c := failedUnless(r.Result != result.RuleFailed, r.Text, account.Text())
 		if r.Result == result.RuleSkipped {
 			c.Skipped = note(r.Text, "")

@@ -31,7 +31,7 @@ func grounds(r *result.Result, d verdict.Decision) string {
 	case verdict.OmittedIncident:
 		return fmt.Sprintf("a %s among the incidents past the list's limit", d.Kind)
 	case verdict.CheckRules:
-		return checkReason(r.Check)
+		return checkReason(r)
 	case verdict.StillRunning:
 		return "the run had not ended when this was written"
 	case verdict.NothingChecked:

@@ -32,16 +32,10 @@ type Summary struct {
 	Settings map[string]any    `json:"settings,omitempty"`
 
 	// These are the saved forms of what the result holds in other types.
-	Verify          string       `json:"verify"`
-	HashScheme      string       `json:"hash_scheme,omitempty"`
-	TrainDataDigest string       `json:"train_data_digest,omitempty"`
-	Seconds         float64      `json:"seconds"`
-	Ticks           uint64       `json:"ticks"`
-	MovingTicks     uint64       `json:"moving_ticks"`
-	Hashes          Hashes       `json:"hashes"`
-	Resyncs         uint64       `json:"resyncs"`
-	Reconnects      uint64       `json:"reconnects"`
-	Checks          []RuleResult `json:"checks,omitempty"`
+	Verify          string  `json:"verify"`
+	HashScheme      string  `json:"hash_scheme,omitempty"`
+	TrainDataDigest string  `json:"train_data_digest,omitempty"`
+	Seconds         float64 `json:"seconds"`
 
 	result.Result
 
@@ -62,21 +56,14 @@ const (
 // purposes is all that the reports know of commands.
 var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": playing}
 
-// Hashes counts the ticks with a real hash.
-type Hashes struct {
-	Verified   uint64 `json:"verified"`
-	Mismatched uint64 `json:"mismatched"`
-}
-
 // New sums up a result, and gives its verdict.
 func New(command string, r result.Result) *Summary {
 	s := &Summary{
 		Format: Format, Command: command, Version: version.String(), Result: r, purpose: purposes[command],
-		NotChecked: notChecked(&r), Warnings: list(r.Warnings), Checks: ruleResults(r.Check),
+		NotChecked: notChecked(&r), Warnings: list(r.Warnings),
 		Verify: "hash", Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000,
-		Ticks: r.Stats.Ticks, MovingTicks: r.Stats.MovingTicks, Hashes: Hashes{r.Stats.Verified, r.Stats.Mismatched},
-		Resyncs: r.Stats.Resyncs, Reconnects: r.Stats.Reconnects,
 	}
+	s.Checks = withDetails(r.Checks)
 	s.Skipped, s.Incidents = list(r.Skipped), list(r.Incidents)
 	s.Away, s.Thresholds = list(r.Away), list(r.Thresholds)
 	if s.Metrics == nil {

@@ -25,18 +25,16 @@ type Check struct {
 	Cause    *cause.Cause `json:"cause,omitempty"`
 	// Manual is the page and section that state the rule.
 	Manual string `json:"manual"`
+	// Detail is all of the above in one line. The summary fills it in.
+	Detail string `json:"detail"`
 }
 
-// CheckRun is one examination of a server.
-type CheckRun struct {
-	// Reached is false if no connection to the server could be made.
-	Reached bool
-	Checks  []Check
-}
+// Checks is one examination of a server.
+type Checks []Check
 
 // Count returns how many rules had an outcome.
-func (r *CheckRun) Count(outcome Outcome) (n int) {
-	for _, c := range r.Checks {
+func (checks Checks) Count(outcome Outcome) (n int) {
+	for _, c := range checks {
 		if c.Result == outcome {
 			n++
 		}

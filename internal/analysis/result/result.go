@@ -28,11 +28,11 @@ type Result struct {
 	Running  bool `json:"running,omitempty"`
 	CutShort bool `json:"cut_short,omitempty"`
 
+	Stats
 	Bots      Bots `json:"bots"`
 	Connected int  `json:"-"`
 	// Replicas is the most that were alive at once.
 	Replicas  int            `json:"replicas"`
-	Stats     Stats          `json:"-"`
 	OrderOnly bool           `json:"-"`
 	Data      *sim.TrainData `json:"-"`
 	Scheme    *sim.Scheme    `json:"-"`
@@ -76,8 +76,9 @@ type Result struct {
 	PlayerLoad *PlayerLoad `json:"player_load,omitempty"`
 	// Hunt is set if the result sums up the episodes of a hunt.
 	*Hunt
-	// Check is set if the result is that of trainbot check.
-	Check *CheckRun `json:"-"`
+	// Checks is set if the result is that of trainbot check, and Unreachable if that could make no connection.
+	Checks      Checks `json:"checks,omitempty"`
+	Unreachable bool   `json:"-"`
 	// Faults are those that the embedded server acted out, and UnfiredFaults those that it never could.
 	Faults        []Fault  `json:"faults,omitempty"`
 	UnfiredFaults []string `json:"-"`
@@ -114,13 +115,30 @@ type Bots struct {
 
 // Stats is what the bots have done, summed.
 type Stats struct {
-	reconcile.Stats
-	Resyncs, Reconnects uint64
+	Ticks       uint64 `json:"ticks"`
+	MovingTicks uint64 `json:"moving_ticks"`
+	Hashes      `json:"hashes"`
+	Resyncs     uint64 `json:"resyncs"`
+	Reconnects  uint64 `json:"reconnects"`
+}
+
+// Hashes counts the ticks with a real hash.
+type Hashes struct {
+	Verified   uint64 `json:"verified"`
+	Mismatched uint64 `json:"mismatched"`
+}
+
+// StatsOf gives the counts of one replica.
+func StatsOf(s reconcile.Stats) Stats {
+	return Stats{Ticks: s.Ticks, MovingTicks: s.MovingTicks, Hashes: Hashes{s.Verified, s.Mismatched}}
 }
 
 // Add returns the sum of two counts.
 func (s Stats) Add(o Stats) Stats {
-	return Stats{s.Stats.Add(o.Stats), s.Resyncs + o.Resyncs, s.Reconnects + o.Reconnects}
+	hashes := Hashes{s.Verified + o.Verified, s.Mismatched + o.Mismatched}
+	return Stats{
+		s.Ticks + o.Ticks, s.MovingTicks + o.MovingTicks, hashes, s.Resyncs + o.Resyncs, s.Reconnects + o.Reconnects,
+	}
 }
 
 // Unimpaired names the group of the bots whose link trainbot leaves alone.

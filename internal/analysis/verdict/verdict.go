@@ -79,8 +79,8 @@ const brokenShare = 0.5
 
 // Decide gives the verdict of the first rule that applies.
 func Decide(r *result.Result) Decision {
-	if r.Check != nil {
-		return Decision{Verdict: ofCheck(r.Check), Rule: CheckRules}
+	if len(r.Checks) > 0 {
+		return Decision{Verdict: ofCheck(r), Rule: CheckRules}
 	}
 	for _, verdict := range []Verdict{Desync, Broken} {
 		if d, found := firstIncident(r, verdict); found {
@@ -111,11 +111,11 @@ func Decide(r *result.Result) Decision {
 }
 
 // ofCheck is the verdict of trainbot check. A skipped rule counts for nothing, either way.
-func ofCheck(run *result.CheckRun) Verdict {
+func ofCheck(r *result.Result) Verdict {
 	switch {
-	case run.Count(result.RuleFailed) > 0:
+	case r.Checks.Count(result.RuleFailed) > 0:
 		return Failed
-	case !run.Reached || run.Count(result.RulePassed) == 0:
+	case r.Unreachable || r.Checks.Count(result.RulePassed) == 0:
 		return Broken
 	}
 	return Pass

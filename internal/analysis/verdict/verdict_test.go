@@ -21,7 +21,7 @@ func healthy(changes ...change) *result.Result {
 	r := &result.Result{
 		Elapsed: 5 * second, Plan: result.Plan{Bots: 2, TPS: 20, StallAfter: 5 * second},
 		Bots:     result.Bots{Started: 2, Joined: 2},
-		Stats:    result.Stats{Stats: reconcile.Stats{Ticks: 200, MovingTicks: 200, Verified: 50}},
+		Stats:    result.StatsOf(reconcile.Stats{Ticks: 200, MovingTicks: 200, Verified: 50}),
 		Metrics:  map[string]metrics.Stat{},
 		Coverage: &result.Coverage{Checked: 10 * second},
 	}

@@ -152,7 +152,9 @@ func (m *member) evidence() (peer incident.Peer, ok bool) {
 // stats may wait for the bot to apply a message, so call it with no lock.
 func (m *member) stats() result.Stats {
 	stats := m.bot.Stats()
-	return result.Stats{Stats: stats.Stats, Resyncs: stats.Resyncs, Reconnects: stats.Reconnects}
+	counts := result.StatsOf(stats.Stats)
+	counts.Resyncs, counts.Reconnects = stats.Resyncs, stats.Reconnects
+	return counts
 }
 
 // endWaits counts the gap and the join that are still open when a bot ends, each with its age.

@@ -31,7 +31,7 @@ var long = os.Getenv("TRAINBOT_LONG") != ""
 
 func TestTheReferenceServerPassesEveryRule(t *testing.T) {
 	o := setup{check: check.Config{Encoding: protocol.CBOR, Actions: true}}.run(t)
-	assert.Len(t, o.rules(result.RulePassed), len(o.Check.Checks), o.String())
+	assert.Len(t, o.rules(result.RulePassed), len(o.Checks), o.String())
 	assert.Contains(t, o.rule("motion").Text, "reversing")
 	assert.Empty(t, o.Warnings)
 
@@ -169,7 +169,7 @@ func TestATransportSaysWhetherItReachedTheServer(t *testing.T) {
 			dial := func(context.Context, check.Client) (wire.Conn, error) { return nil, err }
 			o := outcome{Result: check.Run(t.Context(), check.Config{Dial: dial, TicksPerSecond: 20})}
 			assert.Equal(t, want, o.rule("upgrade").Result)
-			assert.Equal(t, want == result.RuleFailed, o.Check.Reached)
+			assert.Equal(t, want == result.RuleFailed, !o.Unreachable)
 			assert.Empty(t, o.rules(result.RulePassed))
 		})
 	}
@@ -206,7 +206,7 @@ func TestEveryRuleIsInTheManual(t *testing.T) {
 			assert.True(t, heading.MatchString(read(section[1])), section[0])
 		}
 	}
-	for _, rule := range (setup{interruptAt: time.Nanosecond}).run(t).Check.Checks {
+	for _, rule := range (setup{interruptAt: time.Nanosecond}).run(t).Checks {
 		assert.True(t, strings.Contains(read("docs/servers.md"), "`"+rule.Rule+"`"), rule.Rule)
 	}
 }

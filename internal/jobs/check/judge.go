@@ -115,18 +115,18 @@ func (j *judge) skipWithoutData(rules ...rule) {
 
 // result hides secrets, since a server may quote a client's token back at it.
 func (j *judge) result(cutShort bool) result.Result {
-	r := result.Result{CutShort: cutShort, Check: &result.CheckRun{Reached: j.watcher.reached()}, Data: j.data}
+	r := result.Result{CutShort: cutShort, Unreachable: !j.watcher.reached(), Data: j.data}
 	for _, judged := range allRules {
 		check := j.results[judged]
 		check.Rule, check.Manual = judged.name, cmp.Or(check.Manual, judged.manual)
 		check.Text, check.Received = secret.Hide(check.Text), secret.Hide(check.Received)
-		r.Check.Checks = append(r.Check.Checks, check)
+		r.Checks = append(r.Checks, check)
 	}
 	for _, warning := range j.warnings {
 		r.Warnings = append(r.Warnings, secret.Hide(warning))
 	}
 	if j.watched != nil {
-		r.Stats.Stats, r.Scheme = j.watched.Stats(), &j.scheme
+		r.Stats, r.Scheme = result.StatsOf(j.watched.Stats()), &j.scheme
 	}
 	return r
 }

@@ -97,7 +97,7 @@ func (s setup) run(t *testing.T) (o outcome) {
 
 // rules lists those with some result.
 func (o outcome) rules(result result.Outcome) (names []string) {
-	for _, c := range o.Check.Checks {
+	for _, c := range o.Checks {
 		if c.Result == result {
 			names = append(names, c.Rule)
 		}
@@ -106,7 +106,7 @@ func (o outcome) rules(result result.Outcome) (names []string) {
 }
 
 func (o outcome) rule(name string) result.Check {
-	return o.Check.Checks[slices.IndexFunc(o.Check.Checks, func(c result.Check) bool { return c.Rule == name })]
+	return o.Checks[slices.IndexFunc(o.Checks, func(c result.Check) bool { return c.Rule == name })]
 }
 
 func describe(c result.Check) string {
@@ -115,7 +115,7 @@ func describe(c result.Check) string {
 
 func (o outcome) String() string {
 	lines := []string{fmt.Sprintf("faults %+v, warnings %q", o.faults, o.Warnings)}
-	for _, c := range o.Check.Checks {
+	for _, c := range o.Checks {
 		if c.Result == result.RuleFailed {
 			lines = append(lines, fmt.Sprintf("failed %s: %s | %v", c.Rule, describe(c), c.Cause))
 		} else if c.Result == result.RuleSkipped && !strings.Contains(c.Text, "--actions") {
