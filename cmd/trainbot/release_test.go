@@ -1,6 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -8,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/engine/settings"
 )
 
 func TestReleasedFlagsKeepTheirMeaning(t *testing.T) {
@@ -24,4 +30,34 @@ func TestReleasedFlagsKeepTheirMeaning(t *testing.T) {
 		rows++
 	}
 	assert.Greater(t, rows, 100)
+}
+
+func TestReleasedConfigKeysStillExist(t *testing.T) {
+	for line := range strings.Lines(string(fixture.Read(t, "config/v1/keys.txt"))) {
+		words := strings.Fields(line) // a command and its keys
+		assert.Subset(t, slices.Collect(maps.Keys(configSchema(t, words[0]).Properties)), words[1:], words[0])
+	}
+}
+
+// Beside each file, NAME.want has the settings and labels that the release reported for it.
+func TestReleasedConfigFilesKeepTheirMeaning(t *testing.T) {
+	t.Chdir(fixture.Path("config/v1"))
+	wants, err := filepath.Glob("*.want")
+	require.NoError(t, err)
+	require.Len(t, wants, 6)
+	for _, path := range wants {
+		name, a := strings.TrimSuffix(path, ".want"), new(app)
+		cmd, _, err := a.rootCommand().Find([]string{name[:strings.IndexAny(name, "-.")]})
+		require.NoError(t, err)
+		a.flags = a.flagsOf[cmd.Name()]
+		require.NoError(t, a.flags.Set("config", name))
+		require.NoError(t, a.configure(cmd, nil))
+		text, err := json.Marshal(map[string]any{"settings": settings.InEffect(a.flags), "labels": a.labels})
+		require.NoError(t, err)
+		var got, want struct{ Settings, Labels map[string]any }
+		require.NoError(t, json.Unmarshal(bytes.ReplaceAll(text, []byte(`\\`), []byte("/")), &got))
+		require.NoError(t, json.Unmarshal(fixture.Read(t, "config/v1/"+path), &want))
+		assert.Subset(t, got.Settings, want.Settings, name) // a later setting may have a default
+		assert.Equal(t, want.Labels, got.Labels, name)
+	}
 }
