@@ -39,7 +39,8 @@ func (g *joinGarbage) next(joins int64, allocated, live uint64) (releaseIsDue bo
 		g.inBursts += fresh
 		return false
 	}
-	if releaseIsDue = g.inBursts >= worthReleasing; releaseIsDue {
+	releaseIsDue = g.inBursts >= worthReleasing
+	if releaseIsDue {
 		g.inBursts = 0
 	}
 	return releaseIsDue

@@ -42,6 +42,11 @@ func connect(spec *engine.Spec, console *live.Console, output outputFlags) {
 	behaviour.Chain(&spec.Hooks.Interval, new(joinGarbage).release)
 }
 
+func serveMetrics(listener net.Listener, r *engine.Run, console *live.Console) (stop func()) {
+	console.Log("metrics at http://" + listener.Addr().String() + "/metrics")
+	return live.ServeMetrics(listener, r)
+}
+
 // run carries out one spec, and adds its result to the session's.
 func (s *session) run(ctx context.Context, spec engine.Spec) (result.Result, error) {
 	connect(&spec, s.console, s.output)
@@ -55,8 +60,7 @@ func (s *session) run(ctx context.Context, spec engine.Spec) (result.Result, err
 		return result.Result{}, err
 	}
 	if s.metrics != nil {
-		defer live.ServeMetrics(s.metrics, r)()
-		s.console.Log("metrics at http://" + s.metrics.Addr().String() + "/metrics")
+		defer serveMetrics(s.metrics, r, s.console)()
 	}
 	defer context.AfterFunc(ctx, func() { s.console.Log("finishing; interrupt again to quit without a report") })()
 	result, err := r.Wait()

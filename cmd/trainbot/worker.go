@@ -154,11 +154,6 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 		own = userfile.WorkerFolder("--out", f.Out, job.Worker)
 	}
 	folder.Dir = own.Path
-	warn := func(err error) {
-		if err != nil {
-			console.Warn(err.Error())
-		}
-	}
 	f.lastTest.Close()
 	if f.lastTest, err = userfile.Open(userfile.Request{Folder: own}); err != nil {
 		return spec, nil, err
@@ -167,11 +162,10 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 	return spec, func(r *engine.Run) func() {
 		stopMetrics := func() {}
 		if f.MetricsAddr != "" {
-			listener, err := live.ListenMetrics(f.MetricsAddr)
-			warn(err)
-			if err == nil {
-				stopMetrics = live.ServeMetrics(listener, r)
-				console.Log("metrics at http://" + listener.Addr().String() + "/metrics")
+			if listener, err := live.ListenMetrics(f.MetricsAddr); err != nil {
+				console.Warn(err.Error())
+			} else {
+				stopMetrics = serveMetrics(listener, r, console)
 			}
 		}
 		return func() {
@@ -179,7 +173,7 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 			result, _ := r.Wait() // the master has been told of a bot that could not start
 			folder.Wait()
 			if err := folder.Summarise(result).SaveFinal(folder.Dir); err != nil {
-				warn(err)
+				console.Warn(err.Error())
 				f.lostReport.Store(true)
 			}
 		}

@@ -8,7 +8,10 @@ import (
 
 func shell(command string) *exec.Cmd {
 	cmd := exec.Command("cmd.exe")
-	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /S /C "` + command + `"`, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		CmdLine:       `cmd.exe /S /C "` + command + `"`,
+		CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP,
+	}
 	return cmd
 }
 
@@ -21,7 +24,8 @@ func (g *group) ids() []int { return []int{g.shell.Process.Pid} }
 
 // terminate kills at once, since Windows has no polite way to end a console program of another group.
 func (g *group) terminate() {
-	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(g.shell.Process.Pid)).Run() // it fails only if none is left
+	kill := exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(g.shell.Process.Pid))
+	_ = kill.Run() // it fails only if none is left
 }
 
 func (g *group) kill() {}

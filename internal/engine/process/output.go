@@ -27,7 +27,9 @@ type output struct {
 func (o *output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.tail, o.written = append(o.tail, p...), o.written+len(p); len(o.tail) > 2*keptBytes {
+	o.tail = append(o.tail, p...)
+	o.written += len(p)
+	if len(o.tail) > 2*keptBytes {
 		o.tail = slices.Delete(o.tail, 0, len(o.tail)-keptBytes)
 	}
 	return len(p), nil
@@ -48,7 +50,8 @@ func (o *output) firstLine(ended bool) (string, bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	line, _, whole := bytes.Cut(o.start, []byte("\n"))
-	return strings.TrimSpace(strings.TrimPrefix(string(line), "\ufeff")), whole || len(line) == longestURL || (ended && len(line) > 0)
+	complete := whole || len(line) == longestURL || (ended && len(line) > 0)
+	return strings.TrimSpace(strings.TrimPrefix(string(line), "\ufeff")), complete
 }
 
 // text has no secret in it.

@@ -58,9 +58,11 @@ func (s *Server) Groups() []int { return s.group.ids() }
 // Start runs a command by the shell, and waits until it listens at a URL. With "", the URL is the first line of its
 // stdout. The error is a *StartError unless the context has ended.
 func Start(ctx context.Context, command, url string, timeout time.Duration) (*Server, error) {
-	s := &Server{URL: url, cmd: shell(command), output: new(output), exited: make(chan struct{}), drained: make(chan struct{})}
+	s := &Server{URL: url, cmd: shell(command), output: new(output)}
+	s.exited, s.drained = make(chan struct{}), make(chan struct{})
 	if url != "" && s.listens(ctx) {
-		return nil, &StartError{Reason: fmt.Sprintf("was not run: something listens at %s already, and would be tested in its place", hostPort(url))}
+		const taken = "was not run: something listens at %s already, and would be tested in its place"
+		return nil, &StartError{Reason: fmt.Sprintf(taken, hostPort(url))}
 	}
 	if err := s.launch(); err != nil {
 		return nil, &StartError{Reason: "could not be run: " + err.Error()}
@@ -81,7 +83,8 @@ func (s *Server) launch() (err error) {
 	var copying sync.WaitGroup
 	pipeTo := func(to io.Writer) *os.File {
 		from, end, pipeErr := os.Pipe()
-		if err = errors.Join(err, pipeErr); pipeErr == nil {
+		err = errors.Join(err, pipeErr)
+		if pipeErr == nil {
 			s.pipes = append(s.pipes, from)
 			copying.Go(func() { _, _ = io.Copy(to, from); _ = from.Close() })
 		}
@@ -89,7 +92,8 @@ func (s *Server) launch() (err error) {
 	}
 	stdout, stderr := pipeTo(stdoutOf{s.output}), pipeTo(s.output)
 	defer func() { _, _ = stdout.Close(), stderr.Close() }()
-	if s.cmd.Stdout, s.cmd.Stderr = stdout, stderr; err != nil {
+	s.cmd.Stdout, s.cmd.Stderr = stdout, stderr
+	if err != nil {
 		return err
 	}
 	if s.group, err = startGroup(s.cmd); err != nil {
@@ -100,7 +104,9 @@ func (s *Server) launch() (err error) {
 	return nil
 }
 
-// awaitListening returns "", or what went wrong. A shell that exits with 0 may have left its server in the background.
+const urlRule = "its URL as the first line of stdout, unless --server gives it"
+
+// awaitListening returns "", or what went wrong.
 func (s *Server) awaitListening(ctx context.Context, timeout time.Duration) string {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -109,28 +115,35 @@ func (s *Server) awaitListening(ctx context.Context, timeout time.Duration) stri
 		if line, printed := s.output.firstLine(silent); s.URL == "" && printed {
 			secret.Add(secret.OfTyped(line)...)
 			if _, err := wire.ParseAddress(line); err != nil {
-				const rule = "must print its URL as the first line of stdout, unless --server gives it"
-				return fmt.Sprintf("%s, but printed %q: %v", rule, text.Clip(secret.Hide(line), 100), err)
+				return fmt.Sprintf("must print %s, but printed %q: %v", urlRule, text.Clip(secret.Hide(line), 100), err)
 			}
 			s.URL = line
 		}
 		if s.URL != "" && s.listens(ctx) {
 			return ""
 		}
-		switch exited := isClosed(s.exited); {
-		case exited && !s.cmd.ProcessState.Success():
-			return fmt.Sprintf("ended before it listened (%s)", s.cmd.ProcessState)
-		case exited && silent && s.URL == "":
-			return "ended without printing a URL"
-		case ctx.Err() != nil && s.URL == "":
-			return fmt.Sprintf("printed no URL within %s; it must print and flush one as the first line of stdout, unless --server gives it", timeout)
-		case ctx.Err() != nil && exited:
-			return fmt.Sprintf("ended, and nothing listened at %s within %s", hostPort(s.URL), timeout)
-		case ctx.Err() != nil:
-			return fmt.Sprintf("did not listen at %s within %s; --start-timeout gives it longer", hostPort(s.URL), timeout)
+		if reason := s.whyGiveUp(silent, ctx.Err() != nil, timeout); reason != "" {
+			return reason
 		}
 		time.Sleep(pollEvery)
 	}
+}
+
+// whyGiveUp is "" while the server may yet listen. A shell that exits with 0 may have left it in the background.
+func (s *Server) whyGiveUp(silent, timedOut bool, timeout time.Duration) string {
+	switch exited := isClosed(s.exited); {
+	case exited && !s.cmd.ProcessState.Success():
+		return fmt.Sprintf("ended before it listened (%s)", s.cmd.ProcessState)
+	case exited && silent && s.URL == "":
+		return "ended without printing a URL"
+	case !timedOut:
+		return ""
+	case s.URL == "":
+		return fmt.Sprintf("printed no URL within %s; it must print and flush %s", timeout, urlRule)
+	case exited:
+		return fmt.Sprintf("ended, and nothing listened at %s within %s", hostPort(s.URL), timeout)
+	}
+	return fmt.Sprintf("did not listen at %s within %s; --start-timeout gives it longer", hostPort(s.URL), timeout)
 }
 
 func (s *Server) listens(ctx context.Context) bool {
@@ -177,7 +190,8 @@ func (s *Server) Stop() []byte {
 		_ = pipe.Close() // a process that has left the group may still hold the other end
 	}
 	// One that writes elsewhere is seen to be gone only by its port, which the next server may need.
-	for until := time.Now().Add(stopGrace); s.URL != "" && time.Now().Before(until) && s.listens(context.Background()); {
+	until := time.Now().Add(stopGrace)
+	for s.URL != "" && time.Now().Before(until) && s.listens(context.Background()) {
 		time.Sleep(pollEvery)
 	}
 	return s.output.text()

@@ -118,7 +118,8 @@ func TestACommandThatGivesNoServer(t *testing.T) {
 		timeout      time.Duration
 		want         string
 	}{
-		{"./no-such-server", "", time.Minute, `ended before it listened \(exit status 127\); its output ends:\n.*no-such-server`},
+		{"./no-such-server", "", time.Minute,
+			`ended before it listened \(exit status 127\); its output ends:\n.*no-such-server`},
 		{"seq 30 >&2; exit 3", "", time.Minute, `\(exit status 3\); its output ends:\n    21\n`},
 		{"true", "", time.Minute, "ended without printing a URL"},
 		{"echo Welcome; sleep 600", "", time.Minute, `must print its URL as the first line of stdout.*"Welcome"`},

@@ -128,13 +128,15 @@ func (b *boundedFrames) readHeader() error {
 	if _, err := io.ReadFull(b.Conn, header[:2]); err != nil {
 		return err
 	}
-	if b.header, b.left = header[:2], uint64(header[1]); header[0]&longSizeFlag == 0 {
+	b.header, b.left = header[:2], uint64(header[1])
+	if header[0]&longSizeFlag == 0 {
 		return nil
 	}
 	if _, err := io.ReadFull(b.Conn, header[2:]); err != nil {
 		return err
 	}
-	if b.header, b.left = header, binary.BigEndian.Uint64(header[1:]); b.left > protocol.MaxMessageBytes {
+	b.header, b.left = header, binary.BigEndian.Uint64(header[1:])
+	if b.left > protocol.MaxMessageBytes {
 		return fmt.Errorf("a message from the master is larger than the limit of %d bytes", protocol.MaxMessageBytes)
 	}
 	return nil

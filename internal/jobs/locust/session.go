@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"runtime"
 	"time"
@@ -121,7 +122,7 @@ func (s *session) handle(m message) error {
 		_ = s.finish() // the master may be gone already
 		return errQuit
 	case "reconnect":
-		return fmt.Errorf("the master asked to %s", m.kind)
+		return errors.New("the master asked to reconnect")
 	}
 	return nil
 }
