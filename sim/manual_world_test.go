@@ -144,7 +144,7 @@ func stepsVector(t *testing.T) string {
 	data, train := exampleWorld(t).Data(), exampleTrains()[0].Simulation
 	body, err := data.Body(train.Cars)
 	require.NoError(t, err)
-	friction, air := data.Drag()
+	friction, air := data.Constants().Friction, data.Constants().Air
 	weight := float64(train.Cars[0].Weight)
 	out.WriteString("before the step\n")
 	show("friction", friction)

@@ -8,18 +8,25 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-const gravity = 9.80665
-
 var (
 	errNotANumber = errors.New("the speed is not a number")
 	errTooFar     = errors.New("the distance of one tick does not fit in 32 bits")
 )
 
+// Constants are the numbers of the motion step.
+type Constants struct {
+	// Friction and Air are coefficients, which train.json gives in ten-millionths.
+	Friction, Air float64
+	// Brake is the full brake's deceleration and Gravity an acceleration, both in m/s².
+	Brake, Gravity                        float64
+	MasconMax, TickSeconds, UnitsPerMetre float64
+}
+
 // Body is what the motion step needs to know of a train's cars.
 //
 // Every product here is wrapped in float64(). Without that, Go may fuse it with a sum and round once, not twice.
 type Body struct {
-	data                     *TrainData
+	constants                *Constants
 	weight, power, frictionN float64
 }
 
@@ -35,9 +42,13 @@ func (d *TrainData) Body(cars []protocol.Car) (Body, error) {
 		weight += car.Weight
 		traction += carType.Traction
 	}
-	w := float64(weight)
-	friction := float64(float64(d.friction*w) * gravity)
-	return Body{data: d, weight: w, power: float64(traction) / w, frictionN: friction}, nil
+	return d.constants.Body(float64(weight), float64(traction)), nil
+}
+
+// Body returns a body of some weight in kg and traction in N. It keeps c, which must not change while it is in use.
+func (c *Constants) Body(weight, traction float64) Body {
+	friction := float64(float64(c.Friction*weight) * c.Gravity)
+	return Body{constants: c, weight: weight, power: traction / weight, frictionN: friction}
 }
 
 // Power is the acceleration at full lever, in m/s².
@@ -48,7 +59,7 @@ func (b *Body) Resistance(speed float64) float64 {
 	if speed == 0 {
 		return 0
 	}
-	return (b.frictionN + float64(float64(b.data.air*speed)*speed)) / b.weight
+	return (b.frictionN + float64(float64(b.constants.Air*speed)*speed)) / b.weight
 }
 
 // Motion is the part of a train that one step changes.
@@ -59,52 +70,81 @@ type Motion struct {
 	Accumulated float64
 }
 
-// Step advances m by one tick at a lever value, and returns the units to move.
+// Step advances m by one tick at a lever value, and returns the units to move. It is ApplyLever, then Slow by the
+// Resistance, then Travel.
 func (b *Body) Step(m *Motion, mascon int32) (int32, error) {
 	return b.step(m, mascon, b.leverEffect(mascon))
 }
 
-// leverEffect is the speed that power adds in one tick, or the deceleration of the brake.
-func (b *Body) leverEffect(mascon int32) float64 {
-	share := float64(mascon) / b.data.masconMax
-	if mascon < 0 {
-		return float64(b.data.brake * min(-share, 1))
-	}
-	return float64(float64(b.power*share) * TickSeconds)
-}
-
 func (b *Body) step(m *Motion, mascon int32, leverEffect float64) (int32, error) {
-	before, v := m.Speed, m.Speed
-	if mascon > 0 {
-		v += leverEffect
-	} else if mascon < 0 {
-		v = oppose(v, leverEffect)
-	}
-	if (before > 0 && v <= 0) || (before < 0 && v >= 0) {
-		v = 0
-	}
-	// A NaN passes through every branch above and below, so one check stands for all of the game's.
-	v = oppose(v, b.Resistance(v))
-	if math.IsNaN(v) {
-		return 0, errNotANumber
-	}
-	travelled := m.Accumulated + float64(float64(v*TickSeconds)*UnitsPerMetre)
-	if fits := travelled > math.MinInt32-1 && travelled < math.MaxInt32+1; !fits {
-		return 0, errTooFar
-	}
-	distance := int32(travelled)
-	m.Speed, m.Accumulated = v, travelled-float64(distance)
-	return distance, nil
+	speed := applyLever(m.Speed, mascon, leverEffect)
+	return b.Travel(m, b.Slow(speed, b.Resistance(speed)))
 }
 
-// oppose slows v by a deceleration, and never past zero.
-func oppose(v, deceleration float64) float64 {
-	if v == 0 || deceleration <= 0 {
-		return v
+// ApplyLever returns the speed after one tick of power or brake.
+func (b *Body) ApplyLever(speed float64, mascon int32) float64 {
+	return applyLever(speed, mascon, b.leverEffect(mascon))
+}
+
+// leverEffect is the speed that power adds in one tick, or that the brake takes away.
+func (b *Body) leverEffect(mascon int32) float64 {
+	c := b.constants
+	share := float64(mascon) / c.MasconMax
+	if mascon < 0 {
+		return float64(float64(c.Brake*min(-share, 1)) * c.TickSeconds)
 	}
-	slower := v - math.Copysign(float64(deceleration*TickSeconds), v)
-	if (v > 0 && slower <= 0) || (v < 0 && slower >= 0) {
+	return float64(float64(b.power*share) * c.TickSeconds)
+}
+
+func applyLever(before float64, mascon int32, effect float64) float64 {
+	if mascon <= 0 {
+		if mascon < 0 {
+			return oppose(before, effect)
+		}
+		return before
+	}
+	speed := before + effect
+	if (before > 0 && speed <= 0) || (before < 0 && speed >= 0) {
 		return 0
 	}
-	return slower
+	return speed
+}
+
+// Slow returns the speed after one tick of a deceleration.
+func (b *Body) Slow(speed, deceleration float64) float64 {
+	return oppose(speed, float64(deceleration*b.constants.TickSeconds))
+}
+
+// oppose takes something away from a speed, and never goes past zero.
+func oppose(speed, loss float64) float64 {
+	switch {
+	case speed == 0 || loss <= 0:
+		return speed
+	case speed > 0:
+		speed -= loss
+		if speed <= 0 {
+			return 0
+		}
+	default:
+		speed += loss
+		if speed >= 0 {
+			return 0
+		}
+	}
+	return speed
+}
+
+// Travel gives m a new speed, runs it for one tick, and returns the units to move.
+func (b *Body) Travel(m *Motion, speed float64) (int32, error) {
+	travelled := m.Accumulated + float64(float64(speed*b.constants.TickSeconds)*b.constants.UnitsPerMetre)
+	if travelled > math.MinInt32-1 && travelled < math.MaxInt32+1 {
+		distance := int32(travelled)
+		m.Speed, m.Accumulated = speed, travelled-float64(distance)
+		return distance, nil
+	}
+	// A NaN passes through every branch of the step, so one check stands for all of the game's.
+	if math.IsNaN(speed) {
+		return 0, errNotANumber
+	}
+	return 0, errTooFar
 }

@@ -120,7 +120,7 @@ func (t *Train) SetCars(cars []protocol.Car, data *TrainData) {
 // SetMascon moves the lever.
 func (t *Train) SetMascon(mascon int32) {
 	t.Mascon = mascon
-	if t.body.data != nil {
+	if t.body.constants != nil {
 		t.leverEffect = t.body.leverEffect(mascon)
 	}
 }
@@ -155,7 +155,7 @@ func (t *Train) Step(g *Graph, data *TrainData, rules *Rules) error {
 func (t *Train) step(g *Graph, data *TrainData, rules *Rules, work *budget) (moved bool, err error) {
 	var distance int32
 	switch {
-	case t.body.data == nil:
+	case t.body.constants == nil:
 		_, err = data.Body(t.cars)
 	case rules != nil && rules.Motion != nil:
 		distance, err = rules.Motion(t)

@@ -34,7 +34,7 @@ type TrainData struct {
 	byID     map[protocol.GUID]CarType
 	warnings []string
 
-	friction, air, brake, masconMax float64
+	constants Constants
 }
 
 type trainFile struct {
@@ -89,10 +89,12 @@ func ParseTrainData(content []byte) (*TrainData, error) {
 		}
 		d.byID[car.ID], d.cars = car, append(d.cars, car)
 	}
-	d.friction = float64(parameter(d, "friction", file.Motion.Friction, 35300)) / 1e7
-	d.air = float64(parameter(d, "airResistance", file.Motion.Air, 117)) / 1e7
-	d.brake = float64(float32(parameter(d, "maxBrakeDecelerationKmhPerSecond", file.Motion.Brake, 11))) / 3.6
-	d.masconMax = float64(parameter(d, "masconLevelMaximum", file.Motion.MasconMax, 1<<24))
+	c := &d.constants
+	c.Gravity, c.TickSeconds, c.UnitsPerMetre = 9.80665, TickSeconds, UnitsPerMetre
+	c.Friction = float64(parameter(d, "friction", file.Motion.Friction, 35300)) / 1e7
+	c.Air = float64(parameter(d, "airResistance", file.Motion.Air, 117)) / 1e7
+	c.Brake = float64(float32(parameter(d, "maxBrakeDecelerationKmhPerSecond", file.Motion.Brake, 11))) / 3.6
+	c.MasconMax = float64(parameter(d, "masconLevelMaximum", file.Motion.MasconMax, 1<<24))
 	if file.Motion.ReferenceWeight != nil {
 		d.warnings = append(d.warnings, "train.json has motionParameters.referenceWeight, which belongs to the game's "+
 			"effective-weight variant; trainbot does not model that variant, so moving trains may mismatch")
@@ -146,10 +148,10 @@ func (d *TrainData) CarType(id protocol.GUID) (CarType, bool) {
 }
 
 // MasconMax is the lever value for full power.
-func (d *TrainData) MasconMax() int32 { return int32(d.masconMax) }
+func (d *TrainData) MasconMax() int32 { return int32(d.constants.MasconMax) }
 
 // Brake is the full brake's deceleration in m/s².
-func (d *TrainData) Brake() float64 { return d.brake }
+func (d *TrainData) Brake() float64 { return d.constants.Brake }
 
-// Drag returns the coefficients of rolling friction and of air resistance, which train.json gives in ten-millionths.
-func (d *TrainData) Drag() (friction, air float64) { return d.friction, d.air }
+// Constants returns the numbers of the motion step.
+func (d *TrainData) Constants() Constants { return d.constants }

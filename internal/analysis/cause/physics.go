@@ -65,7 +65,7 @@ type physics struct {
 
 func gamePhysics(data *sim.TrainData) physics {
 	p := physics{data: data, formulas: gameFormulas, pull: 1, damping: 1, whole: math.Trunc, rest: func(a, whole float64) float64 { return a - whole }}
-	friction, air := data.Drag()
+	friction, air := data.Constants().Friction, data.Constants().Air
 	c := &p.constants
 	c[varLeverMax], c[varFriction], c[varAir] = float64(data.MasconMax()), math.Round(friction*1e7), math.Round(air*1e7)
 	c[varBrake], c[varGravity], c[varSpeedUnit] = narrow(data.Brake()*3.6), 9.80665, 3.6

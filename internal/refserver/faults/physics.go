@@ -86,7 +86,7 @@ type formula struct {
 const settingScale = 1e7
 
 func newFormula(data *sim.TrainData) *formula {
-	friction, air := data.Drag()
+	friction, air := data.Constants().Friction, data.Constants().Air
 	m := &formula{
 		friction: math.Round(friction * settingScale), air: math.Round(air * settingScale),
 		gravity: 9.80665, brake: data.Brake(), seconds: sim.TickSeconds, fullLever: float64(data.MasconMax()),
