@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/engine"
 )
 
@@ -54,10 +55,7 @@ func (w Worker) Run(ctx context.Context) (exitCode int) {
 			waiting = true
 			w.Log(fmt.Sprintf("waiting for a master at %s: %v", w.Master, err))
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(redialDelay):
-		}
+		clock.Sleep(ctx, redialDelay)
 	}
 	return exitCode
 }
