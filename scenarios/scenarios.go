@@ -97,9 +97,10 @@ func specOf(path string, options Options) (engine.Spec, error) {
 		return engine.Spec{}, err
 	}
 	seed := cmp.Or(options.Seed, scenario.Seed)
+	server := refserver.Config{World: scenario.World, Faults: scenario.Faults, Seed: seed}
 	spec := engine.Spec{
-		Target:   engine.Target{URL: options.Server, Wire: options.Wire, Server: refserver.Config{World: scenario.World, Faults: scenario.Faults, Seed: seed}},
-		Scenario: scenario, Bot: client.Options{Seed: seed, TrainData: options.TrainData}, Group: client.GroupOptions{ShareReplicas: true},
+		Scenario: scenario, Target: engine.Target{URL: options.Server, Wire: options.Wire, Server: server},
+		Bot: client.Options{Seed: seed, TrainData: options.TrainData}, Group: client.GroupOptions{ShareReplicas: true},
 		OutDir: options.Out, RecordExpected: true, MasterFolder: options.MasterFolder,
 	}
 	if options.Realtime {
@@ -127,7 +128,8 @@ func Run(ctx context.Context, path string, options Options) (Result, error) {
 		return Result{}, saveErr
 	}
 	outcome := summary.Scenarios[0]
-	result := Result{Name: outcome.Name, Verdict: string(summary.Verdict), EndTick: outcome.EndTick, EndHash: outcome.EndHash}
+	result := Result{Name: outcome.Name, Verdict: string(summary.Verdict), EndTick: outcome.EndTick,
+		EndHash: outcome.EndHash}
 	var err error
 	result.Summary, err = summary.JSON()
 	err = errors.Join(err, saveErr)

@@ -65,12 +65,14 @@ func TestAHundredRunsOfARaceForSeatsEndOnOneTickAndHash(t *testing.T) {
 
 func TestAScenarioPlaysAgainstAURL(t *testing.T) {
 	server := testserver.New(t, testserver.Options{World: "line", Trains: 1, Parked: true, TPS: 200})
-	result := scenarios.Test(t, fixture.Path("scenarios/v1/starts-a-train.yaml"), scenarios.Options{Server: server.GameURL, TrainData: server.TrainData()})
+	result := scenarios.Test(t, fixture.Path("scenarios/v1/starts-a-train.yaml"),
+		scenarios.Options{Server: server.GameURL, TrainData: server.TrainData()})
 	assert.Empty(t, result.EndHash)
 }
 
 func TestAnUnexpectedIncidentDoesNotPass(t *testing.T) {
-	files, out := fstest.MapFS{"s": {Data: []byte("world: {faults: [skip-id@30]}\nexpect_incident: mismatch\nbots: {a: [wait: 5s]}")}}, t.TempDir()
+	files, out := fstest.MapFS{"s": {Data: []byte("world: {faults: [skip-id@30]}\nexpect_incident: mismatch\nbots: " +
+		"{a: [wait: 5s]}")}}, t.TempDir()
 	result, err := scenarios.Run(t.Context(), "s", scenarios.Options{Files: files, Out: out})
 	require.ErrorIs(t, err, scenarios.ErrNotPassed)
 	assert.ErrorContains(t, err, "gap at tick 30")

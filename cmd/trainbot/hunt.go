@@ -27,7 +27,7 @@ import (
 
 const (
 	maxJobs = 256
-	// huntMaxOutage is shorter than other commands', since every trial of a server that drops its bots would wait it out.
+	// huntMaxOutage is shorter than other commands', since each trial of a server that drops its bots waits it out.
 	huntMaxOutage = 10 * time.Second
 )
 
@@ -36,7 +36,7 @@ type huntFlags struct {
 	_           config.More   `help:"(default: until interrupted)"`
 	MaxFindings int           `help:"stop after this many findings (default: no limit)"`
 	Jobs        int           `help:"how many episodes run at once"`
-	_           config.More   `help:"(default: one for each core, or in real time as many as fit, up to 32)"`
+	_           config.More   `help:"(default: one for each core, or 8 in real time)"`
 
 	settings.Scripted
 	outputFlags
@@ -59,7 +59,8 @@ Without --server-cmd, the reference server runs in this process.`,
   trainbot hunt --server-cmd './my-server' --server ws://127.0.0.1:8080 --out found`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return errors.New("hunt takes no URL, because each episode needs a fresh server; give the command that starts one with --server-cmd")
+				return errors.New("hunt takes no URL, because each episode needs a fresh server; give the command " +
+					"that starts one with --server-cmd")
 			}
 			return nil
 		},
@@ -77,7 +78,8 @@ Without --server-cmd, the reference server runs in this process.`,
 func (f *huntFlags) check() error {
 	switch {
 	case f.Server != "" && strings.TrimSpace(f.ServerCmd) == "":
-		return errors.New("a hunt needs a fresh server for each episode, so --server goes with --server-cmd, which starts one; " +
+		return errors.New("a hunt needs a fresh server for each episode, so --server goes with " +
+			"--server-cmd, which starts one; " +
 			"trainbot soak URL --actions plays on a server that is already running")
 	case f.Duration < 0 || f.MaxFindings < 0:
 		return errors.New("--duration and --max-findings cannot be negative")
@@ -98,13 +100,14 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 	var reading sync.Mutex
 	asked := hunt.Config{
 		Seed: f.Seed, PlayFlags: playFlagsOf(flags), Duration: f.Duration, MaxFindings: f.MaxFindings, Jobs: f.Jobs,
-		Machine: procMachine{}, OutDir: cmp.Or(f.Out, defaultOutDir), Note: s.console.Log, Warning: s.console.Warn,
+		OutDir: cmp.Or(f.Out, defaultOutDir), Note: s.console.Log, Warning: s.console.Warn,
 		Found: func(finding *result.Finding) { s.console.Log(report.FindingLine(finding)) },
 		Spec: func(scenario *scenario.Scenario) (engine.Spec, error) {
 			reading.Lock()
 			defer reading.Unlock()
 			spec, err := f.Spec()
-			if spec.Scenario = scenario; err != nil {
+			spec.Scenario = scenario
+			if err != nil {
 				return spec, err
 			}
 			return spec, f.Embed(&spec, f.Realtime)
@@ -118,25 +121,15 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 			s.folder.Update(r)
 		},
 	}
-	if f.ServerCmd == "" {
-		asked.World = f.worldYAML()
-	}
-	defer context.AfterFunc(ctx, func() { s.console.Log("finishing with the best so far; interrupt again to quit without a report") })()
+	stop := context.AfterFunc(ctx, func() {
+		s.console.Log("finishing with the best so far; interrupt again to quit without a report")
+	})
+	defer stop()
 	s.total, err = hunt.Run(ctx, asked)
 	return err
 }
 
-// worldYAML is the world that the flags describe, as a scenario has it.
-func (f *huntFlags) worldYAML() string {
-	text := fmt.Sprintf("{preset: %s, trains: %d", f.World, f.Trains)
-	if f.Nodes != 0 {
-		text += fmt.Sprintf(", nodes: %d", f.Nodes)
-	}
-	if f.Blocks != 0 {
-		text += fmt.Sprintf(", blocks: %d", f.Blocks)
-	}
-	return text + "}"
-}
+var sharedWithPlay = []string{"fault", "hash", "wire", "tps", "train-data", "skip-event", "gap-window", "net"}
 
 // playFlagsOf writes out the flags by which play would meet the same server. The command is left out, since it may
 // hold a secret and a scenario is meant to be committed.
@@ -152,7 +145,7 @@ func playFlagsOf(flags *pflag.FlagSet) string {
 			words = append(words, "--server URL")
 		case flag.Name == "realtime":
 			words = append(words, "--realtime="+values[0])
-		case slices.Contains([]string{"fault", "hash", "wire", "tps", "train-data", "skip-event", "gap-window", "net"}, flag.Name):
+		case slices.Contains(sharedWithPlay, flag.Name):
 			for _, value := range values {
 				words = append(words, "--"+flag.Name, shellWord(value))
 			}

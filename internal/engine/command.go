@@ -59,7 +59,6 @@ func (r *Run) stopCommand(res *result.Result) {
 		return
 	}
 	how := server.Crash()
-	call(server.command.BeforeStop, server.Groups())
 	if call(server.command.OnOutput, server.Stop()); how == "" {
 		return
 	}

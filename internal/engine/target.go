@@ -48,8 +48,6 @@ type Command struct {
 	StartTimeout time.Duration
 	// OnOutput, if set, gets what the server wrote, once it has been ended.
 	OnOutput func([]byte)
-	// BeforeStop, if set, gets the ids of the server's process groups, just before it is ended.
-	BeforeStop func(groups []int)
 }
 
 // Embedded reports whether the run has the reference server inside it.

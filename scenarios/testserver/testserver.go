@@ -89,7 +89,8 @@ func New(t testing.TB, options Options) *Server {
 	s.must(err)
 	s.GameURL, err = s.stepper.Server.Listen("tcp://127.0.0.1:0")
 	s.must(err)
-	if s.URL = map[string]string{"ws": s.NativeURL, "tcp": s.GameURL}[cmp.Or(options.Wire, "ws")]; s.URL == "" {
+	s.URL = map[string]string{"ws": s.NativeURL, "tcp": s.GameURL}[cmp.Or(options.Wire, "ws")]
+	if s.URL == "" {
 		t.Fatalf("testserver: the wire %q is neither ws nor tcp", options.Wire)
 	}
 	serving.Go(func() { s.serve(ctx, options.TPS, activity) })

@@ -24,7 +24,8 @@ func TestAnIncidentFailsTheTestUnlessItIsTaken(t *testing.T) {
 		var watched spy
 		t.Run(fmt.Sprint(take), func(t *testing.T) {
 			watched.TB = t
-			server := testserver.New(&watched, testserver.Options{Trains: 3, Faults: []string{"silent-car@30"}, Wire: "tcp"})
+			server := testserver.New(&watched,
+				testserver.Options{Trains: 3, Faults: []string{"silent-car@30"}, Wire: "tcp"})
 			bot := server.Bot(client.Options{})
 			server.Step(60)
 			assert.EqualValues(t, 60, server.Tick())
@@ -33,7 +34,8 @@ func TestAnIncidentFailsTheTestUnlessItIsTaken(t *testing.T) {
 				assert.Len(t, server.TakeIncidents(), 1)
 			}
 		})
-		if require.Equal(t, take, len(watched.errors) == 0); !take {
+		require.Equal(t, take, len(watched.errors) == 0)
+		if !take {
 			assert.Contains(t, watched.errors[0], "mismatch at tick 32")
 		}
 	}

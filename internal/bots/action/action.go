@@ -100,6 +100,15 @@ func (t Train) find(world *sim.World) (*sim.Train, error) {
 	return world.Train(t.id), nil
 }
 
+// AtCar returns a Ride or a Remove of a car, if the world has it.
+func AtCar(verb Verb, world *sim.World, car protocol.CarID) (a Action, found bool) {
+	train, index := world.FindCar(car)
+	if train == nil {
+		return a, false
+	}
+	return Action{Verb: verb, Train: TrainWithID(train.ID), Car: index}, true
+}
+
 // NeedsWorld reports whether the action reads the trains, the rails or the train data.
 func (a Action) NeedsWorld() bool { return a.Verb.Has("train") || a.Verb.Has("from") || a.NeedsMod() }
 

@@ -71,7 +71,8 @@ func (p *Player) placement(a Action) (placement protocol.Placement, standing *pr
 	if err != nil {
 		return placement, nil, err
 	}
-	placement = protocol.Placement{Position: a.At, Direction: standing.Numbered(a.Facing), Block: protocol.BlockID(block.ID)}
+	placement = protocol.Placement{Position: a.At, Direction: standing.Numbered(a.Facing),
+		Block: protocol.BlockID(block.ID)}
 	if block.Type == PierType || a.Verb == Pier {
 		placement.RailDirection = new(a.Facing.Vector())
 	}
@@ -141,7 +142,8 @@ func (p *Player) giveCost(entry *moddata.Entry, times int) error {
 	for _, stack := range entry.Cost {
 		item := p.masterData().Get(moddata.Item, stack.Item)
 		if item == nil {
-			return fmt.Errorf("the %s %q takes the item %s, which is not in items.json", entry.Kind, entry.Name, stack.Item)
+			return fmt.Errorf("the %s %q takes the item %s, which is not in items.json", entry.Kind, entry.Name,
+				stack.Item)
 		}
 		if stack.Count < 0 {
 			return fmt.Errorf("the master data gives no count for the %s that the %s %q takes",

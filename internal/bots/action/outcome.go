@@ -25,7 +25,7 @@ const (
 // Result is an action's outcome, and what it made or fetched if it was taken.
 type Result struct {
 	Outcome Outcome
-	// Train is the one that Place made, and Node the back node of a Pier.
+	// Train is the one that got the car of a Place or an Attach, and Node the back node of a Pier.
 	Train     protocol.GUID
 	Node      int
 	Timetable protocol.Timetable

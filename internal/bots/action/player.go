@@ -31,9 +31,11 @@ type Player struct {
 	Away bool
 	Mod  Mod
 
-	// Resume runs the script until it next waits. Stop ends it, and must be called once the bot has ended.
-	Resume, Stop func()
-	yield        func(struct{}) bool
+	script  func(*Player)
+	resume  func() (struct{}, bool)
+	stop    func()
+	yield   func(struct{}) bool
+	stopped bool
 
 	// Of the action in hand: whether it has sent a request, its result, and a refusal that came as an event.
 	sent           bool
@@ -43,14 +45,28 @@ type Player struct {
 }
 
 // NewPlayer returns a player whose script starts with the first Resume.
-func NewPlayer(script func(*Player)) *Player {
-	p := new(Player)
-	next, stop := iter.Pull(func(yield func(struct{}) bool) {
-		p.yield = yield
-		script(p)
-	})
-	p.Resume, p.Stop = func() { next() }, stop
-	return p
+func NewPlayer(script func(*Player)) *Player { return &Player{script: script} }
+
+// Resume runs the script until it next waits.
+func (p *Player) Resume() {
+	if p.stopped {
+		return
+	}
+	if p.resume == nil {
+		p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
+			p.yield = yield
+			p.script(p)
+		})
+	}
+	p.resume()
+}
+
+// Stop ends the script. Call it at the latest when the bot has ended.
+func (p *Player) Stop() {
+	p.stopped = true
+	if p.stop != nil {
+		p.stop()
+	}
 }
 
 // OnTick is the bot's tick hook, unless the owner keeps the player's time itself.
@@ -129,8 +145,13 @@ func (p *Player) Sleep(ticks int) error {
 // Do takes an action, and lets ticks pass until its outcome is known. There is an error unless it was Taken.
 func (p *Player) Do(a Action) (Result, error) {
 	p.sent, p.result = false, Result{}
-	err := ErrOffline
-	if p.Replica != nil || a.Verb == Rejoin {
+	var err error
+	switch {
+	case p.stopped:
+		err = ErrStopped
+	case p.Replica == nil && a.Verb != Rejoin:
+		err = ErrOffline
+	default:
 		err = p.do(a)
 	}
 	p.result.Outcome = outcomeOf(err, p.sent)
@@ -203,7 +224,7 @@ func (p *Player) doRequest(a Action) error {
 		return err
 	}
 	switch reply := reply.(type) {
-	case *protocol.PlaceReply:
+	case *protocol.PlaceReply, *protocol.AttachReply:
 		p.result.Train = call.Train()
 	case *protocol.TimetableReply:
 		p.result.Timetable = *reply.Timetable

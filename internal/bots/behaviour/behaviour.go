@@ -31,7 +31,11 @@ func WarnUnchecked(options *client.Options, text string) {
 // Chain makes a hook call next, after whatever it called before.
 func Chain[A any](hook *func(A), next func(A)) {
 	first := *hook
-	if *hook = next; first != nil {
-		*hook = func(a A) { first(a); next(a) }
+	*hook = next
+	if first != nil {
+		*hook = func(a A) {
+			first(a)
+			next(a)
+		}
 	}
 }

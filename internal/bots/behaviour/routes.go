@@ -52,20 +52,23 @@ func (w *routeWatch) check(tick client.Tick) {
 	})
 	for i := range min(world.NumTrains(), maxWatchedRoutes) {
 		id := world.TrainAt(i).ID
-		if len(w.trains) < maxWatchedRoutes && !slices.ContainsFunc(w.trains, func(t watchedTrain) bool { return t.id == id }) {
+		if len(w.trains) < maxWatchedRoutes &&
+			!slices.ContainsFunc(w.trains, func(t watchedTrain) bool { return t.id == id }) {
 			w.trains = append(w.trains, watchedTrain{id: id})
 		}
 	}
 	for i := range w.trains {
 		t := &w.trains[i]
 		route := tick.Bot.Route(t.id)
-		if t.failed++; !route.Timetable.AutoRun || !route.Owner.State.Has(lane.Failed) {
+		t.failed++
+		if !route.Timetable.AutoRun || !route.Owner.State.Has(lane.Failed) {
 			t.failed = 0
 		}
 		if t.failed == failedChecks {
 			w.warn(fmt.Sprintf("train %s is on auto-run, but has no route to its next stop", t.id))
 		} else if route.Owner.State.Has(lane.Stuck) && !route.Owner.State.Has(lane.Failed) {
-			w.warn(fmt.Sprintf("train %s is stuck: on auto-run and not docked, it has not moved for %d ticks", t.id, client.StuckTicks))
+			w.warn(fmt.Sprintf("train %s is stuck: on auto-run and not docked, it has not moved for %d ticks", t.id,
+				client.StuckTicks))
 		}
 	}
 }

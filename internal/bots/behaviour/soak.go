@@ -13,8 +13,9 @@ import (
 // Actions makes every bot play at random.
 func Actions(railTool protocol.GUID) Behaviour {
 	return func(index int, options *client.Options) func() {
-		OnTick(options, random.New(options.Seed, index, railTool).Tick)
-		return nil
+		player := random.New(options.Seed, index, railTool)
+		options.Observe(client.Observer{Tick: player.OnTick, Event: player.OnEvent})
+		return player.Stop
 	}
 }
 
@@ -31,7 +32,8 @@ func Churn(meanTicks, nth int) Behaviour {
 		stay := func() int { return 1 + meanTicks/2 + random.IntN(meanTicks+1) }
 		left := stay()
 		OnTick(options, func(tick client.Tick) {
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				tick.Bot.Leave()
 				tick.Bot.Rejoin()
 			}
@@ -43,7 +45,8 @@ func Churn(meanTicks, nth int) Behaviour {
 		})
 		return func() {
 			if left < -max(overdueTicks, meanTicks) {
-				WarnUnchecked(options, "some bots stopped rejoining: a bot leaves only when it has no reply or missing id to wait for")
+				WarnUnchecked(options,
+					"some bots stopped rejoining: a bot leaves only when it has no reply or missing id to wait for")
 			}
 		}
 	}
@@ -69,7 +72,8 @@ func Audit(everyTicks uint32) Behaviour {
 		return func() {
 			// An audit takes a few ticks itself, and far more on a server that is run fast.
 			if longest > 2*uint64(everyTicks)+reconcile.UnverifiedTicks && since == longest {
-				WarnUnchecked(options, fmt.Sprintf("the audits stopped: there was none in the last %d ticks, and one was due every %d", since, everyTicks))
+				WarnUnchecked(options, fmt.Sprintf("the audits stopped: there was none in the last %d ticks, and "+
+					"one was due every %d", since, everyTicks))
 			}
 		}
 	}

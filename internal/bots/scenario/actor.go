@@ -2,20 +2,13 @@ package scenario
 
 import (
 	"errors"
-	"iter"
 	"math/rand/v2"
 	"sync"
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/protocol"
-	"example.com/trainbot/reconcile"
-)
-
-var (
-	errOffline = errors.New("the bot is disconnected, so it cannot act or see the world; put rejoin first")
-	errNotAway = errors.New("the bot is not disconnected")
-	errStopped = errors.New("the run has ended")
 )
 
 const gameTick = time.Second / protocol.TicksPerSecond
@@ -23,8 +16,7 @@ const gameTick = time.Second / protocol.TicksPerSecond
 // stepsPerTick keeps a long repeat that never waits from holding up its bot.
 const stepsPerTick = 1000
 
-// actor is one bot's way through its role. The steps run as a coroutine, resumed as each tick closes, so they read
-// top to bottom and yet never block the bot.
+// actor is one bot's way through its role. Its Tick counts from the run's start.
 type actor struct {
 	roles  *Roles
 	role   *role
@@ -33,54 +25,44 @@ type actor struct {
 	index  int // among the run's bots
 	random *rand.Rand
 
-	mu     sync.Mutex // held while the coroutine runs
-	resume func() (struct{}, bool)
-	stop   func()
-	yield  func(struct{}) bool
-
-	bot *client.Bot
-	// replica is nil during the ticks that pass while the bot is disconnected.
-	replica *reconcile.Replica
-	// clock is the ticks since the run's start, and began the clock at the first step.
-	clock, began int
-	serverTick   uint32
+	mu sync.Mutex // held while the steps run
+	*action.Player
+	// began is the Tick of the first step, once started.
+	began   int
+	started bool
 	// tickCame is when the latest tick closed, and tickTime about how long one takes.
 	tickCame  time.Time
 	tickTime  time.Duration
 	budget    int
 	variables variables
-	refusals
 
 	verified, resyncs, seatsTried int
-	// away is set from a disconnect step to a rejoin step, and offline while there is really no connection.
-	away, offline bool
-	// asked is set once the step in hand has sent a request.
-	asked bool
-	// placed is the train of the latest place step.
-	placed          protocol.GUID
-	warnings        []string
-	wanted, seated  bool
-	finished, ended bool
+	// offline is set while a bot that is Away really has no connection.
+	offline                  bool
+	warnings                 []string
+	wanted, seated, finished bool
 }
 
 func (a *actor) onTick(tick client.Tick) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.bot = tick.Bot; tick.Verified {
+	a.Bot = tick.Bot
+	if tick.Verified {
 		a.verified++
 	}
 	a.timeTick()
 	start, ready := a.roles.sawTick(tick.Number)
-	if a.resume == nil {
-		a.clock = int(tick.Number - min(start, tick.Number))
-		ready = ready && (tick.Number > start || a.roles.scenario.startTick == 0)
+	if !a.started {
+		a.Tick = int(tick.Number - min(start, tick.Number))
+		ready = ready && (tick.Number > start || a.roles.scenario.StartTick == 0)
 	} else {
-		a.clock += max(1, int(int32(tick.Number-a.serverTick)))
+		a.Tick += max(1, int(int32(tick.Number-a.ServerTick)))
 	}
-	if a.serverTick, a.replica = tick.Number, tick.Replica; ready {
+	a.ServerTick, a.Replica = tick.Number, tick.Replica
+	if ready {
 		a.advance()
 	}
-	a.replica = nil
+	a.Replica = nil
 }
 
 func (a *actor) timeTick() {
@@ -100,7 +82,7 @@ func (a *actor) timeTick() {
 // requests of one tick in the order of the bots, as a stepped one serves them.
 func (a *actor) awaitTurn() {
 	const turns = 6
-	if a.tickTime > 0 && a.replica != nil {
+	if a.tickTime > 0 && a.Replica != nil {
 		time.Sleep(time.Until(a.tickCame.Add(a.tickTime / 2 * time.Duration(min(a.index, turns)) / turns)))
 	}
 }
@@ -110,7 +92,7 @@ func (a *actor) offlineTick() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.offline {
-		a.clock, a.serverTick = a.clock+1, a.serverTick+1
+		a.Tick, a.ServerTick = a.Tick+1, a.ServerTick+1
 		a.advance()
 	}
 }
@@ -118,13 +100,13 @@ func (a *actor) offlineTick() {
 func (a *actor) onEvent(event client.Event) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.note(event)
+	a.OnEvent(event)
 	switch e := event.(type) {
 	case client.Joined:
 		a.offline = false
 		a.roles.joined(a, e.Tick)
 	case client.Disconnected:
-		if a.away && !a.offline {
+		if a.Away && !a.offline {
 			a.offline = true
 			a.roles.wentOffline(a)
 		}
@@ -134,20 +116,17 @@ func (a *actor) onEvent(event client.Event) {
 }
 
 func (a *actor) advance() {
-	if a.ended {
-		return
-	}
-	if a.resume == nil {
-		a.began = a.clock
-		a.resume, a.stop = iter.Pull(func(yield func(struct{}) bool) {
-			a.yield = yield
-			if a.perform(a.role.steps) == nil {
-				a.markFinished()
-			}
-		})
+	if !a.started {
+		a.started, a.began = true, a.Tick
 	}
 	a.budget = stepsPerTick
-	a.resume()
+	a.Resume()
+}
+
+func (a *actor) playRole(*action.Player) {
+	if a.perform(a.role.steps) == nil {
+		a.markFinished()
+	}
 }
 
 // markFinished counts the role as finished. One that repeats for ever runs for as long as the others need.
@@ -159,22 +138,21 @@ func (a *actor) markFinished() {
 func (a *actor) end() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.ended, a.offline = true, false; a.stop != nil {
-		a.stop()
-	}
+	a.offline = false
+	a.Stop()
 }
 
-// perform runs steps until one fails. It reports the failure, and gives errStopped to the steps around it.
+// perform runs steps until one fails. It reports the failure, and gives action.ErrStopped to the steps around it.
 func (a *actor) perform(steps []step) error {
 	for _, s := range steps {
 		if err := a.spend(); err != nil {
 			return err
 		}
 		if err := s.run(a); err != nil {
-			if !errors.Is(err, errStopped) {
+			if !errors.Is(err, action.ErrStopped) {
 				a.roles.fail(a, s.at, err)
 			}
-			return errStopped
+			return action.ErrStopped
 		}
 		a.roles.reach(s.id)
 	}
@@ -182,39 +160,9 @@ func (a *actor) perform(steps []step) error {
 }
 
 func (a *actor) spend() error {
-	if a.budget--; a.budget < 0 {
-		return a.nextTick()
+	a.budget--
+	if a.budget < 0 {
+		return a.NextTick()
 	}
 	return nil
-}
-
-func (a *actor) nextTick() error {
-	if !a.yield(struct{}{}) {
-		return errStopped
-	}
-	return nil
-}
-
-func (a *actor) until(done func() bool) error {
-	for !done() {
-		if err := a.nextTick(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// within tests now and after each of the next ticks, and reports whether the test ever passed.
-func (a *actor) within(ticks int, test func() bool) (passed bool, err error) {
-	deadline := a.clock + ticks
-	err = a.until(func() bool {
-		passed = test()
-		return passed || a.clock >= deadline
-	})
-	return passed, err
-}
-
-func (a *actor) sleep(ticks int) error {
-	_, err := a.within(ticks, func() bool { return false })
-	return err
 }

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -60,7 +59,7 @@ func (c *compiler) expect(v *value, _ fields) func(*actor) error {
 func (c *compiler) eventually(v *value, f fields) func(*actor) error {
 	e, ticks := c.condition(v), c.ticks(f.need("within", "10s"))
 	return func(a *actor) error {
-		met, err := a.within(ticks, func() bool { return a.holds(e) })
+		met, err := a.Within(ticks, func() bool { return a.holds(e) })
 		if err == nil && !met {
 			return a.unmet(e, fmt.Sprintf("%s did not come true within %d ticks", e.text, ticks))
 		}
@@ -71,18 +70,13 @@ func (c *compiler) eventually(v *value, f fields) func(*actor) error {
 func (c *compiler) always(v *value, f fields) func(*actor) error {
 	e, ticks := c.condition(v), c.ticks(f.need("for", "5s"))
 	return func(a *actor) error {
-		began := a.clock
-		broken, err := a.within(ticks, func() bool { return !a.holds(e) })
+		began := a.Tick
+		broken, err := a.Within(ticks, func() bool { return !a.holds(e) })
 		if err == nil && broken {
-			return a.unmet(e, fmt.Sprintf("%s held for only %d of %d ticks", e.text, a.clock-began, ticks))
+			return a.unmet(e, fmt.Sprintf("%s held for only %d of %d ticks", e.text, a.Tick-began, ticks))
 		}
 		return err
 	}
-}
-
-func (c *compiler) wait(v *value, _ fields) func(*actor) error {
-	ticks := c.ticks(v)
-	return func(a *actor) error { return a.sleep(ticks) }
 }
 
 // tick takes a bare number too, since its key says that it is a tick.
@@ -97,7 +91,7 @@ func (c *compiler) tick(v *value) int {
 // notBefore holds a step back until a tick. A server's delay may make it late, which is no failure.
 func notBefore(tick int, run func(*actor) error) func(*actor) error {
 	return func(a *actor) error {
-		if err := a.sleep(tick - a.clock); err != nil {
+		if err := a.Sleep(tick - a.Tick); err != nil {
 			return err
 		}
 		a.awaitTurn()
@@ -109,10 +103,10 @@ func (c *compiler) at(v *value, _ fields) func(*actor) error {
 	tick := c.tick(v)
 	return func(a *actor) error {
 		// A bot that joins a swarm late, or a server that is already running, has no say in when it starts.
-		if a.clock > tick && a.began <= tick && !a.roles.mode.Mixed {
+		if a.Tick > tick && a.began <= tick && !a.roles.mode.Mixed {
 			return fmt.Errorf("tick %d has already passed", tick)
 		}
-		return a.sleep(tick - a.clock)
+		return a.Sleep(tick - a.Tick)
 	}
 }
 
@@ -139,7 +133,7 @@ func (c *compiler) signal(v *value, _ fields) func(*actor) error {
 	name := c.text(v)
 	c.raised[name] = true
 	return func(a *actor) error {
-		a.roles.raise(name, a.clock)
+		a.roles.raise(name, a.Tick)
 		return nil
 	}
 }
@@ -148,9 +142,9 @@ func (c *compiler) await(v *value, f fields) func(*actor) error {
 	name, ticks := c.text(v), c.ticks(f.need("within", "30s"))
 	c.awaited = append(c.awaited, v)
 	return func(a *actor) error {
-		raised, err := a.within(ticks, func() bool { return a.roles.raisedBefore(name, a.clock) })
+		raised, err := a.Within(ticks, func() bool { return a.roles.raisedBefore(name, a.Tick) })
 		if err == nil && !raised {
-			return errors.New("the signal " + strconv.Quote(name) + " did not come within " + strconv.Itoa(ticks) + " ticks")
+			return fmt.Errorf("the signal %q did not come within %d ticks", name, ticks)
 		}
 		return err
 	}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,7 +28,8 @@ type variables = map[string]any
 
 // builtIn are the variables that describe the world, with values of the right type.
 var builtIn = variables{
-	"trains": []trainView{}, "rails": railsView{}, "bot": botView{}, "tick": 0, "server_tick": 0, "points": map[string]int{},
+	"trains": []trainView{}, "rails": railsView{}, "bot": botView{}, "tick": 0, "server_tick": 0,
+	"points": map[string]int{},
 }
 
 // newScope gives what a role's first step can see. Expressions are checked against these values' types.
@@ -109,32 +111,29 @@ func (c *compiler) expression(v *value, wanted string, kinds ...reflect.Kind) *e
 	e := c.compiled[text]
 	if e == nil {
 		c.spend(v.place, 4+len(text)/8)
-		var root ast.Node
-		var err error
-		if e, root, err = compile(text, c.names); err != nil {
+		compiled, root, err := compile(text, c.names)
+		if err != nil {
 			c.failInside(v, err)
 		}
+		e = compiled
 		e.addOperands(root, c.names)
 		c.compiled[text] = e
 	}
-	if result := e.program.Node().Type(); len(kinds) > 0 && result != nil && result.Kind() != reflect.Interface && !slices.Contains(kinds, result.Kind()) {
-		v.fail(fmt.Sprintf("expected %s here, but this gives %s", wanted, describeKind(result.Kind())))
+	kind := reflect.TypeOf(e.sample()).Kind()
+	if len(kinds) > 0 && e.hasType() && !slices.Contains(kinds, kind) {
+		v.fail(fmt.Sprintf("expected %s here, but this gives %s", wanted, cmp.Or(kindNames[kind], "an object")))
 	}
 	c.scenario.NeedsWorld = c.scenario.NeedsWorld || e.mentions["trains"] || e.mentions["rails"]
 	return e
 }
 
-func describeKind(kind reflect.Kind) string {
-	name, known := map[reflect.Kind]string{
-		reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Float64: "a number", reflect.String: "text", reflect.Slice: "a list",
-	}[kind]
-	if !known {
-		return "an object"
-	}
-	return name
+var kindNames = map[reflect.Kind]string{
+	reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Float64: "a number",
+	reflect.String: "text", reflect.Slice: "a list",
 }
 
-var unknownName = regexp.MustCompile(`^unknown name (\S+)|^type script\.(\w+)View has no field (\S+)`)
+// unknownName is expr's wording, which is all that its error has. Without a match there is only no suggestion.
+var unknownName = regexp.MustCompile(`^unknown name (\S+)|^type scenario\.(\w+)View has no field (\S+)`)
 
 func (c *compiler) failInside(v *value, err error) {
 	located, ok := errors.AsType[*file.Error](err)
@@ -143,7 +142,8 @@ func (c *compiler) failInside(v *value, err error) {
 		v.fail(firstLine)
 	}
 	at, message := v.place, located.Message
-	if at.column += located.Column; v.quoted {
+	at.column += located.Column
+	if v.quoted {
 		at.column++
 	}
 	switch match := unknownName.FindStringSubmatch(message); {
@@ -170,7 +170,8 @@ func (e *expression) addOperands(node ast.Node, names variables) {
 	case *ast.IntegerNode, *ast.FloatNode, *ast.StringNode, *ast.BoolNode, *ast.NilNode:
 	default:
 		text := node.String()
-		if len(e.operands) == most || slices.ContainsFunc(e.operands, func(o *expression) bool { return o.text == text }) {
+		listed := slices.ContainsFunc(e.operands, func(o *expression) bool { return o.text == text })
+		if listed || len(e.operands) == most {
 			return
 		}
 		if operand, _, err := compile(text, names); err == nil {
@@ -205,10 +206,16 @@ func (e *expression) seen(env variables) []result.Seen {
 	return all
 }
 
+// hasType reports whether the type of the result is known before the expression runs.
+func (e *expression) hasType() bool {
+	t := e.program.Node().Type()
+	return t != nil && t.Kind() != reflect.Interface
+}
+
 // sample is a value of the type under which a captured expression is known to later ones.
 func (e *expression) sample() any {
-	if t := e.program.Node().Type(); t != nil && t.Kind() != reflect.Interface {
-		return reflect.Zero(t).Interface()
+	if e.hasType() {
+		return reflect.Zero(e.program.Node().Type()).Interface()
 	}
 	return new(any) // the checker looks through the pointer, and finds a value of any type
 }

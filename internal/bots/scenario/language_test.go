@@ -39,23 +39,25 @@ func play(t *testing.T, vars map[string]string, texts ...string) result.Scenario
 	t.Helper()
 	s, err := scenario.Load(files(texts...), "s.yaml", vars)
 	require.NoError(t, err)
-	result, err := engine.Do(t.Context(), engine.Spec{Scenario: s, Target: engine.Target{Server: refserver.Config{World: s.World, Faults: s.Faults}}})
+	result, err := engine.Do(t.Context(),
+		engine.Spec{Scenario: s, Target: engine.Target{Server: refserver.Config{World: s.World, Faults: s.Faults}}})
 	require.NoError(t, err)
 	return result.Scenarios[0]
 }
 
 func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		steps("- wiat: 1s"):                                      `4:7: unknown step "wiat"; did you mean "wait"?`,
-		steps("- wait: 10"):                                      "4:13: 10 has no unit",
-		steps("- wait: 1,5s"):                                    "is not a time",
-		steps("- wait: 3 days"):                                  "not a unit of time",
-		steps("- drive:forward"):                                 `put ": " after "drive"`,
-		steps("- drive: forwart"):                                `did you mean "forward"?`,
-		steps("- eventually: true"):                              `needs "within"`,
-		steps("- always: true", "  fro: 1s"):                     `5:7: unknown key "fro"; did you mean "for"?`,
-		steps("- wait: 1s", "  drive: forward"):                  "two steps",
-		steps("- expect: trains[0].sped > 1"):                    `4:25: train has no field "sped"; did you mean "speed"?`,
+		steps("- wiat: 1s"):                     `4:7: unknown step "wiat"; did you mean "wait"?`,
+		steps("- wait: 10"):                     "4:13: 10 has no unit",
+		steps("- wait: 1,5s"):                   "is not a time",
+		steps("- wait: 3 days"):                 "not a unit of time",
+		steps("- drive:forward"):                `put ": " after "drive"`,
+		steps("- drive: forwart"):               `did you mean "forward"?`,
+		steps("- eventually: true"):             `needs "within"`,
+		steps("- always: true", "  fro: 1s"):    `5:7: unknown key "fro"; did you mean "for"?`,
+		steps("- wait: 1s", "  drive: forward"): "two steps",
+		steps("- expect: trains[0].sped > 1"): `4:25: train has no field "sped"; did you mean ` +
+			`"speed"?`,
 		steps("- expect: len(trians) > 1"):                       `did you mean "trains"?`,
 		steps("- expect: tick + 1"):                              "but this gives a whole number",
 		steps("- expect: tick = 1"):                              "write ==",
@@ -82,15 +84,18 @@ func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
 		steps("- command: x", "    - expect: false"):             "5:17: this is not valid YAML",
 		steps("- wait: 1s", "- wait: 2s") + "   - expect: false": "6:4: this is not valid YAML",
 		steps("- wait: 1s") + "  a: []":                          `5:3: the key "a" is already defined on line 3`,
-		steps("- wait: 1s") + "\u3000\u3000b: []":                "5:1: this line is indented with the character U+3000",
-		steps("- capture: {x: 1, x: 2}"):                         "already defined",
-		"{\n\"bots\": {\n\"a\": [],\n\"b\": []\n\"c\": []}}":     "5:3: this is not valid YAML",
-		"bots: &b {a: *b}":                                       "inside its own anchor",
-		"bots: {a: [], a: []}":                                   "already defined",
-		"bots: " + strings.Repeat("[", 50_000):                   "nested deeper",
-		"bots: {a: []}\nworld: {faults: [x@1]}":                  "no fault is called",
-		"bots: {a: []}\nworld: {layout: {points: {p: [0, 0], q: [5, 0]}, tracks: [[p, q]], trains: [{from: p, to: q}]}}": "ends too soon",
-		"name: " + strings.Repeat("x", scenario.MaxBytes):                                                                "larger than the limit",
+		steps("- wait: 1s") + "\u3000\u3000b: []": "5:1: this line is indented with the character " +
+			"U+3000",
+		steps("- capture: {x: 1, x: 2}"):                     "already defined",
+		"{\n\"bots\": {\n\"a\": [],\n\"b\": []\n\"c\": []}}": "5:3: this is not valid YAML",
+		"bots: &b {a: *b}":                                   "inside its own anchor",
+		"bots: {a: [], a: []}":                               "already defined",
+		"bots: " + strings.Repeat("[", 50_000):               "nested deeper",
+		"bots: {a: []}\nworld: {faults: [x@1]}":              "no fault is called",
+		"bots: {a: []}\nworld: {layout: {points: {p: [0, 0], q: [5, 0]}, tracks: [[p, q]], trains: [{from: p, to: " +
+			"q}]}}": "ends too soon",
+		"name: " + strings.Repeat("x",
+			scenario.MaxBytes): "larger than the limit",
 	} {
 		_, err := scenario.Load(files(text), "s.yaml", nil)
 		assert.ErrorContains(t, err, want, "%.80s", text)
@@ -126,7 +131,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		}
 		return string(out)
 	}
-	shouted := strings.NewReplacer("ride:", "Ride:", "forward", "ＦＯＲＷＡＲＤ", "10s", "10 S", "ticks", "Ticks", "false", "False", "line", "LINE",
+	shouted := strings.NewReplacer("ride:", "Ride:", "forward", "ＦＯＲＷＡＲＤ", "10s", "10 S", "ticks", "Ticks", "false",
+		"False", "line", "LINE",
 		"bots:", "BOTS:", "dismount", "Dismount", "driver:", "運転士:").Replace(plain)
 	for _, text := range []string{
 		"\ufeff" + plain, strings.ReplaceAll(plain, "\n", " \t\r\n\r\n"), "---\n" + plain + "...\n", shouted,
@@ -166,10 +172,13 @@ func TestValidYAMLIsReadAsItIsWritten(t *testing.T) {
 
 func TestEachKindOfCheckCanFail(t *testing.T) {
 	for text, want := range map[string]string{
-		steps("- wait: 1s", "- expect: trains[0].speed > 2 or len(trains) == 0"): "s.yaml:5:7: a, at tick 20: expected trains[0].speed > 2 or len(trains) == 0\n" +
-			"    - expect: trains[0].speed > 2 or len(trains) == 0\n    saw trains[0].speed = 0\n    saw len(trains) = 1",
-		steps("- expect: trains[3].speed == 0"):                                 "index out of range",
-		steps("- {eventually: tick > 21, within: 21 ticks}"):                    "at tick 21: tick > 21 did not come true within 21 ticks",
+		steps("- wait: 1s", "- expect: trains[0].speed > 2 or len(trains) == 0"): "s.yaml:5:7: a, at tick 20: " +
+			"expected trains[0].speed > 2 or len(trains) == 0\n" +
+			"    - expect: trains[0].speed > 2 or len(trains) == 0\n    saw trains[0].speed = 0\n    saw " +
+			"len(trains) = 1",
+		steps("- expect: trains[3].speed == 0"): "index out of range",
+		steps("- {eventually: tick > 21, within: 21 ticks}"): "at tick 21: tick > 21 did not " +
+			"come true within 21 ticks",
 		steps("- {always: tick < 20, for: 1s}"):                                 "held for only 20 of 20 ticks",
 		steps("- {await: go, within: 1s}", "- signal: go"):                      `the signal "go" did not come`,
 		steps("- wait: 1s", "- at: 5"):                                          "tick 5 has already passed",
@@ -180,7 +189,8 @@ func TestEachKindOfCheckCanFail(t *testing.T) {
 		steps("- disconnect", "- expect: len(trains) == 1"):                     "is disconnected",
 		steps("- rejoin"):                                                       "not disconnected",
 		steps("- {timetable: {train: 0, stops: []}}", "- auto_run: {train: 0}"): "stayed off",
-		steps("- wait: 1s") + "expect_incident: gap":                            "the expected gap incident did not happen",
+		steps("- wait: 1s") + "expect_incident: gap": "the expected gap incident did not " +
+			"happen",
 	} {
 		outcome := play(t, nil, text)
 		require.Len(t, outcome.Failures, 1, text)
@@ -192,10 +202,13 @@ func TestEachKindOfCheckCanFail(t *testing.T) {
 func TestVariablesIncludesRepeatsAndTime(t *testing.T) {
 	text := "vars: {laps: 1, 速度: 2.5, pause: 1s}\n" + steps(
 		"- capture: {n: 0, anything: 'fromJSON(\"4\")'}", "- repeat: ${laps}", "  steps: [{include: lib/0.yaml}]",
-		"- expect: n == laps and tick == 90 and 速度 == 2.5 and anything > 3", "- at: 100", "- disconnect", "- wait: 1m30s", "- rejoin",
-		"- expect: tick > 1900 and tick < 1905 and server_tick == tick", "- move: [1, 2, 3]", "- command: trainAutoRun on",
+		"- expect: n == laps and tick == 90 and 速度 == 2.5 and anything > 3", "- at: 100", "- disconnect",
+		"- wait: 1m30s", "- rejoin",
+		"- expect: tick > 1900 and tick < 1905 and server_tick == tick", "- move: [1, 2, 3]",
+		"- command: trainAutoRun on",
 		"- {eventually: 'trains[0].speed > 速度', within: 2s}", "- repeat: 5000", "  steps: []")
-	outcome := play(t, map[string]string{"laps": "3", "pause": "1.5 s"}, text, "- include: 1.yaml\n- wait: ${pause}", "- capture: {n: n + 1}")
+	outcome := play(t, map[string]string{"laps": "3", "pause": "1.5 s"}, text, "- include: 1.yaml\n- wait: ${pause}",
+		"- capture: {n: n + 1}")
 	assert.Empty(t, outcome.Failures)
 }
 

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"slices"
 	"strings"
 
 	"example.com/trainbot/internal/analysis/result"
@@ -18,7 +17,9 @@ type milestone struct {
 func (c *compiler) milestone(at place, verb string) int {
 	s := c.scenario
 	s.milestones = append(s.milestones, milestone{
-		at: at, check: slices.Contains([]string{"expect", "eventually", "always"}, verb), optional: verb == "repeat" || verb == "include",
+		at:       at,
+		check:    verb == "expect" || verb == "eventually" || verb == "always",
+		optional: verb == "repeat" || verb == "include",
 	})
 	return len(s.milestones) - 1
 }
@@ -46,11 +47,13 @@ func (rs *Roles) NotReached() (all []result.Unreached) {
 			if rs.reached[id].Load() || m.optional || (finished && !m.check) {
 				continue
 			}
-			if unreached.Steps++; unreached.Steps == 1 {
+			unreached.Steps++
+			if unreached.Steps == 1 {
 				unreached.At, unreached.Source = m.at.String(), strings.TrimSpace(m.at.text())
 			}
 		}
-		if first = r.end + 1; unreached.Steps > 0 {
+		first = r.end + 1
+		if unreached.Steps > 0 {
 			all = append(all, unreached)
 		}
 	}

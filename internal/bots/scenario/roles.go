@@ -14,6 +14,7 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/protocol"
 )
@@ -53,22 +54,25 @@ type Roles struct {
 
 // Roles returns the roles for one run.
 func (s *Scenario) Roles(mode Mode) *Roles {
-	rs := &Roles{scenario: s, mode: mode, present: map[*actor]bool{}, signals: map[string]int{}, reached: make([]atomic.Bool, len(s.milestones))}
+	rs := &Roles{scenario: s, mode: mode, present: map[*actor]bool{}, signals: map[string]int{}}
+	rs.reached = make([]atomic.Bool, len(s.milestones))
 	rs.ready.Store(mode.Mixed)
 	rs.nextTick.Store(new(make(chan struct{})))
 	return rs
 }
 
 // roleOf returns a bot's role, and which copy of it the bot is.
-func (rs *Roles) roleOf(index int) (*role, int) {
-	roles := rs.scenario.roles
-	if !rs.mode.Mixed {
-		for ; index >= roles[0].count; roles = roles[1:] {
-			index -= roles[0].count
-		}
-		return roles[0], index
+func (s *Scenario) roleOf(index int) (*role, int) {
+	roles := s.roles
+	for ; index >= roles[0].count; roles = roles[1:] {
+		index -= roles[0].count
 	}
-	// Each bot takes the role that is furthest behind its share, so that any number of them is mixed evenly.
+	return roles[0], index
+}
+
+// mixedRoleOf gives each bot the role that is furthest behind its share, so that any number of them is mixed evenly.
+func (s *Scenario) mixedRoleOf(index int) (*role, int) {
+	roles := s.roles
 	total, given, pick := 0, make([]int, len(roles)), 0
 	for _, r := range roles {
 		total += r.weight
@@ -85,11 +89,18 @@ func (rs *Roles) roleOf(index int) (*role, int) {
 	return roles[pick], index/total*roles[pick].weight + given[pick] - 1
 }
 
-// Behaviour is the behave.Behaviour that plays the scenario.
+// Behaviour is the behaviour.Behaviour that plays the scenario.
 func (rs *Roles) Behaviour(index int, options *client.Options) func() {
-	a := &actor{roles: rs, index: index, variables: maps.Clone(rs.scenario.constants), random: rand.New(rand.NewPCG(options.Seed, uint64(index)))}
-	a.role, a.copy = rs.roleOf(index)
-	if a.name = a.role.name; rs.mode.Mixed || a.role.count > 1 {
+	a := &actor{roles: rs, index: index, random: rand.New(rand.NewPCG(options.Seed, uint64(index)))}
+	a.Player = action.NewPlayer(a.playRole)
+	a.Mod, a.variables = rs.scenario.mod, maps.Clone(rs.scenario.constants)
+	if rs.mode.Mixed {
+		a.role, a.copy = rs.scenario.mixedRoleOf(index)
+	} else {
+		a.role, a.copy = rs.scenario.roleOf(index)
+	}
+	a.name = a.role.name
+	if rs.mode.Mixed || a.role.count > 1 {
 		a.name = fmt.Sprintf("%s[%d]", a.role.name, a.copy)
 	}
 	rs.mu.Lock()
@@ -99,7 +110,8 @@ func (rs *Roles) Behaviour(index int, options *client.Options) func() {
 	behaviour.OnEvent(options, a.onEvent)
 	return func() {
 		a.end()
-		for _, text := range a.warnings { // not sooner, since a warning also reaches the actor, whose steps hold its lock
+		// Not sooner, since a warning also reaches the actor, whose steps hold its lock.
+		for _, text := range a.warnings {
 			behaviour.Warn(options, text)
 		}
 		rs.mu.Lock()
@@ -113,13 +125,15 @@ const longestStartWait = 60 * protocol.TicksPerSecond
 
 // joined starts a play's steps once all its bots are in.
 func (rs *Roles) joined(a *actor, tick uint32) {
-	if rs.start.CompareAndSwap(0, uint64(tick)+1); rs.ready.Load() {
+	rs.start.CompareAndSwap(0, uint64(tick)+1)
+	if rs.ready.Load() {
 		return
 	}
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	if rs.present[a] = true; len(rs.present) == rs.scenario.Bots() {
-		if wanted := rs.scenario.startTick; wanted > tick && wanted-tick <= longestStartWait {
+	rs.present[a] = true
+	if len(rs.present) == rs.scenario.Bots() {
+		if wanted := rs.scenario.StartTick; wanted > tick && wanted-tick <= longestStartWait {
 			tick = wanted
 		}
 		rs.start.Store(uint64(tick) + 1)
@@ -152,7 +166,7 @@ func (rs *Roles) wentOffline(a *actor) {
 		for {
 			next := *rs.nextTick.Load()
 			a.mu.Lock()
-			offline, behind := a.offline, int32(rs.latest.Load()-a.serverTick)
+			offline, behind := a.offline, int32(rs.latest.Load()-a.ServerTick)
 			a.mu.Unlock()
 			patience := gameTick
 			if rs.offline.Load() < everyone {
@@ -203,7 +217,7 @@ func (rs *Roles) raisedBefore(name string, clock int) bool {
 
 func (rs *Roles) fail(a *actor, at place, err error) {
 	failure := result.Failure{
-		At: at.String(), Bot: a.name, Tick: a.serverTick, Bots: 1,
+		At: at.String(), Bot: a.name, Tick: a.ServerTick, Bots: 1,
 		Source:  secret.Hide(strings.TrimSpace(at.text())),
 		Message: strings.ReplaceAll(secret.Hide(err.Error()), "\n", "; "),
 	}
@@ -218,7 +232,8 @@ func (rs *Roles) fail(a *actor, at place, err error) {
 		return
 	}
 	earlier := &rs.failures[same]
-	if earlier.Bots++; earlier.Tick == failure.Tick && failure.Bot < earlier.Bot {
+	earlier.Bots++
+	if earlier.Tick == failure.Tick && failure.Bot < earlier.Bot {
 		failure.Bots = earlier.Bots
 		*earlier = failure
 	}

@@ -10,12 +10,13 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/action"
+	"example.com/trainbot/internal/core/moddata"
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/reconcile"
@@ -39,14 +40,15 @@ type Scenario struct {
 	NeedsWorld bool
 	// Files lists the scenario's own file and all that it includes.
 	Files []string
+	// StartTick is the server's tick after which a play's steps begin, or zero.
+	StartTick uint32
 
-	roles      []*role
-	milestones []milestone
-	expected   []expectation
-	constants  variables
-	mod        mod
-	// startTick is the server's tick after which a play's steps begin, or zero.
-	startTick      uint32
+	roles          []*role
+	milestones     []milestone
+	expected       []expectation
+	constants      variables
+	mod            action.Mod
+	needsMod       bool
 	allowsRefusals bool
 }
 
@@ -66,8 +68,9 @@ type expectation struct {
 }
 
 func (e expectation) matches(incident *result.Incident) bool {
-	return incident.Kind == e.kind && (e.tick < 0 || int(incident.FirstBadTick) == e.tick) &&
-		(e.field == "" || slices.ContainsFunc(incident.Diff, func(d reconcile.Difference) bool { return d.Field == e.field }))
+	differs := slices.ContainsFunc(incident.Diff, func(d reconcile.Difference) bool { return d.Field == e.field })
+	onTime := e.tick < 0 || int(incident.FirstBadTick) == e.tick
+	return incident.Kind == e.kind && onTime && (e.field == "" || differs)
 }
 
 // compiler holds what is known while one scenario is read.
@@ -89,8 +92,15 @@ type compiler struct {
 	compiled map[string]*expression
 }
 
-func newCompiler(scenario *Scenario, files fs.FS) *compiler {
-	return &compiler{scenario: scenario, files: files, parsed: map[string]*value{}, vars: map[string]string{}, points: map[string]int{}, raised: map[string]bool{}}
+func newScenario(name string) *Scenario {
+	return &Scenario{Path: name, Seed: 1, World: world.Config{Trains: DefaultTrains}}
+}
+
+func newCompiler(name string, files fs.FS) *compiler {
+	return &compiler{
+		scenario: newScenario(name), files: files, including: []string{path.Clean(filepath.ToSlash(name))},
+		parsed: map[string]*value{}, vars: map[string]string{}, points: map[string]int{}, raised: map[string]bool{},
+	}
 }
 
 // located returns the fault at which compile fails, if it does.
@@ -113,13 +123,12 @@ type Public struct{ fs.FS }
 
 // Load reads and checks a scenario. vars take the place of the file's own. A fault in the file is an *Error.
 func Load(files fs.FS, name string, vars map[string]string) (*Scenario, error) {
-	c := newCompiler(&Scenario{Path: name, Seed: 1, World: world.Config{Trains: DefaultTrains}}, files)
-	name = filepath.ToSlash(name)
+	c := newCompiler(name, files)
 	var readErr error
 	fault := located(func() {
 		var root *value
-		if root, readErr = c.read(name); readErr == nil {
-			c.including = []string{path.Clean(name)}
+		root, readErr = c.read(filepath.ToSlash(name))
+		if readErr == nil {
 			c.top(root, vars)
 		}
 	})
@@ -132,8 +141,7 @@ func Load(files fs.FS, name string, vars map[string]string) (*Scenario, error) {
 
 // Parse is Load for a scenario that is not in a file, and includes none.
 func Parse(name, text string) (*Scenario, error) {
-	c := newCompiler(&Scenario{Path: name, Seed: 1, World: world.Config{Trains: DefaultTrains}}, embed.FS{})
-	c.including = []string{name}
+	c := newCompiler(name, embed.FS{})
 	if err := located(func() { c.top(parseYAML(name, []byte(text)), nil) }); err != nil {
 		return nil, err
 	}
@@ -142,9 +150,24 @@ func Parse(name, text string) (*Scenario, error) {
 
 // IsStepList reports whether a file is a list of steps for others to include, and so no scenario itself.
 func IsStepList(files fs.FS, name string) (is bool) {
-	defer func() { _ = recover() }() // Load gives the error
-	root, err := (&compiler{files: files, parsed: map[string]*value{}}).read(name)
-	return err == nil && root.shape == sequence
+	_ = located(func() { // Load gives the error
+		root, err := newCompiler(name, files).read(name)
+		is = err == nil && root.shape == sequence
+	})
+	return is
+}
+
+// UseMod names the server's master folder, which is read only if a step needs it. Call it before the scenario runs.
+// It is no error for the folder to hold nothing but a train.json, since the reference server needs no more.
+func (s *Scenario) UseMod(files fs.FS, dir string) (err error) {
+	if !s.needsMod {
+		return nil
+	}
+	s.mod.Data, err = moddata.Read(files, dir)
+	if errors.Is(err, moddata.ErrIncomplete) {
+		s.mod.Missing, err = err, nil
+	}
+	return err
 }
 
 func (c *compiler) read(name string) (*value, error) {
@@ -153,8 +176,9 @@ func (c *compiler) read(name string) (*value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.bytes += len(content); c.bytes > MaxBytes {
-			return nil, errors.New("the scenario and its includes are larger than the limit of " + strconv.Itoa(MaxBytes) + " bytes")
+		c.bytes += len(content)
+		if c.bytes > MaxBytes {
+			return nil, fmt.Errorf("the scenario and its includes are larger than the limit of %d bytes", MaxBytes)
 		}
 		c.parsed[name] = parseYAML(name, content)
 	}
@@ -163,7 +187,8 @@ func (c *compiler) read(name string) (*value, error) {
 
 // spend bounds what includes, aliases and variables can expand to.
 func (c *compiler) spend(at place, values int) {
-	if c.spent += values; c.spent > maxValues {
+	c.spent += values
+	if c.spent > maxValues {
 		at.fail(fmt.Sprintf("written out in full, the scenario is more than the limit of %d values", maxValues))
 	}
 }
@@ -176,7 +201,9 @@ func (c *compiler) top(root *value, vars map[string]string) {
 		root.fail("this is a list of steps, which a scenario can include; a scenario itself has name, world and bots")
 	default:
 	}
-	s, f := c.scenario, root.fields("name", "description", "seed", "vars", "world", "bots", "expect_incident", "allow_refusals", "start_tick")
+	s := c.scenario
+	f := root.fields("name", "description", "seed", "vars", "world", "bots",
+		"expect_incident", "allow_refusals", "start_tick")
 	c.readVars(f.get("vars"), vars, root.place)
 	s.Name = strings.TrimSuffix(path.Base(c.including[0]), path.Ext(c.including[0]))
 	if v := f.get("name"); v != nil {
@@ -186,7 +213,8 @@ func (c *compiler) top(root *value, vars map[string]string) {
 		s.Description = c.text(v)
 	}
 	s.Seed = uint64(c.whole(f.get("seed"), 0, maxTicks, 1))
-	s.startTick, s.allowsRefusals = uint32(c.whole(f.get("start_tick"), 0, maxTicks, 0)), c.flag(f.get("allow_refusals"), false)
+	s.StartTick = uint32(c.whole(f.get("start_tick"), 0, maxTicks, 0))
+	s.allowsRefusals = c.flag(f.get("allow_refusals"), false)
 	if v := f.get("world"); v != nil {
 		c.world(v)
 	}
@@ -197,7 +225,8 @@ func (c *compiler) top(root *value, vars map[string]string) {
 	}
 	for _, v := range c.awaited {
 		if name := c.text(v); !c.raised[name] {
-			v.fail(fmt.Sprintf("no bot raises the signal %q; %s", name, suggest(name, slices.Sorted(maps.Keys(c.raised)))))
+			v.fail(fmt.Sprintf("no bot raises the signal %q; %s", name,
+				suggest(name, slices.Sorted(maps.Keys(c.raised)))))
 		}
 	}
 }
@@ -215,11 +244,11 @@ func (c *compiler) readVars(declared *value, given map[string]string, top place)
 	if declared != nil {
 		keys, items := declared.pairs("speed: 2")
 		for i, key := range keys {
-			if _, overridden := given[key.text]; !overridden {
-				set(key.place, key.text, c.text(items[i]), items[i].quoted)
-			} else {
-				set(key.place, key.text, given[key.text], items[i].quoted)
+			text, overridden := given[key.text]
+			if !overridden {
+				text = c.text(items[i])
 			}
+			set(key.place, key.text, text, items[i].quoted)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
@@ -242,7 +271,8 @@ func (c *compiler) roles(v *value) {
 		if r.weight == 0 {
 			r.weight = r.count
 		}
-		if bots += r.count; bots > maxBots {
+		bots += r.count
+		if bots > maxBots {
 			key.fail(fmt.Sprintf("a scenario may have at most %d bots", maxBots))
 		}
 		c.names, c.compiled = newScope(c.scenario.constants), map[string]*expression{}
@@ -265,7 +295,8 @@ func (c *compiler) expectation(v *value) expectation {
 				distance_to_next nodes guid dest origin front_control back_control edges`)...)
 		}
 	}
-	e.kind = reconcile.Kind(c.choice(kind, "mismatch", "gap", "simulation", "unverified", "protocol", "stall", "outage"))
+	e.kind = reconcile.Kind(c.choice(kind, "mismatch", "gap", "simulation", "unverified", "protocol", "stall",
+		"outage"))
 	return e
 }
 

@@ -35,6 +35,8 @@ func (p place) text() string { return p.source.file.Line(p.line) }
 type Error = yamlfile.Error
 
 // fail ends the parse. A scenario has one first error, so unwinding to Load keeps every rule to a line.
-func (p place) fail(message string) { panic(p.source.file.ErrorAt(p.line, p.column, message)) }
+func (p place) fail(message string) { panic(p.error(message)) }
+
+func (p place) error(message string) *Error { return p.source.file.ErrorAt(p.line, p.column, message) }
 
 func suggest(word string, known []string) string { return yamlfile.Suggest(word, known) }

@@ -8,17 +8,22 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/trainbot/protocol"
+	"example.com/trainbot/internal/bots/action"
 )
 
-// step is one thing that a bot does. It runs inside the actor's coroutine, and waits with actor.nextTick.
+// step is one thing that a bot does. It runs inside the player's script, and so may wait.
 type step struct {
 	at  place
 	id  int // among the scenario's milestones
 	run func(*actor) error
+
+	// These are what a plan has of it. action is nil unless the step is a plain one.
+	action          *action.Action
+	notBefore, wait int
 }
 
-// verb is a kind of step: the keys that may stand beside it, and how to compile its argument.
+// verb is a kind of step: the keys that may stand beside it, and how to compile its argument. An action and a
+// wait have no compile, since a plan needs more of them.
 type verb struct {
 	beside  []string
 	compile func(c *compiler, argument *value, beside fields) func(*actor) error
@@ -28,9 +33,8 @@ type verb struct {
 var verbs map[string]verb
 
 func init() {
-	timed, refusable, naming := []string{"at"}, []string{"refused", "at"}, []string{"refused", "as", "at"}
 	verbs = map[string]verb{
-		"wait":       {nil, (*compiler).wait},
+		"wait":       {},
 		"at":         {nil, (*compiler).at},
 		"expect":     {nil, (*compiler).expect},
 		"eventually": {[]string{"within"}, (*compiler).eventually},
@@ -40,31 +44,15 @@ func init() {
 		"await":      {[]string{"within"}, (*compiler).await},
 		"repeat":     {[]string{"steps"}, (*compiler).repeat},
 		"include":    {nil, (*compiler).include},
-		"disconnect": {timed, (*compiler).disconnect},
-		"rejoin":     {timed, (*compiler).rejoin},
-		"snapshot":   {timed, action((*compiler).snapshot)},
-
-		"ride":             {refusable, action((*compiler).ride)},
-		"dismount":         {refusable, action((*compiler).dismount)},
-		"drive":            {refusable, action((*compiler).drive)},
-		"branch":           {refusable, action((*compiler).branch)},
-		"timetable":        {refusable, action((*compiler).setTimetable)},
-		"get_timetable":    {naming, action((*compiler).getTimetable)},
-		"auto_run":         {refusable, action((*compiler).autoRun)},
-		"place":            {naming, action((*compiler).placeCar)},
-		"attach":           {refusable, action((*compiler).attach)},
-		"remove":           {refusable, action((*compiler).remove)},
-		"connect_rails":    {refusable, action((*compiler).connectRails)},
-		"disconnect_rails": {refusable, action((*compiler).disconnectRails)},
-		"place_block":      {naming, action((*compiler).placeBlock)},
-		"remove_block":     {refusable, action((*compiler).removeBlock)},
-		"pier":             {naming, action((*compiler).pier)},
-		"give":             {timed, action((*compiler).give)},
-		"research":         {refusable, action((*compiler).research)},
-		"unlock":           {refusable, action((*compiler).unlock)},
-		"move":             {timed, action((*compiler).move)},
-		"command":          {timed, action((*compiler).command)},
 	}
+	for name := range action.Forms {
+		verbs[string(name)] = verb{beside: besideAction(name)}
+	}
+}
+
+func isVerb(word string) bool {
+	_, known := verbs[keyword(word)]
+	return known
 }
 
 // Verbs lists the kinds of step.
@@ -74,7 +62,8 @@ func (c *compiler) steps(v *value) []step {
 	if v.shape != sequence && v.shape != empty {
 		v.fail(`expected a list of steps here, each on a line that starts with "- "`)
 	}
-	if c.depth++; c.depth > maxNesting {
+	c.depth++
+	if c.depth > maxNesting {
 		v.fail(fmt.Sprintf("repeats and includes are nested deeper than the limit of %d", maxNesting))
 	}
 	steps := make([]step, len(v.items))
@@ -93,32 +82,49 @@ func (c *compiler) step(v *value) step {
 	if v.shape != mapping || len(v.keys) == 0 {
 		v.fail("expected a step here, such as wait: 2s")
 	}
-	name := ""
-	timed := slices.ContainsFunc(v.keys, func(key *value) bool { return slices.Contains(verbs[keyword(key.text)].beside, "at") })
+	name := verbOf(v)
+	f := v.fields(append([]string{name}, verbs[name].beside...)...)
+	s, argument := step{at: v.place, id: c.milestone(v.place, name)}, f.byKey[name]
+	switch {
+	case verbs[name].compile != nil:
+		s.run = verbs[name].compile(c, argument, f)
+	case name == "wait":
+		s.wait = c.ticks(argument)
+		s.run = func(a *actor) error { return a.Sleep(s.wait) }
+	default:
+		s.run, s.action = c.actionStep(action.Verb(name), argument, f)
+		if at := f.get("at"); at != nil {
+			s.notBefore = c.tick(at)
+			s.run = notBefore(s.notBefore, s.run)
+		}
+	}
+	return s
+}
+
+// verbOf finds the one key of a step that is its verb. Beside an action, "at" is not one.
+func verbOf(v *value) (name string) {
+	timed := slices.ContainsFunc(v.keys, func(key *value) bool {
+		return slices.Contains(verbs[keyword(key.text)].beside, "at")
+	})
 	for _, key := range v.keys {
-		if timed && keyword(key.text) == "at" {
+		word := keyword(key.text)
+		if !isVerb(word) || (timed && word == "at") {
 			continue
 		}
-		if _, isVerb := verbs[keyword(key.text)]; isVerb && name != "" && name != keyword(key.text) {
+		if name != "" && name != word {
 			key.fail(fmt.Sprintf(`%q and %q are two steps; start each with "- "`, name, key.text))
-		} else if isVerb {
-			name = keyword(key.text)
 		}
+		name = word
 	}
 	if first := v.keys[0]; name == "" {
 		hint := suggest(keyword(first.text), Verbs())
-		if word, _, joined := strings.Cut(strings.NewReplacer(":", " ", "：", " ").Replace(first.text), " "); joined && verbs[keyword(word)].compile != nil {
+		word, _, joined := strings.Cut(strings.NewReplacer(":", " ", "：", " ").Replace(first.text), " ")
+		if joined && isVerb(word) {
 			hint = fmt.Sprintf(`put ": " after %q`, word)
 		}
 		first.fail(fmt.Sprintf("unknown step %q; %s", first.text, hint))
 	}
-	f := v.fields(append([]string{name}, verbs[name].beside...)...)
-	id := c.milestone(v.place, name)
-	run := verbs[name].compile(c, f.byKey[name], f)
-	if timed && f.get("at") != nil {
-		run = notBefore(c.tick(f.get("at")), run)
-	}
-	return step{v.place, id, run}
+	return name
 }
 
 func (c *compiler) include(v *value, _ fields) func(*actor) error {
@@ -154,54 +160,15 @@ func (c *compiler) repeat(v *value, f fields) func(*actor) error {
 			a.markFinished()
 		}
 		for round := 0; forever || round < times; round++ {
-			began := a.clock
+			began := a.Tick
 			err := a.perform(steps)
-			if err == nil && forever && a.clock == began {
-				err = a.nextTick()
+			if err == nil && forever && a.Tick == began {
+				err = a.NextTick()
 			}
 			if err != nil {
 				return err
 			}
 		}
 		return nil
-	}
-}
-
-func noArgument(v *value) {
-	if v.shape != empty && keyword(v.text) != "true" {
-		v.fail("this step takes no value")
-	}
-}
-
-func (c *compiler) disconnect(v *value, _ fields) func(*actor) error {
-	noArgument(v)
-	return func(a *actor) error {
-		if a.replica == nil {
-			return errOffline
-		}
-		a.away = true
-		a.bot.Leave()
-		return a.until(func() bool { return a.replica == nil })
-	}
-}
-
-// snapshot makes the requests of a client that resyncs.
-func (c *compiler) snapshot(v *value, _ fields) func(*actor) error {
-	noArgument(v)
-	return func(a *actor) error {
-		a.bot.Send(new(protocol.GetRailSnapshot))
-		return a.send(new(protocol.GetTrainSnapshots))
-	}
-}
-
-func (c *compiler) rejoin(v *value, _ fields) func(*actor) error {
-	noArgument(v)
-	return func(a *actor) error {
-		if !a.away {
-			return errNotAway
-		}
-		a.away = false
-		a.bot.Rejoin()
-		return a.until(func() bool { return a.replica != nil })
 	}
 }

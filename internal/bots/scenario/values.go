@@ -101,6 +101,11 @@ func (c *compiler) choice(v *value, choices ...string) string {
 	return word
 }
 
+// rank is the index of a choice.
+func (c *compiler) rank(v *value, choices []string) int {
+	return slices.Index(choices, c.choice(v, choices...))
+}
+
 func (c *compiler) flag(v *value, fallback bool) bool {
 	if v == nil {
 		return fallback

@@ -1,11 +1,14 @@
 package scenario
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -100,11 +103,21 @@ type timetableView struct {
 	Stops   int  `expr:"stops" json:"stops"`
 }
 
+// blockView is the ids of a block's rail nodes, by which a train comes in and goes out on each side. A pier's entry
+// is its exit, and a block with no rail has -1.
+type blockView struct {
+	Entry     int `expr:"entry" json:"entry"`
+	Exit      int `expr:"exit" json:"exit"`
+	BackEntry int `expr:"back_entry" json:"back_entry"`
+	BackExit  int `expr:"back_exit" json:"back_exit"`
+}
+
 // viewFields lists each view's fields, for suggestions.
 var viewFields = map[string][]string{
-	"train": fieldsOf[trainView](), "car": fieldsOf[carView](), "bogie": fieldsOf[bogieView](), "point": fieldsOf[pointView](),
-	"route": fieldsOf[routeView](), "rails": fieldsOf[railsView](), "node": fieldsOf[nodeView](), "edge": fieldsOf[edgeView](),
-	"bot": fieldsOf[botView](), "timetable": fieldsOf[timetableView](), "block": fieldsOf[blockView](),
+	"train": fieldsOf[trainView](), "car": fieldsOf[carView](), "bogie": fieldsOf[bogieView](),
+	"point": fieldsOf[pointView](), "route": fieldsOf[routeView](), "rails": fieldsOf[railsView](),
+	"node": fieldsOf[nodeView](), "edge": fieldsOf[edgeView](), "bot": fieldsOf[botView](),
+	"timetable": fieldsOf[timetableView](), "block": fieldsOf[blockView](),
 }
 
 func fieldsOf[T any]() (names []string) {
@@ -121,17 +134,17 @@ func viewPoint(p protocol.Vec3) pointView { return pointView{float64(p.X), float
 // environment works out the variables that an expression mentions.
 func (a *actor) environment(mentions map[string]bool) (variables, error) {
 	env := maps.Clone(a.variables)
-	env["tick"], env["server_tick"] = a.clock, int(a.serverTick)
+	env["tick"], env["server_tick"] = a.Tick, int(a.ServerTick)
 	if mentions["bot"] {
 		env["bot"] = a.viewBot()
 	}
 	if !mentions["trains"] && !mentions["rails"] {
 		return env, nil
 	}
-	if a.replica == nil {
-		return nil, errOffline
+	if a.Replica == nil {
+		return nil, action.ErrOffline
 	}
-	if world := a.replica.World(); mentions["trains"] {
+	if world := a.World(); mentions["trains"] {
 		trains := make([]trainView, world.NumTrains())
 		for i := range trains {
 			trains[i] = a.viewTrain(world.TrainAt(i), mentions)
@@ -139,24 +152,19 @@ func (a *actor) environment(mentions map[string]bool) (variables, error) {
 		env["trains"] = trains
 	}
 	if mentions["rails"] {
-		env["rails"] = viewRails(a.replica.World().Rails())
+		env["rails"] = viewRails(a.World().Rails())
 	}
 	return env, nil
 }
 
 func (a *actor) viewBot() botView {
-	player := a.bot.Player()
+	player := a.Bot.Player()
 	view := botView{
-		Name: a.name, Role: a.role.name, Index: a.copy, PlayerID: int(player.ID), Connected: a.replica != nil,
+		Name: a.name, Role: a.role.name, Index: a.copy, PlayerID: int(player.ID), Connected: a.Replica != nil,
 		Riding: player.Riding != nil, Seat: int(player.Seat), Train: -1, Verified: a.verified, Resyncs: a.resyncs,
 	}
-	if view.Riding && view.Connected && a.replica.World() != nil {
-		ridden, _ := a.replica.World().FindCar(player.Riding.Car)
-		for i := range a.replica.World().NumTrains() {
-			if a.replica.World().TrainAt(i) == ridden {
-				view.Train = i
-			}
-		}
+	if ridden := a.RiddenTrain(); ridden != nil {
+		view.Train = slices.Index(slices.Collect(a.World().Trains()), ridden)
 	}
 	return view
 }
@@ -170,18 +178,19 @@ func (a *actor) viewTrain(t *sim.Train, mentions map[string]bool) trainView {
 		view.Nodes, view.Node = append(view.Nodes, int(node.ID)), int(t.Position.Nodes[0].ID)
 	}
 	for _, car := range t.Cars() {
-		carType, _ := a.replica.World().Data().CarType(car.TypeID)
-		view.Cars = append(view.Cars, carView{ID: strconv.FormatInt(int64(car.ID), 10), Type: carType.Name, Weight: int(car.Weight), Forward: car.IsFacingForward})
+		carType, _ := a.World().Data().CarType(car.TypeID)
+		view.Cars = append(view.Cars, carView{ID: strconv.FormatInt(int64(car.ID), 10), Type: carType.Name,
+			Weight: int(car.Weight), Forward: car.IsFacingForward})
 	}
 	if mentions["position"] || mentions["front"] || mentions["rear"] {
-		for i, place := range a.replica.Cars(t.ID) {
+		for i, place := range a.Replica.Cars(t.ID) {
 			car := &view.Cars[i]
 			car.Position, car.Front, car.Rear = viewPoint(place.Position), viewBogie(place.Front), viewBogie(place.Rear)
 			view.Position = view.Cars[0].Front.Position
 		}
 	}
 	if mentions["route"] {
-		view.Route = viewRoute(a.bot.Route(t.ID))
+		view.Route = viewRoute(a.Bot.Route(t.ID))
 	}
 	return view
 }
@@ -193,9 +202,10 @@ func viewBogie(b reconcile.Bogie) bogieView {
 func viewRoute(r client.Route) routeView {
 	state := r.Owner.State
 	view := routeView{
-		State: state.String(), Pending: state.Has(lane.Pending), Obsolete: state.Has(lane.Obsolete), Failed: state.Has(lane.Failed),
-		Stuck: state.Has(lane.Stuck), Ready: r.Path != nil && !state.Has(lane.Pending|lane.Obsolete|lane.Failed),
-		Stop: int(r.Timetable.Current), Remaining: metres(r.Remaining), ElementIndex: int(r.Owner.ElementIndex),
+		State: state.String(), Pending: state.Has(lane.Pending), Obsolete: state.Has(lane.Obsolete),
+		Failed: state.Has(lane.Failed), Stuck: state.Has(lane.Stuck),
+		Ready: r.Path != nil && !state.Has(lane.Pending|lane.Obsolete|lane.Failed),
+		Stop:  int(r.Timetable.Current), Remaining: metres(r.Remaining), ElementIndex: int(r.Owner.ElementIndex),
 	}
 	view.Arrived = view.Ready && r.Remaining == 0
 	for _, l := range r.Lanes {
@@ -212,4 +222,17 @@ func viewRails(g *sim.Graph) (view railsView) {
 		}
 	}
 	return view
+}
+
+func viewBlock(rails *sim.Graph, at protocol.BlockPosition) blockView {
+	id := func(component int32, front bool) int {
+		find := func(component int32) *sim.Node {
+			return rails.Find(protocol.Dest{BlockPosition: at, ComponentIndex: component, IsFrontSide: front})
+		}
+		if node := cmp.Or(find(component), find(0)); node != nil {
+			return int(node.ID)
+		}
+		return -1
+	}
+	return blockView{Entry: id(0, true), Exit: id(1, true), BackEntry: id(1, false), BackExit: id(0, false)}
 }

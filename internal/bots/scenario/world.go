@@ -9,7 +9,6 @@ import (
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/refserver/world"
-	"example.com/trainbot/protocol"
 )
 
 func (c *compiler) world(v *value) {
@@ -27,7 +26,8 @@ func (c *compiler) world(v *value) {
 	if layout := f.get("layout"); layout != nil {
 		for _, key := range []string{"preset", "trains", "nodes"} {
 			if f.get(key) != nil {
-				f.get(key).fail(fmt.Sprintf("a world with a layout cannot have %q too; list its trains inside the layout", key))
+				f.get(key).fail(fmt.Sprintf("a world with a layout cannot have %q too; list its trains inside the "+
+					"layout", key))
 			}
 		}
 		s.World.Layout = c.layout(layout)
@@ -94,14 +94,8 @@ func (c *compiler) trainPlan(v *value) world.TrainPlan {
 		}
 	}
 	for _, item := range f.get("stops").list() {
-		node, wait := item, protocol.TicksPerSecond
-		if item.shape == mapping {
-			stop := item.fields("node", "wait")
-			if node = stop.need("node", "b"); stop.get("wait") != nil {
-				wait = c.ticks(stop.get("wait"))
-			}
-		}
-		plan.Stops = append(plan.Stops, world.StopPlan{Node: c.layoutNode(node), WaitTicks: int32(wait)})
+		node, stop := c.stop(item, "b", "node", "wait")
+		plan.Stops = append(plan.Stops, world.StopPlan{Node: c.layoutNode(node), WaitTicks: int32(stop.Wait)})
 	}
 	return plan
 }

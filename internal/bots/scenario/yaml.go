@@ -52,7 +52,8 @@ func parseYAML(path string, content []byte) *value {
 type anchors map[*yaml.Node]*value
 
 func (a anchors) convert(node *yaml.Node, parent place) *value {
-	if node = yamlfile.Resolve(node); a[node] != nil {
+	node = yamlfile.Resolve(node)
+	if a[node] != nil {
 		return a[node]
 	}
 	v := &value{place: place{parent.source, node.Line, node.Column}, size: 1}
@@ -68,7 +69,8 @@ func (a anchors) convert(node *yaml.Node, parent place) *value {
 		v.shape = mapping
 		for i := 0; i < len(node.Content); i += 2 {
 			key := a.convert(node.Content[i], v.place)
-			if v.keys = append(v.keys, key); i == 0 {
+			v.keys = append(v.keys, key)
+			if i == 0 {
 				v.place = key.place
 			}
 			v.add(a.convert(node.Content[i+1], key.place))
@@ -90,7 +92,8 @@ func (a anchors) convert(node *yaml.Node, parent place) *value {
 }
 
 func (v *value) add(item *value) {
-	if v.items, v.size = append(v.items, item), v.size+item.size; v.size > maxValues {
+	v.items, v.size = append(v.items, item), v.size+item.size
+	if v.size > maxValues {
 		v.fail(fmt.Sprintf("with its aliases written out, this is more than the limit of %d values", maxValues))
 	}
 }
@@ -104,9 +107,10 @@ func (v *value) refuseSwallowedStep() {
 	}
 	for at := (place{v.source, v.line + 1, 1}); at.line <= len(v.source.file.Lines); at.line++ {
 		step := bareStep.FindStringSubmatch(at.text())
-		if step != nil && verbs[keyword(step[3])].compile != nil && strings.Contains(v.text, step[2]) {
+		if step != nil && isVerb(step[3]) && strings.Contains(v.text, step[2]) {
 			at.column += len(step[1])
-			at.fail("this step is indented too far, so YAML reads it as part of the text above; line it up with the other steps")
+			at.fail("this step is indented too far, so YAML reads it as part of the text above; line it up with the " +
+				"other steps")
 		}
 		if !strings.Contains(v.text, strings.TrimSpace(at.text())) {
 			return

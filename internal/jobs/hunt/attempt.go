@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/analysis/verdict"
@@ -18,25 +17,24 @@ import (
 // attempt is one run against a fresh server, and what came of it.
 type attempt struct {
 	result result.Result
-	// incidents are those that count against the server, the earliest first, and recordings has the content of their files.
+	// incidents are those that count against the server, the earliest first. recordings has their files' content.
 	incidents    []result.Incident
 	recordings   map[string][]byte
 	serverOutput []byte
 
-	// performer is nil if the run played a scenario's text.
-	performer *performer
+	// runner is nil if the run played a scenario's text.
+	runner *planRunner
 }
 
 // perform runs a plan, or with an explorer makes one up.
-func (h *hunter) perform(ctx context.Context, p plan, incidents int, e *explorer, more ...behaviour.Behaviour) (*attempt, error) {
-	scenario, err := scenario.Parse("episode", h.settings()+fmt.Sprintf("bots: {bot: {count: %d, steps: []}}", p.bots()))
-	if err != nil {
-		return nil, err
-	}
-	performer := newPerformer(p, incidents)
-	performer.explorer, performer.stations = e, h.stations
-	scenario.Direct(performer)
-	return h.run(ctx, scenario, performer, append(more, performer.watch))
+func (h *hunter) perform(
+	ctx context.Context, p plan, incidents int, e *explorer, more ...behaviour.Behaviour,
+) (*attempt, error) {
+	runner := newPlanRunner(p, incidents)
+	runner.explorer, runner.stations = e, h.stations
+	episode := scenario.Scripted("episode", p.bots(), runner.play)
+	episode.Seed, episode.StartTick = h.Seed, h.startTick
+	return h.run(ctx, episode, runner, append(more, runner.watch)...)
 }
 
 // play runs a scenario's text, just as trainbot play does.
@@ -45,15 +43,17 @@ func (h *hunter) play(ctx context.Context, text string) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.run(ctx, scenario, nil, nil)
+	return h.run(ctx, scenario, nil)
 }
 
-func (h *hunter) run(ctx context.Context, scenario *scenario.Scenario, p *performer, behaviours []behaviour.Behaviour) (*attempt, error) {
+func (h *hunter) run(
+	ctx context.Context, scenario *scenario.Scenario, p *planRunner, behaviours ...behaviour.Behaviour,
+) (*attempt, error) {
 	spec, err := h.Spec(scenario)
 	if err != nil {
 		return nil, err
 	}
-	a := &attempt{performer: p, recordings: map[string][]byte{}}
+	a := &attempt{runner: p, recordings: map[string][]byte{}}
 	// The recorder makes this folder only if there is an incident.
 	spec.OutDir = filepath.Join(h.OutDir, fmt.Sprintf(".hunt-%d-%d", os.Getpid(), h.runs.Add(1)))
 	defer func() { _ = os.RemoveAll(spec.OutDir) }()
@@ -63,10 +63,6 @@ func (h *hunter) run(ctx context.Context, scenario *scenario.Scenario, p *perfor
 	}
 	spec.Behaviours = append(spec.Behaviours, behaviours...)
 	h.starting <- struct{}{}
-	if began, cost, used := time.Now(), h.cost, (Usage{}); cost != nil {
-		spec.Target.Command.BeforeStop = func(groups []int) { used = h.Machine.Usage(groups) }
-		defer func() { cost.add(used, time.Since(began)) }()
-	}
 	r, err := engine.Start(ctx, spec)
 	<-h.starting
 	if err != nil {
@@ -75,7 +71,8 @@ func (h *hunter) run(ctx context.Context, scenario *scenario.Scenario, p *perfor
 	if p != nil {
 		p.onOvertime(r.Stop)
 	}
-	if a.result, err = r.Wait(); err != nil {
+	a.result, err = r.Wait()
+	if err != nil {
 		return nil, err
 	}
 	for _, incident := range a.result.Incidents {
@@ -84,7 +81,8 @@ func (h *hunter) run(ctx context.Context, scenario *scenario.Scenario, p *perfor
 			a.recordings[incident.Recording], _ = os.ReadFile(incident.Recording) // not every incident has one
 		}
 	}
-	slices.SortStableFunc(a.incidents, func(a, b result.Incident) int { return int(int32(a.FirstBadTick - b.FirstBadTick)) })
+	slices.SortStableFunc(a.incidents,
+		func(a, b result.Incident) int { return int(int32(a.FirstBadTick - b.FirstBadTick)) })
 	return a, nil
 }
 
@@ -102,9 +100,9 @@ type repro struct {
 
 // repro cuts an attempt off at one of its incidents.
 func (a *attempt) repro(index int) *repro {
-	r := &repro{rank: index + 1, bad: a.performer.tickOf(a.incidents[index].FirstBadTick)}
-	r.steps = slices.DeleteFunc(a.performer.sent(), func(s step) bool { return s.tick > r.bad })
-	r.watchers = len(a.performer.queues) - len(r.plan(0).players())
+	r := &repro{rank: index + 1, bad: a.runner.tickOf(a.incidents[index].FirstBadTick)}
+	r.steps = slices.DeleteFunc(a.runner.sent(), func(s step) bool { return s.Tick > r.bad })
+	r.watchers = len(a.runner.queues) - len(r.plan(0).players())
 	r.takeEvidence(a, index)
 	return r
 }
@@ -116,7 +114,11 @@ func (r *repro) takeEvidence(a *attempt, index int) {
 
 // plan gives the run some ticks past the incident.
 func (r *repro) plan(slack int) plan {
-	return plan{moves: movesOf(r.steps), watchers: r.watchers, end: r.bad + slack}
+	p := plan{watchers: r.watchers, end: r.bad + slack}
+	for _, s := range r.steps {
+		p.moves = append(p.moves, s.move)
+	}
+	return p
 }
 
 // coveredTicks is how long after its last step a play is sure to notice an incident.
@@ -127,7 +129,7 @@ func (r *repro) delay() int {
 	if len(r.steps) == 0 {
 		return r.bad
 	}
-	return r.bad - r.steps[len(r.steps)-1].tick
+	return r.bad - r.steps[len(r.steps)-1].Tick
 }
 
 // size counts the steps of the scenario, a final wait among them.

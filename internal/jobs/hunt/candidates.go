@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/protocol"
 )
 
@@ -35,12 +36,20 @@ func (r *repro) without(indexes ...int) plan {
 
 // reliesOn reports whether a step could not be taken without an earlier one of that sort.
 func (s *step) reliesOn(earlier *step) bool {
-	if s.train == (trainRef{placedBy, earlier.id}) {
-		return true
+	prepares := slices.Contains(preparedBy[needs[s.Verb]], earlier.Verb)
+	return s.train == (trainRef{placedBy, earlier.id}) || (s.Bot == earlier.Bot && prepares)
+}
+
+var (
+	preparedBy = map[need][]action.Verb{
+		seated: {action.Ride}, away: {action.Disconnect}, supplied: {action.Unlock, action.Give},
 	}
-	needs := actions[s.action].needs
-	return s.bot == earlier.bot && ((needs == seated && earlier.action == ride) || (needs == away && earlier.action == disconnect) ||
-		(needs == supplied && (earlier.action == unlock || earlier.action == give)))
+	undoneBy = map[action.Verb]action.Verb{action.Ride: action.Dismount, action.Disconnect: action.Rejoin}
+)
+
+// isFreedBy reports whether an earlier step took the train off auto-run for this one's lever.
+func (s *step) isFreedBy(earlier *step) bool {
+	return isInput(s.Verb) && earlier.Verb == action.AutoRun && !earlier.Enabled && earlier.trainID == s.trainID
 }
 
 // withPreparation is the plan with some steps and all that they need.
@@ -50,33 +59,34 @@ func (r *repro) withPreparation(indexes []int) plan {
 		kept[i] = true
 	}
 	for i, s := range slices.Backward(r.steps) {
-		latest := map[action]bool{}
+		latest := map[action.Verb]bool{}
 		for j := i - 1; j >= 0 && kept[i]; j-- {
 			earlier := &r.steps[j]
-			frees := isInput(s.action) && earlier.action == autoRunOff && earlier.trainID == s.trainID
-			if (s.reliesOn(earlier) || frees) && (!latest[earlier.action] || earlier.action == give) {
-				kept[j], latest[earlier.action] = true, true
+			if (s.reliesOn(earlier) || s.isFreedBy(earlier)) && (!latest[earlier.Verb] || earlier.Verb == action.Give) {
+				kept[j], latest[earlier.Verb] = true, true
 			}
 		}
 	}
-	// A bot that is to act again must first come back, or leave its seat.
-	for i, s := range r.steps {
-		for j := i + 1; j < len(r.steps) && kept[i]; j++ {
-			if later := r.steps[j]; later.bot == s.bot && ((s.action == disconnect && later.action == rejoin) || (s.action == ride && later.action == dismount)) {
-				for k := j + 1; k < len(r.steps); k++ {
-					kept[j] = kept[j] || (kept[k] && r.steps[k].bot == s.bot)
-				}
-				break
-			}
-		}
-	}
+	r.keepUndoing(kept)
 	return r.keeping(func(i int) bool { return kept[i] })
+}
+
+// keepUndoing keeps the step by which a bot comes back or leaves its seat, if it is to act again.
+func (r *repro) keepUndoing(kept []bool) {
+	for i, s := range r.steps {
+		undoes := func(later step) bool { return later.Bot == s.Bot && later.Verb == undoneBy[s.Verb] }
+		at := i + slices.IndexFunc(r.steps[i:], undoes)
+		for k := at + 1; kept[i] && at > i && k < len(r.steps); k++ {
+			kept[at] = kept[at] || (kept[k] && r.steps[k].Bot == s.Bot)
+		}
+	}
 }
 
 // suspects lists the trains that the incident names, and then those that were acted on last.
 func (r *repro) suspects() (trains []protocol.GUID) {
 	add := func(id *protocol.GUID) {
-		if id != nil && !id.IsZero() && !slices.Contains(trains, *id) && slices.ContainsFunc(r.steps, func(s step) bool { return s.concerns(*id) }) {
+		isNew := id != nil && !id.IsZero() && !slices.Contains(trains, *id)
+		if isNew && slices.ContainsFunc(r.steps, func(s step) bool { return s.concerns(*id) }) {
 			trains = append(trains, *id)
 		}
 	}
@@ -141,16 +151,16 @@ func halves(r *repro) (plans []plan) {
 // gap is the wait before a move.
 func (p plan) gap(index int) int {
 	if index == 0 {
-		return p.moves[0].tick
+		return p.moves[0].Tick
 	}
-	return p.moves[index].tick - p.moves[index-1].tick
+	return p.moves[index].Tick - p.moves[index-1].Tick
 }
 
 // sooner brings a move and all after it forward.
 func (p plan) sooner(index, ticks int) plan {
 	p.moves = slices.Clone(p.moves)
 	for i := index; i < len(p.moves); i++ {
-		p.moves[i].tick -= ticks
+		p.moves[i].Tick -= ticks
 	}
 	// An incident that takes long to come may be waiting for a train that no move has hurried.
 	if p.end-p.lastTick()-ticks <= 2*afterIncident {
@@ -171,10 +181,10 @@ func (p plan) hurried(longest int) plan {
 func (p plan) merged(from, to int) (plan, bool) {
 	p.moves = slices.Clone(p.moves)
 	for i, m := range p.moves {
-		if m.bot == from && slices.ContainsFunc(p.moves, func(o move) bool { return o.bot == to && o.tick == m.tick }) {
+		if m.Bot == from && slices.ContainsFunc(p.moves, func(o move) bool { return o.Bot == to && o.Tick == m.Tick }) {
 			return p, false
-		} else if m.bot == from {
-			p.moves[i].bot = to
+		} else if m.Bot == from {
+			p.moves[i].Bot = to
 		}
 	}
 	return p, true
@@ -190,7 +200,8 @@ func tidied(r *repro, realTime bool) (plans []plan) {
 	worthwhile := func(q plan) bool { return p.lastTick()-q.lastTick() >= leastGain }
 	hurried, alone := p.hurried(tightest), p
 	for _, watchers := range []int{0, 1, p.watchers - 1} {
-		if alone.watchers = watchers; watchers >= 0 && alone.bots() < p.bots() {
+		alone.watchers = watchers
+		if watchers >= 0 && alone.bots() < p.bots() {
 			if worthwhile(hurried) {
 				plans = append(plans, alone.hurried(tightest))
 			}
@@ -207,10 +218,17 @@ func tidied(r *repro, realTime bool) (plans []plan) {
 			}
 		}
 	}
+	if realTime {
+		return plans
+	}
+	return append(plans, p.withOneBotLess()...)
+}
+
+func (p plan) withOneBotLess() (plans []plan) {
 	players := p.players()
 	for i, from := range slices.Backward(players) {
 		for _, to := range players[:i] {
-			if q, fits := p.merged(from, to); fits && !realTime {
+			if q, fits := p.merged(from, to); fits {
 				plans = append(plans, q)
 			}
 		}
@@ -237,46 +255,47 @@ func reworked(r *repro) (plans []plan) {
 	}
 	// A step may be there only because later ones have found their train or their place by it.
 	for i, s := range r.steps {
-		plans = append(plans, r.inPlace(r.without(i)))
+		plans = append(plans, r.without(i).inPlace())
 		for _, later := range r.steps[i+1:] {
 			if ref := later.train; ref != s.train && (ref.origin == newcomer || ref == trainRef{placedBy, s.id}) {
-				for _, other := range append(r.trains(), trainRef{atStart, 0}, trainRef{atStart, 1}, trainRef{atStart, 2}) {
-					plans = append(plans, r.without(i).retargeted(ref, other))
-				}
+				plans = append(plans, r.without(i).retargeted(ref, r.trains())...)
 			}
 		}
 	}
 	return plans
 }
 
-// trains lists those that the steps act on, some more than once.
+// trains lists those that the steps act on, some more than once, and the first few of the world.
 func (r *repro) trains() (refs []trainRef) {
 	for _, s := range r.steps {
 		if s.train.origin != noTrain {
 			refs = append(refs, s.train)
 		}
 	}
-	return refs
+	return append(refs, trainRef{atStart, 0}, trainRef{atStart, 1}, trainRef{atStart, 2})
 }
 
-// inPlace has a plan's moves build just where they did in the repro, wherever their trains now are.
-func (r *repro) inPlace(p plan) plan {
+// inPlace has a plan's moves build just where they last did, wherever their trains now are.
+func (p plan) inPlace() plan {
 	for i, m := range p.moves {
-		s := r.steps[slices.IndexFunc(r.steps, func(s step) bool { return s.id == m.id })]
-		if m.action.isOnTrack() {
-			p.moves[i].fixed = s.argument
+		if m.Verb.Has("from") || m.Verb == action.PlaceBlock || m.Verb == action.RemoveBlock {
+			p.moves[i].aimed = false
 		}
 	}
 	return p
 }
 
-// retargeted has the moves at one train act on another.
-func (p plan) retargeted(from, to trainRef) plan {
-	p.moves = slices.Clone(p.moves)
-	for i := range p.moves {
-		if p.moves[i].train == from {
-			p.moves[i].train = to
+// retargeted has the moves at one train act on each of some others.
+func (p plan) retargeted(from trainRef, others []trainRef) (plans []plan) {
+	for _, to := range others {
+		q := p
+		q.moves = slices.Clone(p.moves)
+		for i := range q.moves {
+			if q.moves[i].train == from {
+				q.moves[i].train = to
+			}
 		}
+		plans = append(plans, q)
 	}
-	return p
+	return plans
 }

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -16,9 +17,9 @@ type explorer struct {
 	style  style
 	// before is what the earlier episodes aimed at, and is shared. aimed is this one's.
 	before, aimed aims
-	seen          map[sighting]situations
+	seen          map[trainAtTick]situations
 
-	crew   crew
+	pool   botPool
 	trains []*followed
 	known  map[protocol.GUID]bool
 	tick   int
@@ -30,41 +31,42 @@ type style struct {
 	players, trains int
 	// pause is the mean number of ticks between the bursts at one train.
 	pause int
-	// actions has each that the episode uses, as many times as its weight.
-	actions []action
-	// alongside is an action that concerns no one train, and goes with many bursts: a join, a snapshot or noAction.
-	alongside action
+	// kinds has each that the episode uses, as many times as its weight.
+	kinds []kind
+	// alongside is an action that concerns no one train, and goes with many bursts: a join, a snapshot or noKind.
+	alongside kind
 }
 
 // themes are verbs that change the same part of a train or of the world, and so are the likeliest to clash.
-var themes = [][]string{
-	{"drive", "branch", "place"},
-	{"drive", "ride", "dismount", "place"},
-	{"place", "attach", "remove", "ride"},
-	{"auto_run", "timetable", "drive", "command"},
-	{"connect_rails", "disconnect_rails", "branch", "timetable"},
+var themes = [][]action.Verb{
+	{action.Drive, action.Branch, action.Place},
+	{action.Drive, action.Ride, action.Dismount, action.Place},
+	{action.Place, action.Attach, action.Remove, action.Ride},
+	{action.AutoRun, action.SetTimetable, action.Drive, action.Command},
+	{action.ConnectRails, action.DisconnectRails, action.Branch, action.SetTimetable},
 }
 
 // newStyle gives a real-time episode more to do, since its ticks are few and cost little CPU.
-func newStyle(random *rand.Rand, realTime bool, never, avoid []string) style {
+func newStyle(random *rand.Rand, realTime bool, never, avoid []action.Verb) style {
 	s := style{players: 3 + random.IntN(3), trains: 1 + random.IntN(3), pause: []int{3, 6, 12, 40}[random.IntN(4)]}
 	if realTime {
 		s.players, s.trains = 6, s.trains+1
 	}
-	share, theme := []float64{0.25, 0.5, 1}[random.IntN(3)], []string(nil)
+	share, theme := []float64{0.25, 0.5, 1}[random.IntN(3)], []action.Verb(nil)
 	if random.IntN(5) < 2 {
 		share, theme = 0.1, themes[random.IntN(len(themes))]
 	}
-	allowed := func(a action) bool {
-		return !slices.Contains(never, actions[a].verb) && !slices.Contains(avoid, actions[a].verb)
+	allowed := func(a kind) bool {
+		return !slices.Contains(never, a.verb()) && !slices.Contains(avoid, a.verb())
 	}
-	if s.alongside = []action{rejoin, rejoin, snapshot}[random.IntN(3)]; random.IntN(2) == 0 || !allowed(s.alongside) {
-		s.alongside = noAction
+	s.alongside = []kind{rejoin, rejoin, snapshot}[random.IntN(3)]
+	if random.IntN(2) == 0 || !allowed(s.alongside) {
+		s.alongside = noKind
 	}
-	for len(s.actions) == 0 {
-		for a := range numActions {
-			if (random.Float64() < share || slices.Contains(theme, actions[a].verb)) && allowed(a) {
-				s.actions = append(s.actions, slices.Repeat([]action{a}, max(1, 2*actions[a].weight))...)
+	for len(s.kinds) == 0 {
+		for a := range numKinds {
+			if (random.Float64() < share || slices.Contains(theme, a.verb())) && allowed(a) {
+				s.kinds = append(s.kinds, slices.Repeat([]kind{a}, max(1, 2*kinds[a].weight))...)
 			}
 		}
 		avoid = nil
@@ -74,21 +76,22 @@ func newStyle(random *rand.Rand, realTime bool, never, avoid []string) style {
 
 func newExplorer(random *rand.Rand, style style, before aims) *explorer {
 	return &explorer{
-		random: random, style: style, before: before, aimed: aims{}, seen: map[sighting]situations{},
-		crew: crew{random: random, members: make([]member, style.players)}, known: map[protocol.GUID]bool{},
+		random: random, style: style, before: before, aimed: aims{}, seen: map[trainAtTick]situations{},
+		pool:  botPool{random: random, members: make([]member, style.players), taken: map[int]bool{}},
+		known: map[protocol.GUID]bool{},
 	}
 }
 
 func onTrack(t *sim.Train) bool { return t != nil && t.NumCars() > 0 && len(t.Position.Nodes) > 1 }
 
 // look plans what the bots do from the next tick on.
-func (e *explorer) look(p *performer, turn scenario.Turn) {
+func (e *explorer) look(p *planRunner, turn scenario.Bot) {
 	world, first := turn.World(), e.tick == 0
 	if world == nil || turn.Tick <= e.tick {
 		return
 	}
 	e.tick = turn.Tick
-	for _, s := range e.crew.catchUp(p, world, e.tick) {
+	for _, s := range e.pool.catchUp(p, world, e.tick) {
 		e.noteAutoRun(s)
 	}
 	e.chooseTrains(world, first)
@@ -97,22 +100,26 @@ func (e *explorer) look(p *performer, turn scenario.Turn) {
 	}
 	for _, i := range e.random.Perm(len(e.trains)) {
 		f := e.trains[i]
-		in := f.update(world.Train(f.id), world, p.stations, e.tick, e.crew.riders(f.id))
-		e.seen[sighting{f.id, e.tick}] = in
-		if e.tick >= f.busyUntil && (e.random.IntN(e.style.pause) == 0 || (in&fleeting != 0 && e.random.IntN(moment+1) == 0)) {
-			e.crew.assign(e.burst(in, f, world.Train(f.id)), p.refTo(f.id, world, e.tick), f)
+		in := f.update(world.Train(f.id), world, p.stations, e.tick, e.pool.riders(f.id))
+		e.seen[trainAtTick{f.id, e.tick}] = in
+		if e.tick < f.busyUntil {
+			continue
+		}
+		if e.random.IntN(e.style.pause) == 0 || (in&fleeting != 0 && e.random.IntN(moment+1) == 0) {
+			e.pool.assign(e.burst(in, f, world.Train(f.id)), p.refTo(f.id, world, e.tick), f)
 		}
 	}
 	if len(e.trains) == 0 && e.random.IntN(3) == 0 {
-		e.crew.assign([]timed{{action: []action{placeBlock, pier, pier, placeBeside, connectAhead}[e.random.IntN(5)]}}, trainRef{}, new(followed))
+		building := []kind{placeBlock, pier, pier, placeBeside, connectAhead}[e.random.IntN(5)]
+		e.pool.assign([]timed{{kind: building}}, trainRef{}, new(followed))
 	}
-	e.crew.fetchBack()
+	e.pool.fetchBack()
 }
 
 func (e *explorer) noteAutoRun(s *step) {
 	for _, f := range e.trains {
-		if f.id == s.trainID && (s.action == autoRunOn || s.action == autoRunOff) {
-			f.auto = s.action == autoRunOn && s.outcome == scenario.Taken
+		if f.id == s.trainID && s.Verb == action.AutoRun {
+			f.auto = s.Enabled && s.outcome == action.Taken
 		}
 	}
 }
@@ -128,7 +135,8 @@ func (e *explorer) chooseTrains(world *sim.World, first bool) {
 		if e.known[t.ID] {
 			continue
 		}
-		if e.known[t.ID] = true; first || !onTrack(t) {
+		e.known[t.ID] = true
+		if first || !onTrack(t) {
 			continue
 		}
 		if len(e.trains) > e.style.trains {
@@ -138,6 +146,11 @@ func (e *explorer) chooseTrains(world *sim.World, first bool) {
 		f := follow(t)
 		f.changed, e.trains = e.tick, append(e.trains, f)
 	}
+	e.followMore(world)
+}
+
+// followMore makes up the style's number of trains, and prefers long ones.
+func (e *explorer) followMore(world *sim.World) {
 	for range min(world.NumTrains(), e.style.trains-len(e.trains)) {
 		t := world.TrainAt(e.random.IntN(world.NumTrains()))
 		if other := world.TrainAt(e.random.IntN(world.NumTrains())); other.NumCars() > t.NumCars() {
@@ -151,28 +164,28 @@ func (e *explorer) chooseTrains(world *sim.World, first bool) {
 
 // open sets up what chance would take long to bring about: a driver who runs at a dead end or a junction, a train
 // that stands under manual control, or two drivers at one lever.
-func (e *explorer) open(p *performer, world *sim.World) {
+func (e *explorer) open(p *planRunner, world *sim.World) {
 	for _, f := range e.trains {
 		switch ref := p.refTo(f.id, world, e.tick); e.random.IntN(7) {
 		case 0:
-			e.crew.driveNew(placeAtDeadEnd)
+			e.pool.driveNew(placeAtDeadEnd)
 		case 1:
-			e.crew.driveNew(placeAtJunction)
+			e.pool.driveNew(placeAtJunction)
 		case 2:
-			e.crew.assign([]timed{{action: autoRunOff}}, ref, f)
+			e.pool.assign([]timed{{kind: autoRunOff}}, ref, f)
 		case 3:
 			f.auto = true
-			e.crew.assign([]timed{{action: []action{driveForward, driveBackward}[e.random.IntN(2)]}}, ref, f)
+			e.pool.assign([]timed{{kind: []kind{driveForward, driveBackward}[e.random.IntN(2)]}}, ref, f)
 		case 4:
-			e.crew.shareNew([]action{placeAtJunction, placeAtDeadEnd}[e.random.IntN(2)])
+			e.pool.shareNew([]kind{placeAtJunction, placeAtDeadEnd}[e.random.IntN(2)])
 		}
 	}
 }
 
 // timed is an action, some ticks after the start of its burst.
 type timed struct {
-	action action
-	after  int
+	kind  kind
+	after int
 }
 
 // burst makes up several bursts of actions for a train, and returns the one that has been tried least.
@@ -181,7 +194,7 @@ func (e *explorer) burst(in situations, f *followed, train *sim.Train) (best []t
 	size, bestScore := []int{1, 2, 2, 2, 3, 3, 4}[e.random.IntN(7)], -1.0
 	for range tries {
 		burst, score := e.anyBurst(size), 0.0
-		burst = slices.DeleteFunc(burst, func(t timed) bool { return t.action == removeMiddle && train.NumCars() < 3 })
+		burst = slices.DeleteFunc(burst, func(t timed) bool { return t.kind == removeMiddle && train.NumCars() < 3 })
 		if len(burst) == 0 {
 			continue
 		}
@@ -194,7 +207,7 @@ func (e *explorer) burst(in situations, f *followed, train *sim.Train) (best []t
 		return nil
 	}
 	e.eachAim(best, in, f, func(a aim) { e.aimed[a]++ })
-	if e.style.alongside != noAction && e.random.IntN(3) > 0 {
+	if e.style.alongside != noKind && e.random.IntN(3) > 0 {
 		at := e.random.IntN(len(best))
 		best = slices.Insert(best, at, timed{e.style.alongside, best[at].after})
 	}
@@ -204,22 +217,23 @@ func (e *explorer) burst(in situations, f *followed, train *sim.Train) (best []t
 func (e *explorer) anyBurst(size int) []timed {
 	burst := make([]timed, size)
 	for i := range burst {
-		if burst[i].action = e.style.actions[e.random.IntN(len(e.style.actions))]; i == 0 {
+		burst[i].kind = e.style.kinds[e.random.IntN(len(e.style.kinds))]
+		if i == 0 {
 			continue
 		}
 		burst[i].after = burst[i-1].after + []int{0, 0, 0, 0, 0, 1, 1, 2, 3, 6}[e.random.IntN(10)]
 		if e.random.IntN(5) == 0 { // twice over is an edge of its own
-			burst[i].action = e.sameVerb(burst[i-1].action)
+			burst[i].kind = e.sameVerb(burst[i-1].kind)
 		}
 	}
 	return burst
 }
 
 // sameVerb returns an action itself, or another variant of it.
-func (e *explorer) sameVerb(a action) action {
-	var variants []action
-	for other := range numActions {
-		if actions[other].verb == actions[a].verb {
+func (e *explorer) sameVerb(a kind) kind {
+	var variants []kind
+	for other := range numKinds {
+		if other.verb() == a.verb() {
 			variants = append(variants, other)
 		}
 	}
@@ -228,14 +242,14 @@ func (e *explorer) sameVerb(a action) action {
 
 func (e *explorer) eachAim(burst []timed, in situations, f *followed, visit func(aim)) {
 	if gap := e.tick + 1 - f.busyUntil; gap <= inTurnTicks {
-		visit(aim{-1, int8(f.latest), int8(burst[0].action), int8(min(gap, laterGap))})
+		visit(aim{-1, int8(f.latest), int8(burst[0].kind), int8(min(gap, laterGap))})
 	}
 	for i, second := range burst {
 		for situation := range in.each() {
-			visit(aim{int8(situation), int8(second.action), -1, 0})
+			visit(aim{int8(situation), int8(second.kind), -1, 0})
 		}
 		for _, first := range burst[:i] {
-			pair := aim{-1, int8(first.action), int8(second.action), int8(min(second.after-first.after, laterGap))}
+			pair := aim{-1, int8(first.kind), int8(second.kind), int8(min(second.after-first.after, laterGap))}
 			visit(pair)
 			for situation := range in.each() {
 				visit(aim{int8(situation), pair.first, pair.second, min(pair.gap, 1)})

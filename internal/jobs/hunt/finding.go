@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +15,8 @@ import (
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/action"
+	"example.com/trainbot/internal/refserver/world"
 )
 
 // finding is one bug, with the simplest way to it so far.
@@ -34,7 +35,8 @@ func (h *hunter) examine(ctx, shrinking context.Context, episodes []*attempt) er
 	for _, a := range episodes {
 		for i := range a.incidents {
 			// With no time to shrink it, an incident is kept only if it cannot be a known one.
-			if r := a.repro(i); !h.hasEnough() && !h.isExplained(r) && (shrinking.Err() == nil || !h.resemblesFinding(r)) {
+			r := a.repro(i)
+			if !h.hasEnough() && !h.isExplained(r) && (shrinking.Err() == nil || !h.resemblesFinding(r)) {
 				if err := h.pursue(ctx, shrinking, r); err != nil {
 					return err
 				}
@@ -46,7 +48,7 @@ func (h *hunter) examine(ctx, shrinking context.Context, episodes []*attempt) er
 
 func (h *hunter) resemblesFinding(r *repro) bool {
 	return slices.ContainsFunc(h.findings, func(f *finding) bool {
-		return sameCause(&r.incident, &f.best.incident) || sameCause(&f.best.incident, &r.incident)
+		return alikeEitherWay(&r.incident, &f.best.incident)
 	})
 }
 
@@ -56,7 +58,8 @@ func (h *hunter) pursue(ctx, shrinking context.Context, first *repro) error {
 	known, mayBeKnown := h.findings, h.resemblesFinding(first)
 	defer h.setShrinking(0)
 	s := &shrinker{hunter: h, ctx: shrinking, tried: map[string]int{}, better: func(r *repro) {
-		if h.setShrinking(max(1, r.size())); !mayBeKnown {
+		h.setShrinking(max(1, r.size()))
+		if !mayBeKnown {
 			h.keep(f, measured{repro: r, wait: h.finalWait(r)}, false)
 		}
 	}}
@@ -77,7 +80,8 @@ func (h *hunter) pursue(ctx, shrinking context.Context, first *repro) error {
 	case at >= 0:
 		h.discard(f)
 		k := known[at]
-		if k.triggers = append(k.triggers, ways...); shrunk && result.size() < k.best.size() && result.share() >= k.shown.Reproduced {
+		k.triggers = append(k.triggers, ways...)
+		if shrunk && result.size() < k.best.size() && result.share() >= k.shown.Reproduced {
 			k.shown.StepsAtFirst = first.size()
 			h.keep(k, result, true)
 		}
@@ -105,19 +109,37 @@ func causeOf(i *result.Incident) *cause.Cause {
 
 // scenario writes all of a repro's file that bears on how it is played.
 func (h *hunter) scenario(m measured) string {
-	text := h.settings()
+	text := fmt.Sprintf("seed: %d\n", h.Seed)
+	if h.world != nil {
+		text += "world: " + worldYAML(h.world) + "\n"
+	}
+	if h.startTick > 0 {
+		text += fmt.Sprintf("start_tick: %d\n", h.startTick)
+	}
 	if len(m.steps) > 0 {
 		text += "allow_refusals: true # a refusal may be the fix\n"
 	}
-	return text + botsYAML(m.steps, m.watchers, m.wait)
+	return text + m.yaml()
+}
+
+func worldYAML(w *world.Config) string {
+	text := fmt.Sprintf("{preset: %s, trains: %d", cmp.Or(w.Preset, world.Presets[0]), w.Trains)
+	if w.Nodes != 0 {
+		text += fmt.Sprintf(", nodes: %d", w.Nodes)
+	}
+	if w.Blocks != 0 {
+		text += fmt.Sprintf(", blocks: %d", w.Blocks)
+	}
+	return text + "}"
 }
 
 // keep writes a finding's files and shows it in the summary. A file that cannot be written is a warning, since the
 // summary still has the steps.
 func (h *hunter) keep(f *finding, m measured, shrunk bool) {
 	shown, incident := f.shown, m.incident
-	shown.Cause, shown.Text, shown.Steps = causeOf(&incident), botsYAML(m.steps, m.watchers, m.wait), m.stepsWithWait()
-	shown.Reproduced, shown.Plays, shown.Shrunk, shown.DoneAfter = m.share(), m.plays, shrunk, time.Since(h.started).Seconds()
+	shown.Cause, shown.Text, shown.Steps = causeOf(&incident), m.yaml(), m.stepsWithWait()
+	shown.Reproduced, shown.Plays, shown.Shrunk = m.share(), m.plays, shrunk
+	shown.DoneAfter = time.Since(h.started).Seconds()
 	var err error
 	if shown.Scenario == "" {
 		shown.Scenario, err = userfile.WriteNumbered(h.OutDir, "repro-", ".yaml", nil)
@@ -132,25 +154,29 @@ func (h *hunter) keep(f *finding, m measured, shrunk bool) {
 			err = errors.Join(err, userfile.Write(path, content))
 			return path
 		}
-		top := fmt.Sprintf("# Found by trainbot hunt. While the bug is there, this fails:\n#   trainbot play %s\nname: %s\ndescription: %s\n",
-			text.Line(strings.TrimSpace(filepath.Base(shown.Scenario)+" "+h.PlayFlags)), filepath.Base(stem), yamlText(shown.Cause.String()))
+		command := text.Line(strings.TrimSpace(filepath.Base(shown.Scenario) + " " + h.PlayFlags))
+		description := action.Quote(text.Clip(text.Line(shown.Cause.String()), 500))
+		top := fmt.Sprintf(fileTop, command, filepath.Base(stem), description)
 		write(shown.Scenario, []byte(top+h.scenario(m)))
 		shown.Recording, shown.ServerOutput = write(stem+".tbrec", m.recording), write(stem+".log", m.serverOutput)
 	}
-	if incident.Recording = shown.Recording; err != nil {
+	incident.Recording = shown.Recording
+	if err != nil {
 		h.warn(err.Error())
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if f.best, f.shown, f.incident = m.repro, shown, incident; !slices.Contains(h.findings, f) {
+	f.best, f.shown, f.incident = m.repro, shown, incident
+	if !slices.Contains(h.findings, f) {
 		h.findings = append(h.findings, f)
 	}
 }
 
-// yamlText quotes text that a server may have had a hand in, so that it is neither YAML nor a scenario's ${variable}.
-func yamlText(s string) string {
-	return strconv.Quote(strings.ReplaceAll(text.Clip(text.Line(s), 500), "${", "$ {"))
-}
+const fileTop = `# Found by trainbot hunt. While the bug is there, this fails:
+#   trainbot play %s
+name: %s
+description: %s
+`
 
 func (h *hunter) discard(f *finding) {
 	for _, path := range []string{f.shown.Scenario, f.shown.Recording, f.shown.ServerOutput} {

@@ -1,8 +1,8 @@
 // Package hunt looks for the desyncs that only a rare combination of actions sets off, and shrinks each to a short
 // scenario. It knows the game's actions and nothing of any server's bugs.
 //
-// An explorer makes up an episode's moves while a performer plays them through the scenario language. After an
-// incident, the shrinker has the performer try simpler plans, and the simplest is played as plain YAML and saved.
+// An explorer makes up an episode's moves while a planRunner plays them. After an incident the shrinker tries
+// simpler plans, and the simplest is saved as a scenario, which is played to show that the file itself fails.
 package hunt
 
 import (
@@ -17,30 +17,33 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/refserver/world"
 )
 
 // Grace is how long after its Duration a hunt goes on shrinking the finding in hand.
 const Grace = 15 * time.Second
+
+// RealTimeJobs is the default for a server that keeps its own time, whose runs mostly wait. No more than that many
+// servers are ever starting at once.
+const RealTimeJobs = 8
 
 // Config describes a hunt.
 type Config struct {
 	// Spec returns a run of a scenario against a fresh server. It is called for every run, from several goroutines.
 	Spec func(*scenario.Scenario) (engine.Spec, error)
 	Seed uint64
-	// World is the embedded server's as a scenario has it, in YAML, or "".
-	World string
 	// PlayFlags are what trainbot play needs beside a scenario's file to meet the same server.
 	PlayFlags string
 
 	// Duration and MaxFindings are zero for no limit.
 	Duration    time.Duration
 	MaxFindings int
-	// Jobs is how many runs go on at once. Zero leaves it to the hunt, which asks the Machine.
-	Jobs    int
-	Machine Machine
-	OutDir  string
+	// Jobs is how many runs go on at once. Zero means one for each core, or RealTimeJobs.
+	Jobs   int
+	OutDir string
 
 	// Progress sees the hunt so far, once a second. Note and Warning get lines for the user. None may block.
 	Progress      func(result.Result)
@@ -52,18 +55,16 @@ type Config struct {
 type hunter struct {
 	Config
 	realTime bool
+	// world is the embedded server's, or nil.
+	world *world.Config
 	// startTick is the scenarios' start_tick, or zero.
 	startTick uint32
 	// unknownVerbs are those that the server's wire does not have.
-	unknownVerbs []string
+	unknownVerbs []action.Verb
 	stations     stations
 	started      time.Time
 	runs         atomic.Int64
 	aims         aims
-	// cost is set while runs are measured, to choose the number of jobs.
-	cost *cost
-	// fittingJobs is the most that the machine has room for, or zero where the number of jobs is fixed.
-	fittingJobs int
 	// starting holds a place for each server that is not listening yet.
 	starting chan struct{}
 
@@ -79,26 +80,12 @@ type hunter struct {
 
 // Run hunts until the context ends or a limit is reached. An error means that there is nothing to report.
 func Run(ctx context.Context, config Config) (result.Result, error) {
-	h := &hunter{Config: config, started: time.Now(), aims: aims{}, starting: make(chan struct{}, usualJobs)}
+	h := &hunter{Config: config, started: time.Now(), aims: aims{}, starting: make(chan struct{}, RealTimeJobs)}
 	if err := h.meetServer(ctx); err != nil {
 		return result.Result{}, err
 	}
-	exploring, shrinking := ctx, ctx
-	if h.Duration > 0 {
-		var stopExploring, stopShrinking context.CancelFunc
-		exploring, stopExploring = context.WithDeadline(ctx, h.started.Add(h.Duration))
-		shrinking, stopShrinking = context.WithDeadline(ctx, h.started.Add(h.Duration+Grace))
-		defer stopExploring()
-		defer stopShrinking()
-	}
-	stopProgress := h.showProgress()
-	var err error
-	for round := 0; err == nil && exploring.Err() == nil && h.total.Bots.Joined > 0 && !h.hasEnough(); round++ {
-		var failed []*attempt
-		failed, err = h.explore(exploring, round)
-		err = cmp.Or(err, h.examine(ctx, shrinking, failed))
-	}
-	if stopProgress(); err != nil && len(h.findings) == 0 {
+	err := h.search(ctx)
+	if err != nil && len(h.findings) == 0 {
 		return result.Result{}, fmt.Errorf("after %d episodes: %w", h.episodes, err)
 	} else if err != nil {
 		h.warn("the hunt ended early: " + err.Error())
@@ -111,19 +98,26 @@ func Run(ctx context.Context, config Config) (result.Result, error) {
 	return result, nil
 }
 
-func (h *hunter) hasEnough() bool { return h.MaxFindings > 0 && len(h.findings) >= h.MaxFindings }
-
-// settings is the top of every scenario of the hunt.
-func (h *hunter) settings() string {
-	text := fmt.Sprintf("seed: %d\n", h.Seed)
-	if h.World != "" {
-		text += "world: " + h.World + "\n"
+func (h *hunter) search(ctx context.Context) (err error) {
+	exploring, shrinking := ctx, ctx
+	if h.Duration > 0 {
+		var stopExploring, stopShrinking context.CancelFunc
+		exploring, stopExploring = context.WithDeadline(ctx, h.started.Add(h.Duration))
+		shrinking, stopShrinking = context.WithDeadline(ctx, h.started.Add(h.Duration+Grace))
+		defer stopExploring()
+		defer stopShrinking()
 	}
-	if h.startTick > 0 {
-		text += fmt.Sprintf("start_tick: %d\n", h.startTick)
+	stopProgress := h.showProgress()
+	defer stopProgress()
+	for round := 0; err == nil && exploring.Err() == nil && h.total.Bots.Joined > 0 && !h.hasEnough(); round++ {
+		var failed []*attempt
+		failed, err = h.explore(exploring, round)
+		err = cmp.Or(err, h.examine(ctx, shrinking, failed))
 	}
-	return text
+	return err
 }
+
+func (h *hunter) hasEnough() bool { return h.MaxFindings > 0 && len(h.findings) >= h.MaxFindings }
 
 // The lengths of episodes in ticks, round by round. Most bugs need a few seconds and a short episode is quick to
 // shrink, but a train needs a long one to reach its station.
@@ -133,9 +127,9 @@ var (
 )
 
 const (
-	// steppedRound is the least number of episodes that steer by the same map. Up to that many jobs give the same hunt.
+	// steppedRound is the least number of episodes that steer by one map. Up to that many jobs give the same hunt.
 	steppedRound = 8
-	// incidentsOnceKnown lets an episode outlive some incidents, since a known bug would otherwise hide all that are rarer.
+	// incidentsOnceKnown lets an episode outlive some incidents, or a known bug would hide all that are rarer.
 	incidentsOnceKnown = 3
 )
 
@@ -152,10 +146,12 @@ func (h *hunter) explore(ctx context.Context, round int) (failed []*attempt, err
 	err = h.each(ctx, count, func(ctx context.Context, i int) (*attempt, error) {
 		random := rand.New(rand.NewPCG(h.Seed, uint64(round)<<32|uint64(i)))
 		style := newStyle(random, h.realTime, h.unknownVerbs, h.verbsToAvoid(random))
-		return h.perform(ctx, plan{watchers: style.players + 1, end: lengths[round%len(lengths)]}, incidents, newExplorer(random, style, h.aims))
+		empty := plan{watchers: style.players + 1, end: lengths[round%len(lengths)]}
+		return h.perform(ctx, empty, incidents, newExplorer(random, style, h.aims))
 	}, func(_ int, a *attempt) bool {
 		h.addEpisode(a)
-		if aimed = append(aimed, a.performer.explorer.aimed); len(a.incidents) > 0 {
+		aimed = append(aimed, a.runner.explorer.aimed)
+		if len(a.incidents) > 0 {
 			failed = append(failed, a)
 		}
 		return !h.hasNews(a)
@@ -174,14 +170,15 @@ const mostDoubts = 5
 func (h *hunter) addEpisode(a *attempt) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if e := a.performer.explorer; e != nil {
+	if e := a.runner.explorer; e != nil {
 		h.episodes++
-		h.reach.add(a.performer.sent(), e.seen)
+		h.reach.add(a.runner.sent(), e.seen)
 	}
 	// What is listed for each run would grow without end, and the findings have what matters of it.
 	r, unfired := a.result, a.result.UnfiredFaults
 	if h.total.Totals != nil {
-		unfired = slices.DeleteFunc(unfired, func(fault string) bool { return !slices.Contains(h.total.UnfiredFaults, fault) })
+		unfired = slices.DeleteFunc(unfired,
+			func(fault string) bool { return !slices.Contains(h.total.UnfiredFaults, fault) })
 	}
 	r.Incidents = slices.DeleteFunc(slices.Clone(r.Incidents), func(i result.Incident) bool {
 		return r.Bots.Joined > 0 && (!i.Starved || len(a.incidents) > 0 || len(h.total.Incidents) >= mostDoubts)
@@ -214,12 +211,14 @@ func (h *hunter) soFar() result.Result {
 	defer h.mu.Unlock()
 	r := h.total
 	r.Running, r.CutShort, r.Totals, r.Groups = true, false, nil, maps.Clone(r.Groups)
-	r.Started, r.Elapsed, r.Warnings, r.Incidents = h.started.UTC(), time.Since(h.started), slices.Clone(h.warnings), nil
+	r.Started, r.Elapsed = h.started.UTC(), time.Since(h.started)
+	r.Warnings, r.Incidents = slices.Clone(h.warnings), nil
 	r.Hunt = &result.Hunt{Findings: []result.Finding{}, Explored: h.reach.explored(), Shrinking: h.shrinking}
 	r.Hunt.Explored.Episodes, r.Hunt.Explored.Trials = h.episodes, h.trials
 	for _, f := range h.findings {
 		f.shown.Incident = len(r.Incidents)
-		r.Hunt.Findings, r.Incidents, r.Faults = append(r.Hunt.Findings, f.shown), append(r.Incidents, f.incident), append(r.Faults, f.best.faults...)
+		r.Hunt.Findings = append(r.Hunt.Findings, f.shown)
+		r.Incidents, r.Faults = append(r.Incidents, f.incident), append(r.Faults, f.best.faults...)
 	}
 	r.Incidents = append(r.Incidents, h.total.Incidents...)
 	return r
@@ -238,5 +237,9 @@ func (h *hunter) showProgress() (stop func()) {
 			}
 		}
 	})
-	return func() { ticker.Stop(); close(stopped); showing.Wait() }
+	return func() {
+		ticker.Stop()
+		close(stopped)
+		showing.Wait()
+	}
 }

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"example.com/trainbot/internal/analysis/incident"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/action"
 )
 
 const (
@@ -31,6 +33,14 @@ func (m measured) share() float64 { return float64(m.again) / float64(max(1, m.p
 
 func (m measured) stepsWithWait() int { return len(m.steps) + min(1, m.wait) }
 
+func (m measured) yaml() string {
+	saved := action.Plan{Watchers: m.watchers, Wait: m.wait}
+	for _, s := range m.steps {
+		saved.Steps = append(saved.Steps, s.Step)
+	}
+	return saved.YAML()
+}
+
 // finalWait leaves a real-time play room to be slower than the trial was.
 func (h *hunter) finalWait(r *repro) int {
 	switch delay := r.delay(); {
@@ -45,7 +55,7 @@ func (h *hunter) finalWait(r *repro) int {
 
 // find returns the index of the first incident that has another's cause, or -1.
 func (a *attempt) find(wanted *result.Incident) int {
-	return slices.IndexFunc(a.incidents, func(i result.Incident) bool { return sameCause(wanted, &i) })
+	return slices.IndexFunc(a.incidents, func(i result.Incident) bool { return incident.Alike(wanted, &i) })
 }
 
 // measure plays a repro's scenario several times. The evidence of one such play takes the place of the trial's.
@@ -58,7 +68,8 @@ func (s *shrinker) measure(ctx context.Context, r *repro, wait int) measured {
 		return m
 	}
 	text := s.scenario(m)
-	s.err = s.each(ctx, plays, func(ctx context.Context, _ int) (*attempt, error) { return s.play(ctx, text) }, func(_ int, a *attempt) bool {
+	play := func(ctx context.Context, _ int) (*attempt, error) { return s.play(ctx, text) }
+	s.err = s.each(ctx, plays, play, func(_ int, a *attempt) bool {
 		s.countTrial()
 		at := a.find(&r.incident)
 		if at >= 0 {
@@ -74,7 +85,7 @@ func (s *shrinker) measure(ctx context.Context, r *repro, wait int) measured {
 }
 
 // settle shrinks and measures. If the result reproduces only now and then, a trial that showed nothing may just have
-// been unlucky, so all are given more tries. If luck has carried the shrinking too far, it falls back on a longer repro.
+// been unlucky, so all are given more tries.
 func (s *shrinker) settle(ctx context.Context) (m measured, shrunk bool) {
 	if deadline, limited := s.ctx.Deadline(); limited {
 		var stop context.CancelFunc
@@ -82,14 +93,20 @@ func (s *shrinker) settle(ctx context.Context) (m measured, shrunk bool) {
 		defer stop()
 	}
 	for played := (*repro)(nil); ; {
-		if shrunk = s.shrink(); s.best() != played {
+		shrunk = s.shrink()
+		if s.best() != played {
 			played = s.best()
 			m = s.measure(ctx, played, s.finalWait(played))
 		}
-		if !shrunk || !s.realTime || s.retries >= mostRetries || (m.again == m.plays && len(m.steps) <= fewSteps) || (m.share() >= reliable && s.retries > 1) {
-			break
+		goodEnough := (m.again == m.plays && len(m.steps) <= fewSteps) || (m.share() >= reliable && s.retries > 1)
+		if !shrunk || !s.realTime || s.retries >= mostRetries || goodEnough {
+			return s.moreReliable(ctx, m), shrunk
 		}
 	}
+}
+
+// moreReliable falls back on a longer repro, if luck has carried the shrinking too far.
+func (s *shrinker) moreReliable(ctx context.Context, m measured) measured {
 	longer := []*repro{s.best()}
 	for _, r := range slices.Backward(s.history) {
 		if len(longer) <= fallbacks && len(r.steps) > len(longer[len(longer)-1].steps) {
@@ -101,11 +118,12 @@ func (s *shrinker) settle(ctx context.Context) (m measured, shrunk bool) {
 			break
 		}
 		// A quarter more is beyond what chance is likely to give.
-		if other := s.measure(ctx, r, r.delay()+2*r.slack()); other.share() > m.share()+0.25 || (m.again == 0 && other.again > 0) {
+		other := s.measure(ctx, r, r.delay()+2*r.slack())
+		if other.share() > m.share()+0.25 || (m.again == 0 && other.again > 0) {
 			m = other
 		}
 	}
-	return m, shrunk
+	return m
 }
 
 // lastPlays is how long the plays of a repro may go on once the time for shrinking is up.

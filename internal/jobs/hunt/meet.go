@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/protocol"
@@ -24,11 +25,7 @@ const (
 // meetServer has one bot join a server or two before the episodes begin. That shows whether the command works, whether
 // its servers can run side by side, where the stations are, and by which tick the bots can be sure to have joined.
 func (h *hunter) meetServer(ctx context.Context) error {
-	scenario, err := scenario.Parse("episode", h.settings()+"bots: {bot: []}")
-	if err != nil {
-		return err
-	}
-	spec, err := h.Spec(scenario)
+	spec, err := h.Spec(scenario.Scripted("episode", 1, nil))
 	if err != nil {
 		return err
 	}
@@ -36,6 +33,9 @@ func (h *hunter) meetServer(ctx context.Context) error {
 		return err
 	}
 	h.realTime = !spec.Target.Stepped()
+	if spec.Target.Embedded() {
+		h.world = &spec.Target.Server.World
+	}
 	var timetables survey
 	first, err := h.visit(ctx, timetables.ask)
 	if err != nil {
@@ -43,32 +43,33 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	}
 	h.stations = timetables.stations()
 	if address, err := wire.ParseAddress(first.result.URL); err == nil && address.Encoding() == protocol.MessagePack {
-		h.unknownVerbs = []string{actions[snapshot].verb}
+		h.unknownVerbs = []action.Verb{action.Snapshot}
 	}
-	if h.addEpisode(first); !h.realTime || first.result.Bots.Joined == 0 {
+	h.addEpisode(first)
+	if !h.realTime || first.result.Bots.Joined == 0 {
 		h.Jobs = cmp.Or(h.Jobs, runtime.GOMAXPROCS(0))
 		return nil
 	}
-	h.cost = newCost()
+	return h.meetSecondServer(ctx, first)
+}
+
+func (h *hunter) meetSecondServer(ctx context.Context, first *attempt) error {
 	second, err := h.visit(ctx)
 	if err != nil {
 		return err
 	}
-	if !spec.Target.Embedded() && first.result.URL == second.result.URL {
+	if h.world == nil && first.result.URL == second.result.URL {
 		if h.Jobs != 1 {
-			h.Note(fmt.Sprintf("note: every server listens at %s, so episodes run one at a time; a command that picks a free port and prints its URL is hunted several times as fast", first.result.URL))
+			h.Note(fmt.Sprintf("note: every server listens at %s, so episodes run one at a time; a command that "+
+				"picks a free port and prints its URL is hunted several times as fast", first.result.URL))
 		}
 		h.Jobs = 1
 	}
-	if visit := h.cost; h.Jobs == 0 {
-		h.Jobs, h.cost = visit.firstJobs(h.Machine), newCost()
-	} else {
-		h.cost = nil
-	}
-	if a, b := first.performer, second.performer; a.began && b.began {
-		if late, spread := max(a.start, b.start), max(a.start, b.start)-min(a.start, b.start); spread <= startSpread {
-			h.startTick = late + spread + startMargin
-		}
+	h.Jobs = cmp.Or(h.Jobs, RealTimeJobs)
+	a, b := first.runner, second.runner
+	late, spread := max(a.start, b.start), max(a.start, b.start)-min(a.start, b.start)
+	if a.began && b.began && spread <= startSpread {
+		h.startTick = late + spread + startMargin
 	}
 	return nil
 }

@@ -7,10 +7,13 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// each makes count attempts, Jobs at a time, and hands them to take until that returns false. A stepped hunt hands them
-// over in order, so that its course does not depend on which is done first; a real-time one does not wait for that.
+// trial makes the attempt of an index.
+type trial func(context.Context, int) (*attempt, error)
+
+// each makes count attempts, Jobs at a time, and hands them to take until that returns false. A stepped hunt hands
+// them over in order, so that its course does not depend on which is done first; a real-time one does not wait.
 // An attempt that was cut short by the context is handed over too.
-func (h *hunter) each(ctx context.Context, count int, try func(context.Context, int) (*attempt, error), take func(int, *attempt) (more bool)) error {
+func (h *hunter) each(ctx context.Context, count int, try trial, take func(int, *attempt) (more bool)) error {
 	wanted, enough := context.WithCancel(ctx)
 	defer enough()
 	var (
@@ -19,7 +22,6 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 		waiting = map[int]*attempt{}
 		next    int
 		done    bool
-		coped   = newBatch(h.Machine)
 	)
 	hand := func(i int, a *attempt) {
 		if !done && a != nil && !take(i, a) {
@@ -30,16 +32,13 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 	group.SetLimit(h.Jobs)
 	for i := 0; i < count && wanted.Err() == nil; i++ {
 		group.Go(func() error {
-			a, err := h.persist(wanted, i, try)
+			a, err := persist(wanted, i, try)
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {
 				enough()
 			}
 			if h.realTime {
-				if a != nil {
-					coped.add(a)
-				}
 				hand(i, a)
 				return err
 			}
@@ -50,16 +49,14 @@ func (h *hunter) each(ctx context.Context, count int, try func(context.Context, 
 			return err
 		})
 	}
-	err := group.Wait()
-	h.adjustJobs(coped)
-	return err
+	return group.Wait()
 }
 
-// startTries is how often in a row a server that has started before may fail to, as when it picks a port that is taken.
+// startTries is how often in a row a server may fail to start again, as when it picks a port that is taken.
 const startTries = 3
 
 // persist returns neither an attempt nor an error if the context ends first.
-func (h *hunter) persist(ctx context.Context, i int, try func(context.Context, int) (*attempt, error)) (a *attempt, err error) {
+func persist(ctx context.Context, i int, try trial) (a *attempt, err error) {
 	for tries := 1; ctx.Err() == nil; tries++ {
 		if made, failure := try(ctx, i); failure == nil || tries == startTries {
 			a, err = made, failure

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/protocol"
 )
 
@@ -39,57 +39,59 @@ func (c *count) add(taken bool) {
 
 // reach is the map of what the server has answered.
 type reach struct {
-	situations      [numSituations][numActions]count
-	sameTick, later [numActions][numActions]count
+	situations      [numSituations][numKinds]count
+	sameTick, later [numKinds][numKinds]count
 }
 
-// sighting is a train at a tick.
-type sighting struct {
+type trainAtTick struct {
 	train protocol.GUID
 	tick  int
 }
 
 // add takes in the steps of an episode, and the situations of its trains.
-func (r *reach) add(steps []step, seen map[sighting]situations) {
-	answered := func(s *step) bool { return s.outcome != scenario.Unanswered }
+func (r *reach) add(steps []step, seen map[trainAtTick]situations) {
 	for i := range steps {
 		s := &steps[i]
-		if !answered(s) {
+		if s.outcome == action.Unanswered {
 			continue
 		}
-		in := seen[sighting{s.trainID, s.tick}]
-		for j := i + 1; j < len(steps) && steps[j].tick == s.tick; j++ {
-			if steps[j].action == rejoin {
+		in := seen[trainAtTick{s.trainID, s.Tick}]
+		for j := i + 1; j < len(steps) && steps[j].Tick == s.Tick; j++ {
+			if steps[j].kind == rejoin {
 				in |= duringJoin
 			}
 		}
-		for j := i - 1; j >= 0 && steps[j].tick >= s.tick-inTurnTicks; j-- {
-			before := &steps[j]
-			if before.action == rejoin && before.ended > s.tick {
+		for j := i - 1; j >= 0 && steps[j].Tick >= s.Tick-inTurnTicks; j-- {
+			if steps[j].kind == rejoin && steps[j].ended > s.Tick {
 				in |= duringJoin
 			}
-			pairs := &r.later
-			if before.tick == s.tick {
-				pairs = &r.sameTick
-			}
-			if before.train == s.train && answered(before) {
-				pairs[before.action][s.action].add(before.outcome == scenario.Taken && s.outcome == scenario.Taken)
-			}
+			r.addPair(&steps[j], s)
 		}
 		for situation := range in.each() {
-			r.situations[situation][s.action].add(s.outcome == scenario.Taken)
+			r.situations[situation][s.kind].add(s.outcome == action.Taken)
 		}
 	}
 }
 
+func (r *reach) addPair(first, second *step) {
+	pairs := &r.later
+	if first.Tick == second.Tick {
+		pairs = &r.sameTick
+	}
+	if first.train == second.train && first.outcome != action.Unanswered {
+		pairs[first.kind][second.kind].add(first.outcome == action.Taken && second.outcome == action.Taken)
+	}
+}
+
 func (r *reach) tookAny() bool {
-	return slices.ContainsFunc([]action{ride, autoRunOn, autoRunOff, timetable, attachTail, removeTail}, func(a action) bool {
-		return slices.ContainsFunc(r.situations[:], func(row [numActions]count) bool { return row[a].taken > 0 })
+	atTrain := []kind{ride, autoRunOn, autoRunOff, timetable, attachTail, removeTail}
+	return slices.ContainsFunc(atTrain, func(a kind) bool {
+		return slices.ContainsFunc(r.situations[:], func(row [numKinds]count) bool { return row[a].taken > 0 })
 	})
 }
 
 func (r *reach) explored() (e result.Explored) {
-	row := func(name string, counts *[numActions]count) result.MapRow {
+	row := func(name string, counts *[numKinds]count) result.MapRow {
 		row := result.MapRow{Name: name}
 		for _, c := range counts {
 			row.Taken, row.Refused = append(row.Taken, c.taken), append(row.Refused, c.refused)
@@ -99,9 +101,10 @@ func (r *reach) explored() (e result.Explored) {
 	for i, name := range situationNames {
 		e.Situations = append(e.Situations, row(name, &r.situations[i]))
 	}
-	for a := range numActions {
+	for a := range numKinds {
 		e.Actions = append(e.Actions, a.String())
-		e.SameTick, e.Later = append(e.SameTick, row(a.String(), &r.sameTick[a])), append(e.Later, row(a.String(), &r.later[a]))
+		e.SameTick = append(e.SameTick, row(a.String(), &r.sameTick[a]))
+		e.Later = append(e.Later, row(a.String(), &r.later[a]))
 	}
 	return e
 }

@@ -30,7 +30,7 @@ func huntOf(t *testing.T, seed uint64, faultTexts ...string) Config {
 	}
 	return Config{
 		Seed: seed, MaxFindings: 1, Jobs: 1, OutDir: t.TempDir(),
-		Machine: unknownMachine{}, Progress: func(result.Result) {}, Found: func(*result.Finding) {},
+		Progress: func(result.Result) {}, Found: func(*result.Finding) {},
 		Note: func(string) {}, Warning: func(string) {},
 		Spec: func(scenario *scenario.Scenario) (engine.Spec, error) {
 			return engine.Spec{
@@ -38,6 +38,15 @@ func huntOf(t *testing.T, seed uint64, faultTexts ...string) Config {
 				Scenario: scenario, Bot: client.Options{Seed: seed}, Group: client.GroupOptions{ShareReplicas: true},
 			}, nil
 		},
+	}
+}
+
+type specFunc = func(*scenario.Scenario) (engine.Spec, error)
+
+func withTrains(spec specFunc, trains int) specFunc {
+	return func(s *scenario.Scenario) (engine.Spec, error) {
+		s.World.Trains = trains
+		return spec(s)
 	}
 }
 
@@ -74,7 +83,7 @@ func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
 			t.Parallel()
 			config := huntOf(t, seed, bug)
 			if bug == "bug-3" {
-				config.World = "{trains: 2}" // in which it is found soon
+				config.Spec = withTrains(config.Spec, 2) // among which it is found soon
 			}
 			config.PlayFlags = "--fault " + bug
 			found, _ := onlyFinding(t.Context(), t, config)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"example.com/trainbot/internal/bots/action"
 )
 
 // shrinker looks for simpler steps that bring back one incident's cause.
@@ -88,7 +90,8 @@ func (s *shrinker) removeSteps() bool {
 	}
 	var spare []int
 	s.try(plans, func(i int, r *repro) bool {
-		if spare = append(spare, i); r.simplerThan(s.best()) {
+		spare = append(spare, i)
+		if r.simplerThan(s.best()) {
 			s.adopt(r)
 		}
 		return len(from.steps) <= mostAtOnce
@@ -106,9 +109,12 @@ func (s *shrinker) removeSteps() bool {
 func (p plan) key() string {
 	players, moves := p.players(), slices.Clone(p.moves)
 	for i := range moves {
-		moves[i].bot = slices.Index(players, moves[i].bot)
+		moves[i].Bot = slices.Index(players, moves[i].Bot)
+		if moves[i].aimed {
+			moves[i].Action = action.Action{} // which is made up anew
+		}
 	}
-	return fmt.Sprintf("%v %d", moves, p.watchers)
+	return fmt.Sprintf("%#v %d", moves, p.watchers)
 }
 
 func (h *hunter) countTrial() {

@@ -40,8 +40,10 @@ const (
 
 var situationNames = [...]string{
 	"standing", "moving", "fast", "braking", "on auto-run", "with one rider", "with two riders or more", "of one car",
-	"on a track with another train", "across a node", "before a junction", "running at a dead end", "at a dead end", "at a station",
-	"about to pass a node", "about to stop, or just stopped", "just started", "just reversed", "just placed, coupled or cut", "while a bot joins",
+	"on a track with another train", "across a node", "before a junction", "running at a dead end", "at a dead end",
+	"at a station",
+	"about to pass a node", "about to stop, or just stopped", "just started", "just reversed",
+	"just placed, coupled or cut", "while a bot joins",
 }
 
 const (
@@ -74,17 +76,18 @@ type followed struct {
 	// The ticks at which it last stopped, started, reversed and changed its cars.
 	stopped, started, reversed, changed int
 	// latest is the last action that was planned for it, and busyUntil the tick of that.
-	latest    action
+	latest    kind
 	busyUntil int
 }
 
 func follow(t *sim.Train) *followed {
 	const never = math.MinInt32
-	return &followed{id: t.ID, speed: t.Speed, cars: t.NumCars(), head: t.Car(0), stopped: never, started: never, reversed: never, changed: never, busyUntil: never}
+	return &followed{id: t.ID, speed: t.Speed, cars: t.NumCars(), head: t.Car(0), stopped: never, started: never,
+		reversed: never, changed: never, busyUntil: never}
 }
 
-// update takes in a tick, and returns the situations that the train is then in.
-func (f *followed) update(t *sim.Train, world *sim.World, stations stations, tick, riders int) (in situations) {
+// note takes in a tick.
+func (f *followed) note(t *sim.Train, tick, riders int) {
 	switch head := t.Car(0); {
 	case t.NumCars() != f.cars:
 		f.changed = tick
@@ -96,35 +99,41 @@ func (f *followed) update(t *sim.Train, world *sim.World, stations stations, tic
 	} else if t.Speed != 0 && f.speed == 0 {
 		f.started = tick
 	}
-	slowing := f.speed - t.Speed
 	f.auto = f.auto || (riders == 0 && t.Mascon > max(0, f.mascon))
 	f.speed, f.mascon, f.cars, f.head = t.Speed, t.Mascon, t.NumCars(), t.Car(0)
+}
+
+// update takes in a tick, and returns the situations that the train is then in.
+func (f *followed) update(t *sim.Train, world *sim.World, stations stations, tick, riders int) situations {
+	slowing := f.speed - t.Speed
+	f.note(t, tick, riders)
 
 	rails, p := world.Rails(), &t.Position
 	ahead, moves := p.Nodes[0], t.Speed != 0
-	deadEnd, there := rails.IsDeadEnd(ahead), p.DistanceToNext < sim.UnitsPerMetre
-	for _, s := range [...]struct {
-		situations
-		holds bool
-	}{
-		{standing, !moves}, {moving, moves}, {fast, t.Speed > fastSpeed}, {braking, moves && t.Mascon < 0}, {onAutoRun, f.auto},
-		{oneRider, riders == 1}, {twoRiders, riders > 1}, {singleCar, t.NumCars() == 1}, {besideAnother, sharesTrack(t, world)},
-		{acrossNode, len(p.Nodes) > 2}, {beforeJunction, p.DistanceToNext < nearby && isJunction(rails, ahead)},
-		{beforeDeadEnd, deadEnd && moves && p.DistanceToNext < nearby}, {atDeadEnd, deadEnd && there}, {atStation, there && stations.has(rails, ahead)},
-		{passingNode, moves && float64(p.DistanceToNext) <= moment*t.Speed*sim.TickSeconds*sim.UnitsPerMetre},
-		{stopping, tick-f.stopped < moment || (moves && t.Speed <= moment*slowing)}, {justStarted, tick-f.started < moment},
-		{justReversed, tick-f.reversed < moment}, {justChanged, tick-f.changed < moment},
-	} {
-		if s.holds {
-			in |= s.situations
-		}
+	deadEnd, near, there := rails.IsDeadEnd(ahead), p.DistanceToNext < nearby, p.DistanceToNext < sim.UnitsPerMetre
+	return standing.when(!moves) | moving.when(moves) | fast.when(t.Speed > fastSpeed) |
+		braking.when(moves && t.Mascon < 0) | onAutoRun.when(f.auto) |
+		oneRider.when(riders == 1) | twoRiders.when(riders > 1) | singleCar.when(t.NumCars() == 1) |
+		besideAnother.when(sharesTrack(t, world)) | acrossNode.when(len(p.Nodes) > 2) |
+		beforeJunction.when(near && isJunction(rails, ahead)) | beforeDeadEnd.when(deadEnd && moves && near) |
+		atDeadEnd.when(deadEnd && there) | atStation.when(there && stations.has(rails, ahead)) |
+		passingNode.when(moves && float64(p.DistanceToNext) <= moment*t.Speed*sim.TickSeconds*sim.UnitsPerMetre) |
+		stopping.when(tick-f.stopped < moment || (moves && t.Speed <= moment*slowing)) |
+		justStarted.when(tick-f.started < moment) | justReversed.when(tick-f.reversed < moment) |
+		justChanged.when(tick-f.changed < moment)
+}
+
+func (s situations) when(holds bool) situations {
+	if holds {
+		return s
 	}
-	return in
+	return 0
 }
 
 func sharesTrack(t *sim.Train, world *sim.World) bool {
 	for other := range world.Trains() {
-		if nodes := other.Position.Nodes; other != t && len(nodes) > 1 && nodes[0].ID == t.Position.Nodes[0].ID && nodes[1].ID == t.Position.Nodes[1].ID {
+		ours, theirs := t.Position.Nodes, other.Position.Nodes
+		if other != t && len(theirs) > 1 && theirs[0].ID == ours[0].ID && theirs[1].ID == ours[1].ID {
 			return true
 		}
 	}

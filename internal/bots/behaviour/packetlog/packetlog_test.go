@@ -45,7 +45,8 @@ func listed(log *packetlog.Log) (lines []string) {
 
 func TestAFolderIsOneLogInTheOrderOfItsTicks(t *testing.T) {
 	log, err := read("logs", map[string][]byte{
-		"logs/packets_990.bin": slices.Concat(header, request(990, 0, "va:initialHandshake", "steam:1"), request(995, 7, "va:a"),
+		"logs/packets_990.bin": slices.Concat(header, request(990, 0, "va:initialHandshake", "steam:1"),
+			request(995, 7, "va:a"),
 			request(995, 7, "va:initialHandshake", "steam:1"), record(996, 1, 7, nil), request(998, 3, "va:b")),
 		"logs/PACKETS_1000.BIN":   slices.Concat(header, request(1010, 7, "va:c"), record(1011, 0, 7, []byte{0xc1})),
 		"logs/packets_900000.bin": slices.Concat(header, request(900_000, 3, "va:d")),
@@ -68,7 +69,8 @@ func TestACutOffLogGivesWhatItHas(t *testing.T) {
 		log, err := read("f", map[string][]byte{"f": slices.Concat(first, tail)})
 		require.NoError(t, err)
 		assert.Equal(t, []string{"1 va:a@0"}, listed(log))
-		assert.Equal(t, []string{fmt.Sprintf("f is cut off at byte %d; what comes before that is used", len(first))}, log.Warnings)
+		assert.Equal(t, []string{fmt.Sprintf("f is cut off at byte %d; what comes before that is used", len(first))},
+			log.Warnings)
 	}
 }
 

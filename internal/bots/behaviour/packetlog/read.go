@@ -99,11 +99,14 @@ func Read(files fs.FS, name string) (*Log, error) {
 			parsed = append(parsed, f)
 		}
 	}
-	if log.merge(parsed); len(log.Players) == 0 {
-		return nil, errors.New(strings.Join(append([]string{name + " holds no request of a player who had joined"}, log.Warnings...), "; "))
+	log.merge(parsed)
+	if len(log.Players) == 0 {
+		reasons := append([]string{name + " holds no request of a player who had joined"}, log.Warnings...)
+		return nil, errors.New(strings.Join(reasons, "; "))
 	}
 	if tags := log.tags(); tags > MaxTags {
-		return nil, fmt.Errorf("%s has requests with %d different tags, which is past the limit of %d", name, tags, MaxTags)
+		return nil,
+			fmt.Errorf("%s has requests with %d different tags, which is past the limit of %d", name, tags, MaxTags)
 	}
 	return log, nil
 }
@@ -138,14 +141,12 @@ func logNames(files fs.FS, name string) (names []string, err error) {
 // parse words its errors and warnings to follow the file's name.
 func parse(content []byte, warn func(string)) (*file, error) {
 	f := &file{requests: map[int32][]Request{}}
-	switch {
-	case !bytes.HasPrefix([]byte(magic), content[:min(len(content), len(magic))]):
-		return nil, errors.New("is not a packet log of the game: it does not start as a packets_*.bin does")
-	case len(content) < headerBytes:
+	if err := checkHeader(content); err != nil {
+		return nil, err
+	}
+	if len(content) < headerBytes {
 		warn("is cut off before the end of its header")
 		return f, nil
-	case binary.LittleEndian.Uint32(content[len(magic):]) != version:
-		return nil, fmt.Errorf("is a packet log of version %d, and trainbot reads version %d", binary.LittleEndian.Uint32(content[len(magic):]), version)
 	}
 	undecodable := 0
 	// A crash can leave zeros where the last records were to go.
@@ -162,7 +163,8 @@ func parse(content []byte, warn func(string)) (*file, error) {
 		if err != nil {
 			return nil, fmt.Errorf("is damaged: the record at byte %d: %w", at, err)
 		}
-		if at += size; !f.add(r) {
+		at += size
+		if !f.add(r) {
 			undecodable++
 		}
 	}
@@ -170,6 +172,20 @@ func parse(content []byte, warn func(string)) (*file, error) {
 		warn(fmt.Sprintf("has %d packets that are not requests in MessagePack; they are left out", undecodable))
 	}
 	return f, nil
+}
+
+// checkHeader goes by as much of the header as there is.
+func checkHeader(content []byte) error {
+	if !bytes.HasPrefix([]byte(magic), content[:min(len(content), len(magic))]) {
+		return errors.New("is not a packet log of the game: it does not start as a packets_*.bin does")
+	}
+	if len(content) < headerBytes {
+		return nil
+	}
+	if found := binary.LittleEndian.Uint32(content[len(magic):]); found != version {
+		return fmt.Errorf("is a packet log of version %d, and trainbot reads version %d", found, version)
+	}
+	return nil
 }
 
 type record struct {
@@ -202,10 +218,12 @@ func readRecord(in []byte) (r record, size int, err error) {
 // add returns false for a packet that is not a request. A bot has a handshake and a connection of its own, so what
 // belongs to the logged player's is left out.
 func (f *file) add(r record) bool {
-	if f.records++; f.records == 1 {
+	f.records++
+	if f.records == 1 {
 		f.first = r.tick
 	}
-	if f.last = max(f.last, r.tick); r.kind == kindDisconnect || r.player == 0 {
+	f.last = max(f.last, r.tick)
+	if r.kind == kindDisconnect || r.player == 0 {
 		return true
 	}
 	message, err := protocol.ParseRaw(r.packet)

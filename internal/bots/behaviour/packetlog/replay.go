@@ -18,7 +18,8 @@ import (
 func (l *Log) Replay(measured *playerload.Collector) behaviour.Behaviour {
 	measured.CountReplay(func(r *result.PacketReplay) { r.Players, r.Logged = len(l.Players), l.Requests() })
 	return func(index int, options *client.Options) func() {
-		r := &replay{measured: measured, requests: l.Players[index%len(l.Players)].Requests, loopTicks: l.Ticks, wake: make(chan struct{}, 1)}
+		r := &replay{measured: measured, requests: l.Players[index%len(l.Players)].Requests, loopTicks: l.Ticks,
+			wake: make(chan struct{}, 1)}
 		behaviour.OnTick(options, r.onTick)
 		behaviour.OnEvent(options, r.onEvent)
 		return func() {

@@ -33,7 +33,8 @@ func (p *player) join(connected context.Context, bot *client.Bot, handshake time
 	p.measured.CountJoins(func(joins *result.PlayerJoins) { joins.Started++ })
 	p.measured.Phase(playerload.PhaseHandshake, handshake)
 	endTurn := p.queue.take(connected)
-	if p.waited = true; endTurn == nil {
+	p.waited = true
+	if endTurn == nil {
 		return
 	}
 	p.asked = true
@@ -43,11 +44,13 @@ func (p *player) join(connected context.Context, bot *client.Bot, handshake time
 	phase := func(name string, run func() error) bool {
 		began := time.Now()
 		err := run()
-		if cutShort = cutShort || connected.Err() != nil || errors.Is(err, client.ErrNotJoined); cutShort {
+		cutShort = cutShort || connected.Err() != nil || errors.Is(err, client.ErrNotJoined)
+		if cutShort {
 			return false
 		}
 		// A time-out is timed too, or a silent server would look fast. What was never sent is not.
-		if failure = cmp.Or(failure, err); !errors.Is(err, client.ErrUnsupported) {
+		failure = cmp.Or(failure, err)
+		if !errors.Is(err, client.ErrUnsupported) {
 			p.measured.Phase(name, time.Since(began))
 		}
 		return err == nil

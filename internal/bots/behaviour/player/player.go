@@ -36,11 +36,14 @@ func (profile Profile) Behaviour(measured *playerload.Collector) behaviour.Behav
 		behaviour.OnTick(options, p.onTick)
 		return func() {
 			p.hangUp()
-			if p.running.Wait(); p.failure != nil {
-				behaviour.WarnUnchecked(options, "a player's join was not complete, so the load was lighter than a player's: "+p.failure.Error())
+			p.running.Wait()
+			if p.failure != nil {
+				behaviour.WarnUnchecked(options,
+					"a player's join was not complete, so the load was lighter than a player's: "+p.failure.Error())
 			}
 			if p.waited && !p.asked {
-				behaviour.WarnUnchecked(options, "a bot was still waiting for its turn to join as a player, so the load was lighter than a player's: run for longer, or give --spawn-rate")
+				behaviour.WarnUnchecked(options, "a bot was still waiting for its turn to join as a player, so the "+
+					"load was lighter than a player's: run for longer, or give --spawn-rate")
 			}
 		}
 	}
@@ -84,7 +87,8 @@ func (p *player) onTick(tick client.Tick) {
 	p.running.Go(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.join(connected, bot, handshake); p.sendsPosition {
+		p.join(connected, bot, handshake)
+		if p.sendsPosition {
 			sendPosition(connected, bot)
 		}
 	})

@@ -36,7 +36,8 @@ func (c lossy) WriteFrame(frame []byte) error {
 }
 
 // play runs one player in virtual time, against a server that never gets the requests with the tag lost.
-func play(t *testing.T, blocks int, lost string, during func(*client.Bot)) (load *result.PlayerLoad, warnings []string) {
+func play(t *testing.T, blocks int, lost string, during func(*client.Bot)) (load *result.PlayerLoad,
+	warnings []string) {
 	synctest.Test(t, func(t *testing.T) {
 		s, err := refserver.New(refserver.Config{World: world.Config{Preset: "empty", Blocks: blocks}})
 		require.NoError(t, err)
@@ -94,8 +95,9 @@ func TestAPlayerSendsAPlayersRequestsAtAPlayersRates(t *testing.T) {
 	assert.InDelta(t, 193, sent["va:playerCoordinate"], 4, "ten a second, but for the two joins")
 	delete(sent, "va:playerCoordinate")
 	assert.Equal(t, map[string]int{
-		"va:initialHandshake": 2, "va:mapObjectInfo": 2, "va:getWorldData": 2, "va:playerInvRequest": 2, "va:getGameUnlockState": 2,
-		"va:getChallengeInfo": 2, "va:getPlayedSkitIds": 2, "va:getResearchInfo": 2, "va:requestBlockState": 2 * 5000,
+		"va:initialHandshake": 2, "va:mapObjectInfo": 2, "va:getWorldData": 2, "va:playerInvRequest": 2,
+		"va:getGameUnlockState": 2,
+		"va:getChallengeInfo":   2, "va:getPlayedSkitIds": 2, "va:getResearchInfo": 2, "va:requestBlockState": 2 * 5000,
 		"va:mapData": 2 + 8, // the terrain is cached for the second join
 	}, sent)
 

@@ -184,7 +184,8 @@ func (t *table) rows(botSeconds float64) []result.Traffic {
 	}
 	for i := range rows {
 		row := &rows[i]
-		if row.Share = float64(row.Bytes) / float64(max(total, 1)); botSeconds > 0 {
+		row.Share = float64(row.Bytes) / float64(max(total, 1))
+		if botSeconds > 0 {
 			row.PerBotSecond, row.BytesPerBotSecond = float64(row.Count)/botSeconds, float64(row.Bytes)/botSeconds
 		}
 	}

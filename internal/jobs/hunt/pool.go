@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -15,13 +16,13 @@ const (
 	longestAway = 40
 )
 
-// crew finds the bots for the explorer's actions, and first gets them into the seats that those need.
-type crew struct {
-	random    *rand.Rand
-	members   []member
-	performer *performer
-	tick      int
-	moves     int
+// botPool finds the bots for the explorer's actions, and first gets them into the seats that those need.
+type botPool struct {
+	random  *rand.Rand
+	members []member
+	runner  *planRunner
+	tick    int
+	moves   int
 	// read counts the steps that have all been taken in, and taken marks the later ones that have.
 	read  int
 	taken map[int]bool
@@ -40,19 +41,17 @@ type member struct {
 }
 
 // catchUp takes in the steps that ended before this tick, and returns them in order.
-func (c *crew) catchUp(p *performer, world *sim.World, tick int) (ended []*step) {
-	if c.performer, c.tick = p, tick; c.taken == nil {
-		c.taken = map[int]bool{}
-	}
+func (c *botPool) catchUp(p *planRunner, world *sim.World, tick int) (ended []*step) {
+	c.runner, c.tick = p, tick
 	for i := c.read; i < len(p.steps); i++ {
 		s := &p.steps[i]
 		if s.ended == 0 || s.ended >= tick || c.taken[i] {
 			continue
 		}
-		m := &c.members[s.bot]
+		m := &c.members[s.Bot]
 		c.taken[i], m.open, m.seat, ended = true, m.open-1, s.seat, append(ended, s)
-		if s.action == disconnect || s.action == rejoin {
-			m.away, m.awaySince = s.action == disconnect, s.ended
+		if s.kind == disconnect || s.kind == rejoin {
+			m.away, m.awaySince = s.kind == disconnect, s.ended
 		}
 	}
 	for ; c.taken[c.read]; c.read++ {
@@ -60,7 +59,8 @@ func (c *crew) catchUp(p *performer, world *sim.World, tick int) (ended []*step)
 	}
 	for i := range c.members {
 		m := &c.members[i]
-		if m.train = (protocol.GUID{}); m.seat != nil {
+		m.train = (protocol.GUID{})
+		if m.seat != nil {
 			if train, _ := world.FindCar(m.seat.Car); train != nil {
 				m.train = train.ID
 			}
@@ -70,7 +70,7 @@ func (c *crew) catchUp(p *performer, world *sim.World, tick int) (ended []*step)
 	return ended
 }
 
-func (c *crew) riders(train protocol.GUID) (count int) {
+func (c *botPool) riders(train protocol.GUID) (count int) {
 	for _, m := range c.members {
 		if m.train == train && !m.away {
 			count++
@@ -80,24 +80,26 @@ func (c *crew) riders(train protocol.GUID) (count int) {
 }
 
 // add queues a move, and returns its id.
-func (c *crew) add(bot, tick int, a action, train trainRef, pick int) int {
+func (c *botPool) add(bot, tick int, a kind, train trainRef, pick int) int {
 	c.moves++
 	c.members[bot].open++
-	c.performer.queues[bot] = append(c.performer.queues[bot], move{id: c.moves, bot: bot, tick: tick, action: a, train: train, pick: pick})
+	m := move{id: c.moves, aimed: true, kind: a, train: train, pick: pick}
+	m.Step = action.Step{Bot: bot, Tick: tick, Action: kinds[a].act}
+	c.runner.queues[bot] = append(c.runner.queues[bot], m)
 	return c.moves
 }
 
-func (c *crew) anyPick() int { return c.random.IntN(1 << 30) }
+func (c *botPool) anyPick() int { return c.random.IntN(1 << 30) }
 
 // preparation returns what a bot must do before it can take an action at a train.
-func (c *crew) preparation(m *member, a action, train *followed) (first []action) {
-	if m.away && actions[a].needs != away {
+func (c *botPool) preparation(m *member, a kind, train *followed) (first []kind) {
+	if m.away && a.needs() != away {
 		first = append(first, rejoin)
 	}
 	riding := !m.train.IsZero()
-	switch needs := actions[a].needs; {
+	switch needs := a.needs(); {
 	case needs == away && !m.away:
-		return []action{disconnect}
+		return []kind{disconnect}
 	case needs == onFoot && riding:
 		return append(first, dismount)
 	case needs == seated && riding && m.train != train.id:
@@ -114,11 +116,13 @@ func (c *crew) preparation(m *member, a action, train *followed) (first []action
 type part struct {
 	timed
 	bot   int
-	first []action
+	first []kind
 }
 
-// cast gives each action to the free bot that is nearest to being ready for it. One that finds no bot is left out.
-func (c *crew) cast(burst []timed, train *followed) (parts []part) {
+func (p part) isInput() bool { return isInput(p.kind.verb()) }
+
+// assignBots gives each action to the free bot that is nearest to being ready for it, or else leaves it out.
+func (c *botPool) assignBots(burst []timed, train *followed) (parts []part) {
 	order := c.random.Perm(len(c.members))
 	for _, t := range burst {
 		best := part{bot: -1}
@@ -127,15 +131,14 @@ func (c *crew) cast(burst []timed, train *followed) (parts []part) {
 			if m.open > 0 || slices.ContainsFunc(parts, func(p part) bool { return p.bot == bot }) {
 				continue
 			}
-			if first := c.preparation(m, t.action, train); best.bot < 0 || len(first) < len(best.first) {
+			if first := c.preparation(m, t.kind, train); best.bot < 0 || len(first) < len(best.first) {
 				best = part{t, bot, first}
 			}
 		}
-		// A rider may also go on, since its input waits for no reply: it turns the lever twice, or leaves with it held.
-		if at := slices.IndexFunc(parts, func(p part) bool { return isInput(p.action) }); at >= 0 && (best.bot < 0 || c.random.IntN(2) == 0) {
-			if needs := actions[t.action].needs; needs == seated || needs == anyBot {
-				best = part{timed: t, bot: parts[at].bot}
-			}
+		// A rider's input waits for no reply, so it may also go on: it turns the lever twice, or leaves with it held.
+		at, needs := slices.IndexFunc(parts, part.isInput), t.kind.needs()
+		if at >= 0 && (best.bot < 0 || c.random.IntN(2) == 0) && (needs == seated || needs == anyBot) {
+			best = part{timed: t, bot: parts[at].bot}
 		}
 		if best.bot >= 0 {
 			parts = append(parts, best)
@@ -144,13 +147,11 @@ func (c *crew) cast(burst []timed, train *followed) (parts []part) {
 	return parts
 }
 
-func isInput(a action) bool { return actions[a].needs == seated && a != dismount }
-
 // assign queues a burst, to start as soon as all its bots can be ready.
-func (c *crew) assign(burst []timed, ref trainRef, train *followed) {
-	parts, lead := c.cast(burst, train), 0
+func (c *botPool) assign(burst []timed, ref trainRef, train *followed) {
+	parts, lead := c.assignBots(burst, train), 0
 	// A lever does nothing on auto-run, which is worth trying too, but seldom.
-	if at := slices.IndexFunc(parts, func(p part) bool { return isInput(p.action) }); at >= 0 && train.auto && c.random.IntN(4) > 0 {
+	if at := slices.IndexFunc(parts, part.isInput); at >= 0 && train.auto && c.random.IntN(4) > 0 {
 		parts[at].first = append(parts[at].first, autoRunOff)
 	}
 	for _, p := range parts {
@@ -167,13 +168,13 @@ func (c *crew) assign(burst []timed, ref trainRef, train *followed) {
 			}
 			c.add(p.bot, c.tick+1+replyTicks*i, a, ref, pick)
 		}
-		train.latest, train.busyUntil = p.action, c.tick+1+lead+p.after
-		c.add(p.bot, train.busyUntil, p.action, ref, c.anyPick())
+		train.latest, train.busyUntil = p.kind, c.tick+1+lead+p.after
+		c.add(p.bot, train.busyUntil, p.kind, ref, c.anyPick())
 	}
 }
 
 // driveNew has a free bot place a car and drive off in it.
-func (c *crew) driveNew(place action) {
+func (c *botPool) driveNew(place kind) {
 	if bot := slices.IndexFunc(c.members, func(m member) bool { return m.open == 0 }); bot >= 0 {
 		placed := trainRef{placedBy, c.add(bot, c.tick+1, place, trainRef{}, c.anyPick())}
 		c.add(bot, c.tick+1+replyTicks, ride, placed, 0)
@@ -182,7 +183,7 @@ func (c *crew) driveNew(place action) {
 }
 
 // shareNew has two free bots board a new car, and work its controls in the same tick.
-func (c *crew) shareNew(place action) {
+func (c *botPool) shareNew(place kind) {
 	var free []int
 	for bot, m := range c.members {
 		if m.open == 0 {
@@ -195,11 +196,12 @@ func (c *crew) shareNew(place action) {
 	placed := trainRef{placedBy, c.add(free[0], c.tick+1, place, trainRef{}, c.anyPick())}
 	for _, bot := range free[:2] {
 		c.add(bot, c.tick+2+replyTicks, ride, placed, 0)
-		c.add(bot, c.tick+2+2*replyTicks, []action{driveForward, driveBackward, branch}[c.random.IntN(3)], placed, c.anyPick())
+		c.add(bot, c.tick+2+2*replyTicks, []kind{driveForward, driveBackward, branch}[c.random.IntN(3)], placed,
+			c.anyPick())
 	}
 }
 
-func (c *crew) fetchBack() {
+func (c *botPool) fetchBack() {
 	for bot, m := range c.members {
 		if m.away && m.open == 0 && c.tick-m.awaySince > longestAway {
 			c.add(bot, c.tick+1, rejoin, trainRef{}, 0)
