@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 )
 
 // ruleOfCause gives the rule that each kind of mistake breaks, and the section if that is not the rule's own.
+// A kind that is not listed breaks ruleMotion.
 var ruleOfCause = map[cause.Kind]struct {
 	rule    rule
 	section string
@@ -26,7 +28,6 @@ var ruleOfCause = map[cause.Kind]struct {
 	cause.SilentChange:  {ruleMotion, "docs/spec/wire.md#events"},
 	cause.StaleSnapshot: {rule: ruleLateJoin},
 	cause.LostEvent:     {rule: ruleBroadcasts},
-	cause.Unknown:       {rule: ruleMotion},
 }
 
 // replayWatcher follows the watcher's stream. The watcher is a late joiner too, so a server that gives every joiner a
@@ -132,7 +133,7 @@ func (j *judge) judgeMismatch(r *replay) {
 		j.judgeFirstHashes(incident, f)
 	default:
 		f.Manual = ruleOfCause[found.Kind].section
-		j.fail(ruleOfCause[found.Kind].rule, f)
+		j.fail(cmp.Or(ruleOfCause[found.Kind].rule, ruleMotion), f)
 	}
 }
 

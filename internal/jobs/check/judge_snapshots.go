@@ -13,14 +13,15 @@ import (
 
 // judgeSnapshots looks at the snapshots of every join, each by itself. A half is judged even if the other is missing.
 func (j *judge) judgeSnapshots() {
-	if hashes := ownHashes(j.watcher.snapshot, sim.FNV); hashes[ruleRailHash].fits() || hashes[ruleTrainHash].fits() {
+	hashes := ownHashes(j.watcher.snapshot, graphOf(j.watcher.snapshot), sim.FNV)
+	if hashes[ruleRailHash].fits() || hashes[ruleTrainHash].fits() {
 		j.scheme = sim.FNV
 	}
 	var nodes, trains []int
 	for _, c := range j.connections {
 		s := c.snapshot
 		for broken, f := range j.snapshotFailures(s) {
-			hash := ownHashes(s, j.scheme)[broken]
+			hash := ownHashes(s, graphOf(s), j.scheme)[broken]
 			if hash != nil && !hash.misplaced() && s.Complete() && !j.failed(broken) {
 				// A flaw of the ids may halt the replica first, and says nothing of a hash.
 				if found := j.cause(j.replayOf(c).incident); !found.Is(cause.IDs) {
@@ -62,11 +63,19 @@ type ownHash struct {
 func (h *ownHash) fits() bool      { return h != nil && !h.Differs() }
 func (h *ownHash) misplaced() bool { return h.Local != 0 && (h.Local == h.tick || h.Local == h.seq) }
 
-func ownHashes(s reconcile.Snapshot, scheme sim.Scheme) map[rule]*ownHash {
+// graphOf is nil for a snapshot that lacks its rails.
+func graphOf(s reconcile.Snapshot) *sim.Graph {
+	if s.Rails == nil {
+		return nil
+	}
+	return sim.NewGraph(&s.Rails.Snapshot)
+}
+
+func ownHashes(s reconcile.Snapshot, graph *sim.Graph, scheme sim.Scheme) map[rule]*ownHash {
 	hashes := map[rule]*ownHash{}
 	if s.Rails != nil {
 		sent := &s.Rails.Snapshot
-		pair := reconcile.HashPair{Local: sim.NewGraph(sent).Hash(scheme), Server: sent.GraphHash}
+		pair := reconcile.HashPair{Local: graph.Hash(scheme), Server: sent.GraphHash}
 		hashes[ruleRailHash] = &ownHash{pair, "snapshot.graphHash", sent.GraphTick, sent.GraphTickSequenceID}
 	}
 	if sent := s.Trains; sent != nil {
@@ -80,8 +89,8 @@ func ownHashes(s reconcile.Snapshot, scheme sim.Scheme) map[rule]*ownHash {
 func (j *judge) sound(s reconcile.Snapshot) bool { return len(j.snapshotFailures(s)) == 0 }
 
 func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]*failure {
-	failures := map[rule]*failure{}
-	for broken, hash := range ownHashes(s, j.scheme) {
+	failures, graph := map[rule]*failure{}, graphOf(s)
+	for broken, hash := range ownHashes(s, graph, j.scheme) {
 		f := problem("the snapshot of tick %d does not fit its own %s hash", hash.tick, j.scheme)
 		if hash.misplaced() {
 			f = problem("the snapshot's fields are in the wrong order: " +
@@ -91,9 +100,7 @@ func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]*failure {
 			failures[broken] = f.at("%s", hash.field).wantHash(hash.HashPair)
 		}
 	}
-	var graph *sim.Graph
 	if s.Rails != nil {
-		graph = sim.NewGraph(&s.Rails.Snapshot)
 		if f := railFlaw(&s.Rails.Snapshot, graph); f != nil {
 			failures[ruleRailSnapshot], graph = f, nil
 		}
