@@ -85,11 +85,11 @@ func (p plan) spec(t *testing.T, s *mockServer) engine.Spec {
 		Bot: client.Options{Sleep: s.sleepWithPauses}, Sleep: s.sleepWithPauses,
 		Behaviours: []behaviour.Behaviour{func(index int, options *client.Options) func() {
 			options.Dial = s.dialer(index)
-			behaviour.OnTick(options, func(tick client.Tick) {
+			options.Observe(client.Observer{Tick: func(tick client.Tick) {
 				if p.asks && tick.Number%10 == 0 {
 					tick.Bot.Send(new(protocol.GetTrainSnapshots))
 				}
-			})
+			}})
 			return nil
 		}},
 	}

@@ -5,19 +5,9 @@ import (
 	"example.com/trainbot/client"
 )
 
-// Behaviour sets up what one bot does, by changing its options. It adds its hooks with the functions of this file,
-// which keep those that are already there. The function that it returns, if any, runs once the bot has ended.
+// Behaviour sets up what one bot does, by changing its options. It adds its hooks with Options.Observe.
+// The function that it returns, if any, runs once the bot has ended.
 type Behaviour func(index int, options *client.Options) (ended func())
-
-// OnTick adds a tick hook after any that the options have.
-func OnTick(options *client.Options, hook func(client.Tick)) {
-	options.Observe(client.Observer{Tick: hook})
-}
-
-// OnEvent adds an event hook after any that the options have.
-func OnEvent(options *client.Options, hook func(client.Event)) {
-	options.Observe(client.Observer{Event: hook})
-}
 
 // Warn tells the user something, once for the run however many bots say it. Call it from a hook, or once the bot has
 // ended.

@@ -22,7 +22,8 @@ const (
 func WatchRoutes() Behaviour {
 	return func(index int, options *client.Options) func() {
 		if index == 0 {
-			OnTick(options, (&routeWatch{warn: func(text string) { Warn(options, text) }}).check)
+			watch := &routeWatch{warn: func(text string) { Warn(options, text) }}
+			options.Observe(client.Observer{Tick: watch.check})
 		}
 		return nil
 	}

@@ -31,18 +31,18 @@ func Churn(meanTicks, nth int) Behaviour {
 		random := rand.New(rand.NewPCG(options.Seed, 1<<32|uint64(index)))
 		stay := func() int { return 1 + meanTicks/2 + random.IntN(meanTicks+1) }
 		left := stay()
-		OnTick(options, func(tick client.Tick) {
+		options.Observe(client.Observer{Tick: func(tick client.Tick) {
 			left--
 			if left == 0 {
 				tick.Bot.Leave()
 				tick.Bot.Rejoin()
 			}
-		})
-		OnEvent(options, func(event client.Event) {
+		}})
+		options.Observe(client.Observer{Event: func(event client.Event) {
 			if _, gone := event.(client.Disconnected); gone && left <= 0 {
 				left = stay()
 			}
-		})
+		}})
 		return func() {
 			if left < -max(overdueTicks, meanTicks) {
 				WarnUnchecked(options,
@@ -60,10 +60,10 @@ func Audit(everyTicks uint32) Behaviour {
 		}
 		options.AuditEvery = everyTicks
 		var since, longest uint64
-		OnTick(options, func(client.Tick) {
+		options.Observe(client.Observer{Tick: func(client.Tick) {
 			since++
 			longest = max(longest, since)
-		})
+		}})
 		options.Observe(client.Observer{Compared: func(_ reconcile.Snapshot, audit bool) {
 			if audit {
 				since = 0

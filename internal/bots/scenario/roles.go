@@ -106,8 +106,7 @@ func (rs *Roles) Behaviour(index int, options *client.Options) func() {
 	rs.mu.Lock()
 	rs.actors = append(rs.actors, a)
 	rs.mu.Unlock()
-	behaviour.OnTick(options, a.onTick)
-	behaviour.OnEvent(options, a.onEvent)
+	options.Observe(client.Observer{Tick: a.onTick, Event: a.onEvent})
 	return func() {
 		a.end()
 		// Not sooner, since a warning also reaches the actor, whose steps hold its lock.

@@ -8,7 +8,6 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/bots/action"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -216,7 +215,7 @@ func (p *planRunner) newcomers(world *sim.World, tick int) (ids []protocol.GUID)
 
 // watch is the behaviour that ends the run early once it has had its incidents.
 func (p *planRunner) watch(_ int, options *client.Options) func() {
-	behaviour.OnEvent(options, func(event client.Event) {
+	options.Observe(client.Observer{Event: func(event client.Event) {
 		incident, is := event.(client.Incident)
 		if !is {
 			return
@@ -229,7 +228,7 @@ func (p *planRunner) watch(_ int, options *client.Options) func() {
 				p.end = min(p.end, bad+afterIncident)
 			}
 		}
-	})
+	}})
 	return nil
 }
 

@@ -2,7 +2,6 @@ package hunt
 
 import (
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -23,7 +22,7 @@ const surveyedTrains = 32
 
 // ask is the behaviour of that bot.
 func (s *survey) ask(_ int, options *client.Options) func() {
-	behaviour.OnTick(options, func(tick client.Tick) {
+	options.Observe(client.Observer{Tick: func(tick client.Tick) {
 		if s.calls != nil {
 			return
 		}
@@ -31,7 +30,7 @@ func (s *survey) ask(_ int, options *client.Options) func() {
 		for i := range min(world.NumTrains(), surveyedTrains) {
 			s.calls = append(s.calls, tick.Bot.Send(&protocol.GetTimetable{TrainID: world.TrainAt(i).ID}))
 		}
-	})
+	}})
 	return nil
 }
 

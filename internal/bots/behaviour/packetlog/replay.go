@@ -20,8 +20,7 @@ func (l *Log) Replay(measured *playerload.Collector) behaviour.Behaviour {
 	return func(index int, options *client.Options) func() {
 		r := &replay{measured: measured, requests: l.Players[index%len(l.Players)].Requests, loopTicks: l.Ticks,
 			wake: make(chan struct{}, 1)}
-		behaviour.OnTick(options, r.onTick)
-		behaviour.OnEvent(options, r.onEvent)
+		options.Observe(client.Observer{Tick: r.onTick, Event: r.onEvent})
 		return func() {
 			close(r.wake)
 			r.running.Wait()

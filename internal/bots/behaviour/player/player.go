@@ -32,8 +32,7 @@ func (profile Profile) Behaviour(measured *playerload.Collector) behaviour.Behav
 	measured.CountJoins(func(*result.PlayerJoins) {})
 	return func(_ int, options *client.Options) func() {
 		p := &player{measured: measured, sendsPosition: !profile.JoinOnly, queue: queue, hangUp: func() {}}
-		behaviour.OnEvent(options, p.onEvent)
-		behaviour.OnTick(options, p.onTick)
+		options.Observe(client.Observer{Event: p.onEvent, Tick: p.onTick})
 		return func() {
 			p.hangUp()
 			p.running.Wait()
