@@ -128,8 +128,8 @@ func Run(ctx context.Context, path string, options Options) (Result, error) {
 		return Result{}, saveErr
 	}
 	outcome := summary.Scenarios[0]
-	result := Result{Name: outcome.Name, Verdict: string(summary.Verdict), EndTick: outcome.EndTick,
-		EndHash: outcome.EndHash}
+	result := Result{Name: outcome.Name, Verdict: string(summary.Verdict)}
+	result.EndTick, result.EndHash = outcome.EndTick, outcome.EndHash
 	var err error
 	result.Summary, err = summary.JSON()
 	err = errors.Join(err, saveErr)

@@ -71,8 +71,8 @@ func TestAScenarioPlaysAgainstAURL(t *testing.T) {
 }
 
 func TestAnUnexpectedIncidentDoesNotPass(t *testing.T) {
-	files, out := fstest.MapFS{"s": {Data: []byte("world: {faults: [skip-id@30]}\nexpect_incident: mismatch\nbots: " +
-		"{a: [wait: 5s]}")}}, t.TempDir()
+	const text = "world: {faults: [skip-id@30]}\nexpect_incident: mismatch\nbots: {a: [wait: 5s]}"
+	files, out := fstest.MapFS{"s": {Data: []byte(text)}}, t.TempDir()
 	result, err := scenarios.Run(t.Context(), "s", scenarios.Options{Files: files, Out: out})
 	require.ErrorIs(t, err, scenarios.ErrNotPassed)
 	assert.ErrorContains(t, err, "gap at tick 30")
@@ -116,7 +116,8 @@ func TestTheSchemaFitsTheLanguage(t *testing.T) {
 }
 
 func ExampleRun() {
-	result, err := scenarios.Run(context.Background(), "driving.yaml", scenarios.Options{Files: scenarios.Bundled(), Vars: map[string]string{"target": "5"}})
+	options := scenarios.Options{Files: scenarios.Bundled(), Vars: map[string]string{"target": "5"}}
+	result, err := scenarios.Run(context.Background(), "driving.yaml", options)
 	fmt.Println(result.Verdict, err)
 	// Output: pass <nil>
 }

@@ -78,9 +78,8 @@ Without --server-cmd, the reference server runs in this process.`,
 func (f *huntFlags) check() error {
 	switch {
 	case f.Server != "" && strings.TrimSpace(f.ServerCmd) == "":
-		return errors.New("a hunt needs a fresh server for each episode, so --server goes with " +
-			"--server-cmd, which starts one; " +
-			"trainbot soak URL --actions plays on a server that is already running")
+		return errors.New("a hunt needs a fresh server for each episode, so --server goes with --server-cmd, " +
+			"which starts one; trainbot soak URL --actions plays on a server that is already running")
 	case f.Duration < 0 || f.MaxFindings < 0:
 		return errors.New("--duration and --max-findings cannot be negative")
 	case f.Jobs < 0 || f.Jobs > maxJobs:

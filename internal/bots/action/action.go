@@ -73,7 +73,8 @@ type Stop struct {
 // StopAt returns a stop with the usual wait.
 func StopAt(node int) Stop { return Stop{node, protocol.TicksPerSecond, protocol.DepartAfterWait} }
 
-// Train names a train. The zero value is the one that the player rides.
+// Train names a train. The zero value is the one that the player rides, which a scenario has no words for in a Ride
+// or a Remove.
 type Train struct {
 	byIndex, byID bool
 	index         int

@@ -71,8 +71,8 @@ func (p *Player) placement(a Action) (placement protocol.Placement, standing *pr
 	if err != nil {
 		return placement, nil, err
 	}
-	placement = protocol.Placement{Position: a.At, Direction: standing.Numbered(a.Facing),
-		Block: protocol.BlockID(block.ID)}
+	placement.Position, placement.Direction = a.At, standing.Numbered(a.Facing)
+	placement.Block = protocol.BlockID(block.ID)
 	if block.Type == PierType || a.Verb == Pier {
 		placement.RailDirection = new(a.Facing.Vector())
 	}

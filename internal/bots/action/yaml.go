@@ -36,16 +36,16 @@ var Forms = map[Verb]Form{
 	DisconnectRails: {Fields: []Field{{"from", "0"}, {"to", "2"}}},
 	PlaceBlock:      {Fields: []Field{{"type", "Station"}, {"at", "[0, 0, 0]"}, {Key: "facing"}}},
 	RemoveBlock:     {Bare: "at"},
-	Pier: {Fields: []Field{{"from", "0"}, {"at", "[0, 0, 0]"}, {Key: "facing"}, {Key: "type"},
-		{Key: "tool"}}},
-	Give:       {Fields: []Field{{Key: "item"}, {Key: "cost_of"}, {Key: "count"}}},
-	Research:   {Bare: "type"},
-	Unlock:     {Bare: "types"},
-	Move:       {Bare: "position"},
-	Command:    {Bare: "text"},
-	Snapshot:   {},
-	Disconnect: {},
-	Rejoin:     {},
+	Give:            {Fields: []Field{{Key: "item"}, {Key: "cost_of"}, {Key: "count"}}},
+	Research:        {Bare: "type"},
+	Unlock:          {Bare: "types"},
+	Move:            {Bare: "position"},
+	Command:         {Bare: "text"},
+	Snapshot:        {},
+	Disconnect:      {},
+	Rejoin:          {},
+
+	Pier: {Fields: []Field{{"from", "0"}, {"at", "[0, 0, 0]"}, {Key: "facing"}, {Key: "type"}, {Key: "tool"}}},
 }
 
 // Has reports whether a verb's mapping has a key.

@@ -46,8 +46,8 @@ func besideAction(verb action.Verb) []string {
 }
 
 // actionStep also returns the action, if the step is no more than that.
-func (c *compiler) actionStep(verb action.Verb, v *value, beside fields) (run func(*actor) error,
-	plain *action.Action) {
+func (c *compiler) actionStep(verb action.Verb, v *value, beside fields) (func(*actor) error, *action.Action) {
+	var plain *action.Action
 	once := try((*actor).rideAny)
 	if verb != action.Ride || v.shape == mapping {
 		d := c.action(verb, v)

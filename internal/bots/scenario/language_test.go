@@ -46,57 +46,58 @@ func play(t *testing.T, vars map[string]string, texts ...string) result.Scenario
 }
 
 func TestErrorsGiveThePlaceAndTheCause(t *testing.T) {
-	for text, want := range map[string]string{
-		steps("- wiat: 1s"):                     `4:7: unknown step "wiat"; did you mean "wait"?`,
-		steps("- wait: 10"):                     "4:13: 10 has no unit",
-		steps("- wait: 1,5s"):                   "is not a time",
-		steps("- wait: 3 days"):                 "not a unit of time",
-		steps("- drive:forward"):                `put ": " after "drive"`,
-		steps("- drive: forwart"):               `did you mean "forward"?`,
-		steps("- eventually: true"):             `needs "within"`,
-		steps("- always: true", "  fro: 1s"):    `5:7: unknown key "fro"; did you mean "for"?`,
-		steps("- wait: 1s", "  drive: forward"): "two steps",
-		steps("- expect: trains[0].sped > 1"): `4:25: train has no field "sped"; did you mean ` +
-			`"speed"?`,
-		steps("- expect: len(trians) > 1"):                       `did you mean "trains"?`,
-		steps("- expect: tick + 1"):                              "but this gives a whole number",
-		steps("- expect: tick = 1"):                              "write ==",
-		steps("- expect: !bot.riding"):                           `"!"`,
-		steps("- expect: all(trains, #.speed)"):                  "comment",
-		steps("- expect: now() != nil"):                          "now",
-		steps("- wait: ${t}"):                                    `no variable is called "t"`,
-		steps("- capture: {tick: 1}"):                            "built in",
-		steps("- {await: go, within: 1s}"):                       "no bot raises",
-		steps("- {ride: any, refused: full}"):                    "no refusal is called",
-		steps("- include: nowhere.yaml"):                         "cannot include",
-		steps("- include: s.yaml"):                               "cycle",
-		"bots:\n\ta: []":                                         "2:1: this line is indented with a tab",
-		"name:\u00a0x":                                           "no plain one",
-		"nane: x":                                                `did you mean "name"?`,
-		"":                                                       "empty",
-		"name: caf\xe9":                                          "save the file as UTF-8",
-		"bots: {a: []}\n---\nbots: {b: []}":                      "second",
-		"bots: {a: []}\n---\n# two\n---\nbots: {b: []}":          "5:1: a file holds one YAML document",
-		"bots: {a: []}\n...\n---\n---\n- dismount":               "5:1: a file holds one YAML document",
-		steps("- expect: ! bot.riding"):                          `4:15: YAML takes what starts with "!"`,
-		steps("- expect: &e ! bot.riding"):                       `YAML takes what starts with "!"`,
-		steps("- command: x", "    - dismount"):                  "5:9: this step is indented too far",
-		steps("- command: x", "    - expect: false"):             "5:17: this is not valid YAML",
-		steps("- wait: 1s", "- wait: 2s") + "   - expect: false": "6:4: this is not valid YAML",
-		steps("- wait: 1s") + "  a: []":                          `5:3: the key "a" is already defined on line 3`,
-		steps("- wait: 1s") + "\u3000\u3000b: []": "5:1: this line is indented with the character " +
-			"U+3000",
-		steps("- capture: {x: 1, x: 2}"):                     "already defined",
-		"{\n\"bots\": {\n\"a\": [],\n\"b\": []\n\"c\": []}}": "5:3: this is not valid YAML",
-		"bots: &b {a: *b}":                                   "inside its own anchor",
-		"bots: {a: [], a: []}":                               "already defined",
-		"bots: " + strings.Repeat("[", 50_000):               "nested deeper",
-		"bots: {a: []}\nworld: {faults: [x@1]}":              "no fault is called",
-		"bots: {a: []}\nworld: {layout: {points: {p: [0, 0], q: [5, 0]}, tracks: [[p, q]], trains: [{from: p, to: " +
-			"q}]}}": "ends too soon",
-		"name: " + strings.Repeat("x",
-			scenario.MaxBytes): "larger than the limit",
+	for _, c := range [][2]string{
+		{steps("- wiat: 1s"), `4:7: unknown step "wiat"; did you mean "wait"?`},
+		{steps("- wait: 10"), "4:13: 10 has no unit"},
+		{steps("- wait: 1,5s"), "is not a time"},
+		{steps("- wait: 3 days"), "not a unit of time"},
+		{steps("- drive:forward"), `put ": " after "drive"`},
+		{steps("- drive: forwart"), `did you mean "forward"?`},
+		{steps("- eventually: true"), `needs "within"`},
+		{steps("- always: true", "  fro: 1s"), `5:7: unknown key "fro"; did you mean "for"?`},
+		{steps("- wait: 1s", "  drive: forward"), "two steps"},
+		{steps("- expect: trains[0].sped > 1"), `4:25: train has no field "sped"; did you mean "speed"?`},
+		{steps("- expect: len(trians) > 1"), `did you mean "trains"?`},
+		{steps("- expect: tick + 1"), "but this gives a whole number"},
+		{steps("- expect: tick = 1"), "write =="},
+		{steps("- expect: !bot.riding"), `"!"`},
+		{steps("- expect: all(trains, #.speed)"), "comment"},
+		{steps("- expect: now() != nil"), "now"},
+		{steps("- wait: ${t}"), `no variable is called "t"`},
+		{steps("- capture: {tick: 1}"), "built in"},
+		{steps("- {await: go, within: 1s}"), "no bot raises"},
+		{steps("- {ride: any, refused: full}"), "no refusal is called"},
+		{steps("- include: nowhere.yaml"), "cannot include"},
+		{steps("- include: s.yaml"), "cycle"},
+		{"bots:\n\ta: []", "2:1: this line is indented with a tab"},
+		{"name:\u00a0x", "no plain one"},
+		{"nane: x", `did you mean "name"?`},
+		{"", "empty"},
+		{"name: caf\xe9", "save the file as UTF-8"},
+		{"bots: {a: []}\n---\nbots: {b: []}", "second"},
+		{"bots: {a: []}\n---\n# two\n---\nbots: {b: []}", "5:1: a file holds one YAML document"},
+		{"bots: {a: []}\n...\n---\n---\n- dismount", "5:1: a file holds one YAML document"},
+		{steps("- expect: ! bot.riding"), `4:15: YAML takes what starts with "!"`},
+		{steps("- expect: &e ! bot.riding"), `YAML takes what starts with "!"`},
+		{steps("- command: x", "    - dismount"), "5:9: this step is indented too far"},
+		{steps("- command: x", "    - expect: false"), "5:17: this is not valid YAML"},
+		{steps("- wait: 1s", "- wait: 2s") + "   - expect: false", "6:4: this is not valid YAML"},
+		{steps("- wait: 1s") + "  a: []", `5:3: the key "a" is already defined on line 3`},
+		{steps("- wait: 1s") + "\u3000\u3000b: []", "5:1: this line is indented with the character U+3000"},
+		{steps("- capture: {x: 1, x: 2}"), "already defined"},
+		{"{\n\"bots\": {\n\"a\": [],\n\"b\": []\n\"c\": []}}", "5:3: this is not valid YAML"},
+		{"bots: &b {a: *b}", "inside its own anchor"},
+		{"bots: {a: [], a: []}", "already defined"},
+		{"bots: " + strings.Repeat("[", 50_000), "nested deeper"},
+		{"bots: {a: []}\nworld: {faults: [x@1]}", "no fault is called"},
+		{
+			"bots: {a: []}\nworld: {layout: {points: {p: [0, 0], q: [5, 0]}, tracks: [[p, q]], " +
+				"trains: [{from: p, to: q}]}}",
+			"ends too soon",
+		},
+		{"name: " + strings.Repeat("x", scenario.MaxBytes), "larger than the limit"},
 	} {
+		text, want := c[0], c[1]
 		_, err := scenario.Load(files(text), "s.yaml", nil)
 		assert.ErrorContains(t, err, want, "%.80s", text)
 	}
@@ -171,27 +172,32 @@ func TestValidYAMLIsReadAsItIsWritten(t *testing.T) {
 }
 
 func TestEachKindOfCheckCanFail(t *testing.T) {
-	for text, want := range map[string]string{
-		steps("- wait: 1s", "- expect: trains[0].speed > 2 or len(trains) == 0"): "s.yaml:5:7: a, at tick 20: " +
-			"expected trains[0].speed > 2 or len(trains) == 0\n" +
-			"    - expect: trains[0].speed > 2 or len(trains) == 0\n    saw trains[0].speed = 0\n    saw " +
-			"len(trains) = 1",
-		steps("- expect: trains[3].speed == 0"): "index out of range",
-		steps("- {eventually: tick > 21, within: 21 ticks}"): "at tick 21: tick > 21 did not " +
-			"come true within 21 ticks",
-		steps("- {always: tick < 20, for: 1s}"):                                 "held for only 20 of 20 ticks",
-		steps("- {await: go, within: 1s}", "- signal: go"):                      `the signal "go" did not come`,
-		steps("- wait: 1s", "- at: 5"):                                          "tick 5 has already passed",
-		steps("- dismount"):                                                     "ride refused: not riding",
-		steps("- {ride: any, refused: true}"):                                   "the server accepted it",
-		steps("- {dismount: true, refused: No Seat}"):                           `but got "not riding"`,
-		steps("- ride: {train: 1}"):                                             "there is no train 1",
-		steps("- disconnect", "- expect: len(trains) == 1"):                     "is disconnected",
-		steps("- rejoin"):                                                       "not disconnected",
-		steps("- {timetable: {train: 0, stops: []}}", "- auto_run: {train: 0}"): "stayed off",
-		steps("- wait: 1s") + "expect_incident: gap": "the expected gap incident did not " +
-			"happen",
+	for _, c := range [][2]string{
+		{
+			steps("- wait: 1s", "- expect: trains[0].speed > 2 or len(trains) == 0"),
+			"s.yaml:5:7: a, at tick 20: expected trains[0].speed > 2 or len(trains) == 0\n" +
+				"    - expect: trains[0].speed > 2 or len(trains) == 0\n" +
+				"    saw trains[0].speed = 0\n" +
+				"    saw len(trains) = 1",
+		},
+		{steps("- expect: trains[3].speed == 0"), "index out of range"},
+		{
+			steps("- {eventually: tick > 21, within: 21 ticks}"),
+			"at tick 21: tick > 21 did not come true within 21 ticks",
+		},
+		{steps("- {always: tick < 20, for: 1s}"), "held for only 20 of 20 ticks"},
+		{steps("- {await: go, within: 1s}", "- signal: go"), `the signal "go" did not come`},
+		{steps("- wait: 1s", "- at: 5"), "tick 5 has already passed"},
+		{steps("- dismount"), "ride refused: not riding"},
+		{steps("- {ride: any, refused: true}"), "the server accepted it"},
+		{steps("- {dismount: true, refused: No Seat}"), `but got "not riding"`},
+		{steps("- ride: {train: 1}"), "there is no train 1"},
+		{steps("- disconnect", "- expect: len(trains) == 1"), "is disconnected"},
+		{steps("- rejoin"), "not disconnected"},
+		{steps("- {timetable: {train: 0, stops: []}}", "- auto_run: {train: 0}"), "stayed off"},
+		{steps("- wait: 1s") + "expect_incident: gap", "the expected gap incident did not happen"},
 	} {
+		text, want := c[0], c[1]
 		outcome := play(t, nil, text)
 		require.Len(t, outcome.Failures, 1, text)
 		assert.Contains(t, report.FailureText(outcome.Failures[0]), want)

@@ -15,10 +15,13 @@ func (s *Scenario) Plan() (plan action.Plan, err error) {
 		role, _ := s.roleOf(bot)
 		tick, before := 0, len(plan.Steps)
 		for _, step := range role.steps {
-			tick = max(tick, step.notBefore) + step.wait
-			if step.action != nil {
+			switch {
+			case step.action != nil:
+				tick = max(tick, step.notBefore)
 				plan.Steps = append(plan.Steps, action.Step{Bot: bot, Tick: tick, Action: *step.action})
-			} else if step.wait == 0 {
+			case step.wait != nil:
+				tick += *step.wait
+			default:
 				return action.Plan{}, step.at.error("a plan has only waits, and actions that need no expression")
 			}
 		}
@@ -53,7 +56,7 @@ func Scripted(name string, bots int, script func(Bot) (finished bool)) *Scenario
 	}
 	s := newScenario(name)
 	s.Name, s.NeedsWorld, s.needsMod = name, true, true
-	s.roles, s.milestones = []*role{{name: "bot", count: bots, weight: bots, steps: []step{{run: run}}}},
-		[]milestone{{}}
+	s.roles = []*role{{name: "bot", count: bots, weight: bots, steps: []step{{run: run}}}}
+	s.milestones = []milestone{{}} // the end of the role
 	return s
 }

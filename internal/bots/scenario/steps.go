@@ -18,8 +18,9 @@ type step struct {
 	run func(*actor) error
 
 	// These are what a plan has of it. action is nil unless the step is a plain one.
-	action          *action.Action
-	notBefore, wait int
+	action    *action.Action
+	notBefore int
+	wait      *int
 }
 
 // verb is a kind of step: the keys that may stand beside it, and how to compile its argument. An action and a
@@ -89,8 +90,8 @@ func (c *compiler) step(v *value) step {
 	case verbs[name].compile != nil:
 		s.run = verbs[name].compile(c, argument, f)
 	case name == "wait":
-		s.wait = c.ticks(argument)
-		s.run = func(a *actor) error { return a.Sleep(s.wait) }
+		s.wait = new(c.ticks(argument))
+		s.run = func(a *actor) error { return a.Sleep(*s.wait) }
 	default:
 		s.run, s.action = c.actionStep(action.Verb(name), argument, f)
 		if at := f.get("at"); at != nil {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
@@ -107,8 +108,19 @@ func (h *hunter) search(ctx context.Context) (err error) {
 		defer stopExploring()
 		defer stopShrinking()
 	}
-	stopProgress := h.showProgress()
-	defer stopProgress()
+	var showing sync.WaitGroup
+	defer showing.Wait()
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	showing.Go(func() {
+		for {
+			clock.Sleep(running, time.Second)
+			if running.Err() != nil {
+				return
+			}
+			h.Progress(h.soFar())
+		}
+	})
 	for round := 0; err == nil && exploring.Err() == nil && h.total.Bots.Joined > 0 && !h.hasEnough(); round++ {
 		var failed []*attempt
 		failed, err = h.explore(exploring, round)
@@ -222,24 +234,4 @@ func (h *hunter) soFar() result.Result {
 	}
 	r.Incidents = append(r.Incidents, h.total.Incidents...)
 	return r
-}
-
-func (h *hunter) showProgress() (stop func()) {
-	ticker, stopped := time.NewTicker(time.Second), make(chan struct{})
-	var showing sync.WaitGroup
-	showing.Go(func() {
-		for {
-			select {
-			case <-ticker.C:
-				h.Progress(h.soFar())
-			case <-stopped:
-				return
-			}
-		}
-	})
-	return func() {
-		ticker.Stop()
-		close(stopped)
-		showing.Wait()
-	}
 }

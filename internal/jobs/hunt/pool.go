@@ -196,8 +196,8 @@ func (c *botPool) shareNew(place kind) {
 	placed := trainRef{placedBy, c.add(free[0], c.tick+1, place, trainRef{}, c.anyPick())}
 	for _, bot := range free[:2] {
 		c.add(bot, c.tick+2+replyTicks, ride, placed, 0)
-		c.add(bot, c.tick+2+2*replyTicks, []kind{driveForward, driveBackward, branch}[c.random.IntN(3)], placed,
-			c.anyPick())
+		input := []kind{driveForward, driveBackward, branch}[c.random.IntN(3)]
+		c.add(bot, c.tick+2+2*replyTicks, input, placed, c.anyPick())
 	}
 }
 

@@ -114,6 +114,28 @@ func TestASeedPlansTheSameHuntWhateverTheJobs(t *testing.T) {
 	assert.Positive(t, reached)
 }
 
+func TestASavedScenarioIsAPlanThatCanBeRunAgain(t *testing.T) {
+	t.Parallel()
+	config := huntOf(t, 6, "bug-8")
+	found, _ := onlyFinding(t.Context(), t, config)
+	saved, err := scenario.Load(userfile.Disk{}, found.Scenario, nil)
+	require.NoError(t, err)
+	plain, err := saved.Plan()
+	require.NoError(t, err)
+	assert.Equal(t, found.Text, plain.YAML())
+
+	p := plan{watchers: plain.Watchers}
+	for i, s := range plain.Steps {
+		p.moves = append(p.moves, move{Step: s, id: i + 1})
+	}
+	p.end = p.lastTick() + plain.Wait + coveredTicks
+	h := &hunter{Config: config, starting: make(chan struct{}, 1)}
+	again, err := h.perform(t.Context(), p, 1, nil)
+	require.NoError(t, err)
+	require.Len(t, again.incidents, 1)
+	assert.Equal(t, found.Cause.Kind, again.incidents[0].Cause.Kind)
+}
+
 func TestABugThatNeedsNoActionIsShrunkToAWait(t *testing.T) {
 	t.Parallel()
 	found, _ := onlyFinding(t.Context(), t, huntOf(t, 1, "silent-rail@25"))

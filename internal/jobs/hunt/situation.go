@@ -41,8 +41,7 @@ const (
 var situationNames = [...]string{
 	"standing", "moving", "fast", "braking", "on auto-run", "with one rider", "with two riders or more", "of one car",
 	"on a track with another train", "across a node", "before a junction", "running at a dead end", "at a dead end",
-	"at a station",
-	"about to pass a node", "about to stop, or just stopped", "just started", "just reversed",
+	"at a station", "about to pass a node", "about to stop, or just stopped", "just started", "just reversed",
 	"just placed, coupled or cut", "while a bot joins",
 }
 

@@ -88,8 +88,8 @@ func placeBefore(wanted func(*sim.Graph, *sim.Node) bool) func(*site) bool {
 		for _, from := range nodesFrom(rails, s.anyNode()) {
 			for _, edge := range rails.Edges(from.ID) {
 				if to := rails.Node(edge.ToNodeID); to != nil && edge.Distance > longest && wanted(rails, to) {
-					return s.place(true, edge,
-						edge.Distance-longest-pickOf(s, []int32{0, 2, 8, 20, 45})*sim.UnitsPerMetre)
+					run := pickOf(s, []int32{0, 2, 8, 20, 45}) * sim.UnitsPerMetre
+					return s.place(true, edge, edge.Distance-longest-run)
 				}
 			}
 		}
@@ -109,6 +109,8 @@ func (s *site) connect(from *sim.Node) bool {
 	}
 	return to != nil
 }
+
+func (s *site) connectAhead() bool { return s.connect(s.nodeAhead()) }
 
 func (s *site) connectUnder() bool { return s.train != nil && s.connect(s.train.Position.Nodes[1]) }
 
