@@ -31,7 +31,7 @@ func (h *hunter) perform(
 	ctx context.Context, p plan, incidents int, e *explorer, more ...behaviour.Behaviour,
 ) (*attempt, error) {
 	runner := newPlanRunner(p, incidents)
-	runner.explorer, runner.stations = e, h.stations
+	runner.explorer = e
 	episode := scenario.Scripted("episode", p.bots(), runner.play)
 	episode.Seed, episode.StartTick = h.Seed, h.startTick
 	return h.run(ctx, episode, runner, append(more, runner.watch)...)

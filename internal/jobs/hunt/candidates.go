@@ -253,9 +253,8 @@ func reworked(r *repro) (plans []plan) {
 	if len(r.steps) > 2*fewSteps {
 		return plans
 	}
-	// A step may be there only because later ones have found their train or their place by it.
+	// A step may be there only because later ones have found their train by it.
 	for i, s := range r.steps {
-		plans = append(plans, r.without(i).inPlace())
 		for _, later := range r.steps[i+1:] {
 			if ref := later.train; ref != s.train && (ref.origin == newcomer || ref == trainRef{placedBy, s.id}) {
 				plans = append(plans, r.without(i).retargeted(ref, r.trains())...)
@@ -273,16 +272,6 @@ func (r *repro) trains() (refs []trainRef) {
 		}
 	}
 	return append(refs, trainRef{atStart, 0}, trainRef{atStart, 1}, trainRef{atStart, 2})
-}
-
-// inPlace has a plan's moves build just where they last did, wherever their trains now are.
-func (p plan) inPlace() plan {
-	for i, m := range p.moves {
-		if m.Verb.Has("from") || m.Verb == action.PlaceBlock || m.Verb == action.RemoveBlock {
-			p.moves[i].aimed = false
-		}
-	}
-	return p
 }
 
 // retargeted has the moves at one train act on each of some others.

@@ -23,6 +23,10 @@ type explorer struct {
 	trains []*followed
 	known  map[protocol.GUID]bool
 	tick   int
+
+	stations stations
+	// built is by train, since bots that act in one tick do so in no set order.
+	built map[trainRef]builtAt
 }
 
 // style sets one episode apart from the next. Bugs hide behind each other's actions: a train never reaches a dead end
@@ -74,11 +78,11 @@ func newStyle(random *rand.Rand, realTime bool, never, avoid []action.Verb) styl
 	return s
 }
 
-func newExplorer(random *rand.Rand, style style, before aims) *explorer {
+func newExplorer(random *rand.Rand, style style, before aims, stations stations) *explorer {
 	return &explorer{
 		random: random, style: style, before: before, aimed: aims{}, seen: map[trainAtTick]situations{},
 		pool:  botPool{random: random, members: make([]member, style.players), taken: map[int]bool{}},
-		known: map[protocol.GUID]bool{},
+		known: map[protocol.GUID]bool{}, stations: stations, built: map[trainRef]builtAt{},
 	}
 }
 
@@ -100,7 +104,7 @@ func (e *explorer) look(p *planRunner, turn scenario.Bot) {
 	}
 	for _, i := range e.random.Perm(len(e.trains)) {
 		f := e.trains[i]
-		in := f.update(world.Train(f.id), world, p.stations, e.tick, e.pool.riders(f.id))
+		in := f.update(world.Train(f.id), world, e.stations, e.tick, e.pool.riders(f.id))
 		e.seen[trainAtTick{f.id, e.tick}] = in
 		if e.tick < f.busyUntil {
 			continue

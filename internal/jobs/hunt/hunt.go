@@ -159,7 +159,7 @@ func (h *hunter) explore(ctx context.Context, round int) (failed []*attempt, err
 		random := rand.New(rand.NewPCG(h.Seed, uint64(round)<<32|uint64(i)))
 		style := newStyle(random, h.realTime, h.unknownVerbs, h.verbsToAvoid(random))
 		empty := plan{watchers: style.players + 1, end: lengths[round%len(lengths)]}
-		return h.perform(ctx, empty, incidents, newExplorer(random, style, h.aims))
+		return h.perform(ctx, empty, incidents, newExplorer(random, style, h.aims, h.stations))
 	}, func(_ int, a *attempt) bool {
 		h.addEpisode(a)
 		aimed = append(aimed, a.runner.explorer.aimed)

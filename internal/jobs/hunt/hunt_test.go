@@ -40,14 +40,13 @@ func TestAGuessKeepsWhatItsStepsNeed(t *testing.T) {
 	assert.Equal(t, []kind{placeBeside, ride, driveForward}, kept)
 }
 
-func TestAStepCanGoAlthoughALaterOneWasPlacedByIt(t *testing.T) {
-	place := func(id int, offset float64, train trainRef) step {
-		taken := action.Step{Tick: id, Action: action.Action{Verb: action.Place, Offset: offset}}
-		return step{move: move{Step: taken, id: id, aimed: true, train: train}}
-	}
-	r := &repro{bad: 3, steps: []step{place(1, 10, trainRef{}), place(2, 25, trainRef{placedBy, 1})}}
+func TestAStepCanGoAlthoughALaterOneActsOnItsTrain(t *testing.T) {
+	r := &repro{bad: 3, steps: []step{
+		{move: move{id: 1, Step: action.Step{Action: kinds[placeBeside].act}}},
+		{move: move{id: 2, Step: action.Step{Action: kinds[attachTail].act}, train: trainRef{placedBy, 1}}},
+	}}
 	assert.True(t, slices.ContainsFunc(reworked(r), func(p plan) bool {
-		return len(p.moves) == 1 && !p.moves[0].aimed && p.moves[0].Offset == 25
+		return len(p.moves) == 1 && p.moves[0].id == 2 && p.moves[0].train == trainRef{atStart, 0}
 	}))
 }
 

@@ -137,6 +137,33 @@ type site struct {
 	stations stations
 }
 
+// aim completes a step's action, and reports whether the world has a place for it.
+func (e *explorer) aim(s *step, world *sim.World) bool {
+	b := e.built[s.train]
+	if b.tick < s.Tick {
+		b.before, b.tick, b.bot = b.now, s.Tick, -1
+	}
+	at := site{Action: s.Action, world: world, pick: s.pick, built: b.before, stations: e.stations}
+	if train := world.Train(s.trainID); onTrack(train) {
+		at.train = train
+	} else if s.Verb.Has("train") {
+		return false
+	}
+	fill := kinds[s.kind].fill
+	possible := fill == nil || fill(&at)
+	if at.built != b.before && s.Bot >= b.bot {
+		b.now, b.bot = at.built, s.Bot
+	}
+	s.Action, e.built[s.train] = at.Action, b
+	return possible
+}
+
+// builtAt keeps what is built during a tick from the other steps of that tick.
+type builtAt struct {
+	before, now built
+	tick, bot   int
+}
+
 type built struct {
 	// lifted is the ends of the track that was lifted last, or zero.
 	lifted [2]int

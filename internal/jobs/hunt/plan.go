@@ -7,17 +7,16 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// move is a step of a plan. Its action is played as it stands, unless the move has an aim.
+// move is a step of a plan.
 type move struct {
 	action.Step
 	// id is the same in every plan that has the move.
 	id int
-	// An aimed move has its action made up when it is due, from its kind, train and pick. So it keeps its meaning when
-	// the moves before it are taken away: "lift the track ahead of that train" holds wherever the train then is.
-	aimed bool
-	kind  kind
+	// train, if set, keeps the action at the same train when other moves are taken away and the indexes change.
 	train trainRef
-	pick  int
+	// kind and pick are what the explorer makes the action up from, once it is due.
+	kind kind
+	pick int
 }
 
 // trainRef names a train by where it came from.

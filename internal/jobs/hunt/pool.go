@@ -83,7 +83,7 @@ func (c *botPool) riders(train protocol.GUID) (count int) {
 func (c *botPool) add(bot, tick int, a kind, train trainRef, pick int) int {
 	c.moves++
 	c.members[bot].open++
-	m := move{id: c.moves, aimed: true, kind: a, train: train, pick: pick}
+	m := move{id: c.moves, kind: a, train: train, pick: pick}
 	m.Step = action.Step{Bot: bot, Tick: tick, Action: kinds[a].act}
 	c.runner.queues[bot] = append(c.runner.queues[bot], m)
 	return c.moves

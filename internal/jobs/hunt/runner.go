@@ -25,7 +25,6 @@ type planRunner struct {
 	mu sync.Mutex
 	// explorer adds moves as the run goes on. It is nil where the plan is fixed.
 	explorer *explorer
-	stations stations
 	// queues has each bot's moves to come, and inHand the index of its latest step.
 	queues [][]move
 	inHand []int
@@ -42,20 +41,12 @@ type planRunner struct {
 	firstTrains []protocol.GUID
 	// placings has, by move id, the index of each step that placed a train.
 	placings map[int]int
-	// built is by train, since bots that act in one tick do so in no set order.
-	built map[trainRef]*builtAt
-}
-
-// builtAt keeps what is built during a tick from the other steps of that tick.
-type builtAt struct {
-	before, now built
-	tick, bot   int
 }
 
 func newPlanRunner(p plan, incidents int) *planRunner {
 	runner := &planRunner{
 		queues: make([][]move, p.bots()), inHand: make([]int, p.bots()), end: p.end,
-		incidentsLeft: incidents, lastBad: -afterIncident, placings: map[int]int{}, built: map[trainRef]*builtAt{},
+		incidentsLeft: incidents, lastBad: -afterIncident, placings: map[int]int{},
 	}
 	players := p.players()
 	for _, m := range p.moves {
@@ -120,7 +111,8 @@ func (p *planRunner) prepare(m move, bot scenario.Bot) step {
 	possible := m.Verb == action.Rejoin
 	if world != nil {
 		s.trainID = p.resolve(m, world)
-		possible = !m.aimed || p.aim(&s, world)
+		possible = !s.Verb.Has("train") || s.train.origin == noTrain || s.pointAtTrain(world)
+		possible = possible && (p.explorer == nil || p.explorer.aim(&s, world))
 	}
 	if !possible {
 		s.outcome, s.ended, s.seat = action.Impossible, bot.Tick, bot.Bot.Player().Riding
@@ -128,29 +120,15 @@ func (p *planRunner) prepare(m move, bot scenario.Bot) step {
 	return s
 }
 
-// aim makes up a step's action, and reports whether the world has a place for it.
-func (p *planRunner) aim(s *step, world *sim.World) bool {
-	b := p.built[s.train]
-	if b == nil {
-		b = new(builtAt)
-		p.built[s.train] = b
-	}
-	if b.tick < s.Tick {
-		b.before, b.tick, b.bot = b.now, s.Tick, -1
-	}
-	at := site{Action: kinds[s.kind].act, world: world, pick: s.pick, built: b.before, stations: p.stations}
-	if train := world.Train(s.trainID); onTrack(train) {
-		at.train, at.Train = train, action.TrainAt(slices.Index(slices.Collect(world.Trains()), train))
-	} else if s.Verb.Has("train") {
+// pointAtTrain gives a step's action the present index of its train, and the nearest car that this still has.
+func (s *step) pointAtTrain(world *sim.World) bool {
+	train := world.Train(s.trainID)
+	if !onTrack(train) {
 		return false
 	}
-	fill := kinds[s.kind].fill
-	possible := fill == nil || fill(&at)
-	if at.built != b.before && s.Bot >= b.bot {
-		b.now, b.bot = at.built, s.Bot
-	}
-	s.Action = at.Action
-	return possible
+	s.Train = action.TrainAt(slices.Index(slices.Collect(world.Trains()), train))
+	s.Car = min(s.Car, train.NumCars()-1)
+	return true
 }
 
 func (p *planRunner) done(bot scenario.Bot, result action.Result) {

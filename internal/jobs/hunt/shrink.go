@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-
-	"example.com/trainbot/internal/bots/action"
 )
 
 // shrinker looks for simpler steps that bring back one incident's cause.
@@ -110,9 +108,6 @@ func (p plan) key() string {
 	players, moves := p.players(), slices.Clone(p.moves)
 	for i := range moves {
 		moves[i].Bot = slices.Index(players, moves[i].Bot)
-		if moves[i].aimed {
-			moves[i].Action = action.Action{} // which is made up anew
-		}
 	}
 	return fmt.Sprintf("%#v %d", moves, p.watchers)
 }
