@@ -67,7 +67,8 @@ func (a *app) replay(f *replayFlags, path string) error {
 	case !f.PrintTrace && !f.Given("world-at"):
 		return a.checkFiles(inputs, options, f.outputFlags)
 	case len(inputs) > 1:
-		return fmt.Errorf("%s has %d recordings, and --print-trace and --world-at take one, such as %s", path, len(inputs), inputs[0].Path)
+		return fmt.Errorf("%s has %d recordings, and --print-trace and --world-at take one, such as %s",
+			path, len(inputs), inputs[0].Path)
 	}
 	return withSource(inputs[0].Path, options, func(source recording.Source) error {
 		if f.PrintTrace {
@@ -138,7 +139,8 @@ func (a *app) printTable(path, heading string, options playback.Options, train s
 		return err
 	}
 	defer func() { _ = timeline.Close() }()
-	if a.warn(timeline.Warnings); timeline.Damage != "" {
+	a.warn(timeline.Warnings)
+	if timeline.Damage != "" {
 		a.warn([]string{timeline.Damage})
 	}
 	var only *protocol.GUID
@@ -147,18 +149,22 @@ func (a *app) printTable(path, heading string, options playback.Options, train s
 			return errors.New("it has no world, so it has no trains: only order was checked, or the bot never joined")
 		}
 		only = new(protocol.GUID)
-		if *only, err = timeline.FindTrain(train); err != nil {
+		*only, err = timeline.FindTrain(train)
+		if err != nil {
 			return fmt.Errorf("--train: %w", err)
 		}
 	}
-	ranges := timeline.TableTicks()
+	wanted := timeline.TableTicks()
 	if ticks != nil {
-		ranges = timeline.Within(*ticks)
+		wanted = []playback.Range{*ticks}
 	}
-	if len(ranges) == 0 {
-		return fmt.Errorf("none of those ticks has a state; the file covers %s", playback.Ticks(timeline.Ranges))
-	} else if ticks == nil && !slices.Equal(ranges, timeline.Ranges) {
-		a.note(fmt.Sprintf("showing %s, around the first incident; --ticks picks from %s", playback.Ticks(ranges), playback.Ticks(timeline.Ranges)))
+	ranges, err := timeline.Pick(wanted...)
+	if err != nil {
+		return err
+	}
+	if ticks == nil && !slices.Equal(ranges, timeline.Ranges) {
+		a.note(fmt.Sprintf("showing %s, around the first incident; --ticks picks from %s",
+			playback.Ticks(ranges), playback.Ticks(timeline.Ranges)))
 	}
 	if _, err := io.WriteString(a.stdout, heading); err != nil {
 		return err

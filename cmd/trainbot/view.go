@@ -68,14 +68,15 @@ func playbackOptions(checks *settings.Checks) (playback.Options, error) {
 }
 
 // parseTicks gives nil for no text.
-func parseTicks(text string) (ticks *playback.Range, err error) {
-	if text != "" {
-		ticks = new(playback.Range)
-		if *ticks, err = playback.ParseTicks(text); err != nil {
-			return nil, fmt.Errorf("--ticks: %w", err)
-		}
+func parseTicks(text string) (*playback.Range, error) {
+	if text == "" {
+		return nil, nil //nolint:nilnil // the flag is optional
 	}
-	return ticks, nil
+	ticks, err := playback.ParseTicks(text)
+	if err != nil {
+		return nil, fmt.Errorf("--ticks: %w", err)
+	}
+	return &ticks, nil
 }
 
 func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
@@ -123,7 +124,8 @@ func (a *app) serveViewer(ctx context.Context, f *viewFlags, inputs []playback.I
 	if _, err := fmt.Fprintln(a.stdout, url); err != nil {
 		return err
 	}
-	if a.note("the viewer is served until you press Ctrl-C"); !f.NoOpen {
+	a.note("the viewer is served until you press Ctrl-C")
+	if !f.NoOpen {
 		if err := openBrowser(url); err != nil {
 			a.note("no browser could be started (" + err.Error() + "); open the URL yourself")
 		}
