@@ -42,8 +42,6 @@ func startGroup(server *exec.Cmd) (g *group, err error) {
 	return g, nil
 }
 
-func (g *group) ids() []int { return []int{g.guard.Process.Pid, g.server.Process.Pid} }
-
 func (g *group) terminate() { g.signal(syscall.SIGTERM) }
 
 func (g *group) kill() {

@@ -20,8 +20,6 @@ type group struct{ shell *exec.Cmd }
 
 func startGroup(server *exec.Cmd) (*group, error) { return &group{server}, server.Start() }
 
-func (g *group) ids() []int { return []int{g.shell.Process.Pid} }
-
 // terminate kills at once, since Windows has no polite way to end a console program of another group.
 func (g *group) terminate() {
 	kill := exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(g.shell.Process.Pid))

@@ -52,9 +52,6 @@ type Server struct {
 	pipes           []*os.File
 }
 
-// Groups lists the ids of the process groups in which the command may run.
-func (s *Server) Groups() []int { return s.group.ids() }
-
 // Start runs a command by the shell, and waits until it listens at a URL. With "", the URL is the first line of its
 // stdout. The error is a *StartError unless the context has ended.
 func Start(ctx context.Context, command, url string, timeout time.Duration) (*Server, error) {
