@@ -122,6 +122,15 @@ type Evidence struct {
 	Reference *Snapshot
 	// Data is the replica's train data. It is nil if only order was checked.
 	Data *sim.TrainData
+	// Pairs were fetched after the incident, and are in the order of their ticks. A replica leaves them empty.
+	Pairs []Pair
+}
+
+// Pair is two of a server's snapshots and the events between them, in the order of their ids. Stepping from the first
+// must give the second, whatever went wrong before. The second is often the first of the next pair.
+type Pair struct {
+	From, To Snapshot
+	Messages []protocol.Message
 }
 
 // Report describes a problem that the replica cannot see for itself, such as a stall, with its ticks and evidence.
