@@ -23,7 +23,7 @@ func TestInstalledAndReleasedBinariesRunOutsideTheCheckout(t *testing.T) {
 	// A release is built without cgo and with -trimpath, so that one compilation serves both binaries.
 	t.Setenv("CGO_ENABLED", "0")
 	t.Setenv("GOBIN", dir)
-	run(t, clone, "go", "install", "-trimpath", "./cmd/trainbot")
+	run(t, clone, "go", "install", "-trimpath", "-buildvcs=true", "./cmd/trainbot")
 	commit := run(t, clone, "git", "rev-parse", "HEAD")
 	assert.Contains(t, run(t, dir, installed, "--version"), commit[:12])
 	require.NoError(t, os.RemoveAll(clone))
