@@ -162,7 +162,10 @@ func (r *Run) observe(running bool, end ending) result.Result {
 	res := result.Result{
 		URL: r.address.String(), Seed: spec.Bot.Seed, Started: started.UTC(), Elapsed: time.Since(started), OrderOnly: spec.Bot.OrderOnly,
 		Target: spec.Target.kind(), Running: running, CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(),
-		Plan: result.Plan{Bots: spec.plannedBots(), Duration: spec.Duration, TPS: spec.Target.intendedTPS(), StallAfter: spec.stallAfter()},
+		Plan: result.Plan{
+			Bots: spec.plannedBots(), Duration: spec.Duration, TPS: spec.Target.intendedTPS(),
+			StallAfter: spec.stallAfter(), MinCoverage: spec.MinCoverage,
+		},
 	}
 	if server := spec.Target.started; server != nil {
 		res.Program = secret.Program(server.command.Text)

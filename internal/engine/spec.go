@@ -50,6 +50,8 @@ type Spec struct {
 	Thresholds []metrics.Threshold
 	// AbortOnFail ends the run at the first threshold that fails.
 	AbortOnFail bool
+	// MinCoverage is nil for the default.
+	MinCoverage *float64
 
 	// OutDir takes a recording for each incident. With "", none is written.
 	OutDir string

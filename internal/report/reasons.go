@@ -32,6 +32,8 @@ func grounds(r *result.Result, d verdict.Decision) string {
 		return fmt.Sprintf("a %s among the incidents past the list's limit", d.Kind)
 	case verdict.CheckRules:
 		return checkReason(r)
+	case verdict.GoalMissed:
+		return describeGoal(r.Goals[d.Index])
 	case verdict.StillRunning:
 		return "the run had not ended when this was written"
 	case verdict.NothingChecked:
@@ -136,6 +138,8 @@ func describeShortfall(r *result.Result, what verdict.Shortfall) []string {
 			text.Plural(q.Answered+q.Unanswered+q.Open, "request"), text.Grouped(q.Unanswered), text.Grouped(q.Open))
 	case verdict.ChecksMissed:
 		return r.Unchecked
+	case verdict.GoalsMissed:
+		return describeMissedGoals(r)
 	case verdict.StepsNotReached:
 		return describeUnreachedSteps(r)
 	case verdict.FaultsUnfired:
@@ -145,6 +149,20 @@ func describeShortfall(r *result.Result, what verdict.Shortfall) []string {
 			"start a train, or pass --actions")
 	}
 	return nil
+}
+
+func describeGoal(g result.Goal) string {
+	return fmt.Sprintf("%s checked: %s of %s", g.What, text.Grouped(g.Checked), text.Grouped(g.Planned)) +
+		ifSet(" (%s)", text.Clip(g.Why, 400))
+}
+
+func describeMissedGoals(r *result.Result) (texts []string) {
+	for _, g := range r.Goals {
+		if g.Checked < g.Planned {
+			texts = append(texts, describeGoal(g))
+		}
+	}
+	return texts
 }
 
 func describeEarlyEnd(r *result.Result) string {

@@ -28,6 +28,7 @@ func (r *Result) Add(later Result) {
 	r.Bots, r.Stats = r.Bots.add(later.Bots), r.Stats.Add(later.Stats)
 	r.Coverage = new(r.Coverage.Add(*later.Coverage))
 	r.Requests, r.Network = r.Requests.Add(later.Requests), r.Network.Plus(later.Network)
+	r.Goals = r.Goals.With(later.Goals...)
 	r.Restarts += later.Restarts
 	r.Replicas, r.Unserved = max(r.Replicas, later.Replicas), max(r.Unserved, later.Unserved)
 	r.Data, r.Scheme = cmp.Or(r.Data, later.Data), cmp.Or(r.Scheme, later.Scheme)

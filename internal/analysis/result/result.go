@@ -46,6 +46,8 @@ type Result struct {
 
 	// Coverage is nil for a replay, which has no bot time, and in the summaries of the first release.
 	Coverage *Coverage `json:"coverage,omitempty"`
+	// Goals is what the command set out to check beside the bots' time.
+	Goals Goals `json:"goals,omitempty"`
 	// Groups is set if some bots were on an impaired link. The unimpaired ones are then the group Unimpaired.
 	Groups   map[string]Group   `json:"groups,omitempty"`
 	Network  connections.Counts `json:"network,omitzero"`
@@ -104,6 +106,8 @@ type Plan struct {
 	// TPS is the server's intended rate.
 	TPS        float64
 	StallAfter time.Duration
+	// MinCoverage is the share of its time and of each goal that a pass needs. Nil means the default.
+	MinCoverage *float64
 }
 
 // Bots counts a run's bots.

@@ -26,6 +26,7 @@ const (
 	SlowServer      Shortfall = "slow_server"
 	Unanswered      Shortfall = "requests_unanswered"
 	ChecksMissed    Shortfall = "checks_missed"
+	GoalsMissed     Shortfall = "goals_missed"
 	StepsNotReached Shortfall = "steps_not_reached"
 	FaultsUnfired   Shortfall = "faults_unfired"
 	NothingMoved    Shortfall = "nothing_moved"
@@ -65,6 +66,7 @@ func Shortfalls(r *result.Result) (found []Shortfall) {
 	note(SlowServer, tps.Spread != nil && r.Elapsed >= longEnough && tps.Avg < slowShare*intended)
 	note(Unanswered, r.Requests.Unanswered+r.Requests.Open > 0)
 	note(ChecksMissed, len(r.Unchecked) > 0)
+	note(GoalsMissed, slices.ContainsFunc(r.Goals, func(g result.Goal) bool { return g.Checked < g.Planned }))
 	unfinished := func(s result.Scenario) bool { return len(s.NotReached) > 0 }
 	note(StepsNotReached, slices.ContainsFunc(r.Scenarios, unfinished))
 	note(FaultsUnfired, len(r.UnfiredFaults) > 0)

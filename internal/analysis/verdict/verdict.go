@@ -3,6 +3,7 @@
 package verdict
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -50,6 +51,7 @@ const (
 	Scenario
 	NoStepHeld
 	CheckRules
+	GoalMissed
 )
 
 // Doubt is why something that would count against the server may be trainbot's own doing.
@@ -68,14 +70,19 @@ const (
 type Decision struct {
 	Verdict Verdict
 	Rule    Rule
-	// Index says which incident, threshold or scenario the rule is about, and Kind which of the omitted incidents.
+	// Index says which incident, threshold, scenario or goal the rule is about, and Kind which omitted incident.
 	Index int
 	Kind  reconcile.Kind
 	Doubt Doubt
 }
 
-// brokenShare is the coverage below which a run is broken.
-const brokenShare = 0.5
+// DefaultMinCoverage is the share of what it planned that a command must check to pass.
+const DefaultMinCoverage = 0.9
+
+// MinCoverage is the share that a result is held to.
+func MinCoverage(r *result.Result) float64 {
+	return *cmp.Or(r.Plan.MinCoverage, new(DefaultMinCoverage))
+}
 
 // Decide gives the verdict of the first rule that applies.
 func Decide(r *result.Result) Decision {
@@ -107,7 +114,27 @@ func Decide(r *result.Result) Decision {
 	case r.Capacity != nil && r.Capacity.Bots == 0:
 		return unlessDoubt(Decision{Verdict: Failed, Rule: NoStepHeld}, shortage(r))
 	}
-	return Decision{Verdict: Pass}
+	return byGoals(r)
+}
+
+// byGoals decides a result in which nothing wrong was seen. Too little checked is broken if the server alone
+// accounts for that, and otherwise inconclusive.
+func byGoals(r *result.Result) Decision {
+	decision := Decision{Verdict: Pass}
+	for i, g := range r.Goals {
+		need := MinCoverage(r)
+		if g.All {
+			need = 1
+		}
+		short := func(of int) bool { return of > 0 && float64(g.Checked)/float64(of) < need }
+		if short(g.Checked + g.Withheld) {
+			return unlessDoubt(Decision{Verdict: Broken, Rule: GoalMissed, Index: i}, lastingDoubt(r))
+		}
+		if short(g.Planned) && decision.Verdict == Pass {
+			decision = Decision{Verdict: Inconclusive, Rule: GoalMissed, Index: i}
+		}
+	}
+	return decision
 }
 
 // ofCheck is the verdict of trainbot check. A skipped rule counts for nothing, either way.
@@ -203,7 +230,7 @@ func unearned(r *result.Result) Rule {
 		return searchHeld(r) || slices.ContainsFunc(r.Incidents, expected)
 	}
 	coverage := JudgedCoverage(r)
-	low := coverage != nil && coverage.Lost() > 0 && coverage.Share() < brokenShare
+	low := coverage != nil && coverage.Lost() > 0 && coverage.Share() < MinCoverage(r)
 	switch {
 	case r.OrderOnly && r.Stats.Ticks == 0, !r.OrderOnly && r.Stats.Verified+r.Stats.Mismatched == 0:
 		return NothingChecked

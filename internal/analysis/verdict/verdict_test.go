@@ -76,7 +76,7 @@ func failedScenario(r *result.Result) {
 func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 	const mismatch, gap, stall, outage = reconcile.KindMismatch, reconcile.KindGap, reconcile.KindStall,
 		reconcile.KindOutage
-	low := covered(result.Coverage{Checked: 49 * second, Away: 51 * second})
+	low := covered(result.Coverage{Checked: 89 * second, Away: 11 * second})
 	mostlyStarved := covered(result.Coverage{Checked: second, Own: 2 * second, Starved: 2 * second})
 	held, impaired := searched(result.Capacity{Bots: 1}), grouped(map[string]result.Group{"mobile": {}})
 	is := func(want Decision, why string, changes ...change) {
@@ -88,13 +88,13 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 	is(pass, "a healthy run", thresholds(true))
 	is(pass, "a shortage that harmed nothing", short)
 	is(pass, "order alone was to be checked", orderOnly)
-	is(pass, "half is enough", covered(result.Coverage{Checked: second, Stuck: second}))
+	is(pass, "nine tenths are enough", covered(result.Coverage{Checked: 9 * second, Stuck: second}))
 	is(pass, "a replay has no coverage", func(r *result.Result) { r.Coverage = nil })
 	is(pass, "a wait below the limit", unserved(5*second-1))
 	is(pass, "one answer", requested(result.Requests{Answered: 1, Unanswered: 9}))
 	is(pass, "a server that only streams", requested(result.Requests{Unanswered: 3, UnansweredTimetables: 3}))
 	is(pass, "starved for no more than half",
-		covered(result.Coverage{Checked: second, Away: second, Own: 2 * second, Starved: 2 * second}))
+		covered(result.Coverage{Checked: 2 * second, Own: 2 * second, Starved: 2 * second}))
 	is(pass, "an expected mismatch", expected(mismatch),
 		func(r *result.Result) { r.Stats.Verified, r.Stats.Mismatched = 0, 1 })
 	is(pass, "the time that an expected stall takes", expected(stall), low, unserved(time.Minute))
@@ -119,7 +119,7 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 		incident(outage))
 	is(Decision{Verdict: Broken, Rule: NothingChecked}, "no hash", noHash)
 	is(Decision{Verdict: Broken, Rule: NothingChecked}, "no tick", orderOnly, noJoin, impaired)
-	is(Decision{Verdict: Broken, Rule: LowCoverage}, "under half", low, thresholds(false))
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "under nine tenths", low, thresholds(false))
 	is(Decision{Verdict: Broken, Rule: LowCoverage}, "a mismatch costs no coverage", low, expected(mismatch))
 	is(Decision{Verdict: Broken, Rule: LowCoverage}, "no shortage makes a server stop listening", low, noPorts, refused)
 	is(Decision{Verdict: Broken, Rule: Unserved}, "a silent end", unserved(5*second))

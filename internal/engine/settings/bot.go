@@ -26,6 +26,9 @@ type EachBot struct {
 	OnDesync string `of:"resync|stop" help:"what a bot does after a desync"`
 	Replicas string `of:"shared|each" help:"whether bots with the same state and input simulate it once between them"`
 
+	MinCoverage float64     `default:"0.9" help:"the [SHARE] of the bots' time, audits and episodes that a pass needs"`
+	_           config.More `help:"checked; lower it for a test that restarts its server on purpose"`
+
 	_ config.Heading `help:"Time-outs"`
 
 	StallAfter     time.Duration `default:"5s" help:"how long without a bundle is a stall"`
@@ -49,6 +52,9 @@ func (s *EachBot) Spec(target engine.Target) (engine.Spec, error) {
 		const timeouts = "--stall-after, --join-timeout, --max-outage and --request-timeout"
 		return engine.Spec{}, errors.New(timeouts + " must be above zero")
 	}
+	if within := s.MinCoverage >= 0 && s.MinCoverage <= 1; !within {
+		return engine.Spec{}, errors.New("--min-coverage must be a share from 0 to 1, such as 0.9")
+	}
 	bot := s.Base
 	bot.Seed = cmp.Or(bot.Seed, s.Seed)
 	bot.Name = cmp.Or(bot.Name, s.NamePrefix)
@@ -61,7 +67,7 @@ func (s *EachBot) Spec(target engine.Target) (engine.Spec, error) {
 	bot.MaxOutage = cmp.Or(bot.MaxOutage, s.MaxOutage)
 	bot.RequestTimeout = cmp.Or(bot.RequestTimeout, s.RequestTimeout)
 	spec := engine.Spec{
-		Target: target, Bot: bot, MasterFolder: facts.Folder,
+		Target: target, Bot: bot, MasterFolder: facts.Folder, MinCoverage: new(s.MinCoverage),
 		Group: client.GroupOptions{Skips: facts.Skips, ShareReplicas: s.Replicas == "shared"},
 	}
 	err = s.connect(&spec)

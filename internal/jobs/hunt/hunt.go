@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/scenario"
@@ -77,6 +78,8 @@ type hunter struct {
 	findings         []*finding
 	shrinking        int
 	warnings         []string
+	// met is the first incident of each kind, which decides the verdict even if it never becomes a finding.
+	met []result.Incident
 }
 
 // Run hunts until the context ends or a limit is reached. An error means that there is nothing to report.
@@ -93,6 +96,9 @@ func Run(ctx context.Context, config Config) (result.Result, error) {
 	}
 	if h.total.Bots.Joined > 0 && len(h.findings) == 0 && !h.reach.tookAny() {
 		h.warn("the server took no action at a train, so the hunt has tested little")
+	}
+	if len(h.total.Goals) == 0 {
+		h.total.Goals = h.total.Goals.With(result.Goal{What: "episodes", Planned: 1, Why: "the hunt ended first"})
 	}
 	result := h.soFar()
 	result.Running, result.CutShort = false, err != nil || (ctx.Err() != nil && h.Duration > 0)
@@ -182,8 +188,16 @@ const mostDoubts = 5
 func (h *hunter) addEpisode(a *attempt) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for _, incident := range a.incidents {
+		if !hasKind(h.met, incident) && a.result.Bots.Joined > 0 {
+			incident.Recording = ""
+			h.met = append(h.met, incident)
+		}
+	}
+	var goals result.Goals
 	if e := a.runner.explorer; e != nil {
 		h.episodes++
+		goals = goals.With(a.asGoal())
 		h.reach.add(a.runner.sent(), e.seen)
 	}
 	// What is listed for each run would grow without end, and the findings have what matters of it.
@@ -199,12 +213,30 @@ func (h *hunter) addEpisode(a *attempt) {
 		r.Incidents[i].Recording = ""
 	}
 	r.Scenarios, r.Series, r.Faults, r.Away, r.Omitted, r.Warnings, r.Variation = nil, nil, nil, nil, nil, nil, nil
-	r.Network.Addresses = nil
+	r.Network.Addresses, r.Goals = nil, goals
 	if r.CutShort { // by the hunt, so what was under way says nothing of the server
 		r.Plan.Bots, r.Bots.Started, r.Requests.Open = r.Bots.Joined, r.Bots.Joined, 0
 	}
 	h.total.Add(r)
 	h.total.UnfiredFaults = unfired
+}
+
+func hasKind(incidents []result.Incident, like result.Incident) bool {
+	return slices.ContainsFunc(incidents, func(i result.Incident) bool { return i.Kind == like.Kind })
+}
+
+// asGoal counts an episode by its own verdict. One that the hunt cut short before any hash was never owed.
+func (a *attempt) asGoal() result.Goal {
+	goal := result.Goal{What: "episodes", Planned: 1}
+	switch own := verdict.Decide(&a.result).Verdict; {
+	case len(a.incidents) > 0, own == verdict.Pass, a.result.CutShort && a.result.Verified > 0:
+		goal.Checked = 1
+	case a.result.CutShort:
+		goal.Planned = 0
+	case own != verdict.Inconclusive:
+		goal.Withheld, goal.Why = 1, "the server did not serve the bots to the end"
+	}
+	return goal
 }
 
 const mostWarnings = 20
@@ -231,6 +263,11 @@ func (h *hunter) soFar() result.Result {
 		f.shown.Incident = len(r.Incidents)
 		r.Hunt.Findings = append(r.Hunt.Findings, f.shown)
 		r.Incidents, r.Faults = append(r.Incidents, f.incident), append(r.Faults, f.best.faults...)
+	}
+	for _, incident := range h.met {
+		if !hasKind(r.Incidents, incident) {
+			r.Incidents = append(r.Incidents, incident)
+		}
 	}
 	r.Incidents = append(r.Incidents, h.total.Incidents...)
 	return r

@@ -58,6 +58,7 @@ func (h *hunter) meetSecondServer(ctx context.Context, first *attempt) error {
 	if err != nil {
 		return err
 	}
+	h.addEpisode(second)
 	if h.world == nil && first.result.URL == second.result.URL {
 		if h.Jobs != 1 {
 			h.Note(fmt.Sprintf("note: every server listens at %s, so episodes run one at a time; a command that "+
