@@ -48,11 +48,16 @@ func TestServersThatRaiseNoIncidentDoNotPass(t *testing.T) {
 		share  float64
 		reason string
 	}{
-		"dead for 18 s of 20":  {plan{bots: 5, duration: 20 * second, harms: []harm{{kind: dead, span: span{second, 19 * second}}}}, 0.1, "refused, cut off"},
-		"frozen, and serving":  {plan{bots: 5, duration: 4 * second, harms: []harm{{kind: freeze, span: span{second, forever}}}}, 0.25, ""},
-		"cuts after six ticks": {plan{bots: 10, duration: 10 * second, harms: []harm{{kind: cutAfter, span: always, n: 6}}}, 0.22, "refused, cut off"},
-		"real hashes stop":     {plan{bots: 5, duration: 9 * second, harms: []harm{{kind: noHashes, span: span{second / 4, forever}}}}, 0.04, "no real hash"},
-		"no request answered":  {plan{bots: 2, duration: 8 * second, asks: true, harms: []harm{{kind: noReplies, span: always}}}, 1, "answered no request"},
+		"dead for 18 s of 20": {plan{bots: 5, duration: 20 * second,
+			harms: []harm{{kind: dead, span: span{second, 19 * second}}}}, 0.1, "refused, cut off"},
+		"frozen, and serving": {plan{bots: 5, duration: 4 * second,
+			harms: []harm{{kind: freeze, span: span{second, forever}}}}, 0.25, ""},
+		"cuts after six ticks": {plan{bots: 10, duration: 10 * second,
+			harms: []harm{{kind: cutAfter, span: always, n: 6}}}, 0.22, "refused, cut off"},
+		"real hashes stop": {plan{bots: 5, duration: 9 * second,
+			harms: []harm{{kind: noHashes, span: span{second / 4, forever}}}}, 0.04, "no real hash"},
+		"no request answered": {plan{bots: 2, duration: 8 * second, asks: true,
+			harms: []harm{{kind: noReplies, span: always}}}, 1, "answered no request"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := c.play(t)
@@ -77,13 +82,15 @@ func TestAJoinThatIsStillOpenGetsItsTimeAndCountsWithItsAge(t *testing.T) {
 }
 
 func TestAHoleIsAGapThoughItsConnectionIsCut(t *testing.T) {
-	o := plan{bots: 5, duration: 6 * second, harms: []harm{{kind: hole, span: always, n: 10}, {kind: cutAfter, span: always, n: 25}}}.play(t)
+	o := plan{bots: 5, duration: 6 * second,
+		harms: []harm{{kind: hole, span: always, n: 10}, {kind: cutAfter, span: always, n: 25}}}.play(t)
 	assert.Equal(t, verdict.Desync, o.Verdict, o)
 	assert.Contains(t, o.kinds(), reconcile.KindGap)
 }
 
 func TestAHoleThatOurOwnStormCutsIsSaidAndNotBlamed(t *testing.T) {
-	o := plan{bots: 1, duration: 6 * second, storms: []time.Duration{second}, harms: []harm{{kind: hole, span: span{0, second}, n: 15}}}.play(t)
+	o := plan{bots: 1, duration: 6 * second, storms: []time.Duration{second},
+		harms: []harm{{kind: hole, span: span{0, second}, n: 15}}}.play(t)
 	assert.Equal(t, verdict.Pass, o.Verdict, o)
 	assert.True(t, o.says(verdict.ChecksMissed), o)
 	assert.Contains(t, o.Text(), "it is not known whether that id would have come")
@@ -102,7 +109,8 @@ func TestThresholdsSeeAnOutage(t *testing.T) {
 }
 
 func TestOneRestartInALongRunIsAWarning(t *testing.T) {
-	o := plan{bots: 3, duration: 120 * second, harms: []harm{{kind: restart, span: span{30 * second, 32 * second}}}}.play(t)
+	o := plan{bots: 3, duration: 120 * second,
+		harms: []harm{{kind: restart, span: span{30 * second, 32 * second}}}}.play(t)
 	assert.Equal(t, verdict.Pass, o.Verdict, o)
 	assert.Equal(t, 1, o.Restarts)
 	assert.True(t, o.says(verdict.Restarted) && o.says(verdict.ServerAway), o)
@@ -119,7 +127,8 @@ func TestAPercentilesRankRoundsUp(t *testing.T) {
 	pause := func(from time.Duration) harm {
 		return harm{kind: freeze, span: span{from, from + 1500*time.Millisecond}}
 	}
-	o := plan{bots: 1, duration: 11 * second, harms: []harm{pause(2 * second), pause(6 * second)}, thresholds: []string{"tick_gap:p(99)<1s"}}.play(t)
+	o := plan{bots: 1, duration: 11 * second, harms: []harm{pause(2 * second), pause(6 * second)},
+		thresholds: []string{"tick_gap:p(99)<1s"}}.play(t)
 	require.InDelta(t, 160, o.Metrics[metrics.TickGap].Count, 5)
 	assert.Equal(t, verdict.Failed, o.Verdict, "2 gaps of 160 are more than 1%")
 }
@@ -127,8 +136,11 @@ func TestAPercentilesRankRoundsUp(t *testing.T) {
 func TestAStepOfASearchHoldsOnlyIfItsBotsWereServed(t *testing.T) {
 	search := func(kept int) outcome {
 		return plan{
-			harms: []harm{{kind: cutAfter, span: always, bots: botsFrom(kept, 41)}}, thresholds: []string{"tick_gap:p(99)<1h"},
-			adjust: func(spec *engine.Spec) { spec.Search = &engine.Search{MaxBots: 40, StepBots: 10, Hold: 2 * second} },
+			harms:      []harm{{kind: cutAfter, span: always, bots: botsFrom(kept, 41)}},
+			thresholds: []string{"tick_gap:p(99)<1h"},
+			adjust: func(spec *engine.Spec) {
+				spec.Search = &engine.Search{MaxBots: 40, StepBots: 10, Hold: 2 * second}
+			},
 		}.play(t)
 	}
 	for kept, held := range map[int]int{5: 0, 25: 20, 40: 40} {
@@ -149,7 +161,8 @@ func TestAnAuditsPauseIsNotTheServersTime(t *testing.T) {
 
 func TestAJoinThatTrainbotSleptThroughIsNotTheServersFault(t *testing.T) {
 	o := plan{
-		bots: 2, duration: 8 * second, latency: 200 * time.Millisecond, pauses: []span{{300 * time.Millisecond, 3300 * time.Millisecond}},
+		bots: 2, duration: 8 * second, latency: 200 * time.Millisecond,
+		pauses: []span{{300 * time.Millisecond, 3300 * time.Millisecond}},
 		adjust: func(spec *engine.Spec) { spec.Bot.JoinTimeout = 2 * second },
 	}.play(t)
 	assert.Equal(t, verdict.Pass, o.Verdict, o)

@@ -59,11 +59,13 @@ func (r *Run) stopCommand(res *result.Result) {
 		return
 	}
 	how := server.Crash()
-	if call(server.command.OnOutput, server.Stop()); how == "" {
+	call(server.command.OnOutput, server.Stop())
+	if how == "" {
 		return
 	}
 	crash := result.Incident{Time: time.Now().UTC(), Bots: res.Bots.Started}
-	if at := slices.IndexFunc(res.Incidents, func(i result.Incident) bool { return i.Kind == reconcile.KindOutage }); at >= 0 {
+	isOutage := func(i result.Incident) bool { return i.Kind == reconcile.KindOutage }
+	if at := slices.IndexFunc(res.Incidents, isOutage); at >= 0 {
 		crash, res.Incidents = res.Incidents[at], slices.Delete(res.Incidents, at, at+1)
 	}
 	for _, absence := range slices.Backward(res.Away) {

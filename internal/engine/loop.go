@@ -37,7 +37,8 @@ func (r *Run) run(ctx context.Context) {
 	r.incidents.Close()
 	lostOutput := r.recorder.Close()
 	r.bots.Sample(r.spec.Hooks.Interval)
-	if r.result = r.observe(false, r.ending); r.server != nil {
+	r.result = r.observe(false, r.ending)
+	if r.server != nil {
 		r.server.close()
 	}
 	r.result.LostOutput = lostOutput
@@ -61,10 +62,13 @@ func (r *Run) follow(ctx context.Context, shape Shape, stop func() bool) bool {
 	start, before := r.clock.Now(), time.Duration(0)
 	for {
 		elapsed := r.clock.Now() - start
-		if r.err = r.keepTo(shape, start, before, elapsed); r.err != nil {
+		r.err = r.keepTo(shape, start, before, elapsed)
+		if r.err != nil {
 			return false
 		}
-		for before = elapsed; len(r.storms) > 0 && r.clock.Now() >= r.storms[0]; r.storms = r.storms[1:] {
+		before = elapsed
+		for len(r.storms) > 0 && r.clock.Now() >= r.storms[0] {
+			r.storms = r.storms[1:]
 			r.bots.Storm()
 		}
 		if r.spec.Target.stepped() {
@@ -103,11 +107,13 @@ func (r *Run) keepTo(shape Shape, start, before, now time.Duration) error {
 
 func (r *Run) isOver(ctx context.Context, allStarted bool) bool {
 	spec := &r.spec
-	if r.stopWanted.Load() || (spec.Duration > 0 && r.clock.Now() >= spec.Duration) || (!spec.Steered && r.bots.IsOver(allStarted)) {
+	timeIsUp := spec.Duration > 0 && r.clock.Now() >= spec.Duration
+	if r.stopWanted.Load() || timeIsUp || (!spec.Steered && r.bots.IsOver(allStarted)) {
 		return true
 	}
 	// A run with no set end is meant to be interrupted.
-	r.ending.cutShort = ctx.Err() != nil && (spec.Duration > 0 || spec.Bot.Ticks > 0 || spec.Search != nil || spec.plays() || !allStarted)
+	hasEnd := spec.Duration > 0 || spec.Bot.Ticks > 0 || spec.Search != nil || spec.plays()
+	r.ending.cutShort = ctx.Err() != nil && (hasEnd || !allStarted)
 	return ctx.Err() != nil
 }
 
@@ -143,7 +149,8 @@ func (r *Run) sampleIfDue() {
 
 func (r *Run) abortIfBroken() {
 	r.bots.Metrics(func(total func(string) *metrics.Window) {
-		if slices.ContainsFunc(r.spec.Thresholds, func(t metrics.Threshold) bool { return t.FailsEarly(total(t.Group())) }) {
+		fails := func(t metrics.Threshold) bool { return t.FailsEarly(total(t.Group())) }
+		if slices.ContainsFunc(r.spec.Thresholds, fails) {
 			r.ending.brokenEarly, _ = metrics.JudgeAll(r.spec.Thresholds, total)
 		}
 	})
@@ -156,7 +163,8 @@ func (r *Run) abortIfBroken() {
 func (r *Run) stopBots() {
 	r.Stop()
 	call(r.spec.Hooks.Stopping, r.ending.cutShort)
-	if _, r.ending.tick = r.bots.Progress(); r.spec.Target.stepped() {
+	_, r.ending.tick = r.bots.Progress()
+	if r.spec.Target.stepped() {
 		tick, trains, rails := r.server.Server.State()
 		r.ending.tick, r.ending.hash = tick, fmt.Sprintf("%08x%08x", trains, rails)
 	}

@@ -134,10 +134,14 @@ func (s *mockServer) sendBundle(c *mockConn) {
 		c.hasHole = true
 		return
 	}
-	b := &protocol.TickDiffBundle{ServerTick: s.tick, HashTickSequenceID: 2, DiffTickSequenceID: 1, UnitsHash: protocol.DummyHash, RailGraphHash: protocol.DummyHash}
+	b := &protocol.TickDiffBundle{
+		ServerTick: s.tick, HashTickSequenceID: 2, DiffTickSequenceID: 1,
+		UnitsHash: protocol.DummyHash, RailGraphHash: protocol.DummyHash,
+	}
 	wrong, afterHole := false, c.hasHole
 	if (s.tick-1)%4 == 0 && !s.does(c.bot, noHashes) {
-		if b.UnitsHash, b.RailGraphHash, wrong = trainsHash, railsHash, s.does(c.bot, wrongHash); wrong {
+		b.UnitsHash, b.RailGraphHash, wrong = trainsHash, railsHash, s.does(c.bot, wrongHash)
+		if wrong {
 			b.UnitsHash++
 		}
 	}
@@ -160,7 +164,8 @@ func count(is bool) int {
 }
 
 func (s *mockServer) snapshots() (*protocol.RailFullSnapshot, *protocol.TrainFullSnapshot) {
-	return &protocol.RailFullSnapshot{Snapshot: protocol.RailGraph{GraphHash: railsHash, GraphTick: s.tick, GraphTickSequenceID: 1}},
+	graph := protocol.RailGraph{GraphHash: railsHash, GraphTick: s.tick, GraphTickSequenceID: 1}
+	return &protocol.RailFullSnapshot{Snapshot: graph},
 		&protocol.TrainFullSnapshot{ServerTick: s.tick, UnitsHash: trainsHash, WatermarkTickSequenceID: 1}
 }
 
@@ -178,7 +183,8 @@ func (s *mockServer) answer(c *mockConn, request protocol.Request, id int32, ask
 			c.send(protocol.CBOR.EncodeEvent(event), nil)
 		}
 		reply(&protocol.HandshakeReply{Accepted: &protocol.Player{Seat: -1}}, func() {
-			if c.inGame = !c.witness; c.inGame {
+			c.inGame = !c.witness
+			if c.inGame {
 				s.did.slowestJoin = max(s.did.slowestJoin, s.now()-asked)
 				s.did.restartsSeen += count(trains.ServerTick < s.did.newestTick[c.bot])
 				s.did.newestTick[c.bot] = trains.ServerTick
@@ -191,7 +197,9 @@ func (s *mockServer) answer(c *mockConn, request protocol.Request, id int32, ask
 		s.did.withheld = append(s.did.withheld, c.withheld[len(c.withheld)-1])
 		return
 	}
-	answers := map[string]protocol.Message{new(protocol.GetRailSnapshot).Tag(): rails, new(protocol.GetTrainSnapshots).Tag(): trains}
+	answers := map[string]protocol.Message{
+		new(protocol.GetRailSnapshot).Tag(): rails, new(protocol.GetTrainSnapshots).Tag(): trains,
+	}
 	reply(answers[request.Tag()], func() { s.did.answered++ })
 }
 
@@ -296,7 +304,8 @@ func (c *mockConn) take() ([]byte, error) {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
 	next := c.queue[0]
-	if c.queue = c.queue[1:]; next.onRead != nil {
+	c.queue = c.queue[1:]
+	if next.onRead != nil {
 		next.onRead()
 	}
 	if next.frame == nil {

@@ -51,7 +51,9 @@ type outcome struct {
 }
 
 func (o outcome) says(shortfalls ...verdict.Shortfall) bool {
-	return slices.ContainsFunc(o.NotChecked, func(n report.NotChecked) bool { return slices.Contains(shortfalls, n.What) })
+	return slices.ContainsFunc(o.NotChecked, func(n report.NotChecked) bool {
+		return slices.Contains(shortfalls, n.What)
+	})
 }
 
 func (o outcome) String() string {
@@ -81,7 +83,8 @@ func (p plan) play(t *testing.T) (o outcome) {
 
 func (p plan) spec(t *testing.T, s *mockServer) engine.Spec {
 	spec := engine.Spec{
-		Target: engine.Target{URL: "ws://127.0.0.1:1"}, Shape: engine.Ramp(0, p.bots, 0), Duration: p.duration, Storms: p.storms,
+		Target: engine.Target{URL: "ws://127.0.0.1:1"}, Shape: engine.Ramp(0, p.bots, 0),
+		Duration: p.duration, Storms: p.storms,
 		Bot: client.Options{Sleep: s.sleepWithPauses}, Sleep: s.sleepWithPauses,
 		Behaviours: []behaviour.Behaviour{func(index int, options *client.Options) func() {
 			options.Dial = s.dialer(index)

@@ -160,8 +160,9 @@ func (r *Run) peakReplicas() (peak int) {
 func (r *Run) observe(running bool, end ending) result.Result {
 	spec, started := &r.spec, r.clock.Started()
 	res := result.Result{
-		URL: r.address.String(), Seed: spec.Bot.Seed, Started: started.UTC(), Elapsed: time.Since(started), OrderOnly: spec.Bot.OrderOnly,
-		Target: spec.Target.kind(), Running: running, CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(),
+		URL: r.address.String(), Seed: spec.Bot.Seed, Started: started.UTC(), Elapsed: time.Since(started),
+		OrderOnly: spec.Bot.OrderOnly, Target: spec.Target.kind(), Running: running,
+		CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(),
 		Plan: result.Plan{
 			Bots: spec.plannedBots(), Duration: spec.Duration, TPS: spec.Target.intendedTPS(),
 			StallAfter: spec.stallAfter(), MinCoverage: spec.MinCoverage,
@@ -194,8 +195,10 @@ func (r *Run) observe(running bool, end ending) result.Result {
 			warnings = append(warnings, warning.Text)
 		}
 	}
-	if res.Warnings = slices.Concat(warnings, res.Warnings); r.otherWarnings > 0 {
-		res.Warnings = append(res.Warnings, fmt.Sprintf("%d more warnings came after the limit of %d", r.otherWarnings, maxWarnings))
+	res.Warnings = slices.Concat(warnings, res.Warnings)
+	if r.otherWarnings > 0 {
+		res.Warnings = append(res.Warnings,
+			fmt.Sprintf("%d more warnings came after the limit of %d", r.otherWarnings, maxWarnings))
 	}
 	return res
 }
@@ -207,6 +210,8 @@ func (r *Run) judgeThresholds(end ending) (outcomes []metrics.Outcome) {
 	case end.brokenEarly != nil:
 		return end.brokenEarly // the last samples must not talk a run back into passing
 	}
-	r.bots.Metrics(func(total func(string) *metrics.Window) { outcomes, _ = metrics.JudgeAll(r.spec.Thresholds, total) })
+	r.bots.Metrics(func(total func(string) *metrics.Window) {
+		outcomes, _ = metrics.JudgeAll(r.spec.Thresholds, total)
+	})
 	return outcomes
 }

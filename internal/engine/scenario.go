@@ -29,20 +29,23 @@ func (r *Run) scenarioIsOver() func() bool {
 		}
 		incidents, _ := r.incidents.All()
 		hopeless := slices.ContainsFunc(incidents, func(i result.Incident) bool {
-			return i.UnknownHash || i.Kind == reconcile.KindOutage || (!i.Expected && (i.Kind == reconcile.KindStall || i.Repeats >= hopelessRepeats))
+			stuck := i.Kind == reconcile.KindStall || i.Repeats >= hopelessRepeats
+			return i.UnknownHash || i.Kind == reconcile.KindOutage || (stuck && !i.Expected)
 		})
 		bots, states := r.bots.Size(), map[client.State]int{}
 		for i := range bots {
 			states[r.bots.Bot(i).State()]++
 		}
-		return hopeless || states[client.StateEnded] > 0 || (endAt != nil && (tick >= *endAt || states[client.StateAway] == bots))
+		done := endAt != nil && (tick >= *endAt || states[client.StateAway] == bots)
+		return hopeless || done || states[client.StateEnded] > 0
 	}
 }
 
 func (r *Run) scenarioOutcome(res *result.Result, end ending) result.Scenario {
 	outcome := result.Scenario{
-		Name: r.spec.Scenario.Name, File: r.spec.Scenario.Path, Failures: append([]result.Failure{}, r.roles.Failures()...),
-		Drivers: r.roles.Drivers(), Seed: res.Seed, EndTick: end.tick, EndHash: end.hash, Seconds: res.Elapsed.Seconds(),
+		Name: r.spec.Scenario.Name, File: r.spec.Scenario.Path,
+		Failures: append([]result.Failure{}, r.roles.Failures()...), Drivers: r.roles.Drivers(),
+		Seed: res.Seed, EndTick: end.tick, EndHash: end.hash, Seconds: res.Elapsed.Seconds(),
 	}
 	if res.Running {
 		return outcome
@@ -54,14 +57,17 @@ func (r *Run) scenarioOutcome(res *result.Result, end ending) result.Scenario {
 			if end.cutShort {
 				why = "an interrupt"
 			}
-			outcome.Failures = append(outcome.Failures, result.Failure{At: outcome.File, Tick: r.roles.Tick(), Message: why + " ended the scenario before its last step"})
+			outcome.Failures = append(outcome.Failures, result.Failure{
+				At: outcome.File, Tick: r.roles.Tick(), Message: why + " ended the scenario before its last step",
+			})
 		}
 	}
 	// Whether an expected incident came is not for one of Locust's workers to say.
 	if !r.spec.Steered {
 		outcome.Failures = append(outcome.Failures, r.roles.MissingIncidents(res.Incidents)...)
 	}
-	unexpected := len(res.Omitted) > 0 || slices.ContainsFunc(res.Incidents, func(i result.Incident) bool { return !i.Expected })
+	unexpected := len(res.Omitted) > 0 ||
+		slices.ContainsFunc(res.Incidents, func(i result.Incident) bool { return !i.Expected })
 	outcome.Passed = len(outcome.Failures)+len(outcome.NotReached)+len(res.UnfiredFaults) == 0 && !unexpected
 	return outcome
 }

@@ -42,7 +42,8 @@ func (r *Run) search(ctx context.Context) *result.Capacity {
 		step := r.bots.EndStep(r.spec.Thresholds)
 		withinThresholds := step.Held
 		step.Bots, step.Served = bots, step.Served && !stalled
-		switch step.Held = withinThresholds && step.Served; {
+		step.Held = withinThresholds && step.Served
+		switch {
 		case step.Held:
 			capacity.Bots = bots
 		case step.ShortOf != "":
@@ -82,5 +83,7 @@ func (r *Run) holdStep(ctx context.Context, ramp Shape) (completed bool) {
 
 func (r *Run) hasStalled() bool {
 	incidents, _ := r.incidents.All()
-	return slices.ContainsFunc(incidents, func(i result.Incident) bool { return i.Kind == reconcile.KindStall || i.Kind == reconcile.KindOutage })
+	return slices.ContainsFunc(incidents, func(i result.Incident) bool {
+		return i.Kind == reconcile.KindStall || i.Kind == reconcile.KindOutage
+	})
 }

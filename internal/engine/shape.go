@@ -33,7 +33,8 @@ func Ramp(from, to int, perSecond float64) Shape {
 		return Shape{{0, to}}
 	}
 	const longest = 1000 * time.Hour
-	return Shape{{0, from + 1}, {time.Duration(min(float64(to-from-1)/perSecond*float64(time.Second), float64(longest))), to}}
+	over := min(float64(to-from-1)/perSecond*float64(time.Second), float64(longest))
+	return Shape{{0, from + 1}, {time.Duration(over), to}}
 }
 
 // Length is the time that the stages take together.

@@ -29,7 +29,8 @@ func TestSimulatedServersAreJudgedByWhatTheyDid(t *testing.T) {
 			p := randomPlan(rand.New(rand.NewPCG(uint64(seed), 0)), seed%3 != 0)
 			o := p.play(t)
 			if o.Bots.Joined > 0 { // otherwise the run gives up after its join time-out
-				assert.InDelta(t, p.bots*int(p.duration), int(o.Coverage.Total()), float64(time.Millisecond), "the states add up to the planned time")
+				assert.InDelta(t, p.bots*int(p.duration), int(o.Coverage.Total()), float64(time.Millisecond),
+					"the states add up to the planned time")
 			}
 			checkBlame(t, p, o)
 			if checkHarmIsSaid(t, p, o); t.Failed() {
@@ -72,7 +73,8 @@ func randomPlan(random *rand.Rand, harmed bool) plan {
 		}
 		p.pauses, from = append(p.pauses, pause), pause.to+upTo(3*time.Second)
 	}
-	kinds := []harmKind{dead, restart, hang, freeze, slow, cutOnce, cutAfter, noReplies, noHandshakes, hole, noHashes, wrongHash}
+	kinds := []harmKind{dead, restart, hang, freeze, slow, cutOnce, cutAfter,
+		noReplies, noHandshakes, hole, noHashes, wrongHash}
 	for range count(harmed) * (1 + random.IntN(3)) {
 		h := harm{kind: kinds[random.IntN(len(kinds))], n: 2 + random.IntN(30)}
 		h.from = upTo(p.duration) * time.Duration(count(random.IntN(4) > 0))
@@ -109,7 +111,8 @@ func checkBlame(t *testing.T, p plan, o outcome) {
 	if len(p.harms) > 0 {
 		return
 	}
-	unless(false, o.Verdict != verdict.Pass && (o.Verdict != verdict.Inconclusive || len(p.pauses) == 0), string(o.Verdict))
+	unless(false, o.Verdict != verdict.Pass && (o.Verdict != verdict.Inconclusive || len(p.pauses) == 0),
+		string(o.Verdict))
 	unless(false, len(o.Incidents) > 0, "an incident")
 	unless(false, o.says(verdict.PartCoverage, verdict.ServerAway), "a shortfall")
 	// With no answer to compare it with, a request that is open at the end is always said to be.
@@ -120,9 +123,12 @@ func checkBlame(t *testing.T, p plan, o outcome) {
 // checkHarmIsSaid demands of each harm that reached a bot that it fails the run or has a warning of its own.
 func checkHarmIsSaid(t *testing.T, p plan, o outcome) {
 	said := func(harmed bool, what string, shortfalls ...verdict.Shortfall) {
-		assert.False(t, harmed && o.Verdict == verdict.Pass && !o.says(shortfalls...), "passed in silence over %s", what)
+		assert.False(t, harmed && o.Verdict == verdict.Pass && !o.says(shortfalls...),
+			"passed in silence over %s", what)
 	}
-	longWithheld := slices.ContainsFunc(o.did.withheld, func(s *span) bool { return p.awake(*s) > 2*time.Second+4*p.latency })
+	longWithheld := slices.ContainsFunc(o.did.withheld, func(s *span) bool {
+		return p.awake(*s) > 2*time.Second+4*p.latency
+	})
 	// A hang that meets a join makes a slow join, and that is for join_time to show.
 	denied := p.shareOf(dead, restart, freeze, noHashes)
 	if o.did.slowestJoin < time.Second {

@@ -53,7 +53,8 @@ func (s *Spec) Check() error {
 	groups := append([]string{result.Unimpaired}, s.Groups...)
 	for _, t := range s.Thresholds {
 		if t.Group() != "" && !slices.Contains(groups, t.Group()) {
-			return fmt.Errorf("the threshold %q: no group of bots is called %q; the groups are %s", t, t.Group(), strings.Join(groups, ", "))
+			return fmt.Errorf("the threshold %q: no group of bots is called %q; the groups are %s",
+				t, t.Group(), strings.Join(groups, ", "))
 		}
 	}
 	_, err := s.Target.check(s.Bot)
@@ -83,7 +84,8 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 	if spec.Target.Command.Text != "" {
 		return startWithCommand(ctx, spec)
 	}
-	r := &Run{spec: spec, clock: clock.Start(), done: make(chan struct{}), storms: slices.Sorted(slices.Values(spec.Storms))}
+	r := &Run{spec: spec, clock: clock.Start(), done: make(chan struct{})}
+	r.storms = slices.Sorted(slices.Values(spec.Storms))
 	if spec.Target.stepped() {
 		r.clock = clock.StartStepped(botset.TickTime)
 	}
@@ -98,7 +100,8 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 		r.Warn(warning)
 	}
 	if spec.Scenario != nil && spec.Scenario.HasWorld && r.server == nil {
-		call(spec.Hooks.Note, fmt.Sprintf("note: %s: its world is skipped, because the server has one of its own", spec.Scenario.Path))
+		const skipped = "note: %s: its world is skipped, because the server has one of its own"
+		call(spec.Hooks.Note, fmt.Sprintf(skipped, spec.Scenario.Path))
 	}
 	if r.server != nil && !spec.Target.stepped() {
 		first := max(1, spec.Shape.At(0))
@@ -139,7 +142,10 @@ func (r *Run) assemble() (err error) {
 	if r.address, err = wire.ParseAddress(config.URL); err != nil {
 		return err
 	}
-	files := recorder.Config{Dir: spec.OutDir, WholeRun: spec.RecordTo, Header: r.header, FirstBot: botset.Name(config.Bot.Name, 0), Warn: r.Warn}
+	files := recorder.Config{
+		Dir: spec.OutDir, WholeRun: spec.RecordTo, Header: r.header,
+		FirstBot: botset.Name(config.Bot.Name, 0), Warn: r.Warn,
+	}
 	if r.recorder, err = recorder.New(files); err != nil {
 		return err
 	}
@@ -156,7 +162,8 @@ func (r *Run) embed(config *botset.Config) error {
 	if err != nil {
 		return err
 	}
-	if r.server, config.URL = e, e.url; target.Wire == "tcp" {
+	r.server, config.URL = e, e.url
+	if target.Wire == "tcp" {
 		config.Bot.TrainData = cmp.Or(config.Bot.TrainData, world.TrainData())
 	}
 	if target.stepped() {
@@ -173,7 +180,8 @@ func (r *Run) embed(config *botset.Config) error {
 
 func (r *Run) header(bot string) recording.Header {
 	return recording.Header{
-		Trainbot: version.String(), Time: time.Now().UTC(), URL: r.address.String(), Bot: bot, Skips: r.spec.Group.Skips,
-		GapWindow: cmp.Or(r.spec.Bot.GapWindow, reconcile.DefaultGapWindow), BufferLimit: r.spec.Bot.BufferLimit, Scheme: r.scheme(),
+		Trainbot: version.String(), Time: time.Now().UTC(), URL: r.address.String(), Bot: bot,
+		Skips: r.spec.Group.Skips, GapWindow: cmp.Or(r.spec.Bot.GapWindow, reconcile.DefaultGapWindow),
+		BufferLimit: r.spec.Bot.BufferLimit, Scheme: r.scheme(),
 	}
 }

@@ -22,7 +22,7 @@ import (
 
 // Target is the server that the bots join.
 type Target struct {
-	// URL is somebody's server. With neither it nor a Command, the run has an embedded one, which the last fields describe.
+	// URL is somebody's server. With neither it nor a Command, the last fields describe an embedded one.
 	URL string
 	// Command, if it has a text, starts a server for this run alone. URL may then be left for the command to print.
 	Command Command
@@ -93,8 +93,9 @@ func (t Target) intendedTPS() float64 {
 	return protocol.TicksPerSecond
 }
 
-const savesWarning = "each bot's identity, and the witness's, adds a permanent player to the game's save (reruns with the same " +
-	"--name-prefix add none); on a migrated save the owner must join first, or a bot inherits their player"
+const savesWarning = "each bot's identity, and the witness's, adds a permanent player to the game's save " +
+	"(reruns with the same --name-prefix add none); on a migrated save the owner must join first, " +
+	"or a bot inherits their player"
 
 // check refuses a target that the bots could not use, and returns what the user must know before they join it.
 func (t Target) check(bot client.Options) (warnings []string, err error) {
@@ -143,7 +144,8 @@ func startEmbedded(t Target, note func(string)) (e *embedded, err error) {
 		call(t.Server.OnFault, report)
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.faults = append(e.faults, result.Fault{Fault: report.Fault, Tick: report.Tick, Train: report.Train, Node: report.Node})
+		fault := result.Fault{Fault: report.Fault, Tick: report.Tick, Train: report.Train, Node: report.Node}
+		e.faults = append(e.faults, fault)
 	}
 	if t.stepped() {
 		e.Stepper, err = stepper.New(config)
