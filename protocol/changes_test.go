@@ -124,9 +124,28 @@ func TestJoinRepliesAreReadByTheGamesKeys(t *testing.T) {
 		none, none, []any{id.String()}, none, none, none, false)
 	assert.Equal(t, protocol.UnlockState{LockedCars: []protocol.GUID{id}}, unlocks)
 
-	var layout protocol.MapData
-	decode(&layout, []any{0, 0, 0}, none, none, "mode", 1, 2, 3, 12, "hash")
-	assert.EqualValues(t, 12, layout.Chunks)
+	for _, c := range []struct {
+		terrain []any
+		chunks  *int32
+	}{
+		{[]any{[]any{"generated", "world", 1025, 1, 12, "hash", 196}}, new(int32(12))},
+		{[]any{[]any{"template", "", 0, 0, 0, ""}, 1, 2, 3, 4}, new(int32(0))},
+		{[]any{"generated", "world", 1025, 1, 12, "hash"}, new(int32(12))},
+		{[]any{none, none, none, none, 12}, new(int32(12))},
+		{terrain: []any{[]any{"generated", "world", 1025, 1, nil}}},
+		{terrain: []any{[]any{"generated"}}},
+		{terrain: []any{nil}},
+		{},
+	} {
+		var layout protocol.MapData
+		decode(&layout, append([]any{[]any{0, 0, 0}, none, none}, c.terrain...)...)
+		assert.Equal(t, c.chunks, layout.Chunks, c.terrain)
+	}
+	layout := &protocol.MapData{Chunks: new(int32(12))}
+	assert.Equal(t, gameFrame(t, layout.Tag(), 1, nil, nil, nil, []any{nil, nil, nil, nil, 12}),
+		protocol.MessagePack.EncodeCall(layout.Tag(), 1, layout))
+	assert.Equal(t, nativeFrame(t, layout.Tag(), 1, nil, nil, nil, nil, nil, nil, nil, 12),
+		protocol.CBOR.EncodeCall(layout.Tag(), 1, layout))
 
 	for direction, east := range map[int]protocol.Facing{3: 1, 4: 5, 7: 5} {
 		var world protocol.WorldData

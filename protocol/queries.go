@@ -170,17 +170,46 @@ func (m *GetMapData) fields(c *coder) {
 	c.i32("chunk", &m.Chunk)
 }
 
-// MapData answers a GetMapData for the layout. Chunks is how many the terrain has.
+// MapData answers a GetMapData for the layout.
 type MapData struct {
-	Chunks int32
+	// Chunks is how many the terrain has. It is nil if the reply does not say.
+	Chunks *int32
 }
 
 // Tag implements Message.
 func (*MapData) Tag() string { return new(GetMapData).Tag() }
 
+// The game nests the terrain's facts in one key. Its earlier builds, and the native wire, lay them out flat from there.
 func (m *MapData) fields(c *coder) {
-	c.unusedKeys(7)
-	c.i32("chunks", &m.Chunks)
+	const keysBeforeChunks = 4
+	c.unusedKeys(3)
+	terrain := func() {
+		c.unusedKeys(keysBeforeChunks)
+		if !c.writing && c.keys > 0 && !c.format.isNull(c.data) {
+			m.Chunks = new(int32)
+		}
+		if m.Chunks != nil {
+			c.i32("chunks", m.Chunks)
+		}
+	}
+	_, native := c.format.(cborFormat)
+	switch {
+	case c.writing && !native:
+		c.writeArray(terrain)
+	case !c.writing && c.itemsAhead() > keysBeforeChunks && c.present("terrain"):
+		c.readArray("terrain", terrain)
+	default:
+		terrain()
+	}
+}
+
+// itemsAhead is the length of the next value, if that is an array.
+func (c *coder) itemsAhead() int {
+	items, _, _, err := c.format.readArray(c.data)
+	if err != nil {
+		return 0
+	}
+	return items
 }
 
 // RequestBlockState makes the server put a block's state into its next broadcast, which goes to everyone.

@@ -22,13 +22,13 @@ func (s Spot) Fraction() float32 {
 	return float32(float64(s.Offset) / float64(s.Length))
 }
 
-// Point places the spot in the world, on the cubic curve through its nodes and their control points. The curve is
-// inferred from the fields' names; no hash depends on it.
+// Point places the spot in the world, on its edge's curve.
 func (s Spot) Point() protocol.Vec3 {
 	const pieces = 16
+	curve := CurveOf(s.From, s.To)
 	var lengths [pieces + 1]float64
 	for i := 1; i <= pieces; i++ {
-		a, b := s.curve(float64(i-1)/pieces), s.curve(float64(i)/pieces)
+		a, b := curve.at(float64(i-1)/pieces), curve.at(float64(i)/pieces)
 		lengths[i] = lengths[i-1] + math.Hypot(math.Hypot(b[0]-a[0], b[1]-a[1]), b[2]-a[2])
 	}
 	// The curve's parameter does not run at a steady speed, so find it by length.
@@ -38,16 +38,42 @@ func (s Spot) Point() protocol.Vec3 {
 			t = (float64(i) + min((wanted-lengths[i])/piece, 1)) / pieces
 		}
 	}
-	p := s.curve(t)
+	p := curve.at(t)
 	return protocol.Vec3{X: float32(p[0]), Y: float32(p[1]), Z: float32(p[2])}
 }
 
-func (s Spot) curve(t float64) [3]float64 {
+// Curve is the four points of a cubic Bézier curve.
+type Curve [4]protocol.Vec3
+
+// CurveOf returns the shape of the edge between two nodes. No hash depends on it.
+//
+// The game's control points are unit directions, which it scales by a quarter of the straight distance. One of any
+// other length is an offset in metres, as a server on the native wire may send.
+func CurveOf(from, to *Node) Curve {
+	const share, tolerance = 0.25, 1e-3
+	a, b := from.OriginPoint, to.OriginPoint
+	reach := float32(share * norm(protocol.Vec3{X: b.X - a.X, Y: b.Y - a.Y, Z: b.Z - a.Z}))
+	handle := func(origin, control protocol.Vec3) protocol.Vec3 {
+		scale := float32(1)
+		if math.Abs(norm(control)-1) < tolerance {
+			scale = reach
+		}
+		x, y, z := float32(scale*control.X), float32(scale*control.Y), float32(scale*control.Z)
+		return protocol.Vec3{X: origin.X + x, Y: origin.Y + y, Z: origin.Z + z}
+	}
+	return Curve{a, handle(a, from.FrontControlPoint), handle(b, to.BackControlPoint), b}
+}
+
+func norm(v protocol.Vec3) float64 {
+	return math.Hypot(math.Hypot(float64(v.X), float64(v.Y)), float64(v.Z))
+}
+
+func (c Curve) at(t float64) [3]float64 {
 	u := 1 - t
 	axis := func(from, out, in, to float32) float64 {
-		return u*u*u*float64(from) + 3*u*u*t*float64(from+out) + 3*u*t*t*float64(to+in) + t*t*t*float64(to)
+		return u*u*u*float64(from) + 3*u*u*t*float64(out) + 3*u*t*t*float64(in) + t*t*t*float64(to)
 	}
-	a, out, in, b := s.From.OriginPoint, s.From.FrontControlPoint, s.To.BackControlPoint, s.To.OriginPoint
+	a, out, in, b := c[0], c[1], c[2], c[3]
 	return [3]float64{axis(a.X, out.X, in.X, b.X), axis(a.Y, out.Y, in.Y, b.Y), axis(a.Z, out.Z, in.Z, b.Z)}
 }
 

@@ -40,22 +40,22 @@ func TestThePlayerProfileIsAnnouncedAndReported(t *testing.T) {
 		"a watcher is the default")
 }
 
+const loggedMove = "\x93\xb3va:playerCoordinate\x02\x93\x00\x00\x00"
+
 // packetLog has one player send a request on each tick.
-func packetLog(requests ...protocol.Request) []byte {
+func packetLog(packets ...string) []byte {
+	const packetKind, player = 1, 3
 	log := []byte("LTKP\x01\x00\x00\x00")
-	for tick, request := range requests {
-		packet := protocol.MessagePack.EncodeCall(request.Tag(), 5, request)
-		log = binary.LittleEndian.AppendUint32(append(binary.LittleEndian.AppendUint64(log, uint64(700+tick)), 0), 3)
+	for tick, packet := range packets {
+		log = append(binary.LittleEndian.AppendUint64(log, uint64(700+tick)), packetKind)
+		log = binary.LittleEndian.AppendUint32(log, player)
 		log = append(binary.LittleEndian.AppendUint32(log, uint32(len(packet))), packet...)
 	}
 	return log
 }
 
 func TestTheReferenceServerTakesALogOfMiningAndCrafting(t *testing.T) {
-	mining, err := protocol.ParseRaw([]byte("\x94\xa9va:mining\x01\x00\x07"))
-	require.NoError(t, err)
-	crafting, err := protocol.ParseRaw([]byte("\x93\xb0va:oneClickCraft\x02\xa4guid"))
-	require.NoError(t, err)
+	const mining, crafting = "\x94\xa9va:mining\x01\x00\x07", "\x93\xb0va:oneClickCraft\x02\xa4guid"
 	file := filepath.Join(t.TempDir(), "packets_700.bin")
 	require.NoError(t, os.WriteFile(file, packetLog(mining, crafting), 0o600))
 	o := summarised(t, "load --bots 2 --ticks 55 --tps 50 --wire ws --players %s", file).requirePass(t)
@@ -63,8 +63,8 @@ func TestTheReferenceServerTakesALogOfMiningAndCrafting(t *testing.T) {
 }
 
 func TestAPacketLogReplaysOnBothWires(t *testing.T) {
-	log := packetLog(&protocol.Handshake{Identity: "steam:1"}, new(protocol.MovePlayer),
-		&protocol.Ride{Action: protocol.ActionDismount}, &protocol.RemoveCar{Car: 1})
+	log := packetLog("\x93\xb3va:initialHandshake\x01\xa7steam:1", loggedMove,
+		"\x94\xadva:rideAction\x03\x01\xc0", "\x93\xb1va:removeTrainCar\x04\x01")
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "packets_700.bin"), append(log, 1, 2), 0o600))
 	for _, wire := range []string{"ws", "tcp"} {

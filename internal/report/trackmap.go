@@ -9,6 +9,7 @@ import (
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
 )
 
 const (
@@ -50,8 +51,6 @@ func (v view) line(points ...protocol.Vec3) string {
 	return strings.Join(parts, " ")
 }
 
-func plus(a, b protocol.Vec3) protocol.Vec3 { return protocol.Vec3{X: a.X + b.X, Z: a.Z + b.Z} }
-
 // track draws one direction of each track that comes near the view.
 func (v view) track(rails *protocol.RailGraph, nodes map[int32]*protocol.RailNode) string {
 	var curves []string
@@ -63,9 +62,8 @@ func (v view) track(rails *protocol.RailGraph, nodes map[int32]*protocol.RailNod
 		a, b := v.at(from.OriginPoint), v.at(to.OriginPoint)
 		nearAcross := max(a.X, b.X) > -mapWidth && min(a.X, b.X) < 2*mapWidth
 		if nearAcross && max(a.Y, b.Y) > -mapHeight && min(a.Y, b.Y) < 2*mapHeight {
-			leaving := plus(from.OriginPoint, from.FrontControlPoint)
-			arriving := plus(to.OriginPoint, to.BackControlPoint)
-			curves = append(curves, "M"+v.line(from.OriginPoint)+"C"+v.line(leaving, arriving, to.OriginPoint))
+			curve := sim.CurveOf(from, to)
+			curves = append(curves, "M"+v.line(curve[0])+"C"+v.line(curve[1:]...))
 		}
 	}
 	return strings.Join(curves, "")

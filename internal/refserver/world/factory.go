@@ -125,7 +125,7 @@ func (w *World) answerQuery(player int32, message protocol.Request) protocol.Mes
 		return w.economy.unlockState()
 	case *protocol.GetMapData:
 		if !m.Terrain {
-			return &protocol.MapData{Chunks: terrainChunks}
+			return &protocol.MapData{Chunks: new(int32(terrainChunks))}
 		} else if m.Chunk >= 0 && m.Chunk < terrainChunks {
 			return rawMessage(m.Tag(), msgp.AppendBytes(nil, make([]byte, chunkBytes)))
 		}

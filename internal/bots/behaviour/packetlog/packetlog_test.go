@@ -14,6 +14,9 @@ import (
 	"example.com/trainbot/internal/bots/behaviour/packetlog"
 )
 
+// The kinds of record, as the game numbers them.
+const packetKind, disconnectKind = 1, 2
+
 var header = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, 0x504B544C), 1)
 
 func record(tick uint64, kind byte, player uint32, packet []byte) []byte {
@@ -23,7 +26,7 @@ func record(tick uint64, kind byte, player uint32, packet []byte) []byte {
 
 func request(tick uint64, player uint32, tag string, fields ...any) []byte {
 	packet, _ := msgp.AppendIntf(nil, append([]any{tag, 99}, fields...))
-	return record(tick, 0, player, packet)
+	return record(tick, packetKind, player, packet)
 }
 
 func read(name string, files map[string][]byte) (*packetlog.Log, error) {
@@ -47,8 +50,9 @@ func TestAFolderIsOneLogInTheOrderOfItsTicks(t *testing.T) {
 	log, err := read("logs", map[string][]byte{
 		"logs/packets_990.bin": slices.Concat(header, request(990, 0, "va:initialHandshake", "steam:1"),
 			request(995, 7, "va:a"),
-			request(995, 7, "va:initialHandshake", "steam:1"), record(996, 1, 7, nil), request(998, 3, "va:b")),
-		"logs/PACKETS_1000.BIN":   slices.Concat(header, request(1010, 7, "va:c"), record(1011, 0, 7, []byte{0xc1})),
+			request(995, 7, "va:initialHandshake", "steam:1"), record(996, disconnectKind, 7, nil),
+			request(998, 3, "va:b")),
+		"logs/PACKETS_1000.BIN":   slices.Concat(header, request(1010, 7, "va:c"), record(1011, 1, 7, []byte{0xc1})),
 		"logs/packets_900000.bin": slices.Concat(header, request(900_000, 3, "va:d")),
 		"logs/packets_900100.bin": nil,
 		"logs/save.json":          []byte("{}"),
@@ -98,7 +102,7 @@ func TestAnyOtherFileGetsAClearError(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(slices.Concat(header, request(5, 1, "va:playerCoordinate", []any{1, 2, 3}), record(9, 1, 1, nil)))
+	f.Add(slices.Concat(header, request(5, 1, "va:playerCoordinate", []any{1, 2, 3}), record(9, 2, 1, nil)))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		log, err := read("f", map[string][]byte{"f": content})
 		if err != nil {

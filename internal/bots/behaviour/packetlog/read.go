@@ -28,8 +28,8 @@ const (
 
 	headerBytes     = 8
 	recordHeadBytes = 17
-	kindPacket      = 0
-	kindDisconnect  = 1
+	kindPacket      = 1
+	kindDisconnect  = 2
 
 	// The game keeps two minutes, so a longer pause between two files means that they are of different sessions.
 	maxTicksBetweenFiles = 120 * protocol.TicksPerSecond
@@ -204,7 +204,7 @@ func readRecord(in []byte) (r record, size int, err error) {
 	r = record{tick: binary.LittleEndian.Uint64(in), kind: in[8], player: int32(binary.LittleEndian.Uint32(in[9:]))}
 	switch length := int(int32(binary.LittleEndian.Uint32(in[13:]))); {
 	case r.kind != kindPacket && r.kind != kindDisconnect:
-		return r, 0, fmt.Errorf("its kind is %d, where 0 and 1 are known", r.kind)
+		return r, 0, fmt.Errorf("its kind is %d, where %d and %d are known", r.kind, kindPacket, kindDisconnect)
 	case length < 0 || length > protocol.MaxRequestBytes:
 		return r, 0, fmt.Errorf("its length, %d, is outside the limit of %d bytes", length, protocol.MaxRequestBytes)
 	case length > len(in)-recordHeadBytes:

@@ -26,6 +26,8 @@ type joining struct {
 	bot       *client.Bot
 	blocks    []protocol.Block
 	chunks    int32
+	// lacks says which phases were skipped, because a reply gave them nothing to do.
+	lacks []string
 }
 
 // join goes on after a request has failed, with what it has, where the game's client would give up.
@@ -57,6 +59,9 @@ func (p *player) join(connected context.Context, bot *client.Bot, handshake time
 	}
 	phase(playerload.PhaseQueries, j.askQueries)
 	endTurn()
+	if j.lacks != nil {
+		p.lacks = j.lacks
+	}
 	if j.chunks > 0 && !p.hasTerrain {
 		p.hasTerrain = phase(playerload.PhaseTerrain, j.fetchTerrain)
 	}
@@ -94,18 +99,34 @@ func (j *joining) askQueries() (failure error) {
 				reply, err = j.send(query)()
 			}
 		}
+		if err == nil {
+			err = j.take(reply)
+		}
 		if err != nil {
 			failure = cmp.Or(failure, fmt.Errorf("%s: %w", query.Tag(), err))
-			continue
-		}
-		switch r := reply.(type) {
-		case *protocol.WorldData:
-			j.blocks = r.Blocks
-		case *protocol.MapData:
-			j.chunks = r.Chunks
 		}
 	}
 	return failure
+}
+
+// take notes the work that a reply gives the later phases.
+func (j *joining) take(reply protocol.Message) error {
+	switch r := reply.(type) {
+	case *protocol.WorldData:
+		j.blocks = r.Blocks
+		if len(j.blocks) == 0 {
+			j.lacks = append(j.lacks, "asked for no block state, because va:getWorldData lists no block")
+		}
+	case *protocol.MapData:
+		if r.Chunks == nil {
+			return errors.New("the reply does not say how many chunks the terrain has, so none was fetched")
+		}
+		j.chunks = *r.Chunks
+		if j.chunks <= 0 {
+			j.lacks = append(j.lacks, "fetched no terrain, because va:mapData counts no chunk")
+		}
+	}
+	return nil
 }
 
 func (j *joining) fetchTerrain() error {

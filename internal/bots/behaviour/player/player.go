@@ -40,6 +40,9 @@ func (profile Profile) Behaviour(measured *playerload.Collector) behaviour.Behav
 				behaviour.WarnUnchecked(options,
 					"a player's join was not complete, so the load was lighter than a player's: "+p.failure.Error())
 			}
+			for _, lack := range p.lacks {
+				behaviour.WarnUnchecked(options, "a player's join "+lack)
+			}
 			if p.waited && !p.asked {
 				behaviour.WarnUnchecked(options, "a bot was still waiting for its turn to join as a player, so the "+
 					"load was lighter than a player's: run for longer, or give --spawn-rate")
@@ -64,6 +67,7 @@ type player struct {
 	waited, asked bool
 	hasTerrain    bool
 	failure       error
+	lacks         []string
 }
 
 func (p *player) onEvent(event client.Event) {

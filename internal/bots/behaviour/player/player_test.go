@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tinylib/msgp/msgp"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
@@ -22,10 +23,19 @@ import (
 	"example.com/trainbot/protocol/wire"
 )
 
-// lossy is a connection that loses the frames that have some text in them.
+// lossy is a connection that loses the requests that have some text in them, and puts other keys into some replies.
 type lossy struct {
 	wire.Conn
-	loses string
+	loses   string
+	replies map[string][]any
+}
+
+func (c lossy) ReadFrame() ([]byte, error) {
+	frame, err := c.Conn.ReadFrame()
+	if envelope, _ := protocol.MessagePack.Decode(frame, nil); c.replies[envelope.Tag()] != nil {
+		return msgp.AppendIntf(nil, append([]any{envelope.Tag(), envelope.ID}, c.replies[envelope.Tag()]...))
+	}
+	return frame, err
 }
 
 func (c lossy) WriteFrame(frame []byte) error {
@@ -35,8 +45,8 @@ func (c lossy) WriteFrame(frame []byte) error {
 	return c.Conn.WriteFrame(frame)
 }
 
-// play runs one player in virtual time, against a server that never gets the requests with the tag lost.
-func play(t *testing.T, blocks int, lost string, during func(*client.Bot)) (load *result.PlayerLoad,
+// play runs one player in virtual time, against a reference server behind such a connection.
+func play(t *testing.T, blocks int, conn lossy, during func(*client.Bot)) (load *result.PlayerLoad,
 	warnings []string) {
 	synctest.Test(t, func(t *testing.T) {
 		s, err := refserver.New(refserver.Config{World: world.Config{Preset: "empty", Blocks: blocks}})
@@ -49,7 +59,8 @@ func play(t *testing.T, blocks int, lost string, during func(*client.Bot)) (load
 			Dial: func(context.Context, wire.Address) (wire.Conn, error) {
 				near, far := fixture.Pipe(protocol.MessagePack, 1<<15, 1<<15)
 				s.Accept(far)
-				return lossy{near, lost}, nil
+				conn.Conn = near
+				return conn, nil
 			},
 			OnEvent: func(event client.Event) {
 				if warning, ok := event.(client.Warning); ok {
@@ -83,7 +94,7 @@ func counts(rows []result.Traffic) map[string]int {
 }
 
 func TestAPlayerSendsAPlayersRequestsAtAPlayersRates(t *testing.T) {
-	load, warnings := play(t, 5000, "", func(bot *client.Bot) {
+	load, warnings := play(t, 5000, lossy{}, func(bot *client.Bot) {
 		time.Sleep(10 * time.Second)
 		bot.Leave()
 		time.Sleep(150 * time.Millisecond) // or the server may still hold the identity, and refuse one handshake
@@ -116,11 +127,38 @@ func TestAPlayerSendsAPlayersRequestsAtAPlayersRates(t *testing.T) {
 }
 
 func TestAJoinThatLacksAReplyIsNotCalledComplete(t *testing.T) {
-	load, warnings := play(t, 10, "va:mapData", func(*client.Bot) { time.Sleep(35 * time.Second) })
+	load, warnings := play(t, 10, lossy{loses: "va:mapData"}, func(*client.Bot) { time.Sleep(35 * time.Second) })
 	assert.Equal(t, [3]int64{1, 0, 1}, [3]int64{load.Joins.Started, load.Joins.Complete, load.Joins.Failed})
 	sent := counts(load.Sent)
 	assert.Equal(t, 3, sent["va:mapData"])
 	assert.Equal(t, 10, sent["va:requestBlockState"])
 	require.Len(t, warnings, 2)
 	assert.Contains(t, warnings[1], "lighter than a player's: va:mapData: the server did not reply in time")
+}
+
+func TestAJoinDoesTheWorkThatTheGamesRepliesGiveItOrSaysWhyNot(t *testing.T) {
+	none := []any{}
+	layout := func(terrain ...any) map[string][]any {
+		return map[string][]any{"va:mapData": append([]any{[]any{0, 0, 0}, none, none}, terrain...)}
+	}
+	for _, c := range []struct {
+		replies          map[string][]any
+		chunks, complete int
+		warning          string
+	}{
+		{layout([]any{"generated", "world", 1025, 1, 3, "hash", 196}), 3, 1, ""},
+		{layout("generated", "world", 1025, 1, 3, "hash"), 3, 1, ""},
+		{layout([]any{"template", "world", 0, 0, 0, ""}), 0, 1, "fetched no terrain"},
+		{layout(), 0, 0, "does not say how many chunks"},
+		{map[string][]any{"va:getWorldData": {nil}}, 8, 1, "asked for no block state"},
+	} {
+		load, warnings := play(t, 10, lossy{replies: c.replies}, func(*client.Bot) { time.Sleep(2 * time.Second) })
+		assert.Equal(t, 1+c.chunks, counts(load.Sent)["va:mapData"])
+		assert.EqualValues(t, c.complete, load.Joins.Complete)
+		if c.warning == "" {
+			assert.Empty(t, warnings)
+		} else if assert.Len(t, warnings, 1) {
+			assert.Contains(t, warnings[0], c.warning)
+		}
+	}
 }

@@ -27,13 +27,14 @@ function boundsOf(points) {
 export const overlap = (a, b) => a.left <= b.right && b.left <= a.right && a.low <= b.high && b.low <= a.high;
 
 /**
- * The control points of a lane's curve, which is the one that Go places bogies on.
+ * The control points of a lane's curve, which is the one that Go places bogies on. A lane that is gone is straight.
  * @param {TrackNode} from
  * @param {TrackNode} to
  * @returns {[Point, Point, Point, Point]}
  */
 export function curve(from, to) {
-  return [from.at, [from.at[0] + from.front[0], from.at[1] + from.front[1]], [to.at[0] + to.back[0], to.at[1] + to.back[1]], to.at];
+  const [leaving, arriving] = from.handles[from.lanes.findIndex(([id]) => id === to.id)] ?? [from.at, to.at];
+  return [from.at, leaving, arriving, to.at];
 }
 
 /**

@@ -40,7 +40,9 @@ export interface Frame extends Moment {
 }
 
 export type Point = [number, number];
-export interface TrackNode { id: number; at: Point; front: Point; back: Point; place: string; station?: boolean; lanes: Point[] }
+export interface TrackNode {
+  id: number; at: Point; front: Point; place: string; station?: boolean; lanes: Point[]; handles: [Point, Point][];
+}
 
 export interface Effect { train?: string; node?: number; text: string }
 
