@@ -186,6 +186,8 @@ class Master:
         self.warnings: set[str] = set()
         self.missing_incidents: set[str] | None = None
         self.index_of: Callable[[str], int] = runner.get_worker_index
+        # A waiting worker may have been given its index before this file had its say.
+        self.early_indexes = {client_id.partition("~")[0]: self.index_of(client_id) for client_id in runner.clients}
         runner.get_worker_index = self.worker_index
         runner.register_message("trainbot_ask", lambda msg, **_: gevent.spawn(self.grant, msg.node_id, msg.data))
 
@@ -203,7 +205,7 @@ class Master:
             if other_name == name and attempt and int(other_attempt) < int(attempt):
                 client.heartbeat = min(client.heartbeat, -1)
                 self.worker(client.id).replaced = True
-        return self.index_of(name)
+        return self.early_indexes[name] if name in self.early_indexes else self.index_of(name)
 
     def release(self, worker: Worker, keep: int = 0) -> None:
         for number in worker.numbers[keep:]:
