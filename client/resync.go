@@ -41,15 +41,15 @@ func (b *Bot) resynced(snapshot reconcile.Snapshot) {
 
 // recovery is how far a session has come with its halted replica.
 type recovery struct {
-	started       bool
-	notBefore     uint32 // in ticks of the session
-	tries         int
-	rails, trains *Call
-	snapshot      reconcile.Snapshot
+	started   bool
+	notBefore uint32 // in ticks of the session
+	tries     int
+	asked     snapshotCalls
+	snapshot  reconcile.Snapshot
 }
 
-// recover runs after each message while the replica is halted: it waits out the backoff, fetches a snapshot, lets
-// the replica explain itself against it, and starts afresh.
+// recover runs after each message while the replica is halted: it lets the replica explain itself against a snapshot
+// at once, while few errors have piled up, waits out the backoff, and starts afresh.
 func (s *session) recover() ending {
 	b, r := s.bot, &s.recovery
 	if !r.started {
@@ -58,16 +58,14 @@ func (s *session) recover() ending {
 	ends := s.endsAtDesync()
 	native := s.encoding == protocol.CBOR
 	wanted := b.replica.Unexplained() || (native && !ends)
+	backsOff := !ends && s.ticks < r.notBefore
 	switch {
-	case !ends && s.ticks < r.notBefore:
+	case backsOff && !b.replica.Unexplained():
+		r.snapshot, r.tries = reconcile.Snapshot{}, 0 // it will be too old to start from
 		return goOn
 	case wanted && !r.snapshot.Complete():
 		if err := s.fetchSnapshot(native); err != nil {
-			b.View(func(r *reconcile.Replica) { r.Abandon("no snapshot could be fetched: " + err.Error()) })
-			if s.endsAtDesync() {
-				return endBot
-			}
-			return endLost
+			return s.giveUpRecovery(err)
 		}
 		if !r.snapshot.Complete() {
 			return goOn
@@ -77,7 +75,7 @@ func (s *session) recover() ending {
 		}
 	}
 	switch {
-	case b.replica.Unexplained():
+	case b.replica.Unexplained(), backsOff:
 		return goOn
 	case s.endsAtDesync():
 		return endBot
@@ -85,6 +83,14 @@ func (s *session) recover() ending {
 		return endLost
 	}
 	return s.restart()
+}
+
+func (s *session) giveUpRecovery(err error) ending {
+	s.bot.View(func(r *reconcile.Replica) { r.Abandon("no snapshot could be fetched: " + err.Error()) })
+	if s.endsAtDesync() {
+		return endBot
+	}
+	return endLost
 }
 
 func (s *session) beginRecovery() {
@@ -127,17 +133,15 @@ func (s *session) fetchSnapshot(native bool) (err error) {
 		r.snapshot, err = s.askWitness()
 		return err
 	}
-	if r.rails != nil {
-		if !r.rails.Finished() || !r.trains.Finished() {
+	if r.tries > 0 {
+		if !r.asked.finished() {
 			return nil
 		}
-		var snapshot reconcile.Snapshot
-		rails, railsErr := r.rails.Result()
-		trains, trainsErr := r.trains.Result()
-		if err := cmp.Or(railsErr, trainsErr); err != nil {
+		snapshot, err := r.asked.result()
+		if err != nil {
 			return err
 		}
-		if snapshot.Take(rails) && snapshot.Take(trains) && snapshot.Aligned() {
+		if snapshot.Complete() && snapshot.Aligned() {
 			r.snapshot = snapshot
 			return nil
 		}
@@ -146,9 +150,25 @@ func (s *session) fetchSnapshot(native bool) (err error) {
 	if r.tries > maxSnapshotTries {
 		return errors.New("the two snapshots never had the same watermark")
 	}
-	r.rails = s.link.send(new(protocol.GetRailSnapshot), nil)
-	r.trains = s.link.send(new(protocol.GetTrainSnapshots), nil)
+	r.asked = s.link.askForSnapshot()
 	return nil
+}
+
+// snapshotCalls are the requests for the two halves of a snapshot.
+type snapshotCalls struct{ rails, trains *Call }
+
+func (l *link) askForSnapshot() snapshotCalls {
+	return snapshotCalls{l.send(new(protocol.GetRailSnapshot), nil), l.send(new(protocol.GetTrainSnapshots), nil)}
+}
+
+func (c snapshotCalls) finished() bool { return c.rails.Finished() && c.trains.Finished() }
+
+func (c snapshotCalls) result() (snapshot reconcile.Snapshot, err error) {
+	rails, railsErr := c.rails.Result()
+	trains, trainsErr := c.trains.Result()
+	snapshot.Take(rails)
+	snapshot.Take(trains)
+	return snapshot, cmp.Or(railsErr, trainsErr)
 }
 
 // restart loads the fetched snapshot on the same connection, with the events that came meanwhile.

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"example.com/trainbot/internal/base/clock"
@@ -15,11 +16,26 @@ import (
 type witness struct {
 	name string
 	turn chan struct{}
+	// waiting counts those who want a turn.
+	waiting atomic.Int32
 
 	snapshot reconcile.Snapshot
 	err      error
 	ended    time.Time
 }
+
+func (w *witness) takeTurn(ctx context.Context) bool {
+	w.waiting.Add(1)
+	defer w.waiting.Add(-1)
+	select {
+	case w.turn <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (w *witness) endTurn() { <-w.turn }
 
 // askWitness returns a snapshot that is no older than the replica. The bot's own connection stays open but unread
 // meanwhile, so the replica cannot run past the snapshot.
@@ -27,12 +43,10 @@ func (s *session) askWitness() (reconcile.Snapshot, error) {
 	b, w, asked := s.bot, &s.bot.options.Group.witness, time.Now()
 	s.clock.Hold(true)
 	defer s.clock.Hold(false)
-	select {
-	case w.turn <- struct{}{}:
-		defer func() { <-w.turn }()
-	case <-b.ctx.Done():
+	if !w.takeTurn(b.ctx) {
 		return reconcile.Snapshot{}, b.ctx.Err()
 	}
+	defer w.endTurn()
 	sharedFailure := w.err != nil && w.ended.Add(retryAfter(w.err)).After(asked) && !errors.Is(w.err, context.Canceled)
 	stillGood := w.err == nil && w.ended.After(s.started) && w.snapshot.Watermark() >= b.replica.Applied()
 	if !sharedFailure && !stillGood {
@@ -43,18 +57,24 @@ func (s *session) askWitness() (reconcile.Snapshot, error) {
 }
 
 func (b *Bot) fetchAsWitness(name string) (reconcile.Snapshot, error) {
+	s, err := b.joinAsWitness(name)
+	if err != nil {
+		return reconcile.Snapshot{}, err
+	}
+	s.leave(false)
+	return s.greeting.snapshot, nil
+}
+
+func (b *Bot) joinAsWitness(name string) (*session, error) {
 	own := &clock.Bot{Run: b.options.Clock.Run} // the bot's clock stands still meanwhile
 	deadline := own.ServerTime() + b.options.RequestTimeout
 	for retry := newRetries(b.options.Seed, name); ; {
 		s, err := b.join(b.ctx, deadline-own.ServerTime(), name, own)
 		switch {
-		case err == nil:
-			s.leave(false)
-			return s.greeting.snapshot, nil
-		case b.ctx.Err() != nil:
-			return reconcile.Snapshot{}, context.Canceled
+		case err != nil && b.ctx.Err() != nil:
+			return nil, context.Canceled
 		case !errors.Is(err, protocol.ErrIdentityInUse):
-			return reconcile.Snapshot{}, err
+			return s, err
 		}
 		// The server has yet to notice that the last witness connection closed.
 		b.options.Sleep(b.ctx, min(retry.next(), deadline-own.ServerTime()))

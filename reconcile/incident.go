@@ -127,7 +127,8 @@ type Evidence struct {
 }
 
 // Pair is two of a server's snapshots and the events between them, in the order of their ids. Stepping from the first
-// must give the second, whatever went wrong before. The second is often the first of the next pair.
+// must give the second, whatever went wrong before. The second is often the first of the next pair. Messages go on
+// to the bundle after To, which has its tick's hashes, if that came.
 type Pair struct {
 	From, To Snapshot
 	Messages []protocol.Message

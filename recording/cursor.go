@@ -33,6 +33,8 @@ type Cursor struct {
 	hasHeader bool
 	// reproduced is set when the replica reports an incident, until the bot's own report of it has been read.
 	reproduced bool
+	// latest is the last incident that was reported.
+	latest *reconcile.Incident
 	// refused is why the last refused frame does not decode.
 	refused *protocol.DecodeError
 }
@@ -220,6 +222,8 @@ func (c *Cursor) take(record *Record) error {
 		if c.replica != nil && c.result.Data != nil {
 			c.replica.Explain(record.Snapshot)
 		}
+	case KindPairs:
+		c.takePairs(record.Pairs)
 	case KindAudit:
 		if c.replica != nil {
 			c.replica.Audit(record.Snapshot)
@@ -356,7 +360,7 @@ func (c *Cursor) reportReproduced(incident *reconcile.Incident) {
 }
 
 func (c *Cursor) report(incident *reconcile.Incident) {
-	c.result.Incident = cmp.Or(c.result.Incident, incident)
+	c.result.Incident, c.latest = cmp.Or(c.result.Incident, incident), incident
 	if c.options.OnIncident != nil {
 		c.options.OnIncident(incident)
 	}

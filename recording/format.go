@@ -17,8 +17,8 @@ import (
 const (
 	magic = "TBREC"
 	// version is the format that this release writes, in the byte after the magic. Version 1 has no times, and does not
-	// pack its bundles.
-	version = 2
+	// pack its bundles. Version 2 has no pairs.
+	version = 3
 	// maxUnpackedBytes bounds one block of a recording, and one line of a trace.
 	maxUnpackedBytes = 256 << 20
 )
@@ -80,6 +80,8 @@ func (r *Record) complete() bool {
 		return r.Snapshot.Complete()
 	case KindMessage:
 		return r.Message != nil
+	case KindPairs:
+		return len(r.Pairs) > 0
 	case KindIncident:
 		return r.Incident != nil
 	case KindRequest, KindReply, KindRefused:
@@ -104,6 +106,8 @@ func (r *Record) body() ([]byte, error) {
 		return append(rails, protocol.CBOR.EncodeEvent(r.Snapshot.Trains)...), nil
 	case KindMessage:
 		return protocol.CBOR.EncodeEvent(r.Message), nil
+	case KindPairs:
+		return encodePairs(r.Pairs)
 	case KindIncident:
 		return json.Marshal(r.Incident)
 	case KindRequest, KindReply, KindRefused:
@@ -130,6 +134,8 @@ func parseRecord(kind Kind, body []byte, skips []protocol.SkipRule) (r Record, e
 		r.Snapshot, err = parseSnapshot(body)
 	case KindMessage:
 		r.Message, err = parseEvent(body, skips)
+	case KindPairs:
+		r.Pairs, err = parsePairs(body, skips)
 	case KindIncident:
 		r.Incident = new(reconcile.Incident)
 		err = json.Unmarshal(body, r.Incident)
@@ -177,15 +183,5 @@ func parseSnapshot(body []byte) (snapshot reconcile.Snapshot, err error) {
 	if err != nil {
 		return snapshot, err
 	}
-	for _, frame := range [][]byte{rails, trains} {
-		half, err := parseEvent(frame, nil)
-		if err != nil {
-			return snapshot, err
-		}
-		snapshot.Take(half)
-	}
-	if !snapshot.Complete() {
-		return snapshot, errors.New("a snapshot lacks its rails or its trains")
-	}
-	return snapshot, nil
+	return savedSnapshot{Rails: rails, Trains: trains}.parse(snapshot)
 }

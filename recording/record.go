@@ -32,6 +32,8 @@ const (
 	KindReference Kind = 'R'
 	// KindAudit is a Snapshot that a healthy replica was compared with.
 	KindAudit Kind = 'A'
+	// KindPairs has the Pairs that the witness fetched after the last incident.
+	KindPairs Kind = 'W'
 	// KindIncident is an Incident as the bot reported it.
 	KindIncident Kind = 'I'
 	// KindRequest is a Frame that the bot sent, and KindReply one that answered it.
@@ -75,6 +77,7 @@ type Record struct {
 	Data       *sim.TrainData
 	Checkpoint *reconcile.Checkpoint
 	Snapshot   reconcile.Snapshot
+	Pairs      []reconcile.Pair
 	Message    protocol.Message
 	Incident   *reconcile.Incident
 	Frame      *Frame

@@ -57,5 +57,6 @@ func Replay(source Source, options Options) (Result, error) {
 			break
 		}
 	}
+	c.seekPairs()
 	return c.Result()
 }

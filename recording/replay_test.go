@@ -73,8 +73,8 @@ func TestACutOffOrDamagedRecordingGivesWhatIsReadable(t *testing.T) {
 	}
 	_, err = check(whole[:headerEnd-1])
 	assert.ErrorContains(t, err, "cut off")
-	_, err = check([]byte("TBREC\x03"))
-	assert.ErrorContains(t, err, "format version 3")
+	_, err = check([]byte("TBREC\x04"))
+	assert.ErrorContains(t, err, "format version 4")
 }
 
 func fileOf(version byte, frame []byte) []byte {

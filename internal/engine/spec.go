@@ -35,6 +35,8 @@ type Spec struct {
 	GroupOf func(index int) string
 	// SourceAddresses is how many local addresses the bots' Dial spreads them over, for the limit on ports.
 	SourceAddresses int
+	// ConnectProbe, if set, does for the probe what a behaviour does to the Dial of each bot.
+	ConnectProbe func(firstBot string, options *client.Options)
 	// Admit, if set, may refuse a number of bots before they are started.
 	Admit func(bots int) error
 
@@ -52,6 +54,9 @@ type Spec struct {
 	AbortOnFail bool
 	// MinCoverage is nil for the default.
 	MinCoverage *float64
+
+	// Known are the rules of bugs that have been filed. Their incidents do not decide the verdict.
+	Known []string
 
 	// OutDir takes a recording for each incident. With "", none is written.
 	OutDir string

@@ -56,6 +56,22 @@ func keyOf(i *reconcile.Incident) key {
 
 func (k key) equal(other key) bool { return maps.Equal(k, other) }
 
+// Look is what can be seen of a desync before its cause is known, whichever tick and train it hit.
+type Look struct {
+	kind                     reconcile.Kind
+	fields                   sim.Fields
+	audit, inSnapshot, rails bool
+}
+
+// LookOf returns the look of an incident.
+func LookOf(i *reconcile.Incident) Look {
+	look := Look{kind: i.Kind, audit: i.Audit, inSnapshot: i.Symptom.InSnapshot, rails: i.Symptom.Rails.Differs()}
+	for _, d := range i.Diff {
+		look.fields |= sim.FieldNamed(d.Field)
+	}
+	return look
+}
+
 func isSoon(i *reconcile.Incident) bool { return i.FirstBadTick-i.SnapshotTick <= soonTicks }
 
 func isMotion(d reconcile.Difference) bool { return sim.FieldNamed(d.Field)&sim.MotionFields != 0 }

@@ -24,10 +24,14 @@ type Outcome struct {
 	findings []cause.Finding
 }
 
-// BeginSearch gathers what the list knows that bears on a report.
-func (l *List) BeginSearch(p *Pending) Search {
+// BeginSearch gathers what the list knows that bears on a report, and the pairs that were fetched after it.
+func (l *List) BeginSearch(p *Pending, pairs ...reconcile.Pair) Search {
 	p.settled = true
 	s := Search{incident: *p.Incident, data: p.Data}
+	if len(pairs) > 0 && p.Evidence != nil {
+		s.incident.Evidence = new(*p.Evidence)
+		s.incident.Evidence.Pairs = pairs
+	}
 	if s.data == nil && p.Evidence != nil {
 		s.data = p.Evidence.Data
 	}

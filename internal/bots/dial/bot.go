@@ -42,6 +42,13 @@ func allowFor(spec link.Spec, o *client.Options) {
 	o.MaxOutage = cmp.Or(o.MaxOutage, client.DefaultMaxOutage) + join
 }
 
+// AttachProbe makes a probe connect as the first bot's witness would.
+func (r *Run) AttachProbe(firstBot string, options *client.Options) {
+	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(0), firstBot), options: options}
+	options.Dial = b.dial
+	options.Observe(client.Observer{Dialing: func(dialing client.Dialing) { b.dialing = dialing }})
+}
+
 func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn, error) {
 	try := b.dialing
 	if b.spec != nil && b.link == nil && try.Witness == "" {
@@ -74,7 +81,9 @@ func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn,
 		return impairment.Wrap(ctx, socket)
 	}
 	conn, err := dialer.Dial(ctx, address)
-	b.noteAnswer(err)
+	if try.Witness == "" {
+		b.noteAnswer(err)
+	}
 	return conn, err
 }
 

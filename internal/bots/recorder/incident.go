@@ -104,6 +104,10 @@ func (f *incidentFile) encode(header recording.Header) ([]byte, error) {
 		w.Add(hideSecrets(*f.refused))
 	}
 	w.Add(recording.Record{Kind: recording.KindIncident, Time: f.at, Incident: header.Incident})
+	if len(evidence.Pairs) > 0 {
+		_ = w.Flush() // damage to the pairs then costs nothing else; Close reports a failure
+		w.Add(recording.Record{Kind: recording.KindPairs, Pairs: evidence.Pairs})
+	}
 	err := w.Close()
 	return file.Bytes(), err
 }

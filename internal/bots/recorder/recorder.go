@@ -3,6 +3,7 @@ package recorder
 import (
 	"sync"
 
+	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 )
 
@@ -46,6 +47,13 @@ func New(config Config) (r *Recorder, err error) {
 		}
 	}()
 	return r, nil
+}
+
+// AddPairs puts what a probe has fetched into the recording of the whole run.
+func (r *Recorder) AddPairs(pairs []reconcile.Pair) {
+	if r.whole != nil && len(pairs) > 0 {
+		r.whole.add(recording.Record{Kind: recording.KindPairs, Pairs: pairs})
+	}
 }
 
 // Discard removes files that Save wrote, once better ones stand for their incidents.

@@ -94,6 +94,7 @@ func (m *member) received(event protocol.Message, bytes int, at time.Time) {
 			m.set.locked(func() { m.set.skipped[e.Rule.Tag] = true })
 		}
 	}
+	m.incidents.Overhear(event)
 	m.shard.Frame(bytes, gap, spread)
 }
 

@@ -14,6 +14,8 @@ import (
 type Bot struct {
 	// verified is the last tick with a matching hash. The list is told of it when it needs to know.
 	verified atomic.Uint32
+	// overheard is set if its last report was given a probe.
+	overheard atomic.Bool
 
 	list     *List
 	id       incident.BotID
@@ -70,6 +72,7 @@ func (b *Bot) Report(report incident.Report) {
 		return
 	}
 	j := &job{Pending: pending, save: b.recorder.Capture(report.Incident)}
+	due := role == incident.First && l.isDue(report.Incident)
 	switch {
 	case role == incident.Better:
 		for _, queued := range l.queue {
@@ -77,10 +80,12 @@ func (b *Bot) Report(report incident.Report) {
 				queued.save = j.save
 			}
 		}
-	case !j.NeedsSearch() || len(l.queue) >= maxWaiting:
+	case !j.NeedsSearch() || len(l.queue) >= maxWaiting && !due:
 		l.place(j, j.SkipSearch("too many others were waiting"))
 	default:
 		j.peers = l.askPeers(report.Incident, l.list.Peers(pending))
+		j.probe = l.probeFor(report.Incident, due)
+		b.overheard.Store(j.probe != nil)
 		l.enqueue(j)
 	}
 }

@@ -3,10 +3,13 @@
 package incidents
 
 import (
+	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/incident"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/recorder"
@@ -27,6 +30,8 @@ const (
 type Config struct {
 	incident.Config
 	Recorder *recorder.Recorder
+	// StartProbe, if set, is called for better evidence after a mismatch. One probe runs at a time.
+	StartProbe func() *client.Probe
 	// OnIncident runs once for each new incident, when its cause has been searched for. It may run on any goroutine,
 	// and must not block.
 	OnIncident func(result.Incident)
@@ -35,16 +40,22 @@ type Config struct {
 // List is the incidents of one live run. It is safe for concurrent use.
 type List struct {
 	config Config
+	// probe is the latest.
+	probe atomic.Pointer[client.Probe]
 
 	mu      sync.Mutex
 	list    *incident.List
 	bots    map[incident.BotID]*Bot
 	serials int
+	looks   map[incident.Look]uint
 	// queue is worked through by one goroutine, so that searches never take more than one core.
 	queue []*job
 	// idle is signalled when the queue is empty, and whenever its first has to wait for other bots.
-	idle     sync.Cond
-	closedAt time.Time
+	idle      sync.Cond
+	closedAt  time.Time
+	finishing bool
+	// recorded is the last probe whose pairs went to the recorder.
+	recorded *client.Probe
 }
 
 // job is a report on its way into the list.
@@ -52,12 +63,14 @@ type job struct {
 	*incident.Pending
 	save    recorder.SaveFunc
 	peers   <-chan incident.PeerEvidence
+	probe   *client.Probe
 	started bool
 }
 
 // New returns an empty list.
 func New(config Config) *List {
 	l := &List{config: config, list: incident.NewList(config.Config), bots: map[incident.BotID]*Bot{}}
+	l.looks = map[incident.Look]uint{}
 	l.idle.L = &l.mu
 	return l
 }
@@ -94,20 +107,36 @@ func (l *List) work() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for len(l.queue) > 0 {
-		j := l.queue[0]
-		if !l.canStart(j) {
+		if !l.canStart(l.queue[0]) {
 			l.idle.Broadcast()
 			l.unlocked(func() { time.Sleep(othersPoll) })
 			continue
 		}
-		j.started = true
+		j := l.takeNext()
 		l.place(j, l.search(j))
 		l.queue = slices.Delete(l.queue, 0, 1)
 	}
 	l.idle.Broadcast()
 }
 
+// takeNext starts the first job. Of the reports of one tick that is the one with the oldest snapshot, so that it does
+// not depend on which bot's goroutine came first.
+func (l *List) takeNext() *job {
+	first := l.queue[0]
+	for i, j := range l.queue {
+		before := cmp.Or(cmp.Compare(j.SnapshotTick, first.SnapshotTick), j.Bot.Index-first.Bot.Index) < 0
+		if before && j.FirstBadTick == first.FirstBadTick && l.canStart(j) {
+			l.queue[0], l.queue[i], first = j, first, j
+		}
+	}
+	first.started = true
+	return first
+}
+
 func (l *List) canStart(j *job) bool {
+	if _, ended := j.pairs(); !ended {
+		return false
+	}
 	l.noteProgress()
 	return !l.closedAt.IsZero() || time.Since(j.At) > othersPatience || l.list.OthersHaveReached(j.Pending)
 }
@@ -117,7 +146,12 @@ func (l *List) search(j *job) (found incident.Outcome) {
 	if !l.closedAt.IsZero() && time.Since(l.closedAt) > closePatience {
 		return j.SkipSearch("the run had ended")
 	}
-	search := l.list.BeginSearch(j.Pending)
+	pairs, _ := j.pairs()
+	if j.probe != nil && j.probe != l.recorded {
+		l.recorded = j.probe
+		l.config.Recorder.AddPairs(pairs)
+	}
+	search := l.list.BeginSearch(j.Pending, pairs...)
 	l.unlocked(func() { found = search.Run(<-j.peers) })
 	return found
 }
@@ -158,9 +192,12 @@ func (l *List) Settle() {
 
 // Close waits for the searches that are left. No bot may report after it.
 func (l *List) Close() {
+	l.Finish()
 	l.mu.Lock()
 	l.closedAt = time.Now()
+	for len(l.queue) > 0 {
+		l.idle.Wait()
+	}
 	l.mu.Unlock()
-	l.Settle()
 	l.UpdateScopes()
 }

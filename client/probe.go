@@ -1,0 +1,217 @@
+package client
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/trainbot/buffer"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
+	"example.com/trainbot/reconcile"
+)
+
+const (
+	// A probe ends after this many ticks, or lastProbeTicks once it has been asked to finish.
+	probeTicks, lastProbeTicks = 40, 10
+	// It also ends after this much time, or when it has read this much.
+	probeTime, lastProbeTime = 4 * time.Second, time.Second
+	maxProbeBytes            = 16 << 20
+	// maxProbeRequests may await their replies at once, so that a slow server is asked less often.
+	maxProbeRequests = 4
+	// A join is much work for the game, so the probe makes few, and rests between them.
+	maxProbeJoins = 8
+	probeRest     = 2 * time.Second / protocol.TicksPerSecond
+)
+
+// Probe is the witness while it fetches snapshots tick after tick, as evidence for the cause of a desync. It is for
+// trainbot's own runs, and may change between releases. It is safe for concurrent use.
+type Probe struct {
+	// bot never runs. It holds the options, and shows the probe's state to whoever steps the server.
+	bot  *Bot
+	stop context.CancelFunc
+
+	// These belong to the probe's goroutine. first and last are ticks that it has seen.
+	snapshots   []reconcile.Snapshot
+	first, last uint32
+	bytes       int
+
+	mu sync.Mutex
+	// events is nil once the probe has ended.
+	events map[buffer.TickUnifiedID]protocol.Message
+	pairs  []reconcile.Pair
+}
+
+// StartProbe starts fetching in the background, as the witness of options.Group. A probe that fails has no pairs.
+func StartProbe(address wire.Address, options Options) *Probe {
+	b := &Bot{address: address, options: options.withDefaults()}
+	p := &Probe{bot: b, events: map[buffer.TickUnifiedID]protocol.Message{}}
+	b.ctx, p.stop = context.WithCancel(context.Background())
+	b.finishing = b.ctx
+	for _, o := range b.options.observers {
+		if o.Started != nil {
+			o.Started(b)
+		}
+	}
+	go p.run()
+	return p
+}
+
+// Overhear takes an event of any connection. On the game's wire the probe is away between two snapshots, so it needs
+// a bot's events to make a pair of them.
+func (p *Probe) Overhear(message protocol.Message) {
+	event, ordered := message.(protocol.Ordered)
+	if !ordered {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.events != nil && len(p.events) < buffer.DefaultLimit {
+		p.events[buffer.NewTickUnifiedID(event.Order())] = event
+	}
+}
+
+// Finish makes the probe end soon, and returns at once.
+func (p *Probe) Finish() {
+	if !p.bot.finishWanted.Swap(true) {
+		p.bot.options.Clock.AfterFunc(lastProbeTime, p.stop)
+	}
+}
+
+// Pairs returns what the probe has fetched, and false until it has ended.
+func (p *Probe) Pairs() (pairs []reconcile.Pair, ended bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.pairs, p.events == nil
+}
+
+func (p *Probe) run() {
+	b := p.bot
+	defer p.stop()
+	defer b.options.Clock.AfterFunc(probeTime, p.stop).Stop()
+	for joins := 1; p.visit() == nil && joins < maxProbeJoins && !p.hasEnough() && !b.finishWanted.Load(); joins++ {
+		b.options.Sleep(b.ctx, probeRest)
+	}
+	p.mu.Lock()
+	p.pairs, p.events = pairsOf(p.snapshots, p.events), nil
+	p.mu.Unlock()
+	b.state.Store(int32(StateEnded))
+	for _, o := range b.options.observers {
+		if o.Ended != nil {
+			o.Ended()
+		}
+	}
+}
+
+func (p *Probe) hasEnough() bool {
+	ticks := p.last - p.first
+	return ticks >= probeTicks || ticks >= lastProbeTicks && p.bot.finishWanted.Load() || p.bytes > maxProbeBytes
+}
+
+func (p *Probe) sawTick(tick uint32) {
+	if p.last == 0 {
+		p.first = tick
+	}
+	p.last = max(p.last, tick)
+}
+
+// visit is one connection of the witness.
+func (p *Probe) visit() error {
+	b, w := p.bot, &p.bot.options.Group.witness
+	if !w.takeTurn(b.ctx) {
+		return b.ctx.Err()
+	}
+	defer w.endTurn()
+	s, err := b.joinAsWitness(w.name)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(b.ctx, s.interrupt)()
+	p.bytes += s.greeting.bytes
+	p.sawTick(s.greeting.snapshot.Trains.ServerTick)
+	for _, event := range s.greeting.early {
+		p.Overhear(event)
+	}
+	if s.encoding == protocol.CBOR {
+		err = p.askEachTick(s, w)
+	} else {
+		p.keep(s.greeting.snapshot)
+	}
+	if s.link.endCalls(ErrNotJoined) {
+		s.leave(true)
+	}
+	return err
+}
+
+// askEachTick gives way as soon as a bot needs the witness.
+func (p *Probe) askEachTick(s *session, w *witness) error {
+	var asked []snapshotCalls
+	for !p.hasEnough() && w.waiting.Load() == 0 {
+		envelope, size, err := s.read()
+		if err != nil {
+			return err
+		}
+		p.bytes += size
+		p.Overhear(envelope.Event)
+		if envelope.Event == nil {
+			s.link.answer(envelope, s.arrival)
+		}
+		for ; len(asked) > 0 && asked[0].finished(); asked = asked[1:] {
+			snapshot, err := asked[0].result()
+			if err != nil {
+				return err
+			}
+			p.keep(snapshot)
+		}
+		if bundle, isBundle := envelope.Event.(*protocol.TickDiffBundle); isBundle {
+			p.sawTick(bundle.ServerTick)
+			if len(asked) < maxProbeRequests {
+				asked = append(asked, s.link.askForSnapshot())
+			}
+		}
+	}
+	return nil
+}
+
+// keep holds the track only once for as long as it stays the same.
+func (p *Probe) keep(snapshot reconcile.Snapshot) {
+	if !snapshot.Complete() || !snapshot.Aligned() {
+		return
+	}
+	if len(p.snapshots) > 0 {
+		last := p.snapshots[len(p.snapshots)-1]
+		if snapshot.Watermark() <= last.Watermark() {
+			return
+		}
+		was, is := last.Rails.Snapshot, snapshot.Rails.Snapshot
+		was.GraphTick, was.GraphTickSequenceID = is.GraphTick, is.GraphTickSequenceID
+		if reflect.DeepEqual(was, is) {
+			snapshot.Rails = &protocol.RailFullSnapshot{Snapshot: was}
+		}
+	}
+	p.snapshots = append(p.snapshots, snapshot)
+}
+
+// pairsOf leaves out each pair that lacks an id.
+func pairsOf(snapshots []reconcile.Snapshot, events map[buffer.TickUnifiedID]protocol.Message) []reconcile.Pair {
+	var pairs []reconcile.Pair
+	ids := slices.Sorted(maps.Keys(events))
+	for i := 1; i < len(snapshots); i++ {
+		pair := reconcile.Pair{From: snapshots[i-1], To: snapshots[i]}
+		order, _ := reconcile.Load(pair.From, reconcile.Options{}) // with no train data it cannot fail
+		nextBundle := buffer.NewTickUnifiedID(pair.To.Trains.ServerTick+1, 1)
+		for _, id := range ids {
+			if pair.From.Watermark() < id && id <= nextBundle {
+				pair.Messages = append(pair.Messages, events[id])
+				order.Receive(events[id])
+			}
+		}
+		if order.Applied() >= pair.To.Watermark() {
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
+}
