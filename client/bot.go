@@ -99,6 +99,9 @@ func Start(url string, options Options) (*Bot, error) {
 	if address.Encoding() == protocol.MessagePack && options.TrainData == nil && !options.OrderOnly {
 		return nil, ErrNeedTrainData
 	}
+	if err := options.TrainData.Unmodelled(); err != nil && !options.OrderOnly {
+		return nil, err
+	}
 	b := &Bot{
 		address: address, options: options.withDefaults(),
 		firstOutcome: make(chan struct{}), done: make(chan struct{}), rejoin: make(chan struct{}, 1),

@@ -81,6 +81,9 @@ func (Notified) isEvent()      {}
 // dropped and counted in Stats.
 func (b *Bot) Events() <-chan Event { return b.events }
 
+// Warn passes a warning to the bot's observers. Call it from a hook.
+func (b *Bot) Warn(warning Warning) { b.emit(warning) }
+
 func (b *Bot) emit(event Event) {
 	b.options.Emit(event)
 	if b.options.OnEvent != nil {

@@ -13,8 +13,14 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// maxDials is how many bots of a group may be dialling at once.
-const maxDials = 64
+const (
+	// maxDials is how many bots of a group may be dialling at once.
+	maxDials = 64
+	// The game listens with a backlog of 10, which its players need too. A connection may be waiting there until the
+	// server first sends on it, so a turn to dial lasts that long, but no longer than longestTurn.
+	maxGameDials = 8
+	longestTurn  = time.Second
+)
 
 // GroupOptions configures a Group.
 type GroupOptions struct {
@@ -27,6 +33,9 @@ type GroupOptions struct {
 	// them. Each bot still checks every hash, and its counts, incidents and hooks are what they would be alone. A bot
 	// that receives anything else goes on with a world of its own, until that is equal to another's again.
 	ShareReplicas bool
+	// Unpaced lets bots dial tcp:// as they do ws://. Otherwise only a few at a time wait for the server's first
+	// frame, since the game's listener has a backlog of 10.
+	Unpaced bool
 }
 
 // Group is what the bots of one run against one server share: decoded messages, the rail graph, the hash scheme and
@@ -35,9 +44,10 @@ type GroupOptions struct {
 type Group struct {
 	decoder *wire.Decoder
 	shared  reconcile.Shared
-	dials   chan struct{}
 	witness witness
 	support serverSupport
+	// dials has a place for each bot whose turn it is to dial. gameDials, if set, does so for tcp://.
+	dials, gameDials chan struct{}
 
 	mu        sync.Mutex
 	data      *sim.TrainData
@@ -49,12 +59,16 @@ type Group struct {
 
 // NewGroup returns an empty group.
 func NewGroup(options GroupOptions) *Group {
-	return &Group{
+	g := &Group{
 		decoder: wire.NewDecoder(options.Skips),
 		shared:  reconcile.Shared{ShareWorlds: options.ShareReplicas},
 		dials:   make(chan struct{}, maxDials),
 		witness: witness{name: cmp.Or(options.WitnessName, DefaultName+"-witness"), turn: make(chan struct{}, 1)},
 	}
+	if !options.Unpaced {
+		g.gameDials = make(chan struct{}, maxGameDials)
+	}
+	return g
 }
 
 // Scheme returns the server's hash scheme, once it has been recognised.
@@ -108,11 +122,16 @@ func ticksAfter(tick, ticks uint32) uint32 {
 
 func (s *session) dial(ctx context.Context, name string) (wire.Conn, error) {
 	b, asked := s.bot, time.Now()
-	if !s.awaitDialTurn(ctx) {
+	dials := b.options.Group.dials
+	paced := b.options.Group.gameDials != nil && b.address.Encoding() == protocol.MessagePack
+	if paced {
+		dials = b.options.Group.gameDials
+	}
+	if !s.awaitDialTurn(ctx, dials) {
 		return nil, ctx.Err()
 	}
-	dialing := Dialing{Finishing: b.finishing.Done(), EndTurn: sync.OnceFunc(func() { <-b.options.Group.dials })}
-	defer dialing.EndTurn()
+	s.greeting.endTurn = sync.OnceFunc(func() { <-dials })
+	dialing := Dialing{Finishing: b.finishing.Done(), EndTurn: s.greeting.endTurn}
 	if name != b.options.Name {
 		dialing.Witness = name
 	}
@@ -122,11 +141,16 @@ func (s *session) dial(ctx context.Context, name string) (wire.Conn, error) {
 		}
 	}
 	s.greeting.queued = time.Since(asked)
-	return b.options.Dial(ctx, b.address)
+	conn, err := b.options.Dial(ctx, b.address)
+	if paced && err == nil {
+		time.AfterFunc(longestTurn, dialing.EndTurn)
+	} else {
+		dialing.EndTurn()
+	}
+	return conn, err
 }
 
-func (s *session) awaitDialTurn(ctx context.Context) bool {
-	dials := s.bot.options.Group.dials
+func (s *session) awaitDialTurn(ctx context.Context, dials chan struct{}) bool {
 	select {
 	case dials <- struct{}{}:
 		return true

@@ -35,6 +35,8 @@ type greeting struct {
 	// bytes counts what came, and sent the handshake. queued is the wait for a turn to dial.
 	bytes, sent int
 	queued      time.Duration
+	// endTurn lets the next bot dial.
+	endTurn func()
 }
 
 var errLeftInQueue = fmt.Errorf("%w: the run ended while the bot waited in a queue of its own", ErrDropped)
@@ -84,6 +86,7 @@ func (s *session) shakeHands(name string) error {
 	}
 	for g.player == nil || !g.snapshot.Complete() {
 		envelope, size, err := s.read()
+		g.endTurn()
 		if err == nil {
 			if own {
 				s.link.showReceived(secret.Hide(envelope.Tag()), envelope, size, s.arrival)
@@ -167,6 +170,9 @@ func (b *Bot) trainData(g *greeting) (*sim.TrainData, error) {
 			g.strays.Clause())
 	}
 	data, fresh, err := b.options.Group.trainData(sent.Text)
+	if err == nil {
+		err = data.Unmodelled()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the server's train data: %w", err)
 	}

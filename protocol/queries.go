@@ -115,6 +115,11 @@ func (m *UnlockState) Locked(id GUID) bool {
 		slices.Contains(m.LockedTools, id)
 }
 
+// Lists reports whether the reply says either way if a type is locked.
+func (m *UnlockState) Lists(id GUID) bool {
+	return m.Locked(id) || slices.Contains(slices.Concat(m.UnlockedBlocks, m.UnlockedCars, m.UnlockedTools), id)
+}
+
 func (c *coder) unusedKeys(keys int) {
 	for range keys {
 		c.unused()

@@ -33,6 +33,8 @@ type TrainData struct {
 	cars     []CarType
 	byID     map[protocol.GUID]CarType
 	warnings []string
+	// unmodelled is set if the physics that the file asks for is not ours.
+	unmodelled error
 
 	constants Constants
 }
@@ -44,6 +46,7 @@ type trainFile struct {
 		Traction whole         `json:"tractionForce"`
 		Weight   float64       `json:"weight"`
 		Length   float64       `json:"length"`
+		Exponent *float32      `json:"weightInfluenceExponent"`
 	} `json:"trainCars"`
 	Motion *struct {
 		Friction        *whole   `json:"friction"`
@@ -51,6 +54,7 @@ type trainFile struct {
 		Brake           *float64 `json:"maxBrakeDecelerationKmhPerSecond"`
 		MasconMax       *whole   `json:"masconLevelMaximum"`
 		ReferenceWeight *float64 `json:"referenceWeight"`
+		Exponent        *float32 `json:"weightInfluenceExponent"`
 	} `json:"motionParameters"`
 }
 
@@ -95,11 +99,29 @@ func ParseTrainData(content []byte) (*TrainData, error) {
 	c.Air = float64(parameter(d, "airResistance", file.Motion.Air, 117)) / 1e7
 	c.Brake = float64(float32(parameter(d, "maxBrakeDecelerationKmhPerSecond", file.Motion.Brake, 11))) / 3.6
 	c.MasconMax = float64(parameter(d, "masconLevelMaximum", file.Motion.MasconMax, 1<<24))
-	if file.Motion.ReferenceWeight != nil {
-		d.warnings = append(d.warnings, "train.json has motionParameters.referenceWeight, which belongs to the game's "+
-			"effective-weight variant; trainbot does not model that variant, so moving trains may mismatch")
+	if d.unmodelled = file.effectiveWeight(); d.unmodelled != nil {
+		d.warnings = append(d.warnings, d.unmodelled.Error())
+	} else if file.Motion.ReferenceWeight != nil {
+		d.warnings = append(d.warnings, "train.json has motionParameters.referenceWeight, of the game's "+
+			"effective-weight variant; no weight changes, but that build may differ in the last bit of a speed")
 	}
 	return d, nil
+}
+
+// effectiveWeight returns an error if some train would move as if it weighed more or less than its cars do. One build
+// has a single exponent, and another takes the mean of the cars', weighted by their traction.
+func (f *trainFile) effectiveWeight() error {
+	const format = "train.json gives %s a weightInfluenceExponent of %v, and trainbot does not model the game's " +
+		"effective weight, so it would report false desyncs; --verify order still load-tests the server"
+	if exponent := f.Motion.Exponent; exponent != nil && *exponent != 1 {
+		return fmt.Errorf(format, "motionParameters", *exponent)
+	}
+	for i, car := range f.Cars {
+		if car.Exponent != nil && *car.Exponent != 1 && car.Traction != 0 {
+			return fmt.Errorf(format, fmt.Sprintf("trainCars[%d]", i), *car.Exponent)
+		}
+	}
+	return nil
 }
 
 func parameter[T whole | float64](d *TrainData, name string, value *T, schemaDefault T) T {
@@ -137,6 +159,14 @@ func (d *TrainData) Digest() string {
 
 // Warnings lists what in the file may keep the simulation from matching the game.
 func (d *TrainData) Warnings() []string { return d.warnings }
+
+// Unmodelled says why hashes cannot be verified with this data. It is nil if they can, or if there is no data.
+func (d *TrainData) Unmodelled() error {
+	if d == nil {
+		return nil
+	}
+	return d.unmodelled
+}
 
 // CarTypes returns the car types in file order. Do not change the slice.
 func (d *TrainData) CarTypes() []CarType { return d.cars }

@@ -310,3 +310,23 @@ func ExampleBody_Step() {
 	fmt.Println(motion.Speed, "m/s,", units, "units")
 	// Output: 0.5 m/s, 25 units
 }
+
+func TestTrainDataIsUnmodelledOnlyIfAWeightWouldChange(t *testing.T) {
+	for _, c := range []struct{ car, motion, names string }{
+		{`"tractionForce": 5, "weightInfluenceExponent": 0.5`, `"referenceWeight": 120000`, "trainCars[0]"},
+		{`"tractionForce": 5, "weightInfluenceExponent": 0`, "", "trainCars[0]"},
+		{`"tractionForce": 5`, `"weightInfluenceExponent": 1.2`, "motionParameters"},
+		{`"tractionForce": 5, "weightInfluenceExponent": 1.0`, `"referenceWeight": 120000`, ""},
+		{`"tractionForce": 0, "weightInfluenceExponent": 0.5`, `"referenceWeight": 120000`, ""},
+	} {
+		text := fmt.Appendf(nil, `{"trainCars":[{%s}],"motionParameters":{%s}}`, c.car, c.motion)
+		data, err := sim.ParseTrainData(text)
+		require.NoError(t, err)
+		if c.names == "" {
+			assert.NoError(t, data.Unmodelled())
+		} else {
+			assert.ErrorContains(t, data.Unmodelled(), c.names)
+			assert.ErrorContains(t, data.Unmodelled(), "--verify order")
+		}
+	}
+}

@@ -86,6 +86,9 @@ func (f *checkFlags) read() (check.Config, error) {
 	if err != nil {
 		return asked, err
 	}
+	if err := facts.Data.Unmodelled(); err != nil {
+		return asked, fmt.Errorf("--train-data: %w, and check runs without --train-data", err)
+	}
 	asked.TrainData, asked.Skips = facts.Data, facts.Skips
 	asked.RailTool, err = settings.ParseRailTool(f.RailTool)
 	return asked, err

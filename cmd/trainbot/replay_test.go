@@ -55,6 +55,12 @@ func TestReplayVerdicts(t *testing.T) {
 	assert.Contains(t, replayLines(t, "", "\n", edited(0, "4dccc148", "4dccc149")).Reason, "car type 4dccc148-")
 	assert.Contains(t, replayLines(t, "", "\n", edited(0, `"friction"`, `"referenceWeight":1,"friction"`)).stderr,
 		"referenceWeight")
+	variant := filepath.Join(t.TempDir(), "train.json")
+	require.NoError(t, os.WriteFile(variant,
+		[]byte(`{"trainCars": [], "motionParameters": {"weightInfluenceExponent": 0.5}}`), 0o600))
+	refused := trainbot(t, "load --train-data %s", variant)
+	assert.Equal(t, 2, refused.code)
+	assert.Contains(t, refused.stderr, "--verify order")
 
 	nothing := replayLines(t, "", "\n", edited(0, "^", "")[:4])
 	assert.Equal(t, 4, nothing.code)

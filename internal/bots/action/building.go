@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"example.com/trainbot/client"
 	"example.com/trainbot/internal/base/yamlfile"
 	"example.com/trainbot/internal/core/moddata"
 	reference "example.com/trainbot/internal/refserver/world"
@@ -203,6 +204,10 @@ func (p *Player) checkUnlocked(entry *moddata.Entry) error {
 	state, err := ask[*protocol.UnlockState](p, new(protocol.GetUnlockState))
 	if err == nil && state.Locked(entry.GUID) {
 		return ErrLocked
+	}
+	if err == nil && !state.Lists(entry.GUID) && p.masterData().ResearchFor(entry) != nil {
+		const format = "no research was done for the %s %q, because va:getGameUnlockState does not list it"
+		p.Bot.Warn(client.Warning{Text: fmt.Sprintf(format, entry.Kind, entry.Name), Unchecked: true})
 	}
 	return err
 }

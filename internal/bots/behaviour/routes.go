@@ -37,6 +37,20 @@ type routeWatch struct {
 type watchedTrain struct {
 	id     protocol.GUID
 	failed int
+	// untold counts the checks in a row for which the server has given no timetable.
+	untold int
+}
+
+// noteTimetable lets a few checks pass, since the train may have gone on the server before it goes in the replica.
+func (t *watchedTrain) noteTimetable(bot *client.Bot, route client.Route) {
+	t.untold++
+	if !route.Owner.State.Has(lane.Failed) || !route.Timetable.TrainID.IsZero() {
+		t.untold = 0
+	}
+	if t.untold == failedChecks {
+		const text = "routes were not followed, because va:getTrainTimetable gives no timetable for trains that exist"
+		bot.Warn(client.Warning{Text: text, Unchecked: true})
+	}
 }
 
 func (w *routeWatch) check(tick client.Tick) {
@@ -61,6 +75,7 @@ func (w *routeWatch) check(tick client.Tick) {
 	for i := range w.trains {
 		t := &w.trains[i]
 		route := tick.Bot.Route(t.id)
+		t.noteTimetable(tick.Bot, route)
 		t.failed++
 		if !route.Timetable.AutoRun || !route.Owner.State.Has(lane.Failed) {
 			t.failed = 0

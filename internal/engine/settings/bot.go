@@ -68,7 +68,9 @@ func (s *EachBot) Spec(target engine.Target) (engine.Spec, error) {
 	bot.RequestTimeout = cmp.Or(bot.RequestTimeout, s.RequestTimeout)
 	spec := engine.Spec{
 		Target: target, Bot: bot, MasterFolder: facts.Folder, MinCoverage: new(s.MinCoverage),
-		Group: client.GroupOptions{Skips: facts.Skips, ShareReplicas: s.Replicas == "shared"},
+		Group: client.GroupOptions{
+			Skips: facts.Skips, ShareReplicas: s.Replicas == "shared", Unpaced: target.Embedded(),
+		},
 	}
 	err = s.connect(&spec)
 	return spec, err

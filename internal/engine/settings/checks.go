@@ -67,7 +67,11 @@ func (s *Checks) Facts() (Facts, error) {
 	if s.GapWindow == 0 {
 		return Facts{}, errors.New("--gap-window must be at least 1")
 	}
-	return s.ServerFacts.Facts()
+	facts, err := s.ServerFacts.Facts()
+	if unmodelled := facts.Data.Unmodelled(); unmodelled != nil && !s.OrderOnly() {
+		return facts, fmt.Errorf("--train-data: %w", unmodelled)
+	}
+	return facts, err
 }
 
 // ParseEach parses the values of a repeatable flag.

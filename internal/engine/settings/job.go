@@ -59,6 +59,7 @@ func (s *Job) Spec(target engine.Target) (engine.Spec, error) {
 		return spec, err
 	}
 	spec.Storms = s.StormAt
+	spec.Group.Unpaced = spec.Group.Unpaced || s.userTimesJoins()
 	if spec.Thresholds, err = ParseEach("--threshold", s.Threshold, metrics.ParseThreshold); err != nil {
 		return spec, err
 	}
@@ -68,6 +69,11 @@ func (s *Job) Spec(target engine.Target) (engine.Spec, error) {
 		}
 	}
 	return spec, nil
+}
+
+// userTimesJoins reports whether the user has said when bots join, so that they do not wait for each other.
+func (s *Job) userTimesJoins() bool {
+	return s.Given("spawn-rate") || s.Given("stage") || len(s.StormAt) > 0
 }
 
 // CheckAlone finds what is wrong with a Locust master's or a worker's share of a job, and leaves the settings unfit
@@ -177,8 +183,7 @@ func (s *Job) addPlayers(spec *engine.Spec) error {
 	spec.Observers = append(spec.Observers, func(r *result.Result) { r.PlayerLoad = measured.Result() })
 	if s.Profile == "player" {
 		warnOfRealWorld(profileWarning)
-		userTimesJoins := s.Given("spawn-rate") || s.Given("stage") || len(spec.Storms) > 0
-		profile := player.Profile{JoinOnly: s.Players != "", TakeTurns: !userTimesJoins}
+		profile := player.Profile{JoinOnly: s.Players != "", TakeTurns: !s.userTimesJoins()}
 		spec.Behaviours = append(spec.Behaviours, profile.Behaviour(measured))
 	}
 	if s.Players != "" {

@@ -33,6 +33,8 @@ type judge struct {
 	firstFlaw *uint32
 	// misnumbered lists the ticks whose ids are wrong.
 	misnumbered []uint32
+	// unmodelled is why the server's own train data is not used.
+	unmodelled error
 }
 
 func judgeVisit(v *visit, cutShort bool) result.Result {
@@ -107,7 +109,9 @@ func (j *judge) skipTheRest(cutShort bool) {
 // skipWithoutData skips some rules if nothing can be simulated, and that is not the server's fault.
 func (j *judge) skipWithoutData(rules ...rule) {
 	for _, r := range rules {
-		if j.data == nil && !j.native() {
+		if j.unmodelled != nil {
+			j.skip(r, "the server's "+j.unmodelled.Error())
+		} else if j.data == nil && !j.native() {
 			j.skip(r, "it needs the server's train.json; pass --train-data")
 		}
 	}

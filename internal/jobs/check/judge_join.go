@@ -220,7 +220,9 @@ func (j *judge) judgeTrainData() {
 		if snapshotFirst {
 			j.fail(ruleTrainData, problem("the train data came too late").want(trainDataFirst, "a snapshot first"))
 		}
-		if j.data == nil {
+		if j.data == nil && data.Unmodelled() != nil {
+			j.unmodelled = data.Unmodelled()
+		} else if j.data == nil {
 			j.data = data
 			j.warnings = append(j.warnings, data.Warnings()...)
 		}
