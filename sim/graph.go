@@ -145,6 +145,16 @@ func (g *Graph) FindStop(stop protocol.Stop) *Node {
 	return g.Find(exit)
 }
 
+// StationLength returns the units from a station's entry to its exit, or 0 for a block that is a single point.
+func (g *Graph) StationLength(block protocol.BlockPosition) int32 {
+	entry := g.Find(protocol.Dest{BlockPosition: block, IsFrontSide: true})
+	exit := g.Find(protocol.Dest{BlockPosition: block, ComponentIndex: 1, IsFrontSide: true})
+	if entry == nil || exit == nil {
+		return 0
+	}
+	return max(0, g.Distance(entry, exit))
+}
+
 // Opposite returns the node at the same spot that faces the other way, or nil.
 func (g *Graph) Opposite(node *Node) *Node { return g.Node(node.ID ^ 1) }
 

@@ -55,13 +55,15 @@ func TestEachDesyncIsReportedWhenClientsCanSeeIt(t *testing.T) {
 		drawn[faults.Random(seed, 0).Name] = true
 	}
 	for i, name := range faults.Names() {
-		if fault := (faults.Fault{Name: name, Tick: uint32(i % 3 * 21)}); drawn[name] {
+		fault := faults.Fault{Name: name, Tick: uint32(i % 3 * 21)}
+		if drawn[name] || strings.HasPrefix(name, "game/") {
 			t.Run(name, func(t *testing.T) {
 				config := refserver.Config{World: world.Config{Trains: 12}, Seed: 2, Faults: []faults.Fault{fault}}
+				config.World.GameRules = fault.OfGame()
 				assert.Equal(t, name, checkFaultShows(t, config, protocol.Encoding(i%2)).Fault)
 			})
 		} else {
-			noDesync := fault.Timed() || name == "stall"
+			noDesync := fault.Timed() || name == "stall" || name == "game"
 			assert.True(t, noDesync || strings.HasPrefix(name, "bug-"), "%s is never drawn", name)
 		}
 	}

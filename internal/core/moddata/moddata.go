@@ -3,7 +3,9 @@
 package moddata
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -35,8 +37,29 @@ type Entry struct {
 	Cost []Stack
 	// Needs and Unlocks are set for research: the research that comes before it, and every guid in its clearedActions.
 	Needs, Unlocks []protocol.GUID
+	// MaxStack is the most of an item that one slot holds, MetresPerUnit the track that a tool's Cost buys, and
+	// LongestTrack the metres that a block lets one span. Each is 0 if the file does not say.
+	MaxStack                    int32
+	MetresPerUnit, LongestTrack float64
 
 	sortPriority float64
+}
+
+// InventorySlots is the size of a player's main inventory in the game, before any upgrade.
+const InventorySlots = 45
+
+// UnitsFor returns how many times a tool's Cost a track takes.
+func (e *Entry) UnitsFor(metres float64) int {
+	return int(min(math.Ceil(metres/cmp.Or(e.MetresPerUnit, 1)), math.MaxInt32))
+}
+
+// CostOf returns the Cost of several.
+func (e *Entry) CostOf(times int) []Stack {
+	cost := slices.Clone(e.Cost)
+	for i, stack := range cost {
+		cost[i].Count = int32(min(int64(stack.Count)*int64(times), math.MaxInt32))
+	}
+	return cost
 }
 
 // Stack is some of one item. Count is -1 if the file gives none, which matters only to whoever needs that cost.

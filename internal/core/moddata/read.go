@@ -48,6 +48,18 @@ type entryJSON struct {
 	ConsumeItems     []stackJSON     `json:"consumeItems"`
 	Prerequisites    []protocol.GUID `json:"prevResearchNodeGuids"`
 	ClearedActions   json.RawMessage `json:"clearedActions"`
+	MaxStack         float64         `json:"maxStack"`
+	StackTable       string          `json:"stackLevelTableGuid"`
+	LengthPerUnit    float64         `json:"lengthPerUnit"`
+	BlockParam       struct {
+		LongestTrack float64 `json:"maxConnectableRailLength"`
+	} `json:"blockParam"`
+}
+
+// stackTableJSON has an item's limit for each level of research.
+type stackTableJSON struct {
+	GUID   string    `json:"tableGuid"`
+	Counts []float64 `json:"stackCounts"`
 }
 
 type stackJSON struct {
@@ -99,6 +111,12 @@ func (d *Data) add(kind Kind, guidKey string, text []byte) error {
 		}
 		return errors.New(`expected an object, as in {"data": [...]}`)
 	}
+	var stackTables []stackTableJSON
+	if list := lists["itemStackLevelTables"]; list != nil {
+		if err := json.Unmarshal(list, &stackTables); err != nil {
+			return fmt.Errorf("itemStackLevelTables: %w", plainly(err))
+		}
+	}
 	names := slices.Sorted(maps.Keys(lists))
 	if lists["data"] != nil {
 		names = []string{"data"} // any other list only refers to this one
@@ -119,10 +137,7 @@ func (d *Data) add(kind Kind, guidKey string, text []byte) error {
 			if d.Get(kind, e.GUID) != nil {
 				return fmt.Errorf("%s[%d] repeats the %s %s", name, i, guidKey, e.GUID)
 			}
-			from.fill(e)
-			if kind == Item {
-				e.sortPriority = *cmp.Or(from.SortPriority, new(math.Inf(1)))
-			}
+			from.fill(e, stackTables)
 			d.entries, d.byGUID[key{kind, e.GUID}] = append(d.entries, e), e
 		}
 	}
@@ -138,8 +153,18 @@ func plainly(err error) error {
 
 var guidForm = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
 
-func (from entryJSON) fill(e *Entry) {
+func (from entryJSON) fill(e *Entry, stackTables []stackTableJSON) {
+	for _, table := range stackTables {
+		if strings.EqualFold(table.GUID, from.StackTable) && len(table.Counts) > 0 {
+			from.MaxStack = table.Counts[0]
+		}
+	}
+	e.MaxStack = int32(max(0, min(from.MaxStack, math.MaxInt32)))
+	e.MetresPerUnit, e.LongestTrack = max(0, from.LengthPerUnit), from.BlockParam.LongestTrack
 	e.Name = strings.TrimSpace(cmp.Or(from.Name, from.ResearchNodeName, e.GUID.String()))
+	if e.Kind == Item {
+		e.sortPriority = *cmp.Or(from.SortPriority, new(math.Inf(1)))
+	}
 	e.Type, e.Needs = cmp.Or(from.BlockType, from.ToolType), from.Prerequisites
 	for _, stack := range slices.Concat(from.RequiredItems, from.ConsumeItems) {
 		count := *cmp.Or(stack.Count, stack.ItemCount, new(-1.0))

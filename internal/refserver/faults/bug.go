@@ -23,7 +23,7 @@ func actionBugs() []*faultType {
 		{kind: KindSilentChange, install: loadCargoOnAttach},
 	}
 	for i, bug := range bugs {
-		bug.name, bug.needsActions, bug.help = fmt.Sprint("bug-", i+1), true, "a hidden bug for an explorer to find"
+		bug.name, bug.group, bug.help = fmt.Sprint("bug-", i+1), actionsGroup, "a hidden bug for an explorer to find"
 	}
 	return bugs
 }

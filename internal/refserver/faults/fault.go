@@ -58,6 +58,9 @@ type Report struct {
 // Timed reports whether the fault is measured by the wall clock.
 func (f Fault) Timed() bool { return f.takesDuration() || f.Name == slowestClient }
 
+// OfGame reports whether the fault is one of the game's own, which need the world to go by the game's rules.
+func (f Fault) OfGame() bool { return f.Name == wholeGame || strings.HasPrefix(f.Name, wholeGame+"/") }
+
 func (f Fault) takesDuration() bool { return f.Name == "delay" || f.Name == "pause" }
 
 // String returns the text that Parse reads.

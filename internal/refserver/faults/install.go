@@ -29,6 +29,8 @@ type fault struct {
 	// random is the fault's own, so that a seed gives the same world with the fault as without.
 	random   *rand.Rand
 	reported bool
+	// optional is set for a part of the whole game, which need not act.
+	optional bool
 	visibility
 }
 
@@ -44,13 +46,19 @@ func Install(w *world.World, list []Fault, seed uint64, onReport func(Report)) (
 			return nil, t.sizeError()
 		}
 		wanted.Size = cmp.Or(wanted.Size, t.size.standard)
-		sequence := uint64(i)<<32 | uint64(crc32.ChecksumIEEE([]byte(wanted.String())))
-		f := &fault{Fault: wanted, faultType: t, set: set, world: w, random: rand.New(rand.NewPCG(seed, sequence))}
-		f.From = f.Tick
-		t.install(f)
-		f.watchForEffect()
-		w.AddHooks(&f.Hooks)
-		set.faults = append(set.faults, f)
+		random := rand.New(rand.NewPCG(seed, uint64(i)<<32|uint64(crc32.ChecksumIEEE([]byte(wanted.String())))))
+		parts := []*faultType{t}
+		if t.name == wholeGame {
+			parts = typesIn(gameGroup)[1:]
+		}
+		for _, part := range parts {
+			f := &fault{Fault: wanted, faultType: part, set: set, world: w, random: random, optional: part != t}
+			f.Name, f.From = part.name, f.Tick
+			part.install(f)
+			f.watchForEffect()
+			w.AddHooks(&f.Hooks)
+			set.faults = append(set.faults, f)
+		}
 	}
 	return set, nil
 }
@@ -58,7 +66,7 @@ func Install(w *world.World, list []Fault, seed uint64, onReport func(Report)) (
 // Unfired names the faults that have made no difference yet.
 func (s *Set) Unfired() (names []string) {
 	for _, f := range s.faults {
-		if !f.reported {
+		if !f.reported && !f.optional {
 			names = append(names, fmt.Sprintf("%s@%d", f.Name, f.Tick))
 		}
 	}

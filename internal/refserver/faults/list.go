@@ -16,8 +16,8 @@ var faultKinds = []string{
 type faultType struct {
 	name, kind, help string
 	size             sizeRange
-	// needsActions marks the bugs that only players can set off.
-	needsActions bool
+	// group, if set, is the heading that it stands under in place of its kind. Random never draws such a fault.
+	group string
 	// install sets the fault's hooks.
 	install func(*fault)
 }
@@ -60,7 +60,7 @@ func init() {
 		ofKind(KindHashTiming, hashTimingFaults()), ofKind(KindEncoding, encodingFaults()), ofKind(KindIDs, idFaults()),
 		ofKind(KindDiff, diffFaults()), ofKind(KindPhysics, physicsFaults()), ofKind(KindSilentChange, silentFaults()),
 		ofKind(KindStaleSnapshot, staleFaults()), ofKind(KindLostEvent, lostEventFaults()),
-		actionBugs(),
+		gameFaults(), actionBugs(),
 	)
 }
 
@@ -81,15 +81,13 @@ func faultTypeNamed(name string) *faultType {
 // The groups of faults beside the kinds of cause.
 const (
 	timingGroup  = "timing, with no desync"
+	gameGroup    = "the game's own desyncs, which bring --rules game with them"
 	actionsGroup = "set off only by a combination of player actions"
 )
 
 func typesIn(group string) []*faultType {
 	return slices.DeleteFunc(slices.Clone(allFaultTypes), func(t *faultType) bool {
-		if t.needsActions {
-			return group != actionsGroup
-		}
-		return group != cmp.Or(t.kind, timingGroup)
+		return group != cmp.Or(t.group, t.kind, timingGroup)
 	})
 }
 
@@ -111,7 +109,7 @@ func Names() []string {
 func Help() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, group := range slices.Concat(faultKinds, []string{timingGroup, actionsGroup}) {
+	for _, group := range slices.Concat(faultKinds, []string{timingGroup, gameGroup, actionsGroup}) {
 		_, _ = fmt.Fprintf(table, "\n%s:\n", group) // a Builder never fails
 		for _, t := range typesIn(group) {
 			_, _ = fmt.Fprintf(table, "  %s\t%s\n", t.usage(), t.description())

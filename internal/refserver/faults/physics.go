@@ -102,11 +102,7 @@ func newFormula(data *sim.TrainData) *formula {
 
 // step relies on the server's speeds never being negative. Products are wrapped in float64() so that none is fused.
 func (m *formula) step(data *sim.TrainData, t *world.Train) (next sim.Motion, distance int32) {
-	var weight, traction float64
-	for _, car := range t.Cars {
-		carType, _ := data.CarType(car.TypeID)
-		weight, traction = weight+float64(car.Weight), traction+float64(carType.Traction)
-	}
+	weight, traction := totals(data, t)
 	v, share := t.Speed, float64(t.Mascon)/m.fullLever
 	if share > 0 {
 		v += m.power(traction, weight, share)
@@ -129,6 +125,15 @@ func (m *formula) step(data *sim.TrainData, t *world.Train) (next sim.Motion, di
 		return sim.Motion{Speed: v}, distance
 	}
 	return sim.Motion{Speed: v, Accumulated: travelled - float64(distance)}, distance
+}
+
+// totals sums a train's cars without wrapping.
+func totals(data *sim.TrainData, t *world.Train) (weight, traction float64) {
+	for _, car := range t.Cars {
+		carType, _ := data.CarType(car.TypeID)
+		weight, traction = weight+float64(car.Weight), traction+float64(carType.Traction)
+	}
+	return weight, traction
 }
 
 func stepByFormula(f *fault, m *formula, t *world.Train) (int32, error) {

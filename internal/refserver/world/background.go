@@ -21,6 +21,9 @@ type backgroundEvents struct {
 	visitors []protocol.GUID
 }
 
+// ChangesByItself reports whether the world has background events.
+func (w *World) ChangesByItself() bool { return w.background != nil }
+
 func (w *World) runBackgroundEvents() {
 	b := w.background
 	if b == nil || w.Stream.Tick%backgroundInterval != 0 {
@@ -69,7 +72,7 @@ func (b *backgroundEvents) changeVisitors(w *World) {
 		}
 	} else if len(b.plans) > 0 && len(w.Trains) < MaxTrains {
 		// Players may have lifted the track that the plan starts on.
-		if t, err := w.buildTrain(b.plans[w.Random.IntN(len(b.plans))]); err == nil {
+		if t, err := w.BuildTrain(b.plans[w.Random.IntN(len(b.plans))]); err == nil {
 			b.visitors = append(b.visitors, t.ID)
 		}
 	}
@@ -80,7 +83,7 @@ func (b *backgroundEvents) resumeTimetable(w *World) {
 	for _, i := range w.Random.Perm(len(w.Trains)) {
 		if t := w.Trains[i]; !t.Auto && len(t.stops) > 0 && t.Speed == 0 && w.isFree(t) {
 			w.SetAuto(t, true)
-			if t.Auto {
+			if t.Auto || w.gameRules { // by those, even a switch that fails changes the train
 				w.Announce(t)
 			}
 			return

@@ -18,7 +18,8 @@ const (
 )
 
 const (
-	stationMetres = 20
+	// By the game's rules a station is as long as a Loco, so that one can dock.
+	stationMetres, gameStationMetres = 20, 12
 	// controlMetres is how far a placed node's control points lie from it.
 	controlMetres = 8
 	// maxBlocks bounds the blocks of a world that players may add to.
@@ -46,19 +47,24 @@ func (w *World) addBlock(blockType string, at protocol.BlockPosition, facing pro
 func (w *World) deleteBlock(at protocol.BlockPosition) {
 	delete(w.blocks, at)
 	delete(w.stations, at)
+	delete(w.reach, at)
+	delete(w.lastDocked, at)
+	if w.gameRules {
+		w.dropStops(at)
+	}
 	w.blockList = slices.DeleteFunc(w.blockList, func(b protocol.Block) bool { return b.Position == at })
 }
 
 func (w *World) placeBlocks(p *Client, placements []protocol.Placement) {
 	for _, placement := range placements[:min(len(placements), maxPlacements)] {
-		if entry := w.buy(p, placement); entry != nil {
-			w.placeBlock(entry.Type, placement)
+		if entry := w.buy(p, placement, nil); entry != nil {
+			w.placeBlock(entry, placement)
 		}
 	}
 }
 
-// buy checks a placement and takes its cost. It returns nil for one that is to be skipped.
-func (w *World) buy(p *Client, placement protocol.Placement) *moddata.Entry {
+// buy checks a placement and takes its cost, with that of a track to it. It returns nil for one that is to be skipped.
+func (w *World) buy(p *Client, placement protocol.Placement, track []moddata.Stack) *moddata.Entry {
 	blocks, at := Master().All(moddata.Block), placement.Position
 	i := slices.IndexFunc(blocks, func(e *moddata.Entry) bool { return e.ID == int32(placement.Block) })
 	switch {
@@ -68,7 +74,7 @@ func (w *World) buy(p *Client, placement protocol.Placement) *moddata.Entry {
 	case blocks[i].Type == pierType && !isHeading(placement.RailDirection):
 	case w.economy.locked(blocks[i]):
 		p.deny(protocol.DeniedBlockLocked)
-	case !w.economy.pay(p.Player.ID, blocks[i].Cost):
+	case !w.economy.pay(p.Player.ID, slices.Concat(blocks[i].Cost, track)):
 		p.deny(protocol.DeniedBlockCost)
 	default:
 		return blocks[i]
@@ -86,19 +92,23 @@ func cellOrigin(at protocol.BlockPosition) protocol.Vec3 {
 }
 
 // placeBlock returns the front node of a pier.
-func (w *World) placeBlock(blockType string, placement protocol.Placement) *sim.Node {
+func (w *World) placeBlock(block *moddata.Entry, placement protocol.Placement) *sim.Node {
 	at, origin, along := placement.Position, cellOrigin(placement.Position), placement.Direction.Vector()
-	if blockType == pierType {
+	if block.Type == pierType {
 		along = *placement.RailDirection
 	}
 	heading := protocol.Vec3{X: along.X * controlMetres, Z: along.Z * controlMetres}
-	w.addBlock(blockType, at, placement.Direction)
-	switch blockType {
+	w.addBlock(block.Type, at, placement.Direction)
+	length := float32(stationMetres)
+	if w.gameRules {
+		w.reach[at], length = block.LongestTrack, gameStationMetres
+	}
+	switch block.Type {
 	case pierType:
 		return w.addNodes(origin, heading, at, 0)
 	case stationType:
 		entry := w.addNodes(origin, heading, at, 0)
-		origin.X, origin.Z = origin.X+along.X*stationMetres, origin.Z+along.Z*stationMetres
+		origin.X, origin.Z = origin.X+along.X*length, origin.Z+along.Z*length
 		exit := w.addNodes(origin, heading, at, 1)
 		w.layTrack(entry, exit, w.railType)
 		w.stations[at], w.Platforms[TrackKey(entry.ID, exit.ID)] = true, true
@@ -113,10 +123,16 @@ func (w *World) connectWithPier(p *Client, request *protocol.ConnectWithPier) *p
 	// The track is checked before the pier is there, so that a refusal leaves nothing behind.
 	from := w.Rails.Node(request.FromNodeID)
 	planned := &sim.Node{ID: w.Rails.Slots(), OriginPoint: cellOrigin(request.Pier.Position)}
-	if w.checkTrack(from, planned, request.Tool) != 0 || w.buy(p, request.Pier) == nil {
+	planned.Dest.BlockPosition = request.Pier.Position
+	pier, _ := Master().Find(pierType, moddata.Block) // the master data has one
+	tooLong := w.gameRules && chordUnits(from, planned) > pier.LongestTrack*sim.UnitsPerMetre
+	if tooLong || w.checkTrack(from, planned, request.Tool) != 0 {
 		return new(protocol.PierReply)
 	}
-	back := w.Rails.Opposite(w.placeBlock(pierType, request.Pier))
+	if w.buy(p, request.Pier, w.trackCost(from, planned)) == nil {
+		return new(protocol.PierReply)
+	}
+	back := w.Rails.Opposite(w.placeBlock(pier, request.Pier))
 	w.layTrack(from, back, request.Tool)
 	return &protocol.PierReply{OK: true, NodeID: back.ID, NodeGUID: back.GUID}
 }

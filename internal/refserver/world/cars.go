@@ -41,10 +41,20 @@ func (w *World) checkPlacement(
 		return none, carType, protocol.ErrPlaceBadPosition
 	}
 	position, err := sim.NewPosition(w.Rails, at)
-	if err != nil {
+	if err != nil || (w.gameRules && w.crossesJoint(position)) {
 		return none, carType, protocol.ErrPlaceBadPosition
 	}
 	return position, carType, 0
+}
+
+// crossesJoint reports whether a position has an edge of no length.
+func (w *World) crossesJoint(position sim.Position) bool {
+	for i, behind := range position.Nodes[1:] {
+		if w.Rails.Distance(behind, position.Nodes[i]) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *World) placeCar(request *protocol.PlaceCar) protocol.PlaceError {
@@ -53,9 +63,18 @@ func (w *World) placeCar(request *protocol.PlaceCar) protocol.PlaceError {
 		reason = protocol.ErrPlaceItemsShort
 	}
 	if reason == 0 {
-		w.AddTrain(&Train{ID: NewGUID(w.Random), Position: position, Cars: []protocol.Car{w.newCar(carType, true)}})
+		w.AddTrain(&Train{ID: NewGUID(w.Random), Position: position, Cars: []protocol.Car{w.placedCar(carType, true)}})
 	}
 	return reason
+}
+
+// placedCar is a new car of a player's. The game gives it no fuel.
+func (w *World) placedCar(carType sim.CarType, forward bool) protocol.Car {
+	car := w.newCar(carType, forward)
+	if w.gameRules {
+		w.unfuelled[car.ID] = true
+	}
+	return car
 }
 
 func (w *World) attachCar(request *protocol.AttachCar) protocol.AttachError {
@@ -79,8 +98,11 @@ func (w *World) attachCar(request *protocol.AttachCar) protocol.AttachError {
 	if request.AtHead {
 		index = 0
 	}
-	t.Position, t.Stop, t.Docked = joined, nil, false
-	w.SetCars(t, slices.Insert(slices.Clone(t.Cars), index, w.newCar(carType, facing)))
+	t.Position = joined
+	if !w.gameRules {
+		t.Stop, t.Docked = nil, false
+	}
+	w.SetCars(t, slices.Insert(slices.Clone(t.Cars), index, w.placedCar(carType, facing)))
 	w.Announce(t)
 	return 0
 }
@@ -123,6 +145,7 @@ func (w *World) RemoveCar(id protocol.CarID) {
 		return
 	}
 	w.DeleteTrain(t)
+	delete(w.unfuelled, id)
 	index := t.CarIndex(id)
 	trainID, stops, behindNose := t.ID, t.stops, int32(0)
 	for _, part := range [][]protocol.Car{t.Cars[:index], t.Cars[index+1:]} {

@@ -28,6 +28,8 @@ type Hooks struct {
 	Step func(t *Train) (int32, error)
 	// KeepsSpeed is asked when a train reaches a dead end.
 	KeepsSpeed func(t *Train) bool
+	// Desyncs is asked where the game would desync itself. Unless one says yes, a snapshot puts the clients right.
+	Desyncs func(rule Desync, t *Train) bool
 	// EditHash gets each bundle, with the tick that its hash entry closes.
 	EditHash func(b *protocol.TickDiffBundle, tick uint32)
 	// EditBundle gets each bundle just before it goes out.
@@ -53,6 +55,20 @@ type Hooks struct {
 	// BeforeRequest sees a joined player's request. What it returns, unless nil, runs once that has been served.
 	BeforeRequest func(c *Client, request protocol.Request) (after func())
 }
+
+// Desync is a way in which the game desyncs itself, by the name of its rule.
+type Desync string
+
+// The game's desyncs.
+const (
+	AutoRunGaveUp     Desync = "game/auto-run-gave-up"
+	LastStopRemoved   Desync = "game/last-stop-removed"
+	AutoRunOffCommand Desync = "game/auto-run-off-command"
+	LateReversal      Desync = "game/late-reversal"
+	OtherRoute        Desync = "game/other-route"
+	// TractionOverflow is never asked about, since no train that players can make here is strong enough.
+	TractionOverflow Desync = "game/traction-overflow"
+)
 
 // JoinState is what one joiner is about to get. A hook may change it, but must replace the rails, not edit them.
 type JoinState struct {
@@ -143,6 +159,15 @@ func (w *World) stopAtDeadEnd(t *Train) {
 		}
 	}
 	t.Speed = 0
+}
+
+func (w *World) desyncs(rule Desync, t *Train) bool {
+	for h := range w.Stream.dueHooks() {
+		if h.Desyncs != nil && h.Desyncs(rule, t) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Stream) withheld(p *Client, event protocol.Message) bool {

@@ -49,7 +49,8 @@ type StopPlan struct {
 
 const maxCoordinate = 1e6
 
-// CarTypeNamed finds a car type by its name, in any letter case, or by its guid.
+// CarTypeNamed finds a car type by its name, in any letter case, or by its guid. Failing that, "locomotive" is the
+// first that has traction.
 func CarTypeNamed(data *sim.TrainData, name string) (sim.CarType, error) {
 	var names []string
 	for _, carType := range data.CarTypes() {
@@ -58,6 +59,10 @@ func CarTypeNamed(data *sim.TrainData, name string) (sim.CarType, error) {
 		}
 		names = append(names, carType.Name)
 	}
+	powered := slices.IndexFunc(data.CarTypes(), func(t sim.CarType) bool { return t.Traction > 0 })
+	if powered >= 0 && strings.EqualFold(name, "locomotive") {
+		return data.CarTypes()[powered], nil
+	}
 	return sim.CarType{}, fmt.Errorf("no car type is called %q; the train data has %s", name, strings.Join(names, ", "))
 }
 
@@ -65,25 +70,36 @@ func (w *World) build(layout Layout) error {
 	if err := layout.check(); err != nil {
 		return err
 	}
+	w.BuildRails(layout)
+	for i, plan := range layout.Trains {
+		if len(plan.Cars) == 0 || len(plan.Cars) > maxCars {
+			return fmt.Errorf("train %d: a train has from 1 to %d cars", i, maxCars)
+		}
+		if _, err := w.BuildTrain(plan); err != nil {
+			return fmt.Errorf("train %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// BuildRails adds a layout's points and tracks, and returns the node that each of its node numbers has become.
+func (w *World) BuildRails(layout Layout) (nodes []*sim.Node) {
 	for i, heading := range layout.headings() {
 		point, add := layout.Points[i], w.addPoint
 		if point.Station {
 			add = w.addStationPoint
 		}
-		add(protocol.Vec3{X: float32(point.X), Z: float32(point.Z)}, heading)
+		front := add(protocol.Vec3{X: float32(point.X), Z: float32(point.Z)}, heading)
+		nodes = append(nodes, front, w.Rails.Opposite(front))
 	}
 	for _, track := range layout.Tracks {
-		w.layTrack(w.Rails.Node(track.From), w.Rails.Node(track.To), w.railType)
+		from, to := nodes[track.From], nodes[track.To]
+		w.layTrack(from, to, w.railType)
 		if track.Platform {
-			w.Platforms[TrackKey(track.From, track.To)] = true
+			w.Platforms[TrackKey(from.ID, to.ID)] = true
 		}
 	}
-	for i, plan := range layout.Trains {
-		if _, err := w.buildTrain(plan); err != nil {
-			return fmt.Errorf("train %d: %w", i, err)
-		}
-	}
-	return nil
+	return nodes
 }
 
 func (l Layout) check() error {
@@ -132,13 +148,11 @@ func (l Layout) headings() []protocol.Vec3 {
 	return headings
 }
 
-func (w *World) buildTrain(plan TrainPlan) (*Train, error) {
+// BuildTrain adds a train, with fuel.
+func (w *World) BuildTrain(plan TrainPlan) (*Train, error) {
 	edge, found := w.Rails.Edge(plan.From, plan.To)
 	if !found {
 		return nil, fmt.Errorf("no track leads from node %d to node %d", plan.From, plan.To)
-	}
-	if len(plan.Cars) == 0 || len(plan.Cars) > maxCars {
-		return nil, fmt.Errorf("a train has from 1 to %d cars", maxCars)
 	}
 	t := &Train{ID: NewGUID(w.Random)}
 	for _, name := range plan.Cars {
@@ -165,7 +179,11 @@ func (w *World) buildTrain(plan TrainPlan) (*Train, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Auto = plan.Auto && len(t.stops) > 0
+	if w.gameRules {
+		w.SetAuto(t, plan.Auto)
+	} else {
+		t.Auto = plan.Auto && len(t.stops) > 0
+	}
 	w.AddTrain(t)
 	return t, nil
 }

@@ -25,6 +25,8 @@ type Config struct {
 	Blocks int
 	// Manual leaves the trains at rest, and the world unchanging, until players act.
 	Manual bool
+	// GameRules holds players and trains to the game's rules, where the server's own are more lenient.
+	GameRules bool
 	// Layout, if set, takes the place of the preset.
 	Layout *Layout
 }

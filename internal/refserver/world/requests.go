@@ -53,11 +53,11 @@ func (w *World) serveOtherRequest(p *Client, message protocol.Request) protocol.
 	case *protocol.RidingInput:
 		w.input(p.Player, m)
 	case *protocol.EditRail:
-		reason := w.editRail(m)
+		reason := w.editRail(p.Player, m)
 		p.denyRailEdit(reason)
 		return &protocol.RailEditReply{OK: reason == 0, Reason: reason, Mode: m.Mode}
 	case *protocol.ConnectByDest:
-		p.denyRailEdit(w.connectRails(w.Rails.Find(m.From), w.Rails.Find(m.To), m.Tool))
+		p.denyRailEdit(w.connectRails(p.Player, w.Rails.Find(m.From), w.Rails.Find(m.To), m.Tool))
 	case *protocol.MovePlayer:
 		p.Player.Position = m.Position
 	case *protocol.SendCommand:
@@ -92,7 +92,9 @@ func (p *Client) denyRailEdit(reason protocol.RailEditError) {
 
 func (p *Client) deny(id string) {
 	const denied = 1
-	p.Send(p.Encoding().EncodeEvent(&protocol.Notification{Category: denied, MessageID: id}))
+	if p.Link != nil { // a fault that acts as a player has none
+		p.Send(p.Encoding().EncodeEvent(&protocol.Notification{Category: denied, MessageID: id}))
+	}
 }
 
 // editsHeldTicks is how long a train's edits are held back.

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -30,48 +31,66 @@ var Master = sync.OnceValue(func() *moddata.Data {
 	return data
 })
 
-// economy is the players' items and the research that is done. Only blocks and research cost anything, so that cars
-// and tracks need no preparation.
+// economy is the players' items and the research that is done.
 type economy struct {
 	items      map[holding]int32
 	researched []*moddata.Entry
+	// limited keeps items to stacks, and those to the slots of an inventory.
+	limited bool
 }
 
 type holding struct{ player, item int32 }
 
 // command runs give and clearInventory.
 func (e *economy) command(text string, players int) {
-	var h holding
-	var count int32
-	items := int32(len(Master().All(moddata.Item)))
-	if _, err := fmt.Sscanf(text, "give %d %d %d", &h.player, &h.item, &count); err == nil {
-		if h.player >= 1 && int(h.player) <= players && h.item >= 1 && h.item <= items && count > 0 {
-			if e.items == nil {
-				e.items = map[holding]int32{}
-			}
-			e.items[h] += min(count, math.MaxInt32-e.items[h])
+	var player, id, count int32
+	items := Master().All(moddata.Item)
+	if _, err := fmt.Sscanf(text, "give %d %d %d", &player, &id, &count); err == nil {
+		i := slices.IndexFunc(items, func(item *moddata.Entry) bool { return item.ID == id })
+		if i >= 0 && player >= 1 && int(player) <= players && count > 0 && (!e.limited || count <= items[i].MaxStack) {
+			e.items[holding{player, id}] += min(count, e.room(player, items[i]))
 		}
-	} else if _, err := fmt.Sscanf(text, "clearInventory %d", &h.player); err == nil {
-		for h.item = 1; h.item <= items; h.item++ {
-			delete(e.items, h)
-		}
+	} else if _, err := fmt.Sscanf(text, "clearInventory %d", &player); err == nil {
+		maps.DeleteFunc(e.items, func(h holding, _ int32) bool { return h.player == player })
 	}
 }
 
-func holdingOf(player int32, stack moddata.Stack) holding {
-	return holding{player, Master().Get(moddata.Item, stack.Item).ID}
+// room returns how many more of an item a player can hold.
+func (e *economy) room(player int32, wanted *moddata.Entry) int32 {
+	most := int32(math.MaxInt32)
+	if e.limited {
+		slots := int32(moddata.InventorySlots)
+		for _, item := range Master().All(moddata.Item) {
+			if item != wanted {
+				slots -= (e.items[holding{player, item.ID}] + item.MaxStack - 1) / item.MaxStack
+			}
+		}
+		most = slots * wanted.MaxStack
+	}
+	return most - e.items[holding{player, wanted.ID}]
 }
 
 // pay takes the whole cost, or nothing.
-func (e *economy) pay(player int32, cost []moddata.Stack) bool {
-	lacks := func(stack moddata.Stack) bool { return e.items[holdingOf(player, stack)] < stack.Count }
-	if slices.ContainsFunc(cost, lacks) {
+func (e *economy) pay(player int32, cost []moddata.Stack) bool { return e.exchange(player, cost, -1) }
+
+// refund gives back the whole cost, or nothing.
+func (e *economy) refund(player int32, cost []moddata.Stack) bool { return e.exchange(player, cost, 1) }
+
+func (e *economy) exchange(player int32, stacks []moddata.Stack, sign int32) bool {
+	if len(stacks) == 0 {
+		return true
+	}
+	item := Master().Get(moddata.Item, stacks[0].Item)
+	held, change := holding{player, item.ID}, sign*stacks[0].Count
+	if change < -e.items[held] || change > e.room(player, item) {
 		return false
 	}
-	for _, stack := range cost {
-		e.items[holdingOf(player, stack)] -= stack.Count
+	e.items[held] += change
+	done := e.exchange(player, stacks[1:], sign)
+	if !done {
+		e.items[held] -= change
 	}
-	return true
+	return done
 }
 
 func (e *economy) locked(entry *moddata.Entry) bool {

@@ -2,6 +2,7 @@ package world
 
 import (
 	"math"
+	"slices"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -19,6 +20,8 @@ type schedule struct {
 	stops        []protocol.Stop
 	current      int
 	waited       int32
+	// departed is set from the tick in which the train undocks to the next.
+	departed bool
 	// Stop is the node that the train is heading for. It is nil until the next tick has planned the way.
 	Stop      *sim.Node
 	Remaining int64
@@ -29,7 +32,8 @@ func (w *World) pathFrom(position *sim.Position, to *sim.Node) []*sim.Node {
 	return path
 }
 
-// wayToStop returns the path to the current stop, and whether a train at rest has to turn round to take it.
+// wayToStop returns the path to the current stop, and whether the train has to turn round to take it. The game turns
+// one at any speed.
 func (w *World) wayToStop(t *Train) (path []*sim.Node, turn bool) {
 	if len(t.stops) == 0 {
 		return nil, false
@@ -39,7 +43,7 @@ func (w *World) wayToStop(t *Train) (path []*sim.Node, turn bool) {
 		return nil, false // a player has removed the station
 	}
 	path = w.pathFrom(&t.Position, stop)
-	if path != nil || t.Speed != 0 {
+	if path != nil || (t.Speed != 0 && !w.gameRules) {
 		return path, false
 	}
 	turned := t.Position.Clone()
@@ -62,31 +66,98 @@ func (t *Train) mayDepart() bool {
 
 // driveBySchedule sets the lever, and reports whether the train takes a step this tick.
 func (w *World) driveBySchedule(t *Train, move *trainMove) bool {
-	if t.Docked {
+	switch {
+	case t.Docked:
 		t.Mascon, t.waited = 0, t.waited+1
 		if t.mayDepart() {
-			t.Docked, t.Stop, t.current = false, nil, (t.current+1)%len(t.stops)
+			t.Docked, t.departed, t.Stop, t.current = false, true, nil, (t.current+1)%len(t.stops)
 		}
 		return false
-	}
-	if t.Stop == nil {
-		path, turn := w.wayToStop(t)
-		if path == nil || (turn && !w.Reverse(t)) {
-			t.abandonTimetable(move)
+	case len(t.stops) == 0:
+		w.giveUp(t, move, LastStopRemoved)
+		t.Speed = 0
+		return false
+	case t.Stop != nil:
+	case w.gameRules: // the game looks for the way only at the next node
+		t.Stop, move.mayTurn, t.departed = w.Rails.FindStop(t.stops[t.current]), t.departed, false
+	default:
+		found, turned := w.planWay(t)
+		if !found {
+			w.giveUp(t, move, AutoRunGaveUp)
 			return false
 		}
-		move.diff.IsReversedThisTick = turn
-		t.Stop, t.Remaining = path[len(path)-1], int64(t.Position.DistanceToNext)+w.Rails.Length(path)
+		move.diff.IsReversedThisTick = turned
 	}
 	t.Mascon = w.leverToStop(t)
 	return true
 }
 
-// abandonTimetable takes a train that has no way to its stop off auto-run.
-func (t *Train) abandonTimetable(move *trainMove) {
-	t.Auto, t.Mascon, t.Accumulated = false, 0, 0
-	move.needsSnapshot = true
+// planWay works out the distance to the current stop, and turns the train if that is the only way there.
+func (w *World) planWay(t *Train) (found, turned bool) {
+	path, turn := w.wayToStop(t)
+	if path == nil || (turn && !w.Reverse(t)) {
+		return false, false
+	}
+	t.Stop, t.Remaining = path[len(path)-1], int64(t.Position.DistanceToNext)+w.Rails.Length(path)
+	return true, turn
 }
+
+// turnToLeave turns a train that has no way forward from its station. The game leaves the distance to go as it was,
+// so a train whose nose is then between nodes crawls to the next. A preset's stations are spared that, since its
+// trains are of any length.
+func (w *World) turnToLeave(t *Train) bool {
+	station := t.Head().Dest.BlockPosition
+	if w.pathFrom(&t.Position, t.Stop) != nil || !w.Reverse(t) {
+		return false
+	}
+	if w.generated && w.Rails.StationLength(station) == 0 {
+		t.Remaining = int64(t.Position.DistanceToNext) + w.Rails.Length(w.pathFrom(&t.Position, t.Stop))
+	}
+	return true
+}
+
+// dock reports whether a train at its stop docks. The game wants the station free, and exactly as long as the car in
+// it. A station that is a single point takes any car.
+func (w *World) dock(t *Train) bool {
+	if !w.gameRules {
+		return true
+	}
+	station := t.Stop.Dest.BlockPosition
+	if length := w.Rails.StationLength(station); length != 0 && length != w.lengthOf(t.Cars[:1]) {
+		return false
+	}
+	other := w.lastDocked[station]
+	if other != nil && other.Docked && other.Stop.Dest.BlockPosition == station && w.ByID[other.ID] == other {
+		return false
+	}
+	w.lastDocked[station] = t
+	return true
+}
+
+// dropStops takes a station that has gone out of every timetable.
+func (w *World) dropStops(station protocol.BlockPosition) {
+	there := func(stop protocol.Stop) bool { return stop.Station == station }
+	without := func(stops []protocol.Stop) []protocol.Stop { return slices.DeleteFunc(slices.Clone(stops), there) }
+	for _, t := range w.Trains {
+		if !slices.ContainsFunc(t.stops, there) {
+			continue
+		}
+		if there(t.stops[t.current]) {
+			t.Docked, t.Stop = false, nil
+		}
+		before := without(t.stops[:t.current])
+		t.stops = without(t.stops)
+		t.current = len(before) % max(1, len(t.stops))
+	}
+}
+
+// giveUp takes a train that has no way to a stop off auto-run, in the middle of a tick.
+func (w *World) giveUp(t *Train, move *trainMove, rule Desync) {
+	t.endAutoRun()
+	move.needsSnapshot = !w.desyncs(rule, t)
+}
+
+func (t *Train) endAutoRun() { t.Auto, t.Docked, t.Mascon, t.Accumulated = false, false, 0, 0 }
 
 // leverToStop follows the braking curve that ends at the stop.
 func (w *World) leverToStop(t *Train) int32 {
@@ -103,80 +174,24 @@ func (w *World) leverToStop(t *Train) int32 {
 	return 0
 }
 
-// SetAuto switches auto-run. It stays off if there is no way to the stop.
-func (w *World) SetAuto(t *Train, on bool) {
-	if on && t.Auto {
-		return
-	}
-	t.Auto, t.Stop = false, nil
-	if on {
-		path, _ := w.wayToStop(t)
-		t.Auto, t.Docked = path != nil, false
-	}
-}
-
-func (w *World) editSchedule(request *protocol.EditSchedule) *protocol.ScheduleReply {
-	reply := &protocol.ScheduleReply{Operation: request.Operation}
-	t := w.ByID[request.TrainID]
+// SetAuto switches auto-run. It stays off if there is no way to the stop. By the game's rules a train turns towards its
+// stop at once, and not in the next tick; SetAuto reports whether it did.
+func (w *World) SetAuto(t *Train, on bool) (turned bool) {
 	switch {
-	case t == nil:
-		reply.Reason = protocol.ErrScheduleNoTrain
-	case request.Operation == protocol.SetAutoRun:
-		w.SetAuto(t, request.AutoRun)
-	case request.Operation != protocol.ReplaceTimetable || len(request.Stops) > maxStops:
-		reply.Reason = protocol.ErrScheduleBadRequest
+	case on && t.Auto:
+	case w.gameRules:
+		t.Auto, t.departed = false, false
+		if on {
+			t.Auto, turned = w.planWay(t)
+		}
+		if !t.Auto {
+			t.endAutoRun()
+		}
+	case on:
+		path, _ := w.wayToStop(t)
+		t.Auto, t.Docked, t.Stop = path != nil, false, nil
 	default:
-		reply.Reason = w.checkStops(request.Stops)
-		if reply.Reason == 0 {
-			wasAuto := t.Auto
-			t.schedule = schedule{stops: request.Stops}
-			w.SetAuto(t, wasAuto)
-		}
+		t.Auto, t.Stop = false, nil
 	}
-	reply.OK = reply.Reason == 0
-	if reply.OK {
-		w.Announce(t)
-	}
-	reply.AutoRun = t != nil && t.Auto
-	return reply
-}
-
-func (w *World) checkStops(stops []protocol.Stop) protocol.ScheduleError {
-	for _, stop := range stops {
-		switch {
-		case !w.blocks[stop.Station]:
-			return protocol.ErrScheduleNoBlock
-		case !w.stations[stop.Station]:
-			return protocol.ErrScheduleNotStation
-		case stop.Side != protocol.SideFront && stop.Side != protocol.SideBack:
-			return protocol.ErrScheduleBadSide
-		case stop.Departure < protocol.DepartWhenFull, stop.Departure > protocol.DepartAfterWait, stop.WaitTicks < 0:
-			return protocol.ErrScheduleBadRequest
-		}
-	}
-	return 0
-}
-
-func (w *World) timetable(id protocol.GUID) *protocol.TimetableReply {
-	t := w.ByID[id]
-	if t == nil {
-		return new(protocol.TimetableReply)
-	}
-	timetable := &protocol.Timetable{TrainID: id, AutoRun: t.Auto, Current: int32(t.current), Stops: t.stops}
-	return &protocol.TimetableReply{Found: true, Timetable: timetable}
-}
-
-// command runs the console command that is about trains. They need no fuel here.
-func (w *World) command(text string) {
-	on := text == "trainAutoRun on"
-	if !on && text != "trainAutoRun off" {
-		return
-	}
-	for _, t := range w.Trains {
-		was := t.Auto
-		w.SetAuto(t, on)
-		if t.Auto != was {
-			w.Announce(t)
-		}
-	}
+	return turned
 }

@@ -1,9 +1,11 @@
 package world
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"example.com/trainbot/internal/core/moddata"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -117,41 +119,57 @@ func (w *World) layTrack(from, to *sim.Node, railType protocol.GUID) {
 	}
 }
 
-func (w *World) editRail(request *protocol.EditRail) protocol.RailEditError {
+func (w *World) editRail(p *Player, request *protocol.EditRail) protocol.RailEditError {
 	if !w.Rails.Holds(request.FromNodeID, request.FromGUID) || !w.Rails.Holds(request.ToNodeID, request.ToGUID) {
 		return protocol.ErrRailBadNode
 	}
 	from, to := w.Rails.Node(request.FromNodeID), w.Rails.Node(request.ToNodeID)
 	switch request.Mode {
 	case protocol.ModeConnect:
-		return w.connectRails(from, to, request.Tool)
+		return w.connectRails(p, from, to, request.Tool)
 	case protocol.ModeDisconnect:
-		return w.disconnectRails(from, to)
+		return w.disconnectRails(p, from, to)
 	}
 	return protocol.ErrRailBadMode
 }
 
-// connectRails takes any tool but the zero guid as unlocked, and as the type of rail.
-func (w *World) connectRails(from, to *sim.Node, tool protocol.GUID) protocol.RailEditError {
+// connectRails takes the tool as the type of rail.
+func (w *World) connectRails(p *Player, from, to *sim.Node, tool protocol.GUID) protocol.RailEditError {
 	if from == nil || to == nil {
 		return protocol.ErrRailBadNode
 	}
-	reason := w.checkTrack(from, to, tool)
-	if reason == 0 {
-		w.layTrack(from, to, tool)
+	if reason := w.checkTrack(from, to, tool); reason != 0 {
+		return reason
 	}
-	return reason
+	if !w.economy.pay(p.ID, w.trackCost(from, to)) {
+		return protocol.ErrRailItemsShort
+	}
+	w.layTrack(from, to, tool)
+	return 0
+}
+
+func (w *World) trackCost(from, to *sim.Node) []moddata.Stack {
+	if !w.gameRules {
+		return nil
+	}
+	tool := Master().Get(moddata.Tool, w.railType)
+	return tool.CostOf(tool.UnitsFor(chordUnits(from, to) / sim.UnitsPerMetre))
+}
+
+// longestTrack returns the units that a node's block allows.
+func (w *World) longestTrack(node *sim.Node) float64 {
+	return cmp.Or(w.reach[node.Dest.BlockPosition], maxTrackMetres) * sim.UnitsPerMetre
 }
 
 func (w *World) checkTrack(from, to *sim.Node, tool protocol.GUID) protocol.RailEditError {
 	_, exists := w.Rails.Edge(from.ID, to.ID)
 	switch length := chordUnits(from, to); {
-	case tool.IsZero():
+	case tool.IsZero(), w.gameRules && tool != w.railType:
 		return protocol.ErrRailLocked
 	case exists:
 	case length == 0:
 		return protocol.ErrRailBadNode
-	case length > maxTrackMetres*sim.UnitsPerMetre:
+	case length > min(w.longestTrack(from), w.longestTrack(to)):
 		return protocol.ErrRailTooLong
 	case len(w.Rails.Edges(from.ID)) >= maxEdgesPerNode || len(w.Rails.Edges(to.ID^1)) >= maxEdgesPerNode:
 		return protocol.ErrRailOther
@@ -159,7 +177,7 @@ func (w *World) checkTrack(from, to *sim.Node, tool protocol.GUID) protocol.Rail
 	return 0
 }
 
-func (w *World) disconnectRails(from, to *sim.Node) protocol.RailEditError {
+func (w *World) disconnectRails(p *Player, from, to *sim.Node) protocol.RailEditError {
 	key := TrackKey(from.ID, to.ID)
 	if _, exists := w.Rails.Edge(from.ID, to.ID); !exists {
 		return protocol.ErrRailBadNode
@@ -169,6 +187,9 @@ func (w *World) disconnectRails(from, to *sim.Node) protocol.RailEditError {
 	}
 	if slices.ContainsFunc(w.Trains, func(t *Train) bool { return t.LiesOn(key) }) {
 		return protocol.ErrRailTrainOnIt
+	}
+	if !w.economy.refund(p.ID, w.trackCost(from, to)) {
+		return protocol.ErrRailInventoryFull
 	}
 	for _, ends := range w.bothWays(from, to) {
 		event := &protocol.RailConnectionRemoved{RailEnds: ends}

@@ -25,6 +25,13 @@ type Train struct {
 	votes, BranchInput int32
 	// editsHeldUntil keeps changes away from a train until that tick.
 	editsHeldUntil uint32
+	untold         untold
+}
+
+// untold is what a command has done to a train, and clients are to learn only from the next diff.
+type untold struct {
+	mascon   int32
+	reversed bool
 }
 
 // Snapshot returns the train as clients get it.
@@ -50,6 +57,8 @@ type trainMove struct {
 	crossed []*sim.Node
 	// needsSnapshot is set if no diff can take a client to the same state.
 	needsSnapshot bool
+	// mayTurn is set in the one tick in which the game lets a train on auto-run turn round.
+	mayTurn bool
 }
 
 // moveTrains runs one tick. It returns the diffs, and the trains that need a snapshot after them.
@@ -61,10 +70,11 @@ func (w *World) moveTrains() (diffs []protocol.Diff, needsSnapshot []*Train) {
 		move = trainMove{diff: quiet, crossed: move.crossed[:0]}
 		mascon, branch := t.Mascon, t.Branch
 		w.update(t, &move)
-		move.diff.MasconLevelDiff = t.Mascon - mascon
+		move.diff.MasconLevelDiff = t.Mascon - mascon + t.untold.mascon
+		move.diff.IsReversedThisTick = move.diff.IsReversedThisTick != t.untold.reversed
 		move.diff.ManualBranchSelectionIndexDiff = t.Branch - branch
-		t.votes, t.BranchInput = 0, 0
-		if move.needsSnapshot || !w.clientFollows(move.crossed) {
+		t.votes, t.BranchInput, t.untold = 0, 0, untold{}
+		if move.needsSnapshot || (!w.clientFollows(move.crossed) && !w.desyncs(OtherRoute, t)) {
 			// A docking flag that the client does not reach would outlive the snapshot, and stop it later.
 			move.diff.IsNowDockingSpeedZero = false
 			needsSnapshot = append(needsSnapshot, t)
@@ -91,8 +101,8 @@ func (w *World) update(t *Train, move *trainMove) {
 	if t.Mascon > 0 && t.Speed > constantPowerSpeed {
 		t.Mascon = int32(float64(t.Mascon) * (constantPowerSpeed / t.Speed))
 	}
-	if t.Mascon > 0 && t.Body.Power() <= 0 {
-		t.Mascon = 0
+	if t.Mascon > 0 {
+		t.Mascon = w.fuelledLever(t)
 	}
 	distance, err := w.step(t)
 	if err == nil {
@@ -101,6 +111,25 @@ func (w *World) update(t *Train, move *trainMove) {
 	if err != nil {
 		t.Motion, move.needsSnapshot = sim.Motion{}, true
 	}
+}
+
+// fuelledLever scales the lever down to the share of the traction that has fuel.
+func (w *World) fuelledLever(t *Train) int32 {
+	if t.Body.Power() <= 0 {
+		return 0
+	}
+	if len(w.unfuelled) == 0 {
+		return t.Mascon
+	}
+	var fuelled, all int64
+	for _, car := range t.Cars {
+		carType, _ := w.Data.CarType(car.TypeID)
+		all += int64(carType.Traction)
+		if !w.unfuelled[car.ID] {
+			fuelled += int64(carType.Traction)
+		}
+	}
+	return int32(int64(t.Mascon) * fuelled / all)
 }
 
 func (w *World) driveByHand(t *Train, move *trainMove) bool {
@@ -143,13 +172,18 @@ func (w *World) move(t *Train, distance int32, move *trainMove) error {
 		distance -= moved
 		t.Remaining -= int64(moved)
 		if t.Auto && t.Position.DistanceToNext == 0 && t.Head() == t.Stop {
-			t.Motion, t.Docked, t.waited = sim.Motion{}, true, 0
+			t.Motion, t.Docked, t.waited = sim.Motion{}, w.dock(t), 0
 			move.diff.IsNowDockingSpeedZero, move.diff.ApproachingNodeID = true, t.Head().ID
 			return nil
 		}
 		if distance == 0 {
 			return nil
 		}
+		if move.mayTurn && moved == 0 && w.turnToLeave(t) {
+			move.mayTurn, move.diff.IsReversedThisTick, move.crossed[0] = false, true, t.Head()
+			continue
+		}
+		move.mayTurn = false
 		next := w.nextNode(t, move)
 		if next == nil {
 			return nil
@@ -165,7 +199,7 @@ func (w *World) nextNode(t *Train, move *trainMove) *sim.Node {
 	if t.Auto {
 		path := w.pathFrom(&t.Position, t.Stop)
 		if len(path) < 2 {
-			t.abandonTimetable(move)
+			w.giveUp(t, move, AutoRunGaveUp)
 			return nil
 		}
 		t.Remaining = w.Rails.Length(path)
@@ -180,9 +214,12 @@ func (w *World) nextNode(t *Train, move *trainMove) *sim.Node {
 		return branches[0]
 	default:
 		// The previous branch adds 1 and lies to the left; index 0 is the leftmost, and the choice wraps round.
-		chosen := branches[(-t.Branch%count+count)%count]
+		chosen := (-t.Branch%count + count) % count
+		if w.gameRules {
+			chosen = max(0, min(straightest(t.Head(), branches)-t.Branch, count-1))
+		}
 		t.Branch = 0
-		return chosen
+		return branches[chosen]
 	}
 }
 
@@ -191,13 +228,23 @@ func (w *World) leftToRight(from *sim.Node) []*sim.Node {
 	for _, edge := range w.Rails.Edges(from.ID) {
 		branches = append(branches, w.Rails.Node(edge.ToNodeID))
 	}
-	bearing := func(to *sim.Node) float64 {
-		hx, hz := float64(from.FrontControlPoint.X), float64(from.FrontControlPoint.Z)
-		dx, dz := float64(to.OriginPoint.X-from.OriginPoint.X), float64(to.OriginPoint.Z-from.OriginPoint.Z)
-		return math.Round(1e6 * math.Atan2(hz*dx-hx*dz, hx*dx+hz*dz))
-	}
-	slices.SortStableFunc(branches, func(a, b *sim.Node) int { return int(bearing(a) - bearing(b)) })
+	slices.SortStableFunc(branches, func(a, b *sim.Node) int { return int(bearing(from, a) - bearing(from, b)) })
 	return branches
+}
+
+// straightest returns the index of the first branch that turns least.
+func straightest(from *sim.Node, branches []*sim.Node) int32 {
+	least := slices.MinFunc(branches, func(a, b *sim.Node) int {
+		return int(math.Abs(bearing(from, a)) - math.Abs(bearing(from, b)))
+	})
+	return int32(slices.Index(branches, least))
+}
+
+// bearing is how far to the right of straight on a node lies, in microradians.
+func bearing(from, to *sim.Node) float64 {
+	hx, hz := float64(from.FrontControlPoint.X), float64(from.FrontControlPoint.Z)
+	dx, dz := float64(to.OriginPoint.X-from.OriginPoint.X), float64(to.OriginPoint.Z-from.OriginPoint.Z)
+	return math.Round(1e6 * math.Atan2(hz*dx-hx*dz, hx*dx+hz*dz))
 }
 
 // clientFollows reports whether a client, told only the last node, would cross the same ones.

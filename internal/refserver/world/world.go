@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/trainbot/internal/core/moddata"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -34,6 +35,8 @@ type World struct {
 	RequestDelay time.Duration
 	// Frozen is set from a tick that a hook has held back until the next that runs. No request is to be served.
 	Frozen bool
+	// gameRules is Config.GameRules, and generated is set for a preset.
+	gameRules, generated bool
 
 	players
 	snapshots *snapshots
@@ -49,6 +52,12 @@ type World struct {
 	economy          economy
 	// Platforms are the tracks inside a station, by TrackKey.
 	Platforms map[[2]int32]bool
+	// reach has the longest track, in metres, that each placed block takes.
+	reach map[protocol.BlockPosition]float64
+	// lastDocked has the train that docked last at each station. It may have left since.
+	lastDocked map[protocol.BlockPosition]*Train
+	// unfuelled has the cars that were placed after the last fuel was handed out.
+	unfuelled map[protocol.CarID]bool
 
 	Trains     []*Train
 	ByID       map[protocol.GUID]*Train
@@ -69,8 +78,18 @@ func New(config Config, seed uint64, scheme sim.Scheme) (*World, error) {
 		Platforms: map[[2]int32]bool{},
 		ByID:      map[protocol.GUID]*Train{},
 		ByCar:     map[protocol.CarID]*Train{},
+
+		gameRules:  config.GameRules,
+		generated:  config.Layout == nil,
+		economy:    economy{items: map[holding]int32{}, limited: config.GameRules},
+		reach:      map[protocol.BlockPosition]float64{},
+		lastDocked: map[protocol.BlockPosition]*Train{},
+		unfuelled:  map[protocol.CarID]bool{},
 	}
 	w.railType = NewGUID(w.Random)
+	if w.gameRules {
+		w.railType = Master().All(moddata.Tool)[0].GUID
+	}
 	layout, err := config.layout(w.Random)
 	if err != nil {
 		return nil, err
@@ -129,6 +148,7 @@ func (w *World) SetCars(t *Train, cars []protocol.Car) {
 
 // Announce sends a train's snapshot to the clients.
 func (w *World) Announce(t *Train) {
+	t.untold = untold{}
 	event := &protocol.TrainSnapshot{TrainID: t.ID, Snapshot: &w.Stream.asSent([]protocol.Train{t.Snapshot()})[0]}
 	event.ServerTick, event.TickSequenceID = w.Stream.NextID()
 	w.Stream.broadcast(event)
