@@ -74,6 +74,14 @@ func (l *link) send(kind string, data []byte) error {
 	return l.zmq.SendMsg(zmq4.NewMsg(frame))
 }
 
+// dropUnsent makes closing discard what is queued. If a cut link came back, those heartbeats would bring a worker that
+// has gone back to life, and the master would give it users.
+func (l *link) dropUnsent() {
+	if socket, ok := l.socket.(*net.TCPConn); ok {
+		_ = socket.SetLinger(0) // it is about to be closed either way
+	}
+}
+
 func (l *link) receive() (m message, err error) {
 	var received zmq4.Msg
 	for received.Type != zmq4.UsrMsg || len(received.Frames) == 0 {

@@ -87,6 +87,7 @@ func (s *session) run(ctx context.Context) error {
 		case <-second.C:
 			err = cmp.Or(s.heartbeat(), s.report(false))
 			if (s.test != nil || s.speaks) && time.Since(s.lastHeard) > s.Silence {
+				s.link.dropUnsent()
 				err = fmt.Errorf("the master has been silent for %s", s.Silence)
 			}
 		}
