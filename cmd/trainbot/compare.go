@@ -17,7 +17,7 @@ import (
 type compareFlags struct {
 	FailOn []string    `help:"exit 1 on this [RULE]: a change such as 'tick_gap:p(99)>+20%' or 'tps:avg<-1',"`
 	_      config.More `help:"or a worse verdict, a new cause or a failing scenario, by those words"`
-	Strict bool        `help:"fail a rule even on a change that is within the runs' own variation"`
+	Strict bool        `help:"fail a rule that the runs' own variation would leave inconclusive"`
 
 	JSON     string `writes:"comparison" is:"or-stdout" help:"write the comparison as JSON to this [FILE]; - is stdout"`
 	Markdown string `writes:"markdown" is:"or-stdout" help:"write it as Markdown to this [FILE]; - is stdout"`
@@ -32,8 +32,8 @@ func (a *app) compareCommand() *cobra.Command {
 		Long: `Show what changed between two runs: the verdict, coverage, capacity, causes and each
 metric. OLD and NEW are summaries that --json wrote, or folders that --out wrote.
 
-With --fail-on it is a gate, and exits 1 if a rule fails. A change that is within the runs'
-own variation is marked, and fails no rule.`,
+With --fail-on it is a gate, and exits 1 if a rule fails. A change that is past its limit
+but within the runs' own variation is inconclusive, and exits 5.`,
 		Example: `  trainbot compare last-night tonight
   trainbot compare main.json branch.json --fail-on 'tick_gap:p(99)>+20%' --fail-on verdict
   trainbot compare main branch --fail-on 'capacity:bots<-10%' --markdown comment.md`,
@@ -61,7 +61,7 @@ func (a *app) compare(f *compareFlags, args []string) error {
 		a.exitCode = verdict.Inconclusive.ExitCode()
 	}
 	if !comparison.Passed {
-		a.exitCode = verdict.Failed.ExitCode()
+		a.exitCode = comparison.Verdict.ExitCode()
 	}
 	text := a.stdout
 	if f.JSON == "-" || f.Markdown == "-" {

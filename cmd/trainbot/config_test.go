@@ -159,7 +159,8 @@ func TestCompareFailsAServerThatPauses(t *testing.T) {
 	assert.FileExists(t, filepath.Join(dir, "compare.md"))
 	trainbot(t, gate, before, before).requirePass(t)
 	for i := range pairs {
-		trainbot(t, gate, load(fmt.Sprint("old", i), ""), load(fmt.Sprint("new", i), "")).requirePass(t)
+		o := trainbot(t, gate, load(fmt.Sprint("old", i), ""), load(fmt.Sprint("new", i), ""))
+		assert.Contains(t, []int{0, 5}, o.code, "noise may leave it undecided: %s", o.stderr)
 	}
 	assert.Equal(t, 2, trainbot(t, gate, before, t.TempDir()).code)
 }

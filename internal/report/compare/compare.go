@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/verdict"
 )
 
 // The kinds of change.
@@ -32,13 +33,15 @@ const (
 
 // Comparison is all that differs between two runs. docs/results.md describes its JSON form.
 type Comparison struct {
-	Format   int       `json:"format"`
-	Passed   bool      `json:"passed"`
-	Old      Identity  `json:"old"`
-	New      Identity  `json:"new"`
-	Changes  []Change  `json:"changes"`
-	Rules    []Outcome `json:"rules"`
-	Warnings []string  `json:"warnings"`
+	Format int `json:"format"`
+	// Verdict is the worst of the rules'.
+	Verdict  verdict.Verdict `json:"verdict"`
+	Passed   bool            `json:"passed"`
+	Old      Identity        `json:"old"`
+	New      Identity        `json:"new"`
+	Changes  []Change        `json:"changes"`
+	Rules    []Outcome       `json:"rules"`
+	Warnings []string        `json:"warnings"`
 }
 
 // Change is one thing in both runs.
@@ -72,13 +75,13 @@ func (v Value) MarshalJSON() ([]byte, error) {
 // Options say what fails a comparison.
 type Options struct {
 	Rules []Rule
-	// Strict fails a rule even on a change that is within the runs' own variation.
+	// Strict fails a rule that the runs' own variation would leave inconclusive.
 	Strict bool
 }
 
 // Runs compares an old run with a new one.
 func Runs(before, after *Run, options Options) *Comparison {
-	c := &Comparison{Format: 1, Passed: true, Old: before.identity(), New: after.identity(), Rules: []Outcome{}}
+	c := &Comparison{Format: 1, Old: before.identity(), New: after.identity(), Rules: []Outcome{}}
 	c.Warnings = warnings(before, after)
 	worseBy := slices.Index(verdicts, after.Verdict) - slices.Index(verdicts, before.Verdict)
 	was, is := string(before.Verdict), string(after.Verdict)
@@ -102,9 +105,32 @@ func Runs(before, after *Run, options Options) *Comparison {
 	}
 	for _, rule := range options.Rules {
 		outcome := rule.judge(c.Changes, before, after, options.Strict)
-		c.Rules, c.Passed = append(c.Rules, outcome), c.Passed && outcome.Passed
+		if outcome.Verdict == verdict.Pass && (after.Running || after.CutShort) {
+			outcome.Verdict = verdict.Inconclusive
+			outcome.Detail += ", but the new run did not reach its end"
+		}
+		outcome.Rule, outcome.Passed = rule.text, outcome.Verdict == verdict.Pass
+		c.Rules = append(c.Rules, outcome)
+	}
+	switch {
+	case c.count(verdict.Failed) > 0:
+		c.Verdict = verdict.Failed
+	case c.count(verdict.Inconclusive) > 0:
+		c.Verdict = verdict.Inconclusive
+	default:
+		c.Verdict, c.Passed = verdict.Pass, true
 	}
 	return c
+}
+
+// count is how many rules have a verdict.
+func (c *Comparison) count(v verdict.Verdict) (rules int) {
+	for _, outcome := range c.Rules {
+		if outcome.Verdict == v {
+			rules++
+		}
+	}
+	return rules
 }
 
 func direction(worseBy float64) string {

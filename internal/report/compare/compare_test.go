@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/report/compare"
 )
@@ -80,8 +81,9 @@ func TestTheGateTellsAPauseFromNoise(t *testing.T) {
 			measured(seed+200, 5, pausing(40, 300*time.Millisecond))
 		for range 2 {
 			unchanged := gate(t, before, same, rule)
-			assert.True(t, unchanged.Passed, unchanged.Text())
-			assert.False(t, gate(t, before, paused, rule).Passed, seed)
+			assert.NotEqual(t, verdict.Failed, unchanged.Verdict, unchanged.Text())
+			assert.Equal(t, !unchanged.Rules[0].WithinVariation, unchanged.Passed, "noise never makes a pass")
+			assert.Equal(t, verdict.Failed, gate(t, before, paused, rule).Verdict, seed)
 			assert.True(t, gate(t, paused, before, rule).Passed, seed)
 			if unchanged.Rules[0].WithinVariation {
 				excused++
@@ -94,8 +96,31 @@ func TestTheGateTellsAPauseFromNoise(t *testing.T) {
 
 func TestOneBadMomentOfTheOldRunExcusesNoLastingChange(t *testing.T) {
 	before, after := measured(1, 10, pausing(150, time.Second)), measured(2, 10, pausing(10, 300*time.Millisecond))
-	assert.False(t, gate(t, before, after, "tick_gap:p(95)>+20%").Passed)
-	assert.False(t, gate(t, before, after, "tick_gap:p(99)>+20%").Passed)
+	assert.Equal(t, verdict.Failed, gate(t, before, after, "tick_gap:p(95)>+20%").Verdict)
+	assert.Equal(t, verdict.Failed, gate(t, before, after, "tick_gap:p(99)>+20%").Verdict)
+}
+
+func TestHiccupsOfTheOldRunNeverMakeAPass(t *testing.T) {
+	before := measured(1, 20, pausing(150, 800*time.Millisecond))
+	after := measured(2, 20, pausing(40, 500*time.Millisecond))
+	c := gate(t, before, after, "tick_gap:p(99)>+20%")
+	assert.False(t, c.Passed)
+	assert.Contains(t, c.Text(), "inconclusive, on 1 of 1 rules")
+}
+
+func TestARuleWithTooLittleToGoByIsInconclusive(t *testing.T) {
+	whole := summary(t, `"seed": 1`)
+	assert.Equal(t, verdict.Pass, gate(t, whole, whole, "cause").Verdict)
+	assert.Equal(t, verdict.Inconclusive, gate(t, whole, whole, "scenario").Verdict)
+	assert.Equal(t, verdict.Inconclusive, gate(t, whole, summary(t, `"cut_short": true`), "cause").Verdict)
+	assert.Equal(t, verdict.Inconclusive, gate(t, whole, summary(t, `"running": true`), "cause").Verdict)
+}
+
+func TestAnotherPortAloneIsNoWarning(t *testing.T) {
+	at := func(url string) *compare.Run { return summary(t, `"settings": {"url": "`+url+`"}`) }
+	for url, warnings := range map[string]int{"ws://a:2/x": 0, "ws://a/x": 0, "ws://b:1/x": 1, "ws://a:1/y": 1} {
+		assert.Len(t, compare.Runs(at("ws://a:1/x"), at(url), compare.Options{}).Warnings, warnings, url)
+	}
 }
 
 func TestRules(t *testing.T) {

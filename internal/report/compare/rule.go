@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/verdict"
 )
 
 // Rule is a change that fails a comparison: a figure that moves too far, as in tick_gap:p(99)>+20%, or a verdict,
@@ -95,23 +96,31 @@ func (r *Rule) parseLimit(operator, amount string) (err error) {
 
 // Outcome is a rule as judged.
 type Outcome struct {
-	Rule   string `json:"rule"`
-	Passed bool   `json:"passed"`
-	Detail string `json:"detail"`
+	Rule    string          `json:"rule"`
+	Verdict verdict.Verdict `json:"verdict"`
+	Passed  bool            `json:"passed"`
+	Detail  string          `json:"detail"`
 	// WithinVariation is set if only the runs' own variation kept the rule from failing.
 	WithinVariation bool `json:"within_variation,omitempty"`
 }
 
 func (r Rule) judge(changes []Change, before, after *Run, strict bool) Outcome {
-	if r.kind != "" {
+	switch {
+	case r.kind == kindScenario && len(before.Scenarios)+len(after.Scenarios) == 0:
+		return Outcome{Verdict: verdict.Inconclusive, Detail: "neither run has a scenario"}
+	case r.kind != "":
 		return r.judgeFindings(changes)
 	}
+	return r.judgeFigure(before, after, strict)
+}
+
+func (r Rule) judgeFigure(before, after *Run, strict bool) Outcome {
 	c := figureChange(before, after, r.name, r.statistic)
 	if c.New.number == nil {
-		return Outcome{Rule: r.text, Detail: "cannot be checked, because the new run has no " + r.name}
+		return Outcome{Verdict: verdict.Failed, Detail: "cannot be checked, because the new run has no " + r.name}
 	}
 	if c.Old.number == nil {
-		return Outcome{Rule: r.text, Detail: "cannot be checked, because the old run has no " + r.name}
+		return Outcome{Verdict: verdict.Failed, Detail: "cannot be checked, because the old run has no " + r.name}
 	}
 	was, is := *c.Old.number, *c.New.number
 	moved, limit := r.sign*(is-was), r.limit
@@ -120,14 +129,16 @@ func (r Rule) judge(changes []Change, before, after *Run, strict bool) Outcome {
 	}
 	atLimit := math.Abs(moved-limit) <= 1e-9*max(was, is) // 50 to 60 is 20%, however it rounds
 	broken := (moved > limit && !atLimit) || (atLimit && r.orEqual && moved > 0)
-	outcome := Outcome{Rule: r.text, Detail: c.show(c.Old) + " to " + c.show(c.New)}
-	outcome.WithinVariation = broken && c.WithinVariation && !strict
-	outcome.Passed = !broken || outcome.WithinVariation
+	outcome := Outcome{Verdict: verdict.Pass, Detail: c.show(c.Old) + " to " + c.show(c.New)}
 	if amount := c.amount(); amount != "" {
 		outcome.Detail += " (" + amount + ")"
 	}
-	if outcome.WithinVariation {
-		outcome.Detail += ", which is past the limit but within the runs' own variation; --strict fails it"
+	if broken && c.WithinVariation && !strict {
+		outcome.Verdict, outcome.WithinVariation = verdict.Inconclusive, true
+		outcome.Detail += ", which is past the limit but within the runs' own variation; " +
+			"longer runs would tell, and --strict fails it"
+	} else if broken {
+		outcome.Verdict = verdict.Failed
 	}
 	return outcome
 }
@@ -149,5 +160,8 @@ func (r Rule) judgeFindings(changes []Change) Outcome {
 			found = append(found, c.Name+" fails")
 		}
 	}
-	return Outcome{Rule: r.text, Passed: found == nil, Detail: cmp.Or(strings.Join(found, "; "), "nothing got worse")}
+	if found == nil {
+		return Outcome{Verdict: verdict.Pass, Detail: "nothing got worse"}
+	}
+	return Outcome{Verdict: verdict.Failed, Detail: strings.Join(found, "; ")}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"example.com/trainbot/internal/analysis/metrics"
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/report/document"
 )
@@ -50,20 +51,20 @@ func (c *Comparison) notes() (notes document.Facts) {
 		notes.Add("warning", warning)
 	}
 	for _, rule := range c.Rules {
-		notes = append(notes, document.Held(rule.Passed, rule.Rule+": "+rule.Detail))
+		if rule.Verdict == verdict.Inconclusive {
+			notes.Add("undecided", rule.Rule+": "+rule.Detail)
+		} else {
+			notes = append(notes, document.Held(rule.Passed, rule.Rule+": "+rule.Detail))
+		}
 	}
 	return notes
 }
 
 func (c *Comparison) result() string {
-	broken := len(slices.DeleteFunc(slices.Clone(c.Rules), func(o Outcome) bool { return o.Passed }))
-	switch {
-	case len(c.Rules) == 0:
+	if len(c.Rules) == 0 {
 		return "nothing was gated, since no --fail-on was given"
-	case broken > 0:
-		return fmt.Sprintf("failed, on %d of %d rules", broken, len(c.Rules))
 	}
-	return fmt.Sprintf("pass, on %d of %[1]d rules", len(c.Rules))
+	return fmt.Sprintf("%s, on %d of %d rules", c.Verdict, c.count(c.Verdict), len(c.Rules))
 }
 
 func (c *Comparison) table() (b document.Block) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ func warnings(before, after *Run) []string {
 		all = append(all, "the new run started before the old one; the order is OLD NEW")
 	}
 	differ := func(what, was, is string) {
-		if was != is {
+		if withoutPort(was) != withoutPort(is) {
 			was, is = cmp.Or(was, "not set"), cmp.Or(is, "not set")
 			all = append(all, fmt.Sprintf("the runs' settings differ: %s was %s, and is %s", what, was, is))
 		}
@@ -75,3 +76,8 @@ func spelled(setting any) string {
 	}
 	return fmt.Sprint(setting)
 }
+
+var portOfURL = regexp.MustCompile(`^(\w+://[^/]*):\d+(/|$)`)
+
+// withoutPort leaves any text but a URL as it is. A server that is started for each run often gets a new port.
+func withoutPort(setting string) string { return portOfURL.ReplaceAllString(setting, "$1$2") }
