@@ -56,23 +56,42 @@ func (flags *Flags) Apply(program Program) error {
 		return err
 	}
 	variables := flags.readVariables(program)
+	flags.setRivalsAside(variables, program)
 	for _, f := range flags.settable() {
 		inFile, inVariable := file[f.Name], variables[f.Name]
 		addSecrets(f, slices.Concat(Texts(f), inVariable.texts, inFile.texts))
 		if !f.Changed && inVariable.texts != nil && !slices.Equal(inFile.texts, inVariable.texts) {
 			f.Annotations[variableKey] = []string{inVariable.origin}
 		}
-		inVariable = notYetSet(f, inVariable)
-		if err := flags.set(f, inVariable); err != nil {
+		if err := flags.set(f, notYetSet(f, inVariable)); err != nil {
 			return err
 		}
-		inFile = notYetSet(f, inFile)
+	}
+	flags.setRivalsAside(file, program)
+	for _, f := range flags.settable() {
+		inFile := notYetSet(f, file[f.Name])
 		warnOfVariables(f, inFile, program)
 		if err := flags.set(f, inFile); err != nil {
 			return err
 		}
 	}
 	return flags.refuseEmptyTarget()
+}
+
+// setRivalsAside takes out of a source what cannot go with a setting that a stronger one has made.
+func (flags *Flags) setRivalsAside(source map[string]entry, program Program) {
+	names := func(f, other *pflag.Flag) bool { return slices.Contains(f.Annotations[rivalsKey], other.Name) }
+	flags.Visit(func(made *pflag.Flag) {
+		if text := strings.Join(Texts(made), ""); text == "" || text == "false" {
+			return
+		}
+		for _, f := range flags.settable() {
+			if e, found := source[f.Name]; found && !f.Changed && (names(f, made) || names(made, f)) {
+				program.Warn(fmt.Sprintf("%s: %s is set aside, since --%s is given", e.origin, f.Name, made.Name))
+				delete(source, f.Name)
+			}
+		}
+	})
 }
 
 // notYetSet leaves out of an entry what a stronger source has set.

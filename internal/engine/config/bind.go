@@ -12,6 +12,7 @@
 //	is       its traits, with spaces between them
 //	writes   the kind of output that it names
 //	alias    a second key for it
+//	rivals   the settings that it cannot go with; of two rivals, the one from the weaker source is set aside
 package config
 
 import (
@@ -120,7 +121,7 @@ func (flags *Flags) addField(field reflect.StructField, value reflect.Value, hea
 	f := flags.Lookup(name)
 	f.Annotations = map[string][]string{
 		traitsKey: traits, headingKey: {heading}, writesKey: {tag.Get("writes")},
-		aliasKey: strings.Fields(tag.Get("alias")),
+		aliasKey: strings.Fields(tag.Get("alias")), rivalsKey: strings.Fields(tag.Get("rivals")),
 	}
 	flags.last = f
 

@@ -26,6 +26,7 @@ type example struct {
 	Header    []string        `is:"secret" help:"a token"`
 	Var       []string        `is:"pairs" help:"[NAME=VALUE]"`
 	StormAt   []time.Duration `help:"times"`
+	Search    bool            `rivals:"bots" help:"a switch"`
 	config.File
 }
 
@@ -101,6 +102,23 @@ func TestVariablesOverrideTheFileAndFlagsOverrideBoth(t *testing.T) {
 	assert.JSONEq(t, `{"bots": 3, "duration": "2s", "spawn-rate": 1.5, "stage": ["3s:3"], "storm-at": ["2s", "3s"],
 		"var": {"a.b": "1", "b": "2", "c": "3"}}`, got)
 	assert.Equal(t, []string{"TRAINBOT_DURATON sets nothing; did you mean TRAINBOT_DURATION?"}, warnings)
+}
+
+func TestOfTwoRivalsTheOneFromTheWeakerSourceIsSetAside(t *testing.T) {
+	for _, c := range []struct{ file, variable, flag, want string }{
+		{"search: true", "", "--bots=2", `{"bots": 2}`},
+		{"bots: 2", "", "--search", `{"bots": 100, "search": true}`},
+		{"bots: 2", "", "--search=false", `{"bots": 2}`},
+		{"search: true", "TRAINBOT_BOTS=2", "--actions=false", `{"bots": 2}`},
+		{"actions: no", "TRAINBOT_SEARCH=true", "--bots=2", `{"bots": 2}`},
+		{"bots: 2\nsearch: true", "", "--actions=false", `{"bots": 2, "search": true}`},
+	} {
+		t.Run(c.file+c.variable+c.flag, func(t *testing.T) {
+			got, _, err := apply(t, c.file, c.variable, c.flag)
+			require.NoError(t, err)
+			assert.JSONEq(t, c.want, got)
+		})
+	}
 }
 
 func TestAFileAsPeopleWriteIt(t *testing.T) {

@@ -59,6 +59,7 @@ const (
 	headingKey = "heading"
 	writesKey  = "writes"
 	aliasKey   = "alias"
+	rivalsKey  = "rivals"
 	// variableKey is put on a flag whose value only a variable gave.
 	variableKey = "variable"
 )

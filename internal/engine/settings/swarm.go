@@ -24,7 +24,8 @@ type Swarm struct {
 	Duration  time.Duration `help:"how long to run; 0 is until interrupted"`
 	Ticks     uint32        `help:"stop each bot this many ticks past the run's first snapshot"`
 	SpawnRate float64       `help:"bots to start per second (default all at once)"`
-	Stage     []string      `help:"move steadily to a number of bots over a time: [DURATION:BOTS]"`
+	Stage     []string      `rivals:"bots spawn-rate" help:"move steadily to a number of bots over a time:"`
+	_         config.More   `help:"[DURATION:BOTS]"`
 
 	Job
 	_ config.Heading `help:"Thresholds and capacity"`
@@ -36,6 +37,9 @@ type Swarm struct {
 
 // Spec is the run that the settings ask for. With no URL, it has an embedded server.
 func (s *Swarm) Spec() (engine.Spec, error) {
+	if slices.Equal(s.Stage, []string{""}) { // it only sets a config file's stages aside
+		s.Stage = nil
+	}
 	shape, err := s.shape()
 	if err != nil {
 		return engine.Spec{}, err
@@ -91,11 +95,13 @@ type Load struct {
 	Swarm
 	_ config.Heading `help:"Thresholds and capacity"`
 
-	FindCapacity bool          `help:"raise the number of bots in steps until a threshold fails;"`
-	_            config.More   `help:"needs --threshold and --max-bots"`
-	MaxBots      int           `help:"the most bots that --find-capacity tries"`
-	StepBots     int           `help:"the bots that each step adds (default a tenth of --max-bots)"`
-	StepDuration time.Duration `default:"10s" help:"how long each step holds once its bots have joined"`
+	FindCapacity bool          `rivals:"bots stage ticks" help:"raise the number of bots in steps"`
+	_            config.More   `help:"until a threshold fails; needs --threshold and --max-bots"`
+	MaxBots      int           `rivals:"bots stage ticks" help:"the most bots that --find-capacity tries"`
+	StepBots     int           `rivals:"bots stage ticks" help:"the bots that each step adds"`
+	_            config.More   `help:"(default a tenth of --max-bots)"`
+	StepDuration time.Duration `rivals:"bots stage ticks" default:"10s" help:"how long each step holds"`
+	_            config.More   `help:"once its bots have joined"`
 }
 
 // Spec is the run that the settings ask for.
