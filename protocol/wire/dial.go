@@ -30,6 +30,9 @@ type Dialer struct {
 	// Header goes with the WebSocket upgrade request, and appears in no error. Host replaces the URL's host in the
 	// request, and the values of Sec-WebSocket-Protocol are offered after Subprotocol.
 	Header http.Header
+	// Jar, if set, keeps the cookies of each answer to an upgrade, by which a load balancer sends a client back to
+	// its server. Their values are secrets.
+	Jar http.CookieJar
 	// MaxFrameBytes bounds a frame from the server. Zero means protocol.MaxMessageBytes.
 	MaxFrameBytes int
 	// Secrets are hidden in errors, even where the server repeats them. So are the values of Header and the URL's
@@ -119,6 +122,7 @@ func (d Dialer) openWebSocket(ctx context.Context, socket net.Conn, address Addr
 		return nil, err
 	}
 	options.HTTPClient = &http.Client{
+		Jar: d.Jar,
 		Transport: &http.Transport{
 			TLSClientConfig: d.TLS, MaxResponseHeaderBytes: maxAnswerHeaderBytes,
 			DialContext: func(context.Context, string, string) (net.Conn, error) { return socket, nil },
@@ -127,6 +131,11 @@ func (d Dialer) openWebSocket(ctx context.Context, socket net.Conn, address Addr
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	conn, answer, err := upgrade(ctx, address.url.String(), d.MaxFrameBytes, options)
+	if answer != nil && d.Jar != nil {
+		for _, cookie := range answer.Cookies() {
+			secret.Add(cookie.Value)
+		}
+	}
 	switch {
 	case err == nil:
 		return conn, nil

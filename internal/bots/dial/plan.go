@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -220,11 +221,13 @@ type identity struct {
 	name    string
 	columns []string
 	cells   []string
+	jar     *cookiejar.Jar
 }
 
 // identity needs a number that check has allowed.
 func (p *Plan) identity(number int, name string) identity {
 	id := identity{number: number, name: name}
+	id.jar, _ = cookiejar.New(nil) // it never fails
 	if p.credentials != nil {
 		id.columns, id.cells = p.credentials.columns, p.credentials.rows[number].cells
 	}
@@ -252,7 +255,7 @@ func (p *Plan) address(id identity, started wire.Address) (wire.Address, error) 
 }
 
 func (p *Plan) dialer(id identity) wire.Dialer {
-	dialer := wire.Dialer{TLS: p.config.TLS, Secrets: id.cells, Header: p.config.Header.Clone()}
+	dialer := wire.Dialer{TLS: p.config.TLS, Secrets: id.cells, Header: p.config.Header.Clone(), Jar: id.jar}
 	for _, values := range dialer.Header {
 		for i, value := range values {
 			values[i] = template(value).fill(id.value)

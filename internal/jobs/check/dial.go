@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http/cookiejar"
 	"sync/atomic"
 
 	"example.com/trainbot/protocol/wire"
@@ -15,13 +16,16 @@ type UnreachedError struct{ Err error }
 func (u UnreachedError) Error() string { return u.Err.Error() }
 func (u UnreachedError) Unwrap() error { return u.Err }
 
-// Over returns a Dial that connects over the network, with the dialler and address that setUp gives a client.
+// Over returns a Dial that connects over the network, with the dialler and address that setUp gives a client. The
+// clients share their cookies, so that a load balancer sends them all to one world.
 func Over(setUp func(number int, name string) (wire.Dialer, wire.Address, error)) Dial {
+	jar, _ := cookiejar.New(nil) // it never fails
 	return func(ctx context.Context, c Client) (wire.Conn, error) {
 		dialer, address, err := setUp(c.Number, c.Name)
 		if err != nil {
 			return nil, UnreachedError{err}
 		}
+		dialer.Jar = jar
 		var connected atomic.Bool
 		dialer.Connect = func(ctx context.Context, d *net.Dialer, hostPort string) (net.Conn, error) {
 			if c.Number == slowClient {
