@@ -36,7 +36,21 @@ func openTrace(in *bufio.Reader, skips []protocol.SkipRule) (Source, error) {
 	}
 	lines := bufio.NewScanner(userfile.Decode(text))
 	lines.Buffer(nil, maxUnpackedBytes)
+	lines.Split(scanLinesOnce())
 	return &trace{lines: lines, skips: skips}, nil
+}
+
+// scanLinesOnce is bufio.ScanLines, which would search a long line from its start again after every read.
+func scanLinesOnce() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 func (t *trace) Next() (Record, error) {

@@ -89,7 +89,7 @@ func (e *expression) Visit(node *ast.Node) {
 
 func compile(text string, names variables) (*expression, ast.Node, error) {
 	// The clock is left out because a scenario must give the same result every time.
-	program, err := expr.Compile(text, expr.Env(names), expr.DisableBuiltin("now"))
+	program, err := expr.Compile(text, expr.Env(names), expr.DisableBuiltin("now"), expr.Patch(meter{}), chargeFunction)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -181,6 +181,7 @@ func (e *expression) addOperands(node ast.Node, names variables) {
 }
 
 func (e *expression) evaluate(env variables) (any, error) {
+	env[spentName] = new(int)
 	result, err := expr.Run(e.program, env)
 	if located, ok := errors.AsType[*file.Error](err); ok {
 		err = errors.New(located.Message)

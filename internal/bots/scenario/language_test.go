@@ -205,6 +205,18 @@ func TestEachKindOfCheckCanFail(t *testing.T) {
 	}
 }
 
+func TestAnExpressionsWorkIsBounded(t *testing.T) {
+	for _, text := range []string{
+		"let l = 1..900000; all(l, all(l, # > 0))", "let l = 1..900000; all(l, # in l)", "len(uniq(1..900000)) > 0",
+	} {
+		failures := play(t, nil, steps("- expect: '"+text+"'")).Failures
+		require.Len(t, failures, 1, text)
+		assert.Contains(t, failures[0].Message, "more than the limit of 4000000 items", text)
+	}
+	const fine = "- expect: 'tick in 0..2000000000 and all(rails.nodes, #.id in map(rails.nodes, #.id))'"
+	assert.True(t, play(t, nil, steps(fine)).Passed)
+}
+
 func TestVariablesIncludesRepeatsAndTime(t *testing.T) {
 	text := "vars: {laps: 1, 速度: 2.5, pause: 1s}\n" + steps(
 		"- capture: {n: 0, anything: 'fromJSON(\"4\")'}", "- repeat: ${laps}", "  steps: [{include: lib/0.yaml}]",

@@ -47,7 +47,8 @@ type StopPlan struct {
 	WaitTicks int32
 }
 
-const maxCoordinate = 1e6
+// maxCoordinate leaves room for the ring of the largest generated world.
+const maxCoordinate = 2e6
 
 // CarTypeNamed finds a car type by its name, in any letter case, or by its guid. Failing that, "locomotive" is the
 // first that has traction.
