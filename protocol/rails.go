@@ -173,3 +173,10 @@ func (e *RailEdge) fields(c *coder) {
 	c.guid("railTypeGuid", &e.RailType)
 	c.flag("isDrawable", &e.IsDrawable)
 }
+
+// At gives a track that has not changed the watermark of a later snapshot.
+func (s *RailFullSnapshot) At(trains *TrainFullSnapshot) *RailFullSnapshot {
+	later := *s
+	later.Snapshot.GraphTick, later.Snapshot.GraphTickSequenceID = trains.ServerTick, trains.WatermarkTickSequenceID
+	return &later
+}

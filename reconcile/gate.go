@@ -87,3 +87,6 @@ func (r *Replica) noteUnknown(event *protocol.Unknown) {
 		r.rotateHistory()
 	}
 }
+
+// LastGoodTick returns the last tick whose hash matched, or else the snapshot's.
+func (r *Replica) LastGoodTick() uint32 { return r.at.LastGood }

@@ -71,6 +71,20 @@ func (c *Cursor) Step() (Step, bool) {
 	return Step{Record: &c.record}, true
 }
 
+// Feed applies a record that does not come from the source, such as one that has just arrived. The source may be nil.
+func (c *Cursor) Feed(record Record) error {
+	c.record = record
+	err := c.take(&c.record)
+	c.applyAll()
+	return err
+}
+
+func (c *Cursor) applyAll() {
+	for more := c.replica != nil; more; {
+		_, more = c.replica.Step()
+	}
+}
+
 // Steps yields each move. After a break, the cursor can go on from where it stands.
 func (c *Cursor) Steps() iter.Seq[Step] {
 	return func(yield func(Step) bool) {
@@ -210,13 +224,12 @@ func (c *Cursor) take(record *Record) error {
 		return c.load(record.Snapshot)
 	case KindMessage:
 		return c.queue(record.Message)
+	case KindRequest:
+		c.takeRequest(record.Frame)
 	case KindRefused:
 		_, err := record.Frame.Encoding.Decode(record.Frame.Data, c.result.Header.Skips)
 		c.refused, _ = errors.AsType[*protocol.DecodeError](err)
 	case KindIncident:
-		if record.Incident.Kind == reconcile.KindProtocol {
-			record.Incident.Refused = c.refused
-		}
 		c.reconsider(record.Incident)
 	case KindReference:
 		if c.replica != nil && c.result.Data != nil {
@@ -230,6 +243,13 @@ func (c *Cursor) take(record *Record) error {
 		}
 	}
 	return nil
+}
+
+// takeRequest knows by a request for a snapshot that the client has given up on whatever is still missing.
+func (c *Cursor) takeRequest(frame *Frame) {
+	if c.replica != nil && frame.AsksForSnapshot() {
+		c.replica.End()
+	}
 }
 
 func (c *Cursor) useHeader(header Header) {
@@ -331,6 +351,9 @@ func (c *Cursor) queue(event protocol.Message) error {
 // reconsider is called where the bot reported an incident. A desync has to be reproduced. Stalls, outages and refused
 // frames cannot be replayed, so they are reported as recorded.
 func (c *Cursor) reconsider(recorded *reconcile.Incident) {
+	if recorded.Kind == reconcile.KindProtocol {
+		recorded.Refused = c.refused
+	}
 	if c.replica != nil {
 		if recorded.Kind == reconcile.KindGap {
 			c.replica.End()

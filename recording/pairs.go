@@ -33,7 +33,7 @@ func encodePairs(pairs []reconcile.Pair) ([]byte, error) {
 			return saved
 		}
 		saved.Trains = protocol.CBOR.EncodeEvent(s.Trains)
-		if last.Rails == nil || !reflect.DeepEqual(s.Rails, railsAt(last.Rails, s.Trains)) {
+		if last.Rails == nil || !reflect.DeepEqual(s.Rails, last.Rails.At(s.Trains)) {
 			saved.Rails = protocol.CBOR.EncodeEvent(s.Rails)
 		}
 		last = s
@@ -52,13 +52,6 @@ func encodePairs(pairs []reconcile.Pair) ([]byte, error) {
 		out = append(out, item...)
 	}
 	return out, nil
-}
-
-// railsAt gives an unchanged track the watermark of a later snapshot.
-func railsAt(rails *protocol.RailFullSnapshot, trains *protocol.TrainFullSnapshot) *protocol.RailFullSnapshot {
-	later := *rails
-	later.Snapshot.GraphTick, later.Snapshot.GraphTickSequenceID = trains.ServerTick, trains.WatermarkTickSequenceID
-	return &later
 }
 
 func parsePairs(body []byte, skips []protocol.SkipRule) (pairs []reconcile.Pair, err error) {
@@ -105,7 +98,7 @@ func (s savedSnapshot) parse(before reconcile.Snapshot) (reconcile.Snapshot, err
 		return snapshot, errors.New("a snapshot lacks its rails or its trains")
 	}
 	if len(s.Rails) == 0 {
-		snapshot.Rails = railsAt(snapshot.Rails, snapshot.Trains)
+		snapshot.Rails = snapshot.Rails.At(snapshot.Trains)
 	}
 	return snapshot, nil
 }

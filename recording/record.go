@@ -94,3 +94,8 @@ type Frame struct {
 	Data     []byte
 	Encoding protocol.Encoding
 }
+
+// AsksForSnapshot reports whether the frame is a request for half of a snapshot, or its reply.
+func (f *Frame) AsksForSnapshot() bool {
+	return f.Tag == new(protocol.GetRailSnapshot).Tag() || f.Tag == new(protocol.GetTrainSnapshots).Tag()
+}

@@ -50,9 +50,7 @@ type Result struct {
 func Replay(source Source, options Options) (Result, error) {
 	c := NewCursor(source, options)
 	for (c.result.Incident == nil || options.OnIncident != nil) && c.read() {
-		for more := c.replica != nil; more; {
-			_, more = c.replica.Step()
-		}
+		c.applyAll()
 		if options.OnRecord != nil && !options.OnRecord(c.record, c.replica) {
 			break
 		}
