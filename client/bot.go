@@ -51,6 +51,8 @@ type Stats struct {
 	Resyncs, Reconnects uint64
 	Incidents           uint64
 	DroppedEvents       uint64
+	// AuditsDue counts the audits that should have come to a result.
+	AuditsDue uint64
 }
 
 // Bot is one player. It runs on one goroutine of its own until it ends, and its methods are safe for concurrent use.

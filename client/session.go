@@ -126,7 +126,7 @@ func (b *Bot) count(counter *uint64) {
 func (s *session) load(snapshot reconcile.Snapshot) error {
 	b, tick := s.bot, snapshot.Trains.ServerTick
 	b.planLastTick(tick)
-	b.nextAudit = ticksAfter(tick, b.options.AuditEvery)
+	b.planAudit(tick)
 	b.routes.outdateAll()
 	options := reconcile.Options{
 		Data: s.data, Shared: &b.options.Group.shared, LastTick: b.lastTick,
@@ -200,6 +200,7 @@ func (s *session) follow() ending {
 		}
 		end = s.review(advanced)
 	}
+	s.excuseOpenAudit()
 	b.link.Store(nil)
 	open := s.link.endCalls(ErrNotJoined)
 	b.emit(Disconnected{s.lost})
@@ -293,7 +294,9 @@ func (s *session) review(advanced bool) ending {
 	switch {
 	case b.replica.Done():
 		return endBot
-	case !advanced || b.replica.Waiting() || b.replica.Auditing():
+	case !advanced:
+	case b.replica.Waiting() || b.replica.Auditing():
+		s.passOverAudit()
 	case b.finishWanted.Load():
 		return endBot
 	case b.leaving.Load() && !s.link.awaitsReply():

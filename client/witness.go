@@ -81,16 +81,48 @@ func (b *Bot) joinAsWitness(name string) (*session, error) {
 	}
 }
 
+// planAudit is for a new replica. It does not put off an audit, or frequent rejoins would leave none.
+func (b *Bot) planAudit(snapshotTick uint32) {
+	if latest := ticksAfter(snapshotTick, b.options.AuditEvery); b.replica == nil || b.nextAudit > latest {
+		b.nextAudit = latest
+	}
+	b.nextAudit = max(b.nextAudit, snapshotTick)
+}
+
 func (s *session) audit() {
 	b := s.bot
 	snapshot, err := s.askWitness()
-	// A failure can hold the bot up for a whole time-out, so the next try comes much later.
-	const failurePause = 60 * protocol.TicksPerSecond
-	b.nextAudit = ticksAfter(b.replica.Applied().Tick(), max(b.options.AuditEvery, failurePause))
-	if err == nil {
-		b.nextAudit = ticksAfter(snapshot.Trains.ServerTick, b.options.AuditEvery)
-		s.compare(snapshot, true)
-	} else if b.ctx.Err() == nil {
+	if b.ctx.Err() != nil {
+		return
+	}
+	b.count(&b.earlier.AuditsDue)
+	tick := b.replica.Applied().Tick()
+	if err != nil {
+		// A failure can hold the bot up for a whole time-out, so the next try comes much later.
+		const failurePause = 60 * protocol.TicksPerSecond
+		b.nextAudit = ticksAfter(tick, max(b.options.AuditEvery, failurePause))
 		b.emit(Warning{Unchecked: true, Text: "an audit got no snapshot: " + err.Error()})
+		return
+	}
+	b.nextAudit = ticksAfter(max(tick, snapshot.Trains.ServerTick), b.options.AuditEvery)
+	s.compare(snapshot, true)
+}
+
+// passOverAudit counts an audit that the bot has been kept from for too long.
+func (s *session) passOverAudit() {
+	b := s.bot
+	late := b.replica.Applied().Tick() >= ticksAfter(b.nextAudit, reconcile.DefaultGapWindow)
+	if s.audits && late && !b.finishWanted.Load() {
+		b.count(&b.earlier.AuditsDue)
+		b.nextAudit = ticksAfter(b.nextAudit, b.options.AuditEvery)
+	}
+}
+
+// excuseOpenAudit takes back one that the bot's last tick or its own drop has cut off.
+func (s *session) excuseOpenAudit() {
+	if b := s.bot; b.replica.Auditing() && (b.replica.Done() || errors.Is(s.lost, ErrDropped)) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.earlier.AuditsDue--
 	}
 }

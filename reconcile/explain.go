@@ -128,6 +128,9 @@ func (r *Replica) checkAudit() {
 	}
 	if r.audit.finding == nil {
 		r.audit = nil
+		if r.Applied() == reference.Watermark() {
+			r.stats.Audits++
+		}
 	}
 }
 
@@ -139,6 +142,7 @@ func (r *Replica) sameHashes(other *sim.World) bool {
 func (r *Replica) concludeAudit() {
 	if done := r.audit; done.finding != nil {
 		r.audit = nil
+		r.stats.Audits++
 		r.finish(done.finding, &done.reference)
 	}
 }

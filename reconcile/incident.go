@@ -59,6 +59,8 @@ type Incident struct {
 
 	// Audit is set if the stream verified, but a fresh snapshot differed from it.
 	Audit bool `json:"audit,omitempty"`
+	// Absence is set in a recording of the moments before a lost connection, which alone is no incident of the run.
+	Absence bool `json:"absence,omitempty"`
 	// UnknownHash is set if no known scheme fits the server's hashes.
 	UnknownHash bool `json:"unknown_hash,omitempty"`
 

@@ -60,11 +60,16 @@ type Tick struct {
 type Stats struct {
 	Ticks, MovingTicks   uint64
 	Verified, Mismatched uint64
+	// Audits counts those that came to a result.
+	Audits uint64
 }
 
 // Add returns the sum of two counts.
 func (s Stats) Add(o Stats) Stats {
-	return Stats{s.Ticks + o.Ticks, s.MovingTicks + o.MovingTicks, s.Verified + o.Verified, s.Mismatched + o.Mismatched}
+	return Stats{
+		s.Ticks + o.Ticks, s.MovingTicks + o.MovingTicks, s.Verified + o.Verified, s.Mismatched + o.Mismatched,
+		s.Audits + o.Audits,
+	}
 }
 
 // progress is where a replica stands in the stream, beside its buffer.

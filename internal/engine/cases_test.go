@@ -128,7 +128,8 @@ func TestAPercentilesRankRoundsUp(t *testing.T) {
 		return harm{kind: freeze, span: span{from, from + 1500*time.Millisecond}}
 	}
 	o := plan{bots: 1, duration: 11 * second, harms: []harm{pause(2 * second), pause(6 * second)},
-		thresholds: []string{"tick_gap:p(99)<1s"}}.play(t)
+		thresholds: []string{"tick_gap:p(99)<1s"}, adjust: func(spec *engine.Spec) { spec.MinCoverage = new(0.5) },
+	}.play(t)
 	require.InDelta(t, 160, o.Metrics[metrics.TickGap].Count, 5)
 	assert.Equal(t, verdict.Failed, o.Verdict, "2 gaps of 160 are more than 1%")
 }
@@ -165,7 +166,7 @@ func TestAJoinThatTrainbotSleptThroughIsNotTheServersFault(t *testing.T) {
 		pauses: []span{{300 * time.Millisecond, 3300 * time.Millisecond}},
 		adjust: func(spec *engine.Spec) { spec.Bot.JoinTimeout = 2 * second },
 	}.play(t)
-	assert.Equal(t, verdict.Pass, o.Verdict, o)
+	assert.Equal(t, verdict.Inconclusive, o.Verdict, o)
 	assert.Empty(t, o.Incidents)
 	assert.Less(t, o.Metrics[metrics.JoinTime].Max, 1000.0)
 }

@@ -34,12 +34,15 @@ func grounds(r *result.Result, d verdict.Decision) string {
 		return checkReason(r)
 	case verdict.GoalMissed:
 		return describeGoal(r.Goals[d.Index])
+	case verdict.HeldUp:
+		return "too little was checked, since bots were joining or held up by trainbot or --net (" +
+			botSeconds(*r.Coverage) + ")"
 	case verdict.StillRunning:
 		return "the run had not ended when this was written"
 	case verdict.NothingChecked:
 		return "nothing was checked: " + whatNeverCame(r) + lastFailure(r)
 	case verdict.LowCoverage:
-		return lostCoverage(r) + lastFailure(r)
+		return fmt.Sprintf("%s; --min-coverage is %g%s", lostCoverage(r), verdict.MinCoverage(r), lastFailure(r))
 	case verdict.Unserved:
 		return fmt.Sprintf("at the end, the server had given no bot a tick for %s", rounded(r.Unserved)) +
 			lastFailure(r)

@@ -11,13 +11,15 @@ type Coverage struct {
 	Checked, Unchecked, Joining, Away, Stuck, Own time.Duration
 	// Starved is the part of Own in which trainbot got no CPU, port or descriptor.
 	Starved time.Duration
+	// Left is the part of Own in which a bot had left, as its plan said.
+	Left time.Duration
 }
 
 // Add returns the sum of two accounts.
 func (c Coverage) Add(o Coverage) Coverage {
 	return Coverage{
 		sum(c.Checked, o.Checked), sum(c.Unchecked, o.Unchecked), sum(c.Joining, o.Joining), sum(c.Away, o.Away),
-		sum(c.Stuck, o.Stuck), sum(c.Own, o.Own), sum(c.Starved, o.Starved),
+		sum(c.Stuck, o.Stuck), sum(c.Own, o.Own), sum(c.Starved, o.Starved), sum(c.Left, o.Left),
 	}
 }
 

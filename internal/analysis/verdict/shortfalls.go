@@ -55,7 +55,7 @@ func Shortfalls(r *result.Result) (found []Shortfall) {
 	if c := JudgedCoverage(r); c != nil {
 		note(PartCoverage, c.Lost() > 0 && c.Share() < fullShare)
 		lasted := c.Total() >= longEnough*time.Duration(r.Bots.Started)
-		note(MostlyUnjoined, lasted && c.Joining+c.Own > c.Checked+c.Lost())
+		note(MostlyUnjoined, lasted && c.Joining+c.Own-c.Left > c.Checked+c.Lost())
 	}
 	note(NotStarted, r.Bots.Started < r.Plan.Bots)
 	note(NotJoined, r.Bots.Joined < r.Bots.Started)

@@ -3,7 +3,6 @@
 package verdict
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -52,6 +51,8 @@ const (
 	NoStepHeld
 	CheckRules
 	GoalMissed
+	// HeldUp is too little checked through joins and trainbot's own doing.
+	HeldUp
 )
 
 // Doubt is why something that would count against the server may be trainbot's own doing.
@@ -76,18 +77,10 @@ type Decision struct {
 	Doubt Doubt
 }
 
-// DefaultMinCoverage is the share of what it planned that a command must check to pass.
-const DefaultMinCoverage = 0.9
-
-// MinCoverage is the share that a result is held to.
-func MinCoverage(r *result.Result) float64 {
-	return *cmp.Or(r.Plan.MinCoverage, new(DefaultMinCoverage))
-}
-
 // Decide gives the verdict of the first rule that applies.
 func Decide(r *result.Result) Decision {
 	if len(r.Checks) > 0 {
-		return Decision{Verdict: ofCheck(r), Rule: CheckRules}
+		return ofCheck(r)
 	}
 	for _, verdict := range []Verdict{Desync, Broken} {
 		if d, found := firstIncident(r, verdict); found {
@@ -100,6 +93,9 @@ func Decide(r *result.Result) Decision {
 	}
 	doubtful, inDoubt := firstIncident(r, Inconclusive)
 	if rule := unearned(r); rule != Earned && !r.Running {
+		if rule == NothingChecked && r.Target == result.TargetRecording && byGoals(r).Verdict != Pass {
+			return byGoals(r) // the hashes may lie beyond the damage
+		}
 		return unlessDoubt(Decision{Verdict: Broken, Rule: rule}, max(doubtful.Doubt, lastingDoubt(r)))
 	}
 	if inDoubt {
@@ -114,38 +110,25 @@ func Decide(r *result.Result) Decision {
 	case r.Capacity != nil && r.Capacity.Bots == 0:
 		return unlessDoubt(Decision{Verdict: Failed, Rule: NoStepHeld}, shortage(r))
 	}
-	return byGoals(r)
-}
-
-// byGoals decides a result in which nothing wrong was seen. Too little checked is broken if the server alone
-// accounts for that, and otherwise inconclusive.
-func byGoals(r *result.Result) Decision {
-	decision := Decision{Verdict: Pass}
-	for i, g := range r.Goals {
-		need := MinCoverage(r)
-		if g.All {
-			need = 1
-		}
-		short := func(of int) bool { return of > 0 && float64(g.Checked)/float64(of) < need }
-		if short(g.Checked + g.Withheld) {
-			return unlessDoubt(Decision{Verdict: Broken, Rule: GoalMissed, Index: i}, lastingDoubt(r))
-		}
-		if short(g.Planned) && decision.Verdict == Pass {
-			decision = Decision{Verdict: Inconclusive, Rule: GoalMissed, Index: i}
-		}
+	d := byGoals(r)
+	if d.Verdict == Pass && heldUp(r) && !searchHeld(r) {
+		return Decision{Verdict: Inconclusive, Rule: HeldUp}
 	}
-	return decision
+	return d
 }
 
-// ofCheck is the verdict of trainbot check. A skipped rule counts for nothing, either way.
-func ofCheck(r *result.Result) Verdict {
+// ofCheck is the verdict of trainbot check. A rule that does not apply counts for nothing, either way.
+func ofCheck(r *result.Result) Decision {
+	d := byGoals(r)
 	switch {
 	case r.Checks.Count(result.RuleFailed) > 0:
-		return Failed
+		return Decision{Verdict: Failed, Rule: CheckRules}
 	case r.Unreachable || r.Checks.Count(result.RulePassed) == 0:
-		return Broken
+		return Decision{Verdict: Broken, Rule: CheckRules}
+	case d.Verdict == Pass:
+		d.Rule = CheckRules
 	}
-	return Pass
+	return d
 }
 
 // byMeasurements decides a run that has ended, if its figures failed a threshold or cannot be trusted.
@@ -202,8 +185,6 @@ func Weigh(r *result.Result, i *result.Incident) (Verdict, Doubt) {
 		return Desync, NoDoubt
 	case unserved && i.Starved:
 		return Inconclusive, Shortage
-	case unserved && allImpaired(r) && r.Bots.Joined > 0:
-		return Inconclusive, AllImpaired
 	}
 	return Broken, NoDoubt
 }
@@ -220,59 +201,4 @@ func firstIncident(r *result.Result, wanted Verdict) (Decision, bool) {
 		}
 	}
 	return Decision{}, false
-}
-
-// unearned returns the rule by which too little was checked for a pass, whatever the incidents say.
-func unearned(r *result.Result) Rule {
-	// Time lost to an expected incident does not count against coverage.
-	excused := func(kinds ...reconcile.Kind) bool {
-		expected := func(i result.Incident) bool { return i.Expected && slices.Contains(kinds, i.Kind) }
-		return searchHeld(r) || slices.ContainsFunc(r.Incidents, expected)
-	}
-	coverage := JudgedCoverage(r)
-	low := coverage != nil && coverage.Lost() > 0 && coverage.Share() < MinCoverage(r)
-	switch {
-	case r.OrderOnly && r.Stats.Ticks == 0, !r.OrderOnly && r.Stats.Verified+r.Stats.Mismatched == 0:
-		return NothingChecked
-	case excused(reconcile.KindStall, reconcile.KindOutage):
-	case low && !excused(reconcile.KindGap, reconcile.KindProtocol, reconcile.KindUnverified):
-		return LowCoverage
-	case r.Unserved > 0 && r.Unserved >= r.Plan.StallAfter:
-		return Unserved
-	}
-	if r.Requests.Answered == 0 && r.Requests.Unanswered > r.Requests.UnansweredTimetables {
-		return NoReplies
-	}
-	return Earned
-}
-
-// JudgedCoverage is that of the unimpaired bots, or of all if there is none. It is nil for a replay.
-func JudgedCoverage(r *result.Result) *result.Coverage {
-	if group, found := r.Groups[result.Unimpaired]; found {
-		return &group.Coverage
-	}
-	return r.Coverage
-}
-
-func allImpaired(r *result.Result) bool {
-	_, found := r.Groups[result.Unimpaired]
-	return len(r.Groups) > 0 && !found
-}
-
-// lastingDoubt is one that could explain a large loss. A short pause cannot, since its time is accounted for.
-func lastingDoubt(r *result.Result) Doubt {
-	switch {
-	case r.Metrics[metrics.Labelled(metrics.Errors, metrics.ClassRefused)].Count > 0:
-		return NoDoubt // nothing that trainbot does makes a server stop listening
-	case r.Self.Overloaded() || mostlyStarved(r):
-		return Shortage
-	case allImpaired(r) && r.Bots.Joined > 0:
-		return AllImpaired
-	}
-	return NoDoubt
-}
-
-func mostlyStarved(r *result.Result) bool {
-	c := JudgedCoverage(r)
-	return c != nil && c.Starved > c.Checked+c.Lost()
 }

@@ -93,7 +93,7 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 	is(pass, "a wait below the limit", unserved(5*second-1))
 	is(pass, "one answer", requested(result.Requests{Answered: 1, Unanswered: 9}))
 	is(pass, "a server that only streams", requested(result.Requests{Unanswered: 3, UnansweredTimetables: 3}))
-	is(pass, "starved for no more than half",
+	is(pass, "starved briefly",
 		covered(result.Coverage{Checked: 2 * second, Own: 2 * second, Starved: 2 * second}))
 	is(pass, "an expected mismatch", expected(mismatch),
 		func(r *result.Result) { r.Stats.Verified, r.Stats.Mismatched = 0, 1 })
@@ -101,7 +101,7 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 	is(pass, "the time that an expected gap takes", expected(gap), low)
 	is(pass, "the overload that ends a search", held, incident(stall), incident(outage), low, unserved(time.Minute))
 	is(pass, "our own overload at the end of a search", held, mostlyStarved)
-	is(pass, "only the unimpaired bots count", low,
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "the impaired bots count too", low,
 		grouped(map[string]result.Group{result.Unimpaired: {Coverage: result.Coverage{Checked: second}}}))
 
 	is(Decision{Verdict: Desync, Rule: Incident, Index: 1}, "a desync outranks an outage", incident(outage),
@@ -131,11 +131,12 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 		thresholds(false), noHash)
 	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: Shortage}, "a stall while starved", starved(stall),
 		thresholds(false))
-	is(Decision{Verdict: Inconclusive, Rule: Incident, Doubt: AllImpaired}, "a stall on our own bad link", impaired,
-		incident(stall))
+	is(Decision{Verdict: Broken, Rule: Incident}, "a stall that the link did not excuse", impaired, incident(stall))
 	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: Shortage}, "no ports", low, noPorts)
 	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: Shortage}, "a starved outage", low, starved(outage))
-	is(Decision{Verdict: Inconclusive, Rule: LowCoverage, Doubt: AllImpaired}, "only bad links", low, impaired)
+	is(Decision{Verdict: Broken, Rule: LowCoverage}, "lost time is never a link's", low, impaired)
+	is(Decision{Verdict: Inconclusive, Rule: NothingChecked, Doubt: AllImpaired}, "a link too slow for a hash", noHash,
+		impaired, covered(result.Coverage{Own: 10 * second}))
 	is(Decision{Verdict: Inconclusive, Rule: NothingChecked, Doubt: Shortage}, "no CPU to check with", noHash,
 		mostlyStarved)
 	is(Decision{Verdict: Inconclusive, Rule: Starved}, "mostly no CPU", mostlyStarved)
@@ -150,6 +151,35 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 		mostlyStarved, thresholds(false))
 	is(Decision{Verdict: Failed, Rule: NoStepHeld}, "short only outside the deciding step", short,
 		searched(result.Capacity{Steps: []result.Step{{}}}))
+}
+
+func TestWhatWasNotCheckedIsNotCountedAsHeld(t *testing.T) {
+	goal := func(g result.Goal) change { return func(r *result.Result) { r.Goals = append(r.Goals, g) } }
+	half := func(r *result.Result) { r.Plan.MinCoverage = new(0.5) }
+	withheld, missed := goal(result.Goal{Planned: 10, Checked: 8, Withheld: 2}), goal(result.Goal{Planned: 1})
+	for want, runs := range map[Verdict][][]change{
+		Pass: {
+			{goal(result.Goal{Planned: 10, Checked: 9, Withheld: 1})},
+			{withheld, half},
+			{covered(result.Coverage{Checked: second, Away: second}), half},
+			{covered(result.Coverage{Checked: 5 * second, Joining: second, Own: 4 * second})},
+			{covered(result.Coverage{Checked: second, Own: 9 * second, Left: 9 * second})},
+		},
+		Broken: {{withheld}, {missed, withheld}},
+		Failed: {{missed, thresholds(false)}},
+		Inconclusive: {
+			{missed},
+			{goal(result.Goal{Planned: 10, Checked: 8, Withheld: 0})},
+			{goal(result.Goal{Planned: 100, Checked: 99, All: true}), half},
+			{covered(result.Coverage{Joining: second})},
+			{covered(result.Coverage{Checked: 4 * second, Joining: 6 * second})},
+			{covered(result.Coverage{Checked: 16 * second, Own: 4 * second, Starved: 4 * second})},
+		},
+	} {
+		for i, changes := range runs {
+			assert.Equal(t, want, Decide(healthy(changes...)).Verdict, "run %d", i)
+		}
+	}
 }
 
 func TestExitCodes(t *testing.T) {

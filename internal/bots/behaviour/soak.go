@@ -1,13 +1,11 @@
 package behaviour
 
 import (
-	"fmt"
 	"math/rand/v2"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/bots/behaviour/random"
 	"example.com/trainbot/protocol"
-	"example.com/trainbot/reconcile"
 )
 
 // Actions makes every bot play at random.
@@ -55,26 +53,9 @@ func Churn(meanTicks, nth int) Behaviour {
 // Audit makes the first bot compare its replica with a fresh snapshot every so many ticks.
 func Audit(everyTicks uint32) Behaviour {
 	return func(index int, options *client.Options) func() {
-		if index != 0 || options.OrderOnly {
-			return nil
+		if index == 0 {
+			options.AuditEvery = everyTicks
 		}
-		options.AuditEvery = everyTicks
-		var since, longest uint64
-		options.Observe(client.Observer{Tick: func(client.Tick) {
-			since++
-			longest = max(longest, since)
-		}})
-		options.Observe(client.Observer{Compared: func(_ reconcile.Snapshot, audit bool) {
-			if audit {
-				since = 0
-			}
-		}})
-		return func() {
-			// An audit takes a few ticks itself, and far more on a server that is run fast.
-			if longest > 2*uint64(everyTicks)+reconcile.UnverifiedTicks && since == longest {
-				WarnUnchecked(options, fmt.Sprintf("the audits stopped: there was none in the last %d ticks, and "+
-					"one was due every %d", since, everyTicks))
-			}
-		}
+		return nil
 	}
 }

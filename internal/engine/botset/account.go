@@ -27,6 +27,10 @@ const (
 	gameHashInterval = 4
 	// A hash is in time if it comes within twice the usual interval, or within this many ticks.
 	hashPatience = 20
+	// A bot is behind once its link has held it up for this much longer than it has since waited for the server.
+	behindFrom, mostBehind = 500 * time.Millisecond, 3 * time.Second
+	// A join takes up to joinTrips round trips of a link, and at least leastJoinTrips.
+	leastJoinTrips, joinTrips = 2, 8
 )
 
 // expectations is what the bots of a run may expect of the server.
@@ -71,7 +75,25 @@ type account struct {
 	unhashed, covered stretch
 	ticked, hashed    bool // by the replica in hand
 	quickestJoin      time.Duration
+	// owed is set while the join in hand is one that the server made necessary, and left while the bot stays away
+	// because its plan says so.
+	owed, left bool
+	link       impairment
 }
+
+// impairment is what --net does to a bot. It is zero for an unimpaired one.
+type impairment struct {
+	impaired  bool
+	roundTrip time.Duration
+	// held is by how much a freeze or the rate has put the connection behind.
+	held time.Duration
+}
+
+// behind reports whether the link has filled the server's socket, which can take seconds to flow again.
+func (l impairment) behind() bool { return l.impaired && l.held >= behindFrom }
+
+// explainsHangUp reports whether a sound server could have given up on so slow a client.
+func (l impairment) explainsHangUp() bool { return l.behind() || l.roundTrip >= time.Second }
 
 // stretch is some ticks in a row, and the time that they took.
 type stretch struct {
@@ -95,12 +117,17 @@ func (a *account) advance(read clock.Reading) {
 	own := max(0, min(read.Own-a.read.Own, passed))
 	if a.phase == resting {
 		own = passed
+	} else {
+		a.link.held = min(a.link.held+own, mostBehind)
 	}
 	a.sums.Starved += max(0, min(read.Paused-a.read.Paused, planned))
 	a.now, a.read = read.Now, read
 	a.own += own
 	own = min(own, planned)
 	a.sums.Own += own
+	if a.left {
+		a.sums.Left += own
+	}
 	if a.phase == away {
 		a.sums.Away += planned - own
 	} else {
@@ -114,7 +141,8 @@ func (a *account) endPlan() { a.planned = min(a.planned, a.now) }
 
 // dialled starts a join. A joined bot dials only for the witness.
 func (a *account) dialled() {
-	if a.phase != joined {
+	if a.phase == resting || a.phase == away {
+		a.owed, a.left, a.link.held = a.phase == away, false, 0
 		a.phase = joining
 	}
 }
@@ -123,13 +151,22 @@ func (a *account) dialled() {
 func (a *account) loaded() {
 	a.endReplica()
 	a.quickestJoin = min(cmp.Or(a.quickestJoin, a.undecided), a.undecided)
-	a.decide(&a.sums.Joining)
+	a.endJoin()
 	a.phase = joined
+}
+
+// endJoin counts a join against the server if that cut the bot off or refused it, but for the link's part.
+func (a *account) endJoin() {
+	if a.owed {
+		lost := max(0, a.undecided-leastJoinTrips*a.link.roundTrip)
+		a.sums.Away, a.undecided, a.owed = a.sums.Away+lost, a.undecided-lost, false
+	}
+	a.decide(&a.sums.Joining)
 }
 
 // overdue reports whether a join has been open for longer than this bot's link and the server's world explain.
 func (a *account) overdue(age time.Duration) bool {
-	return age > max(a.expect.patience, 2*a.quickestJoin)
+	return age > max(a.expect.patience, 2*a.quickestJoin)+joinTrips*a.link.roundTrip
 }
 
 // joinFailed takes whether the failure was trainbot's own doing, and if so whether a shortage was behind it.
@@ -176,10 +213,15 @@ func (a *account) tickClosed(verified bool) {
 
 // endWait ends the wait for a tick, which was an ordinary part of applying ticks if it kept to a limit.
 func (a *account) endWait(limit time.Duration) {
-	if a.undecided > limit {
-		a.decide(&a.sums.Stuck)
-	} else {
+	behind := a.link.behind()
+	a.link.held = max(0, a.link.held-a.undecided)
+	switch {
+	case a.undecided <= limit+a.link.roundTrip:
 		a.decide(&a.unhashed.time)
+	case behind:
+		a.decide(&a.sums.Own)
+	default:
+		a.decide(&a.sums.Stuck)
 	}
 }
 
@@ -237,6 +279,8 @@ func (a *account) ended() {
 	switch {
 	case a.phase == joined:
 		a.disconnected(false)
+	case a.owed:
+		a.endJoin()
 	case a.overdue(a.undecided):
 		a.decide(&a.sums.Away)
 	default:
@@ -248,7 +292,7 @@ func (a *account) ended() {
 // soFar returns the sums as if the bot ended now, but takes a join in hand to be one that will succeed.
 func (a account) soFar() result.Coverage {
 	if a.phase == joining {
-		a.decide(&a.sums.Joining)
+		a.endJoin()
 	}
 	a.ended()
 	return a.sums

@@ -114,10 +114,11 @@ func TestEachMomentGoesIntoOneState(t *testing.T) {
 		{"the end during a young join", newTimeline().dial().pass(second), coverage{Own: second}},
 		{"the end during an old join", newTimeline().dial().pass(2 * second), coverage{Away: 2 * second}},
 		{
-			"the end during a join no slower than usual",
+			"the end during a rejoin after a cut",
 			newTimeline().join(2 * second).lose().dial().pass(3 * second),
-			coverage{Joining: 2 * second, Own: 3 * second},
+			coverage{Joining: 2 * second, Away: 3 * second},
 		},
+		{"a rejoin after a cut", served().lose().join(second), coverage{Checked: second, Away: second}},
 		{"a hold", served().hold(2 * second), coverage{Checked: second, Own: 2 * second}},
 		{"no CPU", served().starve(2 * second), coverage{Checked: second, Own: 2 * second, Starved: 2 * second}},
 		{"time past the plan", served().endPlan().hold(second).pass(2 * second), coverage{Checked: second}},

@@ -35,7 +35,7 @@ func (m *member) onEvent(event client.Event) {
 
 func (m *member) onJoined() {
 	s, first := m.set, false
-	m.failure, m.reported = nil, false
+	m.failure, m.reported, m.excused = nil, false, false
 	s.locked(func() {
 		first = !m.everJoined
 		if first {
@@ -59,10 +59,15 @@ func (m *member) onJoined() {
 func (m *member) onDisconnected(cause error) {
 	s, lost := m.set, cause != nil && !errors.Is(cause, client.ErrDropped)
 	m.update(func(a *account) {
+		m.excused = lost && a.link.explainsHangUp()
 		if !lost {
 			m.shard.Frame(0, m.wait.end(a), -1)
 		}
-		a.disconnected(lost)
+		if m.excused && a.phase != joined {
+			a.joinFailed(true, false)
+		}
+		a.disconnected(lost && !m.excused)
+		a.left = cause == nil && a.phase == resting
 		m.unjoinedAt = a.serverTime()
 	})
 	if lost {
@@ -70,7 +75,7 @@ func (m *member) onDisconnected(cause error) {
 	}
 	var absence *time.Time
 	s.locked(func() {
-		m.joined, m.out = false, lost && s.judges(m.group)
+		m.joined, m.out = false, lost && !m.excused
 		if !m.out {
 			return
 		}
@@ -86,7 +91,9 @@ func (m *member) onDisconnected(cause error) {
 
 func (m *member) saveLastMoments(absence time.Time, cause error) {
 	m.bot.View(func(r *reconcile.Replica) {
-		m.recorder.Save(r.Report(reconcile.KindOutage, "the connection was lost: "+cause.Error()), func(path string) {
+		moments := r.Report(reconcile.KindOutage, "the connection was lost: "+cause.Error())
+		moments.Absence = true
+		m.recorder.Save(moments, func(path string) {
 			m.set.locked(func() { m.set.away.setRecording(absence, path) })
 		})
 	})
@@ -96,7 +103,8 @@ func (m *member) onJoinFailed(err error) {
 	s, lack, dropped := m.set, host.Lack(err), errors.Is(err, client.ErrDropped)
 	m.failure = err
 	m.update(func(a *account) {
-		a.joinFailed(dropped || lack != "", lack != "")
+		m.excused = a.link.explains(err)
+		a.joinFailed(dropped || m.excused || lack != "", lack != "")
 		if a.phase == away {
 			m.wait.begin(a, a.serverTime()-m.dialledAt, false)
 		}
@@ -105,7 +113,7 @@ func (m *member) onJoinFailed(err error) {
 		return
 	}
 	s.locked(func() {
-		if s.judges(m.group) {
+		if !m.excused {
 			s.lastFailure = err.Error()
 		}
 		if lack != "" {
@@ -115,6 +123,17 @@ func (m *member) onJoinFailed(err error) {
 	if _, counted := errors.AsType[*reconcile.Incident](err); !counted {
 		m.group.collector.Count(metrics.Errors, classOf(err), 1)
 	}
+}
+
+// explains reports whether the link could be why a join failed. No link makes a server say no.
+func (l impairment) explains(joinFailure error) bool {
+	switch class := classOf(joinFailure); {
+	case class == metrics.ClassJoinTimeout:
+		return l.behind() // the time-out allows for the latency
+	case class == metrics.ClassOther, errors.Is(joinFailure, protocol.ErrIdentityInUse):
+		return l.explainsHangUp()
+	}
+	return false
 }
 
 func classOf(joinFailure error) string {
@@ -149,6 +168,7 @@ func (m *member) onIncident(seen *reconcile.Incident) {
 		})
 	case seen.Kind == reconcile.KindStall:
 		m.reported = true
+		m.update(func(a *account) { m.excused = a.link.behind() })
 	}
 	report := incident.Report{Incident: seen}
 	if m.countIncident(&report) {
@@ -162,14 +182,14 @@ func (m *member) countIncident(report *incident.Report) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	unserved := kind == reconcile.KindStall || kind == reconcile.KindOutage
-	if unserved && !s.judges(m.group) {
-		return false // on a link that trainbot has made bad, that shows only in the group's own figures
+	noWayIn := kind == reconcile.KindOutage && (s.counts().Joined == 0 || s.config.Bot.Ticks != 0 && !m.excused)
+	s.pointless = s.pointless || report.Incident.UnknownHash || noWayIn
+	if unserved && m.excused {
+		return false // it shows only in the figures of the bot's group
 	}
 	if m.out {
 		report.AwaySince = s.away.latest().From
 	}
 	report.Starved = unserved && s.shortageExplains(m.failure)
-	noWayIn := kind == reconcile.KindOutage && (s.counts().Joined == 0 || s.config.Bot.Ticks != 0)
-	s.pointless = s.pointless || report.Incident.UnknownHash || noWayIn
 	return true
 }

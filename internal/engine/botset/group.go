@@ -60,8 +60,8 @@ func (s *Set) groupOf(index int) *group {
 	return s.groups[name]
 }
 
-// judges reports whether the server answers for how a group was served. It does for the unimpaired bots, and for
-// the others only in a run that has no unimpaired one.
+// judges reports whether a group's timings are the run's. Those of the unimpaired bots are, and those of the others
+// only in a run that has no unimpaired one.
 func (s *Set) judges(g *group) bool {
 	return g.name == result.Unimpaired || s.groups[result.Unimpaired] == nil
 }

@@ -39,6 +39,7 @@ type member struct {
 	skipped  []string
 	failure  error // of its last join, while it is not joined
 	reported bool  // whether an incident accounts for the end of its connection
+	excused  bool  // whether its link could explain why it was last not served
 	restarts int   // of the server, that it knows of
 
 	// These belong to the set's lock. A bot is out while the server keeps it away.
@@ -156,6 +157,18 @@ func (m *member) stats() result.Stats {
 	counts := result.StatsOf(stats.Stats)
 	counts.Resyncs, counts.Reconnects = stats.Resyncs, stats.Reconnects
 	return counts
+}
+
+// audits is the goal of a bot that has ended. It is empty unless one fell due.
+func (m *member) audits() result.Goal {
+	stats := m.bot.Stats()
+	due, made := int(stats.AuditsDue), int(stats.Audits)
+	goal := result.Goal{What: "audits", Planned: due, Checked: min(made, due), Withheld: max(0, due-made)}
+	if goal.Withheld > 0 {
+		goal.Why = "the server gave no second player a snapshot that the first bot could reach, or left that bot " +
+			"waiting for an id; --audit 0 runs without audits"
+	}
+	return goal
 }
 
 // endWaits counts the gap and the join that are still open when a bot ends, each with its age.

@@ -148,11 +148,6 @@ func (s *Set) fillSamples(r *result.Result) {
 		}
 		if p.judged[g] {
 			r.Requests = r.Requests.Add(g.requests.soFar())
-		} else {
-			coverage = result.Coverage{
-				Checked: coverage.Checked, Joining: coverage.Joining,
-				Own: coverage.Own + coverage.Lost(), Starved: coverage.Starved,
-			}
 		}
 		*r.Coverage = r.Coverage.Add(coverage)
 	}

@@ -52,6 +52,7 @@ type Set struct {
 	members map[*member]bool
 	alive   int
 	groups  map[string]*group
+	goals   result.Goals
 
 	away                        absences
 	absenceRecordings, restarts int
@@ -82,6 +83,10 @@ func New(config Config) *Set {
 
 // Name returns the name of the bot at an index.
 func Name(prefix string, index int) string { return fmt.Sprintf("%s-%d", prefix, index) }
+
+func (s *Set) stallAfter() time.Duration {
+	return cmp.Or(s.config.Bot.StallAfter, client.DefaultStallAfter)
+}
 
 func (s *Set) locked(do func()) {
 	s.mu.Lock()
@@ -132,6 +137,11 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 		}
 	}
 	m.group = s.groupOf(index)
+	if m.group.name != result.Unimpaired {
+		// A link adds its round trip to the bot's time-outs.
+		added := cmp.Or(options.StallAfter, s.stallAfter()) - s.stallAfter()
+		m.account.link = impairment{impaired: true, roundTrip: max(0, added)}
+	}
 	m.shard, m.recorder = m.group.collector.Shard(index), s.config.Recorder.Attach(index, &options)
 	m.incidents = s.config.Incidents.Bot(index, options.Name, m.recorder, m.evidence)
 	m.attach(&options)
@@ -172,7 +182,7 @@ func (s *Set) stop(m *member) {
 }
 
 func (s *Set) retire(m *member) {
-	stats, done := m.stats(), false
+	stats, audits, done := m.stats(), m.audits(), false
 	m.bot.View(func(r *reconcile.Replica) { done = r.Done() || r.Halted() && m.bot.Err() == nil })
 	m.incidents.Ended()
 	m.update(m.endWaits)
@@ -182,6 +192,7 @@ func (s *Set) retire(m *member) {
 		s.away.giveUp()
 	}
 	m.group.ended.stats = m.group.ended.stats.Add(stats)
+	s.goals = s.goals.With(audits)
 	s.alive--
 	m.ended = true
 	if m.stopped {
@@ -235,9 +246,8 @@ func (s *Set) Finish() <-chan struct{} {
 		s.stop(m)
 	}
 	bot, ended := s.config.Bot, make(chan struct{})
-	stallAfter := cmp.Or(bot.StallAfter, client.DefaultStallAfter)
 	requestTimeout := cmp.Or(bot.RequestTimeout, client.DefaultRequestTimeout)
-	overdue := time.AfterFunc(max(stallAfter, requestTimeout)+2*time.Second, s.Abort)
+	overdue := time.AfterFunc(max(s.stallAfter(), requestTimeout)+2*time.Second, s.Abort)
 	go func() {
 		s.running.Wait()
 		overdue.Stop()
@@ -276,5 +286,5 @@ func (s *Set) Fill(r *result.Result) {
 	defer s.mu.Unlock()
 	r.Bots, r.Data, r.Skipped = s.counts(), s.data, slices.Sorted(maps.Keys(s.skipped))
 	r.Away, r.AwayOmitted, r.Restarts = slices.Clone(s.away.list), s.away.omitted, s.restarts
-	r.Unserved, r.LastFailure = s.unserved, s.lastFailure
+	r.Unserved, r.LastFailure, r.Goals = s.unserved, s.lastFailure, r.Goals.With(s.goals...)
 }

@@ -241,8 +241,8 @@ func TestARequestThatTimesOutIsCountedAndTimed(t *testing.T) {
 	})
 }
 
-func TestTheServerAnswersForAnImpairedGroupOnlyIfThereIsNoOther(t *testing.T) {
-	for size, lostCounts := range map[int]bool{1: true, 2: false} {
+func TestNoLinkExcusesARefusal(t *testing.T) {
+	for size, givesMetrics := range map[int]bool{1: true, 2: false} {
 		firstIsImpaired := func(index int) string { return []string{"lossy", ""}[index] }
 		withRig(t, setup{groupOf: firstIsImpaired}, func(t *testing.T, r *rig) {
 			r.resize(size)
@@ -255,11 +255,11 @@ func TestTheServerAnswersForAnImpairedGroupOnlyIfThereIsNoOther(t *testing.T) {
 			lossy := res.Groups["lossy"]
 			assert.Equal(t, result.Coverage{Checked: time.Second, Away: 2 * time.Second}, lossy.Coverage)
 			assert.Equal(t, time.Duration(size)*3*time.Second, res.Coverage.Total())
-			assert.Equal(t, lostCounts, res.Coverage.Lost() > 0)
-			assert.Equal(t, lostCounts, len(res.Away) > 0)
+			assert.Equal(t, 2*time.Second, res.Coverage.Lost())
+			assert.Len(t, res.Away, 1)
 			r.Metrics(func(total func(group string) *metrics.Window) {
 				assert.Positive(t, total("lossy").Counter(metrics.Errors))
-				assert.Equal(t, lostCounts, total("").Counter(metrics.Errors) > 0)
+				assert.Equal(t, givesMetrics, total("").Counter(metrics.Errors) > 0)
 				assert.Zero(t, total("no such group").Counter(metrics.Errors))
 			})
 		})
