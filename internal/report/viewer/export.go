@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -24,6 +25,8 @@ const (
 	usualStates = 60_000
 	maxStates   = 400_000
 	tickWeight  = 4
+	// A state or an event may be of any size, so they are also held to these bytes of JSON on average.
+	stateBytes, eventBytes = 1 << 10, 512
 	// An excerpt of a long recording is about its first few incidents, with at least leastTicks around each.
 	maxExcerpts = 10
 	leastTicks  = 16
@@ -36,21 +39,23 @@ type excerpt struct {
 	Overview overview       `json:"overview"`
 	Causes   []*cause.Cause `json:"causes"`
 	// Frames have no trains. Those are kept train by train, which packs far better.
-	Frames []*playback.Frame `json:"frames"`
+	Frames []json.RawMessage `json:"frames"`
 	Trains []*trainRun       `json:"trains"`
 	// Tracks lists the pages of each track, as indexes of Pages.
 	Tracks map[string][]int  `json:"tracks"`
 	Pages  []json.RawMessage `json:"pages"`
-	Events []*playback.Event `json:"events"`
+	Events []json.RawMessage `json:"events"`
 
 	runs  map[protocol.GUID]*trainRun
 	pages map[string]int
+	// room is the bytes that are left for frames, and then for events.
+	room int
 }
 
 // trainRun is a train's states in frames that follow each other, from the frame with the index First.
 type trainRun struct {
-	First  int                   `json:"first"`
-	States []playback.TrainState `json:"states"`
+	First  int               `json:"first"`
+	States []json.RawMessage `json:"states"`
 }
 
 // Export returns one self-contained page. Of a long recording it holds the ticks around the incidents, or those of
@@ -106,11 +111,11 @@ func pack(path string, options playback.Options, ticks *playback.Range) (data, n
 		return "", "", err
 	}
 	defer func() { _ = t.Close() }()
-	e := &excerpt{
-		Overview: overviewOf(t), Tracks: map[string][]int{},
-		runs: map[protocol.GUID]*trainRun{}, pages: map[string]int{},
+	states := usualStates
+	if ticks != nil {
+		states = maxStates
 	}
-	e.Overview.Ranges, err = chooseTicks(t, ticks)
+	e, err := pickFrames(t, ticks, states)
 	if err != nil {
 		return "", "", err
 	}
@@ -122,7 +127,7 @@ func pack(path string, options playback.Options, ticks *playback.Range) (data, n
 			playback.Ticks(listed), playback.Ticks(t.Ranges))
 		e.Overview.Warnings = append(e.Overview.Warnings, note)
 	}
-	if err := e.fill(t, listed); err != nil {
+	if err := e.addEvents(t, listed); err != nil {
 		return "", "", err
 	}
 	var packed bytes.Buffer
@@ -133,32 +138,67 @@ func pack(path string, options playback.Options, ticks *playback.Range) (data, n
 	return base64.StdEncoding.EncodeToString(packed.Bytes()), note, nil
 }
 
-func (e *excerpt) fill(t *playback.Timeline, listed []playback.Range) error {
+// pickFrames starts an excerpt. If its ticks turn out to be large, it picks fewer.
+func pickFrames(t *playback.Timeline, asked *playback.Range, states int) (*excerpt, error) {
+	weight := t.MostTrains + tickWeight
+	for most := states / weight; ; {
+		ranges, err := chooseTicks(t, asked, most)
+		if err != nil {
+			return nil, err
+		}
+		e, err := withFrames(t, ranges, max(states, leastTicks*weight)*stateBytes)
+		fit := len(e.Frames) * 3 / 4
+		switch {
+		case err != nil || e.room >= 0:
+			return e, err
+		case fit >= most || len(e.Frames) < leastTicks:
+			return nil, errors.New("its ticks are too large for a page; pick a few with --ticks, or leave out --out")
+		}
+		most = fit
+	}
+}
+
+func withFrames(t *playback.Timeline, ranges []playback.Range, room int) (e *excerpt, err error) {
+	e = &excerpt{
+		Overview: overviewOf(t), Tracks: map[string][]int{},
+		runs: map[protocol.GUID]*trainRun{}, pages: map[string]int{}, room: room,
+	}
+	e.Overview.Ranges = ranges
 	for _, finding := range t.Findings[:min(len(t.Findings), maxExcerpts)] {
 		e.Causes = append(e.Causes, finding.Cause())
 	}
-	for _, r := range e.Overview.Ranges {
-		if err := t.Frames(r, nil, e.addFrame); err != nil {
-			return err
+	for _, r := range ranges {
+		if err == nil && e.room >= 0 {
+			err = t.Frames(r, nil, e.addFrame)
 		}
 	}
-	for _, r := range listed {
-		if err := t.Events(playback.Filter{Range: r}, e.addEvent); err != nil {
-			return err
-		}
-	}
-	if len(e.Events) == usualStates {
-		warning := fmt.Sprintf("this page lists only the first %d events", usualStates)
-		e.Overview.Warnings = append(e.Overview.Warnings, warning)
-	}
-	return nil
+	return e, err
 }
 
-func (e *excerpt) addEvent(event *playback.Event) bool {
-	if len(e.Events) < usualStates {
-		e.Events = append(e.Events, event)
+// encode takes room for a value. Its numbers are finite.
+func (e *excerpt) encode(value any) json.RawMessage {
+	text, _ := json.Marshal(value)
+	e.room -= len(text)
+	return text
+}
+
+func (e *excerpt) addEvents(t *playback.Timeline, listed []playback.Range) error {
+	e.room = usualStates * eventBytes
+	hasRoom := func() bool { return len(e.Events) < usualStates && e.room > 0 }
+	for _, r := range listed {
+		err := t.Events(playback.Filter{Range: r}, func(event *playback.Event) bool {
+			e.Events = append(e.Events, e.encode(event))
+			return hasRoom()
+		})
+		if err != nil {
+			return err
+		} else if !hasRoom() {
+			warning := fmt.Sprintf("this page lists only the first %d events", len(e.Events))
+			e.Overview.Warnings = append(e.Overview.Warnings, warning)
+			break
+		}
 	}
-	return len(e.Events) < usualStates
+	return nil
 }
 
 func (e *excerpt) addFrame(frame *playback.Frame, track func() []playback.TrackPage) bool {
@@ -168,21 +208,24 @@ func (e *excerpt) addFrame(frame *playback.Frame, track func() []playback.TrackP
 			run = &trainRun{First: len(e.Frames)}
 			e.runs[state.ID], e.Trains = run, append(e.Trains, run)
 		}
-		run.States = append(run.States, state)
+		run.States = append(run.States, e.encode(state))
 	}
-	frame.Trains, e.Frames = nil, append(e.Frames, frame)
+	frame.Trains = nil
+	e.Frames = append(e.Frames, e.encode(frame))
 	if _, known := e.Tracks[frame.Track]; !known {
 		indexes := []int{}
 		for _, page := range track() {
 			text, _ := json.Marshal(page) // its numbers are finite
 			if _, known := e.pages[string(text)]; !known {
+				e.room -= len(text) * min(len(e.Tracks), 1) // the first track is there whatever the ticks
 				e.pages[string(text)], e.Pages = len(e.Pages), append(e.Pages, text)
 			}
 			indexes = append(indexes, e.pages[string(text)])
 		}
 		e.Tracks[frame.Track] = indexes
+		e.room -= 8 * len(indexes)
 	}
-	return true
+	return e.room >= 0
 }
 
 func countTicks(ranges []playback.Range) (ticks int) {
@@ -193,20 +236,19 @@ func countTicks(ranges []playback.Range) (ticks int) {
 }
 
 // chooseTicks returns the ticks that a page is to hold.
-func chooseTicks(t *playback.Timeline, asked *playback.Range) ([]playback.Range, error) {
-	weight := t.MostTrains + tickWeight
+func chooseTicks(t *playback.Timeline, asked *playback.Range, most int) ([]playback.Range, error) {
 	if asked != nil {
 		chosen, err := t.Pick(*asked)
-		if countTicks(chosen) > maxStates/weight {
-			return nil, fmt.Errorf("a page holds at most %d ticks of %d trains", maxStates/weight, t.MostTrains)
+		if countTicks(chosen) > most {
+			return nil, fmt.Errorf("a page holds at most %d ticks of %d trains", most, t.MostTrains)
 		}
 		return chosen, err
 	}
-	if countTicks(t.Ranges) <= usualStates/weight {
+	if countTicks(t.Ranges) <= most {
 		return t.Ranges, nil
 	}
 	findings := t.Findings[:min(len(t.Findings), maxExcerpts)]
-	size := uint32(max(usualStates/weight/max(len(findings), 1), leastTicks))
+	size := uint32(max(most/max(len(findings), 1), leastTicks))
 	upTo := func(part int, last, ticks uint32) playback.Range {
 		return playback.Range{Part: part, First: last - min(last, ticks-1), Last: last}
 	}
