@@ -106,6 +106,7 @@ func (m *SendCommand) fields(c *coder) { c.text("text", &m.Text) }
 
 var newRequest = byTag(
 	func() Request { return new(Handshake) },
+	func() Request { return new(Step) },
 	func() Request { return new(GetRailSnapshot) },
 	func() Request { return new(GetTrainSnapshots) },
 	func() Request { return new(MovePlayer) },

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +24,7 @@ type serveFlags struct {
 	Seed           uint64 `default:"1" help:"the seed of the world"`
 	WriteTrainData string `writes:"train-data" help:"write the server's train.json to this [FILE], for bots on tcp://"`
 	ListFaults     bool   `is:"prints" help:"list the faults that --fault takes"`
+	Stepped        bool   `help:"stop the clock, and tick only when a client sends tb:step"`
 
 	settings.Reference
 	config.File
@@ -54,6 +56,10 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	asked.Stepped = f.Stepped && !slices.ContainsFunc(asked.Faults, faults.Fault.Timed)
+	if f.Stepped && !asked.Stepped {
+		console.Log("note: the server is not stepped, because one of its faults goes by the wall clock")
+	}
 	asked.OnFault = func(report faults.Report) { console.Log(engine.FaultLine(report)) }
 	server, err := refserver.New(asked)
 	if err != nil {
@@ -74,6 +80,10 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 			return err
 		}
 	}
-	server.Run(ctx, f.TPS)
+	if asked.Stepped {
+		<-ctx.Done()
+	} else {
+		server.Run(ctx, f.TPS)
+	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,15 +37,13 @@ func (r *Run) run(ctx context.Context) {
 	lostOutput := r.recorder.Close()
 	r.bots.Sample(r.spec.Hooks.Interval)
 	r.result = r.observe(false, r.ending)
-	if r.server != nil {
-		r.server.close()
-	}
+	r.closeServer()
 	r.result.LostOutput = lostOutput
 	r.stopCommand(&r.result)
 }
 
 func (r *Run) watchForPauses() (stop func()) {
-	if r.spec.Target.stepped() {
+	if r.stepper != nil {
 		return func() {}
 	}
 	sleep := r.spec.Sleep
@@ -71,8 +68,8 @@ func (r *Run) follow(ctx context.Context, shape Shape, stop func() bool) bool {
 			r.storms = r.storms[1:]
 			r.bots.Storm()
 		}
-		if r.spec.Target.stepped() {
-			_ = r.server.Serve(ctx) // it fails only if the context has ended
+		if r.stepper != nil {
+			r.stepper.Serve(ctx)
 		}
 		if r.isOver(ctx, elapsed >= shape.Length()) {
 			return false
@@ -119,16 +116,11 @@ func (r *Run) isOver(ctx context.Context, allStarted bool) bool {
 
 // pass lets some time go by: on a stepped server, one tick.
 func (r *Run) pass(ctx context.Context, d time.Duration) {
-	if !r.spec.Target.stepped() {
+	if r.stepper != nil {
+		r.step(ctx)
+	} else {
 		clock.Sleep(ctx, d)
-		return
 	}
-	if r.roles != nil {
-		r.roles.TickOffline()
-	}
-	r.clock.Step()
-	_ = cmp.Or(r.server.Tick(ctx), r.server.Serve(ctx)) // they fail only if the context has ended
-	r.clock.Pause(r.incidents.Settle)
 }
 
 func (r *Run) sampleIfDue() {
@@ -162,10 +154,14 @@ func (r *Run) abortIfBroken() {
 // stopBots lets each bot finish any open gap, stall or diff check, then waits for it to exit.
 func (r *Run) stopBots() {
 	r.Stop()
+	r.incidents.Finish()
 	call(r.spec.Hooks.Stopping, r.ending.cutShort)
 	_, r.ending.tick = r.bots.Progress()
-	if r.spec.Target.stepped() {
-		tick, trains, rails := r.server.Server.State()
+	if r.stepper != nil {
+		r.ending.tick, r.ending.hash = max(r.ending.tick, r.stepper.Now()), r.stepper.Hash()
+	}
+	if r.spec.Target.Stepped() {
+		tick, trains, rails := r.server.State()
 		r.ending.tick, r.ending.hash = tick, fmt.Sprintf("%08x%08x", trains, rails)
 	}
 	if r.roles != nil {
@@ -174,8 +170,12 @@ func (r *Run) stopBots() {
 	finishing, finished := context.WithCancel(context.Background())
 	ended := r.bots.Finish()
 	go func() { <-ended; finished() }()
-	for !r.spec.Target.stepped() && finishing.Err() == nil || r.spec.Target.stepped() && !r.server.AllEnded() {
-		r.pass(finishing, pace)
+	for r.stepper == nil && finishing.Err() == nil {
+		clock.Sleep(finishing, pace)
+		r.sampleIfDue()
+	}
+	for r.stepper != nil && !r.stepper.AllEnded() {
+		r.step(context.Background())
 		r.sampleIfDue()
 	}
 	<-finishing.Done()

@@ -15,8 +15,8 @@ func (r *Run) startProbe(bots client.Options) *client.Probe {
 	if r.spec.ConnectProbe != nil {
 		r.spec.ConnectProbe(botset.Name(bots.Name, 0), &options)
 	}
-	if r.spec.Target.stepped() {
-		r.server.Add(&options, r.spec.Group)
+	if r.stepper != nil {
+		r.stepper.Add(&options, r.spec.Group)
 	}
 	return client.StartProbe(r.address, options)
 }

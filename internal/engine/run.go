@@ -18,6 +18,7 @@ import (
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine/botset"
 	"example.com/trainbot/internal/engine/incidents"
+	"example.com/trainbot/internal/engine/stepper"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/sim"
 )
@@ -32,9 +33,10 @@ type Run struct {
 	bots      *botset.Set
 	incidents *incidents.List
 	recorder  *recorder.Recorder
-	// server and roles are nil without an embedded server and a scenario.
-	server *embedded
-	roles  *scenario.Roles
+	// These are nil without an embedded server, a stepped one and a scenario.
+	server  *embedded
+	stepper *stepper.Stepper
+	roles   *scenario.Roles
 
 	stopWanted, newIncident atomic.Bool
 	// resizing keeps Resize apart from itself and from the end of the run.
@@ -162,7 +164,7 @@ func (r *Run) observe(running bool, end ending) result.Result {
 	res := result.Result{
 		URL: r.address.String(), Seed: spec.Bot.Seed, Started: started.UTC(), Elapsed: time.Since(started),
 		OrderOnly: spec.Bot.OrderOnly, Target: spec.Target.kind(), Running: running,
-		CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(),
+		CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(), Stepped: r.stepper != nil,
 		Plan: result.Plan{
 			Bots: spec.plannedBots(), Duration: spec.Duration, TPS: spec.Target.intendedTPS(),
 			StallAfter: spec.stallAfter(), MinCoverage: spec.MinCoverage,

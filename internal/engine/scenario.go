@@ -21,8 +21,8 @@ func (r *Run) scenarioIsOver() func() bool {
 	var endAt *uint32
 	return func() bool {
 		tick := r.roles.Tick()
-		if r.spec.Target.stepped() {
-			tick = r.server.Server.CurrentTick()
+		if r.stepper != nil {
+			tick = r.stepper.Now()
 		}
 		if endAt == nil && (r.roles.Finished() || len(r.roles.Failures()) > 0) {
 			endAt = new(tick + epilogueTicks)

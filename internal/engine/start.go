@@ -20,6 +20,7 @@ import (
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine/botset"
 	"example.com/trainbot/internal/engine/incidents"
+	"example.com/trainbot/internal/engine/stepper"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
@@ -86,13 +87,14 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 	}
 	r := &Run{spec: spec, clock: clock.Start(), done: make(chan struct{})}
 	r.storms = slices.Sorted(slices.Values(spec.Storms))
-	if spec.Target.stepped() {
+	if server := spec.Target.started; server != nil {
+		r.stepper = server.stepper
+	}
+	if r.stepper != nil || spec.Target.Stepped() {
 		r.clock = clock.StartStepped(botset.TickTime)
 	}
 	if err := r.assemble(); err != nil {
-		if r.server != nil {
-			r.server.close()
-		}
+		r.closeServer()
 		return nil, err
 	}
 	warnings, _ := spec.Target.check(spec.Bot) // Check has passed
@@ -103,7 +105,7 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 		const skipped = "note: %s: its world is skipped, because the server has one of its own"
 		call(spec.Hooks.Note, fmt.Sprintf(skipped, spec.Scenario.Path))
 	}
-	if r.server != nil && !spec.Target.stepped() {
+	if r.server != nil && r.stepper == nil {
 		first := max(1, spec.Shape.At(0))
 		if spec.plays() {
 			first = spec.Scenario.Bots()
@@ -130,14 +132,18 @@ func (r *Run) assemble() (err error) {
 	r.groups = []*client.Group{config.Bot.Group}
 	list := incidents.Config{OnIncident: r.announce}
 	list.RecordExpected = spec.RecordExpected
+	list.StartProbe = func() *client.Probe { return r.startProbe(config.Bot) }
 	if spec.Scenario != nil {
-		r.roles = spec.Scenario.Roles(scenario.Mode{Mixed: !spec.plays(), Stepped: spec.Target.stepped()})
+		r.roles = spec.Scenario.Roles(scenario.Mode{Mixed: !spec.plays(), Stepped: r.clock.Stepped()})
 		config.Behaviours, list.Expected = append(config.Behaviours, r.roles.Behaviour), spec.Scenario.Expects
 	}
 	if config.URL == "" {
 		if err := r.embed(&config); err != nil {
 			return err
 		}
+	}
+	if r.stepper != nil {
+		config.Behaviours = append(config.Behaviours, r.stepBot)
 	}
 	if r.address, err = wire.ParseAddress(config.URL); err != nil {
 		return err
@@ -166,16 +172,19 @@ func (r *Run) embed(config *botset.Config) error {
 	if target.Wire == "tcp" {
 		config.Bot.TrainData = cmp.Or(config.Bot.TrainData, world.TrainData())
 	}
-	if target.stepped() {
-		config.Behaviours = append(config.Behaviours, func(_ int, options *client.Options) func() {
-			e.Add(options, r.spec.Group)
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.groups = append(r.groups, options.Group)
-			return nil
-		})
+	if target.Stepped() {
+		r.stepper, err = stepper.Start(context.Background(), wire.Dialer{}.Dial, e.url, r.spec.stepTimeout())
 	}
-	return nil
+	return err
+}
+
+func (r *Run) closeServer() {
+	if r.stepper != nil {
+		r.stepper.Close()
+	}
+	if r.server != nil {
+		r.server.close()
+	}
 }
 
 func (r *Run) header(bot string) recording.Header {

@@ -13,7 +13,6 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/scenario"
-	"example.com/trainbot/internal/engine/stepper"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/protocol"
@@ -46,6 +45,8 @@ type Command struct {
 	Text string
 	// StartTimeout is how long the server may take to listen. Zero means DefaultStartTimeout.
 	StartTimeout time.Duration
+	// Stepped asks the server to wait for the bots. One that does not know how keeps its own time.
+	Stepped bool
 	// OnOutput, if set, gets what the server wrote, once it has been ended.
 	OnOutput func([]byte)
 }
@@ -80,10 +81,8 @@ func (t Target) checkScenario(scenario *scenario.Scenario) error {
 		scenario.Path, t.Variable)
 }
 
-// Stepped reports whether the server waits for the bots, so that a run is the same every time.
-func (t Target) Stepped() bool { return t.stepped() }
-
-func (t Target) stepped() bool { return t.Embedded() && t.TPS == 0 }
+// Stepped reports whether the server is sure to wait for the bots. Of a command's, only a result can tell.
+func (t Target) Stepped() bool { return t.Embedded() && t.TPS == 0 }
 
 // intendedTPS is the game's, unless the user has set the embedded server to another rate.
 func (t Target) intendedTPS() float64 {
@@ -103,7 +102,7 @@ func (t Target) check(bot client.Options) (warnings []string, err error) {
 		warnings = bot.TrainData.Warnings()
 	}
 	if t.URL == "" {
-		if t.stepped() && slices.ContainsFunc(t.Server.Faults, faults.Fault.Timed) {
+		if t.Stepped() && slices.ContainsFunc(t.Server.Faults, faults.Fault.Timed) {
 			err = errors.New("delay and pause go by the wall clock, so they need --realtime")
 		}
 		return warnings, err
@@ -127,7 +126,7 @@ func FaultLine(report faults.Report) string {
 
 // embedded is the reference server inside a run.
 type embedded struct {
-	*stepper.Stepper
+	*refserver.Server
 	url     string
 	stop    context.CancelFunc
 	serving sync.WaitGroup
@@ -147,14 +146,10 @@ func startEmbedded(t Target, note func(string)) (e *embedded, err error) {
 		fault := result.Fault{Fault: report.Fault, Tick: report.Tick, Train: report.Train, Node: report.Node}
 		e.faults = append(e.faults, fault)
 	}
-	if t.stepped() {
-		e.Stepper, err = stepper.New(config)
-	} else {
-		e.Stepper = new(stepper.Stepper)
-		e.Server, err = refserver.New(config)
-	}
+	config.Stepped = t.Stepped()
+	e.Server, err = refserver.New(config)
 	if err == nil {
-		e.url, err = e.Server.Listen(cmp.Or(t.Wire, "ws") + "://127.0.0.1:0")
+		e.url, err = e.Listen(cmp.Or(t.Wire, "ws") + "://127.0.0.1:0")
 	}
 	return e, err
 }
@@ -164,11 +159,11 @@ func startEmbedded(t Target, note func(string)) (e *embedded, err error) {
 func (e *embedded) tickLive(tps float64, firstBots int) {
 	var ctx context.Context
 	ctx, e.stop = context.WithCancel(context.Background())
-	e.serving.Go(func() { e.Server.RunWhenJoined(ctx, tps, firstBots) })
+	e.serving.Go(func() { e.RunWhenJoined(ctx, tps, firstBots) })
 }
 
 func (e *embedded) fill(r *result.Result) {
-	r.UnfiredFaults = e.Server.UnfiredFaults()
+	r.UnfiredFaults = e.UnfiredFaults()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r.Faults = slices.Clone(e.faults)
@@ -177,5 +172,5 @@ func (e *embedded) fill(r *result.Result) {
 func (e *embedded) close() {
 	e.stop()
 	e.serving.Wait()
-	_ = e.Server.Close()
+	_ = e.Close()
 }

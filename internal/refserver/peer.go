@@ -85,15 +85,19 @@ func (s *Server) readAll(p *peer) {
 		// A player's join brings one of these for every block, which is far more than the inbox takes.
 		if state, ok := r.message.(*protocol.RequestBlockState); ok && introduced && r.err == nil {
 			s.world.RequestBlockState(state.Position)
+		} else if step, ok := r.message.(*protocol.Step); ok && r.err == nil {
+			s.step(r, step.Ticks)
 		} else if !ignored && !s.inbox.put(r) {
 			break
 		}
+		s.serveIfStepped()
 		p.read.Add(1)
 		s.noteActivity()
 	}
 	p.handshakeTimer.Stop()
 	// In this order, a client that has seen the connection close cannot come back to find its identity in use.
 	s.inbox.remove(request{peer: p, rank: rank, left: true})
+	s.serveIfStepped()
 	p.close()
 	s.noteActivity()
 }

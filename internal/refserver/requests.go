@@ -1,6 +1,7 @@
 package refserver
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"time"
@@ -25,6 +26,29 @@ func (s *Server) ServeRequests() (more bool) {
 		s.serve(r)
 	}
 	return more
+}
+
+func (s *Server) serveIfStepped() {
+	for more := s.config.Stepped; more; {
+		more = s.ServeRequests()
+	}
+}
+
+// step is answered even while the world is frozen, with the tick that it stands at.
+func (s *Server) step(r request, ticks uint32) {
+	switch {
+	case !s.config.Stepped:
+		r.refuse("this server keeps its own time")
+	case ticks > protocol.MaxStepTicks:
+		r.refuse(fmt.Sprintf("a step may have at most %d ticks", protocol.MaxStepTicks))
+	default:
+		r.peer.handshakeTimer.Stop()
+		for range ticks {
+			s.Tick()
+			s.serveIfStepped()
+		}
+		r.reply(&protocol.StepReply{Tick: s.CurrentTick()})
+	}
 }
 
 // order goes by rank. A bot's old connection goes before its new one, whichever the server happened to read first.

@@ -26,6 +26,9 @@ type Config struct {
 	// OnFault is told what each fault did. It runs under the server's lock, so it must not call the server.
 	OnFault func(faults.Report)
 
+	// Stepped answers requests as they come, and leaves the ticks to tb:step.
+	Stepped bool
+
 	// Rank, if set, orders the requests of a tick by their sender's identity, not by arrival.
 	Rank func(identity string) int
 	// OnActivity, if set, runs when a request has been read or a connection has opened or closed.

@@ -108,6 +108,10 @@ func (s socketWithoutEOF) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// Close only ends the library's reads and writes. The socket is left to the Conn's owner, so that a client sees it
+// close only when the server has dealt with its leaving.
+func (s socketWithoutEOF) Close() error { return s.SetDeadline(time.Unix(1, 0)) }
+
 // hijacker keeps the socket that coder/websocket takes over.
 type hijacker struct {
 	http.ResponseWriter

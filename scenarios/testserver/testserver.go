@@ -17,6 +17,7 @@ import (
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/internal/report"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/sim"
 )
 
@@ -41,9 +42,10 @@ type Server struct {
 	// URL is where clients connect. NativeURL and GameURL are the same world on each wire.
 	URL, NativeURL, GameURL string
 
-	t       testing.TB
+	t      testing.TB
+	server *refserver.Server
+	// stepper is nil if the server ticks by itself.
 	stepper *stepper.Stepper
-	stepped bool
 
 	stepping sync.Mutex
 
@@ -55,27 +57,21 @@ type Server struct {
 // New starts a server on loopback. Between ticks it answers requests as they come, so a bot's methods work at once.
 func New(t testing.TB, options Options) *Server {
 	t.Helper()
-	activity := make(chan struct{}, 1)
 	config := refserver.Config{
 		World: world.Config{Preset: options.World, Trains: options.Trains, Manual: options.Parked}, Seed: options.Seed,
-		OnActivity: func() {
-			select {
-			case activity <- struct{}{}:
-			default:
-			}
-		},
+		Stepped: options.TPS == 0,
 	}
-	s := &Server{t: t, stepped: options.TPS == 0}
+	s := &Server{t: t}
 	for _, text := range options.Faults {
 		fault, err := faults.Parse(text)
 		s.must(err)
-		if fault.Timed() && s.stepped {
+		if fault.Timed() && config.Stepped {
 			t.Fatalf("testserver: the fault %s goes by the wall clock, so it needs Options.TPS", text)
 		}
 		config.Faults = append(config.Faults, fault)
 	}
 	var err error
-	s.stepper, err = stepper.New(config)
+	s.server, err = refserver.New(config)
 	s.must(err)
 	ctx, stop := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -83,17 +79,23 @@ func New(t testing.TB, options Options) *Server {
 		s.closeBots()
 		stop()
 		serving.Wait()
-		_ = s.stepper.Server.Close()
+		_ = s.server.Close()
 	})
-	s.NativeURL, err = s.stepper.Server.Listen("ws://127.0.0.1:0")
+	s.NativeURL, err = s.server.Listen("ws://127.0.0.1:0")
 	s.must(err)
-	s.GameURL, err = s.stepper.Server.Listen("tcp://127.0.0.1:0")
+	s.GameURL, err = s.server.Listen("tcp://127.0.0.1:0")
 	s.must(err)
 	s.URL = map[string]string{"ws": s.NativeURL, "tcp": s.GameURL}[cmp.Or(options.Wire, "ws")]
 	if s.URL == "" {
 		t.Fatalf("testserver: the wire %q is neither ws nor tcp", options.Wire)
 	}
-	serving.Go(func() { s.serve(ctx, options.TPS, activity) })
+	if !config.Stepped {
+		serving.Go(func() { s.server.Run(ctx, options.TPS) })
+		return s
+	}
+	s.stepper, err = stepper.Start(ctx, wire.Dialer{}.Dial, s.URL, time.Minute)
+	s.must(err)
+	serving.Go(func() { s.serve(ctx) })
 	return s
 }
 
@@ -104,21 +106,20 @@ func (s *Server) must(err error) {
 	}
 }
 
-func (s *Server) serve(ctx context.Context, tps float64, activity <-chan struct{}) {
-	if !s.stepped {
-		s.stepper.Server.Run(ctx, tps)
-		return
-	}
+// serve passes on what the bots do between ticks, and now and then what other clients have caused.
+func (s *Server) serve(ctx context.Context) {
+	defer s.stepper.Close()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-activity:
-			s.stepping.Lock()
-			for s.stepper.Server.ServeRequests() {
-			}
-			s.stepping.Unlock()
+		case <-s.stepper.Acted():
+		case <-time.After(10 * time.Millisecond):
 		}
+		s.stepping.Lock()
+		s.stepper.Serve(ctx)
+		s.stepper.Collect(ctx)
+		s.stepping.Unlock()
 	}
 }
 
@@ -126,20 +127,24 @@ func (s *Server) serve(ctx context.Context, tps float64, activity <-chan struct{
 func (s *Server) TrainData() *sim.TrainData { return world.TrainData() }
 
 // Tick returns the tick that the server is in.
-func (s *Server) Tick() uint32 { return s.stepper.Server.CurrentTick() }
+func (s *Server) Tick() uint32 { return s.server.CurrentTick() }
 
 // Step runs some ticks. It returns once the bots that Bot made have applied them; other clients are not waited for.
 func (s *Server) Step(ticks int) {
 	s.t.Helper()
-	if !s.stepped {
+	if s.stepper == nil {
 		s.t.Fatal("testserver: Step needs a server with no Options.TPS")
 	}
 	s.stepping.Lock()
 	defer s.stepping.Unlock()
-	s.must(s.stepper.Serve(s.t.Context()))
+	ctx := s.t.Context()
+	s.stepper.Collect(ctx)
+	s.stepper.Serve(ctx)
 	for range ticks {
-		s.must(cmp.Or(s.stepper.Tick(s.t.Context()), s.stepper.Serve(s.t.Context())))
+		s.stepper.Tick(ctx, 0)
+		s.stepper.Serve(ctx)
 	}
+	s.must(cmp.Or(ctx.Err(), s.stepper.Failure()))
 }
 
 // Bot joins a bot, which is closed when the test ends. Any incident that it meets fails the test, unless
@@ -168,7 +173,7 @@ func (s *Server) Bot(options client.Options) *client.Bot {
 
 func (s *Server) join(options client.Options) *client.Bot {
 	s.t.Helper()
-	if !s.stepped {
+	if s.stepper == nil {
 		bot, err := client.Connect(s.t.Context(), s.URL, options)
 		s.must(err)
 		return bot
@@ -178,7 +183,8 @@ func (s *Server) join(options client.Options) *client.Bot {
 	s.stepper.Add(&options, client.GroupOptions{})
 	bot, err := client.Start(s.URL, options)
 	s.must(err)
-	if err := s.stepper.Serve(s.t.Context()); err != nil || bot.State() != client.StateJoined {
+	s.stepper.Serve(s.t.Context())
+	if bot.State() != client.StateJoined {
 		bot.Close()
 		s.t.Fatalf("testserver: the bot %q could not join; is its name in use?", options.Name)
 	}

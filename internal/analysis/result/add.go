@@ -19,7 +19,7 @@ func (r *Result) Add(later Result) {
 		r.Series = append(r.Series, point)
 	}
 	r.Elapsed = offset + later.Elapsed
-	r.CutShort = r.CutShort || later.CutShort
+	r.CutShort, r.Stepped = r.CutShort || later.CutShort, r.Stepped || later.Stepped
 	r.Totals.Add(later.Totals)
 	r.Metrics, r.Variation = r.Totals.Stats(), nil
 	r.Self.Merge(later.Self)

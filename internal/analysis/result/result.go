@@ -18,6 +18,8 @@ import (
 type Result struct {
 	URL    string     `json:"url"`
 	Target TargetKind `json:"target,omitempty"`
+	// Stepped is set if the server waited for the bots, and so ran by no clock.
+	Stepped bool `json:"stepped,omitempty"`
 	// Program is the server's, if a command started it.
 	Program string        `json:"-"`
 	Seed    uint64        `json:"seed"`

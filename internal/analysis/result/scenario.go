@@ -1,5 +1,7 @@
 package result
 
+import "fmt"
+
 // Scenario is what became of a scenario. Its JSON form is part of the summary.
 type Scenario struct {
 	Name     string    `json:"name"`
@@ -14,6 +16,16 @@ type Scenario struct {
 	// EndHash is the train hash and the rail hash of a stepped server.
 	EndHash string  `json:"end_hash,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// TwoResults says how two stepped runs of one plan ended differently, and is "" if they did not.
+func TwoResults(a, b Scenario) string {
+	if a.EndHash == "" || b.EndHash == "" || (a.EndTick == b.EndTick && a.EndHash == b.EndHash) {
+		return ""
+	}
+	return fmt.Sprintf("the server gave two results for one plan: hash %s at tick %d, then %s at tick %d; look for "+
+		"a wall clock, a random number or id with no seed, or the order of a hash map",
+		a.EndHash, a.EndTick, b.EndHash, b.EndTick)
 }
 
 // Failure is a step or an expectation that was not met.

@@ -3,6 +3,7 @@ package action
 import (
 	"errors"
 	"iter"
+	"math"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/protocol"
@@ -36,6 +37,8 @@ type Player struct {
 	stop    func()
 	yield   func(struct{}) bool
 	stopped bool
+	// wakesAt is the Tick at which the latest Sleep ends.
+	wakesAt int
 
 	// Of the action in hand: whether it has sent a request, its result, and a refusal that came as an event.
 	sent           bool
@@ -56,6 +59,7 @@ func (p *Player) Resume() {
 		p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 			p.yield = yield
 			p.script(p)
+			p.wakesAt = math.MaxInt
 		})
 	}
 	p.resume()
@@ -138,9 +142,13 @@ func (p *Player) Within(ticks int, test func() bool) (passed bool, err error) {
 
 // Sleep lets some ticks pass.
 func (p *Player) Sleep(ticks int) error {
+	p.wakesAt = p.Tick + ticks
 	_, err := p.Within(ticks, func() bool { return false })
 	return err
 }
+
+// Quiet returns how many more ticks the script is sure to sleep.
+func (p *Player) Quiet() int { return max(0, p.wakesAt-p.Tick) }
 
 // Do takes an action, and lets ticks pass until its outcome is known. There is an error unless it was Taken.
 func (p *Player) Do(a Action) (Result, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -290,6 +291,22 @@ func (rs *Roles) eachActor(do func(*actor)) {
 	for _, a := range actors {
 		do(a)
 	}
+}
+
+// Quiet returns for how many ticks a stepped server need not wait for any role.
+func (rs *Roles) Quiet() int {
+	// The last ticks of a wait go one by one, so that a bot's own requests meanwhile have their answers by its end.
+	const margin = 2
+	if rs.Finished() || len(rs.Failures()) > 0 {
+		return 0
+	}
+	quiet := math.MaxInt
+	rs.eachActor(func(a *actor) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		quiet = min(quiet, a.Quiet())
+	})
+	return max(0, quiet-margin)
 }
 
 // TickOffline lets one tick of a stepped server pass for the bots that have disconnected.

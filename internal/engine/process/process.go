@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,7 +23,9 @@ import (
 const (
 	// stopGrace is how long a server has between the request to end and being killed.
 	stopGrace = 2 * time.Second
-	pollEvery = 10 * time.Millisecond
+	pollEvery = 2 * time.Millisecond
+
+	steppedVariable = "TRAINBOT_STEPPED="
 )
 
 // StartError says that a command did not give a server that listens.
@@ -53,9 +56,13 @@ type Server struct {
 }
 
 // Start runs a command by the shell, and waits until it listens at a URL. With "", the URL is the first line of its
-// stdout. The error is a *StartError unless the context has ended.
-func Start(ctx context.Context, command, url string, timeout time.Duration) (*Server, error) {
+// stdout. stepped asks it to start with its clock stopped. The error is a *StartError unless the context has ended.
+func Start(ctx context.Context, command, url string, stepped bool, timeout time.Duration) (*Server, error) {
 	s := &Server{URL: url, cmd: shell(command), output: new(output)}
+	s.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, steppedVariable) })
+	if stepped {
+		s.cmd.Env = append(s.cmd.Env, steppedVariable+"1")
+	}
 	s.exited, s.drained = make(chan struct{}), make(chan struct{})
 	if url != "" && s.listens(ctx) {
 		const taken = "was not run: something listens at %s already, and would be tested in its place"

@@ -54,7 +54,7 @@ func freeAddress(t *testing.T) string {
 }
 
 func start(t *testing.T, command, url string) *Server {
-	s, err := Start(t.Context(), command, url, time.Minute)
+	s, err := Start(t.Context(), command, url, false, time.Minute)
 	require.NoError(t, err)
 	return s
 }
@@ -128,7 +128,7 @@ func TestACommandThatGivesNoServer(t *testing.T) {
 		{"sleep 600", "ws://" + taken, soon, "something listens at " + taken + " already"},
 	} {
 		command, awaitEnd := tracked(t, c.command)
-		_, err := Start(t.Context(), command, c.url, c.timeout)
+		_, err := Start(t.Context(), command, c.url, false, c.timeout)
 		require.ErrorAs(t, err, new(*StartError), c.command)
 		assert.Regexp(t, c.want, err.Error())
 		awaitEnd()
@@ -138,7 +138,7 @@ func TestACommandThatGivesNoServer(t *testing.T) {
 func TestAnInterruptEndsTheWaitForAServer(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()
-	_, err := Start(ctx, "sleep 600", "", time.Hour)
+	_, err := Start(ctx, "sleep 600", "", false, time.Hour)
 	require.ErrorIs(t, err, context.Canceled)
 }
 

@@ -88,7 +88,7 @@ func (s *Network) connect(spec *engine.Spec) error {
 	}
 	connections := plan.NewRun()
 	spec.Target.URL, spec.SourceAddresses, spec.Admit = plan.URL(), len(asked.LocalIPs), connections.Admit
-	spec.Groups, spec.GroupOf = plan.Groups(), connections.GroupOf
+	spec.Groups, spec.GroupOf, spec.ConnectProbe = plan.Groups(), connections.GroupOf, connections.AttachProbe
 	spec.Behaviours = append(spec.Behaviours, connections.Attach)
 	spec.Observers = append(spec.Observers, connections.Observe)
 	if s.Cert != "" && !strings.HasPrefix(plan.URL(), "wss:") {

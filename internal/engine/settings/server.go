@@ -80,13 +80,15 @@ func embeddedNames() (names []string) {
 	return names
 }
 
-// Embed sets up a spec's embedded server, which ticks by the wall clock if realtime is set. With another server, a
-// setting for it is refused, so that it is not ignored in silence.
+// Embed sets up a spec's server, which ticks by the wall clock if realtime is set. With another server, a setting for
+// the embedded one is refused, so that it is not ignored in silence.
 func (s *Embedded) Embed(spec *engine.Spec, realtime bool) (err error) {
 	target := &spec.Target
+	// An impaired link goes by the wall clock, so the server must too.
+	realtime = realtime || s.Given("tps") || len(spec.Groups) > 0
+	target.Command.Stepped = !realtime
 	if target.Embedded() {
-		// An impaired link goes by the wall clock, so the server must too.
-		if realtime || s.Given("tps") || len(spec.Groups) > 0 {
+		if realtime {
 			target.TPS = s.TPS
 		}
 		target.Server, err = s.ServerConfig(spec.Bot.Seed, spec.Scenario)
@@ -114,7 +116,7 @@ type Scripted struct {
 	_         config.More `help:"which prints its URL as the first line of stdout"`
 
 	StartTimeout time.Duration `default:"20s" help:"how long the server of --server-cmd may take to listen"`
-	Realtime     bool          `help:"run the embedded server by the wall clock"`
+	Realtime     bool          `help:"let the server tick by the wall clock, and do not step it"`
 
 	EachBot
 	Embedded

@@ -1,227 +1,213 @@
-// Package stepper steps the reference server only when its bots have nothing left to do. The bots are real and so
-// are their sockets, but no outcome depends on how the goroutines or the packets were scheduled.
+// Package stepper moves a server's time with tb:step, and only when its bots have nothing left to do. The bots are real
+// and so are their sockets, but no outcome depends on how the goroutines or the packets were scheduled.
 package stepper
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )
 
 const (
 	tickTime = time.Second / protocol.TicksPerSecond
-	// A bot that leaves or ends says nothing to the stepper, so a wait also looks again this often.
+	// A bot that goes away says nothing to the stepper, so a wait also looks again this often.
 	recheck = 500 * time.Microsecond
+	// maxLeap bounds the ticks of one step. More would save little, and delay the snapshot that explains a desync.
+	maxLeap = 16
 )
 
-// Stepper is a server and the bots that it waits for. Step it from one goroutine at a time.
+// Stepper is the bots that a server waits for. Step it from one goroutine at a time.
 type Stepper struct {
-	Server  *refserver.Server
-	changed chan struct{}
-	timer   *time.Timer
+	server
+	changed, acted chan struct{}
+	timer          *time.Timer
+	// ahead is how many ticks the server has run that the bots have yet to see.
+	ahead int
+	// troubled is set by the first incident. From then on, snapshots may be asked for at any tick.
+	troubled atomic.Bool
 
 	mu      sync.Mutex
-	ticks   int
 	players []*player
-	ranks   map[string]int
+	// passed counts the calls of Tick. hashes is the latest real pair, from the bundle of hashedAt.
+	passed   int
+	hashedAt uint32
+	hashes   [2]uint32
 }
 
-// New builds a server that serves each tick's requests in the order in which their bots were added.
-func New(config refserver.Config) (*Stepper, error) {
-	s := &Stepper{changed: make(chan struct{}, 1), ranks: map[string]int{}, timer: time.NewTimer(recheck)}
-	alsoNotify := config.OnActivity
-	config.OnActivity = func() {
-		s.notify()
-		if alsoNotify != nil {
-			alsoNotify()
-		}
+// Dial opens a connection, as client.Options.Dial does.
+type Dial func(context.Context, wire.Address) (wire.Conn, error)
+
+// Start asks a server whether it can be stepped. If it says no, the error is a *protocol.ErrorReply. dial opens a
+// connection for the times when no bot has one, and patience is how long the server may take over a step.
+func Start(ctx context.Context, dial Dial, url string, patience time.Duration) (*Stepper, error) {
+	address, err := wire.ParseAddress(url)
+	if err != nil {
+		return nil, err
 	}
-	config.Rank = func(identity string) int {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return s.ranks[identity]
+	s := &Stepper{changed: make(chan struct{}, 1), acted: make(chan struct{}, 1), timer: time.NewTimer(recheck)}
+	s.dial, s.address, s.patience = dial, address, patience
+	if err := s.probe(ctx); err != nil {
+		s.Close()
+		return nil, err
 	}
-	var err error
-	s.Server, err = refserver.New(config)
-	return s, err
+	return s, nil
 }
 
-func (s *Stepper) notify() {
+func signal(c chan<- struct{}) {
 	select {
-	case s.changed <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
 
-// player is what the stepper knows of one bot.
-type player struct {
-	stepper *Stepper
-	open    func(context.Context, wire.Address) (wire.Conn, error)
-	// These belong to the stepper's lock.
-	bot     *client.Bot
-	conns   []*conn
-	reading *conn
-	wake    chan struct{} // set while the bot sleeps
-	wakeAt  int
-}
-
-// Add makes the server wait for a bot that is about to start with these options.
-func (s *Stepper) Add(options *client.Options, group client.GroupOptions) {
-	p := &player{stepper: s, open: options.Dial}
-	if p.open == nil {
-		p.open = wire.Dialer{}.Dial
-	}
-	// With a shared witness, which bot got there first would decide when the others resync.
-	group.WitnessName = options.Name + "-witness"
-	options.Group = client.NewGroup(group)
-	options.Dial, options.Sleep = p.dial, p.sleep
-	options.Observe(client.Observer{Started: p.started})
+func (s *Stepper) update(change func()) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ranks[client.Identity(options.Name)] = 2 * len(s.players)
-	s.ranks[client.Identity(group.WitnessName)] = 2*len(s.players) + 1
-	s.players = append(s.players, p)
-}
-
-func (p *player) started(bot *client.Bot) { p.update(func() { p.bot = bot }) }
-
-func (p *player) update(change func()) {
-	p.stepper.mu.Lock()
 	change()
-	p.stepper.mu.Unlock()
-	p.stepper.notify()
+	s.mu.Unlock()
+	signal(s.changed)
 }
 
-// sleep counts ticks, not the wall clock.
-func (p *player) sleep(ctx context.Context, d time.Duration) {
-	wake := make(chan struct{})
-	p.update(func() { p.wake, p.wakeAt = wake, p.stepper.ticks+1+int(d/tickTime) })
-	select {
-	case <-wake:
-	case <-ctx.Done():
-		p.update(func() { p.wake = nil })
+func (s *Stepper) noteIncident(event client.Event) {
+	if _, is := event.(client.Incident); is {
+		s.troubled.Store(true)
 	}
 }
 
-func (p *player) dial(ctx context.Context, address wire.Address) (wire.Conn, error) {
-	inner, err := p.open(ctx, address)
-	if err != nil {
-		return nil, err
+func (s *Stepper) noteHashes(event protocol.Message, _ int, _ time.Time) {
+	bundle, ok := event.(*protocol.TickDiffBundle)
+	if !ok || bundle.UnitsHash == protocol.DummyHash {
+		return
 	}
-	c := &conn{Conn: inner, player: p, address: inner.ClientAddr()}
-	p.update(func() { p.conns = append(p.conns, c) })
-	return c, nil
-}
-
-// conn counts frames, to be held against the server's counts.
-type conn struct {
-	wire.Conn
-	player        *player
-	address       string
-	read, written int64
-	closed        bool
-}
-
-func (c *conn) ReadFrame() ([]byte, error) {
-	c.player.update(func() { c.player.reading = c })
-	frame, err := c.Conn.ReadFrame()
-	c.player.stepper.mu.Lock()
-	defer c.player.stepper.mu.Unlock()
-	c.player.reading, c.read = nil, c.read+1
-	return frame, err
-}
-
-func (c *conn) WriteFrame(frame []byte) error {
-	c.player.update(func() { c.written++ })
-	return c.Conn.WriteFrame(frame)
-}
-
-func (c *conn) Close() error {
-	c.player.update(func() { c.closed = true })
-	return c.Conn.Close()
-}
-
-// Leave is Close, since the stepper itself waits until the server has seen a bot go.
-func (c *conn) Leave(time.Duration) bool {
-	_ = c.Close()
-	return false
-}
-
-// idle reports whether the bot can do nothing until the server acts, and the server has seen all that it did.
-func (p *player) idle() bool {
-	if p.bot == nil {
-		return false
-	}
-	state := p.bot.State()
-	idle := p.reading != nil || p.wake != nil || state == client.StateAway || state == client.StateEnded
-	p.conns = slices.DeleteFunc(p.conns, func(c *conn) bool {
-		sent, read, open := p.stepper.Server.Traffic(c.Encoding(), c.address)
-		if c.closed {
-			idle = idle && !open && p.reading != c
-			return !open && p.reading != c
-		}
-		idle = idle && open && read == c.written && (p.reading != c || sent == c.read)
-		return false
-	})
-	return idle
-}
-
-// AllEnded reports whether every bot has ended.
-func (s *Stepper) AllEnded() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	running := func(p *player) bool { return p.bot != nil && p.bot.State() != client.StateEnded }
-	return !slices.ContainsFunc(s.players, running)
+	if bundle.ServerTick > s.hashedAt {
+		s.hashedAt, s.hashes = bundle.ServerTick, [2]uint32{bundle.UnitsHash, bundle.RailGraphHash}
+	}
 }
 
-// Settle waits until nothing is in flight.
-func (s *Stepper) Settle(ctx context.Context) error {
-	for {
+// Hash returns the last hashes of trains and rails that the server has sent, or "".
+func (s *Stepper) Hash() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hashedAt == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%08x%08x", s.hashes[0], s.hashes[1])
+}
+
+// Now returns the server's tick, as far as the bots have been shown it.
+func (s *Stepper) Now() uint32 { return s.tick - uint32(s.ahead) }
+
+// Acted has a value when a bot has sent something or closed a connection.
+func (s *Stepper) Acted() <-chan struct{} { return s.acted }
+
+// settle waits until every bot is idle, and returns false if the context ends first.
+func (s *Stepper) settle(ctx context.Context) bool {
+	for ctx.Err() == nil {
 		s.mu.Lock()
 		busy := slices.ContainsFunc(s.players, func(p *player) bool { return !p.idle() })
 		s.mu.Unlock()
 		if !busy {
-			return ctx.Err()
+			return true
 		}
 		s.timer.Reset(recheck)
 		select {
 		case <-s.changed:
 		case <-s.timer.C:
 		case <-ctx.Done():
-			return ctx.Err()
 		}
 	}
+	return false
 }
 
-// Serve answers the requests that the bots have made, and waits for the bots to take the answers.
-func (s *Stepper) Serve(ctx context.Context) error {
-	if err := s.Settle(ctx); err != nil {
-		return err
+// Serve has the server take what the bots have done, a connection at a time, and waits for them to take its answers.
+func (s *Stepper) Serve(ctx context.Context) {
+	if !s.settle(ctx) || s.ahead > 0 {
+		return
 	}
-	s.Server.ServeRequests()
-	return s.Settle(ctx)
+	conns, acted := s.conns(), false
+	for _, c := range conns {
+		s.mu.Lock()
+		frames, closed := c.outgoing, c.closed
+		c.outgoing = nil
+		s.mu.Unlock()
+		if len(frames) > 0 {
+			s.step(c, frames, 0)
+		}
+		if closed {
+			s.leave(c)
+		}
+		acted = acted || closed || len(frames) > 0
+	}
+	if acted {
+		s.Collect(ctx)
+	}
 }
 
-// Tick starts the next tick, and waits for the bots to take it. Follow it with Serve. While the server acts out a
-// stall, which bots can only notice by the wall clock, it takes a tick of that time.
-func (s *Stepper) Tick(ctx context.Context) error {
-	if !s.Server.Tick() {
+// Collect gives the bots all that the server has queued for them, and waits for them to take it.
+func (s *Stepper) Collect(ctx context.Context) {
+	conns := s.conns()
+	s.catchUp(conns)
+	s.deliver(ctx, conns)
+}
+
+// Tick shows the bots the next tick, and waits for them to take it. Follow it with Serve. quiet is for how many ticks
+// they mean to do nothing: the server may run those at once, and hears of what a bot does meanwhile at their end.
+// If the server does not move, which bots can only notice by the wall clock, it takes a tick of that time.
+func (s *Stepper) Tick(ctx context.Context, quiet int) {
+	if !s.settle(ctx) {
+		return
+	}
+	conns := s.conns()
+	if s.troubled.Load() {
+		quiet = 0
+	}
+	if s.ahead == 0 {
+		// A server that just keeps up with real time gets through a leap in half of its patience.
+		s.ahead = s.run(ctx, conns, max(1, min(quiet, maxLeap, int(s.patience/tickTime/2))))
+	}
+	if s.ahead > 0 {
+		s.ahead--
+	} else if s.failure == nil {
 		time.Sleep(tickTime)
 	}
 	s.mu.Lock()
-	s.ticks++
+	s.passed++
 	for _, p := range s.players {
-		if p.wake != nil && p.wakeAt <= s.ticks {
-			close(p.wake)
-			p.wake = nil
+		if p.asleep != nil && p.wakeAt <= s.passed {
+			p.wake()
 		}
 	}
 	s.mu.Unlock()
-	return s.Settle(ctx)
+	s.deliver(ctx, conns)
+}
+
+// deliver ends the connections of a server that has failed, so that the bots save its last moments.
+func (s *Stepper) deliver(ctx context.Context, conns []*conn) {
+	for _, c := range conns {
+		if s.failure != nil && !c.broken {
+			c.end(s.failure)
+		}
+	}
+	s.mu.Lock()
+	for _, c := range conns {
+		c.release(s.ahead > 0)
+	}
+	s.mu.Unlock()
+	s.settle(ctx)
+}
+
+// Close ends the connections. Call it when the bots have ended.
+func (s *Stepper) Close() {
+	s.dropSpare()
+	for _, c := range s.conns() {
+		_ = c.Conn.Close()
+	}
 }
