@@ -79,7 +79,8 @@ func (r *Run) stepBot(_ int, options *client.Options) func() {
 func (r *Run) step(ctx context.Context) {
 	quiet := 0
 	if r.roles != nil {
-		if r.spec.plays() {
+		// A fault that is planted is there to be looked at in its own tick.
+		if r.spec.plays() && len(r.spec.Target.Server.Faults) == 0 {
 			quiet = r.roles.Quiet()
 		}
 		r.roles.TickOffline()

@@ -297,7 +297,7 @@ func (rs *Roles) eachActor(do func(*actor)) {
 func (rs *Roles) Quiet() int {
 	// The last ticks of a wait go one by one, so that a bot's own requests meanwhile have their answers by its end.
 	const margin = 2
-	if rs.Finished() || len(rs.Failures()) > 0 {
+	if rs.Finished() || len(rs.Failures()) > 0 || len(rs.scenario.expected) > 0 {
 		return 0
 	}
 	quiet := math.MaxInt

@@ -19,8 +19,9 @@ const (
 	tickTime = time.Second / protocol.TicksPerSecond
 	// A bot that goes away says nothing to the stepper, so a wait also looks again this often.
 	recheck = 500 * time.Microsecond
-	// maxLeap bounds the ticks of one step. More would save little, and delay the snapshot that explains a desync.
-	maxLeap = 16
+	// A leap is many ticks in one step. It delays the snapshot that explains a desync, and those mostly follow a
+	// request. So it is kept to a share of the ticks since the last request, and to a length that saves enough.
+	leapShare, maxLeap = 8, 20
 )
 
 // Stepper is the bots that a server waits for. Step it from one goroutine at a time.
@@ -28,8 +29,8 @@ type Stepper struct {
 	server
 	changed, acted chan struct{}
 	timer          *time.Timer
-	// ahead is how many ticks the server has run that the bots have yet to see.
-	ahead int
+	// ahead is how many ticks the server has run that the bots have yet to see. actedAt is passed at the last request.
+	ahead, actedAt int
 	// troubled is set by the first incident. From then on, snapshots may be asked for at any tick.
 	troubled atomic.Bool
 
@@ -147,6 +148,7 @@ func (s *Stepper) Serve(ctx context.Context) {
 		acted = acted || closed || len(frames) > 0
 	}
 	if acted {
+		s.actedAt = s.passed
 		s.Collect(ctx)
 	}
 }
@@ -171,7 +173,8 @@ func (s *Stepper) Tick(ctx context.Context, quiet int) {
 	}
 	if s.ahead == 0 {
 		// A server that just keeps up with real time gets through a leap in half of its patience.
-		s.ahead = s.run(ctx, conns, max(1, min(quiet, maxLeap, int(s.patience/tickTime/2))))
+		leap := min(quiet, (s.passed-s.actedAt)/leapShare, maxLeap, int(s.patience/tickTime/2))
+		s.ahead = s.run(ctx, conns, max(1, leap))
 	}
 	if s.ahead > 0 {
 		s.ahead--
