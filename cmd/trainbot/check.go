@@ -1,12 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/bots/dial"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/engine/settings"
@@ -18,6 +24,7 @@ const minCheckTPS, maxCheckTPS = 1, 1000
 
 type checkFlags struct {
 	URL string `is:"argument url target" help:"the [URL] of the server"`
+	settings.Started
 
 	Actions bool        `help:"also try each player request and its refusals,"`
 	_       config.More `help:"on a train and a track that the check adds and removes"`
@@ -38,7 +45,7 @@ type checkFlags struct {
 func (a *app) checkCommand() *cobra.Command {
 	var f checkFlags
 	cmd := a.define(&cobra.Command{
-		Use:   "check URL",
+		Use:   "check [URL]",
 		Short: "Does a server follow the manual, and if not, what is wrong?",
 		Long: `Examine a server for about 220 ticks, and print one line for each rule of the manual:
 passed, failed, or skipped with the reason. The rules are in the order in which a server is
@@ -47,10 +54,11 @@ built, so mend the first failure first. Without --actions, nothing in the world 
 Exit codes: 0 no rule failed, 1 a rule failed, 2 nothing ran, 4 the server was not reached.`,
 		Example: `  trainbot check ws://127.0.0.1:8080
   trainbot check ws://127.0.0.1:8080 --actions --out report
+  trainbot check --server-cmd './my-server --port 0'
   trainbot check tcp://HOST:11564 --train-data train.json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 1 || f.URL == "" {
-				return errors.New("check takes one URL, such as ws://127.0.0.1:8080; " +
+			if len(args) > 1 || f.URL+f.ServerCmd == "" {
+				return errors.New("check takes one URL, such as ws://127.0.0.1:8080, or --server-cmd; " +
 					"trainbot serve starts a server to try it on")
 			}
 			s := a.startSession("check", f.outputFlags)
@@ -63,16 +71,58 @@ Exit codes: 0 no rule failed, 1 a rule failed, 2 nothing ran, 4 the server was n
 
 func (s *session) check(ctx context.Context, f *checkFlags) error {
 	asked, err := f.read()
-	if err := errors.Join(err, f.aim(&asked)); err != nil {
+	plan, aimErr := f.aim(&asked, f.URL)
+	command, commandErr := f.Command()
+	if err := errors.Join(err, aimErr, commandErr); err != nil {
 		return err
+	}
+	if command.Text != "" {
+		return s.checkStarted(ctx, f, asked, engine.Target{URL: plan.URL(), Command: command})
 	}
 	if err := s.askToJoin(ctx, engine.Target{URL: asked.Target}); err != nil {
 		return err
 	}
+	s.examine(ctx, asked)
+	return nil
+}
+
+func (s *session) examine(ctx context.Context, asked check.Config) {
 	s.console.Log("checking " + asked.Target)
 	s.total = check.Run(ctx, asked)
 	for _, warning := range s.total.Warnings {
 		s.console.Warn(warning)
+	}
+}
+
+// checkStarted examines a command's server in real time, and then two more that are stepped.
+func (s *session) checkStarted(ctx context.Context, f *checkFlags, asked check.Config, target engine.Target) error {
+	server, err := target.Command.Start(ctx, target.URL)
+	if err != nil {
+		return err
+	}
+	if _, err := f.aim(&asked, cmp.Or(f.URL, server.URL)); err != nil {
+		server.Stop()
+		return err
+	}
+	s.examine(ctx, asked)
+	s.total.Target, s.total.Program = result.TargetCommand, secret.Program(target.Command.Text)
+	if how := server.Crash(); how != "" {
+		s.total.Warnings = append(s.total.Warnings, "the server crashed ("+how+")")
+	}
+	output := server.Stop()
+
+	plan, _ := f.aim(&asked, f.URL) // it has passed once
+	connections := plan.NewRun()
+	spec := engine.Spec{
+		Target: target, Bot: client.Options{Name: asked.NamePrefix, TrainData: asked.TrainData},
+		Group: client.GroupOptions{Skips: asked.Skips}, Behaviours: []behaviour.Behaviour{connections.Attach},
+		Admit: connections.Admit, ConnectProbe: connections.AttachProbe,
+	}
+	spec.Bot.OrderOnly = s.total.Data == nil
+	spec.Target.Command.OnOutput = func(stepped []byte) { output = append(output, stepped...) }
+	s.total.Checks = append(s.total.Checks, check.Step(ctx, spec, s.total.Checks))
+	if s.total.Checks.Count(result.RuleFailed) > 0 && len(output) > 0 {
+		s.keepServerOutput(s.command, output)
 	}
 	return nil
 }
@@ -95,20 +145,20 @@ func (f *checkFlags) read() (check.Config, error) {
 }
 
 // aim makes sure that every client has its credentials before the first connects.
-func (f *checkFlags) aim(asked *check.Config) error {
+func (f *checkFlags) aim(asked *check.Config, url string) (*dial.Plan, error) {
 	connection, err := f.DialConfig()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	plan, err := settings.Aim(connection, f.URL)
+	plan, err := settings.Aim(connection, url)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	clients := asked.Clients()
-	if err := plan.NewRun().Admit(len(clients)); err != nil {
-		return err
+	if err := plan.NewRun().Admit(len(clients)); err != nil || url == "" {
+		return plan, err
 	}
 	_, address, err := plan.Dialer(0, clients[0].Name)
 	asked.Target, asked.Encoding, asked.Dial = plan.URL(), address.Encoding(), check.Over(plan.Dialer)
-	return err
+	return plan, err
 }

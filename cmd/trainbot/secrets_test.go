@@ -57,6 +57,8 @@ var secretRuns = []secretRun{
 	{line: "check $URL/refuse $LOGIN --out check", shows: "echo Bearer [hidden]"},
 	{line: "play vars.yaml --var given=Zq7x_var --server-cmd $COMMAND --out p", shows: "-p [hidden]", env: inherited},
 	{line: "play driving --server-cmd $FAILING_COMMAND --out failed", shows: "-p [hidden]", env: inherited},
+	{line: "soak --server-cmd $FAILING_COMMAND --duration 1s --out soak-cmd", shows: "-p [hidden]", env: inherited},
+	{line: "check --server-cmd $FAILING_COMMAND --out check-cmd", shows: "-p [hidden]", env: inherited},
 	{line: "hunt --server-cmd $FAILING_COMMAND --jobs 1 --out hunt", shows: "-p [hidden]", env: inherited},
 	{line: "replay load --out replayed", shows: "verdict"},
 	{line: "replay load/whole.tbrec --print-trace", shows: "echo Bearer"},

@@ -68,6 +68,7 @@ field, and saved as a recording that trainbot replay reproduces.
 Without a URL, the reference server runs in this process, and the bots play.`,
 		Example: `  trainbot soak --fault speed@60 --duration 5s
   trainbot soak ws://game:8080 --duration 8h --out soak-report
+  trainbot soak --server-cmd './my-server --port 0' --actions --duration 10m
   trainbot soak tcp://game:11564 --train-data train.json --actions --record night.tbrec`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -106,6 +107,11 @@ func (s *session) runSwarm(ctx context.Context, f *swarmFlags, makeSpec func() (
 		}
 		s.console.Log(fmt.Sprintf("%d bots: %s", step.Bots, outcome))
 	})
-	_, err = s.run(ctx, spec)
+	var serverOutput []byte
+	spec.Target.Command.OnOutput = func(output []byte) { serverOutput = output }
+	result, err := s.run(ctx, spec)
+	if len(result.Incidents) > 0 && len(serverOutput) > 0 {
+		s.keepServerOutput(s.command, serverOutput)
+	}
 	return err
 }

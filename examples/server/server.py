@@ -13,6 +13,7 @@ import asyncio
 import contextlib
 import json
 import math
+import os
 import re
 import struct
 import uuid
@@ -27,6 +28,7 @@ import websockets
 TICK_SECONDS = 0.05
 UNITS_PER_METRE = 1024
 MAX_BACKLOG_BYTES = 1 << 20
+STEPPED = os.environ.get("TRAINBOT_STEPPED") == "1"  # wire.md, "Stepped time"
 
 # wire.md, "Train data"
 LOCO, LOCO_KG, LOCO_NEWTONS, LOCO_METRES = uuid.UUID("10c00000-0000-4000-8000-000000000001"), 60000, 320000, 12
@@ -262,6 +264,10 @@ class Server:
                 return encode(tag, request_id, self.world.rail_snapshot())
             case ["va:getTrainUnitSnapshots" as tag, int(request_id), *_]:
                 return encode(tag, request_id, self.world.train_snapshot())
+            case ["tb:step" as tag, int(request_id), [int(ticks), *_], *_] if STEPPED and 0 <= ticks <= 1000:
+                for _ in range(ticks):
+                    self.run_tick()
+                return encode(tag, request_id, [self.world.tick])
             case [_, int(request_id), *_]:
                 return encode("tb:error", request_id, ["this server can only be watched"])
         return encode("tb:error", 0, ["a request is a binary message with the CBOR array [tag, id, body]"])
@@ -276,15 +282,18 @@ class Server:
         self.joined.add(client)
         return [0, [self.player_ids.setdefault(identity, len(self.player_ids) + 1), [0.0, 0.0, 0.0], None, -1]]
 
+    def run_tick(self) -> None:
+        bundle = encode("va:event:trainUnitTickDiffBundle", 0, self.world.run_tick())
+        for client in self.joined:
+            client.send(bundle)
+
     async def run_ticks(self) -> None:
         clock = asyncio.get_running_loop().time
         due = clock()
         while True:
             due = max(due + TICK_SECONDS, clock())  # time that was lost is not made up
             await asyncio.sleep(due - clock())
-            bundle = encode("va:event:trainUnitTickDiffBundle", 0, self.world.run_tick())
-            for client in self.joined:
-                client.send(bundle)
+            self.run_tick()
 
 
 async def refuse_other_hosts(connection: Any, request: Any) -> object:  # noqa: ANN401
@@ -306,7 +315,7 @@ async def main() -> None:
         subprotocols=["trainbot.v1"], compression=None, process_request=refuse_other_hosts,
     ) as listener:
         print(f"ws://127.0.0.1:{next(iter(listener.sockets)).getsockname()[1]}", flush=True)
-        await server.run_ticks()
+        await (asyncio.Event().wait() if STEPPED else server.run_ticks())
 
 
 if __name__ == "__main__":

@@ -88,7 +88,8 @@ func (r *Run) stopCommand(res *result.Result) {
 	}
 	crash := result.Incident{Time: time.Now().UTC(), Bots: res.Bots.Started}
 	if at := slices.IndexFunc(res.Incidents, func(i result.Incident) bool { return i.Kind == kind }); at >= 0 {
-		crash, res.Incidents = res.Incidents[at], slices.Delete(res.Incidents, at, at+1)
+		crash = res.Incidents[at]
+		res.Incidents = slices.Delete(res.Incidents, at, at+1)
 	}
 	for _, absence := range slices.Backward(res.Away) {
 		crash.Recording = cmp.Or(crash.Recording, absence.Recording)

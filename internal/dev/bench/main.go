@@ -25,11 +25,12 @@ type settings struct {
 	window, warmUp         time.Duration
 	trains, wires, clients string
 	world, dir, trainbot   string
+	serverCmd              string
 }
 
 var parts = map[string]func(*settings, context.Context) error{
 	"cost": (*settings).cost, "joins": (*settings).joins, "blocks": (*settings).blocks, "crowd": (*settings).crowd,
-	"scale": (*settings).scale,
+	"scale": (*settings).scale, "stepped": (*settings).stepped,
 }
 
 func main() {
@@ -44,7 +45,8 @@ func main() {
 	flag.DurationVar(&s.warmUp, "warm-up", 6*time.Second, "the time from trainbot's last join to the measurement")
 	flag.StringVar(&s.world, "world", "network", "the server's world; loop has no edits, so its ticks are steady")
 	flag.StringVar(&s.trainbot, "trainbot", "", "the binary to measure, in place of one built from this checkout")
-	only := flag.String("only", "cost,joins,blocks,crowd,scale", "the parts to run")
+	flag.StringVar(&s.serverCmd, "server-cmd", "", "the server of the stepped part, in place of trainbot serve")
+	only := flag.String("only", "cost,joins,blocks,crowd,scale,stepped", "the parts to run")
 	bare := flag.String(bareClient, "", "be the bare client of this URL")
 	limit := flag.String(limitClient, "", "be the limit client of this URL")
 	flag.Parse()

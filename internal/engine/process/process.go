@@ -108,7 +108,7 @@ func (s *Server) launch() (err error) {
 	return nil
 }
 
-const urlRule = "its URL as the first line of stdout, unless --server gives it"
+const urlRule = "its URL as the first line of stdout, unless you give the URL too"
 
 // awaitListening returns "", or what went wrong.
 func (s *Server) awaitListening(ctx context.Context, timeout time.Duration) string {

@@ -17,6 +17,7 @@ type Swarm struct {
 	config.Source
 
 	URL string `is:"argument url target" help:"the [URL] of the server"`
+	Started
 
 	_ config.Heading `help:"Bots and time"`
 
@@ -35,7 +36,7 @@ type Swarm struct {
 	Embedded
 }
 
-// Spec is the run that the settings ask for. With no URL, it has an embedded server.
+// Spec is the run that the settings ask for. With no URL or command, it has an embedded server.
 func (s *Swarm) Spec() (engine.Spec, error) {
 	if slices.Equal(s.Stage, []string{""}) { // it only sets a config file's stages aside
 		s.Stage = nil
@@ -44,7 +45,11 @@ func (s *Swarm) Spec() (engine.Spec, error) {
 	if err != nil {
 		return engine.Spec{}, err
 	}
-	spec, err := s.Job.Spec(engine.Target{URL: s.URL, Wire: s.Wire})
+	command, err := s.Command()
+	if err != nil {
+		return engine.Spec{}, err
+	}
+	spec, err := s.Job.Spec(engine.Target{URL: s.URL, Command: command, Wire: s.Wire})
 	if err != nil {
 		return spec, err
 	}
@@ -156,7 +161,8 @@ func InEffect(flags *config.Flags) map[string]any {
 			}
 		}
 	}
-	leaveOut(anyOf("url", "server"), embeddedNames()...)
+	leaveOut(anyOf("url", "server", "server-cmd"), embeddedNames()...)
+	leaveOut(!anyOf("server-cmd") && flags.Lookup("server") == nil, "start-timeout")
 	leaveOut(anyOf("scenarios", "scenario"), "trains", "world", "seed", "churn")
 	leaveOut(anyOf("stage", "find-capacity"), "bots")
 	leaveOut(anyOf("stage", "find-capacity", "ticks"), "duration")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/behaviour"
@@ -32,7 +33,6 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	if err := userfile.CheckFolder(h.OutDir); err != nil {
 		return err
 	}
-	h.realTime = !spec.Target.Stepped()
 	if spec.Target.Embedded() {
 		h.world = &spec.Target.Server.World
 	}
@@ -41,12 +41,12 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	h.stations = timetables.stations()
+	h.realTime, h.stations = !first.result.Stepped, timetables.stations()
 	if address, err := wire.ParseAddress(first.result.URL); err == nil && address.Encoding() == protocol.MessagePack {
 		h.unknownVerbs = []action.Verb{action.Snapshot}
 	}
 	h.addEpisode(first)
-	if !h.realTime || first.result.Bots.Joined == 0 {
+	if spec.Target.Stepped() || first.result.Bots.Joined == 0 {
 		h.Jobs = cmp.Or(h.Jobs, runtime.GOMAXPROCS(0))
 		return nil
 	}
@@ -66,11 +66,31 @@ func (h *hunter) meetSecondServer(ctx context.Context, first *attempt) error {
 		}
 		h.Jobs = 1
 	}
+	if !h.realTime {
+		h.Jobs = cmp.Or(h.Jobs, runtime.GOMAXPROCS(0))
+		return h.checkRepeats(ctx)
+	}
 	h.Jobs = cmp.Or(h.Jobs, RealTimeJobs)
 	a, b := first.runner, second.runner
 	late, spread := max(a.start, b.start), max(a.start, b.start)-min(a.start, b.start)
 	if a.began && b.began && spread <= startSpread {
 		h.startTick = late + spread + startMargin
+	}
+	return nil
+}
+
+// checkRepeats warns if two stepped servers end one plan differently, since a finding may then not fail every time.
+func (h *hunter) checkRepeats(ctx context.Context) error {
+	var ends [2]result.Scenario
+	for i := range ends {
+		a, err := h.play(ctx, "bots: {watcher: [wait: 400 ticks]}")
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+		ends[i] = a.result.Scenarios[0]
+	}
+	if differ := result.TwoResults(ends[0], ends[1]); differ != "" {
+		h.warn(differ)
 	}
 	return nil
 }
