@@ -108,6 +108,18 @@ func TestThresholdsSeeAnOutage(t *testing.T) {
 	assert.InDelta(t, 20*o.Coverage.Share(), o.Metrics[metrics.TPS].Avg, 0.5)
 }
 
+func TestAbortOnFailWaitsForARampBeforeItJudgesARate(t *testing.T) {
+	run := func(threshold string) outcome {
+		return plan{duration: 30 * second, thresholds: []string{threshold}, adjust: func(spec *engine.Spec) {
+			spec.Shape, spec.AbortOnFail = engine.Shape{{Over: 6 * second, Bots: 8}}, true
+		}}.play(t)
+	}
+	assert.Equal(t, verdict.Pass, run("tick_gap:rate>135").Verdict)
+	hopeless := run("tick_gap:rate>170")
+	assert.Equal(t, verdict.Failed, hopeless.Verdict)
+	assert.Less(t, hopeless.Elapsed, 12*second)
+}
+
 func TestOneRestartInALongRunIsAWarning(t *testing.T) {
 	o := plan{bots: 3, duration: 120 * second,
 		harms: []harm{{kind: restart, span: span{30 * second, 32 * second}}}}.play(t)

@@ -128,7 +128,7 @@ func (r *Run) sampleIfDue() {
 	due := now >= r.nextSample
 	if due {
 		r.nextSample = now.Truncate(time.Second) + time.Second
-		r.bots.Sample(r.spec.Hooks.Interval)
+		r.bots.Sample(r.noteInterval)
 		r.incidents.UpdateScopes()
 	}
 	if due && r.spec.AbortOnFail && r.spec.Search == nil && now >= abortGrace && !r.stopWanted.Load() {
@@ -139,9 +139,20 @@ func (r *Run) sampleIfDue() {
 	}
 }
 
+func (r *Run) noteInterval(interval *metrics.Window) {
+	if r.spec.AbortOnFail && r.clock.Now()-interval.Elapsed > r.spec.Shape.risen() {
+		r.steady.Add(interval)
+	}
+	call(r.spec.Hooks.Interval, interval)
+}
+
 func (r *Run) abortIfBroken() {
+	progress := metrics.Progress{Length: r.spec.Duration}
+	if r.steady.Elapsed >= abortGrace {
+		progress.Steady = &r.steady
+	}
 	r.bots.Metrics(func(total func(string) *metrics.Window) {
-		fails := func(t metrics.Threshold) bool { return t.FailsEarly(total(t.Group())) }
+		fails := func(t metrics.Threshold) bool { return t.FailsEarly(total(t.Group()), progress) }
 		if slices.ContainsFunc(r.spec.Thresholds, fails) {
 			r.ending.brokenEarly, _ = metrics.JudgeAll(r.spec.Thresholds, total)
 		}

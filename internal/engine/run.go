@@ -51,6 +51,8 @@ type Run struct {
 	storms     []time.Duration
 	nextSample time.Duration
 	ending     ending
+	// steady is the metrics since the number of bots last rose, for AbortOnFail.
+	steady metrics.Window
 
 	done   chan struct{}
 	result result.Result

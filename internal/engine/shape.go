@@ -53,6 +53,18 @@ func (s Shape) Peak() (bots int) {
 	return bots
 }
 
+// risen is the time from which the count rises no more.
+func (s Shape) risen() (at time.Duration) {
+	from := 0
+	for i, stage := range s {
+		if stage.Bots > from {
+			at = s[:i+1].Length()
+		}
+		from = stage.Bots
+	}
+	return at
+}
+
 // At returns the count at a time. It is a pure function, so a late caller catches up and does not drift.
 func (s Shape) At(elapsed time.Duration) int {
 	from := 0

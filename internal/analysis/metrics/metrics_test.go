@@ -42,11 +42,14 @@ func TestThresholds(t *testing.T) {
 }
 
 func TestOnlyWhatCannotMendStopsARunEarly(t *testing.T) {
-	for text, want := range map[string]bool{"tick_gap:max<5ms": true, "errors:count==0": true,
-		"tick_gap:count>500": false, "resync_time:max<1s": false} {
+	for text, want := range map[string]bool{
+		"tick_gap:max<5ms": true, "errors:count==0": true, "tick_gap:min>5ms": true, "tick_gap:rate<1": true,
+		"tick_gap:count>500": false, "resync_time:max<1s": false, "tick_gap:max>1s": false, "tick_gap:min<1ms": false,
+		"tick_gap:rate<5": false, "tick_gap:rate>50": false,
+	} {
 		threshold, err := metrics.ParseThreshold(text)
 		require.NoError(t, err)
-		assert.Equal(t, want, threshold.FailsEarly(window()), text)
+		assert.Equal(t, want, threshold.FailsEarly(window(), metrics.Progress{Length: time.Minute}), text)
 	}
 }
 

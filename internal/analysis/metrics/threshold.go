@@ -151,14 +151,33 @@ func (t Threshold) Judge(w *Window) Outcome {
 	return outcome
 }
 
-// FailsEarly reports whether a run that is still going has broken the threshold. Missing samples, and a count that
-// has yet to grow, are no reason to stop.
-func (t Threshold) FailsEarly(w *Window) bool {
+// Progress is what, beside its metrics, is known of a run that is still going.
+type Progress struct {
+	// Length is the planned one, or zero.
+	Length time.Duration
+	// Steady is the metrics since the number of bots last rose. It is nil until that has lasted for a while.
+	Steady *Window
+}
+
+// FailsEarly reports whether a run that is still going has broken the threshold. Missing samples, and a figure that
+// the rest of the run is likely to mend, are no reason to stop.
+func (t Threshold) FailsEarly(w *Window, run Progress) bool {
 	outcome := t.Judge(w)
-	if outcome.Passed || outcome.Value == nil {
+	if outcome.Passed || outcome.Value == nil || t.operator == "!=" {
 		return false
 	}
-	return t.stat != "count" || t.operator[0] == '<' || *outcome.Value > t.limit
+	tooHigh := t.operator[0] == '<' || *outcome.Value > t.limit
+	switch {
+	case t.stat == "count" || t.stat == "max":
+		return tooHigh
+	case t.stat == "min":
+		return !tooHigh
+	case t.stat != "rate" || t.metric == Coverage:
+		return true
+	case tooHigh: // as during the joins, unless it stays too high when spread over the whole run
+		return *outcome.Value*w.Elapsed.Seconds() >= t.limit*run.Length.Seconds()
+	}
+	return run.Steady != nil && !t.Judge(run.Steady).Passed
 }
 
 // JudgeAll judges each threshold on the window of its group, and reports whether all passed.
