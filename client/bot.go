@@ -51,8 +51,9 @@ type Stats struct {
 	Resyncs, Reconnects uint64
 	Incidents           uint64
 	DroppedEvents       uint64
-	// AuditsDue counts the audits that should have come to a result.
-	AuditsDue uint64
+	// AuditsDue counts the audits that should have come to a result, and AuditsElsewhere those of them whose
+	// witness got into another world.
+	AuditsDue, AuditsElsewhere uint64
 }
 
 // Bot is one player. It runs on one goroutine of its own until it ends, and its methods are safe for concurrent use.

@@ -233,6 +233,9 @@ func (s *session) handleFrame(frame []byte) error {
 		return nil
 	}
 	s.handleEvent(envelope.Event)
+	if err := s.replica.Discontinuity(); err != nil {
+		return badFrame{err}
+	}
 	return nil
 }
 
@@ -319,6 +322,10 @@ func (s *session) broken(err error) ending {
 			r.End()
 			if !b.pastLastTick() {
 				detail := fmt.Sprintf("no bundle for %s%s", b.options.StallAfter, s.strays.Clause())
+				if tick, stale := r.StaleTick(); stale {
+					const text = "no new tick for %s: after tick %d, the server's ticks stood still or went back, to %d"
+					detail = fmt.Sprintf(text, b.options.StallAfter, r.Applied().Tick(), tick)
+				}
 				defer b.report(r.Report(reconcile.KindStall, detail))
 			}
 		case errors.Is(cause, wire.ErrBadFrame):

@@ -49,7 +49,7 @@ func (s *session) askWitness() (reconcile.Snapshot, error) {
 	defer w.endTurn()
 	sharedFailure := w.err != nil && w.ended.Add(retryAfter(w.err)).After(asked) && !errors.Is(w.err, context.Canceled)
 	stillGood := w.err == nil && w.ended.After(s.started) && w.snapshot.Watermark() >= b.replica.Applied()
-	if !sharedFailure && !stillGood {
+	if !sharedFailure && (!stillGood || b.replica.OfAnotherWorld(w.snapshot)) {
 		w.snapshot, w.err = b.fetchAsWitness(w.name)
 		w.ended = time.Now()
 	}
@@ -102,6 +102,11 @@ func (s *session) audit() {
 		const failurePause = 60 * protocol.TicksPerSecond
 		b.nextAudit = ticksAfter(tick, max(b.options.AuditEvery, failurePause))
 		b.emit(Warning{Unchecked: true, Text: "an audit got no snapshot: " + err.Error()})
+		return
+	}
+	if b.replica.OfAnotherWorld(snapshot) {
+		b.count(&b.earlier.AuditsElsewhere)
+		b.nextAudit = ticksAfter(tick, b.options.AuditEvery)
 		return
 	}
 	b.nextAudit = ticksAfter(max(tick, snapshot.Trains.ServerTick), b.options.AuditEvery)

@@ -15,10 +15,15 @@ const (
 	maxPlacedTrains = 8
 )
 
-// Difference is one hashed field on which a bot and the server disagree. Exactly one of Train and Node is set.
+// FieldEdgeOrder is the one field that is not hashed. It decides between paths of equal length.
+const FieldEdgeOrder = "edge_order"
+
+func isEdgeOrder(d Difference) bool { return d.Field == FieldEdgeOrder }
+
+// Difference is one field on which a bot and the server disagree. Exactly one of Train and Node is set.
 //
-// A train's fields are those of sim.Fields. A node's are exists, guid, dest, origin, front_control, back_control and
-// edges.
+// A train's fields are those of sim.Fields. A node's are exists, guid, dest, origin, front_control, back_control,
+// edges and FieldEdgeOrder.
 type Difference struct {
 	Train *protocol.GUID `json:"train,omitempty"`
 	Node  *int32         `json:"node,omitempty"`
@@ -131,6 +136,8 @@ func (d *differ) rails(local, server *sim.Graph) {
 		if p, q := local.Edges(id), server.Edges(id); !slices.Equal(p, q) {
 			if x, y := edgeValues(p), edgeValues(q); !slices.Equal(x, y) {
 				d.add(Difference{Node: &id}, "edges", x, y)
+			} else if x, y := edgeEnds(p), edgeEnds(q); !slices.Equal(x, y) {
+				d.add(Difference{Node: &id}, FieldEdgeOrder, x, y)
 			}
 		}
 	}
@@ -171,4 +178,11 @@ func edgeValues(edges []sim.Edge) []edgeValue {
 		values[i] = edgeValue{e.ToNodeID, e.Distance, e.RailType, e.IsDrawable}
 	}
 	return values
+}
+
+func edgeEnds(edges []sim.Edge) (nodes []int32) {
+	for _, e := range edges {
+		nodes = append(nodes, e.ToNodeID)
+	}
+	return nodes
 }

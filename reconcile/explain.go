@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/trainbot/sim"
 )
@@ -27,7 +28,9 @@ func (r *Replica) Unexplained() bool { return r.fault != nil && !r.fault.reporte
 // Explain gives a halted replica a later snapshot to compare with. The replica steps on past its closed gate, and
 // reports its incident on reaching the snapshot's watermark, which may take further messages.
 func (r *Replica) Explain(reference Snapshot) {
-	if r.Unexplained() {
+	if r.Unexplained() && r.OfAnotherWorld(reference) {
+		r.Abandon("the snapshot to compare with is of another world")
+	} else if r.Unexplained() {
 		r.fault.reference = &reference
 		r.pursue(nil)
 	}
@@ -99,7 +102,7 @@ type audit struct {
 // after the next real hash has matched: the stream is then right, and what late joiners get is wrong.
 func (r *Replica) Audit(reference Snapshot) {
 	verifying := r.fault == nil && r.World() != nil && r.at.HashDue != 0
-	if verifying && r.audit == nil && reference.Watermark() >= r.Applied() {
+	if verifying && r.audit == nil && reference.Watermark() >= r.Applied() && !r.OfAnotherWorld(reference) {
 		r.audit = &audit{reference: reference}
 		r.checkAudit()
 	}
@@ -123,6 +126,9 @@ func (r *Replica) checkAudit() {
 			r.audit.finding = finding
 		} else if len(finding.Diff) > 0 && !r.sameHashes(restored) {
 			// A node list that was sent untrimmed differs as sent, yet leaves a joiner in the same state.
+			r.audit.finding = finding
+		} else if at := slices.IndexFunc(finding.Diff, isEdgeOrder); at >= 0 {
+			finding.Detail = "a fresh snapshot has the edges of " + finding.Diff[at].Subject() + " in another order"
 			r.audit.finding = finding
 		}
 	}

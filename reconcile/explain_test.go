@@ -110,6 +110,12 @@ func TestAuditsNameEachFieldAsSent(t *testing.T) {
 			s.Snapshots[0].RailPosition.RailNodes[0].ComponentIndex = 99
 		},
 		"exists": func(s trains, _ rails) { s.Snapshots = s.Snapshots[1:] },
+		"edge_order": func(_ trains, g rails) {
+			fork := slices.IndexFunc(g.Connections, func(e sim.Edge) bool {
+				return len(sim.NewGraph(g).Edges(e.FromNodeID)) > 1
+			})
+			g.Connections[fork], g.Connections[fork+1] = g.Connections[fork+1], g.Connections[fork]
+		},
 		"origin": func(_ trains, g rails) { g.Nodes[3].OriginPoint.Y++ },
 		"edges":  func(_ trains, g rails) { g.Connections[3].IsDrawable = !g.Connections[3].IsDrawable },
 	} {

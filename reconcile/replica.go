@@ -95,6 +95,7 @@ type Replica struct {
 	done    bool
 	fault   *fault
 	audit   *audit
+	strays  *strays
 	unknown []unknownTag
 	// tickClosed is set from a tick's hash until the step after it.
 	tickClosed bool
@@ -180,8 +181,13 @@ func (r *Replica) Receive(message protocol.Message) {
 
 // Queue takes one event from the server, and leaves it to Step. It reports whether the event has an id.
 func (r *Replica) Queue(message protocol.Message) bool {
-	if unknown, ok := message.(*protocol.Unknown); ok {
-		r.noteUnknown(unknown)
+	switch m := message.(type) {
+	case *protocol.TickDiffBundle:
+		r.noteBundle(m.ServerTick)
+	case *protocol.Unknown:
+		r.noteUnknown(m)
+	case *protocol.RailFullSnapshot, *protocol.TrainFullSnapshot:
+		r.noteUnasked(m)
 	}
 	event, ordered := message.(protocol.Ordered)
 	if !ordered {

@@ -338,7 +338,11 @@ func (c *Cursor) queue(event protocol.Message) error {
 		c.skipped[event.Tag()] = true
 	}
 	if c.replica != nil {
+		wasWhole := c.replica.Discontinuity() == nil
 		c.replica.Queue(event)
+		if err := c.replica.Discontinuity(); err != nil && wasWhole {
+			c.reportReproduced(c.replica.Report(reconcile.KindProtocol, err.Error()))
+		}
 		return nil
 	}
 	if len(c.early) == buffer.DefaultLimit {
@@ -361,6 +365,7 @@ func (c *Cursor) reconsider(recorded *reconcile.Incident) {
 		c.replica.Abandon("the recording has no later snapshot")
 	}
 	switch {
+	case recorded.Kind == reconcile.KindProtocol && c.replica != nil && c.replica.Discontinuity() != nil:
 	case !recorded.Kind.IsDesync() && recorded.Kind != reconcile.KindUnverified:
 		c.report(recorded)
 	case !c.reproduced:

@@ -130,7 +130,7 @@ func describeShortfall(r *result.Result, what verdict.Shortfall) []string {
 		return []string{describeAbsences(r)}
 	case verdict.Restarted:
 		times := text.Plural(r.Restarts, "time")
-		return say("the server went back to an earlier tick %s, as it does when it restarts", times)
+		return say("the server went back to an earlier tick %s, as after a restart, or behind a load balancer", times)
 	case verdict.SlowServer:
 		return say("bots got %s ticks a second, where %g were intended%s", text.Figure(r.Metrics[metrics.TPS].Avg),
 			r.Plan.TPS, ifSet(", while trainbot itself was short of %s", r.Self.Short()))

@@ -87,5 +87,7 @@ func (r *Run) witness(name string, asker identity) identity {
 	if r.plan.config.BotNumber != nil || r.plan.checkRow(r.admitted) != nil {
 		return asker
 	}
-	return r.plan.identity(r.admitted, name)
+	spare := r.plan.identity(r.admitted, name)
+	spare.jar = asker.jar // it has to reach the same server
+	return spare
 }

@@ -164,7 +164,11 @@ func (m *member) audits() result.Goal {
 	stats := m.bot.Stats()
 	due, made := int(stats.AuditsDue), int(stats.Audits)
 	goal := result.Goal{What: "audits", Planned: due, Checked: min(made, due), Withheld: max(0, due-made)}
-	if goal.Withheld > 0 {
+	if stats.AuditsElsewhere > 0 {
+		goal.Withheld = max(0, goal.Withheld-int(stats.AuditsElsewhere))
+		goal.Why = "the witness got into another world than the first bot's, as behind a load balancer that sets no " +
+			"cookie; name one server, or pass --audit 0"
+	} else if goal.Withheld > 0 {
 		goal.Why = "the server gave no second player a snapshot that the first bot could reach, or left that bot " +
 			"waiting for an id; --audit 0 runs without audits"
 	}

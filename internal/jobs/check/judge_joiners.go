@@ -45,7 +45,13 @@ func (j *judge) judgeLateJoins() {
 func (j *judge) judgeOneWorld(s *step) {
 	const window = reconcile.DefaultGapWindow
 	c, start := s.by, s.servedIn()
-	if c.lost() || c.bundles < stayTicks || start+window >= s.tick || c.newest+window >= j.watcher.newest {
+	if c.snapshot.Complete() && j.watched.Replica != nil && j.watched.OfAnotherWorld(c.snapshot) {
+		f := problem("a late joiner got into another world, with none of the first client's nodes and trains; " +
+			"all clients have to share one, so behind a load balancer check one server")
+		j.fail(ruleLateJoin, f.want("the first client's world", "another"))
+	}
+	stayed := c.client.Number == joinerClient && !c.lost() && c.bundles >= stayTicks
+	if !stayed || start+window >= s.tick || c.newest+window >= j.watcher.newest {
 		return
 	}
 	f := problem("a late joiner starts in the past and never catches up; all clients have to share one world")
@@ -55,9 +61,7 @@ func (j *judge) judgeOneWorld(s *step) {
 // judgeLateJoin returns what the client went on to check, if it met no incident.
 func (j *judge) judgeLateJoin(s *step) (checked reconcile.Stats) {
 	c := s.by
-	if c.client.Number == joinerClient {
-		j.judgeOneWorld(s)
-	}
+	j.judgeOneWorld(s)
 	if f := j.lateJoinFailure(c); f != nil && j.stopped == nil {
 		f.Text = fmt.Sprintf("at a join in tick %d, %s", s.tick, f.Text)
 		j.fail(ruleLateJoin, f)

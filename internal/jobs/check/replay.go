@@ -113,7 +113,7 @@ func (r *replay) auditNext() {
 		}
 		next := r.toAudit[0]
 		r.toAudit = r.toAudit[1:]
-		if next.snapshot.Watermark() >= r.Applied() {
+		if next.snapshot.Watermark() >= r.Applied() && !r.OfAnotherWorld(next.snapshot) {
 			r.auditing = next
 			r.Audit(next.snapshot)
 		}
@@ -126,7 +126,7 @@ func (r *replay) noteIncident(incident *reconcile.Incident) {
 		r.audits[r.auditing], r.auditing = incident, nil
 	case incident.Kind == reconcile.KindUnverified:
 		r.unverified, r.auditing, r.toAudit = true, nil, nil
-	default:
+	case incident.Kind != reconcile.KindProtocol: // other rules see that ticks go back
 		r.incident = incident
 	}
 }
