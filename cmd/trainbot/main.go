@@ -96,7 +96,7 @@ or could not write a report.`,
 	a.flagsOf = map[string]*config.Flags{}
 	root.AddCommand(
 		a.loadCommand(), a.soakCommand(), a.playCommand(), a.replayCommand(), a.viewCommand(), a.serveCommand(),
-		a.workerCommand(), a.compareCommand(), a.checkCommand(), a.huntCommand(),
+		a.workerCommand(), a.compareCommand(), a.checkCommand(), a.huntCommand(), a.tapCommand(),
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {

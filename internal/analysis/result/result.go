@@ -8,6 +8,7 @@ import (
 	"example.com/trainbot/internal/analysis/connections"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/base/host"
+	"example.com/trainbot/internal/core/session"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -76,6 +77,8 @@ type Result struct {
 	Thresholds []metrics.Outcome `json:"thresholds"`
 	Capacity   *Capacity         `json:"capacity,omitempty"`
 	Scenarios  []Scenario        `json:"scenarios,omitempty"`
+	// Clients is what real clients did that may mean a desync, and whether their streams were right.
+	Clients []session.Finding `json:"clients,omitempty"`
 	// PlayerLoad is set if bots had the player profile or replayed a packet log.
 	PlayerLoad *PlayerLoad `json:"player_load,omitempty"`
 	// Hunt is set if the result sums up the episodes of a hunt.

@@ -50,6 +50,21 @@ type Finding struct {
 	Command string `json:"command,omitempty"`
 }
 
+func (f Finding) String() string {
+	did := fmt.Sprintf("%s %s after tick %d", f.Session, f.Did, f.Tick)
+	switch {
+	case f.Stream == Wrong:
+		return did + ", and its stream had gone wrong: the fault is the server's"
+	case f.Stream == Unchecked:
+		return did + ", and it is not known whether its stream was right"
+	}
+	did += " although its stream was right: if it saw a desync, the fault is the client's"
+	if f.Command != "" {
+		did += ". What its state should have been: " + f.Command
+	}
+	return did
+}
+
 // Blame follows the records of one session, and the replica that they go to. The zero value is ready for use.
 type Blame struct {
 	findings []Finding
