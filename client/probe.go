@@ -2,9 +2,7 @@ package client
 
 import (
 	"context"
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -39,16 +37,16 @@ type Probe struct {
 	first, last uint32
 	bytes       int
 
-	mu sync.Mutex
-	// events is nil once the probe has ended.
-	events map[buffer.TickUnifiedID]protocol.Message
+	mu     sync.Mutex
+	events []protocol.Message
+	ended  bool
 	pairs  []reconcile.Pair
 }
 
 // StartProbe starts fetching in the background, as the witness of options.Group. A probe that fails has no pairs.
 func StartProbe(address wire.Address, options Options) *Probe {
 	b := &Bot{address: address, options: options.withDefaults()}
-	p := &Probe{bot: b, events: map[buffer.TickUnifiedID]protocol.Message{}}
+	p := &Probe{bot: b}
 	b.ctx, p.stop = context.WithCancel(context.Background())
 	b.finishing = b.ctx
 	for _, o := range b.options.observers {
@@ -63,14 +61,13 @@ func StartProbe(address wire.Address, options Options) *Probe {
 // Overhear takes an event of any connection. On the game's wire the probe is away between two snapshots, so it needs
 // a bot's events to make a pair of them.
 func (p *Probe) Overhear(message protocol.Message) {
-	event, ordered := message.(protocol.Ordered)
-	if !ordered {
+	if _, ordered := message.(protocol.Ordered); !ordered {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.events != nil && len(p.events) < buffer.DefaultLimit {
-		p.events[buffer.NewTickUnifiedID(event.Order())] = event
+	if !p.ended && len(p.events) < buffer.DefaultLimit {
+		p.events = append(p.events, message)
 	}
 }
 
@@ -85,7 +82,7 @@ func (p *Probe) Finish() {
 func (p *Probe) Pairs() (pairs []reconcile.Pair, ended bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.pairs, p.events == nil
+	return p.pairs, p.ended
 }
 
 func (p *Probe) run() {
@@ -96,7 +93,11 @@ func (p *Probe) run() {
 		b.options.Sleep(b.ctx, probeRest)
 	}
 	p.mu.Lock()
-	p.pairs, p.events = pairsOf(p.snapshots, p.events), nil
+	events := p.events
+	p.mu.Unlock()
+	pairs := reconcile.PairsOf(p.snapshots, events) // with no lock, since bots go on passing events
+	p.mu.Lock()
+	p.pairs, p.events, p.ended = pairs, nil, true
 	p.mu.Unlock()
 	b.state.Store(int32(StateEnded))
 	for _, o := range b.options.observers {
@@ -193,25 +194,4 @@ func (p *Probe) keep(snapshot reconcile.Snapshot) {
 		}
 	}
 	p.snapshots = append(p.snapshots, snapshot)
-}
-
-// pairsOf leaves out each pair that lacks an id.
-func pairsOf(snapshots []reconcile.Snapshot, events map[buffer.TickUnifiedID]protocol.Message) []reconcile.Pair {
-	var pairs []reconcile.Pair
-	ids := slices.Sorted(maps.Keys(events))
-	for i := 1; i < len(snapshots); i++ {
-		pair := reconcile.Pair{From: snapshots[i-1], To: snapshots[i]}
-		order, _ := reconcile.Load(pair.From, reconcile.Options{}) // with no train data it cannot fail
-		nextBundle := buffer.NewTickUnifiedID(pair.To.Trains.ServerTick+1, 1)
-		for _, id := range ids {
-			if pair.From.Watermark() < id && id <= nextBundle {
-				pair.Messages = append(pair.Messages, events[id])
-				order.Receive(events[id])
-			}
-		}
-		if order.Applied() >= pair.To.Watermark() {
-			pairs = append(pairs, pair)
-		}
-	}
-	return pairs
 }

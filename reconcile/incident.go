@@ -128,14 +128,6 @@ type Evidence struct {
 	Pairs []Pair
 }
 
-// Pair is two of a server's snapshots and the events between them, in the order of their ids. Stepping from the first
-// must give the second, whatever went wrong before. The second is often the first of the next pair. Messages go on
-// to the bundle after To, which has its tick's hashes, if that came.
-type Pair struct {
-	From, To Snapshot
-	Messages []protocol.Message
-}
-
 // Report describes a problem that the replica cannot see for itself, such as a stall, with its ticks and evidence.
 func (r *Replica) Report(kind Kind, detail string) *Incident {
 	firstBad := r.Applied().Tick()

@@ -101,7 +101,21 @@ func (j *judge) replay(start reconcile.Snapshot, c *connection, toAudit []*step)
 		}
 	}
 	r.Abandon("no snapshot was taken after it")
+	if r.incident != nil && r.incident.Kind == reconcile.KindMismatch {
+		r.incident.Evidence.Pairs = j.pairsAfter(r.incident.FirstBadTick, c)
+	}
 	return r
+}
+
+// pairsAfter makes evidence of the snapshots that the check has asked for anyway.
+func (j *judge) pairsAfter(tick uint32, c *connection) []reconcile.Pair {
+	var snapshots []reconcile.Snapshot
+	for _, s := range ofKind(j.later, stepSnapshot) {
+		if s.snapshot.Trains.ServerTick > tick {
+			snapshots = append(snapshots, s.snapshot)
+		}
+	}
+	return reconcile.PairsOf(snapshots, c.events())
 }
 
 // auditNext notes an audit that has ended with no finding, and begins the next.
