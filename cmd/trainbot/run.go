@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/report"
@@ -68,13 +70,18 @@ func (s *session) run(ctx context.Context, spec engine.Spec) (result.Result, err
 	return result, err
 }
 
-// end prints the verdict and writes the reports, unless err says that nothing ran.
+// end prints the verdict and writes the reports, unless there is an error and nothing ran.
 func (s *session) end(err error) error {
 	if s.metrics != nil {
 		_ = s.metrics.Close()
 	}
 	s.folder.Wait()
 	s.console.Close()
+	if err != nil && s.total.Bots.Started > 0 { // what has been found stands
+		why := text.Line(secret.Hide(err.Error()))
+		s.total.Goals = s.total.Goals.With(result.Goal{What: "remaining runs", Planned: 1, All: true, Why: why})
+		err = nil
+	}
 	if err == nil {
 		summary := s.summarise(s.total)
 		if s.total.LostOutput != nil {

@@ -5,11 +5,12 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/reconcile"
 )
 
 const (
-	// epilogueTicks follow a scenario's last step, so that a real hash covers all that it did.
+	// epilogueTicks is the least that follow a scenario's last step, so that all bots can meet the same incident.
 	epilogueTicks = 6
 	// hopelessRepeats ends a scenario whose bots fail again after every resync, and so may never close another tick.
 	hopelessRepeats = 5
@@ -36,9 +37,37 @@ func (r *Run) scenarioIsOver() func() bool {
 		for i := range bots {
 			states[r.bots.Bot(i).State()]++
 		}
-		done := endAt != nil && (tick >= *endAt || states[client.StateAway] == bots)
+		allLeft := states[client.StateAway] == bots
+		done := endAt != nil && (allLeft || tick >= *endAt && !r.awaitsHash(tick-*endAt, incidents))
 		return hopeless || done || states[client.StateEnded] > 0
 	}
+}
+
+// awaitsHash reports whether a scenario that has gone well so far still needs a real hash for its last step.
+func (r *Run) awaitsHash(waited uint32, incidents []result.Incident) bool {
+	hashed, _ := r.roles.LastStep()
+	decided := len(r.roles.Failures()) > 0 || slices.ContainsFunc(incidents, counts)
+	return !hashed && !decided && !r.spec.Bot.OrderOnly && waited <= reconcile.UnverifiedTicks
+}
+
+func counts(i result.Incident) bool { return !i.Expected }
+
+// scenarioGoals is for a scenario that has ended with no failure.
+func (r *Run) scenarioGoals(res *result.Result) result.Goals {
+	var goals result.Goals
+	if !r.spec.Steered { // one of Locust's workers has only some of the roles
+		goals = r.roles.Goals()
+	}
+	// A desync sets the bots' worlds anew, and bots that have all left get no more hashes.
+	if r.spec.plays() && !res.OrderOnly && len(res.Incidents) == 0 && r.roles.AnyStayed() {
+		last := result.Goal{What: "last steps", Planned: 1, Checked: 1, All: true}
+		if _, covered := r.roles.LastStep(); !covered {
+			last.Checked, last.Withheld = 0, min(1, len(res.Away))
+			last.Why = "no real hash came after it to a bot that had stayed connected"
+		}
+		goals = goals.With(last)
+	}
+	return goals
 }
 
 func (r *Run) scenarioOutcome(res *result.Result, end ending) result.Scenario {
@@ -66,8 +95,11 @@ func (r *Run) scenarioOutcome(res *result.Result, end ending) result.Scenario {
 	if !r.spec.Steered {
 		outcome.Failures = append(outcome.Failures, r.roles.MissingIncidents(res.Incidents)...)
 	}
-	unexpected := len(res.Omitted) > 0 ||
-		slices.ContainsFunc(res.Incidents, func(i result.Incident) bool { return !i.Expected })
-	outcome.Passed = len(outcome.Failures)+len(outcome.NotReached)+len(res.UnfiredFaults) == 0 && !unexpected
+	if len(outcome.Failures) == 0 {
+		res.Goals = res.Goals.With(r.scenarioGoals(res)...)
+	}
+	unexpected := len(res.Omitted) > 0 || slices.ContainsFunc(res.Incidents, counts)
+	outcome.Passed = len(outcome.Failures)+len(outcome.NotReached)+len(res.UnfiredFaults) == 0 && !unexpected &&
+		verdict.GoalsMet(res)
 	return outcome
 }

@@ -126,6 +126,11 @@ func (s *Summary) workFacts() (facts document.Facts) {
 	if s.Coverage != nil {
 		facts.Addf("coverage", "%s checked (%s)", s.judgedShare(), botSeconds(*s.Coverage))
 	}
+	var goals []string
+	for _, g := range s.Goals {
+		goals = append(goals, fmt.Sprintf("%s %s of %s", g.What, text.Grouped(g.Checked), text.Grouped(g.Planned)))
+	}
+	facts.Add("checked", strings.Join(goals, ", "))
 	return facts
 }
 

@@ -104,6 +104,9 @@ func mostlyStarved(r *result.Result) bool {
 	return c != nil && c.Starved > c.Checked+c.Lost()
 }
 
+// GoalsMet reports whether enough of each goal was checked.
+func GoalsMet(r *result.Result) bool { return byGoals(r).Verdict == Pass }
+
 // byGoals decides a result in which nothing wrong was seen. Too little checked is broken if the server alone
 // accounts for that, and otherwise inconclusive.
 func byGoals(r *result.Result) Decision {

@@ -93,7 +93,7 @@ func Decide(r *result.Result) Decision {
 	}
 	doubtful, inDoubt := firstIncident(r, Inconclusive)
 	if rule := unearned(r); rule != Earned && !r.Running {
-		if rule == NothingChecked && r.Target == result.TargetRecording && byGoals(r).Verdict != Pass {
+		if rule == NothingChecked && r.Target == result.TargetRecording && !GoalsMet(r) {
 			return byGoals(r) // the hashes may lie beyond the damage
 		}
 		return unlessDoubt(Decision{Verdict: Broken, Rule: rule}, max(doubtful.Doubt, lastingDoubt(r)))

@@ -37,6 +37,8 @@ type actor struct {
 	variables variables
 
 	verified, resyncs, seatsTried int
+	// joinedAt is the tick of the latest join.
+	joinedAt uint32
 	// offline is set while a bot that is Away really has no connection.
 	offline                  bool
 	warnings                 []string
@@ -49,6 +51,7 @@ func (a *actor) onTick(tick client.Tick) {
 	a.Bot = tick.Bot
 	if tick.Verified {
 		a.verified++
+		a.roles.ending.noteHash(tick.Number, a.joinedAt)
 	}
 	a.timeTick()
 	start, ready := a.roles.sawTick(tick.Number)
@@ -103,7 +106,7 @@ func (a *actor) onEvent(event client.Event) {
 	a.OnEvent(event)
 	switch e := event.(type) {
 	case client.Joined:
-		a.offline = false
+		a.offline, a.joinedAt = false, e.Tick
 		a.roles.joined(a, e.Tick)
 	case client.Disconnected:
 		if a.Away && !a.offline {
@@ -133,11 +136,17 @@ func (a *actor) playRole(*action.Player) {
 func (a *actor) markFinished() {
 	a.roles.countOnce(&a.finished, &a.roles.finished)
 	a.roles.reach(a.role.end)
+	if a.roles.Finished() {
+		a.roles.ending.lastStep.CompareAndSwap(nil, new(max(a.roles.Tick(), a.joinedAt)))
+	}
 }
 
 func (a *actor) end() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if !a.Away {
+		a.roles.ending.stayed.Store(true)
+	}
 	a.offline = false
 	a.Stop()
 }

@@ -70,8 +70,14 @@ func (c *compiler) eventually(v *value, f fields) func(*actor) error {
 func (c *compiler) always(v *value, f fields) func(*actor) error {
 	e, ticks := c.condition(v), c.ticks(f.need("for", "5s"))
 	return func(a *actor) error {
-		began := a.Tick
-		broken, err := a.Within(ticks, func() bool { return !a.holds(e) })
+		began, tested := a.Tick, 0
+		broken, err := a.Within(ticks, func() bool {
+			tested++
+			return !a.holds(e)
+		})
+		if err == nil && !broken {
+			a.roles.noteWatched(v.place, ticks, tested-1) // a bot that is cut off skips ticks
+		}
 		if err == nil && broken {
 			return a.unmet(e, fmt.Sprintf("%s held for only %d of %d ticks", e.text, a.Tick-began, ticks))
 		}

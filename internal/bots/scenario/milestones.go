@@ -1,7 +1,9 @@
 package scenario
 
 import (
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"example.com/trainbot/internal/analysis/result"
 )
@@ -58,4 +60,59 @@ func (rs *Roles) NotReached() (all []result.Unreached) {
 		}
 	}
 	return all
+}
+
+func (rs *Roles) noteWatched(at place, ticks, tested int) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	goal := result.Goal{What: "ticks of the always at " + at.String(), Planned: ticks, Checked: min(tested, ticks)}
+	rs.watched = rs.watched.With(goal)
+}
+
+// Goals says how many of the scenario's checks some bot got through, and which always steps missed ticks.
+func (rs *Roles) Goals() result.Goals {
+	checks := result.Goal{What: "expectations", All: true}
+	for id, m := range rs.scenario.milestones {
+		if !m.check || m.optional {
+			continue
+		}
+		checks.Planned++
+		if rs.reached[id].Load() {
+			checks.Checked++
+		} else if checks.Why == "" {
+			checks.Why = "no bot got through the one at " + m.at.String()
+		}
+	}
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	whole := func(g result.Goal) bool { return g.Checked == g.Planned }
+	return slices.DeleteFunc(slices.Clone(rs.watched), whole).With(checks)
+}
+
+// effectTicks is how long after a step its effect is in the world that a hash covers.
+const effectTicks = 2
+
+// ending is what the hashes have shown of a scenario's last step.
+type ending struct {
+	// lastStep is its tick, once every role has finished.
+	lastStep                atomic.Pointer[uint32]
+	hashed, covered, stayed atomic.Bool
+}
+
+func (e *ending) noteHash(tick, joinedAt uint32) {
+	if last := e.lastStep.Load(); last != nil && tick >= *last+effectTicks {
+		if joinedAt <= *last {
+			e.covered.Store(true)
+		}
+		e.hashed.Store(true)
+	}
+}
+
+// AnyStayed reports whether some bot's steps ended without its having disconnected.
+func (rs *Roles) AnyStayed() bool { return rs.ending.stayed.Load() }
+
+// LastStep reports whether a hash has matched since the last step, and whether it did for a bot that had been there
+// throughout. One that joined later was given the step's outcome, and so cannot vouch for it.
+func (rs *Roles) LastStep() (hashed, covered bool) {
+	return rs.ending.hashed.Load(), rs.ending.covered.Load()
 }

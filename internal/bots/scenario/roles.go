@@ -42,6 +42,7 @@ type Roles struct {
 	offline  atomic.Int32
 	// refused is set once the scenario has let a refusal pass.
 	refused atomic.Bool
+	ending  ending
 
 	mu sync.Mutex
 	// actors are those of the bots that have not ended.
@@ -51,6 +52,8 @@ type Roles struct {
 	failures []result.Failure
 	finished int
 	drivers  result.Drivers
+	// watched has the ticks of each always step.
+	watched result.Goals
 }
 
 // Roles returns the roles for one run.

@@ -16,7 +16,8 @@ import (
 type judge struct {
 	*visit
 	results
-	warnings []string
+	warnings    []string
+	missedRules map[rule]bool
 
 	// data is nil if there is no train data to simulate with.
 	data   *sim.TrainData
@@ -39,11 +40,13 @@ type judge struct {
 
 func judgeVisit(v *visit, cutShort bool) result.Result {
 	j := &judge{visit: v, results: results{}, connections: []*connection{v.watcher}, data: v.TrainData}
+	j.missedRules = map[rule]bool{}
 	j.judgeUpgrade()
 	if v.watcher.conn != nil {
 		j.collectSteps()
 		j.judgeFrames()
 		j.judgeJoin()
+		j.judgePlayerIDs()
 		j.judgeEvents()
 		j.judgeSnapshots()
 	}
@@ -54,6 +57,7 @@ func judgeVisit(v *visit, cutShort bool) result.Result {
 		j.judgeOrder()
 		j.judgeCadence()
 		j.judgeSimulation()
+		j.judgeSilentClients()
 		j.judgeLateJoins()
 		j.judgeSnapshotRequests()
 		j.judgeUnknownRequest()
@@ -99,9 +103,9 @@ func (j *judge) skipTheRest(cutShort bool) {
 		case firstFailed >= 0:
 			j.skipFor(r, allRules[firstFailed])
 		case cutShort:
-			j.skip(r, "the check was interrupted")
+			j.miss(r, "the check was interrupted")
 		default:
-			j.skip(r, "the time was up before there was evidence for it")
+			j.miss(r, "the time was up before there was evidence for it")
 		}
 	}
 }
@@ -125,6 +129,11 @@ func (j *judge) result(cutShort bool) result.Result {
 		check.Rule, check.Manual = judged.name, cmp.Or(check.Manual, judged.manual)
 		check.Text, check.Received = secret.Hide(check.Text), secret.Hide(check.Received)
 		r.Checks = append(r.Checks, check)
+		if check.Result != result.RuleSkipped {
+			r.Goals = r.Goals.With(result.Goal{What: "rules", Planned: 1, Checked: 1, All: true})
+		} else if j.missedRules[judged] {
+			r.Goals = r.Goals.With(result.Goal{What: "rules", Planned: 1, All: true, Why: judged.name + ": " + check.Text})
+		}
 	}
 	for _, warning := range j.warnings {
 		r.Warnings = append(r.Warnings, secret.Hide(warning))

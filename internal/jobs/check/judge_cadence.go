@@ -117,7 +117,7 @@ func (j *judge) judgeCadence() {
 	slow := (enough || late > 1) && float64(p.bundles) < slowestShare*j.TicksPerSecond*p.waited.Seconds()
 	switch {
 	case (slow || late > 0) && j.starved > longestPause/2:
-		j.skip(ruleCadence, "bundles came late, but trainbot itself got no CPU for %s, "+
+		j.miss(ruleCadence, "bundles came late, but trainbot itself got no CPU for %s, "+
 			"so this machine is too busy to time a server", rounded(j.starved))
 	case late > 0 && late < p.bundles/2:
 		j.failPauses(p.late)

@@ -32,10 +32,10 @@ func (j *judge) judgeSnapshotRequests() {
 		j.pass(ruleSnapshotRequests, "%s of replies had the state that the first client had simulated",
 			text.Plural(matched, "pair"))
 	case c.longOpen(first) && j.stopped == nil:
-		j.skip(ruleSnapshotRequests, "no reply had come when the time was up, %s after the request",
+		j.miss(ruleSnapshotRequests, "no reply had come when the time was up, %s after the request",
 			rounded(c.endedAt-first.sent))
 	case len(aligned) == 0 && answered == 2*len(steps):
-		j.skip(ruleSnapshotRequests, "the two replies never had the same watermark in %s; a bot gives up after 10",
+		j.miss(ruleSnapshotRequests, "the two replies never had the same watermark in %s; a bot gives up after 10",
 			text.Plural(len(steps), "attempt"))
 	}
 }

@@ -101,6 +101,14 @@ func (r results) skip(unproven rule, format string, values ...any) {
 	r.settle(unproven, result.RuleSkipped, fmt.Sprintf(format, values...))
 }
 
+// miss skips a rule that applies, and that the check ought to have judged. The check then cannot pass.
+func (j *judge) miss(unproven rule, format string, values ...any) {
+	if _, settled := j.results[unproven]; !settled {
+		j.skip(unproven, format, values...)
+		j.missedRules[unproven] = true
+	}
+}
+
 // skipFor skips a rule because another has failed.
 func (r results) skipFor(unproven, broken rule) {
 	r.skip(unproven, "it could not be judged; mend %s first", broken.name)

@@ -169,6 +169,8 @@ func (j *judge) judgeTrial(r rule, t *trial) {
 		t.leaveOut("a request that succeeds", "the time was up")
 	}
 	switch right := strings.Join(t.right, ", "); {
+	case t.notBegun && right == "":
+		j.miss(r, "not shown: %s", t.untried)
 	case t.untried != "" && right != "":
 		j.skip(r, "not shown: %s; right so far: %s", t.untried, right)
 	case t.untried != "":

@@ -31,8 +31,8 @@ from locust.runners import STATE_MISSING, STATE_RUNNING, MasterRunner
 PROGRAM = ""
 OPTIONS: dict[str, tuple[str, list[str], str]] = {}  # filled in
 
-EXIT_CODES_BY_RANK = (2, 3, 4, 5, 1)
-FULL_SHARE, BROKEN_SHARE = 0.99, 0.5
+EXIT_CODES_BY_RANK = (3, 4, 5, 1, 2)
+FULL_SHARE = 0.99
 FINISH_SECONDS = 20
 GRANT_SECONDS = 6
 
@@ -45,6 +45,7 @@ class Report(TypedDict, total=False):
     checked: bool
     checked_seconds: float
     lost_seconds: float
+    min_coverage: float
     reason: str
     warnings: list[str]
     missing: list[str]
@@ -180,6 +181,7 @@ class Master:
         self.next_number = 0
         self.exit_codes: set[int] = set()
         self.testing = self.checked = False
+        self.min_coverage = 0.9  # until a worker has said what the job asks for
         self.checked_seconds = self.server_lost_seconds = self.worker_lost_seconds = 0.0
         self.absent_users, self.counted_at = 0, time.monotonic()
         self.finished: set[str] = set()
@@ -235,6 +237,7 @@ class Master:
         worker, report = self.worker(client_id), data.get("trainbot", {})
         self.exit_codes.add(report.get("exit_code", 0))
         self.checked = self.checked or report.get("checked", False)
+        self.min_coverage = report.get("min_coverage", self.min_coverage)
         if "checked_seconds" in report:
             self.checked_seconds += report["checked_seconds"] - worker.report.get("checked_seconds", 0)
             self.server_lost_seconds += report["lost_seconds"] - worker.report.get("lost_seconds", 0)
@@ -325,7 +328,8 @@ class Master:
         served = self.checked_seconds + self.server_lost_seconds
         if not self.checked:
             logging.error("trainbot: nothing was checked")
-            self.exit_codes.add(5 if 5 in self.exit_codes else 4)
+            if self.exit_codes.isdisjoint({2, 5}):
+                self.exit_codes.add(4)
         elif served > 0:
             share = self.checked_seconds / (served + self.worker_lost_seconds)
             logging.log(
@@ -336,8 +340,8 @@ class Master:
                 self.server_lost_seconds,
                 self.worker_lost_seconds,
             )
-            if share < BROKEN_SHARE:
-                self.exit_codes.add(4 if self.checked_seconds / served < BROKEN_SHARE else 5)
+            if share < self.min_coverage:
+                self.exit_codes.add(4 if self.checked_seconds / served < self.min_coverage else 5)
         environment.process_exit_code = next((code for code in EXIT_CODES_BY_RANK if code in self.exit_codes), environment.process_exit_code)
 
 

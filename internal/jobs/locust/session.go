@@ -172,7 +172,7 @@ func (s *session) report(finished bool) error {
 	} else {
 		new(statistics).into(data, time.Now(), time.Now())
 	}
-	if s.failure != nil {
+	if s.failure != nil && exitCode == 0 {
 		exitCode = verdict.ExitUsage
 		ours["reason"] = str(s.failure.Error()) // only the web UI shows an exception
 	}

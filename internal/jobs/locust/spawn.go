@@ -103,7 +103,7 @@ func (s *session) reportFailure() error {
 	if s.failure == nil {
 		return nil
 	}
-	s.worst = verdict.ExitUsage
+	s.worst = worse(s.worst, verdict.ExitUsage)
 	s.failure = secret.HideIn(s.failure)
 	reason := s.failure.Error()
 	s.Log("cannot run the test: " + reason)

@@ -90,7 +90,7 @@ func (t *test) report(locusts, ours object, finished bool) (exitCode int) {
 	if d := verdict.Decide(&result); d.Rule != verdict.StillRunning && (checked || len(result.Incidents) > 0) {
 		exitCode = d.Verdict.ExitCode()
 	}
-	ours["checked"] = truth(checked)
+	ours["checked"], ours["min_coverage"] = truth(checked), number(verdict.MinCoverage(&result))
 	if c := verdict.JudgedCoverage(&result); c != nil {
 		ours["checked_seconds"], ours["lost_seconds"] = number(c.Checked.Seconds()), number(c.Lost().Seconds())
 	}

@@ -62,7 +62,7 @@ func (w Worker) Run(ctx context.Context) (exitCode int) {
 
 // worse ranks exit codes as the command line does.
 func worse(a, b int) int {
-	for _, code := range []int{2, 3, 4, 5, 1} {
+	for _, code := range []int{3, 4, 5, 1, 2} {
 		if a == code || b == code {
 			return code
 		}
