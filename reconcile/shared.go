@@ -53,18 +53,20 @@ func (s *Shared) PeakWorlds() int { return s.worlds.Peak() }
 func (s *Shared) recognise(snapshot Snapshot, rails *sim.Graph) (sim.Scheme, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.decided {
-		s.decided = true
-		switch {
-		case !snapshot.ownHashes(sim.Additive, rails).hashesDiffer():
-			s.scheme = sim.Additive
-		case !snapshot.ownHashes(sim.FNV, rails).hashesDiffer():
-			s.scheme = sim.FNV
-		default:
-			s.unknown = errors.New("this server's hash is unknown: its first snapshots fit neither the additive nor " +
-				"the FNV scheme. That is no desync, and --verify order still load-tests it")
+	if s.decided {
+		return s.scheme, s.unknown
+	}
+	s.decided = true
+	for _, scheme := range []sim.Scheme{sim.Additive, sim.FNV} {
+		// One hash that fits shows the scheme, and the other is then simply wrong. No rails at all hash to 0.
+		own := snapshot.ownHashes(scheme, rails)
+		if !own.Trains.Differs() || (!own.Rails.Differs() && rails.Slots() > 0) {
+			s.scheme = scheme
+			return scheme, nil
 		}
 	}
+	s.unknown = errors.New("this server's hash is unknown: neither hash of its first snapshots fits the additive or " +
+		"the FNV scheme, so no client that trainbot knows could follow it. --verify order still load-tests it")
 	return s.scheme, s.unknown
 }
 

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"encoding/json"
+	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -39,6 +41,18 @@ type Field struct {
 	Copy func(dst, src *protocol.Train)
 
 	equal func(a, b *protocol.Train) bool
+}
+
+// JSON returns the field of a train as a JSON value.
+func (f *Field) JSON(t *protocol.Train) json.RawMessage { return JSON(f.Value(t)) }
+
+// JSON encodes a value of the state. What JSON cannot hold, such as a NaN, is given as text.
+func JSON(v any) json.RawMessage {
+	value, err := json.Marshal(v)
+	if err != nil {
+		return JSON(fmt.Sprint(v))
+	}
+	return value
 }
 
 // trainFields is in the order in which a diff lists them.

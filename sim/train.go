@@ -187,6 +187,7 @@ func (t *Train) move(distance int32, g *Graph, rules *Rules, work *budget) error
 	if !p.Exists() {
 		return errors.New("the train has no position: none of its nodes is in the rail graph")
 	}
+	var stuckAt *Node
 	for range maxExtensions {
 		if err := work.spend(len(p.Nodes)); err != nil {
 			return err
@@ -198,6 +199,13 @@ func (t *Train) move(distance int32, g *Graph, rules *Rules, work *budget) error
 		distance -= moved
 		if t.Target == nil || t.stopsAtTarget(distance, g, rules) || distance == 0 {
 			return nil
+		}
+		// A train that backs into the end of its nodes is extended and trimmed again, until the game gives up.
+		if distance < 0 && moved == 0 {
+			if stuckAt == p.Nodes[0] {
+				break
+			}
+			stuckAt = p.Nodes[0]
 		}
 		next, err := g.nextHop(p.Nodes[0], t.Target, work)
 		if err == nil && rules.Cross != nil {

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/report/document"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
 )
 
 const maxSentence = 600
@@ -70,6 +72,7 @@ func incidentCard(i *result.Incident, page string) document.Card {
 	maps := func() (template.HTML, error) { return draw("maps", trackMaps(i)) }
 	return document.Card{Title: Headline(i), Blocks: []document.Block{
 		{Facts: causeFacts(i), Lines: []string{who(i)}},
+		{Code: exampleLines(i)},
 		{Only: document.Page, Links: pageLink(page, "Watch it happen in the viewer")},
 		{Only: document.Terminal, Code: diffLines(i)},
 		diffTable(i),
@@ -107,18 +110,46 @@ func causeFacts(i *result.Incident) (facts document.Facts) {
 	case c == nil:
 		return nil
 	case c.Known():
-		facts.Add("cause", string(c.Kind)+ifSet(", root field %s", c.Field))
+		facts.Add("cause", string(c.Kind)+ifSet(", root field %s", c.Field)+ifSet(", rule %s", c.Rule))
 	default:
 		facts.Add("cause", text.Clip(c.String(), 2*maxSentence))
 	}
+	facts.Add("when", text.Clip(c.When, maxSentence))
+	facts.Add("guess", text.Clip(c.Guess, maxSentence))
 	facts.Add("evidence", text.Clip(c.Evidence, maxSentence))
-	for _, other := range c.AlsoFits[:min(len(c.AlsoFits), 2)] {
-		facts.Add("or", text.Clip(other, maxSentence))
-	}
 	if c.Known() {
 		facts.Add("seen", symptom(i))
 	}
+	facts.Add("next", text.Clip(c.Next, maxSentence))
 	return facts
+}
+
+// exampleLines gives the counter-example of an incident's cause, if it has one.
+func exampleLines(i *result.Incident) []string {
+	if i.Cause == nil || i.Cause.Example == nil {
+		return nil
+	}
+	e, places := i.Cause.Example, names.PlacesOf(i.Rails)
+	var before, server, game []string
+	for field := range sim.AllFields.All() {
+		// The lists are long, so only the items that differ are shown. The JSON has them whole.
+		if value, has := e.Before[field.Name]; has && field.Is&(sim.FieldCars|sim.FieldNodes) == 0 {
+			before = append(before, field.Name+" "+string(value))
+		}
+		if value, differs := e.Game[field.Name]; differs {
+			ours, theirs := places.Sides(reconcile.Difference{Field: field.Name, Local: value,
+				Server: e.Server[field.Name]})
+			game, server = append(game, field.Name+" "+ours), append(server, field.Name+" "+theirs)
+		}
+	}
+	line := func(label string, values ...string) string {
+		return fmt.Sprintf("  %-7s %s", label, text.Clip(cmp.Or(strings.Join(values, "; "), "no train"), maxSentence))
+	}
+	lines := []string{fmt.Sprintf("example, for train %s:", names.ShortTrain(e.Train)), line("before", before...)}
+	for _, diff := range e.Diff {
+		lines = append(lines, line("diff", string(sim.JSON(diff))))
+	}
+	return append(lines, line("server", server...), line("game", game...))
 }
 
 // who says which bots met an incident.

@@ -1,12 +1,15 @@
-// Package cause finds out why a desync happened. It simulates the evidence again under one explanation after
-// another, and keeps an explanation only if it reproduces the server's hashes and its snapshot.
+// Package cause finds out why a desync happened. It locates first: it asks, in order, which thing that should hold does
+// not, and that gives the kind, the root field, a counter-example and its circumstances for any bug. It names second,
+// and only what reproduces all the evidence.
 package cause
 
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
 // Kind is the class of mistake that a server made.
@@ -25,10 +28,15 @@ const (
 	Unknown       Kind = "unknown"
 )
 
+// Kinds lists them all.
+var Kinds = []Kind{HashTiming, Encoding, IDs, Diff, Physics, SilentChange, StaleSnapshot, LostEvent, Unknown}
+
 // Cause is why a bot and the server disagreed. It is plain data, and its JSON form is part of the summary.
 type Cause struct {
 	Kind Kind `json:"kind"`
-	// Tick is set if the mistake was made in one tick, and the evidence shows which.
+	// Rule is a stable id, such as "physics/speed-limit". Every known cause has one.
+	Rule string `json:"rule,omitempty"`
+	// Tick is where the mistake first shows, if the evidence says which tick that is.
 	Tick *uint32 `json:"tick,omitempty"`
 	// Ticks is set instead, to the first and the last, if several ticks fit the evidence equally well.
 	Ticks *[2]uint32     `json:"ticks,omitempty"`
@@ -36,29 +44,27 @@ type Cause struct {
 	Node  *int32         `json:"node,omitempty"`
 	// Field is the root field, under the name that it has in a diff. Other differences follow from it.
 	Field string `json:"field,omitempty"`
-	// Text is one sentence for the server's author.
+	// Text is one sentence for the server's author. It states only what was shown.
 	Text string `json:"text"`
-	// Evidence says what the explanation reproduces.
+	// When gives the circumstances in which it goes wrong, with their counts.
+	When    string   `json:"when,omitempty"`
+	Example *Example `json:"example,omitempty"`
+	// Guess is an explanation that fits, and is not shown.
+	Guess string `json:"guess,omitempty"`
+	// Evidence says what the text rests on.
 	Evidence string `json:"evidence,omitempty"`
-	// Rule names a mistake that the server makes every time, such as a formula. It is empty for a single event.
-	Rule string `json:"rule,omitempty"`
-	// AlsoFits lists the first few other explanations of the same kind that fit about as well.
-	AlsoFits []string `json:"also_fits,omitempty"`
+	// Next says what to do about it.
+	Next string `json:"next,omitempty"`
 
-	// Also holds the further mistakes that were made before the bot took a new snapshot. Each is an incident of its own.
+	// Also holds the further mistakes that were made before the bot took a new snapshot. Each is an incident of its
+	// own.
 	Also []*Cause `json:"-"`
 	// Server is the server's side of the first few trains that differ, as the explanation simulates it.
 	Server []ServerState `json:"-"`
 
-	// rules are all those that fit, or that could not be tested, and rivals counts the explanations that fit about as well.
-	rules  []string
-	rivals int
-	// trains are all that it acted on. again are the rules that fitted, to be tried first on the next incident.
+	// trains are all that it acted on, or none if it bears on every train alike.
 	trains []protocol.GUID
-	again  []explanation
-	// patterns are the lasting mistakes that a single event could be a case of.
-	patterns   []pattern
-	leverError int32
+	traits
 }
 
 // ServerState is the server's state of some trains at the end of a tick. A listed train that has no RailPosition does
@@ -68,83 +74,128 @@ type ServerState struct {
 	Trains []protocol.Train
 }
 
-// Known reports whether a cause was shown. It is false for nil.
+// traits are what tells whether two causes with different rules are one bug, and which says more about it.
+type traits struct {
+	// fields are the root fields that the bug may show in. With none, only its rule identifies it.
+	fields sim.Fields
+	// needs are the events without which it has not been seen, and had all that came with it.
+	needs, had circumstances
+	// related are other rules that could be behind it.
+	related []string
+	// lastBits is set if nothing differs that rounding could not explain.
+	lastBits bool
+	clarity  clarity
+	// name identifies the explanation that is stated or guessed, and repeat is that explanation if it holds for good.
+	name   string
+	repeat *explanation
+}
+
+// clarity ranks accounts of one bug.
+type clarity int
+
+const (
+	// blurred is located from so long a stretch that even the root field may only follow from the true one.
+	blurred clarity = iota + 1
+	located
+	solved
+	recurring
+	named
+	// withdrawn has refuted a name, and so stands against any later one.
+	withdrawn
+)
+
+// Known reports whether a cause was located. It is false for nil.
 func (c *Cause) Known() bool { return c != nil && c.Kind != Unknown }
 
 // Is reports whether the cause is of a kind. It is false for nil.
 func (c *Cause) Is(kind Kind) bool { return c != nil && c.Kind == kind }
 
+// Lasting reports whether the server has been seen to make the mistake again and again, or as a rule.
+func (c *Cause) Lasting() bool { return c.Known() && c.clarity >= recurring }
+
 func (c *Cause) String() string { return fmt.Sprintf("%s: %s", c.Kind, c.Text) }
 
-// Same reports whether two causes, found in one run, are one mistake: a rule that fits both, or the same event at the
-// same tick. Two unknown causes are never the same.
-func (c *Cause) Same(other *Cause) bool {
-	if c == nil || other == nil {
-		return false
-	}
-	if c.fits(other) || other.fits(c) {
-		return true
-	}
-	first, last := c.span()
-	otherFirst, otherLast := other.span()
-	return c.Alike(other) && first <= otherLast && otherFirst <= last && equal(c.Train, other.Train) && equal(c.Node, other.Node)
+// Matches reports whether the cause has a rule, or a narrower one: "physics/speed" takes in "physics/speed/power".
+func (c *Cause) Matches(rule string) bool {
+	return c.Known() && (c.Rule == rule || strings.HasPrefix(c.Rule, rule+"/"))
 }
 
-// fits reports whether the rule that another cause names could be behind this one.
-func (c *Cause) fits(other *Cause) bool {
-	return other.Rule != "" && (c.Rule == other.Rule || slices.Contains(c.rules, other.Rule))
+// Same reports whether two causes, found in one run, are one bug: they have one rule, or the same kind and root field
+// in circumstances that do not exclude each other. Two unknown causes are never the same.
+func (c *Cause) Same(other *Cause) bool {
+	switch {
+	case c == nil || other == nil:
+		return false
+	case c.couldBe(other) || other.couldBe(c):
+		return true
+	case c.needs&^other.had != 0 || other.needs&^c.had != 0:
+		return false
+	case c.Kind == other.Kind && c.fields&other.fields != 0:
+		return true
+	}
+	bothInMotion := c.fields&sim.MotionFields != 0 && other.fields&sim.MotionFields != 0
+	return bothInMotion && (c.clarity == blurred || other.clarity == blurred || (c.lastBits && other.lastBits))
+}
+
+func (c *Cause) couldBe(other *Cause) bool {
+	return other.Rule != "" && (c.Rule == other.Rule || slices.Contains(c.related, other.Rule))
 }
 
 // Clearer reports whether c says more than another cause that is the Same.
 func (c *Cause) Clearer(other *Cause) bool {
-	if c.Known() != other.Known() || !c.Known() {
-		return c.Known()
-	}
-	first, last := c.span()
-	otherFirst, otherLast := other.span()
-	if (c.Rule == "") != (other.Rule == "") {
-		return c.Rule != ""
-	}
-	return c.rivals < other.rivals || (c.Rule == "" && last-first < otherLast-otherFirst)
+	return c.Known() && (!other.Known() || c.clarity > other.clarity)
 }
 
-// Since returns a copy of a rule that has the tick and the train at which an earlier account first met it.
+// Since returns a copy of a named cause that has the tick and the train at which an earlier account first met it.
 func (c *Cause) Since(earlier *Cause) *Cause {
 	since := *c
-	if earlier.Known() && c.Rule != "" {
+	if earlier.Known() && c.clarity == named && c.fields != 0 {
 		since.Tick, since.Ticks, since.Train = earlier.Tick, earlier.Ticks, earlier.Train
 	}
 	return &since
 }
 
 // Alike reports whether two causes are the same sort of mistake, whichever tick and train it hit. Use it to compare
-// the causes of different runs.
+// the causes of different runs, whose evidence may not go equally far.
 func (c *Cause) Alike(other *Cause) bool {
-	return c.Known() && other.Known() && c.Key() == other.Key()
-}
-
-// Key identifies a sort of mistake, whichever tick and train it hit. Only a mistake without a Rule has a Field.
-type Key struct {
-	Kind        Kind
-	Rule, Field string
-}
-
-// Key returns the cause's identity.
-func (c *Cause) Key() Key {
-	if c.Rule != "" {
-		return Key{Kind: c.Kind, Rule: c.Rule}
-	}
-	return Key{Kind: c.Kind, Field: c.Field}
-}
-
-func (c *Cause) span() (first, last uint32) {
 	switch {
-	case c.Tick != nil:
-		return *c.Tick, *c.Tick
-	case c.Ticks != nil:
-		return c.Ticks[0], c.Ticks[1]
+	case !c.Known() || !other.Known() || c.Kind != other.Kind:
+		return false
+	case c.Field == "" || gameRemedies[c.Rule] != "" || gameRemedies[other.Rule] != "":
+		return c.Rule == other.Rule
 	}
-	return 0, 0
+	return c.couldBe(other) || c.Field == other.Field || c.fields&other.fields != 0
 }
 
-func equal[T comparable](a, b *T) bool { return a == b || (a != nil && b != nil && *a == *b) }
+// ruleID joins a kind and the parts that narrow it down. Empty parts are left out.
+func ruleID(kind Kind, parts ...string) string {
+	parts = slices.DeleteFunc(append([]string{string(kind)}, parts...), func(part string) bool { return part == "" })
+	return strings.Join(parts, "/")
+}
+
+func (c *Cause) setTicks(first, last uint32) {
+	c.Tick, c.Ticks = &first, nil
+	if first != last {
+		c.Tick, c.Ticks = nil, &[2]uint32{first, last}
+	}
+}
+
+func (c *Cause) setTrains(trains ...protocol.GUID) {
+	c.trains, c.Train = trains, nil
+	if len(trains) == 1 {
+		c.Train = &trains[0]
+	}
+}
+
+// nextSteps is what to do about a cause that has no better advice of its own.
+var nextSteps = map[Kind]string{
+	HashTiming: "take both hashes after the tick's step and events, and before the next tick's diffs",
+	Encoding:   "compare what the server hashes and sends with docs/spec/hashes.md and docs/spec/wire.md",
+	IDs:        "give each event the next id of its tick as it is sent; a snapshot's watermark is the last id given",
+	Diff: "build each diff after the step, from what clients were last told; a change between ticks belongs in " +
+		"the next diff or in a snapshot event",
+	Physics:       "make the example a unit test of the server's step, and compare that with docs/spec/motion.md",
+	SilentChange:  "find the code that makes this change, and have it send an event once the change is complete",
+	StaleSnapshot: "build a joiner's snapshots from the live state, in the same moment as their watermark",
+	LostEvent:     "send every event after its watermark to every client, from the moment that its snapshot is taken",
+}

@@ -7,151 +7,90 @@ import (
 	"math/bits"
 	"slices"
 
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
-// tryChanges looks for a state that the train was put into at one point, by working back from what the server showed later.
+// tryChanges looks for a state that the train was put into at one point, by working back from what the server showed.
 func (u *suspect) tryChanges() {
-	for _, point := range u.points() {
-		switch exists := u.simulate(point).exists; {
+	for _, point := range u.points {
+		switch {
 		case u.exact && u.seen == nil:
-			u.offerChange(point, 2, 0, func(t *train) { *t = absent(t.ID) })
-		case u.seen == nil || u.seen.RailPosition == nil || (!exists && !u.exact):
-		default:
-			for _, fixed := range u.fixedChanges(point) {
-				u.solveMotion(point, fixed)
+			u.offerChange(point, func(t *train) { *t = absent(t.ID) })
+		case u.seen != nil && u.seen.RailPosition != nil && (u.exact || u.simulate(point).exists):
+			for _, fields := range u.fixedFields(point) {
+				u.solveMotion(point, fields)
 			}
-			u.solveWeight(point)
-			u.solveDrift(point)
 		}
+	}
+	if u.mayBeStale() && u.exact && u.seen != nil && u.points[0] == 0 {
+		u.tryAges()
 	}
 }
 
-// fixedChange changes the fields that no step changes, so that their later values give the earlier ones.
-type fixedChange struct {
-	fields sim.Fields
-	cost   float64
-	change func(*train)
-}
-
-// carsAt gives the cars that were seen, turned the way that they faced at a point.
-func (u *suspect) carsAt(point int) []protocol.Car {
-	if u.turnsBetween(point, u.seenAt) {
-		return turned(u.seen.Simulation.Cars)
-	}
-	return u.seen.Simulation.Cars
-}
-
-func (u *suspect) fixedChange(point int, f sim.Fields) fixedChange {
-	seen, got, cars := &u.seen.Simulation, u.simulate(u.seenAt, u.create(point)), u.carsAt(point)
-	mascon, branch := seen.MasconLevel-got.Mascon, seen.ManualBranchSelectionIndex-got.BranchIndex
-	return fixedChange{f, 3 * float64(bits.OnesCount16(uint16(f&^sim.FieldLength))), func(t *train) {
-		if u.create(point).change(t); f&sim.FieldCars != 0 {
-			t.SetCars(cars, u.data)
-		}
-		if f&sim.FieldMascon != 0 {
-			t.SetMascon(t.Mascon + mascon)
-		}
-		if f&sim.FieldBranch != 0 {
-			t.BranchIndex += branch
-		}
-	}}
-}
-
-func (u *suspect) fixedChanges(point int) (all []fixedChange) {
-	differing := u.simulate(u.seenAt, u.create(point)).differences(u.seen, u.rails[u.seenAt]) &^ sim.MotionFields
+// fixedFields lists the sets of fields, of those that no step changes, that may have changed at a point.
+func (u *suspect) fixedFields(point int) []sim.Fields {
+	got := u.simulate(u.seenAt)
+	differing := u.differences(got, u.seen, u.graphs[u.seenAt]) &^ sim.MotionFields
 	if !u.simulate(point).exists {
-		differing |= sim.FieldExists
+		differing = sim.FieldExists
 	}
-	if all = append(all, u.fixedChange(point, differing)); u.exact {
-		return all
-	}
+	all := []sim.Fields{differing}
 	// A replacement may have changed more than the mistake did.
 	for _, f := range []sim.Fields{0, sim.FieldCars, sim.FieldMascon, sim.FieldBranch} {
-		if f != differing && f&differing == f {
-			all = append(all, u.fixedChange(point, f))
-		}
-	}
-	cars := u.carsAt(point)
-	for i, car := range u.simulate(point).Cars() {
-		if at := slices.IndexFunc(cars, func(c protocol.Car) bool { return c.ID == car.ID }); at >= 0 && cars[at].Weight != car.Weight {
-			all = append(all, fixedChange{sim.FieldCars, 4, u.setWeight(i, cars[at].Weight)})
+		if !u.exact && f != differing && f&differing == f {
+			all = append(all, f)
 		}
 	}
 	return all
 }
 
-// create puts a train that the bot does not have where it was seen later. It leaves one that exists alone.
-func (u *suspect) create(point int) edit {
-	return u.change(point, func(t *train) {
+// fixedChange gives some fields the values at a point from which the diffs lead to those that were seen later.
+func (u *suspect) fixedChange(point int, fields sim.Fields) func(*train) {
+	create := func(t *train) {
 		if !t.exists {
-			t.restore(u.seen, u.rails[point], u.data)
+			t.load(u.seen, u.graphs[point], u.data)
 		}
-	})
-}
-
-func (u *suspect) setWeight(car int, weight int32) func(*train) {
+	}
+	seen, got := &u.seen.Simulation, u.simulate(u.seenAt, u.change(point, create))
+	cars := seen.Cars
+	for at := point; at < u.seenAt; at++ {
+		if u.diffAt(at, u.index).IsReversedThisTick {
+			cars = turned(cars)
+		}
+	}
 	return func(t *train) {
-		if car < t.NumCars() {
-			cars := t.Cars()
-			cars[car].Weight = weight
+		create(t)
+		if fields&sim.FieldCars != 0 {
 			t.SetCars(cars, u.data)
 		}
-	}
-}
-
-func (u *suspect) turnsBetween(from, to int) (turns bool) {
-	for point := from; point < to; point++ {
-		for _, diff := range u.entries[point].diffs(u.index, nil) {
-			turns = turns != diff.IsReversedThisTick
+		if fields&(sim.FieldMascon|sim.FieldExists) != 0 {
+			t.SetMascon(t.Mascon + seen.MasconLevel - got.Mascon)
+		}
+		if fields&(sim.FieldBranch|sim.FieldExists) != 0 {
+			t.BranchIndex += seen.ManualBranchSelectionIndex - got.BranchIndex
 		}
 	}
-	return turns
 }
 
-// solveMotion offers a fixed change together with each part of the motion that has to change as well, fewest first.
-func (u *suspect) solveMotion(point int, fixed fixedChange) {
+// solveMotion offers a change of some fixed fields, together with the fewest parts of the motion that have to change
+// as well. With the speed and the place both free anything at all would fit, so that is only for a train made anew.
+func (u *suspect) solveMotion(point int, fixed sim.Fields) {
 	const speed, fraction, place = sim.FieldSpeed, sim.FieldAccumulated, sim.PlaceFields
-	for _, free := range []sim.Fields{0, speed, fraction, place, speed | fraction, fraction | place, speed | place, speed | fraction | place} {
-		if fixed.fields&(sim.FieldLength|sim.FieldExists) != 0 && free&place == 0 || fixed.fields|free == 0 {
+	sets := []sim.Fields{0, speed, fraction, place, speed | fraction, fraction | place}
+	if fixed&(sim.FieldExists|sim.FieldLength) != 0 {
+		sets = []sim.Fields{place, speed | fraction | place}
+	}
+	change, found := u.fixedChange(point, fixed), len(u.found)
+	for _, free := range sets {
+		if fixed|free == 0 || len(u.found) > found || u.spent() {
 			continue
 		}
-		found := len(u.found)
-		for _, change := range u.rewind(point, fixed.change, free) {
-			before, after := u.simulate(point), u.simulate(point, u.change(point, change))
-			cost, loose := fixed.cost, 0
-			if before.exists && !sameBits(before.Speed, after.Speed) {
-				cost, loose = cost+changeBits(before.Speed, after.Speed), loose+unless(after.Speed == 0)
-			}
-			if before.exists && !sameBits(before.Accumulated, after.Accumulated) {
-				cost, loose = cost+changeBits(before.Accumulated, after.Accumulated), loose+unless(after.Accumulated == 0)
-			}
-			if free&speed != 0 && free != speed {
-				cost += 3 // for naming a second field
-			}
-			if free&place != 0 && fixed.fields&(sim.FieldLength|sim.FieldExists) == 0 {
-				lead, _ := before.lead(after.Position.Snapshot(), u.rails[point])
-				if cost += 6 + integerBits(lead); free != fraction|place {
-					loose++
-				}
-			}
-			// With the speed and another part of the motion both free, anything at all would fit.
-			if loose < 2 || fixed.fields&^sim.FieldMascon != 0 || (point == 0 && u.others.Verified) {
-				u.offerChange(point, cost, 0, change)
-			}
-		}
-		if len(u.found) > found {
-			return
+		for _, change := range u.rewind(point, change, free) {
+			u.offerChange(point, change)
 		}
 	}
-}
-
-func unless(condition bool) int {
-	if condition {
-		return 0
-	}
-	return 1
 }
 
 // rewind finds values of the free fields at a point from which the game's steps lead to what was seen later.
@@ -159,8 +98,9 @@ func (u *suspect) rewind(point int, fixed func(*train), free sim.Fields) (change
 	seen, start := &u.seen.Simulation, u.simulate(point, u.change(point, fixed))
 	with := func(motion sim.Motion, at *protocol.RailPosition) func(*train) {
 		return func(t *train) {
-			if fixed(t); at != nil {
-				t.place(at, u.rails[point], u.data)
+			fixed(t)
+			if at != nil {
+				t.load(&protocol.Train{Simulation: t.Snapshot().Simulation, RailPosition: at}, u.graphs[point], u.data)
 			}
 			t.Motion = motion
 		}
@@ -168,34 +108,21 @@ func (u *suspect) rewind(point int, fixed func(*train), free sim.Fields) (change
 	reach := func(motion sim.Motion) *train { return u.simulate(u.seenAt, u.change(point, with(motion, nil))) }
 	speeds := []float64{start.Speed}
 	if free&sim.FieldSpeed != 0 {
-		speed := start.Speed
-		for range 5 {
-			speed += seen.CurrentSpeed - reach(sim.Motion{Speed: speed}).Speed
-		}
-		if speeds = append(neighbours(speed, 2), 0); start.Speed == 0 {
-			speeds = speeds[:len(speeds)-1]
-		}
+		speeds = u.startSpeeds(point, start.Speed, reach)
 	}
 	for _, speed := range speeds {
-		got := reach(sim.Motion{Speed: speed, Accumulated: start.Accumulated})
-		if u.spent() || (free != 0 && !sameBits(got.Speed, seen.CurrentSpeed)) {
+		got, fractions := reach(sim.Motion{Speed: speed, Accumulated: start.Accumulated}), []float64{start.Accumulated}
+		if free != 0 && !sameBits(got.Speed, seen.CurrentSpeed) {
 			continue
 		}
-		fractions := []float64{start.Accumulated}
 		if free&sim.FieldAccumulated != 0 {
-			fraction := start.Accumulated + seen.AccumulatedDistance - got.Accumulated
-			fraction -= math.Floor(fraction)
-			// A sum with the tick's distance rounds the fraction's last bits away, so a round value may lie close by.
-			fractions = []float64{fraction, 0, rounded(fraction, 6), start.Accumulated + rounded(fraction-start.Accumulated, 4)}
-			for _, last := range []float64{0x1p-46, 0x1p-45, 0x1p-44, 0x1p-43, 0x1p-42} {
-				fractions = append(fractions, fraction+last, fraction-last)
-			}
+			fractions = u.startFractions(point, start.Accumulated, seen.AccumulatedDistance-got.Accumulated)
 		}
 		for _, fraction := range fractions {
 			motion := sim.Motion{Speed: speed, Accumulated: fraction}
 			if free&sim.PlaceFields == 0 {
 				changes = append(changes, with(motion, nil))
-			} else if at := u.placeBehind(start, reach(motion).travelled-start.travelled, u.rails[point]); at != nil {
+			} else if at := u.placeBehind(start, reach(motion).travelled-start.travelled, point); at != nil {
 				changes = append(changes, with(motion, at))
 			}
 		}
@@ -203,17 +130,47 @@ func (u *suspect) rewind(point int, fixed func(*train), free sim.Fields) (change
 	return changes
 }
 
+// startSpeeds lists the solution and its neighbours, since several can round to one result, and the likely values.
+func (u *suspect) startSpeeds(point int, own float64, reach func(sim.Motion) *train) []float64 {
+	speed := own
+	for range 5 {
+		speed += u.seen.Simulation.CurrentSpeed - reach(sim.Motion{Speed: speed}).Speed
+	}
+	speeds := []float64{speed, nudged(speed, 1), nudged(speed, -1), nudged(speed, 2), nudged(speed, -2), 0, narrow(own)}
+	return distinct(append(speeds, u.simulate(max(u.good, point-1)).Speed))
+}
+
+func (u *suspect) startFractions(point int, own, more float64) []float64 {
+	fraction := own + more - math.Floor(own+more)
+	// A sum with the tick's distance rounds the fraction's last bits away, so a round value may lie close by.
+	fractions := []float64{fraction, 0, rounded(fraction, 6), own + rounded(fraction-own, 4), narrow(own)}
+	for _, last := range []float64{0x1p-46, 0x1p-45, 0x1p-44, 0x1p-43, 0x1p-42} {
+		fractions = append(fractions, fraction+last, fraction-last)
+	}
+	return distinct(append(fractions, u.simulate(max(u.good, point-1)).Accumulated))
+}
+
+func distinct[T comparable](items []T) (all []T) {
+	for _, item := range items {
+		if !slices.Contains(all, item) {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
 // placeBehind returns the place some distance short of where the train was seen. Where tracks join, it takes the way
 // that the bot's own train came by.
-func (u *suspect) placeBehind(own *train, distance int64, rails *sim.Graph) *protocol.RailPosition {
+func (u *suspect) placeBehind(own *train, distance int64, point int) *protocol.RailPosition {
 	const maxNodes = 256
-	at := *u.seen.RailPosition
+	at, rails := *u.seen.RailPosition, u.graphs[point]
 	if len(at.RailNodes) == 0 || distance < 0 || distance > math.MaxInt32/2 {
 		return nil
 	}
 	at.DistanceToNextNode += int32(distance)
 	at.RailNodes = slices.Clone(at.RailNodes)
-	for tail, added := rails.Find(at.RailNodes[len(at.RailNodes)-1]), int64(0); tail != nil && added < distance && len(at.RailNodes) < maxNodes; {
+	tail := rails.Find(at.RailNodes[len(at.RailNodes)-1])
+	for added := int64(0); tail != nil && added < distance && len(at.RailNodes) < maxNodes; {
 		var behind *sim.Node
 		for _, edge := range rails.Edges(tail.ID ^ 1) {
 			if node := rails.Node(edge.ToNodeID ^ 1); behind == nil || slices.Contains(own.Position.Nodes, node) {
@@ -221,74 +178,148 @@ func (u *suspect) placeBehind(own *train, distance int64, rails *sim.Graph) *pro
 			}
 		}
 		if behind != nil {
-			at.RailNodes, added = append(at.RailNodes, behind.Dest), added+int64(rails.Distance(behind, tail))
+			at.RailNodes = append(at.RailNodes, behind.Dest)
+			added += int64(rails.Distance(behind, tail))
 		}
 		tail = behind
 	}
 	return &at
 }
 
-// solveWeight finds a weight that no message shows, from its effect on the speed. The hash tells which car has it.
-func (u *suspect) solveWeight(point int) {
-	cars, want := u.simulate(point).Cars(), u.seen.Simulation.CurrentSpeed
-	got := u.simulate(u.seenAt)
-	if len(cars) == 0 || want == 0 || sameBits(got.Speed, want) || (u.exact && got.differences(u.seen, u.rails[u.end])&^sim.MotionFields != 0) {
+// changeCost is how many bits it takes to state a change. loose counts its numbers that were free to take any value.
+func changeCost(changed sim.Fields, before, after *protocol.Train, rails *sim.Graph) (cost float64, loose int) {
+	const perField, looseBits, perPlace = 3, 20, 6
+	cost = perField * float64(bits.OnesCount16(uint16(changed&^sim.MotionFields&^sim.FieldLength)))
+	if changed&(sim.FieldExists|sim.FieldLength) != 0 {
+		return cost, 0
+	}
+	a, b := &before.Simulation, &after.Simulation
+	for _, bits := range []float64{
+		changeBits(a.CurrentSpeed, b.CurrentSpeed), changeBits(a.AccumulatedDistance, b.AccumulatedDistance),
+	} {
+		cost += bits
+		if bits > looseBits {
+			loose++
+		}
+	}
+	if changed&sim.PlaceFields != 0 {
+		units, _ := lead(after.RailPosition, before.RailPosition, rails)
+		cost += perPlace + integerBits(units)
+	}
+	return cost, loose
+}
+
+// offerChange offers a change of state at a point. Before the first step, it is also offered as a fault of the
+// snapshot.
+func (u *suspect) offerChange(point int, change func(*train)) {
+	const roundBits = 20
+	e := event{edits: []edit{u.change(point, change)}, kind: SilentChange, from: point, to: point,
+		tick: u.tickAt(point)}
+	if !u.matches(e.edits...) {
 		return
 	}
-	more, ok := u.solveInteger(func(more int32) edit { return u.change(point, u.setWeight(0, cars[0].Weight+more)) })
-	for i := 0; ok && i < len(cars); i++ {
-		u.offerChange(point, 4+integerBits(int64(more)), sim.FieldCars, u.setWeight(i, cars[i].Weight+more))
+	before, after, rails := u.simulate(point).sent(), u.simulate(point, e.edits...).sent(), u.graphs[point]
+	changed := sim.Compare(before, after)
+	cost, loose := changeCost(changed, before, after, rails)
+	// A number that is free to take any value would excuse any other change beside it.
+	if changed == 0 || loose > 1 || (loose > 0 && changed&^sim.MotionFields != 0) {
+		return
+	}
+	lastBits := (&trial{game: before, server: after, differs: changed}).inLastBits()
+	e.cost, e.field, e.round = cost, changed.Root(), cost <= roundBits && !lastBits
+	if point == 0 && u.mayBeStale() && (!lastBits || u.others.Verified) {
+		u.offerStale(e, changed, before, after)
+	}
+	if !u.others.Verified && u.describeChange(&e, changed, before, after) {
+		u.found = append(u.found, e)
 	}
 }
 
-// solveInteger finds the size of an edit that gives the speed that was seen, by the secant method.
-func (u *suspect) solveInteger(edits ...func(int32) edit) (int32, bool) {
-	miss := func(size float64) float64 {
-		var all []edit
-		for _, e := range edits {
-			all = append(all, e(int32(size)))
-		}
-		return u.simulate(u.seenAt, all...).Speed - u.seen.Simulation.CurrentSpeed
+func (u *suspect) offerStale(e event, changed sim.Fields, sent, right *protocol.Train) {
+	e.kind, e.tick = StaleSnapshot, u.id.Tick()
+	e.says = func(string) string { return staleSentence(u.id.Tick(), u.ids[u.index], sent, right, u.rails) }
+	// It takes no tick to state, unless a wrong first diff is as likely as a stale lever.
+	if changed != sim.FieldMascon || u.diffAt(u.stepNear(-1, 1), u.index).MasconLevelDiff == 0 || u.others.Verified {
+		e.cost -= onceCost - 4
 	}
-	a, b := 0.0, 1000.0
-	for missA, missB, round := miss(a), miss(b), 0; round < 12 && missB != missA; round++ {
-		a, b, missA = b, math.Round(b-missB*(b-a)/(missB-missA)), missB
-		if !(math.Abs(b) < 1<<30) {
-			break
-		}
-		if missB = miss(b); missB == 0 {
-			return int32(b), b != 0
-		}
-	}
-	return 0, false
+	u.found = append(u.found, e)
 }
 
-// solveDrift is for weights that change by the same amount in every tick, as when fuel is burnt or cargo is loaded.
-func (u *suspect) solveDrift(from int) {
-	const fewestTicks = 2
-	ours, theirs, steps := u.atEnd[u.index].Cars(), u.seen.Simulation.Cars, u.steps(from, u.end)
-	if !u.exact || u.differing[u.index]&sim.FieldCars == 0 || len(ours) != len(theirs) || len(steps) < fewestTicks || steps[0] != from {
-		return
+// describeChange gives a change its kind and its words. It is false for one that is better told as a wrong diff.
+func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *protocol.Train) bool {
+	point := e.to
+	if changed == sim.FieldExists {
+		verb := "deleted"
+		if before == nil {
+			verb = "created"
+		}
+		e.says = func(when string) string {
+			return fmt.Sprintf("the server %s %s %s, and no event said so", verb, u.name, when)
+		}
+		return true
 	}
-	each, text := map[protocol.CarID]int32{}, ""
-	for i, car := range ours {
-		if more := theirs[i].Weight - car.Weight; more != 0 {
-			each[car.ID] = more / int32(len(steps))
-			text = cmp.Or(text, fmt.Sprintf("the server changes car %d's weight on %s by %+d in every tick, and no event says so", car.ID, u.name, each[car.ID]))
+	change := worded(contrasts(changed, before, after, u.graphs[point]), "%s went from %s to %s")
+	if how := roundingOf(before.Simulation.CurrentSpeed, after.Simulation.CurrentSpeed); how != "" {
+		change += ", which is the same " + how + ","
+	}
+	ending := ", and no event said so"
+	switch previous := u.stepNear(point, -1); {
+	case u.justReplaced(u.index, point):
+		if u.describeWrongEvent(e, changed, before, after) {
+			return true
+		}
+		ending += "; the train's snapshot of that tick was sent before the change"
+	case changed&^(sim.FieldMascon|sim.FieldBranch) == 0:
+		e.kind, e.cost, ending = Diff, e.cost+1, ", after the step, and no diff said so"
+		if !u.isHashed(point) {
+			return false
+		}
+	case previous >= u.points[0]:
+		e.from = previous
+	}
+	e.says = func(when string) string { return fmt.Sprintf("%s on %s %s%s", change, u.name, when, ending) }
+	return true
+}
+
+// describeWrongEvent is for a change that only undoes what the train's snapshot event got wrong.
+func (u *suspect) describeWrongEvent(e *event, changed sim.Fields, sent, own *protocol.Train) bool {
+	const undoCost = 1
+	how := cmp.Or(roundingOf(own.Simulation.CurrentSpeed, sent.Simulation.CurrentSpeed),
+		roundingOf(own.Simulation.AccumulatedDistance, sent.Simulation.AccumulatedDistance))
+	if how != "" {
+		how = ": the event has it " + how
+	} else if earlier := u.simulate(e.to - 1).sent(); earlier != nil && sim.Compare(earlier, own)&changed == 0 {
+		how = ", as clients had it before the event"
+	} else {
+		return false
+	}
+	values := worded(contrasts(changed, sent, own, u.graphs[e.to]), "%s as %s where the server goes on from %s")
+	e.kind, e.cost, e.round = Encoding, undoCost, true
+	e.says = func(when string) string {
+		return fmt.Sprintf("the snapshot event for %s %s gives %s%s", u.name, when, values, how)
+	}
+	return true
+}
+
+// tryAges is for a snapshot that holds the train as it was some ticks earlier.
+func (u *suspect) tryAges() {
+	const oldest, cost = 8, 6 - onceCost
+	lever := u.fixedChange(0, sim.FieldMascon)
+	for age := 1; age <= oldest && u.atGood[u.index].Speed != 0; age++ {
+		e := event{kind: StaleSnapshot, cost: cost, tick: u.id.Tick(), round: true}
+		e.edits = []edit{u.change(0, func(t *train) {
+			lever(t)
+			for range age {
+				u.step(t, u.rails, nil)
+			}
+		})}
+		e.says = func(string) string { return ageSentence(e.tick, u.name, age) }
+		if u.matches(e.edits...) {
+			u.found = append(u.found, e)
 		}
 	}
-	drift := func(t *train) {
-		cars := t.Cars()
-		for i := range cars {
-			cars[i].Weight += each[cars[i].ID]
-		}
-		t.SetCars(cars, u.data)
-	}
-	for afterStep := range 2 {
-		o := option{cost: onceCost + 6, claims: []claim{claim{kind: SilentChange, rule: "weights that change in every tick", field: "cars", text: text}.at(u.tickAt(from))}}
-		for _, point := range steps {
-			o.edits = append(o.edits, u.change(point+afterStep, drift))
-		}
-		u.offer(o)
-	}
+}
+
+func ageSentence(tick uint32, name string, age int) string {
+	return fmt.Sprintf("the snapshot of tick %d holds %s as of %s earlier", tick, name, text.Plural(age, "tick"))
 }

@@ -3,17 +3,19 @@ package cause
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
-// tryDiffs looks for one diff that should have been another, or should have come in another tick.
+// tryDiffs looks for one diff that should have been another or have come in another tick, and for a step that the
+// server left out or made twice.
 func (u *suspect) tryDiffs() {
-	for _, point := range u.steps(u.good, min(u.before+1, u.seenAt)) {
-		if u.spent() || !u.simulate(point).exists {
-			continue
-		}
+	if u.others.Verified {
+		return
+	}
+	for _, point := range u.stepsToTry() {
 		u.tryOtherDiffs(point)
 		u.tryMovedDiffs(point)
 		u.tryStepCounts(point)
@@ -21,226 +23,180 @@ func (u *suspect) tryDiffs() {
 }
 
 func (u *suspect) tryOtherDiffs(point int) {
-	sent, _ := u.diffAt(point, u.index)
+	sent := u.diffAt(point, u.index)
 	levers := []protocol.Diff{sent}
 	if got := u.simulate(u.seenAt); u.seen != nil && got.exists {
-		solved := sent
-		solved.MasconLevelDiff += u.seen.Simulation.MasconLevel - got.Mascon
-		solved.ManualBranchSelectionIndexDiff += u.seen.Simulation.ManualBranchSelectionIndex - got.BranchIndex
-		if u.exact {
-			levers = nil
-		}
-		levers = append(levers, solved)
+		levers = append(levers, sent)
+		levers[1].MasconLevelDiff += u.seen.Simulation.MasconLevel - got.Mascon
+		levers[1].ManualBranchSelectionIndexDiff += u.seen.Simulation.ManualBranchSelectionIndex - got.BranchIndex
 	}
-	if !u.exact {
-		levers = append(levers, diffParts[1].with(sent, noDiff))
+	if u.exact {
+		levers = levers[len(levers)-1:]
+	} else {
+		levers = append(levers, withLever(sent, -sent.MasconLevelDiff), withLever(sent, -u.simulate(point+1).Mascon))
 	}
-	for _, diff := range slices.Compact(levers) {
+	for _, diff := range distinct(levers) {
 		for _, diff.IsReversedThisTick = range []bool{false, true} {
 			for _, diff.IsNowDockingSpeedZero = range []bool{false, true} {
-				for _, diff.ApproachingNodeID = range u.targets(point, sent, diff.IsReversedThisTick) {
+				for _, diff.ApproachingNodeID = range u.targets(point, diff) {
 					u.offerDiff(point, diff)
 				}
 			}
 		}
 	}
-	u.tryEarlierDock(point)
+}
+
+func withLever(diff protocol.Diff, more int32) protocol.Diff {
+	diff.MasconLevelDiff += more
+	return diff
 }
 
 // targets lists the nodes that the train could have been sent towards.
-func (u *suspect) targets(point int, sent protocol.Diff, reverses bool) []int32 {
-	const depth, most = 3, 16
-	rails, t := u.rails[point], u.simulate(point)
-	ids := []int32{protocol.NoNode, sent.ApproachingNodeID}
-	if reverses {
-		t.applyDiff(&protocol.Diff{IsReversedThisTick: true, ApproachingNodeID: protocol.NoNode}, rails)
+func (u *suspect) targets(point int, diff protocol.Diff) []int32 {
+	const most = 12
+	rails, t := u.graphs[point], u.simulate(point)
+	ids := []int32{protocol.NoNode, u.diffAt(point, u.index).ApproachingNodeID}
+	if diff.IsReversedThisTick {
+		t.applyDiff(reversal, rails)
 	}
-	if t.failed || !t.Position.Exists() {
-		return ids
+	if t.failed != nil || !t.Position.Exists() {
+		return distinct(ids)
 	}
-	if u.seen != nil && u.seen.RailPosition != nil {
-		for _, dest := range u.seen.RailPosition.RailNodes[:min(len(u.seen.RailPosition.RailNodes), most/2)] {
-			if node := rails.Find(dest); node != nil && !slices.Contains(t.Position.Nodes, node) {
-				ids = append(ids, node.ID)
-			}
-		}
+	// No node can be passed unless the next one is within reach.
+	if reach := 2 * (t.Speed + 1) * sim.TickSeconds * sim.UnitsPerMetre; float64(t.Position.DistanceToNext) > reach {
+		return distinct(ids)
 	}
 	ahead := []int32{t.Position.Nodes[0].ID}
-	for at, level := 0, 0; level < depth; level++ {
-		for end := len(ahead); at < end && len(ahead) < most; at++ {
-			for _, edge := range rails.Edges(ahead[at]) {
-				ahead = append(ahead, edge.ToNodeID)
-			}
+	for at := 0; at < len(ahead) && len(ahead) < most; at++ {
+		for _, edge := range rails.Edges(ahead[at]) {
+			ahead = append(ahead, edge.ToNodeID)
 		}
 	}
-	var distinct []int32
-	for _, id := range append(ids, ahead[:min(len(ahead), most)]...) {
-		if !slices.Contains(distinct, id) {
-			distinct = append(distinct, id)
-		}
-	}
-	return distinct
-}
-
-func (u *suspect) offerLever(point int, mascon, branch int32) {
-	if point < u.end && u.entries[point].step != nil {
-		diff, _ := u.diffAt(point, u.index)
-		diff.MasconLevelDiff, diff.ManualBranchSelectionIndexDiff = diff.MasconLevelDiff+mascon, diff.ManualBranchSelectionIndexDiff+branch
-		u.offerDiff(point, diff)
-	}
-}
-
-func (u *suspect) setDiff(point int, diff protocol.Diff) edit {
-	return edit{train: u.index, point: point, diffs: []protocol.Diff{diff}}
+	return distinct(append(ids, ahead[:min(len(ahead), most)]...))
 }
 
 func (u *suspect) offerDiff(point int, right protocol.Diff) {
-	sent, listed := u.diffAt(point, u.index)
-	o := option{edits: []edit{u.setDiff(point, right)}, cost: onceCost - 2}
-	if right == sent || u.spent() || !u.matches(o) {
+	sent := u.diffAt(point, u.index)
+	e := event{edits: []edit{u.stepWith(point, nil, right)}, kind: Diff}
+	if right == sent || !u.matches(e.edits...) {
 		return
 	}
-	// A flag or a node can be sent ahead of time, and a docking flag late, to the same effect. The game sends them in the tick in which they act.
-	changed := u.simulate(point+1).differencesFrom(u.simulate(point+1, o.edits...), u.rails[point])
-	if changed == 0 || (right.IsNowDockingSpeedZero && !sent.IsNowDockingSpeedZero && u.simulate(point).AtTarget()) {
-		o.cost += 2*margin + 1
-	}
-	if by := sent.ManualBranchSelectionIndexDiff - right.ManualBranchSelectionIndexDiff; by != 0 && right.ManualBranchSelectionIndexDiff != 0 && u.sentChange(protocol.Diff{ManualBranchSelectionIndexDiff: by}) {
-		o.cost += 2*margin + 1 // the index acts on no step, so any tick fits; but one diff has just that much too much
-	}
-	leverError := sent.MasconLevelDiff - right.MasconLevelDiff
-	if leverError != 0 && right.MasconLevelDiff != 0 && u.simulate(point+1).Speed == 0 && u.sentChange(protocol.Diff{MasconLevelDiff: leverError}) {
-		o.cost += 2*margin + 1 // likewise for the lever of a train that stands still
-	}
-	var wrong []string
-	field := changed.Name()
-	part := func(differs bool, key, root string, sent, right string) {
-		if differs {
-			if wrong = append(wrong, fmt.Sprintf("%s %s and not %s", key, right, sent)); len(wrong) == 1 && root != "" {
-				field = root
-			}
-			o.cost += 2
-		}
-	}
-	part(sent.IsReversedThisTick != right.IsReversedThisTick, "IsReversedThisTick", "", fmt.Sprint(sent.IsReversedThisTick), fmt.Sprint(right.IsReversedThisTick))
-	part(sent.MasconLevelDiff != right.MasconLevelDiff, "MasconLevelDiff", "mascon", fmt.Sprint(sent.MasconLevelDiff), fmt.Sprint(right.MasconLevelDiff))
-	part(sent.ManualBranchSelectionIndexDiff != right.ManualBranchSelectionIndexDiff, "ManualBranchSelectionIndexDiff", "branch_index",
-		fmt.Sprint(sent.ManualBranchSelectionIndexDiff), fmt.Sprint(right.ManualBranchSelectionIndexDiff))
-	part(sent.IsNowDockingSpeedZero != right.IsNowDockingSpeedZero, "IsNowDockingSpeedZero", "", fmt.Sprint(sent.IsNowDockingSpeedZero), fmt.Sprint(right.IsNowDockingSpeedZero))
-	part(sent.ApproachingNodeID != right.ApproachingNodeID, "ApproachingNodeIdDiff", "", fmt.Sprint(sent.ApproachingNodeID), fmt.Sprint(right.ApproachingNodeID))
-	if node := u.simulate(point+1, o.edits...).Position.Nodes; sent.ApproachingNodeID != right.ApproachingNodeID && (len(node) == 0 || node[0].ID != right.ApproachingNodeID) {
-		o.cost++ // the game names the node that the train has got to
-	}
-	text := fmt.Sprintf("the diff for %s %s was wrong: it should have had %s", u.name, when, strings.Join(wrong, ", "))
-	if all := u.entries[point].diffs(u.index, nil); len(all) > 1 {
-		text = fmt.Sprintf("the bundle had %d diffs for %s %s, and clients apply them all; together they should have had %s", len(all), u.name, when, strings.Join(wrong, ", "))
-	} else if !listed {
-		text = fmt.Sprintf("the server sent no diff for %s %s, and should have sent one with %s", u.name, when, strings.Join(wrong, ", "))
-	}
-	o.claims = []claim{claim{kind: Diff, field: field, text: text, patterns: diffPatterns(sent, right, listed), leverError: leverError}.at(u.tickAt(point))}
-	if leverError != 0 && len(wrong) == 1 {
-		o.claims[0].textForTicks = fmt.Sprintf("a MasconLevelDiff for %s is wrong or missing: those %s add up to %+d more than the server's own change", u.name, when, leverError)
-	}
-	u.offer(o)
-}
-
-// sentChange reports whether some diff has the one change that another holds.
-func (u *suspect) sentChange(change protocol.Diff) bool {
-	return slices.ContainsFunc(u.steps(u.good, min(u.before+1, u.end)), func(point int) bool {
-		diff, _ := u.diffAt(point, u.index)
-		if change.MasconLevelDiff != 0 {
-			return diff.MasconLevelDiff == change.MasconLevelDiff
-		}
-		return diff.ManualBranchSelectionIndexDiff == change.ManualBranchSelectionIndexDiff
-	})
-}
-
-// tryEarlierDock takes back a docking flag from before the last good hash. No hash covers the flag, so it can wait for many ticks.
-func (u *suspect) tryEarlierDock(point int) {
-	if point != u.stepNear(u.good-1, 1) || !u.atGood[u.index].DockPending {
+	// A flag or a node could be sent ahead of time, to the same effect. The game sends them as they act.
+	after := u.simulate(point+1, e.edits...)
+	changed := sim.Compare(u.simulate(point+1).sent(), after.sent())
+	otherNode := right.ApproachingNodeID != sent.ApproachingNodeID && right.ApproachingNodeID != protocol.NoNode
+	if changed == 0 || (otherNode && after.Position.Exists() && after.Position.Nodes[0].ID != right.ApproachingNodeID) {
 		return
 	}
-	for earlier := u.stepNear(point, -1); earlier >= 0; earlier = u.stepNear(earlier, -1) {
-		if diff, _ := u.diffAt(earlier, u.index); diff.IsNowDockingSpeedZero {
-			text := fmt.Sprintf("the diff for %s %s had IsNowDockingSpeedZero, but the server did not stop the train at its target", u.name, when)
-			u.offer(option{
-				edits: []edit{u.change(point, func(t *train) { t.DockPending = false })}, cost: onceCost,
-				claims: []claim{claim{kind: Diff, field: "speed", text: text}.at(u.tickAt(earlier))},
-			})
-			return
-		}
+	e.field = changed.Root()
+	u.offerStep(point, u.wordDiff(e, point, sent, right))
+}
+
+func (u *suspect) wordDiff(e event, point int, sent, right protocol.Diff) event {
+	keys := wrongKeys(sent, right)
+	e.cost = 2 * float64(len(keys)-1)
+	e.says = func(when string) string { return u.diffSentence(point, when, keys) }
+	excess := sent.MasconLevelDiff - right.MasconLevelDiff
+	all := sent.MasconLevelDiff
+	if excess == 0 {
+		all = sent.ManualBranchSelectionIndexDiff
+		excess = all - right.ManualBranchSelectionIndexDiff
+	}
+	if len(keys) > 1 || excess == 0 {
+		return e
+	}
+	// The lever of a train at rest, and the branch index, act on no step, so that any tick fits. The likeliest is the
+	// one whose diff has just that much too much.
+	if excess == all {
+		e.cost -= margin
+	}
+	e.saysOfTicks = func(first, last uint32) string {
+		return fmt.Sprintf("a %s for %s is wrong or missing: those of the ticks %d to %d add up to %+d more than the "+
+			"server's own change", keys[0].what, u.name, first, last, excess)
+	}
+	return e
+}
+
+func wrongKeys(sent, right protocol.Diff) []contrast {
+	key := func(name string, right, sent any) contrast {
+		return contrast{name, fmt.Sprint(right), fmt.Sprint(sent)}
+	}
+	return slices.DeleteFunc([]contrast{
+		key("IsReversedThisTick", right.IsReversedThisTick, sent.IsReversedThisTick),
+		key("MasconLevelDiff", right.MasconLevelDiff, sent.MasconLevelDiff),
+		key("ManualBranchSelectionIndexDiff", right.ManualBranchSelectionIndexDiff,
+			sent.ManualBranchSelectionIndexDiff),
+		key("IsNowDockingSpeedZero", right.IsNowDockingSpeedZero, sent.IsNowDockingSpeedZero),
+		key("ApproachingNodeIdDiff", right.ApproachingNodeID, sent.ApproachingNodeID),
+	}, func(c contrast) bool { return c.first == c.second })
+}
+
+func (u *suspect) diffSentence(point int, when string, keys []contrast) string {
+	values := worded(keys, "%s %s and not %s")
+	switch n := len(u.diffs(point, u.index)); n {
+	case 0:
+		return fmt.Sprintf("the server sent no diff for %s %s, and should have sent one with %s", u.name, when, values)
+	case 1:
+		return fmt.Sprintf("the diff for %s %s was wrong: it should have had %s", u.name, when, values)
+	default:
+		return fmt.Sprintf("the bundle had %d diffs for %s %s, and clients apply them all; together they should have "+
+			"had %s", n, u.name, when, values)
 	}
 }
 
-// tryMovedDiffs looks for a diff, or a part of one, that came some ticks late or early.
+// tryMovedDiffs looks for a diff, or a part of one, that came some ticks late.
 func (u *suspect) tryMovedDiffs(point int) {
 	const farthest = 8
-	first, _ := u.diffAt(point, u.index)
-	for ticks, later := 1, u.stepNear(point, 1); ticks <= farthest && later >= 0; ticks, later = ticks+1, u.stepNear(later, 1) {
-		second, _ := u.diffAt(later, u.index)
-		offer := func(cost float64, field string, a, b protocol.Diff, text string) {
-			if a != first && !u.deniedBySnapshot(u.setDiff(point, a), later) {
-				u.offer(option{edits: []edit{u.setDiff(point, a), u.setDiff(later, b)}, cost: onceCost + cost,
-					claims: []claim{claim{kind: Diff, field: field, text: text}.at(u.tickAt(point))}})
+	first, later := u.diffAt(point, u.index), point
+	for ticks := 1; ticks <= farthest; ticks++ {
+		later = u.stepNear(later, 1)
+		if later < 0 {
+			return
+		}
+		offer := func(p diffPart, a, b protocol.Diff) {
+			e := event{edits: []edit{u.stepWith(point, nil, a), u.stepWith(later, nil, b)}, kind: Diff, field: p.field}
+			e.says = func(when string) string {
+				return fmt.Sprintf("the server applied a %s to %s %s, but sent it %s later",
+					p.name, u.name, when, text.Plural(ticks, "tick"))
+			}
+			if a != first && !u.deniedByEvent(e.edits[0], later) {
+				u.offerStep(point, e)
 			}
 		}
-		for i, p := range diffParts {
-			if p.with(noDiff, first) == noDiff {
-				offer(float64(min(i, 1)), p.field, p.with(first, second), p.with(second, noDiff),
-					fmt.Sprintf("the server applied a %s to %s %s, but sent it %s later", p.name, u.name, when, counted(ticks, "tick")))
-			} else if p.with(noDiff, second) == noDiff {
-				offer(float64(min(i, 1)), p.field, p.with(first, noDiff), p.with(second, first),
-					fmt.Sprintf("the server sent a %s for %s %s, but applied it %s later", p.name, u.name, when, counted(ticks, "tick")))
-			}
+		second := u.diffAt(later, u.index)
+		for _, sent := range u.diffs(later, u.index) {
+			offer(diffParts[1], withLever(first, sent.MasconLevelDiff), withLever(second, -sent.MasconLevelDiff))
 		}
-		lever := func(diff protocol.Diff, by int32) protocol.Diff { diff.MasconLevelDiff += by; return diff }
-		moveLever := func(cost float64, by int32) {
-			offer(cost, "mascon", lever(first, by), lever(second, -by),
-				fmt.Sprintf("the diff for %s %s lacked %+d of its mascon change, which came %s later", u.name, when, by, counted(ticks, "tick")))
-		}
-		if all := u.entries[later].diffs(u.index, nil); len(all) > 1 {
-			moveLever(1, all[0].MasconLevelDiff)
-			moveLever(1, all[len(all)-1].MasconLevelDiff)
-		}
-		if u.seen == nil || later >= u.seenAt {
-			continue
-		}
-		if by, ok := u.solveInteger(func(by int32) edit { return u.setDiff(point, lever(first, by)) }, func(by int32) edit { return u.setDiff(later, lever(second, -by)) }); ok {
-			moveLever(8+integerBits(int64(by)), by)
-		}
+		offer(diffParts[2], diffParts[2].with(first, second), diffParts[2].with(second, noDiff))
 	}
 }
 
-// deniedBySnapshot reports whether the train is replaced before a later point, by a snapshot that lacks what an edit
-// does. The simulation cannot notice that, since the snapshot erases the edit.
-func (u *suspect) deniedBySnapshot(e edit, later int) bool {
+// deniedByEvent reports whether the train is replaced before a later point, by a snapshot that lacks what an edit does.
+func (u *suspect) deniedByEvent(e edit, later int) bool {
 	point := u.replacedAt(u.index, e.point)
-	if point < 0 || point > later || u.entries[point].replaces.Snapshot == nil {
+	if point < 0 || point > later {
 		return false
 	}
-	edited := u.simulate(point, e)
-	changed := u.simulate(point).differencesFrom(edited, u.rails[point])
-	return edited.differences(u.entries[point].replaces.Snapshot, u.rails[point])&changed != 0
+	edited := u.simulate(point, e).sent()
+	return sim.Compare(edited, u.entries[point].replaces.Snapshot)&sim.Compare(edited, u.simulate(point).sent()) != 0
 }
 
-// tryStepCounts looks for a train that was stepped too often in one tick, or not at all. A snapshot that is some ticks
-// old looks the same.
+// tryStepCounts looks for a train that was not stepped in one tick, or twice.
 func (u *suspect) tryStepCounts(point int) {
-	const most = 8
-	for extra := -1; extra <= most; extra++ {
-		o := option{edits: []edit{{train: u.index, point: point, extraSteps: extra}}, cost: onceCost + 1 + margin}
-		if extra == 0 || !u.matches(o) {
-			continue
+	rails, diffs := u.graphs[point], u.diffs(point, u.index)
+	for _, count := range []int{0, 2} {
+		e := event{kind: SilentChange, cost: 1 + margin + float64(count), round: true}
+		e.edits = []edit{{train: u.index, point: point, step: func(t *train) {
+			for _, diff := range diffs {
+				t.applyDiff(diff, rails)
+			}
+			for range count {
+				u.step(t, rails, nil)
+			}
+		}}}
+		e.says = func(when string) string {
+			return fmt.Sprintf("the server stepped %s %d times %s, where clients step it once", u.name, count, when)
 		}
-		field := u.simulate(point+1).differencesFrom(u.simulate(point+1, o.edits...), u.rails[point]).Name()
-		text := fmt.Sprintf("the server stepped %s %d times %s, where clients step every train once", u.name, extra+1, when)
-		if extra < 0 {
-			text = fmt.Sprintf("the server did not step %s %s, where clients step every train that exists", u.name, when)
-		}
-		o.claims = []claim{claim{kind: SilentChange, field: field, text: text}.at(u.tickAt(point))}
-		if u.offer(o); u.mayBeStale() && point == u.stepNear(-1, 1) {
-			o.cost, o.claims = 6, []claim{ageClaim(u.id.Tick(), field, u.name, extra)}
-			u.offer(o)
-		}
+		u.offerStep(point, e)
 	}
 }

@@ -1,10 +1,7 @@
 package cause
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"math/bits"
 	"slices"
 
 	"example.com/trainbot/internal/analysis/names"
@@ -13,198 +10,280 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// hashing is a way to get one of the server's two hashes from a state. Its text is empty if that is the game's way.
-type hashing struct {
-	text, field string
-	cost        float64
-	of          func(sample) uint32
-}
+// side is one of the two hashes, or both.
+type side uint8
 
-// side is one of the two hashes.
-type side struct {
-	ofTrains bool
-	hash     func(*hashForm, sample) uint32
-	other    func(*hashForm, sample) uint32
-}
+const (
+	trainSide side = 1 << iota
+	railSide
+	bothSides = trainSide | railSide
+)
 
-func (s *search) sides() (trains, rails side) {
-	ofRails := func(f *hashForm, state sample) uint32 {
-		if f == &s.game {
-			return state.rails.Hash(s.scheme)
-		}
-		return s.hashRails(f, state.rails)
+func wrongSide(ours, theirs hashes) (wrong side) {
+	if ours.trains != theirs.trains {
+		wrong |= trainSide
 	}
-	return side{true, s.hashTrains, ofRails},
-		side{false, ofRails, s.hashTrains}
+	if ours.rails != theirs.rails {
+		wrong |= railSide
+	}
+	return wrong
 }
 
-// sendings are things that may happen to a right hash on its way into a message.
-var sendings = []struct {
-	text string
-	send func(uint32) uint32
-}{
-	{"is sent with its bytes reversed", bits.ReverseBytes32},
-	{"is sent with its halves swapped", func(h uint32) uint32 { return bits.RotateLeft32(h, 16) }},
-	{"is sent as the absolute value of a signed number; it is an unsigned 32-bit number", func(h uint32) uint32 { return uint32(max(int32(h), -int32(h))) }},
-	{"is sent without its top bit; it is an unsigned 32-bit number", func(h uint32) uint32 { return h & math.MaxInt32 }},
-	{"is limited to the largest signed number; it is an unsigned 32-bit number", func(h uint32) uint32 { return min(h, math.MaxInt32) }},
-	{"is cut to its low 16 bits", func(h uint32) uint32 { return h & 0xFFFF }},
-	{"is cut to its low 24 bits", func(h uint32) uint32 { return h & 0xFFFFFF }},
-	{"is sent with every bit inverted", func(h uint32) uint32 { return ^h }},
-	{"is rounded to a float32 on its way", func(h uint32) uint32 { return uint32(int64(float32(h))) }},
-	{"is sent as 0; a tick that is not hashed has ffffffff for both hashes", func(uint32) uint32 { return 0 }},
-	{"is ffffffff beside a real hash; only a pair of these means that a tick is not hashed", func(uint32) uint32 { return protocol.DummyHash }},
+func (s side) words() string {
+	return [...]string{trainSide: "train hash", railSide: "rail hash", bothSides: "pair of hashes"}[s]
 }
 
-// hashings finds the ways in which a state gives a hash, cheapest first.
-func (s *search) hashings(side side, state sample, want uint32, schemes []sim.Scheme) (all []hashing) {
-	game := func(state sample) uint32 { return side.hash(&s.game, state) }
-	ours := game(state)
-	if ours == want {
-		return []hashing{{of: game}}
+func (s side) rule() string {
+	return ruleID(Encoding, [...]string{trainSide: "hash/trains", railSide: "hash/rails", bothSides: "hash"}[s])
+}
+
+func (h hashes) of(s side) uint32 {
+	if s == railSide {
+		return h.rails
 	}
-	try := func(h hashing) {
-		if s.guesses++; !s.spent() && h.of(state) == want {
-			all = append(all, h)
-		}
+	return h.trains
+}
+
+// hashCase is a state that is known, with the hashes that the game gives for it and those that the server sent.
+type hashCase struct {
+	trains       []protocol.Train
+	rails        *sim.Graph
+	ours, theirs hashes
+	tick         uint32
+}
+
+// maxHashCases bounds the wrong hashes that a form is held to.
+const maxHashCases = 8
+
+// misfits are the snapshots that do not fit their own hashes.
+func (s *search) misfits() (cases []hashCase) {
+	evidence := s.incident.Evidence
+	snapshots := []*reconcile.Snapshot{evidence.Join, evidence.Reference}
+	for _, pair := range evidence.Pairs[:min(len(evidence.Pairs), maxHashCases-len(snapshots))] {
+		snapshots = append(snapshots, &pair.To)
 	}
-	try(hashing{"is sent in the other hash's place", "", 2, func(state sample) uint32 { return side.other(&s.game, state) }})
-	for _, sending := range sendings {
-		if sending.send(ours) == want {
-			all = append(all, hashing{sending.text, "", 5, func(state sample) uint32 { return sending.send(game(state)) }})
+	for _, snapshot := range snapshots {
+		if snapshot != nil && !s.fitsItself(*snapshot) {
+			ours, trains := s.contentHashes(*snapshot, s.scheme), snapshot.Trains
+			cases = append(cases,
+				hashCase{trains.Snapshots, s.graphOf(*snapshot), ours, sentHashes(*snapshot), trains.ServerTick})
 		}
 	}
-	other := gameForm(sim.FNV - s.scheme)
-	try(hashing{"follows the " + other.Scheme.String() + " scheme, where the rest follows the " + s.scheme.String() + " scheme", "", 4,
-		func(state sample) uint32 { return side.hash(&other, state) }})
-	variants := slices.Clone(formChanges())
-	tryForm := func(text, field string, cost float64, changes ...func(*hashForm)) {
-		for _, scheme := range schemes {
-			f := gameForm(scheme)
-			for _, change := range changes {
-				change(&f)
+	return cases
+}
+
+// badHashes are the bundles' wrong hashes in a stretch whose end agrees with the server.
+func (s *stretch) badHashes() (cases []hashCase) {
+	for n, state := range s.badStates {
+		if c, ours := s.checks[s.firstBad+n], s.ours[s.firstBad+n]; ours != c.hashes && !s.statesDiffer() {
+			cases = append(cases, hashCase{placed(state), s.graphs[c.point], ours, c.hashes, c.tick})
+		}
+	}
+	return cases
+}
+
+func wrongSides(cases []hashCase) (wrong side) {
+	for _, c := range cases {
+		wrong |= wrongSide(c.ours, c.theirs)
+	}
+	return wrong
+}
+
+// wrongValues counts the different wrong hashes of some cases.
+func wrongValues(cases []hashCase) int {
+	values := map[uint32]bool{}
+	for _, c := range cases {
+		for _, side := range []side{trainSide, railSide} {
+			if c.ours.of(side) != c.theirs.of(side) {
+				values[c.theirs.of(side)] = true
 			}
-			try(hashing{text, field, cost, func(state sample) uint32 { return side.hash(&f, state) }})
 		}
 	}
-	for _, v := range variants {
-		tryForm(v.text, v.field.Name(), v.cost, v.apply)
-	}
-	if len(all) == 0 && side.ofTrains {
-		for _, h := range s.withoutTrains(state) {
-			try(h)
-		}
-	}
-	likely := slices.DeleteFunc(variants, func(v formChange) bool { return v.cost > 6 })
-	for i := 0; i < len(likely) && len(all) == 0 && !s.spent(); i++ {
-		for _, b := range likely[:i] {
-			tryForm(b.text+", and "+likely[i].text, "", likely[i].cost+b.cost, likely[i].apply, b.apply)
-		}
-	}
-	if offset := want - ours; len(all) == 0 && side.ofTrains && s.offBy(offset) {
-		all = append(all, hashing{"is greater than the game's by the constant " + names.Hash(offset) + ", as if one term of the sum had another seed", "", 34,
-			func(state sample) uint32 { return game(state) + offset }})
-	}
-	slices.SortStableFunc(all, func(a, b hashing) int { return cmp.Compare(a.cost, b.cost) })
-	return all
+	return len(values)
 }
 
-// offBy reports whether the train hashes of different states are all off by one amount. A parked train that differs
-// would do that too, so one of them has to be that of a snapshot, whose state is known.
-func (s *search) offBy(offset uint32) bool {
-	for i, c := range s.checks {
-		if c.trains-s.ours[i].trains != offset {
-			return false
-		}
-	}
-	return s.wrongValues() > 1 && s.checks[0].own
-}
-
-// withoutTrains are the hashes that leave some trains out.
-func (s *search) withoutTrains(state sample) (all []hashing) {
-	add := func(text string, cost float64, leftOut func(protocol.Train) bool) {
-		all = append(all, hashing{text, "", cost, func(state sample) uint32 {
-			return s.hashTrains(&s.game, sample{slices.DeleteFunc(slices.Clone(state.trains), leftOut), state.rails})
-		}})
-	}
-	add("leaves out the trains that stand still", 6, func(t protocol.Train) bool { return t.Simulation.CurrentSpeed == 0 })
-	for _, t := range state.trains {
-		id := t.Simulation.TrainID
-		add("leaves out "+names.Train(id), 12, func(t protocol.Train) bool { return t.Simulation.TrainID == id })
-	}
-	return all
-}
-
-// withSameSending adds to a hash that is right the ways of sending the other hash that happen to leave its value alone.
-func withSameSending(own, other []hashing, value uint32) []hashing {
-	if len(own) != 1 || own[0].text != "" {
-		return own
-	}
-	game := own[0].of
-	for _, sending := range sendings {
-		if sending.send(value) == value && slices.ContainsFunc(other, func(h hashing) bool { return h.text == sending.text }) {
-			own = append(own, hashing{sending.text, "", 5, func(state sample) uint32 { return sending.send(game(state)) }})
-		}
-	}
-	return own
-}
-
-// hashEncodings explains both hashes of a state.
-func (s *search) hashEncodings(state sample, want hashes, schemes []sim.Scheme) (all []explanation) {
-	const most = 6
-	trainSide, railSide := s.sides()
-	limit := s.limit
-	s.limit = (s.work + limit) / 2
-	rails := s.hashings(railSide, state, want.rails, schemes)
-	if s.limit = limit; len(rails) == 0 {
+// misfitSnapshot is for a snapshot that does not fit its own hash. Either the hash or the content is in a wrong form.
+func (s *search) misfitSnapshot() *Cause {
+	cases := s.misfits()
+	if len(cases) == 0 {
 		return nil
 	}
-	trains := s.hashings(trainSide, state, want.trains, schemes)
-	trains, rails = withSameSending(trains, rails, want.trains), withSameSending(rails, trains, want.rails)
-	for _, t := range trains[:min(len(trains), most)] {
-		for _, r := range rails[:min(len(rails), most)] {
-			cost, name, text := t.cost+r.cost, cmp.Or(t.text, r.text), fmt.Sprintf("the server's train hash %s; and its rail hash %s", t.text, r.text)
-			switch {
-			case t.text == r.text && r.cost == 2:
-				cost, text = t.cost, "the server sends the train hash and the rail hash in each other's place"
-			case t.text == r.text:
-				cost, text = t.cost, "each of the server's two hashes "+t.text
-			case r.text == "":
-				text = "the server's train hash " + t.text
-			case t.text == "":
-				text = "the server's rail hash " + r.text
+	if c := s.mistimedSnapshotHash(cases); c != nil {
+		return c
+	}
+	first, wrong := cases[0], wrongSides(cases)
+	c := &Cause{Kind: Encoding, Rule: wrong.rule(), Tick: &first.tick}
+	side := wrongSide(first.ours, first.theirs)
+	c.Text = fmt.Sprintf("the snapshot of tick %d does not fit its own %s: %s", first.tick, side.words(), first.words())
+	c.clarity, c.related = located, hashRules()
+	form, garbled := s.garbledForm(cases)
+	hashing := s.hashing(slices.Concat(cases, s.badHashes()))
+	// A bot that stepped from a snapshot of the wrong content would not agree with the next one. Until a hash has been
+	// right, that says nothing of the cars, on whose order no step depends.
+	contentAgrees := !s.statesDiffer() && s.failure() == nil
+	untested := s.good == 0 && form.field != sim.FieldNodes && (form.field == sim.FieldCars || s.reference == nil)
+	switch {
+	case garbled && (!contentAgrees || hashing == nil):
+		c.asSnapshotForm(form.field)
+		c.state(form.text, "the server's snapshots "+form.text, wrongValues(cases) > 1 || s.good > 0, s.earlier)
+	case garbled && untested:
+		either := fmt.Sprintf("either %s; or the server's snapshots %s", hashing.text, form.text)
+		c.Field = form.field.Name()
+		c.state(form.text, either, wrongValues(cases) > 1, s.earlier)
+	case hashing != nil:
+		s.stateHashing(c, hashing)
+	default:
+		s.describeContent(c, cases)
+	}
+	return c
+}
+
+func hashRules() []string { return []string{trainSide.rule(), railSide.rule(), bothSides.rule()} }
+
+func (c *Cause) asSnapshotForm(field sim.Fields) {
+	c.Rule, c.Field, c.fields = ruleID(Encoding, "snapshot", field.Name()), field.Name(), sim.AllFields
+	c.had = events
+}
+
+func (c *hashCase) words() string {
+	side := wrongSide(c.ours, c.theirs)
+	if side == bothSides {
+		side = trainSide
+	}
+	return fmt.Sprintf("the game's %s of that state is %s, and the server's %s",
+		side.words(), names.Hash(c.ours.of(side)), names.Hash(c.theirs.of(side)))
+}
+
+// garbledForm finds a form of the trains that gives the hash of each case when it is undone.
+func (s *search) garbledForm(cases []hashCase) (wrongForm, bool) {
+	for _, form := range wrongForms {
+		if !slices.ContainsFunc(cases, func(c hashCase) bool {
+			return hashes{sim.HashTrains(s.scheme, form.undo.all(c.trains)), c.ours.rails} != c.theirs
+		}) {
+			return form, true
+		}
+	}
+	return wrongForm{}, false
+}
+
+// describeContent is for snapshots that no form gives the hash of, as when they have lost digits or a field.
+func (s *search) describeContent(c *Cause, cases []hashCase) {
+	if wrongSides(cases) == trainSide {
+		if field, how := lostDigits(cases[0].trains); field != 0 {
+			c.asSnapshotForm(field)
+			c.Evidence = "a simulated double is almost never that short; the lost digits keep the hash from fitting"
+			c.state(how, "the server's snapshots give each train's "+how, true, s.earlier)
+			return
+		}
+	}
+	// The bot's own state is the true one if it has just given the server's hash.
+	if wrong := s.wrongTrials(); len(wrong) > 0 && s.good > 0 {
+		root, t := rootField(wrong), wrong[0]
+		c.asSnapshotForm(root)
+		if t.game != nil && t.server != nil {
+			values := worded(contrasts(t.differs.Root(), t.server, t.game, s.graphs[s.end]),
+				"%s as %s where clients have %s")
+			c.Text += fmt.Sprintf("; for %s it gives %s", trainName(t.train), values)
+		}
+	}
+}
+
+// lostDigits finds a double that is rounded in every train, where simulating it would leave all of its digits in use.
+func lostDigits(trains []protocol.Train) (sim.Fields, string) {
+	const shortBits = 14
+	for _, double := range []struct {
+		field sim.Fields
+		name  string
+		of    func(*protocol.Simulation) float64
+	}{
+		{sim.FieldSpeed, "speed", func(s *protocol.Simulation) float64 { return s.CurrentSpeed }},
+		{sim.FieldAccumulated, "accumulated distance", func(s *protocol.Simulation) float64 {
+			return s.AccumulatedDistance
+		}},
+	} {
+		var values []float64
+		for i := range trains {
+			if s := &trains[i].Simulation; s.CurrentSpeed != 0 {
+				values = append(values, double.of(s))
 			}
-			e := explanation{cost: cost, claims: rule(Encoding, "a hash that "+name, text)}
-			e.claims[0].field = cmp.Or(t.field, r.field)
-			e.hash = func(state sample) hashes { return hashes{t.of(state), r.of(state)} }
-			all = append(all, e)
+		}
+		if len(values) > 1 && slices.Max(values) == 0 && slices.Min(values) == 0 {
+			return double.field, double.name + " as 0"
+		}
+		// A round value would be short anyway.
+		telling := countFunc(values, func(x float64) bool { return decimalBits(x) > shortBits })
+		for _, r := range roundings[:10] {
+			if (telling > 0 || len(values) > 2) &&
+				!slices.ContainsFunc(values, func(x float64) bool { return r.of(x) != x }) {
+				return double.field, double.name + " " + r.how + "; clients need all 64 bits"
+			}
 		}
 	}
-	return all
+	return 0, ""
 }
 
-// tryHashEncodings is for a server whose state is right.
-func (s *search) tryHashEncodings() {
-	bad := s.checks[s.firstBad]
-	for _, e := range s.hashEncodings(s.badState, bad.hashes, []sim.Scheme{s.scheme}) {
-		e.claims[0] = e.claims[0].at(bad.tick)
-		s.consider(e)
+// wrongHash is for hashes that differ where the states agree. It is nil if a train may have differed for a while.
+func (s *search) wrongHash() *Cause {
+	cases := s.badHashes()
+	if len(cases) == 0 || s.failure() != nil || (s.others.Verified && s.fromSnapshot()) {
+		return s.staleByHash()
 	}
+	if c := s.mistimedHash(); c != nil {
+		return c
+	}
+	own := len(cases)
+	for _, p := range s.pairs {
+		cases = append(cases, p.badHashes()...)
+	}
+	first := cases[0]
+	side := wrongSide(first.ours, first.theirs)
+	c := &Cause{Kind: Encoding, Rule: wrongSides(cases).rule(), Tick: &first.tick}
+	c.Text = fmt.Sprintf("the %s of tick %d is wrong although the states agree: %s", side.words(), first.tick,
+		first.words())
+	c.clarity, c.related = located, hashRules()
+	if hashing := s.hashing(cases[:min(len(cases), maxHashCases)]); hashing != nil {
+		s.stateHashing(c, hashing)
+		return c
+	}
+	if untrimmed := s.untrimmed(); untrimmed != nil {
+		return untrimmed
+	}
+	if !s.hashStaysWrong(len(cases) - own) {
+		return nil
+	}
+	if earlier := s.earlierOf(HashTiming); earlier != nil {
+		return &Cause{Kind: Unknown, Text: c.Text, traits: traits{related: []string{earlier.Rule}}}
+	}
+	return c
 }
 
-func sentHashes(snapshot reconcile.Snapshot) hashes {
-	return hashes{snapshot.Trains.UnitsHash, snapshot.Rails.Snapshot.GraphHash}
+// hashStaysWrong reports whether a hash is wrong for a state that the server has shown to be the game's.
+func (s *search) hashStaysWrong(laterCases int) bool {
+	if s.reference == nil {
+		return false
+	}
+	last := len(s.checks) - 1
+	if s.checks[last].point == s.end && s.checks[last].hashes != s.ours[last] {
+		return true
+	}
+	// Two of every three later hashes are too many to be differences that pass by themselves.
+	hashed := countFunc(s.pairs, func(p *stretch) bool { return len(p.checks) > 0 })
+	return laterCases > 1 && 3*laterCases >= 2*hashed
 }
 
-// sampleOf is the state that a list of trains gives, each read in some way, or as it is if read is nil.
-func sampleOf(trains []protocol.Train, rails *sim.Graph, read func(*protocol.Train) *protocol.Train) sample {
-	state := sample{rails: rails}
-	for i := range trains {
-		if t := &trains[i]; t.RailPosition != nil && read != nil {
-			state.trains = append(state.trains, *read(t))
-		} else if t.RailPosition != nil {
-			state.trains = append(state.trains, *t)
+// untrimmed is for a server that hashes more nodes of a train than a client keeps.
+func (s *search) untrimmed() *Cause {
+	for i := 0; s.reference != nil && i < len(s.ids); i++ {
+		sent, kept := s.reference.trains[i], len(s.atEnd[i].Position.Nodes)
+		if sent != nil && sent.RailPosition != nil && len(sent.RailPosition.RailNodes) > kept {
+			c := &Cause{Kind: Encoding, Rule: ruleID(Encoding, "untrimmed-nodes"), Field: sim.FieldNodes.Name()}
+			c.Text = fmt.Sprintf("the server keeps and hashes nodes that clients trim: it lists %d for %s, where %d "+
+				"cover the train", len(sent.RailPosition.RailNodes), trainName(s.ids[i]), kept)
+			c.Evidence = "the snapshot fits its own hash with the longer list, and agrees with the bot's state in " +
+				"all else"
+			c.Tick, c.clarity, c.related = new(s.tickAt(s.bad)), named, hashRules()
+			return c
 		}
 	}
-	return state
+	return nil
 }

@@ -3,196 +3,387 @@ package cause
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
+	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
-// tryEvents looks for things that happened once: to each train that the reference shows to differ, or else to one that
-// has since been replaced, deleted or stopped.
-func (s *search) tryEvents() {
+// event is something that may have happened once, to one train.
+type event struct {
+	edits []edit
+	// cost is in bits, beside onceCost.
+	cost  float64
+	kind  Kind
+	field sim.Fields
+	// id is the rule of one that has a name.
+	id string
+	// It lies between the points from and to, and is put down to a tick.
+	from, to int
+	tick     uint32
+	// says words it, given when it happened. It is nil if the trial says all that there is to say.
+	says func(when string) string
+	// saysOfTicks, if set, takes its place where several ticks fit.
+	saysOfTicks func(first, last uint32) string
+	// round is set for a change to a value that a step does not give by itself.
+	round bool
+}
+
+// suspect is the search for an event that explains one train.
+type suspect struct {
+	*search
+	index int
+	name  string
+	// seen is the server's own account of the train at the point seenAt: the reference if exact is set, or else the
+	// event that replaced the train, which may have changed anything. It is nil if there is neither.
+	seen   *protocol.Train
+	seenAt int
+	exact  bool
+	// term tests a train that does not differ from the reference, against the first bad hash.
+	term *sim.HashTerm
+	// points are the moments at which a change would make a difference of its own.
+	points []int
+	found  []event
+}
+
+func (s *search) newSuspect(index int) *suspect {
+	const mostPoints = 24
+	u := &suspect{search: s, index: index, name: trainName(s.ids[index]), seenAt: s.end}
+	last := s.bad
+	if s.differing[index] != 0 {
+		u.seen, u.exact, last = s.reference.trains[index], true, s.end
+	} else if point := s.replacedAt(index, s.bad); point >= 0 {
+		u.seen, u.seenAt = s.entries[point].replaces.Snapshot, point
+	}
+	for point := s.good; point <= last; point++ {
+		if s.justReplaced(index, point) {
+			u.points = []int{point} // a snapshot event erases all that went before it
+		} else if (point == s.good || point == last || s.isStep(point) || s.isHashed(point)) &&
+			len(u.points) < mostPoints {
+			u.points = append(u.points, point)
+		}
+	}
+	return u
+}
+
+// stepsToTry are the points at which the train's step or diff may have been another.
+func (u *suspect) stepsToTry() []int {
+	first := u.points[0]
+	return slices.DeleteFunc(u.stepPoints(first, min(u.points[len(u.points)-1]+1, u.end)), func(point int) bool {
+		return !u.simulate(point).exists
+	})
+}
+
+// simulate takes the train to a point under some edits.
+func (u *suspect) simulate(to int, edits ...edit) *train {
+	return u.follow(&hypothesis{edits: edits}, u.index, to)
+}
+
+func (u *suspect) change(point int, change func(*train)) edit {
+	return edit{train: u.index, point: point, change: change}
+}
+
+// stepWith gives the train other diffs or other physics for one step.
+func (u *suspect) stepWith(point int, p *physics, diffs ...protocol.Diff) edit {
+	return edit{train: u.index, point: point, step: func(t *train) { u.step(t, u.graphs[point], p, diffs...) }}
+}
+
+// matches tests the train by itself. One that the reference does not show to differ must also give the first bad hash,
+// with every other train as the game has it.
+func (u *suspect) matches(edits ...edit) bool {
+	if u.spent() {
+		return false
+	}
+	h := &hypothesis{edits: edits}
+	if u.term != nil {
+		u.work += workPerHash
+		if t := u.follow(h, u.index, u.bad); t.Position.Exists() && !u.term.Fits(t.SnapshotIn(&u.room)) {
+			return false
+		} else if !t.Position.Exists() && !u.fitsHashes(h, []int{u.index}, 1) {
+			return false
+		}
+	}
+	return u.fitsTrain(h, u.index)
+}
+
+// offerStep keeps an event in the step at a point, if it matches.
+func (u *suspect) offerStep(point int, e event) {
+	if u.matches(e.edits...) {
+		e.from, e.to, e.tick = point, point+1, u.tickAt(point)
+		u.found = append(u.found, e)
+	}
+}
+
+// margin is by how many bits an event has to be cheaper than another to rule that one out.
+const margin = 5
+
+func (u *suspect) sort() {
+	slices.SortStableFunc(u.found, func(a, b event) int { return cmp.Compare(a.cost, b.cost) })
+}
+
+// solution is one event for each train that went wrong.
+type solution struct {
+	*search
+	suspects []*suspect
+	chosen   []*event
+	cost     float64
+	// verified is set if together they give the server's hashes.
+	verified bool
+}
+
+// solveEvents looks for things that happened once: to each train that the reference shows to differ, or else to one
+// that differed only for a while. It is nil if some train has no explanation.
+func (s *search) solveEvents() *solution {
+	const few = 4
+	s.allow(workForEvents)
 	differing := s.differingTrains()
-	if len(differing) == 0 && !s.railsDiffer {
-		s.tryHiddenEvents()
-		return
-	}
-	var parts [][]option
-	for _, i := range differing {
-		before := s.bad
-		if len(differing) > 1 || s.railsDiffer {
-			before = s.end // another mistake may be what the first bad hash showed
-		}
-		options := s.explainTrain(i, before)
-		if len(options) == 0 {
-			return
-		}
-		parts = append(parts, options)
-	}
-	if !s.railsDiffer {
-		s.combine(parts, explanation{})
-		return
-	}
-	for _, e := range s.railChanges(s.end) {
-		if len(parts) > 0 {
-			s.combine(parts, e)
-		}
-	}
-}
-
-func (s *search) explainTrain(index, before int) []option {
-	u := s.newSuspect(index, before)
-	u.tryDiffs()
-	if u.tryChanges(); !slices.ContainsFunc(u.found, func(o option) bool { return o.cost < 2*onceCost+8 }) {
-		u.tryTwoEvents()
-	}
-	slices.SortStableFunc(u.found, func(a, b option) int { return cmp.Compare(a.cost, b.cost) })
-	return u.found
-}
-
-// tryTwoEvents is for a train whose cars or lever changed, and whose motion changed at another time.
-func (u *suspect) tryTwoEvents() {
-	if u.seen == nil || u.seen.RailPosition == nil || !u.atEnd[u.index].exists {
-		return
-	}
-	u.before = u.end
-	differing := u.differing[u.index]
-	for _, point := range u.steps(u.good, u.end) {
-		for _, field := range []sim.Fields{sim.FieldCars, sim.FieldMascon} {
-			if differing&field == 0 || differing&sim.FieldLength != 0 {
-				continue
-			}
-			u.earlier = nil
-			first := u.fixedChange(point, field)
-			before, after := u.simulate(point), u.simulate(point, u.change(point, first.change))
-			c := u.silentClaim(point, field, before, after)
-			if c.trains = []int{u.index}; field == sim.FieldMascon {
-				c.kind, c.text = Diff, fmt.Sprintf("the diff for %s %s lacked %+d of its mascon change", u.name, when, after.Mascon-before.Mascon)
-			}
-			u.earlier = &option{edits: []edit{u.change(point, first.change)}, cost: onceCost + first.cost, claims: []claim{c}}
-			for _, other := range u.steps(u.good, u.end) {
-				if rest := u.fixedChanges(other)[0]; rest.fields&^sim.FieldMascon == 0 && rest.fields != 0 {
-					u.offerLever(other, u.seen.Simulation.MasconLevel-u.simulate(u.end).Mascon, 0)
-				} else if other != point && !u.spent() {
-					u.solveMotion(other, rest)
-				}
-			}
-		}
-	}
-	u.earlier = nil
-	// A second event that is free to take any value would excuse any first one.
-	u.found = slices.DeleteFunc(u.found, func(o option) bool { return len(o.claims) > 1 && o.cost > 2*onceCost+24 })
-}
-
-func (s *search) tryHiddenEvents() {
-	if s.railHashFailed() {
-		return
+	if len(differing) == 0 {
+		return s.solveHealed()
 	}
 	var suspects []*suspect
-	for i := range s.ids {
-		end := &s.atEnd[i]
-		if stopped := end.Speed == 0 && s.atGood[i].Speed != 0; s.reference == nil || s.replacedAt(i, s.good) >= 0 || stopped || end.failed {
-			suspects = append(suspects, s.newSuspect(i, s.bad))
+	for n, i := range differing {
+		u := s.newSuspect(i)
+		if n >= few {
+			// One mistake that hits many trains does so at one time.
+			u.points = slices.DeleteFunc(u.points, func(point int) bool {
+				near := func(e event) bool { return e.from <= point && point <= e.to }
+				return point != u.points[0] && !slices.ContainsFunc(suspects[0].found, near)
+			})
 		}
+		u.tryGameEvents()
+		u.tryDiffs()
+		u.tryChanges()
+		if len(u.found) == 0 {
+			return nil
+		}
+		u.sort()
+		suspects = append(suspects, u)
 	}
-	// The few trains with a diff are the likeliest, when there are too many to try.
-	slices.SortStableFunc(suspects, func(a, b *suspect) int { return unless(a.seen != nil) - unless(b.seen != nil) })
-	found := len(s.fits)
-	for _, explain := range []func(*suspect){(*suspect).tryChanges, (*suspect).tryDiffs, (*suspect).solveWords, (*suspect).guessChanges} {
-		for _, u := range suspects {
-			if s.spent() || !s.believable() {
-				return
-			}
-			explain(u)
-			s.combine([][]option{u.found}, explanation{})
-			u.found = nil
-		}
-		if slices.ContainsFunc(s.fits[found:], func(e explanation) bool { return e.cost < 2*onceCost }) || !s.hashFailed() {
-			return
-		}
-	}
+	return s.combine(suspects)
 }
 
-// combine tries one option of each part together, on top of a base.
-func (s *search) combine(parts [][]option, base explanation) {
-	const maxTries = 96
-	choice, tried := make([]int, len(parts)), map[string]bool{}
-	try := func() {
-		if key := fmt.Sprint(choice); !tried[key] && !s.spent() {
-			tried[key] = true
-			s.consider(s.joined(parts, choice, base))
+// combine picks the cheapest events that give the hashes together, or the cheapest if none do.
+func (s *search) combine(suspects []*suspect) *solution {
+	const mostTries, unverifiedCost = 32, 16
+	var best *solution
+	try := func(pick func(n int, u *suspect) int) {
+		if next := s.newSolution(suspects, pick); best == nil || next.cost < best.cost {
+			next.verified = next.givesHashes()
+			if !next.verified {
+				next.cost += unverifiedCost
+			}
+			if best == nil || next.cost < best.cost {
+				best = next
+			}
 		}
 	}
-	if slices.ContainsFunc(parts, func(options []option) bool { return len(options) == 0 }) {
-		return
-	}
-	// One mistake that hits many trains does so in one tick, and in one way.
-	for _, lead := range parts[0][:min(len(parts[0]), maxTries/2)] {
-		for i, options := range parts {
-			choice[i] = max(0, slices.IndexFunc(options, func(o option) bool {
-				return o.claims[0].kind == lead.claims[0].kind && o.claims[0].first == lead.claims[0].first
+	try(func(int, *suspect) int { return 0 })
+	for _, lead := range suspects[0].found[:min(len(suspects[0].found), mostTries)] {
+		try(func(_ int, u *suspect) int {
+			return max(0, slices.IndexFunc(u.found, func(e event) bool {
+				return e.kind == lead.kind && e.to == lead.to && (u != suspects[0] || e.cost == lead.cost)
 			}))
-		}
-		try()
-	}
-	clear(choice)
-	for len(tried) < maxTries {
-		try()
-		i := 0
-		for ; i < len(parts) && choice[i] == len(parts[i])-1; i++ {
-			choice[i] = 0
-		}
-		if i == len(parts) || s.spent() {
-			return
-		}
-		choice[i]++
-	}
-}
-
-func (s *search) joined(parts [][]option, choice []int, base explanation) explanation {
-	var edits []edit
-	e := base
-	e.claims = slices.Clone(base.claims)
-	for i, options := range parts {
-		o := options[choice[i]]
-		edits, e.cost, e.unseen = append(edits, o.edits...), e.cost+o.cost, e.unseen|o.unseen
-		for n, c := range o.claims {
-			for _, other := range options {
-				// Among several trains, not every mix of ticks is tried, so none is ruled out.
-				if len(parts) > 1 && len(other.claims) == len(o.claims) && other.cost < o.cost+2*margin {
-					c.widen(other.claims[n])
-				}
-			}
-			e.claims = append(e.claims, c)
-		}
-	}
-	e.edits = withEdits(edits...).edits
-	if count := len(e.claims); count > 1 {
-		e.claims = mergeClaims(e.claims)
-		e.cost = math.Max(e.cost-float64(count-len(e.claims))*(onceCost-2), onceCost)
-	}
-	return e
-}
-
-// mergeClaims makes one claim of those that one mistake explains, and sorts them by tick.
-func mergeClaims(claims []claim) (merged []claim) {
-	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Compare(a.last, b.last) })
-	for _, c := range claims {
-		at := slices.IndexFunc(merged, func(m claim) bool {
-			together := m.kind == c.kind && m.first <= c.last && c.first <= m.last && (m.node == nil) == (c.node == nil)
-			return together && (m.kind != SilentChange || m.field == c.field || m.field == "exists" || c.field == "exists")
 		})
-		if at < 0 {
-			merged = append(merged, c)
+	}
+	// Two mistakes have a time each.
+	if len(suspects) == 2 {
+		for choice := range min(len(suspects[0].found)*len(suspects[1].found), 4*mostTries) {
+			picks := []int{choice % len(suspects[0].found), choice / len(suspects[0].found)}
+			try(func(n int, _ *suspect) int { return picks[n] })
+		}
+	}
+	return best
+}
+
+func (s *search) newSolution(suspects []*suspect, pick func(n int, u *suspect) int) *solution {
+	const sameTimeCost = 2
+	all := &solution{search: s, suspects: suspects}
+	for n, u := range suspects {
+		e := &u.found[pick(n, u)]
+		all.chosen, all.cost = append(all.chosen, e), all.cost+e.cost+onceCost
+		if first := all.chosen[0]; n > 0 && e.to == first.to && e.kind == first.kind {
+			all.cost -= onceCost - sameTimeCost
+		}
+	}
+	return all
+}
+
+func (s *solution) hypothesis() (h *hypothesis, trains []int) {
+	h = new(hypothesis)
+	for n, e := range s.chosen {
+		h.edits, trains = append(h.edits, e.edits...), append(trains, s.suspects[n].index)
+	}
+	return h, trains
+}
+
+func (s *solution) givesHashes() bool {
+	h, trains := s.hypothesis()
+	return s.fitsHashes(h, trains, maxBadChecks)
+}
+
+// alternatives lists the events of one train that say much the same as the chosen one and fit as well, itself included.
+func (s *solution) alternatives(n int) []*event {
+	const mostTrains = 4
+	u, chosen := s.suspects[n], s.chosen[n]
+	all := []*event{chosen}
+	defer func() { s.chosen[n] = chosen }()
+	for i := range u.found {
+		e := &u.found[i]
+		s.chosen[n] = e
+		alike := e.kind == chosen.kind && e.id == chosen.id && e.cost < chosen.cost+margin
+		known := slices.ContainsFunc(all, func(other *event) bool { return other.to == e.to })
+		if alike && !known && (!s.verified || len(s.suspects) > mostTrains || s.givesHashes()) {
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// causes gives one cause for each sort of event, the earliest first.
+func (s *solution) causes() (causes []*Cause) {
+	if s == nil {
+		return nil
+	}
+	type sort struct {
+		kind  Kind
+		id    string
+		field sim.Fields
+	}
+	order := make([]int, len(s.chosen))
+	for n := range order {
+		order[n] = n
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return s.chosen[a].to - s.chosen[b].to })
+	var sorts []sort
+	groups := map[sort][]int{}
+	for _, n := range order {
+		e := s.chosen[n]
+		key := sort{e.kind, e.id, family(e.field)}
+		// A snapshot is stale in many fields at once, and trains come and go as their cars are changed.
+		if e.kind == StaleSnapshot || e.field&(sim.FieldExists|sim.FieldCars|sim.FieldLength) != 0 {
+			key.field = 0
+		}
+		if groups[key] == nil {
+			sorts = append(sorts, key)
+		}
+		groups[key] = append(groups[key], n)
+	}
+	for _, key := range sorts {
+		if c := s.cause(groups[key]); !slices.ContainsFunc(causes, c.Same) {
+			causes = append(causes, c)
+		}
+	}
+	return causes
+}
+
+// trials narrows the trials of some trains down to the steps of their events. The trains' other steps were right.
+func (s *solution) trials(group []int) (wrong []trial, right []step, first, last uint32) {
+	first, last = s.chosen[group[0]].tick, s.chosen[group[0]].tick
+	for _, n := range group {
+		u, e := s.suspects[n], s.chosen[n]
+		t := s.newTrial(u.index, e.from, e.to, u.simulate(e.to, e.edits...).sent())
+		if t.differs == 0 {
+			t = s.newTrial(u.index, e.from, u.seenAt, u.simulate(u.seenAt, e.edits...).sent())
+		}
+		t.differs = cmp.Or(t.differs, e.field, sim.FieldNodes)
+		from, to := e.from, e.to
+		for _, other := range s.alternatives(n) {
+			from, to = min(from, other.from), max(to, other.to)
+			if n == group[0] {
+				first, last = min(first, other.tick), max(last, other.tick)
+			}
+		}
+		t.steps = s.stepsBetween(u.index, from, to)
+		if !s.verified && u.exact {
+			wrong = append(wrong, s.wrongTrial(u.index))
 			continue
 		}
-		m := &merged[at]
-		m.trains, m.first = slices.Concat(m.trains, c.trains), max(m.first, c.first)
-	}
-	for i := range merged {
-		if m := &merged[i]; len(m.trains) > 1 {
-			m.text += fmt.Sprintf("; the same mistake hit %s", counted(len(m.trains)-1, "other train"))
+		for _, one := range s.steps[u.index] {
+			if u.exact && one.point >= u.points[0] && (one.point < from || one.point >= to) {
+				right = append(right, one)
+			}
 		}
+		wrong = append(wrong, t)
 	}
-	return merged
+	return wrong, right, first, last
+}
+
+// cause locates the events of some trains, and states them unless the step itself turns out to be wrong.
+func (s *solution) cause(group []int) *Cause {
+	u, e := s.suspects[group[0]], s.chosen[group[0]]
+	wrong, right, first, last := s.trials(group)
+	as := solvedAs{kind: e.kind, round: e.round, right: right}
+	if e.id == "" && e.kind == SilentChange && u.exact {
+		as.kind = "" // any one wrong step can be taken for a change just after it
+	}
+	c := s.locate(wrong, as)
+	if c.Kind != e.kind {
+		return c
+	}
+	if s.verified || !u.exact || e.kind == StaleSnapshot {
+		c.setTicks(first, last)
+	}
+	c.Rule, c.Field = cmp.Or(e.id, c.Rule), cmp.Or(c.Field, e.field.Name())
+	s.word(c, u, e, len(group)-1)
+	if e.kind == StaleSnapshot {
+		c.Field = e.field.Name()
+		c.asStale(wrong)
+	}
+	c.asGame()
+	if h, _ := s.hypothesis(); s.verified {
+		c.Evidence, c.Server = s.reproduced(&explanation{hypothesis: *h}), s.serverStates(h, indexesOf(wrong), e.to)
+	}
+	return c
+}
+
+func indexesOf(trials []trial) (indexes []int) {
+	for _, t := range trials {
+		indexes = append(indexes, t.index)
+	}
+	return indexes
+}
+
+func (s *solution) word(c *Cause, u *suspect, e *event, otherTrains int) {
+	if e.says == nil {
+		return
+	}
+	sentence := e.says(inTicks(e.tick, e.tick))
+	if c.Ticks != nil && e.saysOfTicks != nil {
+		sentence = e.saysOfTicks(c.Ticks[0], c.Ticks[1])
+	} else if c.Ticks != nil && s.verified {
+		sentence = e.says(inTicks(c.Ticks[0], c.Ticks[1]))
+	}
+	sentence += andOthers("; the like happened to ", otherTrains)
+	switch {
+	case s.verified && u.confirms(e):
+		c.Text, c.clarity = sentence, max(c.clarity, solved)
+	case u.exact:
+		c.Guess = sentence
+	default:
+		c.Guess = sentence
+		c.onlyByHash(s.checks[s.firstBad].tick)
+	}
+}
+
+// onlyByHash takes back what a cause says of a train's values, since a single hash is all that they rest on.
+func (c *Cause) onlyByHash(tick uint32) {
+	c.Text = fmt.Sprintf("%s differed from the server's at the hash of tick %d, and no later snapshot shows it",
+		trainName(c.trains[0]), tick)
+	c.Example, c.Evidence = nil, "simulated, the guess gives that hash"
+}
+
+// confirms reports whether more than one hash speaks for an event.
+func (u *suspect) confirms(e *event) bool {
+	if u.exact || e.id != "" || u.wrongValues() > 1 {
+		return true
+	}
+	return u.seen != nil && u.differences(u.simulate(u.seenAt, e.edits...), u.seen, u.graphs[u.seenAt]) == 0
+}
+
+// idFor leaves the circumstances out of the rule of a wrong diff, which has its field to go by.
+func (t *tally) idFor(kind Kind) string {
+	if kind == Diff && t.needs()&reversing == 0 {
+		return ""
+	}
+	return t.id()
 }

@@ -2,88 +2,36 @@ package cause
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
 
-// The work that each sort of explanation may take, in steps of one train, and that all may take together.
+// The work that each part of the search may take, in steps of one train. Work is counted, and not timed, so that a
+// search always ends with the same result.
 const (
-	workForRepeats   = 1_000_000
-	workForTiming    = 2_000_000
-	workForEncodings = 4_000_000
-	workForDiffRules = 1_000_000
-	workForFormulas  = 6_000_000
-	workForConstants = 3_000_000
-	workForEvents    = 2_500_000
-	workForGuesses   = 5_000_000
-	workForAll       = 16_000_000
+	workForHashes = 4_000_000
+	workForRules  = 2_500_000
+	workForEvents = 2_500_000
 )
 
 // Find searches for the cause of an incident, from its Evidence and what it says of other bots. data is the train
 // data that the replica ran on, or nil if it checked order only.
 //
-// The result is nil for an incident that is no disagreement, such as a stall, and has the kind Unknown if nothing was
-// shown. Find changes nothing that it is given, and the same input gives the same result. Its work is bounded, to
-// under 2 s with 500 trains, which is still too long for a bot's goroutine.
+// The result is nil for an incident that is no disagreement, such as a stall, and has the kind Unknown if the evidence
+// cannot locate it. Find changes nothing that it is given, and the same input gives the same result. Its work is
+// bounded, to under 2 s with 500 trains, which is still too long for a bot's goroutine.
 //
-// earlier are causes that were found in the same run. A rule among them that reproduces this incident ends the search.
+// earlier are causes that were found in the same run. This incident may confirm their guesses, or refute their names.
 func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) *Cause {
-	return joinRepeats(find(incident, data, earlier), earlier)
-}
-
-func find(incident *reconcile.Incident, data *sim.TrainData, earlier []*Cause) *Cause {
-	switch {
-	case incident.Kind == reconcile.KindProtocol:
-		return OfFrame(incident.Refused)
-	case !Applies(incident):
-		return nil
-	case incident.Others != nil && incident.Others.Snapshot != nil:
-		return snapshotCause(incident.Others.Snapshot)
-	}
-	start, err := readStart(incident, data)
-	switch {
-	case err != nil:
-		return &Cause{Kind: Unknown, Text: err.Error()}
-	case incident.Kind == reconcile.KindGap:
-		return newGap(start, incident, data).cause(earlier)
-	case start.rails == nil:
-		return &Cause{Kind: Unknown, Text: "the search needs the train data"}
-	}
-	line, join := newTimeline(start, start.byID(), incident.Evidence.Reference), incident.Evidence.Join
-	misfit := join != nil && !fitsItself(*join, start.rails, start.scheme)
-	if misfit {
-		line.checks = slices.Insert(line.checks, 0, check{0, start.id.Tick(), sentHashes(*join), true})
-	}
-	s := newSearch(line, incident, data)
-	switch s.earlier = earlier; {
-	case incident.Audit:
-		return s.auditCause()
-	case misfit:
-		s.try("the form of the hash and of the snapshot", workForEncodings, func() { s.trySnapshotEncodings(*join, start.rails) })
-		if len(s.fits) > 0 {
-			return s.choose()
+	first := find(incident, data, earlier)
+	if first != nil {
+		for _, c := range append([]*Cause{first}, first.Also...) {
+			c.Next = cmp.Or(c.Next, nextSteps[c.Kind])
 		}
-	case s.agrees():
-		return &Cause{Kind: Unknown, Text: "the evidence does not reproduce the incident"}
 	}
-	if cause := s.earlierRule(); cause != nil {
-		return cause
-	}
-	if cause := s.reorderedCause(); cause != nil {
-		return cause
-	}
-	if cause := s.watermarkCause(); cause != nil {
-		return cause
-	}
-	s.ruledOut = append(s.ruledOut, "ids")
-	s.tryEverything(misfit)
-	if cause := s.choose(); cause != nil {
-		return cause
-	}
-	return s.orUnknown(cmp.Or(s.untrimmedCause(), s.staleByOthers()))
+	return first
 }
 
 // Applies reports whether an incident is of a kind that can have a cause.
@@ -91,83 +39,98 @@ func Applies(incident *reconcile.Incident) bool {
 	return incident.Kind.IsDesync() || incident.UnknownHash || incident.Kind == reconcile.KindProtocol
 }
 
-// earlierRule spares the search for each repeat of a lasting mistake, and narrows down the rules that fit it.
-func (s *search) earlierRule() *Cause {
-	s.limit = s.work + workForRepeats
-	quick := s.quickTest()
-	for _, c := range s.earlier {
-		for _, e := range c.again {
-			if e.from = 0; !s.spent() && quick(&e.hypothesis) {
-				s.consider(e)
-			}
-		}
+func find(incident *reconcile.Incident, data *sim.TrainData, earlier []*Cause) *Cause {
+	if incident.Kind == reconcile.KindProtocol {
+		return OfFrame(incident.Refused)
 	}
-	if s.spent() {
-		s.fits = nil
-	}
-	return s.choose()
-}
-
-// tryEverything goes from the explanations with the fewest guesses to those with the most, since each guess makes a
-// later match of a single hash mean less.
-func (s *search) tryEverything(misfit bool) {
-	stateAgrees := s.hashFailed() && !s.statesDiffer()
-	s.try("when the hash is taken", workForTiming, func() {
-		if stateAgrees {
-			s.tryTiming()
-		}
-	})
-	if !misfit {
-		s.try("the form of the hash and of snapshots", workForEncodings, func() {
-			if s.tryReadings(); stateAgrees && len(s.fits) == 0 {
-				s.tryHashEncodings()
-			}
-			if s.others.Verified && s.fromSnapshot() {
-				s.tryNarrowed(s.sent, s.id.Tick())
-			}
-		})
-		s.try("what a diff means and when it applies", workForDiffRules, s.tryDiffRules)
-	}
-	if stateAgrees && len(s.fits) > 0 && slices.ContainsFunc(s.fits, func(e explanation) bool { return e.claims[0].kind == Encoding }) {
-		return // no change of state gives the hash of another form
-	}
-	if motion := s.couldBeMotion() && !s.others.Verified && !misfit; motion {
-		s.try("the motion's formulas", workForFormulas, s.tryFormulas)
-		s.try("the motion's constants", workForConstants, func() { s.tryConstants(); s.tryLastBits() })
-	} else {
-		s.ruledOut = append(s.ruledOut, "the motion's formulas and constants")
-	}
-	work := workForEvents
-	switch {
-	case s.mayBeStale() && slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.Is(StaleSnapshot) }):
-		work = workForRepeats / 2 // every join may bring one of these
-	case !s.statesDiffer():
-		work = workForGuesses // there is nothing to solve from
-	}
-	s.try("a single wrong diff, silent change or stale value", work, func() {
-		if s.railsDiffer {
-			s.tryRails()
-		}
-		found := len(s.fits)
-		if s.tryOldWorld(); len(s.fits) == found {
-			s.tryEvents()
-		}
-	})
-}
-
-// staleByOthers is for a snapshot whose fault could not be solved for, but which other bots show to be at fault.
-func (s *search) staleByOthers() *Cause {
-	if !s.others.Verified || !s.fromSnapshot() || !s.hashFailed() {
+	if !Applies(incident) {
 		return nil
 	}
-	var changed sim.Fields
-	for _, f := range s.differing {
-		changed |= f
+	start, err := readStart(incident, data)
+	switch {
+	case err != nil:
+		return &Cause{Kind: Unknown, Text: err.Error()}
+	case incident.Kind == reconcile.KindGap:
+		return newGap(start, incident).cause(earlier)
+	case start.rails == nil:
+		return &Cause{Kind: Unknown, Text: "the search needs the train data"}
 	}
-	c := claim{kind: StaleSnapshot, rule: staleRule(changed), trains: s.differingTrains()}.at(s.id.Tick())
-	c.text = fmt.Sprintf("the snapshot of tick %d is not the state that the server went on from; which of its values are wrong could not be worked out", s.id.Tick())
-	cause := c.cause(s.timeline)
-	cause.rivals = maxListed
-	cause.Evidence = fmt.Sprintf("a bot with an older snapshot verified tick %d; %s", s.checks[s.firstBad].tick, s.observations())
-	return cause
+	return newSearch(start, incident, earlier).cause()
+}
+
+// search is the evidence of one mismatch.
+type search struct {
+	// stretch runs from the bot's last good hash to the snapshot that it was compared with.
+	*stretch
+	// pairs each run from one of the server's later snapshots to the next.
+	pairs    []*stretch
+	incident *reconcile.Incident
+	others   reconcile.Others
+	earlier  []*Cause
+	// rounding is set if the stretch differs only as a step that rounds differently would.
+	rounding bool
+}
+
+func newSearch(from *start, incident *reconcile.Incident, earlier []*Cause) *search {
+	s := &search{incident: incident, earlier: earlier}
+	s.stretch = newStretch(from, from.byID(), incident.Evidence.Reference)
+	if incident.Others != nil {
+		s.others = *incident.Others
+	}
+	for _, pair := range incident.Evidence.Pairs {
+		if first := from.at(pair.From, pair.Messages); first.fitsItself(pair.From) && first.fitsItself(pair.To) {
+			if p := newStretch(first, first.byID(), &pair.To); p.reference != nil {
+				s.pairs = append(s.pairs, p)
+			}
+		}
+	}
+	return s
+}
+
+// cause asks the questions in order. The first that has an answer gives the kind.
+func (s *search) cause() *Cause {
+	for _, question := range []func() *Cause{
+		s.misorderedEvents,
+		s.snapshotOfOthers,
+		s.misfitSnapshot,
+		s.auditedSnapshot,
+		s.edgeOrder,
+		s.wrongHash,
+		s.wrongState,
+	} {
+		if c := question(); c != nil {
+			return c
+		}
+	}
+	return &Cause{Kind: Unknown, Text: "the evidence does not reproduce the incident"}
+}
+
+// fromSnapshot reports whether the bot failed before any hash had confirmed its snapshot.
+func (s *search) fromSnapshot() bool { return s.sent != nil && s.firstBad == 0 }
+
+// mayBeStale reports whether the bot's snapshot could be what was wrong. At tick 0 there is no past to be left over,
+// and a wrong step fails after every snapshot.
+func (s *search) mayBeStale() bool {
+	excused := s.others.SnapshotRight || s.id.Tick() == 0 || (s.earlierOf(Physics) != nil && !s.others.Verified)
+	return s.fromSnapshot() && !excused
+}
+
+// earlierOf returns the first earlier cause of a kind, or nil.
+func (s *search) earlierOf(kind Kind) *Cause {
+	if at := slices.IndexFunc(s.earlier, func(c *Cause) bool { return c.Is(kind) }); at >= 0 {
+		return s.earlier[at]
+	}
+	return nil
+}
+
+// state gives a cause the words of an explanation: as its text if that is shown, or if the same one fitted an earlier
+// incident too, and otherwise as its guess. It reports which.
+func (c *Cause) state(name, text string, shown bool, earlier []*Cause) bool {
+	c.name = name
+	if shown || slices.ContainsFunc(earlier, func(e *Cause) bool { return e.name == name }) {
+		c.Text, c.clarity = text, named
+		return true
+	}
+	c.Guess = text
+	return false
 }

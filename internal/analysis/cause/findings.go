@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
@@ -33,9 +34,10 @@ func Findings(incident *reconcile.Incident, first *Cause) []Finding {
 		findings[i].Incident.Diff = []reconcile.Difference{}
 	}
 	for _, d := range incident.Diff {
-		owner := slices.IndexFunc(causes, func(c *Cause) bool { return c.actedOn(d) && c.Field == d.Field })
-		if d.Root, d.Ulps = owner >= 0, ulpsOf(d); !d.Root {
-			owner = max(0, slices.IndexFunc(causes, func(c *Cause) bool { return c.actedOn(d) }))
+		owner := slices.IndexFunc(causes, func(c *Cause) bool { return c.actedOn(d.Train) && c.Field == d.Field })
+		d.Root, d.Ulps = owner >= 0, ulpsOf(d)
+		if !d.Root {
+			owner = max(0, slices.IndexFunc(causes, func(c *Cause) bool { return c.actedOn(d.Train) }))
 		}
 		findings[owner].Incident.Diff = append(findings[owner].Incident.Diff, d)
 	}
@@ -48,29 +50,32 @@ func Findings(incident *reconcile.Incident, first *Cause) []Finding {
 // keepOwn drops what the incident says of the trains of other mistakes.
 func (f *Finding) keepOwn(first bool) {
 	i := &f.Incident
-	i.Bogies = slices.DeleteFunc(slices.Clone(i.Bogies), func(p reconcile.TrainPlaces) bool { return !f.Cause.actedOn(reconcile.Difference{Train: &p.Train}) })
+	i.Bogies = slices.DeleteFunc(slices.Clone(i.Bogies), func(p reconcile.TrainPlaces) bool {
+		return !f.Cause.actedOn(&p.Train)
+	})
 	i.Events = slices.DeleteFunc(slices.Clone(i.Events), func(t reconcile.Touch) bool {
-		return !f.Cause.actedOn(reconcile.Difference{Train: t.Train, Node: t.Node})
+		return !f.Cause.actedOn(t.Train)
 	})
 	if !first {
 		i.DiffOmitted = 0
 	}
 }
 
-// actedOn reports whether the cause bears on the train or node of a difference.
-func (c *Cause) actedOn(d reconcile.Difference) bool {
+// actedOn reports whether the cause bears on a train, or with nil on the rails.
+func (c *Cause) actedOn(train *protocol.GUID) bool {
 	switch {
 	case !c.Known():
 		return false
-	case d.Train == nil:
+	case train == nil:
 		return c.Node != nil
 	}
-	return c.Node == nil && (len(c.trains) == 0 || slices.Contains(c.trains, *d.Train))
+	return c.Node == nil && (len(c.trains) == 0 || slices.Contains(c.trains, *train))
 }
 
 func ulpsOf(d reconcile.Difference) uint64 {
 	var local, server float64
-	if (d.Field != sim.FieldSpeed.Name() && d.Field != sim.FieldAccumulated.Name()) || json.Unmarshal(d.Local, &local) != nil || json.Unmarshal(d.Server, &server) != nil {
+	isFloat := sim.FieldNamed(d.Field)&(sim.FieldSpeed|sim.FieldAccumulated) != 0
+	if !isFloat || json.Unmarshal(d.Local, &local) != nil || json.Unmarshal(d.Server, &server) != nil {
 		return 0
 	}
 	return ulps(local, server)

@@ -1,39 +1,47 @@
 package cause
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"example.com/trainbot/buffer"
+	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
-	"example.com/trainbot/sim"
 )
 
 // The rules that a gap can show.
 const (
-	lostAtJoin      = "events lost at a join"
-	wrongWatermark  = "a snapshot's watermark"
-	snapshotTakesID = "snapshots that use up an id"
+	skippedID       = "ids/skipped"
+	wrongWatermark  = "ids/watermark"
+	snapshotTakesID = "ids/taken-by-snapshot"
+	lostAtJoin      = "lost_event/at-join"
 )
 
 // gap is the search for why an id never came.
 type gap struct {
 	*start
-	incident *reconcile.Incident
-	data     *sim.TrainData
-	missing  buffer.TickUnifiedID
+	others      reconcile.Others
+	unknownTags []string
+	missing     buffer.TickUnifiedID
 	// atJoin is set if the missing id comes before the first bundle that the bot applied after its snapshot.
 	atJoin bool
 	news   []protocol.Ordered
 }
 
-func newGap(s *start, incident *reconcile.Incident, data *sim.TrainData) *gap {
-	g := &gap{start: s, incident: incident, data: data, missing: s.id + 1, atJoin: s.id.Tick() == incident.SnapshotTick, news: s.news()}
+func newGap(s *start, incident *reconcile.Incident) *gap {
+	g := &gap{start: s, unknownTags: incident.UnknownTags, news: s.news()}
+	g.missing, g.atJoin = s.id+1, s.id.Tick() == incident.SnapshotTick
+	if incident.Others != nil {
+		g.others = *incident.Others
+	}
 	for _, e := range s.byID() {
-		if g.missing, g.atJoin = e.id+1, g.atJoin && !e.isHash; e.isHash {
-			g.missing = buffer.NewTickUnifiedID(e.id.Tick()+1, 1)
+		g.missing = e.id + 1
+		if e.isHash {
+			g.missing, g.atJoin = buffer.NewTickUnifiedID(e.id.Tick()+1, 1), false
 		}
 	}
 	return g
@@ -46,7 +54,7 @@ func Missed(incident *reconcile.Incident, messages []protocol.Message) (missed [
 	if err != nil {
 		return nil
 	}
-	g := newGap(s, incident, nil)
+	g := newGap(s, incident)
 	for _, event := range sortedByID(ordered(messages)) {
 		id := idOf(event)
 		bundle, isBundle := event.(*protocol.TickDiffBundle)
@@ -67,27 +75,29 @@ func Missed(incident *reconcile.Incident, messages []protocol.Message) (missed [
 	return missed
 }
 
-// follow simulates the events in some order. It returns nil unless the first real hash after the missing id is right.
-func (g *gap) follow(events []protocol.Ordered) *search {
+// follow simulates the events in some order. If the first real hash after the missing id is right, it says so.
+func (g *gap) follow(events []protocol.Ordered, how string) (evidence string, fits bool) {
 	if g.rails == nil {
-		return nil
+		return "", false
 	}
-	s := newSearch(newTimeline(g.start, g.inOrder(events), nil), g.incident, g.data)
-	if s.firstBad == 0 || s.checks[s.firstBad-1].tick < g.missing.Tick()+uint32(unless(!g.bundleMissing())) {
-		return nil
+	s, after := newStretch(g.start, g.inOrder(events), nil), g.missing.Tick()
+	if len(g.lostBundles()) > 0 {
+		after++
 	}
-	return s
-}
-
-func (g *gap) reproduced(s *search, how string) string {
-	after := slices.IndexFunc(s.checks, func(c check) bool { return c.tick >= g.missing.Tick() })
-	return fmt.Sprintf("%s reproduces %d of %s from tick %d on", how, s.firstBad-after, counted(len(s.checks)-after, "hash"), s.checks[after].tick)
+	if s.firstBad == 0 || s.checks[s.firstBad-1].tick < after {
+		return "", false
+	}
+	return fmt.Sprintf("%s gives the hashes up to tick %d", how, s.checks[s.firstBad-1].tick), true
 }
 
 // lostBundles lists the ticks, from the missing id on, that have no bundle although a later one has.
 func (g *gap) lostBundles() (ticks []uint32) {
 	const most = 1000
-	next := g.missing.Tick() + uint32(unless(g.missing.Seq() == 1 && g.id < g.missing && !g.atJoinInsideTick()))
+	next := g.missing.Tick()
+	// A server may take a snapshot with the sequence id 0 before or after the tick's bundle.
+	if g.missing.Seq() != 1 || (g.atJoin && g.id.Seq() == 0) {
+		next++
+	}
 	for _, event := range sortedByID(g.news) {
 		if bundle, ok := event.(*protocol.TickDiffBundle); ok && bundle.ServerTick >= next {
 			for ; next < bundle.ServerTick && len(ticks) < most; next++ {
@@ -99,174 +109,196 @@ func (g *gap) lostBundles() (ticks []uint32) {
 	return ticks
 }
 
-// atJoinInsideTick is for a snapshot with sequence id 0, which a server may take before or after the tick's bundle.
-func (g *gap) atJoinInsideTick() bool { return g.atJoin && g.id.Seq() == 0 }
-
-func (g *gap) bundleMissing() bool { return len(g.lostBundles()) > 0 }
+func (g *gap) anyMoves() bool {
+	return slices.ContainsFunc(g.trains, func(t train) bool { return t.Speed != 0 })
+}
 
 func (g *gap) cause(earlier []*Cause) *Cause {
-	var others reconcile.Others
-	if g.incident.Others != nil {
-		others = *g.incident.Others
-	}
-	byID, asSent := sortedByID(g.news), g.news
 	lost := g.lostBundles()
-	if len(lost) > 0 && slices.ContainsFunc(g.trains, func(t train) bool { return t.Speed != 0 }) {
-		if s := g.follow(byID); s != nil && g.follow(g.withQuietTicks(lost)) == nil {
-			return g.skippedTicks(lost, g.reproduced(s, "going on without a step for them"))
-		}
-	}
-	if cause := g.lowWatermark(byID, others.Received); cause != nil {
-		return cause
+	if c := cmp.Or(g.skippedTicks(lost), g.lowWatermark()); c != nil {
+		return c
 	}
 	switch {
-	case len(others.Received) > 0:
-		return g.lostEvents(others.Received)
+	case len(g.others.Received) > 0:
+		return g.lostEvents(g.others.Received)
 	case len(lost) > 0:
-		return g.lostBundle(lost, others.AlsoMissed)
-	case len(g.incident.UnknownTags) > 0:
-		return &Cause{Kind: Unknown, Text: fmt.Sprintf("the id %s may belong to an event that trainbot does not know: %s", g.missing, strings.Join(firstFew(g.incident.UnknownTags), ", "))}
+		return g.lostBundle(lost)
+	case len(g.unknownTags) > 0:
+		return &Cause{Kind: Unknown, Text: fmt.Sprintf("the id %s may belong to an event that trainbot does not "+
+			"know: %s", g.missing, listed(g.unknownTags, ", "))}
 	}
-	for _, events := range [][]protocol.Ordered{asSent, byID} {
-		wrong := g.misnumberings(g.inOrder(events))
-		if len(wrong) == 0 || wrong[0].want.Tick()+1 < g.missing.Tick() || (wrong[0].want < g.missing && !slices.Equal(events, byID) && len(g.misnumberings(g.inOrder(byID))) < len(wrong)) {
+	return cmp.Or(g.wrongIDs(earlier), g.lostChange())
+}
+
+// wrongIDs is for a gap that has no effect on trains or rails.
+func (g *gap) wrongIDs(earlier []*Cause) *Cause {
+	byID := sortedByID(g.news)
+	wrongByID := g.misnumberings(g.inOrder(byID))
+	for _, events := range [][]protocol.Ordered{g.news, byID} {
+		entries := g.inOrder(events)
+		wrong := g.misnumberings(entries)
+		if len(wrong) == 0 || wrong[0].want.Tick()+1 < g.missing.Tick() {
 			continue
 		}
-		if s := g.follow(events); s != nil {
-			return g.numberingCause(g.inOrder(events), g.reproduced(s, "applying the events that came, whatever their ids,"), others, earlier)
+		if wrong[0].want < g.missing && len(wrongByID) < len(wrong) {
+			continue // the events only came out of order
 		}
-		if cause := g.idsCause(g.inOrder(events), "no hash was checked"); g.rails == nil && (cause.Rule != "" || others.AlsoMissed) {
-			return cause
+		if evidence, fits := g.follow(events, "applying the events that came, whatever their ids,"); fits {
+			return g.numberingCause(entries, evidence, earlier)
+		}
+		if c := g.idsCause(entries, "no hash was checked"); g.rails == nil && (c.Lasting() || g.others.AlsoMissed) {
+			return c
 		}
 	}
-	return g.lostChange(byID, others)
+	return nil
 }
 
 // lowWatermark is for ids just after a snapshot whose events that snapshot already includes.
-func (g *gap) lowWatermark(events []protocol.Ordered, missed []reconcile.Touch) *Cause {
-	if !g.atJoin || g.missing != g.id+1 || slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Tick != g.id.Tick() }) {
+func (g *gap) lowWatermark() *Cause {
+	missed, isBundle := g.others.Received, g.id.Seq() == 0 && g.id.Tick() > 0
+	inLaterTick := slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Tick != g.id.Tick() })
+	if !g.atJoin || g.missing != g.id+1 || inLaterTick || (!isBundle && len(missed) == 0) {
 		return nil
 	}
-	isBundle := g.id.Seq() == 0 && g.id.Tick() > 0
-	if !isBundle && len(missed) == 0 {
+	evidence, fits := g.follow(sortedByID(g.news), "going on without that id")
+	if !fits {
 		return nil
 	}
-	s := g.follow(events)
-	if s == nil {
-		return nil
+	changesRails := slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Node != nil })
+	if changesRails || (isBundle && g.anyMoves()) {
+		why := fmt.Sprintf("its state already includes %s, so a joiner waits for that id in vain", g.missing)
+		return g.watermarkCause(why, evidence)
 	}
-	evidence := g.reproduced(s, "going on without that id")
-	stepShows := isBundle && slices.ContainsFunc(g.trains, func(t train) bool { return t.Speed != 0 })
-	if !stepShows && !slices.ContainsFunc(missed, func(t reconcile.Touch) bool { return t.Node != nil || t.What == "deleted" }) {
-		what := "the bundle " + g.missing.String()
-		if len(missed) > 0 {
-			what = listMissed(missed) + ", which another bot received"
-		}
-		return &Cause{Kind: Unknown, Evidence: evidence, rules: []string{wrongWatermark, lostAtJoin}, Text: fmt.Sprintf(
-			"after a snapshot with the watermark %s, this bot never got %s; either the watermark is too low, or the event was lost and changed nothing",
-			g.id, what)}
+	what := "the bundle " + g.missing.String()
+	if len(missed) > 0 {
+		what = listMissed(missed) + ", which another bot received"
 	}
-	return &Cause{Kind: IDs, Tick: new(g.id.Tick()), Rule: wrongWatermark, Evidence: evidence,
-		Text: fmt.Sprintf("the snapshot's watermark %s is too low: its state already includes %s, so a joiner waits for that id in vain", g.id, g.missing)}
+	return &Cause{
+		Kind: Unknown, Evidence: evidence, traits: traits{related: []string{wrongWatermark, lostAtJoin}},
+		Text: fmt.Sprintf("after a snapshot with the watermark %s, this bot never got %s; either the watermark is too "+
+			"low, or the event was lost and changed nothing", g.id, what),
+	}
 }
 
-func (g *gap) withQuietTicks(ticks []uint32) []protocol.Ordered {
-	events := slices.Clone(g.news)
+// skippedTicks is for ticks without a bundle, in which the trains did not step either.
+func (g *gap) skippedTicks(ticks []uint32) *Cause {
+	if len(ticks) == 0 || !g.anyMoves() {
+		return nil
+	}
+	withQuietTicks := slices.Clone(g.news)
 	for _, tick := range ticks {
-		events = append(events, &protocol.TickDiffBundle{ServerTick: tick, DiffTickSequenceID: 1, UnitsHash: protocol.DummyHash, RailGraphHash: protocol.DummyHash})
+		withQuietTicks = append(withQuietTicks, &protocol.TickDiffBundle{
+			ServerTick: tick, DiffTickSequenceID: 1, UnitsHash: protocol.DummyHash, RailGraphHash: protocol.DummyHash,
+		})
 	}
-	return sortedByID(events)
+	evidence, fits := g.follow(sortedByID(g.news), "going on without a step for them")
+	if _, stepsFit := g.follow(sortedByID(withQuietTicks), ""); !fits || stepsFit {
+		return nil
+	}
+	last := ticks[len(ticks)-1]
+	if g.atJoin {
+		return g.watermarkCause(fmt.Sprintf("its state is already that of tick %d", last), evidence)
+	}
+	return &Cause{
+		Kind: IDs, Rule: ruleID(IDs, "tick-jump"), Tick: &ticks[0], Evidence: evidence, traits: traits{clarity: solved},
+		Text: fmt.Sprintf("the server's tick number jumped from %d to %d; it has to rise by one", ticks[0]-1, last+1),
+	}
 }
 
-func (g *gap) skippedTicks(ticks []uint32, evidence string) *Cause {
+// lost words what this bot never got, or with byAll what no bot did.
+func (g *gap) lost(tick uint32, sort, what string, byAll bool, evidence string) *Cause {
+	c := &Cause{Kind: LostEvent, Rule: ruleID(LostEvent, sort), Tick: &tick, Evidence: evidence}
+	c.Text, c.clarity = "this bot never got "+what, solved
 	if g.atJoin {
-		return &Cause{Kind: IDs, Tick: new(g.id.Tick()), Rule: wrongWatermark, Evidence: evidence,
-			Text: fmt.Sprintf("the snapshot's watermark %s is too low: its state is already that of tick %d", g.id, ticks[len(ticks)-1])}
+		c.Rule, c.clarity = lostAtJoin, named
+		c.Text = fmt.Sprintf("the server starts a joiner's events too late: after a snapshot with the watermark %s, %s",
+			g.id, c.Text)
+	} else if byAll {
+		c.Text = "no bot got " + what
 	}
-	return &Cause{Kind: IDs, Tick: &ticks[0], Evidence: evidence,
-		Text: fmt.Sprintf("the server's tick number jumped from %d to %d in one step; it has to rise by one", ticks[0]-1, ticks[len(ticks)-1]+1)}
-}
-
-func (g *gap) lost(tick uint32, text, evidence string) *Cause {
-	cause := &Cause{Kind: LostEvent, Tick: &tick, Text: text, Evidence: evidence}
-	if g.atJoin {
-		cause.Rule = lostAtJoin
-		cause.Text = fmt.Sprintf("the server starts a joiner's events too late: after a snapshot with the watermark %s, %s", g.id, text)
-	}
-	return cause
+	return c
 }
 
 func listMissed(missed []reconcile.Touch) string {
 	var list []string
 	for _, touch := range missed {
 		what := touch.What
-		if touch.Train != nil || touch.Node != nil {
-			what = reconcile.Difference{Train: touch.Train, Node: touch.Node}.Subject() + " " + what
+		if touch.Train != nil {
+			what = trainName(*touch.Train) + " " + what
+		} else if touch.Node != nil {
+			what = names.Node(*touch.Node) + " " + what
 		}
 		list = append(list, fmt.Sprintf("(%d,%d) [%s]", touch.Tick, touch.Seq, what))
 	}
-	if len(list) > 2 {
-		return fmt.Sprintf("the %d events from %s to %s", len(list), list[0], list[len(list)-1])
+	if len(list) == 1 {
+		return "the event " + list[0]
 	}
-	return plural(len(list), "the event ", "the events ") + strings.Join(list, " and ")
+	return fmt.Sprintf("the %d events from %s to %s", len(list), list[0], list[len(list)-1])
 }
 
 func (g *gap) lostEvents(missed []reconcile.Touch) *Cause {
-	cause := g.lost(missed[0].Tick, "this bot never got "+listMissed(missed), "another bot received "+plural(len(missed), "it", "them"))
+	sort := "bundle"
+	switch {
+	case missed[0].Train != nil:
+		sort = "trains"
+	case missed[0].Node != nil:
+		sort = "rails"
+	}
+	c := g.lost(missed[0].Tick, sort, listMissed(missed), false, "another bot received what is missing")
 	if len(missed) == 1 {
-		cause.Train, cause.Node = missed[0].Train, missed[0].Node
+		c.Train, c.Node = missed[0].Train, missed[0].Node
 	}
-	return cause
+	return c
 }
 
-func (g *gap) lostBundle(ticks []uint32, byAll bool) *Cause {
-	text := fmt.Sprintf("the bundle of tick %d", ticks[0])
+func (g *gap) lostBundle(ticks []uint32) *Cause {
+	what, last := fmt.Sprintf("the bundle of tick %d", ticks[0]), ticks[len(ticks)-1]
 	if len(ticks) > 1 {
-		text = fmt.Sprintf("the bundles of ticks %d to %d", ticks[0], ticks[len(ticks)-1])
+		what = fmt.Sprintf("the bundles of ticks %d to %d", ticks[0], last)
 	}
-	who := map[bool]string{false: "this bot never got ", true: "no bot got "}[byAll && !g.atJoin]
-	return g.lost(ticks[0], who+text, fmt.Sprintf("every tick has a bundle, and that of tick %d came", ticks[len(ticks)-1]+1))
+	evidence := fmt.Sprintf("every tick has a bundle, and that of tick %d came", last+1)
+	return g.lost(ticks[0], "bundle", what, g.others.AlsoMissed, evidence)
 }
 
-// numberingCause is for a gap that has no effect on trains or rails.
-func (g *gap) numberingCause(entries []entry, evidence string, others reconcile.Others, earlier []*Cause) *Cause {
-	cause, wrong := g.idsCause(entries, evidence), g.misnumberings(entries)
-	if cause.Rule != "" {
-		return cause
-	}
-	if others.Watermark {
+func (g *gap) numberingCause(entries []entry, evidence string, earlier []*Cause) *Cause {
+	c, first := g.idsCause(entries, evidence), g.misnumberings(entries)[0]
+	switch tag := g.absentEveryTickEvent(); {
+	case c.Lasting():
+	case g.others.Watermark:
 		// Once, that may be chance: any snapshot that is taken just after a skipped id has it as its watermark.
-		cause.rules, cause.Evidence = []string{snapshotTakesID}, evidence+"; another bot's snapshot had that id as its watermark"
-		if slices.ContainsFunc(earlier, func(c *Cause) bool { return slices.Contains(c.rules, snapshotTakesID) }) {
-			cause.Rule = snapshotTakesID
-			cause.Text = fmt.Sprintf("each full snapshot uses up an id, such as %s, which the other clients then wait for; a watermark is the last id that was given, and takes none", g.missing)
+		c.Evidence += "; another bot's snapshot had that id as its watermark"
+		text := fmt.Sprintf("each full snapshot uses up an id, such as %s, which the other clients then wait for; a "+
+			"watermark is the last id that was given, and takes none", g.missing)
+		c.related = append(c.related, skippedID, snapshotTakesID)
+		if c.state(snapshotTakesID, text, false, earlier) {
+			c.Rule = snapshotTakesID
 		}
-		return cause
+	case tag != "":
+		what := fmt.Sprintf("%s, the %s of that tick", g.missing, tag)
+		return g.lost(g.missing.Tick(), tag, what, false, "every other tick has one; "+evidence)
+	case g.atJoin && first.want == g.id+1 && (g.others.Verified || first.id < first.want):
+		c.Rule, c.clarity = wrongWatermark, named
+		c.Text = fmt.Sprintf("the snapshot's watermark %s is not the last id that the server had given: it then "+
+			"gave %s",
+			g.id, first)
+	case c.Rule == skippedID:
+		c.related = append(c.related, snapshotTakesID)
 	}
-	if tag := g.absentEveryTickEvent(); tag != "" {
-		return g.lost(g.missing.Tick(), fmt.Sprintf("this bot never got %s, the %s of that tick", g.missing, tag), "every other tick has one; "+evidence)
-	}
-	if g.atJoin && wrong[0].want == g.id+1 && (others.Verified || wrong[0].id < wrong[0].want) {
-		cause.Rule, cause.Text = wrongWatermark, fmt.Sprintf("the snapshot's watermark %s is not the last id that the server had given: it then gave %s", g.id, wrong[0])
-	}
-	return cause
+	return c
 }
 
 // absentEveryTickEvent names an event, such as the belts' diff, that all ticks have but the one with the gap.
 func (g *gap) absentEveryTickEvent() string {
 	const enoughTicks = 8
-	ticks, last := map[string]map[uint32]bool{}, uint32(0)
-	var tags []string
+	ticks, last := map[string][]uint32{}, uint32(0)
 	for _, event := range g.arrivals {
 		if skipped, ok := event.(*protocol.Skipped); ok {
-			if ticks[event.Tag()] == nil {
-				ticks[event.Tag()], tags = map[uint32]bool{}, append(tags, event.Tag())
-			}
-			ticks[event.Tag()][skipped.ServerTick], last = true, max(last, skipped.ServerTick)
+			ticks[event.Tag()], last = append(ticks[event.Tag()], skipped.ServerTick), max(last, skipped.ServerTick)
 		}
 	}
-	for _, tag := range tags {
-		if seen := ticks[tag]; len(seen) >= enoughTicks && len(seen)+2 >= int(last-g.id.Tick()) && !seen[g.missing.Tick()] {
+	for _, tag := range slices.Sorted(maps.Keys(ticks)) {
+		seen := slices.Compact(ticks[tag])
+		if len(seen) >= max(enoughTicks, int(last-g.id.Tick())-2) && !slices.Contains(seen, g.missing.Tick()) {
 			return strings.TrimPrefix(tag, "va:event:")
 		}
 	}
@@ -274,22 +306,29 @@ func (g *gap) absentEveryTickEvent() string {
 }
 
 // lostChange is for a gap after which the hashes are wrong: the id belonged to an event that changed something.
-func (g *gap) lostChange(events []protocol.Ordered, others reconcile.Others) *Cause {
-	unknown := &Cause{Kind: Unknown, Text: fmt.Sprintf("no hash shows whether the id %s belonged to an event, and no other bot is known to have received one", g.missing)}
-	wrong := g.misnumberings(g.inOrder(events))
+func (g *gap) lostChange() *Cause {
+	unknown := &Cause{
+		Kind: Unknown, Text: fmt.Sprintf("no hash shows whether the id %s belonged to an event", g.missing),
+		Next: "a second bot would show whether others receive it, and --verify full whether it changes anything",
+	}
+	entries := g.inOrder(sortedByID(g.news))
+	wrong := g.misnumberings(entries)
 	if g.rails == nil || len(wrong) == 0 {
 		return unknown
 	}
-	s := newSearch(newTimeline(g.start, g.inOrder(events), nil), g.incident, g.data)
+	s := newStretch(g.start, entries, nil)
 	if !s.hashFailed() {
 		return unknown
 	}
-	if wrong[0].id < wrong[0].want || g.idsCause(g.inOrder(events), "").Rule != "" {
-		unknown.Text = fmt.Sprintf("the server gave %s, but ignoring the ids does not reproduce its hashes", wrong[0])
-		return unknown
+	if c := g.idsCause(entries, "ignoring the ids does not give the hashes"); wrong[0].id < wrong[0].want ||
+		c.Lasting() {
+		return c
 	}
-	what := map[bool]string{false: "a train", true: "the rails"}[s.railHashFailed()]
-	who := map[bool]string{false: "this bot never got", true: "no bot got"}[others.AlsoMissed && !g.atJoin]
-	return g.lost(g.missing.Tick(), fmt.Sprintf("%s the event %s, which changed %s", who, g.missing, what),
-		fmt.Sprintf("every hash before that id matches, and without it the hash of tick %d does not", s.checks[s.firstBad].tick))
+	bad, sort, changed := s.checks[s.firstBad], "trains", "a train"
+	if bad.rails != s.ours[s.firstBad].rails {
+		sort, changed = "rails", "the rails"
+	}
+	evidence := fmt.Sprintf("every hash before that id matches, and without it the hash of tick %d does not", bad.tick)
+	what := fmt.Sprintf("the event %s, which changed %s", g.missing, changed)
+	return g.lost(g.missing.Tick(), sort, what, g.others.AlsoMissed, evidence)
 }

@@ -20,39 +20,12 @@ type hashForm struct {
 	garbles []garble
 }
 
-func gameForm(scheme sim.Scheme) hashForm { return hashForm{HashRules: sim.HashRules{Scheme: scheme}} }
-
 func (f *hashForm) trains(trains []protocol.Train) uint32 {
 	for _, g := range f.garbles {
 		trains = g.all(trains)
 	}
 	return f.Trains(trains)
 }
-
-// garble changes a train in place.
-type garble func(*protocol.Simulation, *protocol.RailPosition)
-
-// of returns a changed copy of a train.
-func (g garble) of(train *protocol.Train) *protocol.Train {
-	if train == nil || train.RailPosition == nil {
-		return train
-	}
-	s, p := train.Simulation, *train.RailPosition
-	s.Cars, p.RailNodes = slices.Clone(s.Cars), slices.Clone(p.RailNodes)
-	g(&s, &p)
-	return &protocol.Train{Simulation: s, RailPosition: &p}
-}
-
-func (g garble) all(trains []protocol.Train) []protocol.Train {
-	changed := make([]protocol.Train, len(trains))
-	for i := range trains {
-		changed[i] = *g.of(&trains[i])
-	}
-	return changed
-}
-
-func nodesTailFirst(_ *protocol.Simulation, p *protocol.RailPosition) { slices.Reverse(p.RailNodes) }
-func carsTailFirst(s *protocol.Simulation, _ *protocol.RailPosition)  { slices.Reverse(s.Cars) }
 
 // formChange is one way in which a server's hash may differ from the game's.
 type formChange struct {
@@ -117,6 +90,12 @@ var wideForms = []struct {
 	}},
 	{"by its low word alone, where the game takes both", func(l, _ uint32) []uint32 { return words(l) }},
 	{"by its high word alone, where the game takes both", func(_, h uint32) []uint32 { return words(h) }},
+	{"with its low word in the place of its high word too, as a shift by 32 gives where shifts have 32 bits",
+		func(l, _ uint32) []uint32 { return words(l, l) }},
+	{"cut to 32 bits, with 0 for its high word", func(l, _ uint32) []uint32 { return words(l, 0) }},
+	{"cut to 32 bits, with the sign for its high word", func(l, _ uint32) []uint32 {
+		return words(l, uint32(int32(l)>>31))
+	}},
 	{"as one word, the xor of its two, where the game takes both", func(l, h uint32) []uint32 { return words(l ^ h) }},
 }
 

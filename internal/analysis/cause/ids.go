@@ -17,8 +17,10 @@ func (s *start) news() (events []protocol.Ordered) {
 	seen := map[buffer.TickUnifiedID][]protocol.Ordered{}
 	for _, event := range s.arrivals {
 		id := idOf(event)
-		if id > s.id && !slices.ContainsFunc(seen[id], func(other protocol.Ordered) bool { return reflect.DeepEqual(event, other) }) {
-			events, seen[id] = append(events, event), append(seen[id][:min(len(seen[id]), 3)], event)
+		isCopy := func(other protocol.Ordered) bool { return reflect.DeepEqual(event, other) }
+		if id > s.id && !slices.ContainsFunc(seen[id], isCopy) {
+			events = append(events, event)
+			seen[id] = append(seen[id][:min(len(seen[id]), 3)], event)
 		}
 	}
 	return events
@@ -36,7 +38,8 @@ func (s *start) inOrder(events []protocol.Ordered) (entries []entry) {
 }
 
 func sortedByID(events []protocol.Ordered) []protocol.Ordered {
-	return slices.SortedStableFunc(slices.Values(events), func(a, b protocol.Ordered) int { return cmp.Compare(idOf(a), idOf(b)) })
+	byID := func(a, b protocol.Ordered) int { return cmp.Compare(idOf(a), idOf(b)) }
+	return slices.SortedStableFunc(slices.Values(events), byID)
 }
 
 // misnumbering is an entry that does not have the id after the one before it.
@@ -54,7 +57,7 @@ func (s *start) misnumberings(entries []entry) (all []misnumbering) {
 		switch {
 		case e.isHash:
 			want = buffer.NewTickUnifiedID(e.id.Tick()+1, 1)
-		case e.id.Tick() == want.Tick() || e.step != nil:
+		case e.id.Tick() == want.Tick():
 			want = e.id + 1
 		}
 	}
@@ -100,86 +103,73 @@ func recurs(sort string, wrong []misnumbering, entries []entry) bool {
 func (s *start) idsCause(entries []entry, evidence string) *Cause {
 	wrong := s.misnumberings(entries)
 	first := wrong[0]
-	cause := &Cause{Kind: IDs, Tick: new(first.want.Tick()), Evidence: evidence}
-	var examples, sorts, tried []string
-	for _, m := range wrong {
-		if slices.Contains(tried, m.sort()) {
-			continue
-		}
-		if tried = append(tried, m.sort()); recurs(m.sort(), wrong, entries) && (m.sort() == first.sort() || len(sorts) > 0) {
-			examples, sorts = append(examples, m.String()), append(sorts, m.sort())
-			cause.rules = append(cause.rules, "the ids of "+m.sort())
-		}
-	}
-	if last := entries[len(entries)-1]; len(sorts) == 0 && last.id.Tick() <= first.id.Tick()+1 {
-		cause.rules = []string{"the ids of " + first.sort()} // the evidence ends before it could recur
-	}
-	cause.patterns = idPatterns(entries, first, wrong)
+	c := &Cause{Kind: IDs, Rule: ruleID(IDs, first.sort()), Tick: new(first.want.Tick()), Evidence: evidence}
+	c.clarity, c.related = solved, []string{c.Rule}
+	c.Text = fmt.Sprintf("the server gave %s", first)
+	sameTick := first.id.Tick() == first.want.Tick()
+	given := slices.ContainsFunc(wrong, func(m misnumbering) bool { return m.id == first.want })
 	switch {
-	case len(sorts) > 0:
-		cause.Rule = cause.rules[0]
-		cause.Text = fmt.Sprintf("again and again, the server gives %s; ids start at 1 in each tick, and the hash takes the tick's last",
-			strings.Join(firstFew(examples), ", and "))
-	case first.id.Tick() == first.want.Tick() && first.id > first.want && !slices.ContainsFunc(wrong, func(m misnumbering) bool { return m.id == first.want }):
-		cause.Text = fmt.Sprintf("the server used up the id %s without sending an event for it, and gave %s", first.want, first)
-	case first.id.Tick() == first.want.Tick() && first.id < first.want && first.id.Seq() > 0:
-		cause.Text = fmt.Sprintf("the server used an id twice: it gave %s", first)
-	default:
-		cause.Text = fmt.Sprintf("the server gave %s", first)
-	}
-	return cause
-}
-
-// reorderedCause is for a mismatch that goes away if events are applied in the order in which they came. Their ids
-// then had one of them dropped, or applied at the wrong time.
-func (s *search) reorderedCause() *Cause {
-	entries := s.inOrder(s.news())
-	if len(s.misnumberings(entries)) == 0 {
-		return nil
-	}
-	other := newSearch(newTimeline(s.start, entries, s.incident.Evidence.Reference), s.incident, s.data)
-	if !other.agrees() || len(other.checks) <= s.firstBad {
-		return nil
-	}
-	other.firstBad = s.firstBad
-	return s.idsCause(entries, "applying the events in the order in which they came, whatever their ids, "+other.reproduced(new(explanation)))
-}
-
-// watermarkCause is for a mismatch that goes away if snapshots are taken to include all the events of their tick. The
-// bot has then applied some of those twice.
-func (s *search) watermarkCause() *Cause {
-	if !s.fromSnapshot() || len(s.entries) == 0 || s.entries[0].isHash || s.entries[0].id.Tick() != s.id.Tick() {
-		return nil
-	}
-	lastOf := func(tick uint32) (id buffer.TickUnifiedID, found bool) {
-		if point := s.endOfTick(int64(tick)); point > 0 {
-			return s.entries[point-1].id, true
+	case recurs(first.sort(), wrong, entries):
+		c.clarity = recurring
+		c.Text = fmt.Sprintf("again and again, the server gives %s; ids start at 1 in each tick, and the hash takes "+
+			"the tick's last", first)
+		for _, m := range wrong {
+			c.related = distinct(append(c.related, ruleID(IDs, m.sort())))
 		}
-		return 0, false
+	case sameTick && first.id > first.want && !given:
+		c.Rule = skippedID
+		c.Text = fmt.Sprintf("the server used up the id %s without sending an event for it, and gave %s", first.want,
+			first)
+	case sameTick && first.id < first.want && first.id.Seq() > 0:
+		c.Text = fmt.Sprintf("the server used an id twice: it gave %s", first)
 	}
-	later, reference := *s.start, s.incident.Evidence.Reference
-	var found bool
-	if later.id, found = lastOf(s.id.Tick()); !found {
+	return c
+}
+
+// misorderedEvents is for a mismatch that goes away if the ids are not taken at their word.
+func (s *search) misorderedEvents() *Cause {
+	if s.agrees() || s.incident.Audit {
 		return nil
 	}
-	references := []*reconcile.Snapshot{reference}
-	if reference != nil {
-		if last, found := lastOf(reference.Trains.ServerTick); found {
-			trains := *reference.Trains
-			trains.WatermarkTickSequenceID = last.Seq()
-			references = append(references, &reconcile.Snapshot{Rails: reference.Rails, Trains: &trains})
-		} else {
-			references = append(references, nil) // the evidence ends inside that tick
+	// Wrong ids had an event dropped, or applied at the wrong time.
+	if entries := s.inOrder(s.news()); len(s.misnumberings(entries)) > 0 {
+		other := newStretch(s.start, entries, s.incident.Evidence.Reference)
+		if other.agrees() && len(other.checks) > s.firstBad {
+			return s.idsCause(entries, "the events give every hash in the order in which they came, whatever their ids")
+		}
+	}
+	return s.lowWatermark()
+}
+
+// lowWatermark is for a mismatch that goes away if snapshots are taken to include all the events of their tick. The
+// bot has then applied some of those twice.
+func (s *search) lowWatermark() *Cause {
+	point := s.endOfTick(int64(s.id.Tick()))
+	if !s.fromSnapshot() || point <= 0 {
+		return nil
+	}
+	later := *s.start
+	later.id = s.entries[point-1].id
+	references := []*reconcile.Snapshot{s.incident.Evidence.Reference}
+	if reference := references[0]; reference != nil {
+		references = append(references, nil) // the evidence may end inside the reference's tick
+		if end := s.endOfTick(int64(reference.Trains.ServerTick)); end > 0 {
+			references[1] = &reconcile.Snapshot{Rails: reference.Rails, Trains: new(*reference.Trains)}
+			references[1].Trains.WatermarkTickSequenceID = s.entries[end-1].id.Seq()
 		}
 	}
 	for _, reference := range references {
-		if other := newSearch(newTimeline(&later, later.byID(), reference), s.incident, s.data); other.agrees() && len(other.checks) > 0 {
-			other.firstBad = 0
-			return &Cause{
-				Kind: IDs, Tick: new(s.id.Tick()), Rule: wrongWatermark, Evidence: "going on from " + later.id.String() + " " + other.reproduced(new(explanation)),
-				Text: fmt.Sprintf("the snapshot's watermark %s is too low: its state already includes %s, so a client applies that twice", s.id, later.id),
-			}
+		if other := newStretch(&later, later.byID(), reference); other.agrees() && len(other.checks) > 0 {
+			text := fmt.Sprintf("its state already includes %s, so a client applies that twice", later.id)
+			return s.watermarkCause(text, fmt.Sprintf("going on from %s gives every hash", later.id))
 		}
 	}
 	return nil
+}
+
+func (s *start) watermarkCause(why, evidence string) *Cause {
+	return &Cause{
+		Kind: IDs, Rule: wrongWatermark, Tick: new(s.id.Tick()), Evidence: evidence, traits: traits{clarity: named},
+		Text: fmt.Sprintf("the snapshot's watermark %s is too low: %s", s.id, why),
+	}
 }

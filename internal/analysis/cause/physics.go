@@ -1,172 +1,285 @@
 package cause
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
 	"math"
-	"strconv"
+	"slices"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
-// term is one of the four formulas of a motion step.
-type term uint8
-
-const (
-	termPower term = iota
-	termBrake
-	termResistance
-	termDistance
-	terms
-)
-
-var termNames = [terms]string{"power", "brake", "resistance", "distance"}
-
-// gameFormulas give the new speed, or for the distance the new fraction. m is the lever without its sign.
-var gameFormulas = [terms]*expression{
-	formula("v + T/W*(m/M)*dt"),
-	formula("v - brake/kmh*min(m/M, 1)*dt"),
-	formula("v - (friction/1e7*W*g + air/1e7*v*v)/W*dt"),
-	formula("acc + v*dt*units"),
-}
-
-// physics is a motion step in which any part can differ from the game's.
+// physics is the game's motion step with some of its numbers or parts replaced.
 type physics struct {
-	data      *sim.TrainData
-	formulas  [terms]*expression
-	constants values
+	sim.Constants
+	// only is the one train that it holds for, unless it is zero.
+	only protocol.GUID
 	// traction takes the place of the train data's for some car types.
 	traction map[protocol.GUID]float64
-	// pull is the factor on a backward-facing car's traction.
-	pull float64
-	// listedWeights takes the weights from the train data, not from the cars.
-	listedWeights bool
-	// carExtra and trainExtra are added to the weight, and damping is a factor on the new speed.
-	carExtra, trainExtra, damping float64
-	// weighs and pulls say whether a car counts towards the weight and the traction, if not all do.
-	weighs, pulls func(place int, traction float64) bool
-	// wideSums adds up weight and traction without wrapping.
-	wideSums bool
-
-	resistanceFirst bool
-	// resists says whether there is resistance at a lever value, if there is not always.
-	resists func(mascon int32) bool
-	// overshoots lets a brake or the resistance take the speed past zero.
-	overshoots bool
-	// limit changes the new speed before the train moves, if it is set.
-	limit func(float64) float64
-	// whole turns the accumulated distance into units, and rest gives what stays behind.
-	whole func(float64) float64
-	rest  func(accumulated, whole float64) float64
+	// load changes the sums of a train's weight and traction, and its lever.
+	load func(t *sim.Train, l *load)
+	// speed takes the place of the lever and the resistance, and travel of the distance.
+	speed  func(b *sim.Body, speed float64, lever int32) float64
+	travel func(b *sim.Body, m *sim.Motion, speed float64) (int32, error)
 	// arrive changes what a stop does.
 	arrive       func(*sim.Train, sim.Arrival)
 	nodeEndsMove bool
 }
 
-func gamePhysics(data *sim.TrainData) physics {
-	p := physics{data: data, formulas: gameFormulas, pull: 1, damping: 1, whole: math.Trunc, rest: func(a, whole float64) float64 { return a - whole }}
-	friction, air := data.Constants().Friction, data.Constants().Air
-	c := &p.constants
-	c[varLeverMax], c[varFriction], c[varAir] = float64(data.MasconMax()), math.Round(friction*1e7), math.Round(air*1e7)
-	c[varBrake], c[varGravity], c[varSpeedUnit] = narrow(data.Brake()*3.6), 9.80665, 3.6
-	c[varTick], c[varUnits] = sim.TickSeconds, sim.UnitsPerMetre
-	return p
-}
+// load is what a train brings to a step. Its sums do not wrap, as the game's clients' do.
+type load struct{ weight, traction, lever float64 }
 
-func (p *physics) sums(t *sim.Train) (weight, traction float64) {
-	for i := range t.NumCars() {
-		car := t.Car(i)
-		listed, _ := p.data.CarType(car.TypeID)
+func (p *physics) loadOf(cars []protocol.Car, data *sim.TrainData) (l load) {
+	for _, car := range cars {
 		force, changed := p.traction[car.TypeID]
 		if !changed {
+			listed, _ := data.CarType(car.TypeID)
 			force = float64(listed.Traction)
 		}
-		if !car.IsFacingForward {
-			force *= p.pull
-		}
-		if p.pulls == nil || p.pulls(i, force) {
-			traction += force
-		}
-		switch {
-		case p.weighs != nil && !p.weighs(i, force):
-		case p.listedWeights:
-			weight += float64(listed.Weight)
-		default:
-			weight += float64(car.Weight)
-		}
+		l.weight, l.traction = l.weight+float64(car.Weight), l.traction+force
 	}
-	if !p.wideSums && math.Abs(traction) > math.MaxInt32 {
-		traction = float64(int32(int64(traction)))
-	}
-	if !p.wideSums {
-		weight = float64(int32(int64(weight)))
-	}
-	return weight + float64(p.carExtra*float64(t.NumCars())) + p.trainExtra, traction
+	return l
 }
 
-// step advances a train's motion, and returns the units to move.
-func (p *physics) step(t *sim.Train) (int32, error) {
-	v := p.constants
-	v[varWeight], v[varTraction] = p.sums(t)
-	v[varSpeed], v[varSpeedBefore], v[varFraction], v[varLever] = t.Speed, t.Speed, t.Accumulated, math.Abs(float64(t.Mascon))
-	if share := v[varLever] / v[varLeverMax]; t.Mascon > 0 {
-		v[varAcceleration] = v[varTraction] / v[varWeight] * share
-	} else {
-		v[varAcceleration] = -(v[varBrake] / v[varSpeedUnit] * min(share, 1))
+func (p *physics) step(t *sim.Train, data *sim.TrainData) (int32, error) {
+	if !p.only.IsZero() && p.only != t.ID {
+		return t.Body().Step(&t.Motion, t.Mascon)
 	}
-	resists := p.resists == nil || p.resists(t.Mascon)
-	if resists && p.resistanceFirst {
-		p.slow(termResistance, &v)
+	l := p.loadOf(t.Cars(), data)
+	l.lever = float64(t.Mascon)
+	if p.load != nil {
+		p.load(t, &l)
 	}
-	if t.Mascon > 0 {
-		v[varSpeed] = p.formulas[termPower].eval(&v)
-	} else if t.Mascon < 0 {
-		p.slow(termBrake, &v)
+	body, accelerate, travel := p.Body(l.weight, l.traction), gameSpeed, (*sim.Body).Travel
+	if p.speed != nil {
+		accelerate = p.speed
 	}
-	if t.Speed > 0 && v[varSpeed] < 0 && !p.overshoots {
-		v[varSpeed] = 0
+	if p.travel != nil {
+		travel = p.travel
 	}
-	if resists && !p.resistanceFirst {
-		p.slow(termResistance, &v)
-	}
-	if v[varSpeed] *= p.damping; p.limit != nil {
-		v[varSpeed] = p.limit(v[varSpeed])
-	}
-	accumulated := p.formulas[termDistance].eval(&v)
-	whole := p.whole(accumulated)
-	if !(math.Abs(whole) <= math.MaxInt32) {
-		return 0, errors.New("the distance of a tick is out of range")
-	}
-	t.Speed, t.Accumulated = v[varSpeed], p.rest(accumulated, whole+0)
-	return int32(whole), nil
+	return travel(&body, &t.Motion, accelerate(&body, t.Speed, int32(math.Round(l.lever))))
 }
 
-// slow applies a term that opposes the motion, in whichever direction that is.
-func (p *physics) slow(term term, v *values) {
-	speed := v[varSpeed]
-	if speed == 0 {
+func gameSpeed(b *sim.Body, speed float64, lever int32) float64 {
+	speed = b.ApplyLever(speed, lever)
+	return b.Slow(speed, b.Resistance(speed))
+}
+
+// tryStep considers one change to the step. text follows the words "the server".
+func (r *ruleSearch) tryStep(id string, cost float64, text string, p physics) bool {
+	if p.Constants == (sim.Constants{}) {
+		p.Constants = r.data.Constants()
+	}
+	return r.consider(explanation{
+		hypothesis: hypothesis{physics: &p}, cost: cost,
+		kind: Physics, id: ruleID(Physics, id), text: "the server " + text,
+	})
+}
+
+func (r *ruleSearch) tryPhysics() {
+	if slices.ContainsFunc(r.wrongTrials(), func(t trial) bool { return t.differs&^sim.MotionFields != 0 }) {
 		return
 	}
-	v[varSpeed] = math.Abs(speed)
-	slowed := p.formulas[term].eval(v)
-	if speed < 0 {
-		slowed = -slowed
-	}
-	if v[varSpeed] = slowed; slowed*speed <= 0 && !p.overshoots {
-		v[varSpeed] = 0
+	r.tryTractionOverflow()
+	r.tryStops()
+	r.trySpeeds()
+	r.tryDistances()
+	r.tryEarlierLoads()
+	r.tryConstants()
+	if len(r.wrong) == 0 {
+		r.tryLastBits()
 	}
 }
 
-// rounded keeps some significant decimal digits of x.
-func rounded(x float64, digits int) float64 {
-	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64) // it reads what it wrote
-	return short
+// tryLastBits is for a difference that was rounded away again before the snapshot.
+func (r *ruleSearch) tryLastBits() {
+	for _, term := range terms {
+		for _, by := range []int64{1, -1, 2, -2, 4, -4} {
+			p := physics{Constants: r.data.Constants()}
+			term.nudge(&p, by)
+			r.tryStep(sim.FieldSpeed.Name(), 8, "rounds differently in the "+term.name+" term", p)
+		}
+	}
 }
 
-// number writes a float as people do: without an exponent unless it is very small or large.
-func number(x float64) string {
-	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e15) {
-		return strconv.FormatFloat(x, 'g', -1, 64)
+func (r *ruleSearch) tryStops() {
+	const cost = 4
+	r.tryStep("leftover-at-node", cost, "drops what is left of a tick's distance when a train passes a node, where "+
+		"the game goes on with it", physics{nodeEndsMove: true})
+	r.tryStep("dead-end-speed", cost, "keeps a train's speed at a dead end, where the game sets it to 0",
+		physics{arrive: func(t *sim.Train, a sim.Arrival) {
+			if !a.Docked {
+				t.Speed = a.Speed
+			}
+		}})
+}
+
+func (r *ruleSearch) trySpeeds() {
+	// These two differ only in their last bits.
+	const oldSpeed = "works out the resistance term from the speed before the lever, and the game from the speed " +
+		"after it"
+	for _, speed := range []func(*sim.Body, float64, int32) float64{
+		func(b *sim.Body, v float64, lever int32) float64 {
+			return b.ApplyLever(b.Slow(v, b.Resistance(v)), lever)
+		},
+		func(b *sim.Body, v float64, lever int32) float64 {
+			return b.Slow(b.ApplyLever(v, lever), b.Resistance(cmp.Or(v, math.SmallestNonzeroFloat64)))
+		},
+	} {
+		r.tryStep("resistance-at-old-speed", 5, oldSpeed, physics{speed: speed})
 	}
-	return strconv.FormatFloat(x, 'f', -1, 64)
+	limited := func(limit func(float64) float64) physics {
+		return physics{speed: func(b *sim.Body, speed float64, lever int32) float64 {
+			return limit(gameSpeed(b, speed, lever))
+		}}
+	}
+	for _, rounding := range roundings {
+		text := "keeps the speed " + rounding.how + " after each step, where the game keeps all 64 bits"
+		r.tryStep("speed-rounded", 6, text, limited(rounding.of))
+	}
+	if len(r.wrong) > 0 {
+		top := r.wrong[len(r.wrong)-1].server
+		if top != nil && top.Simulation.CurrentSpeed > 0 {
+			speed := top.Simulation.CurrentSpeed
+			text := "limits the speed to " + number(speed) + " m/s, and the game has no limit"
+			r.tryStep("speed-limit", 4+decimalBits(speed), text,
+				limited(func(v float64) float64 { return min(v, speed) }))
+		}
+	}
+}
+
+func (r *ruleSearch) tryDistances() {
+	at := func(pick func(old, now float64) float64) physics {
+		return physics{travel: func(b *sim.Body, m *sim.Motion, speed float64) (int32, error) {
+			defer func() { m.Speed = speed }()
+			return b.Travel(m, pick(m.Speed, speed))
+		}}
+	}
+	const newSpeed = " in the distance term, where the game uses the new speed"
+	r.tryStep("distance-speed", 5, "uses the old speed"+newSpeed, at(func(old, _ float64) float64 { return old }))
+	r.tryStep("distance-speed", 5, "uses the mean of the old and the new speed"+newSpeed,
+		at(func(old, now float64) float64 { return (old + now) / 2 }))
+	// split says how many more units to move, and what to carry over, from the fraction that the game carries over.
+	then := func(split func(fraction float64) (more, carried float64)) physics {
+		return physics{travel: func(b *sim.Body, m *sim.Motion, speed float64) (int32, error) {
+			distance, err := b.Travel(m, speed)
+			more, carried := split(m.Accumulated)
+			m.Accumulated = carried
+			return distance + int32(more), err
+		}}
+	}
+	r.tryStep("distance-rounded", 5, "rounds the distance of a tick to the nearest unit, where the game truncates it",
+		then(func(f float64) (_, _ float64) { return math.Round(f), f - math.Round(f) }))
+	r.tryStep("fraction-dropped", 5, "drops the fraction of a unit that the game carries to the next tick",
+		then(func(float64) (_, _ float64) { return 0, 0 }))
+	r.tryStep("fraction-rounded", 6, "keeps the accumulated distance as a float32, where the game keeps all 64 bits",
+		then(func(f float64) (_, _ float64) { return 0, narrow(f) }))
+}
+
+// tryEarlierLoads is for one train that still moves by what it weighed or pulled before its cars changed.
+func (r *ruleSearch) tryEarlierLoads() {
+	differing := r.differingTrains()
+	if len(differing) != 1 {
+		return
+	}
+	index, game := differing[0], new(physics)
+	t, now := r.initial()[index], game.loadOf(r.atEnd[index].Cars(), r.data)
+	for point := 0; point < r.end && !r.spent(); point++ {
+		if was := game.loadOf(t.Cars(), r.data); r.justReplaced(index, point+1) && t.exists && was != now {
+			r.tryLoad(t.ID, was, now, r.tickAt(point))
+		}
+		r.advance(&t, index, point, new(hypothesis))
+	}
+}
+
+func (r *ruleSearch) tryLoad(id protocol.GUID, was, now load, until uint32) {
+	weight := fmt.Sprintf("the weight of %s kg", number(was.weight))
+	traction := fmt.Sprintf("the traction of %s N", number(was.traction))
+	for _, old := range []struct {
+		rule, what string
+		load
+	}{
+		{"train-weight", weight, load{weight: was.weight, traction: now.traction}},
+		{"train-traction", traction, load{weight: now.weight, traction: was.traction}},
+		{"train-weight", weight + " and " + traction, was},
+	} {
+		text := fmt.Sprintf("moves %s by %s that it had until tick %d, where its cars now have %s kg and %s N",
+			trainName(id), old.what, until, number(now.weight), number(now.traction))
+		r.tryStep(old.rule, 5, text, physics{only: id, load: func(t *sim.Train, l *load) {
+			if l.weight == now.weight && l.traction == now.traction {
+				l.weight, l.traction = old.weight, old.traction
+			}
+		}})
+	}
+}
+
+// term is one of the four formulas of a step.
+type term struct {
+	name, formula string
+	// during is when it acts, and nudge moves its result by about some ulps.
+	during circumstances
+	nudge  func(p *physics, by int64)
+}
+
+var terms = []term{
+	{"power", "v + traction/weight * (mascon/masconLevelMaximum) * 0.05", underPower, func(p *physics, by int64) {
+		p.load = func(_ *sim.Train, l *load) { l.traction = nudged(l.traction, by) }
+	}},
+	{"brake", "v - brake * min(-mascon/masconLevelMaximum, 1) * 0.05", braking, func(p *physics, by int64) {
+		p.Brake = nudged(p.Brake, by)
+	}},
+	{"resistance", "v - (friction*weight*9.80665 + air*v*v) / weight * 0.05", moving, func(p *physics, by int64) {
+		p.Friction = nudged(p.Friction, by)
+	}},
+	{"distance", "accumulated + v * 0.05 * 1024", moving, func(p *physics, by int64) {
+		p.UnitsPerMetre = nudged(p.UnitsPerMetre, by)
+	}},
+}
+
+// isRounding reports whether the trains differ only as they would if a term of the step were off in its last bits.
+func (s *search) isRounding(wrong []trial) bool {
+	switch {
+	case len(wrong) == 0 || !inLastBits(wrong) || s.others.Verified:
+		return false
+	case len(wrong) > 1 || slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.lastBits }):
+		return true
+	}
+	// A term is far smaller than the speed, so a few of its ulps show only in the rare step whose exact result lies
+	// next
+	// to a rounding. More of them would have shown in the steps that were right.
+	const few, most = 4, 256
+	for _, term := range terms {
+		for by := int64(-most); by <= most; by++ {
+			p := &physics{Constants: s.data.Constants()}
+			term.nudge(p, by)
+			h := hypothesis{physics: p}
+			if s.fitsTrain(&h, wrong[0].index) && (max(by, -by) <= few || (!s.spent() && s.fitsHistory(h))) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// termAdvice points to the terms that act in every wrong step. It is empty if the step fails only at some event.
+func (t *tally) termAdvice(root sim.Fields) string {
+	if t.needs() != 0 || root&sim.PlaceFields != 0 {
+		return ""
+	}
+	always := ^circumstances(0)
+	for _, w := range t.wrong {
+		always &= involved(w.steps)
+	}
+	var suspects []string
+	for _, term := range terms {
+		if always&term.during != 0 && (term.name == "distance") == (root == sim.FieldAccumulated) {
+			suspects = append(suspects, fmt.Sprintf("the %s term, %s", term.name, term.formula))
+		}
+	}
+	if len(suspects) == 0 {
+		return ""
+	}
+	return "make the example a unit test, and compare the server's code, operation by operation from the left, with " +
+		listed(suspects, "; then ")
 }

@@ -40,13 +40,16 @@ func plant(t testing.TB, config refserver.Config, wire, out string, behaviours .
 	var end atomic.Uint32
 	end.Store(longest)
 	config.OnFault = func(r faults.Report) {
-		if p.truth = append(p.truth, r); len(p.truth) == len(config.Faults) {
+		p.truth = append(p.truth, r)
+		if len(p.truth) == len(config.Faults) {
 			end.Store(max(r.Tick, r.HashTick) + afterwards)
 		}
 	}
 	spec := engine.Spec{
-		Target: engine.Target{Server: config, Wire: wire}, Behaviours: behaviours, OutDir: out, Duration: longest * tick,
-		Shape: engine.Shape{{Bots: 2}, {Over: time.Duration(config.Faults[0].Tick+7) * tick, Bots: 2}, {Bots: 3}, {Over: 50 * tick, Bots: 3}, {Bots: 4}},
+		Target: engine.Target{Server: config, Wire: wire}, Behaviours: behaviours, OutDir: out,
+		Duration: longest * tick,
+		Shape: engine.Shape{{Bots: 2}, {Over: time.Duration(config.Faults[0].Tick+7) * tick, Bots: 2}, {Bots: 3},
+			{Over: 50 * tick, Bots: 3}, {Bots: 4}},
 	}
 	spec.Bot.StallAfter = time.Hour // a busy machine is no part of the score
 	var running atomic.Pointer[engine.Run]
@@ -73,7 +76,9 @@ func (p planted) String() string {
 		fmt.Fprintln(&text, engine.FaultLine(truth))
 	}
 	for i := range p.incidents {
-		fmt.Fprintln(&text, report.Account(&p.incidents[i]))
+		c := cmp.Or(p.incidents[i].Cause, new(cause.Cause))
+		fmt.Fprintf(&text, "%s\n  %s; when: %s; guess: %s\n", report.Headline(&p.incidents[i]),
+			c.Rule, c.When, c.Guess)
 	}
 	return text.String()
 }
@@ -84,26 +89,37 @@ const (
 	right     grade = "right"
 	undecided grade = "unknown"
 	split     grade = "split into several incidents"
+	unnamed   grade = "located, and not named"
 	wrong     grade = "wrong"
 	neverHit  grade = "never acted"
 )
 
-// contradicts reports whether a cause says anything that is not so. A rule shows first at a tick and on a train that
-// depend on when the bot joined, so it is held to its sentence.
+// contradicts reports whether a cause says anything that is not so.
 func contradicts(c *cause.Cause, truth faults.Report) bool {
-	if string(c.Kind) != truth.Kind || !regexp.MustCompile(sentences[truth.Fault]).MatchString(c.Text) {
-		return true
-	}
 	otherTrain := c.Train != nil && truth.Train != nil && *c.Train != *truth.Train
 	otherField := c.Field != "" && truth.Field != "" && c.Field != truth.Field
-	if c.Rule != "" {
-		return c.Kind == cause.StaleSnapshot && (otherTrain || otherField)
+	otherNode := c.Node != nil && truth.Node != nil && *c.Node != *truth.Node
+	if string(c.Kind) != truth.Kind || otherTrain || otherField || otherNode {
+		return true
 	}
-	if truth.Fault == "hash-id-fixed" || truth.Fault == "diffs-no-target" {
-		return c.Tick != nil && *c.Tick < truth.Tick // each case is real, until there are enough to show the rule
+	ticks := cmp.Or(c.Ticks, &[2]uint32{truth.Tick, truth.Tick})
+	if c.Tick != nil {
+		ticks = &[2]uint32{*c.Tick, *c.Tick}
 	}
-	otherTick := (c.Tick != nil && *c.Tick != truth.Tick) || (c.Ticks != nil && (truth.Tick < c.Ticks[0] || truth.Tick > c.Ticks[1]))
-	return otherTrain || otherField || otherTick || (c.Node != nil && truth.Node != nil && *c.Node != *truth.Node)
+	// When a lasting mistake shows depends on when the bot joined.
+	return truth.Tick > ticks[1] && !c.Lasting() || truth.Tick < ticks[0] && actsOnce(truth.Fault)
+}
+
+// actsOnce is true of the faults that the list of faults describes as one event.
+func actsOnce(name string) bool {
+	once := `^(speed|mascon|skip-id|event-id-reused|snapshot-before-change|(diff|silent|lost)-.*)$`
+	return regexp.MustCompile(once).MatchString(name) && name != "silent-loading"
+}
+
+// describes reports whether a cause's words are those of a right account of a fault.
+func describes(c *cause.Cause, fault string) bool {
+	words := strings.Join([]string{c.Text, c.Guess, c.When, c.Next}, "\n")
+	return regexp.MustCompile("(?m)" + sentences[fault]).MatchString(words)
 }
 
 func (p planted) grade() grade {
@@ -122,6 +138,8 @@ func (p planted) grade() grade {
 		return undecided
 	case len(p.incidents) > 1:
 		return split
+	case !describes(p.incidents[0].Cause, p.truth[0].Fault):
+		return unnamed
 	}
 	return right
 }
@@ -148,16 +166,20 @@ func scoreRandomFaults(t *testing.T, behaviours ...behaviour.Behaviour) {
 	if long {
 		count = 1000
 	}
+	count, err := strconv.ParseUint(cmp.Or(os.Getenv("TRAINBOT_SEEDS"), fmt.Sprint(count)), 10, 64)
+	require.NoError(t, err)
 	first, err := strconv.ParseUint(cmp.Or(os.Getenv("TRAINBOT_FIRST_SEED"), "0"), 10, 64)
 	require.NoError(t, err)
 	grades, ranges := map[grade]int{}, 0
 	for seed := first; seed < first+count; seed++ {
 		f := faults.Random(seed, 200)
 		t.Run(fmt.Sprint(seed, "-", f), func(t *testing.T) {
-			config := refserver.Config{World: world.Config{Trains: 3 + int(seed%10)}, Seed: seed, Scheme: sim.Scheme(seed / 2 % 2), Faults: []faults.Fault{f}}
+			config := refserver.Config{World: world.Config{Trains: 3 + int(seed%10)}, Seed: seed,
+				Scheme: sim.Scheme(seed / 2 % 2), Faults: []faults.Fault{f}}
 			p := plant(t, config, wires[seed%2], "", behaviours...)
 			g := p.grade()
-			if grades[g]++; g != right {
+			grades[g]++
+			if g != right {
 				t.Logf("%s:\n%s", g, p)
 			} else if c := p.incidents[0].Cause; c.Ticks != nil {
 				ranges++
@@ -166,6 +188,6 @@ func scoreRandomFaults(t *testing.T, behaviours ...behaviour.Behaviour) {
 		})
 	}
 	t.Logf("%v; %d of the right ones give a range of ticks", grades, ranges)
-	total := grades[right] + grades[undecided] + grades[split] + grades[wrong] + grades[neverHit]
+	total := grades[right] + grades[undecided] + grades[split] + grades[unnamed] + grades[wrong] + grades[neverHit]
 	assert.GreaterOrEqual(t, grades[right]*100, total*95)
 }

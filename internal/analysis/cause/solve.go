@@ -2,10 +2,7 @@ package cause
 
 import (
 	"math"
-	"math/bits"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // solve moves x to where all of misses are zero, by Gauss-Newton steps, and reports whether it got close. The motion
@@ -63,7 +60,8 @@ func leastSquares(columns [][]float64, target []float64) ([]float64, bool) {
 	}
 	for i := range n {
 		r[i] = make([]float64, n+1)
-		if r[i][i] = norm(columns[i]); !(r[i][i] > 1e-9*sizes[i]) {
+		r[i][i] = norm(columns[i])
+		if !(r[i][i] > 1e-9*sizes[i]) {
 			return nil, false
 		}
 		for k := range columns[i] {
@@ -81,58 +79,4 @@ func leastSquares(columns [][]float64, target []float64) ([]float64, bool) {
 		x[i] = (r[i][n] - dot(r[i][i+1:n], x[i+1:])) / r[i][i]
 	}
 	return x, true
-}
-
-// decimalBits is the cost of writing a number's significant digits.
-func decimalBits(x float64) float64 {
-	if x == 0 {
-		return 0
-	}
-	mantissa, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(x), 'e', -1, 64), "e")
-	return math.Log2(10) * float64(len(strings.ReplaceAll(mantissa, ".", "")))
-}
-
-func shortestFloat32(x float64) float64 {
-	short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', -1, 32), 64) // it reads what it wrote
-	return short
-}
-
-// integerBits is the cost of stating a change to an integer: little if it is small, round or a power of two.
-func integerBits(change int64) float64 {
-	size := uint64(max(change, -change))
-	if bits.OnesCount64(size) == 1 {
-		return min(6, 1+float64(bits.Len64(size)))
-	}
-	return 1 + min(float64(bits.Len64(size)), 3+decimalBits(float64(size)))
-}
-
-// changeBits is the cost of stating a change to a float: little if it flips a bit, or if the new value, the step or the
-// factor is round.
-func changeBits(from, to float64) float64 {
-	switch {
-	case to == 0:
-		return 2
-	case to == narrow(from) || to == -from:
-		return 6
-	case bits.OnesCount64(math.Float64bits(from)^math.Float64bits(to)) == 1:
-		return 8
-	}
-	cost := min(6+float64(bits.Len64(ulps(from, to))), 4+decimalBits(to))
-	if step := rounded(to-from, 4); from+step == to {
-		cost = min(cost, 6+decimalBits(step))
-	}
-	if factor := rounded(to/from, 4); from*factor == to {
-		cost = min(cost, 6+decimalBits(factor))
-	}
-	return cost
-}
-
-// neighbours lists x and the floats next to it, since several values can round to the same result.
-func neighbours(x float64, each int) []float64 {
-	all := []float64{x}
-	for up, down := x, x; len(all) <= 2*each; {
-		up, down = math.Nextafter(up, math.Inf(1)), math.Nextafter(down, math.Inf(-1))
-		all = append(all, up, down)
-	}
-	return all
 }

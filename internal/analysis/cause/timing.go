@@ -3,165 +3,211 @@ package cause
 import (
 	"fmt"
 	"slices"
+
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/protocol"
 )
 
 // moment is a time at which a server may take the hash that belongs at a point.
 type moment struct {
 	text string
-	cost float64
+	late bool
 	// point gives that time, or -1 if it lies outside the evidence.
-	point func(*timeline, int) int
+	point func(at int) int
 	// withDiffs adds the diffs of the step at that point, but not the step.
 	withDiffs bool
 }
 
-func moments() []moment {
-	after := func(point int) int {
-		if point < 0 {
-			return -1
+// moments lists the likeliest first.
+func (l *timeline) moments() []moment {
+	const farthest, belongs = 8, "; it belongs after the step and the tick's events"
+	next, last := func(at int) int { return l.stepNear(at-1, 1) }, func(at int) int { return l.stepNear(at, -1) }
+	after := func(step func(int) int) func(int) int {
+		return func(at int) int {
+			if step(at) < 0 {
+				return -1
+			}
+			return step(at) + 1
 		}
-		return point + 1
 	}
 	all := []moment{
-		{"after the next tick's step; it belongs before that step", 2, func(l *timeline, p int) int { return after(l.stepNear(p-1, 1)) }, false},
-		{"after the next tick's diffs are applied; it belongs before them", 3, func(l *timeline, p int) int { return l.stepNear(p-1, 1) }, true},
-		{"before the tick's snapshots and rail events; it belongs after them", 3, func(l *timeline, p int) int { return after(l.stepNear(p, -1)) }, false},
-		{"before the tick's step, so that it is one tick old; it belongs after the step and the tick's events", 3, func(l *timeline, p int) int { return l.stepNear(p, -1) }, false},
-		{"after the tick's diffs but before its step; it belongs after the step and the tick's events", 4, func(l *timeline, p int) int { return l.stepNear(p, -1) }, true},
+		{"after the next tick's step; it belongs before that step", true, after(next), false},
+		{"after the next tick's diffs are applied; it belongs before them", true, next, true},
+		{"before the tick's snapshots and rail events; it belongs after them", false, after(last), false},
+		{"before the tick's step, so that it is one tick old" + belongs, false, last, false},
+		{"after the tick's diffs but before its step" + belongs, false, last, true},
 	}
-	for ticks := 1; ticks <= 8; ticks++ {
-		for _, sign := range []int{-1, 1} {
-			text := counted(ticks, "tick") + map[int]string{-1: " before", 1: " after"}[sign] + " the end of the tick that it is sent for"
-			all = append(all, moment{text, 8, func(l *timeline, p int) int { return l.endOfTick(int64(l.tickAt(p)) + int64(sign*ticks)) }, false})
-		}
+	for ticks := 1; ticks <= farthest; ticks++ {
+		const end = " the end of the tick that it is sent for"
+		all = append(all,
+			moment{text.Plural(ticks, "tick") + " before" + end, false, l.ticksAway(-ticks), false},
+			moment{text.Plural(ticks, "tick") + " after" + end, true, l.ticksAway(ticks), false})
 	}
 	return all
 }
 
+func (l *timeline) ticksAway(ticks int) func(int) int {
+	return func(at int) int { return l.endOfTick(int64(l.tickAt(at)) + int64(ticks)) }
+}
+
 // endOfTick returns the point of a tick's hash, or -1.
 func (l *timeline) endOfTick(tick int64) int {
-	point, found := slices.BinarySearchFunc(l.entries, tick, func(e entry, tick int64) int {
-		if int64(e.id.Tick()) == tick && !e.isHash {
-			return -1
-		}
-		return int(int64(e.id.Tick()) - tick)
-	})
-	if !found {
-		return -1
-	}
-	return point
+	return slices.IndexFunc(l.entries, func(e entry) bool { return e.isHash && int64(e.id.Tick()) == tick })
 }
 
-// hashAt is a place on the timeline whose hashes are wanted.
-type hashAt struct {
-	point     int
-	withDiffs bool
-}
-
-// hashesAt hashes the game's state at some places.
-func (s *search) hashesAt(wanted map[hashAt]hashes) {
-	for r := s.runAll(new(hypothesis), true); !s.spent(); r.advance() {
-		if _, found := wanted[hashAt{r.point, false}]; found {
-			state, _ := r.sample(s.room)
-			wanted[hashAt{r.point, false}] = s.hashOf(state)
-		}
-		if r.point == len(s.entries) {
-			return
-		}
-		if _, found := wanted[hashAt{r.point, true}]; found {
-			fork := s.newRun(r.h, cloneWorld(r.world), 0, r.point)
-			for i := range fork.world {
-				for _, diff := range s.entries[r.point].diffs(i, nil) {
-					if fork.world[i].exists {
-						fork.world[i].applyDiff(&diff, r.graph())
-					}
-				}
+// hashesNear returns the game's hashes at each point around some others: without the diffs there, and with them.
+func (s *stretch) hashesNear(first, last int) map[int][2]hashes {
+	const ticks = 9
+	table, world := map[int][2]hashes{}, s.initial()
+	for point := 0; point <= len(s.entries) && s.tickAt(point) <= s.tickAt(last)+ticks; point++ {
+		if s.tickAt(point)+ticks >= s.tickAt(first) {
+			rails := s.graphs[point].Hash(s.scheme)
+			table[point] = [2]hashes{
+				{s.hashTrains(snapshots(world)), rails}, {s.hashTrains(s.withDiffs(world, point)), rails},
 			}
-			state, _ := fork.sample(s.room)
-			wanted[hashAt{r.point, true}] = s.hashOf(state)
+		}
+		for i := 0; i < len(world) && point < len(s.entries); i++ {
+			s.advance(&world[i], i, point, new(hypothesis))
 		}
 	}
+	return table
 }
 
-// tryTiming looks for the server's wrong hashes among the game's states at other moments.
-func (s *search) tryTiming() {
-	const maxChecks = 12
+func (s *stretch) withDiffs(world []train, point int) []protocol.Train {
+	if !s.isStep(point) {
+		return nil
+	}
+	state := make([]protocol.Train, len(world))
+	for i := range world {
+		t := world[i].clone()
+		if t.exists {
+			t.applyDiff(s.diffAt(point, i), s.graphs[point])
+		}
+		state[i] = t.Snapshot()
+	}
+	return state
+}
+
+// mistimedHash looks for the bundles' wrong hashes among the game's states at other moments.
+func (s *search) mistimedHash() *Cause {
 	var bad []check
 	for i, c := range s.checks {
-		if c.hashes != s.ours[i] && len(bad) < maxChecks {
+		if c.hashes != s.ours[i] && len(bad) < maxBadChecks {
 			bad = append(bad, c)
 		}
 	}
-	if len(bad) > 0 && bad[0].own && s.reference != nil {
-		bad = append(bad, check{s.end, s.tickAt(s.end), sentHashes(s.reference.Snapshot), true})
+	if c := s.atOtherMoment(bad, "the hash"); c != nil {
+		// The game's own late reversal looks like a hash that has the next diffs, while they hold nothing else.
+		if rule := s.gameCommand(); rule != nil {
+			return s.ruleCause(rule)
+		}
+		return c
 	}
-	s.timeHashes(bad)
-	s.tryRepeatedHash(bad)
+	return s.outdatedHash(bad[0], s.ours[s.firstBad])
 }
 
-func (s *search) timeHashes(bad []check) {
-	table := map[hashAt]hashes{}
-	for _, c := range bad {
-		table[hashAt{c.point, false}] = hashes{}
-		for _, m := range moments() {
-			table[hashAt{m.point(s.timeline, c.point), m.withDiffs}] = hashes{}
+// mistimedSnapshotHash is for a snapshot whose content is right, and whose own hash is of another moment.
+func (s *search) mistimedSnapshotHash(cases []hashCase) *Cause {
+	if s.reference != nil && !s.statesDiffer() && !s.fitsItself(s.reference.Snapshot) {
+		own := check{s.end, s.reference.Trains.ServerTick, sentHashes(s.reference.Snapshot)}
+		if c := s.atOtherMoment([]check{own}, "the hash inside a snapshot"); c != nil {
+			return c
+		}
+		if c := s.outdatedHash(own, s.contentHashes(s.reference.Snapshot, s.scheme)); c != nil {
+			return c
 		}
 	}
-	s.hashesAt(table)
-	for _, m := range moments() {
-		s.considerMoment(m, bad, table)
+	if earlier := s.earlierOf(HashTiming); earlier != nil && !s.statesDiffer() {
+		text := fmt.Sprintf("the snapshot of tick %d does not fit its own hash", cases[0].tick)
+		return &Cause{Kind: Unknown, Text: text, traits: traits{related: []string{earlier.Rule}}}
 	}
+	return nil
 }
 
-func (s *search) considerMoment(m moment, bad []check, table map[hashAt]hashes) {
-	var fitted int
-	var trains, rails bool
+func (s *search) atOtherMoment(bad []check, which string) *Cause {
+	table := s.hashesNear(bad[0].point, bad[len(bad)-1].point)
+	for _, m := range s.moments() {
+		given := m.gives(bad, table)
+		if len(given) == 0 {
+			continue
+		}
+		c := timingCause(given[0], m.late)
+		c.Text = fmt.Sprintf("%s of tick %d is the game's hash of the moment %s", which, given[0], m.text)
+		c.Evidence = "that moment gives the one wrong hash that the evidence has the state for"
+		if len(given) > 1 {
+			c.Evidence = fmt.Sprintf("that moment gives %d of %d wrong hashes; any others lie outside the evidence",
+				len(given), len(bad))
+		}
+		c.state(m.text, fmt.Sprintf("the server takes %s %s", which, m.text), len(given) > 1, s.earlier)
+		return c
+	}
+	return nil
+}
+
+// gives returns the ticks of the wrong hashes that are those of the moment. It is empty if any is not.
+func (m moment) gives(bad []check, table map[int][2]hashes) (ticks []uint32) {
 	for _, c := range bad {
-		if point := m.point(s.timeline, c.point); point >= 0 {
-			then, now := table[hashAt{point, m.withDiffs}], table[hashAt{c.point, false}]
-			if (c.trains != now.trains && c.trains != then.trains) || (c.rails != now.rails && c.rails != then.rails) {
-				return
-			}
-			if c.hashes != now {
-				fitted, trains, rails = fitted+1, trains || c.trains != now.trains, rails || c.rails != now.rails
+		pair, known := table[m.point(c.point)]
+		then, now := pair[0], table[c.point][0]
+		if m.withDiffs {
+			then = pair[1]
+		}
+		if !known {
+			continue
+		}
+		if wrongSide(c.hashes, now)&wrongSide(c.hashes, then) != 0 {
+			return nil
+		}
+		ticks = append(ticks, c.tick)
+	}
+	return ticks
+}
+
+func timingCause(tick uint32, late bool) *Cause {
+	early, later := ruleID(HashTiming, "early"), ruleID(HashTiming, "late")
+	c := &Cause{Kind: HashTiming, Rule: early, Tick: &tick, traits: traits{clarity: located, related: []string{later}}}
+	if late {
+		c.Rule, c.related = later, []string{early}
+	}
+	return c
+}
+
+// outdatedHash finds a wrong hash among all those that the state is known to have had before, as a cache would give.
+func (s *search) outdatedHash(bad check, ours hashes) *Cause {
+	wrong := wrongSide(ours, bad.hashes)
+	earlier := []check{{0, s.id.Tick(), hashes{s.hashTrains(snapshots(s.initial())), s.rails.Hash(s.scheme)}}}
+	for i, c := range s.checks {
+		if c.point < bad.point {
+			earlier = append(earlier, check{c.point, c.tick, s.ours[i]})
+		}
+	}
+	for _, then := range slices.Backward(earlier) {
+		if wrongSide(then.hashes, bad.hashes)&wrong == 0 {
+			c := timingCause(bad.tick, false)
+			c.Text = fmt.Sprintf("the server's %s of tick %d is still that of tick %d, although the state has changed "+
+				"since", wrong.words(), bad.tick, then.tick)
+			c.Guess = "the server keeps the hash, and some change does not make it take a new one"
+			return c
+		}
+	}
+	return s.laggingInPairs()
+}
+
+// laggingInPairs looks for a later wrong hash among those of the snapshots around it.
+func (s *search) laggingInPairs() *Cause {
+	ticks := map[uint32]uint32{}
+	for _, p := range s.pairs {
+		ticks[p.reference.Trains.UnitsHash] = p.reference.Trains.ServerTick
+	}
+	for _, p := range s.pairs {
+		for _, bad := range p.badHashes() {
+			if tick, found := ticks[bad.theirs.trains]; found && bad.ours.trains != bad.theirs.trains {
+				c := timingCause(bad.tick, tick > bad.tick)
+				c.Text = fmt.Sprintf("the server's train hash of tick %d is that of its snapshot of tick %d", bad.tick,
+					tick)
+				return c
 			}
 		}
 	}
-	name, which := "the hash taken "+m.text, "the hash"
-	if fitted == 0 {
-		s.open = append(s.open, name)
-		return
-	}
-	if rails && !trains {
-		which = "the rail hash"
-	}
-	if bad[0].own {
-		which += " inside a snapshot"
-	}
-	e := explanation{cost: m.cost, claims: rule(HashTiming, name, "the server takes "+which+" "+m.text)}
-	e.claims[0] = e.claims[0].at(bad[0].tick)
-	e.evidence = fmt.Sprintf("reproduces %d of %s that differed", fitted, counted(len(bad), "hash"))
-	if fitted < len(bad) {
-		e.evidence += "; the rest are of moments outside the evidence"
-	}
-	if s.reference != nil {
-		e.evidence += ", and the snapshot agrees with the bot's state"
-	}
-	s.fits = append(s.fits, e)
-}
-
-// tryRepeatedHash finds a hash that the server has cached, and no longer works out.
-func (s *search) tryRepeatedHash(bad []check) {
-	const name = "a hash that is not taken again"
-	same := func(c check) bool { return c.trains == bad[0].trains }
-	switch {
-	case len(bad) == 0 || slices.ContainsFunc(bad, func(c check) bool { return !same(c) }):
-	case s.firstBad == 0:
-		s.open = append(s.open, name)
-	case same(s.checks[s.firstBad-1]) && !s.railHashFailed():
-		text := fmt.Sprintf("the server sends the train hash of tick %d again, although the trains have changed since", s.checks[s.firstBad-1].tick)
-		e := explanation{cost: 9, claims: rule(HashTiming, name, text)}
-		e.claims[0] = e.claims[0].at(bad[0].tick)
-		s.fits = append(s.fits, e)
-	}
+	return nil
 }

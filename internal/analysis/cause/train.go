@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"math"
 	"slices"
 
 	"example.com/trainbot/protocol"
@@ -11,27 +10,14 @@ import (
 // train is one train as the server may have it.
 type train struct {
 	sim.Train
-	exists, failed bool
-	// travelled sums the distances that the motion asked for, and lost the part of them that a stop took away.
-	travelled, lost int64
-	// did is what the last step involved.
-	did activity
+	exists bool
+	// failed is where the game would have thrown.
+	failed error
+	// travelled sums the distances that the motion asked for.
+	travelled int64
+	// did is what the last tick involved.
+	did circumstances
 }
-
-// activity is a set of things that a step can involve. A rule of the server's can differ for any of them.
-type activity uint16
-
-const (
-	powering activity = 1 << iota
-	braking
-	coasting
-	starting
-	stopping
-	crossingNode
-	reachingTarget
-	reversing
-	activities = iota
-)
 
 // absent is a train that does not exist.
 func absent(id protocol.GUID) (t train) {
@@ -45,22 +31,8 @@ func (t *train) clone() train {
 	return clone
 }
 
-func cloneWorld(world []train) []train {
-	clone := make([]train, len(world))
-	for i := range world {
-		clone[i] = world[i].clone()
-	}
-	return clone
-}
-
-func (t *train) restore(from *protocol.Train, rails *sim.Graph, data *sim.TrainData) {
-	t.exists, t.failed = true, t.Load(from, rails, data) != nil
-}
-
-func (t *train) place(at *protocol.RailPosition, rails *sim.Graph, data *sim.TrainData) {
-	moved := t.Snapshot()
-	moved.RailPosition = at
-	t.restore(&moved, rails, data)
+func (t *train) load(from *protocol.Train, rails *sim.Graph, data *sim.TrainData) {
+	t.exists, t.failed = true, t.Load(from, rails, data)
 }
 
 // sent returns the train's hashed state, or nil if it does not exist.
@@ -71,117 +43,158 @@ func (t *train) sent() *protocol.Train {
 	return new(t.Snapshot())
 }
 
+func (t *train) applyDiff(diff protocol.Diff, rails *sim.Graph) {
+	if err := t.ApplyDiff(&diff, rails); err != nil {
+		t.failed = err
+	}
+	t.did.addIf(reversing, diff.IsReversedThisTick)
+	t.did.addIf(leverMoved, diff.MasconLevelDiff != 0)
+	t.did.addIf(branchChosen, diff.ManualBranchSelectionIndexDiff != 0)
+}
+
+var reversal = protocol.Diff{IsReversedThisTick: true, ApproachingNodeID: protocol.NoNode}
+
 func turned(cars []protocol.Car) []protocol.Car {
-	cars = reversed(cars)
+	cars = slices.Clone(cars)
+	slices.Reverse(cars)
 	for i := range cars {
 		cars[i].IsFacingForward = !cars[i].IsFacingForward
 	}
 	return cars
 }
 
-func reversed[T any](list []T) []T {
-	list = slices.Clone(list)
-	slices.Reverse(list)
-	return list
+// lead returns how many units the nose of one position is ahead of another's. They must have a node in common.
+func lead(ahead, behind *protocol.RailPosition, rails *sim.Graph) (units int64, found bool) {
+	if ahead == nil || behind == nil {
+		return 0, false
+	}
+	past := func(p *protocol.RailPosition, node int) int64 {
+		sum := -int64(p.DistanceToNextNode)
+		for i := range node {
+			if from, to := rails.Find(p.RailNodes[i+1]), rails.Find(p.RailNodes[i]); from != nil && to != nil {
+				sum += int64(rails.Distance(from, to))
+			}
+		}
+		return sum
+	}
+	for i, dest := range behind.RailNodes {
+		if j := slices.Index(ahead.RailNodes, dest); j >= 0 {
+			return past(ahead, j) - past(behind, i), true
+		}
+	}
+	return 0, false
 }
 
-func (t *train) applyDiff(diff *protocol.Diff, rails *sim.Graph) {
-	if t.ApplyDiff(diff, rails) != nil {
-		t.failed = true
-	} else if diff.IsReversedThisTick {
-		t.did |= reversing
+// stepper steps trains through sim's hooks, notes what each step involves, and counts the work of a search.
+type stepper struct {
+	data        *sim.TrainData
+	work, limit int
+	room        sim.SnapshotRoom
+	rules       sim.Rules
+	// now is the step that is under way.
+	now struct {
+		train   *train
+		physics *physics
+		rails   *sim.Graph
+		crossed int
 	}
 }
 
-// stepper steps trains through sim's hooks, and notes what each step involved.
-type stepper struct {
-	data    *sim.TrainData
-	work    *int
-	rules   sim.Rules
-	physics *physics
-	rails   *sim.Graph
-	train   *train
-	crossed int
-}
-
-func newStepper(data *sim.TrainData, work *int) *stepper {
-	s := &stepper{data: data, work: work}
+func newStepper(data *sim.TrainData) *stepper {
+	s := &stepper{data: data}
 	s.rules = sim.Rules{Motion: s.accelerate, Arrive: s.arrive, Cross: s.cross}
 	return s
 }
 
-// step runs one tick under some physics, or under the game's if that is nil.
-func (s *stepper) step(t *train, p *physics, rails *sim.Graph) {
-	if t.failed {
+// allow gives the next part of the search some work to spend.
+func (s *stepper) allow(work int) { s.limit = s.work + work }
+
+func (s *stepper) spent() bool { return s.work > s.limit }
+
+// step applies diffs and runs one tick, under the game's physics if p is nil.
+func (s *stepper) step(t *train, rails *sim.Graph, p *physics, diffs ...protocol.Diff) {
+	s.work++
+	t.did = 0
+	for _, diff := range diffs {
+		t.applyDiff(diff, rails)
+	}
+	if t.failed != nil {
 		return
 	}
 	before := t.Speed
-	s.train, s.physics, s.rails, s.crossed = t, p, rails, 0
-	if t.Step(rails, s.data, &s.rules) != nil {
-		t.failed = true
+	s.now.train, s.now.physics, s.now.rails, s.now.crossed = t, p, rails, 0
+	t.failed = t.Step(rails, s.data, &s.rules)
+	if before == 0 && t.Speed == 0 {
+		t.did |= standing
+		return
 	}
-	t.noteActivity(before)
+	t.did |= moving
+	t.did.addIf(starting, before == 0)
+	t.did.addIf(stopping, t.Speed == 0)
+	t.did.addIf(underPower, t.Mascon > 0)
+	t.did.addIf(braking, t.Mascon < 0)
+	t.did.addIf(coasting, t.Mascon == 0)
+	t.did.addIf(landing, t.Speed != 0 && t.Position.DistanceToNext == 0 && t.did&held == 0)
 }
 
 func (s *stepper) accelerate(t *sim.Train) (distance int32, err error) {
-	if s.physics == nil {
+	if s.now.physics == nil {
 		distance, err = t.Body().Step(&t.Motion, t.Mascon)
 	} else {
-		distance, err = s.physics.step(t)
+		s.work += t.NumCars()
+		distance, err = s.now.physics.step(t, s.data)
 	}
-	s.train.travelled += int64(distance)
+	s.now.train.travelled += int64(distance)
 	return distance, err
 }
 
 func (s *stepper) arrive(t *sim.Train, arrival sim.Arrival) {
-	s.train.lost += int64(arrival.Left)
-	if arrival.Speed != 0 {
-		s.train.did |= reachingTarget
-	}
-	if s.physics != nil && s.physics.arrive != nil {
-		s.physics.arrive(t, arrival)
+	did, overruns := &s.now.train.did, arrival.Left > 0 && !arrival.Docked
+	did.addIf(docking, arrival.Docked)
+	did.addIf(atDeadEnd, overruns && arrival.DeadEnd)
+	did.addIf(held, overruns && !arrival.DeadEnd)
+	if p := s.now.physics; p != nil && p.arrive != nil {
+		p.arrive(t, arrival)
 	}
 }
 
 func (s *stepper) cross(t *sim.Train, next *sim.Node, left int32) (*sim.Node, int32) {
-	// maxNodesPerTick bounds the work of an explanation that sends a train off at an absurd speed.
+	// This bounds the work of an explanation that sends a train off at an absurd speed.
 	const maxNodesPerTick = 4096
-	*s.work += 2
+	s.work += 2
 	if next != t.Target {
-		*s.work += int(s.rails.Slots()) / 16 // the path search was a long one
+		s.work += int(s.now.rails.Slots()) / 16 // the search for a path was a long one
 	}
-	s.crossed++
-	switch {
-	case s.crossed > maxNodesPerTick:
-		s.train.failed = true
+	s.now.crossed++
+	if next == nil || s.now.crossed > maxNodesPerTick {
+		s.now.train.did |= held
 		return nil, 0
-	case next == nil:
-		s.train.lost += int64(left)
-		return nil, 0
-	case s.physics != nil && s.physics.nodeEndsMove:
-		left = 0
 	}
-	s.train.did |= crossingNode
+	s.now.train.did |= passingNode
+	s.now.train.did.addIf(atFork, len(s.now.rails.Edges(t.Position.Nodes[0].ID)) > 1)
+	if s.now.physics != nil && s.now.physics.nodeEndsMove {
+		return next, 0
+	}
 	return next, left
 }
 
-func (t *train) noteActivity(speedBefore float64) {
-	switch {
-	case speedBefore == 0 && t.Speed == 0:
-		return
-	case speedBefore == 0:
-		t.did |= starting
-	case t.Speed == 0:
-		t.did |= stopping
+// differences compares a train with one that the server sent, which is nil if it has none.
+func (s *stepper) differences(t *train, sent *protocol.Train, rails *sim.Graph) sim.Fields {
+	if !t.exists {
+		return sim.Compare(nil, sent)
 	}
-	switch {
-	case t.Mascon > 0:
-		t.did |= powering
-	case t.Mascon < 0:
-		t.did |= braking
-	default:
-		t.did |= coasting
+	own := t.SnapshotIn(&s.room)
+	f := sim.Compare(own, sent)
+	if f != 0 && f&^sim.PlaceFields == 0 {
+		// A list that was sent untrimmed differs as sent, yet leaves a client in the same place.
+		trimmed, err := sim.NewPosition(rails, sent.RailPosition)
+		loaded := protocol.Train{Simulation: sent.Simulation, RailPosition: trimmed.Snapshot()}
+		if err == nil && sim.Compare(own, &loaded) == 0 {
+			f = 0
+		}
 	}
+	if t.failed != nil && sent != nil {
+		f |= sim.FieldNodes
+	}
+	return f
 }
-
-func sameBits(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }

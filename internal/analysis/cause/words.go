@@ -2,133 +2,208 @@ package cause
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
-// contrast is one thing that has two values.
-type contrast struct{ what, ours, theirs string }
+func trainName(id protocol.GUID) string { return "train " + names.ShortTrain(id) }
 
-// contrasts puts the differences of one train into words, root first.
-func contrasts(f sim.Fields, ours, theirs *train, rails *sim.Graph) (all []contrast) {
-	add := func(field sim.Fields, what, ours, theirs string) {
-		if f&field != 0 {
-			all = append(all, contrast{what, ours, theirs})
-		}
+// number writes a float as people do: without an exponent unless it is very small or large.
+func number(x float64) string {
+	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e15) {
+		return strconv.FormatFloat(x, 'g', -1, 64)
 	}
-	if f&sim.FieldCars != 0 {
-		all = carContrasts(ours.Cars(), theirs.Cars())
-	}
-	add(sim.FieldLength, "the length", fmt.Sprint(ours.Position.Length), fmt.Sprint(theirs.Position.Length))
-	add(sim.FieldMascon, "the mascon", fmt.Sprint(ours.Mascon), fmt.Sprint(theirs.Mascon))
-	add(sim.FieldBranch, "the branch index", fmt.Sprint(ours.BranchIndex), fmt.Sprint(theirs.BranchIndex))
-	add(sim.FieldSpeed, "the speed", number(ours.Speed), number(theirs.Speed))
-	add(sim.FieldAccumulated, "the accumulated distance", number(ours.Accumulated), number(theirs.Accumulated))
-	if lead, found := ours.lead(theirs.Position.Snapshot(), rails); !found || lead != 0 || len(all) == 0 {
-		add(sim.PlaceFields, "the place of the nose", nose(ours), nose(theirs))
-	}
-	return all
+	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
-func nose(t *train) string {
-	if !t.Position.Exists() {
-		return "nowhere"
-	}
-	return fmt.Sprintf("%s before %s", counted(int(t.Position.DistanceToNext), "unit"), names.Node(t.Position.Nodes[0].ID))
-}
-
-func carContrasts(ours, theirs []protocol.Car) (all []contrast) {
-	if !slices.EqualFunc(ours, theirs, func(a, b protocol.Car) bool { return a.ID == b.ID }) {
-		ids := func(cars []protocol.Car) string {
-			var list []string
-			for _, car := range cars {
-				list = append(list, fmt.Sprint(car.ID))
-			}
-			return "[" + strings.Join(firstFew(list), ", ") + "]"
-		}
-		return []contrast{{"the list of cars", ids(ours), ids(theirs)}}
-	}
-	facing := map[bool]string{true: "forward", false: "backward"}
-	for i, a := range ours {
-		b := theirs[i]
-		for _, c := range []contrast{
-			{"weight", fmt.Sprint(a.Weight), fmt.Sprint(b.Weight)}, {"facing", facing[a.IsFacingForward], facing[b.IsFacingForward]},
-			{"type", a.TypeID.String(), b.TypeID.String()},
-		} {
-			if c.ours != c.theirs {
-				all = append(all, contrast{fmt.Sprintf("car %d's %s", a.ID, c.what), c.ours, c.theirs})
-			}
-		}
-	}
-	return all
-}
-
-// firstFew cuts a list for a sentence.
-func firstFew(list []string) []string {
+// listed joins the first few of a list.
+func listed(list []string, separator string) string {
 	const most = 4
 	if len(list) > most+1 {
-		return append(list[:most:most], fmt.Sprintf("%d more", len(list)-most))
+		list = append(list[:most:most], fmt.Sprintf("%d more", len(list)-most))
 	}
-	return list
+	return strings.Join(list, separator)
 }
+
+// andOthers ends a sentence about one train with how many more there are, if any.
+func andOthers(words string, trains int) string {
+	if trains == 0 {
+		return ""
+	}
+	return words + text.Plural(trains, "other train")
+}
+
+func inTicks(first, last uint32) string {
+	if first == last {
+		return fmt.Sprintf("in tick %d", first)
+	}
+	return fmt.Sprintf("in one of the ticks %d to %d", first, last)
+}
+
+// contrast is one thing that has two values.
+type contrast struct{ what, first, second string }
 
 // worded joins contrasts, each by a format that takes what it is and then both values.
 func worded(all []contrast, format string) string {
 	var parts []string
 	for _, c := range all {
-		parts = append(parts, fmt.Sprintf(format, c.what, c.ours, c.theirs))
+		parts = append(parts, fmt.Sprintf(format, c.what, c.first, c.second))
 	}
-	return strings.Join(firstFew(parts), ", and ")
+	return listed(parts, ", and ")
 }
 
-func (u *suspect) silentClaim(point int, changed sim.Fields, before, after *train) claim {
-	text := fmt.Sprintf("%s on %s %s, and no event said so", worded(contrasts(changed, before, after, u.rails[point]), "%s went from %s to %s"), u.name, when)
+// contrasts puts some of the fields in which two states of a train differ into words, root first.
+func contrasts(fields sim.Fields, a, b *protocol.Train, rails *sim.Graph) (all []contrast) {
+	fields &= sim.Compare(a, b)
+	if fields&sim.FieldCars != 0 {
+		all = carContrasts(a.Simulation.Cars, b.Simulation.Cars)
+	}
+	for _, plain := range []struct {
+		field sim.Fields
+		what  string
+	}{
+		{sim.FieldLength, "the length"}, {sim.FieldMascon, "the mascon"}, {sim.FieldBranch, "the branch index"},
+		{sim.FieldSpeed, "the speed"}, {sim.FieldAccumulated, "the accumulated distance"},
+	} {
+		for field := range (fields & plain.field).All() {
+			all = append(all, contrast{plain.what, string(field.JSON(a)), string(field.JSON(b))})
+		}
+	}
+	if fields&sim.PlaceFields == 0 {
+		return all
+	}
+	if ours, theirs := nose(a, rails), nose(b, rails); ours != theirs {
+		return append(all, contrast{"the place of the nose", ours, theirs})
+	}
+	return append(all, contrast{"the list of nodes", nodeList(a, rails), nodeList(b, rails)})
+}
+
+func nodeName(dest protocol.Dest, rails *sim.Graph) string {
+	if node := rails.Find(dest); node != nil {
+		return names.Node(node.ID)
+	}
+	return "the unknown node " + dest.String()
+}
+
+func nose(t *protocol.Train, rails *sim.Graph) string {
+	p := t.RailPosition
+	if p == nil || len(p.RailNodes) == 0 {
+		return "nowhere"
+	}
+	return text.Plural(int(p.DistanceToNextNode), "unit") + " before " + nodeName(p.RailNodes[0], rails)
+}
+
+func nodeList(t *protocol.Train, rails *sim.Graph) string {
+	var list []string
+	for i := 0; t.RailPosition != nil && i < len(t.RailPosition.RailNodes); i++ {
+		list = append(list, nodeName(t.RailPosition.RailNodes[i], rails))
+	}
+	return "[" + listed(list, ", ") + "]"
+}
+
+func carList(cars []protocol.Car) string {
+	var list []string
+	for _, car := range cars {
+		list = append(list, fmt.Sprint(car.ID))
+	}
+	return "[" + listed(list, ", ") + "]"
+}
+
+func facing(car protocol.Car) string {
+	if car.IsFacingForward {
+		return "forward"
+	}
+	return "backward"
+}
+
+func carContrasts(first, second []protocol.Car) (all []contrast) {
+	if !slices.EqualFunc(first, second, func(a, b protocol.Car) bool { return a.ID == b.ID }) {
+		return []contrast{{"the list of cars", carList(first), carList(second)}}
+	}
+	for i, a := range first {
+		b := second[i]
+		for _, c := range []contrast{
+			{"weight", fmt.Sprint(a.Weight), fmt.Sprint(b.Weight)},
+			{"facing", facing(a), facing(b)},
+			{"type", a.TypeID.String(), b.TypeID.String()},
+		} {
+			if c.first != c.second {
+				all = append(all, contrast{fmt.Sprintf("car %d's %s", a.ID, c.what), c.first, c.second})
+			}
+		}
+	}
+	return all
+}
+
+// sentence says how a trial comes out, and no more.
+func (t *trial) sentence(kind Kind, root sim.Fields) string {
+	name, rails := trainName(t.train), t.stretch.graphs[t.to]
+	first, last := t.ticks()
 	switch {
-	case !before.exists:
-		text = fmt.Sprintf("the server created %s %s, and no event said so", u.name, when)
-	case !after.exists:
-		text = fmt.Sprintf("the server deleted %s %s, and no event said so", u.name, when)
-	case u.justReplaced(point):
-		text += "; the train's snapshot of that tick was sent before the change"
+	case t.game == nil:
+		return fmt.Sprintf("the server created %s %s, and no event said so", name, inTicks(first, last))
+	case t.server == nil:
+		return fmt.Sprintf("the server deleted %s %s, and no event said so", name, inTicks(first, last))
+	case root&sim.PlaceFields != 0:
+		root = sim.PlaceFields
 	}
-	c := claim{kind: SilentChange, field: changed.Name(), text: text, patterns: weightPatterns(before.Cars(), after.Cars())}
-	c.beforeStep = point < u.end && u.entries[point].step != nil && !slices.ContainsFunc(u.checks, func(c check) bool { return c.point == point-1 })
-	return c.at(u.tickAt(point))
+	differences := contrasts(root, t.server, t.game, rails)
+	if len(differences) == 0 {
+		return fmt.Sprintf("clients cannot simulate %s %s, and the server goes on with it", name, inTicks(first, last))
+	}
+	outcome := worded(differences, "%s comes out as %s on the server and as %s on clients")
+	if t.before != nil && t.from < t.to && sim.Compare(t.before, t.server)&root == 0 {
+		outcome = worded(differences, "the server leaves %s at %s where clients change it to %s")
+	}
+	sentence := fmt.Sprintf("%s %s, %s%s", t.occasion(kind), name, outcome, t.size(root))
+	if kind == SilentChange {
+		sentence += ", and no event said so"
+	}
+	return sentence
 }
 
-// staleRule takes all of the motion as one, since which part of it shows depends on the train.
-func staleRule(changed sim.Fields) string {
-	if changed&^(sim.MotionFields|sim.FieldMascon) == 0 {
-		return "snapshots with stale motion"
-	}
-	return "snapshots with stale " + changed.Name()
-}
-
-// staleText says how a snapshot of a tick has a train, beside how the server has it.
-func staleText(tick uint32, changed sim.Fields, sent, right *train, rails *sim.Graph) string {
-	start := fmt.Sprintf("the snapshot of tick %d ", tick)
+// occasion is the start of a sentence, up to the train's name.
+func (t *trial) occasion(kind Kind) string {
+	s := t.stretch
+	points := s.stepPoints(t.from, t.to)
 	switch {
-	case !sent.exists:
-		return start + "lacks " + names.Train(right.ID) + ", which the server has"
-	case !right.exists:
-		return start + "holds " + names.Train(sent.ID) + ", which the server does not have"
+	case kind == Diff && involved(t.steps)&reversing != 0 && t.missesReversal():
+		at := slices.IndexFunc(t.steps, func(one step) bool { return one.did&reversing != 0 })
+		return fmt.Sprintf("after the reversal in tick %d of", t.steps[at].tick)
+	case len(points) == 0:
+		return fmt.Sprintf("in tick %d, for", s.tickAt(t.from))
+	case len(points) == 1:
+		return fmt.Sprintf("in the step of tick %d of", s.tickAt(points[0]))
 	}
-	return start + "is wrong about " + names.Train(sent.ID) + ": it gives " + worded(contrasts(changed, sent, right, rails), "%s as %s where the server has %s")
+	return fmt.Sprintf("over the ticks %d to %d of", s.tickAt(points[0]), s.tickAt(t.to-1))
 }
 
-func (u *suspect) staleClaim(changed sim.Fields, sent, right *train) claim {
-	return claim{kind: StaleSnapshot, rule: staleRule(changed), field: changed.Name(), text: staleText(u.id.Tick(), changed, sent, right, u.rails[0])}.at(u.id.Tick())
-}
-
-// ageClaim is for a snapshot that holds something as it was some ticks earlier, or later if they are negative.
-func ageClaim(tick uint32, field, what string, ticks int) claim {
-	text := fmt.Sprintf("the snapshot of tick %d holds %s as of %s earlier", tick, what, counted(ticks, "tick"))
-	if ticks < 0 {
-		text = fmt.Sprintf("the snapshot of tick %d holds %s as of %s later", tick, what, counted(-ticks, "tick"))
+// size says how far apart two values are, where that is hard to see from them.
+func (t *trial) size(root sim.Fields) string {
+	const fewUlps = 1000
+	game, server := t.game.Simulation.CurrentSpeed, t.server.Simulation.CurrentSpeed
+	switch root {
+	case sim.FieldSpeed:
+	case sim.FieldAccumulated:
+		game, server = t.game.Simulation.AccumulatedDistance, t.server.Simulation.AccumulatedDistance
+	case sim.PlaceFields:
+		units, found := lead(t.server.RailPosition, t.game.RailPosition, t.stretch.graphs[t.to])
+		if !found || t.missesNode() {
+			return ""
+		}
+		return fmt.Sprintf(" (%+d units along the track)", units)
+	default:
+		return ""
 	}
-	return claim{kind: StaleSnapshot, rule: staleRule(sim.FieldSpeed), field: field, text: text}.at(tick)
+	if apart := ulps(game, server); apart <= fewUlps {
+		return " (" + text.Plural(apart, "ulp") + ")"
+	}
+	return fmt.Sprintf(" (%+.3g)", server-game)
 }

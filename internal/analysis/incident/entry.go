@@ -124,14 +124,12 @@ func (e *entry) recursAs(i *result.Incident) bool {
 	return sameKey
 }
 
-func isLasting(c *cause.Cause) bool { return c.Known() && c.Rule != "" }
-
-func happenedOnce(c *cause.Cause) bool { return c.Known() && !isLasting(c) }
+func happenedOnce(c *cause.Cause) bool { return c.Known() && !c.Lasting() }
 
 // mergeSame takes in the entries that were kept apart until an entry's cause became known as a lasting one. It returns
 // the recordings that are now unused.
 func (l *List) mergeSame(into *entry) []string {
-	if !isLasting(into.Cause) {
+	if !into.Cause.Lasting() {
 		return nil
 	}
 	var recordings []string

@@ -1,0 +1,322 @@
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
+)
+
+// wrongState is for a server whose rails or trains are not the game's, or were not at some hash.
+func (s *search) wrongState() *Cause {
+	if s.agrees() {
+		return nil
+	}
+	if c := s.unknownCar(); c != nil {
+		return c
+	}
+	var causes []*Cause
+	if s.railsDiffer {
+		// Trains that differ too may only follow from the rails, unless an event of their own explains them.
+		causes = append(s.solveEvents().causes(), s.railCause())
+	} else {
+		causes = s.trainCauses()
+	}
+	causes[0].Also = causes[1:]
+	return causes[0]
+}
+
+// unknownCar is for a stream that the bot's train data cannot simulate, which says nothing about the server.
+func (s *search) unknownCar() *Cause {
+	if t := s.failure(); t != nil {
+		if _, err := s.data.Body(t.Cars()); err != nil {
+			return &Cause{Kind: Unknown, Text: err.Error()}
+		}
+	}
+	return nil
+}
+
+// trainCauses prefers the explanation that takes the least to state, since it had the least freedom to fit by chance.
+func (s *search) trainCauses() []*Cause {
+	rule := s.bestRule()
+	var events *solution
+	wrong := s.wrongTrials()
+	s.allow(workForRules)
+	s.rounding = s.isRounding(wrong)
+	if !s.rounding && (rule == nil || rule.cost > onceCost) {
+		events = s.solveEvents()
+	}
+	var causes []*Cause
+	switch {
+	case rule != nil && (events == nil || rule.cost <= events.cost):
+		causes = []*Cause{s.ruleCause(rule)}
+	case events != nil:
+		causes = events.causes()
+	case len(wrong) == 0 && len(s.laterTrials(sim.AllFields)) == 0:
+		return []*Cause{s.unlocated()}
+	default:
+		causes = []*Cause{s.locate(wrong, solvedAs{})}
+	}
+	s.refuteNames(causes[0])
+	return causes
+}
+
+// laterTrials are the pairs' wrong trials whose root is among some fields.
+func (s *search) laterTrials(roots sim.Fields) (all []trial) {
+	for _, p := range s.pairs {
+		for _, t := range p.wrongTrials() {
+			if t.differs.Root()&roots != 0 {
+				all = append(all, t)
+			}
+		}
+	}
+	return all
+}
+
+// rootField is the one that most trials have as their root, where all of the motion counts as one.
+func rootField(trials []trial) sim.Fields {
+	var all sim.Fields
+	for _, t := range trials {
+		all |= t.differs.Root()
+	}
+	if all&^sim.MotionFields != 0 {
+		return all.Root()
+	}
+	// Over many steps any wrong motion spreads to all of its fields, so the shortest trials tell best.
+	fewest, counts := len(shortest(trials).steps), map[sim.Fields]int{}
+	root := shortest(trials).differs.Root()
+	for _, t := range trials {
+		if len(t.steps) <= fewest {
+			counts[t.differs.Root()]++
+		}
+	}
+	for field := range all.All() {
+		// A difference of speed always spreads, but rounding may also hide it.
+		if counts[field.Is] > counts[root] || (field.Is == sim.FieldSpeed && 4*counts[field.Is] >= counts[root]) {
+			root = field.Is
+		}
+	}
+	return root
+}
+
+// solvedAs is what an explanation adds to the trials that it has narrowed down.
+type solvedAs struct {
+	// kind is set if the explanation settles it.
+	kind Kind
+	// round is set if the trains were changed to values that a step does not give by itself.
+	round bool
+	// right are the trains' other steps.
+	right []step
+}
+
+// locate gives a cause from trials alone, and needs no idea of what the bug is. The pairs add their own trials.
+func (s *search) locate(own []trial, as solvedAs) *Cause {
+	roots := sim.AllFields
+	if len(own) > 0 {
+		roots = family(rootField(own))
+	}
+	wrong := slices.Concat(own, s.laterTrials(roots))
+	root := rootField(wrong)
+	wrong = slices.DeleteFunc(wrong, func(t trial) bool { return t.differs&family(root) == 0 })
+	right := slices.Concat(as.right, s.rightSteps())
+	for _, p := range s.pairs {
+		right = append(right, p.rightSteps()...)
+	}
+	t := newTally(wrong, right)
+	best := shortest(slices.DeleteFunc(slices.Clone(wrong), func(t trial) bool { return t.differs&root == 0 }))
+	c := &Cause{Kind: cmp.Or(as.kind, s.kindOf(t, best, as.round)), Field: root.Name(), When: t.words(),
+		Example: best.example()}
+	c.setTicks(wrong[0].ticks())
+	c.setTrains(t.trains()...)
+	if c.Kind == StaleSnapshot {
+		return s.staleByElimination(c)
+	}
+	c.Rule, c.Text = ruleID(c.Kind, c.Field, t.idFor(c.Kind)), best.sentence(c.Kind, root)
+	c.Evidence = s.observed(own, wrong)
+	c.traits = t.traits(root, best)
+	switch c.Kind {
+	case Physics:
+		c.fields, c.Next = sim.MotionFields, t.termAdvice(root)
+	case Diff:
+		c.needs &= reversing // the other events come with most diffs
+	}
+	return c
+}
+
+// family is the fields that one bug with some root may show in.
+func family(root sim.Fields) sim.Fields {
+	if root&sim.MotionFields != 0 {
+		return sim.MotionFields
+	}
+	return root
+}
+
+func (t *tally) traits(root sim.Fields, best *trial) traits {
+	const longStretch = 12
+	all := traits{fields: root, needs: t.needs(), lastBits: inLastBits(t.wrong), clarity: located}
+	if root&sim.PlaceFields != 0 {
+		all.fields = sim.PlaceFields
+	}
+	for _, w := range t.wrong {
+		all.had |= involved(w.steps)
+	}
+	switch {
+	case len(best.stretch.stepPoints(best.from, best.to)) > longStretch:
+		all.clarity, all.needs = blurred, 0
+	case len(t.ticks()) > 1 && len(t.wrong) > 2:
+		all.clarity = recurring
+	}
+	return all
+}
+
+func inLastBits(trials []trial) bool {
+	return !slices.ContainsFunc(trials, func(w trial) bool { return !w.inLastBits() })
+}
+
+func (s *search) observed(own, all []trial) string {
+	if len(all) > len(own) {
+		return fmt.Sprintf("stepped from each of %s to the next", text.Plural(len(s.pairs), "later snapshot"))
+	}
+	return fmt.Sprintf("compared with the server's snapshot of tick %d", s.tickAt(max(0, s.end-1)))
+}
+
+// kindOf asks the last questions: was it the snapshot, a field that diffs set, the step, or a change beside it?
+func (s *search) kindOf(t *tally, best *trial, round bool) Kind {
+	root := best.differs.Root()
+	onlyOwn := !slices.ContainsFunc(t.wrong, func(w trial) bool { return w.stretch != s.stretch })
+	switch {
+	case s.looksStale(t, onlyOwn):
+		return StaleSnapshot
+	case root&(sim.FieldMascon|sim.FieldBranch) != 0, best.missesReversal(), best.missesNode():
+		return Diff
+	case root&sim.MotionFields != 0 && s.stepIsWrong(t, round):
+		return Physics
+	}
+	return SilentChange
+}
+
+// looksStale is for trains that differ from the moment of the bot's snapshot.
+func (s *search) looksStale(t *tally, onlyOwn bool) bool {
+	if !s.mayBeStale() || t.wrong[0].stretch != s.stretch || t.wrong[0].from > 0 || t.wrong[0].to < s.end {
+		return false
+	}
+	if s.others.Verified || (s.earlierOf(StaleSnapshot) != nil && onlyOwn) {
+		return true
+	}
+	// Many trains do not go wrong at once, and then never again, unless they were wrong to begin with.
+	return onlyOwn && len(s.pairs) > 1 && len(t.wrong) > 2 && !inLastBits(t.wrong)
+}
+
+// missesReversal reports whether the same cars are on both sides, and only one side has turned them round, or has
+// turned them in another way.
+func (t *trial) missesReversal() bool {
+	if t.differs.Root() != sim.FieldCars || t.differs&sim.FieldLength != 0 {
+		return false
+	}
+	game, server := t.game.Simulation.Cars, t.server.Simulation.Cars
+	weights := func(cars []protocol.Car) map[protocol.CarID]int32 {
+		byID := map[protocol.CarID]int32{}
+		for _, car := range cars {
+			byID[car.ID] = car.Weight
+		}
+		return byID
+	}
+	if involved(t.steps)&reversing != 0 {
+		return maps.Equal(weights(game), weights(server))
+	}
+	return slices.Equal(turned(game), server) && t.differs&sim.FieldNodes != 0
+}
+
+// missesNode reports whether the server took the train, at the game's speed, to nodes that no diff led clients to.
+func (t *trial) missesNode() bool {
+	if t.differs&^sim.PlaceFields != 0 || t.differs&sim.FieldNodes == 0 || t.server.RailPosition == nil {
+		return false
+	}
+	if involved(t.steps)&held != 0 {
+		return true
+	}
+	if t.game.RailPosition == nil || len(t.server.RailPosition.RailNodes) == 0 {
+		return false
+	}
+	game, server := t.game.RailPosition.RailNodes, t.server.RailPosition.RailNodes
+	return involved(t.steps)&atFork != 0 && !slices.Contains(game, server[0]) && !slices.Contains(server, game[0])
+}
+
+// stepIsWrong tells a step that fails whenever its circumstances recur from a change that is made beside it.
+func (s *search) stepIsWrong(t *tally, round bool) bool {
+	suspect, before, since := t.counts()
+	switch {
+	case s.rounding:
+		return true
+	case t.id() == periodic || t.needs()&(afterEvent|afterRailEdit) != 0 || s.others.Verified:
+		return false
+	case len(t.wrong) == 1:
+		return s.oneStepIsWrong(t, round)
+	case len(t.ticks()) == 1 && round:
+		return before+since == 0 && t.needs() != 0
+	}
+	return inLastBits(t.wrong) || suspect >= since || t.repeatsAtOnce() || (len(t.ticks()) == 1 && len(s.pairs) == 0)
+}
+
+// repeatsAtOnce reports whether some train goes wrong in two trials running.
+func (t *tally) repeatsAtOnce() bool {
+	next := map[protocol.GUID]uint32{}
+	for _, w := range t.wrong {
+		if tick, seen := next[w.train]; seen && w.steps[0].tick == tick {
+			return true
+		}
+		next[w.train] = w.steps[len(w.steps)-1].tick + 1
+	}
+	return false
+}
+
+// oneStepIsWrong blames the step for a single trial if the server has not been seen to get the like of it right.
+func (s *search) oneStepIsWrong(t *tally, round bool) bool {
+	w := &t.wrong[0]
+	if t.needs()&^(leverMoved|branchChosen) != 0 {
+		return true
+	}
+	lever := involved(w.steps) & (standing | underPower | braking | coasting)
+	if len(w.steps) == 1 {
+		// It was solved for, or seen by itself.
+		return !round && !slices.ContainsFunc(t.right, func(r step) bool { return r.did&lever != 0 })
+	}
+	// No one change explains these steps. The step is still not to blame if the train made it rightly afterwards.
+	return !round && lever != standing && !slices.ContainsFunc(t.right, func(r step) bool {
+		return r.train == w.train && r.tick > w.steps[0].tick && r.did&lever != 0
+	})
+}
+
+// unlocated is for a bad hash that no snapshot shows the reason for.
+func (s *search) unlocated() *Cause {
+	c := &Cause{Kind: Unknown}
+	if t := s.failure(); t != nil {
+		c.Text = fmt.Sprintf("clients cannot simulate %s: %v", trainName(t.ID), t.failed)
+		c.Next = "replay the recording in the viewer, and look at the events just before"
+		return c
+	}
+	bad := s.checks[s.firstBad]
+	c.Text = fmt.Sprintf("the %s of tick %d is wrong", wrongSide(s.ours[s.firstBad], bad.hashes).words(), bad.tick)
+	if s.reference == nil {
+		c.Text += ", and there is no later snapshot to compare with"
+		c.Next = "a snapshot from the ticks after it would show what differs; let the run go on past the desync"
+		return c
+	}
+	c.Text += fmt.Sprintf(", but the states agree again by tick %d", s.tickAt(max(0, s.end-1)))
+	c.Next = "a snapshot from that very tick would show what differed; so would a server that hashes every tick"
+	c.related = []string{ruleID(HashTiming, "early"), ruleID(HashTiming, "late")}
+	var replaced []string
+	for i, id := range s.ids {
+		if s.replacedAt(i, s.good) >= 0 {
+			replaced = append(replaced, trainName(id))
+		}
+	}
+	if len(replaced) > 0 {
+		c.Guess = "the difference was in " + listed(replaced, " or ") + ", and a snapshot event erased it"
+	}
+	return c
+}

@@ -1,0 +1,239 @@
+package cause
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/sim"
+)
+
+// explanation is a hypothesis with its words.
+type explanation struct {
+	hypothesis
+	// cost is roughly how many bits it takes to state.
+	cost float64
+	kind Kind
+	// id is the rule of one that has a name. field is set if the root field is not just the first to differ.
+	id    string
+	field sim.Fields
+	text  string
+	// tick is set if the mistake is not made in the tick in which it first has an effect.
+	tick *uint32
+	// free is set if it has a number that could have been fitted to anything, and unproven if it is only a guess.
+	free, unproven bool
+	// unhashed is set if the server's hashes cover what it sends, and so cannot confirm what it has.
+	unhashed bool
+}
+
+const (
+	// onceCost is the cost of naming a tick and a train for a single event.
+	onceCost = 12
+	// lateCost is that of a rule that the server has not always followed.
+	lateCost = 8
+	// unprovenCost lets any single event that is easy to state go before a guess at a rule.
+	unprovenCost = onceCost + 10
+)
+
+// ruleSearch looks for something that the server does as a rule, and that gives all the evidence.
+type ruleSearch struct {
+	*search
+	// wrong are the trials of the bot's own stretch, and then those of the pairs.
+	wrong []trial
+	best  *explanation
+}
+
+func (s *search) bestRule() *explanation {
+	s.allow(workForRules)
+	r := &ruleSearch{search: s, wrong: slices.Concat(s.wrongTrials(), s.laterTrials(sim.AllFields))}
+	for _, c := range s.earlier {
+		if c.repeat != nil && r.fits(c.repeat) {
+			return c.repeat
+		}
+	}
+	r.tryGameCommands()
+	r.tryGarbledTrains()
+	if !s.others.Verified {
+		// Otherwise an older replica has followed the game's rules through the same ticks, and agreed with the server.
+		r.tryDiffRules()
+		r.tryPhysics()
+	}
+	return r.best
+}
+
+// gameCommand returns the game's console command that gives the evidence, or nil.
+func (s *search) gameCommand() *explanation {
+	s.allow(workForRules)
+	r := &ruleSearch{search: s}
+	r.tryGameCommands()
+	return r.best
+}
+
+// onsets lists the ticks from which a rule may have held. The first, 0, stands for all of the stretch.
+func (r *ruleSearch) onsets() []uint32 {
+	const most = 4
+	ticks := []uint32{0}
+	for n, point := range r.stepPoints(r.good, r.bad) {
+		if 0 < n && n < most {
+			ticks = append(ticks, r.tickAt(point))
+		}
+	}
+	return ticks
+}
+
+// consider tries a rule from each tick at which it may have begun, and keeps it if it fits and is the cheapest so far.
+func (r *ruleSearch) consider(e explanation) bool {
+	for _, e.from = range r.onsets() {
+		if r.spent() || (r.best != nil && r.best.cost <= e.cost) {
+			return false
+		}
+		if r.fits(&e) {
+			r.keep(e)
+			return true
+		}
+	}
+	return false
+}
+
+func (r *ruleSearch) keep(e explanation) {
+	late := (e.physics != nil || e.diffs != nil) && !r.fitsHistory(e.hypothesis)
+	if late {
+		e.cost += lateCost
+	}
+	// One case does not show a rule if a single slip, or some other number, would explain as much.
+	switch cases := len(r.wrong); {
+	case e.edits != nil:
+	case cases == 0:
+		e.unproven = r.wrongValues() < 2
+	case cases == 1:
+		e.unproven = late || e.diffs != nil || e.free || r.wrong[0].inLastBits()
+	case cases == 2:
+		e.unproven = e.free
+	}
+	if e.unproven {
+		e.cost += unprovenCost
+	}
+	if r.best == nil || e.cost < r.best.cost {
+		r.best = &e
+	}
+}
+
+// fits holds an explanation to every snapshot and hash in hand. The cheapest tests come first.
+func (r *ruleSearch) fits(e *explanation) bool {
+	const quick = 3
+	h := &e.hypothesis
+	for _, t := range r.wrong[:min(len(r.wrong), quick)] {
+		if t.stretch.canTest(h) && (t.stretch == r.stretch || e.edits == nil) && !t.stretch.fitsTrain(h, t.index) {
+			return false
+		}
+	}
+	if !e.unhashed && !r.fitsHashes(h, r.allTrains(), maxBadChecks) {
+		return false
+	}
+	if (e.unhashed || !r.hashFailed()) && !r.canTest(h) {
+		return false
+	}
+	if r.canTest(h) && slices.ContainsFunc(r.allTrains(), func(i int) bool { return !r.fitsTrain(h, i) }) {
+		return false
+	}
+	return e.edits != nil || !slices.ContainsFunc(r.pairs, func(p *stretch) bool { return p.refutes(h) })
+}
+
+// canTest is false for a rule that needs a bundle which had not come when the reference was taken.
+func (s *stretch) canTest(h *hypothesis) bool {
+	return h.diffs == nil || !h.diffs.looksAhead || s.stepNear(s.end-1, 1) >= 0
+}
+
+// refutes passes over the trains whose make-up differs, which is another bug's doing.
+func (s *stretch) refutes(h *hypothesis) bool {
+	const makeUp = sim.FieldExists | sim.FieldLength
+	return s.canTest(h) && slices.ContainsFunc(s.allTrains(), func(i int) bool {
+		return s.differing[i]&makeUp == 0 && !s.fitsTrain(h, i)
+	})
+}
+
+// effects returns a trial for each train that a hypothesis takes away from the game, in the order in which it does.
+func (s *search) effects(h *hypothesis) (trials []trial) {
+	for i := range s.ids {
+		game := s.follow(new(hypothesis), i, s.bad)
+		if s.differing[i] == 0 && s.differences(game, s.follow(h, i, s.bad).sent(), s.graphs[s.bad]) == 0 {
+			continue
+		}
+		if from, to, found := s.firstEffect(h, i); found {
+			trials = append(trials, s.newTrial(i, from, to, s.follow(h, i, to).sent()))
+		}
+	}
+	slices.SortStableFunc(trials, func(a, b trial) int { return a.to - b.to })
+	return trials
+}
+
+// ruleCause locates from the steps in which a rule first acts, and then gives the rule's name to that.
+func (s *search) ruleCause(e *explanation) *Cause {
+	trials := s.effects(&e.hypothesis)
+	if len(trials) == 0 {
+		trials = s.wrongTrials()
+	}
+	if len(trials) == 0 {
+		return s.unlocated()
+	}
+	c := s.locate(trials, solvedAs{kind: e.kind})
+	if e.physics != nil && e.physics.only.IsZero() || e.diffs != nil {
+		c.repeat = new(*e)
+		c.repeat.from = 0
+	}
+	if !c.state(e.text, e.text, !e.unproven, s.earlier) {
+		if len(s.differingTrains()) == 0 && s.hashFailed() {
+			c.onlyByHash(s.checks[s.firstBad].tick)
+		}
+		return c
+	}
+	c.Rule, c.Evidence = e.id, s.reproduced(e)
+	if e.field != 0 {
+		c.Field, c.fields = e.field.Name(), c.fields|e.field
+	}
+	if e.tick != nil {
+		c.setTicks(*e.tick, *e.tick)
+	}
+	c.asGame()
+	c.Server = s.serverStates(&e.hypothesis, indexesOf(trials), trials[0].to)
+	return c
+}
+
+func (s *search) reproduced(e *explanation) string {
+	var parts []string
+	if n := len(s.badStates); n == 1 && !e.unhashed {
+		parts = append(parts, fmt.Sprintf("the hash of tick %d", s.checks[s.firstBad].tick))
+	} else if n > 1 && !e.unhashed {
+		parts = append(parts, fmt.Sprintf("%d hashes from tick %d on", n, s.checks[s.firstBad].tick))
+	}
+	if s.reference != nil && s.canTest(&e.hypothesis) {
+		parts = append(parts, fmt.Sprintf("the snapshot of tick %d", s.reference.Trains.ServerTick))
+	}
+	if len(s.pairs) > 0 && e.edits == nil && s.pairs[0].canTest(&e.hypothesis) {
+		parts = append(parts, text.Plural(len(s.pairs), "later snapshot"))
+	}
+	if len(parts) == 0 {
+		return "simulated, it lets the game go on"
+	}
+	return "simulated, it reproduces " + listed(parts, " and ")
+}
+
+// refuteNames withdraws the name of an earlier cause that has gone wrong again, in a way that the name does not give.
+func (s *search) refuteNames(c *Cause) {
+	for _, e := range s.earlier {
+		if e.repeat == nil || e.name == c.name || e.clarity != named || c.clarity == blurred || !e.Same(c) {
+			continue
+		}
+		if s.hashFailed() && s.fitsHashes(&e.repeat.hypothesis, s.allTrains(), 1) {
+			continue
+		}
+		if wrong := s.wrongTrials(); c.clarity == named && len(wrong) > 0 {
+			// Its own name has not been held to the earlier evidence.
+			located := s.locate(wrong, solvedAs{})
+			located.Guess = c.Text
+			*c = *located
+		}
+		c.clarity, c.repeat, c.related = withdrawn, nil, append(c.related, e.Rule)
+		c.Evidence += "; it refutes the earlier account, that " + e.Text
+	}
+}
