@@ -14,6 +14,7 @@ import contextlib
 import json
 import math
 import os
+import random
 import re
 import struct
 import uuid
@@ -44,6 +45,12 @@ BRAKE: float = struct.unpack("f", struct.pack("f", MOTION["maxBrakeDecelerationK
 Body = list[object]
 Vector = tuple[float, float, float]
 
+RANDOM = random.Random(1)  # seeded, so that a stepped run is the same every time
+
+
+def new_guid() -> uuid.UUID:
+    return uuid.UUID(int=RANDOM.getrandbits(128), version=4)
+
 
 def chain(seed: int, words: list[int]) -> int:
     """hashes.md, "Words". Negative words wrap round to their two's complement."""
@@ -73,7 +80,7 @@ class Node:
     heading: Vector
     next_id: int
     next_units: int
-    guid: uuid.UUID = field(default_factory=uuid.uuid4)
+    guid: uuid.UUID = field(default_factory=new_guid)
 
     def dest(self) -> Body:
         return [[self.id // 2, 0, 0], 0, self.id % 2 == 0]
@@ -121,7 +128,7 @@ class Train:
     speed: float = 0.0
     accumulated: float = 0.0
     mascon: int = 0
-    guid: uuid.UUID = field(default_factory=uuid.uuid4)
+    guid: uuid.UUID = field(default_factory=new_guid)
 
     def body(self) -> Body:
         """wire.md, "The train snapshot" """

@@ -1,6 +1,7 @@
 package incidents
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -90,8 +91,8 @@ func (b *Bot) Report(report incident.Report) {
 	}
 }
 
-// askPeers starts at once, since a replica keeps its messages for only some hundred ticks.
-func (l *List) askPeers(about *reconcile.Incident, ids []incident.BotID) <-chan incident.PeerEvidence {
+// askPeers starts at once or at the end of the step, since a replica keeps its messages for only some hundred ticks.
+func (l *List) askPeers(about *reconcile.Incident, ids []incident.BotID) func() incident.PeerEvidence {
 	var sources []Evidence
 	for _, id := range ids {
 		sources = append(sources, l.bots[id].evidence)
@@ -103,7 +104,9 @@ func (l *List) askPeers(about *reconcile.Incident, ids []incident.BotID) <-chan 
 			}
 		}
 	}
-	answer := make(chan incident.PeerEvidence, 1)
-	go func() { answer <- incident.AskPeers(about, peers) }()
+	answer := sync.OnceValue(func() incident.PeerEvidence { return incident.AskPeers(about, peers) })
+	if !l.config.Stepped {
+		go answer()
+	}
 	return answer
 }

@@ -22,6 +22,8 @@ const (
 	// A search waits this long for the other bots to get to the bad tick, and looks at them every othersPoll.
 	othersPatience = time.Second
 	othersPoll     = 2 * time.Millisecond
+	// othersSteps is othersPatience in a stepped run.
+	othersSteps = 20
 	// closePatience is how long the end of a run waits before it starts no more searches.
 	closePatience = 10 * time.Second
 )
@@ -30,6 +32,8 @@ const (
 type Config struct {
 	incident.Config
 	Recorder *recorder.Recorder
+	// Stepped keeps all work to the calls of Settle, when the bots are idle.
+	Stepped bool
 	// StartProbe, if set, is called for better evidence after a mismatch. One probe runs at a time.
 	StartProbe func() *client.Probe
 	// OnIncident runs once for each new incident, when its cause has been searched for. It may run on any goroutine,
@@ -51,9 +55,9 @@ type List struct {
 	// queue is worked through by one goroutine, so that searches never take more than one core.
 	queue []*job
 	// idle is signalled when the queue is empty, and whenever its first has to wait for other bots.
-	idle      sync.Cond
-	closedAt  time.Time
-	finishing bool
+	idle                sync.Cond
+	closedAt            time.Time
+	finishing, settling bool
 	// recorded is the last probe whose pairs went to the recorder.
 	recorded *client.Probe
 }
@@ -62,9 +66,11 @@ type List struct {
 type job struct {
 	*incident.Pending
 	save    recorder.SaveFunc
-	peers   <-chan incident.PeerEvidence
+	peers   func() incident.PeerEvidence
 	probe   *client.Probe
 	started bool
+	// steps counts the calls of Settle that it has waited through.
+	steps int
 }
 
 // New returns an empty list.
@@ -138,7 +144,13 @@ func (l *List) canStart(j *job) bool {
 		return false
 	}
 	l.noteProgress()
-	return !l.closedAt.IsZero() || time.Since(j.At) > othersPatience || l.list.OthersHaveReached(j.Pending)
+	switch {
+	case !l.closedAt.IsZero():
+		return true
+	case l.config.Stepped:
+		return l.settling && (j.steps > othersSteps || l.list.OthersHaveReached(j.Pending))
+	}
+	return time.Since(j.At) > othersPatience || l.list.OthersHaveReached(j.Pending)
 }
 
 // search lets go of the lock while it runs.
@@ -152,7 +164,7 @@ func (l *List) search(j *job) (found incident.Outcome) {
 		l.config.Recorder.AddPairs(pairs)
 	}
 	search := l.list.BeginSearch(j.Pending, pairs...)
-	l.unlocked(func() { found = search.Run(<-j.peers) })
+	l.unlocked(func() { found = search.Run(j.peers()) })
 	return found
 }
 
@@ -185,9 +197,17 @@ func (l *List) unlocked(do func()) {
 func (l *List) Settle() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for _, j := range l.queue {
+		j.steps++
+		if l.config.Stepped {
+			j.peers()
+		}
+	}
+	l.settling = true
 	for len(l.queue) > 0 && (l.queue[0].started || l.canStart(l.queue[0])) {
 		l.idle.Wait()
 	}
+	l.settling = false
 }
 
 // Close waits for the searches that are left. No bot may report after it.

@@ -61,6 +61,16 @@ func (p *player) idle() bool {
 	return p.ended || (p.bot != nil && p.bot.State() == client.StateAway)
 }
 
+// resume gives the bot what has come for it, and ends a sleep that is over.
+func (p *player) resume() {
+	for _, c := range p.conns {
+		c.release(p.stepper.ahead > 0)
+	}
+	if p.asleep != nil && p.wakeAt <= p.stepper.passed {
+		p.wake()
+	}
+}
+
 // sleep counts ticks, not the wall clock.
 func (p *player) sleep(ctx context.Context, d time.Duration) {
 	ctx, wake := context.WithCancel(ctx)

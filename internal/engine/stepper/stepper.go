@@ -109,13 +109,19 @@ func (s *Stepper) Now() uint32 { return s.tick - uint32(s.ahead) }
 // Acted has a value when a bot has sent something or closed a connection.
 func (s *Stepper) Acted() <-chan struct{} { return s.acted }
 
-// settle waits until every bot is idle, and returns false if the context ends first.
+// settle waits until every bot is idle, and returns false if the context ends first. One bot may start another.
 func (s *Stepper) settle(ctx context.Context) bool {
+	return s.waitUntil(ctx, func() bool {
+		return !slices.ContainsFunc(s.players, func(p *player) bool { return !p.idle() })
+	})
+}
+
+func (s *Stepper) waitUntil(ctx context.Context, done func() bool) bool {
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		busy := slices.ContainsFunc(s.players, func(p *player) bool { return !p.idle() })
+		isDone := done()
 		s.mu.Unlock()
-		if !busy {
+		if isDone {
 			return true
 		}
 		s.timer.Reset(recheck)
@@ -181,18 +187,12 @@ func (s *Stepper) Tick(ctx context.Context, quiet int) {
 	} else if s.failure == nil {
 		time.Sleep(tickTime)
 	}
-	s.mu.Lock()
-	s.passed++
-	for _, p := range s.players {
-		if p.asleep != nil && p.wakeAt <= s.passed {
-			p.wake()
-		}
-	}
-	s.mu.Unlock()
+	s.update(func() { s.passed++ })
 	s.deliver(ctx, conns)
 }
 
-// deliver ends the connections of a server that has failed, so that the bots save its last moments.
+// deliver lets one bot run at a time, so that what they share, such as the list of incidents, is used in one order.
+// It ends the connections of a server that has failed, so that the bots save its last moments.
 func (s *Stepper) deliver(ctx context.Context, conns []*conn) {
 	for _, c := range conns {
 		if s.failure != nil && !c.broken {
@@ -200,10 +200,14 @@ func (s *Stepper) deliver(ctx context.Context, conns []*conn) {
 		}
 	}
 	s.mu.Lock()
-	for _, c := range conns {
-		c.release(s.ahead > 0)
-	}
+	players := slices.Clone(s.players)
 	s.mu.Unlock()
+	for _, p := range players {
+		s.mu.Lock()
+		p.resume()
+		s.mu.Unlock()
+		s.waitUntil(ctx, p.idle)
+	}
 	s.settle(ctx)
 }
 
