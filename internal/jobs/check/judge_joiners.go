@@ -27,7 +27,7 @@ func (j *judge) judgeLateJoins() {
 	switch {
 	case j.failed(ruleWatermarks):
 	case slices.ContainsFunc(j.connections, waiting):
-		j.skip(ruleLateJoin, "a join had waited for more than %s when the time was up", blockedAfter)
+		j.miss(ruleLateJoin, "a join had waited for more than %s when the time was up", blockedAfter)
 	case matched > 0 && proven > 0:
 		j.pass(ruleLateJoin, "%s, and %d went on to verify hashes", gotState, proven)
 	case matched > 0 && compared > 0:
@@ -105,18 +105,12 @@ func (j *judge) lateJoinFailure(c *connection) *failure {
 }
 
 func (j *judge) failureAfterSnapshots(c *connection) *failure {
-	bundlesMeanwhile := 0
-	for _, m := range j.watcher.messages {
-		if m.tag == tagBundle && c.first[tagTrains].at < m.at && m.at <= c.endedAt {
-			bundlesMeanwhile++
-		}
-	}
 	switch {
 	case j.native() && c.first[tagTrainData] == nil && !j.failed(ruleTrainData):
 		return problem("the train data never came").want(trainDataFirst, "none")
 	case c.lost() && len(c.calls) == 1:
 		return problem("the server ended the new client's connection").want(everyTick, describeEnd(c.ended))
-	case c.bundles == 0 && bundlesMeanwhile > 2*stayTicks:
+	case c.bundles == 0 && j.watcherBundles(c.first[tagTrains].at, c.endedAt) > 2*stayTicks:
 		return problem("the new client got its snapshots and then no bundle, while the first client did").
 			want("every broadcast after the watermark", "none")
 	}
