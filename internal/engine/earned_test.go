@@ -5,10 +5,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/protocol"
 )
@@ -69,4 +71,44 @@ func TestRejoinsDoNotPutOffAudits(t *testing.T) {
 	o := plan{bots: 1, duration: 16 * second, audit: 100, storms: storms}.play(t)
 	assert.Equal(t, verdict.Pass, o.Verdict, o)
 	assert.Equal(t, result.Goals{{What: "audits", Planned: 3, Checked: 3}}, o.Goals)
+}
+
+func TestAScenarioPassesOnlyForWhatWasChecked(t *testing.T) {
+	const wait, watch = "wait: 1s", "{always: len(trains) == 0, for: 30s}"
+	rare := harm{kind: noHashes, span: span{second / 2, 3 * second}}
+	anyShare := func(spec *engine.Spec) { spec.Shape, spec.MinCoverage = nil, new(0.0) }
+	plays := func(spec *engine.Spec) { spec.Shape = nil }
+	for name, c := range map[string]struct {
+		plan
+		step string
+		want verdict.Verdict
+	}{
+		"a late hash that matches": {plan{adjust: anyShare, harms: []harm{rare}}, wait, verdict.Pass},
+		"a late hash that differs": {
+			plan{adjust: anyShare, harms: []harm{rare, {kind: wrongHash, span: span{3 * second, forever}}}},
+			wait, verdict.Desync,
+		},
+		"a cut before the hash": {
+			plan{adjust: anyShare, harms: []harm{rare, {kind: cutOnce, span: span{2 * second, forever}}}},
+			wait, verdict.Broken,
+		},
+		"an always that was watched": {plan{adjust: plays}, watch, verdict.Pass},
+		"an always that was slept through": {
+			plan{adjust: plays, latency: second, storms: []time.Duration{10 * second}}, watch, verdict.Inconclusive,
+		},
+		"a load that ends first": {
+			plan{adjust: func(*engine.Spec) {}, duration: 5 * second}, watch, verdict.Inconclusive,
+		},
+	} {
+		parsed, err := scenario.Parse("s", "name: s\nbots:\n  a:\n    - "+c.step+"\n")
+		require.NoError(t, err)
+		adjust := c.adjust
+		c.bots, c.adjust = 1, func(spec *engine.Spec) {
+			spec.Scenario = parsed
+			adjust(spec)
+		}
+		o := c.play(t)
+		assert.Equal(t, c.want, o.Verdict, "%s\n%s", name, o)
+		assert.Equal(t, c.want == verdict.Pass, o.Scenarios[0].Passed, name)
+	}
 }

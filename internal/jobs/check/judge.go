@@ -132,7 +132,8 @@ func (j *judge) result(cutShort bool) result.Result {
 		if check.Result != result.RuleSkipped {
 			r.Goals = r.Goals.With(result.Goal{What: "rules", Planned: 1, Checked: 1, All: true})
 		} else if j.missedRules[judged] {
-			r.Goals = r.Goals.With(result.Goal{What: "rules", Planned: 1, All: true, Why: judged.name + ": " + check.Text})
+			why := judged.name + ": " + check.Text
+			r.Goals = r.Goals.With(result.Goal{What: "rules", Planned: 1, All: true, Why: why})
 		}
 	}
 	for _, warning := range j.warnings {
