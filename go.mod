@@ -30,7 +30,10 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/gofrs/flock v0.13.2
+require (
+	github.com/gofrs/flock v0.13.2
+	github.com/gopacket/gopacket v1.8.0
+)
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect

@@ -50,7 +50,8 @@ type Step struct {
 func NewCursor(source Source, options Options) *Cursor {
 	c := &Cursor{source: source, options: options, shared: new(reconcile.Shared), skipped: map[string]bool{}}
 	c.useScheme(nil)
-	c.useData(nil)
+	c.err = c.useData(nil)
+	c.ended = c.err != nil
 	return c
 }
 
@@ -217,7 +218,7 @@ func (c *Cursor) take(record *Record) error {
 	case KindHeader:
 		c.useHeader(*record.Header)
 	case KindTrainData:
-		c.useData(record.Data)
+		return c.useData(record.Data)
 	case KindCheckpoint:
 		return c.resume(record.Checkpoint)
 	case KindLoad:
@@ -232,9 +233,7 @@ func (c *Cursor) take(record *Record) error {
 	case KindIncident:
 		c.reconsider(record.Incident)
 	case KindReference:
-		if c.replica != nil && c.result.Data != nil {
-			c.replica.Explain(record.Snapshot)
-		}
+		c.explain(record.Snapshot)
 	case KindPairs:
 		c.takePairs(record.Pairs)
 	case KindAudit:
@@ -243,6 +242,13 @@ func (c *Cursor) take(record *Record) error {
 		}
 	}
 	return nil
+}
+
+// explain passes over a snapshot from before the fault, since a capture may have a later one.
+func (c *Cursor) explain(reference reconcile.Snapshot) {
+	if c.replica != nil && c.result.Data != nil && reference.Watermark() >= c.replica.Applied() {
+		c.replica.Explain(reference)
+	}
 }
 
 // takeRequest knows by a request for a snapshot that the client has given up on whatever is still missing.
@@ -263,12 +269,13 @@ func (c *Cursor) useScheme(recorded *sim.Scheme) {
 	}
 }
 
-func (c *Cursor) useData(recorded *sim.TrainData) {
+func (c *Cursor) useData(recorded *sim.TrainData) error {
 	data := cmp.Or(c.options.Data, recorded)
 	if data != nil && data != c.result.Data && !c.options.OrderOnly {
 		c.result.Data = data
 		c.warn(data.Warnings()...)
 	}
+	return c.result.Data.Unmodelled()
 }
 
 func (c *Cursor) replicaOptions() reconcile.Options {
@@ -287,7 +294,9 @@ func (c *Cursor) replicaOptions() reconcile.Options {
 }
 
 func (c *Cursor) resume(checkpoint *reconcile.Checkpoint) (err error) {
-	c.useData(checkpoint.Data())
+	if err := c.useData(checkpoint.Data()); err != nil {
+		return err
+	}
 	c.result.Routes = checkpoint.Routes()
 	c.replica, err = reconcile.Resume(checkpoint, c.replicaOptions())
 	return err

@@ -14,13 +14,16 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// CutOff says where a recording stops being readable.
+// CutOff says where a recording stops being readable. Offset is zero if the records did not come from one.
 type CutOff struct {
 	Offset int64
 	Cause  error
 }
 
 func (c *CutOff) Error() string {
+	if c.Offset == 0 {
+		return c.Cause.Error()
+	}
 	return fmt.Sprintf("the recording is readable up to byte %d: %v", c.Offset, c.Cause)
 }
 

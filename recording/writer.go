@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -13,24 +14,26 @@ import (
 // blockBytes is when a block is closed. Damage costs the block that it is in, and those after it.
 const blockBytes = 64 << 10
 
+// encoders are shared, since each takes megabytes and a capture has a Writer for each connection.
+var encoders = sync.Pool{New: func() any {
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(true),
+		zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true)) // only a bad option fails
+	return encoder
+}}
+
 // Writer packs records into blocks, each compressed and checksummed on its own. After a failure it writes nothing
 // more, and Flush and Close return that failure. It is not safe for concurrent use.
 type Writer struct {
-	out     io.Writer
-	encoder *zstd.Encoder
-	block   []byte
-	diffs   diffPacker
-	err     error
+	out   io.Writer
+	block []byte
+	diffs diffPacker
+	err   error
 }
 
 // NewWriter starts a recording in the newest format, and writes its header at once.
 func NewWriter(out io.Writer, header Header) *Writer {
 	w := &Writer{out: out, diffs: diffPacker{places: map[protocol.GUID]int{}}}
-	w.encoder, w.err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(true),
-		zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
-	if w.err == nil {
-		_, w.err = out.Write(append([]byte(magic), version))
-	}
+	_, w.err = out.Write(append([]byte(magic), version))
 	w.Add(Record{Kind: KindHeader, Header: &header})
 	w.writeBlock()
 	return w
@@ -65,7 +68,9 @@ func (w *Writer) writeBlock() {
 	if w.err != nil || len(w.block) == 0 {
 		return
 	}
-	packed := w.encoder.EncodeAll(w.block, make([]byte, 4))
+	encoder := encoders.Get().(*zstd.Encoder)
+	defer encoders.Put(encoder)
+	packed := encoder.EncodeAll(w.block, make([]byte, 4))
 	binary.BigEndian.PutUint32(packed, uint32(len(packed)-4))
 	_, w.err = w.out.Write(packed)
 	w.block = w.block[:0]

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -33,14 +32,15 @@ func (a *app) replayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := a.define(&cobra.Command{
 		Use:   "replay PATH",
-		Short: "Check a recording, a trace or a run's folder offline",
-		Long: `Feed a recording (.tbrec), a trace (JSON Lines, gzipped or not) or each recording of a
-folder to the replica that a live bot uses, and report the first incident of each.
+		Short: "Check a recording, a trace, a capture or a run's folder offline",
+		Long: `Feed a recording (.tbrec), a trace (JSON Lines, gzipped or not), each recording of a
+folder or each of the game's connections in a capture (pcap or pcapng) to the replica that
+a live bot uses, and report the first incident of each. FILE.pcap#2 is one connection.
 --train and --ticks print a table instead, and --world-at and --print-trace print JSON.`,
 		Example: `  trainbot replay trainbot-out
   trainbot replay trainbot-out/incident-1.tbrec --train-data other/train.json
   trainbot replay night.tbrec --train 65e848f2 --ticks 48380:48410
-  trainbot replay night.tbrec --out report
+  trainbot replay playtest.pcap --train-data train.json --out report
   trainbot replay night.tbrec --print-trace > night.jsonl`,
 		Args: onePath,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(&f, args[0]) },
@@ -57,47 +57,59 @@ func (a *app) replay(f *replayFlags, path string) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := playback.Inputs(path)
+	inputs, err := playback.Inputs(path, options)
 	if err != nil {
 		return err
 	}
+	defer playback.CloseInputs(inputs)
 	switch {
 	case f.Given("train") || f.Given("ticks"):
 		return a.printTables(inputs, options, f)
 	case !f.PrintTrace && !f.Given("world-at"):
 		return a.checkFiles(inputs, options, f.outputFlags)
-	case len(inputs) > 1:
+	case len(inputs) > 1 && inputs[0].Connection == nil:
 		return fmt.Errorf("%s has %d recordings, and --print-trace and --world-at take one, such as %s",
 			path, len(inputs), inputs[0].Path)
-	}
-	return withSource(inputs[0].Path, options, func(source recording.Source) error {
-		if f.PrintTrace {
+	case f.PrintTrace:
+		return withSource(a.firstInput(inputs), options, func(source recording.Source) error {
 			warnings, err := playback.PrintTrace(source, a.stdout)
 			a.warn(warnings)
 			return err
-		}
-		world, err := playback.WorldAt(source, options.ForReplay(), f.WorldAt)
-		if err != nil {
-			return err
-		}
-		out := json.NewEncoder(a.stdout)
-		out.SetIndent("", "  ")
-		return out.Encode(world)
-	})
+		})
+	}
+	return a.printWorld(inputs, options, f.WorldAt)
 }
 
-func withSource(path string, options playback.Options, use func(recording.Source) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+// firstInput picks a connection of a capture for a command that takes one.
+func (a *app) firstInput(inputs []playback.Input) playback.Input {
+	first := inputs[max(0, slices.IndexFunc(inputs, func(input playback.Input) bool { return !input.Empty() }))]
+	if len(inputs) > 1 {
+		a.note(fmt.Sprintf("the capture has %d connections, and this is %s", len(inputs), text.Line(first.Path)))
 	}
-	defer func() { _ = file.Close() }()
-	source, err := recording.Open(file, options.Skips)
-	if err == nil {
-		err = use(source)
+	return first
+}
+
+// printWorld takes the first input that has the tick.
+func (a *app) printWorld(inputs []playback.Input, options playback.Options, tick uint32) (failures error) {
+	for _, input := range inputs {
+		var world *playback.World
+		err := withSource(input, options, func(source recording.Source) (err error) {
+			world, err = playback.WorldAt(source, options.ForReplay(), tick)
+			return err
+		})
+		if err == nil {
+			out := json.NewEncoder(a.stdout)
+			out.SetIndent("", "  ")
+			return out.Encode(world)
+		}
+		failures = errors.Join(failures, err)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	return failures
+}
+
+func withSource(input playback.Input, options playback.Options, use func(recording.Source) error) error {
+	if err := input.Read(options.Skips, use); err != nil {
+		return fmt.Errorf("%s: %w", input.Path, err)
 	}
 	return nil
 }
@@ -120,7 +132,7 @@ func (a *app) printTables(inputs []playback.Input, options playback.Options, f *
 		if len(inputs) > 1 {
 			heading = "\n" + text.Line(input.Path) + "\n"
 		}
-		if err := a.printTable(input.Path, heading, options, f.Train, ticks); err != nil {
+		if err := a.printTable(input, heading, options, f.Train, ticks); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", input.Path, err))
 		}
 	}
@@ -133,8 +145,10 @@ func (a *app) printTables(inputs []playback.Input, options playback.Options, f *
 	return nil
 }
 
-func (a *app) printTable(path, heading string, options playback.Options, train string, ticks *playback.Range) error {
-	timeline, err := playback.Open(path, options)
+func (a *app) printTable(
+	input playback.Input, heading string, options playback.Options, train string, ticks *playback.Range,
+) error {
+	timeline, err := input.Open(options)
 	if err != nil {
 		return err
 	}

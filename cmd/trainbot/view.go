@@ -35,11 +35,11 @@ func (a *app) viewCommand() *cobra.Command {
 	var f viewFlags
 	cmd := a.define(&cobra.Command{
 		Use:   "view PATH",
-		Short: "Show a recording, a trace or a run's folder in the browser",
-		Long: `Show a recording, a trace or an --out folder in the browser: the track, the trains, a
-timeline and the events. It opens at the incident. The viewer is served on loopback until
-you interrupt it, and its URL is printed on a line of stdout. With --out it is written as
-one page instead, which needs neither trainbot nor a network.`,
+		Short: "Show a recording, a trace, a capture or a run's folder in the browser",
+		Long: `Show a recording, a trace, a capture or an --out folder in the browser: the track, the
+trains, a timeline and the events. It opens at the incident. The viewer is served on
+loopback until you interrupt it, and its URL is printed on a line of stdout. With --out it
+is written as one page instead, which needs neither trainbot nor a network.`,
 		Example: `  trainbot view trainbot-out
   trainbot view trainbot-out/incident-1.tbrec --out desync.html
   trainbot view night.tbrec --listen 127.0.0.1:8000 --no-open`,
@@ -52,7 +52,7 @@ one page instead, which needs neither trainbot nor a network.`,
 
 func onePath(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("%s takes one PATH: a recording, a trace or a folder of recordings", cmd.Name())
+		return fmt.Errorf("%s takes one PATH: a recording, a trace, a capture or a folder of recordings", cmd.Name())
 	}
 	return nil
 }
@@ -90,10 +90,11 @@ func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
 	} else if ticks != nil && f.Out == "" {
 		return errors.New("--ticks goes with --out; the served viewer shows every tick")
 	}
-	inputs, err := playback.Inputs(path)
+	inputs, err := playback.Inputs(path, options)
 	if err != nil {
 		return err
 	}
+	defer playback.CloseInputs(inputs)
 	if f.Out == "" {
 		return a.serveViewer(cmd.Context(), f, inputs, options)
 	}

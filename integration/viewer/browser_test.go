@@ -136,7 +136,7 @@ func (p *tab) picture() string { return p.evaluate(`document.querySelector("#map
 
 // served returns the URL of a viewer that serves a path.
 func served(t testing.TB, path string) string {
-	inputs, err := playback.Inputs(path)
+	inputs, err := playback.Inputs(path, playback.Options{})
 	require.NoError(t, err)
 	handler, err := viewer.NewServer(inputs, playback.Options{})
 	require.NoError(t, err)
@@ -150,7 +150,7 @@ func served(t testing.TB, path string) string {
 
 // exported returns the URL of a self-contained page.
 func exported(t testing.TB, path string) string {
-	inputs, err := playback.Inputs(path)
+	inputs, err := playback.Inputs(path, playback.Options{})
 	require.NoError(t, err)
 	page, _, err := viewer.Export(inputs, playback.Options{}, nil)
 	require.NoError(t, err)

@@ -35,7 +35,8 @@ func (s *Summary) savePages(dir string) (err error) {
 			return
 		}
 		name := viewer.PageName(recording)
-		if failure := viewer.WritePage(recording, playback.Options{}, filepath.Join(dir, name)); failure != nil {
+		input := playback.Input{Path: recording, Name: filepath.Base(recording)}
+		if failure := viewer.WritePage(input, playback.Options{}, filepath.Join(dir, name)); failure != nil {
 			err = errors.Join(err, fmt.Errorf("no page for %s: %w", recording, failure))
 		} else {
 			s.LinkPage(recording, name)

@@ -14,7 +14,7 @@ import (
 // file is a recording that can be read from any record, by several goroutines at once. Records are numbered from 0.
 type file struct {
 	disk *os.File
-	// isCopy is set if disk is a temporary copy of a trace or a pipe, and isTrace if that had no header.
+	// isCopy is set if disk is a temporary copy of a trace, a pipe or a connection, and isTrace if that had no header.
 	isCopy, isTrace bool
 	// copyEnd is why the copy ends early, if it does.
 	copyEnd error
@@ -31,37 +31,32 @@ type block struct {
 
 var errChanged = errors.New("the file has changed since it was opened")
 
-func openFile(path string, skips []protocol.SkipRule) (*file, error) {
-	disk, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	var first recording.Record
-	source, err := recording.Open(disk, skips)
-	if err == nil {
-		first, err = source.Next()
-	}
-	if info, err := disk.Stat(); err == nil && info.Mode().IsRegular() && first.Kind == recording.KindHeader {
-		return &file{disk: disk}, nil
-	}
-	defer func() { _ = disk.Close() }()
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("the file is empty")
-	} else if err != nil {
-		return nil, err
-	}
-	if first.Kind == recording.KindHeader {
-		return copyToRecording(*first.Header, source, false)
-	}
-	return copyToRecording(recording.Header{Skips: skips}, recording.Concat(recording.Records(first), source), true)
+func openFile(input Input, skips []protocol.SkipRule) (f *file, err error) {
+	err = input.Read(skips, func(source recording.Source) error {
+		first, err := source.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			err = errors.New("the file is empty")
+		case err != nil:
+		case first.Kind != recording.KindHeader:
+			source = recording.Concat(recording.Records(first), source)
+			f, err = copyToRecording(recording.Header{Skips: skips}, source, true)
+		case input.file != nil:
+			f, err = copyToRecording(*first.Header, source, false)
+		default:
+			f = new(file)
+			f.disk, err = os.Open(input.Path)
+		}
+		return err
+	})
+	return f, err
 }
 
 func copyToRecording(header recording.Header, source recording.Source, isTrace bool) (*file, error) {
-	disk, err := os.CreateTemp("", "trainbot-*.tbrec")
+	disk, err := createTemp()
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(disk.Name()) // where an open file can be removed, not even a killed process leaves it behind
 	f := &file{disk: disk, isCopy: true, isTrace: isTrace}
 	w := recording.NewWriter(disk, header)
 	for record, err := range recording.All(source) {
@@ -78,15 +73,15 @@ func copyToRecording(header recording.Header, source recording.Source, isTrace b
 }
 
 func (f *file) close() error {
-	err := f.disk.Close()
 	if f.isCopy {
-		_ = os.Remove(f.disk.Name())
+		removeTemp(f.disk)
+		return nil
 	}
-	return err
+	return f.disk.Close()
 }
 
-func (f *file) from(offset int64) io.Reader {
-	return io.NewSectionReader(f.disk, offset, math.MaxInt64-offset)
+func from(disk *os.File, offset int64) io.Reader {
+	return io.NewSectionReader(disk, offset, math.MaxInt64-offset)
 }
 
 // count notes the next record of the first reading.
@@ -119,9 +114,9 @@ func (r *reader) Next() (recording.Record, error) {
 // read gives the records from first up to end. Blocks stand alone, so the header's block and any later ones make a
 // recording.
 func (f *file) read(first, end int) (*reader, error) {
-	in, r := f.from(0), &reader{end: end}
+	in, r := from(f.disk, 0), &reader{end: end}
 	if i := sort.Search(len(f.blocks), func(i int) bool { return f.blocks[i].first > first }) - 1; i > 1 {
-		in = io.MultiReader(io.LimitReader(in, f.blocks[1].offset), f.from(f.blocks[i].offset))
+		in = io.MultiReader(io.LimitReader(in, f.blocks[1].offset), from(f.disk, f.blocks[i].offset))
 		r.next = f.blocks[i].first - f.blocks[1].first
 	}
 	var err error

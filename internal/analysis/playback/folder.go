@@ -18,21 +18,8 @@ const (
 	maxFolderFiles = 1000
 )
 
-// Input is a file to open.
-type Input struct {
-	Path string
-	// Name is the path below the folder that was given, with slashes, or else the file's own name.
-	Name string
-}
-
-// Inputs returns the file at a path or, if that is a folder, the recordings in it and in the folders just below.
-// It passes over the runs that were set aside.
-func Inputs(root string) ([]Input, error) {
-	if info, err := os.Stat(root); err != nil {
-		return nil, err
-	} else if !info.IsDir() {
-		return []Input{{root, filepath.Base(root)}}, nil
-	}
+// folderInputs returns the recordings in a folder and in those just below. It passes over the runs that were set aside.
+func folderInputs(root string) ([]Input, error) {
 	var inputs []Input
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -44,7 +31,7 @@ func Inputs(root string) ([]Input, error) {
 		case len(inputs) == maxFolderFiles:
 			return fmt.Errorf("it has more than the limit of %d recordings", maxFolderFiles)
 		default:
-			inputs = append(inputs, Input{filepath.Join(root, filepath.FromSlash(name)), name})
+			inputs = append(inputs, Input{Path: filepath.Join(root, filepath.FromSlash(name)), Name: name})
 		}
 		return nil
 	})

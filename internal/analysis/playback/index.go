@@ -47,7 +47,7 @@ type indexer struct {
 }
 
 func (t *Timeline) index() error {
-	source, err := recording.Open(t.file.from(0), nil)
+	source, err := recording.Open(from(t.file.disk, 0), nil)
 	if err != nil {
 		return err
 	}

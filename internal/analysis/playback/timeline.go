@@ -107,8 +107,11 @@ type Timeline struct {
 }
 
 // Open replays a recording or a trace to its end. A damaged file gives what it has.
-func Open(path string, options Options) (*Timeline, error) {
-	f, err := openFile(path, options.Skips)
+func Open(path string, options Options) (*Timeline, error) { return Input{Path: path}.Open(options) }
+
+// Open is the function Open for any input.
+func (i Input) Open(options Options) (*Timeline, error) {
+	f, err := openFile(i, options.Skips)
 	if err != nil {
 		return nil, err
 	}

@@ -275,9 +275,7 @@ func (s *Session) takeTrainData(text string) (err error) {
 	if s.options.Data != nil || s.options.OrderOnly {
 		return nil
 	}
-	if s.options.Data, err = sim.ParseTrainData([]byte(text)); err == nil {
-		err = s.options.Data.Unmodelled()
-	}
+	s.options.Data, err = sim.ParseTrainData([]byte(text))
 	if err != nil {
 		return fmt.Errorf("the server's train data: %w", err)
 	}

@@ -67,7 +67,7 @@ func Export(
 	var firstErr error
 	size := 0
 	for _, input := range inputs {
-		data, note, err := pack(input.Path, options, ticks)
+		data, note, err := pack(input, options, ticks)
 		file := packedFile{Name: input.Name, Data: data}
 		if err != nil {
 			firstErr = cmp.Or(firstErr, fmt.Errorf("%s: %w", input.Path, err))
@@ -97,16 +97,16 @@ func PageName(recording string) string {
 }
 
 // WritePage writes the page of one recording to a file.
-func WritePage(recording string, options playback.Options, path string) error {
-	page, _, err := Export([]playback.Input{{Path: recording, Name: filepath.Base(recording)}}, options, nil)
+func WritePage(input playback.Input, options playback.Options, path string) error {
+	page, _, err := Export([]playback.Input{input}, options, nil)
 	if err != nil {
 		return err
 	}
 	return userfile.Page.Write(path, page)
 }
 
-func pack(path string, options playback.Options, ticks *playback.Range) (data, note string, err error) {
-	t, err := playback.Open(path, options)
+func pack(input playback.Input, options playback.Options, ticks *playback.Range) (data, note string, err error) {
+	t, err := input.Open(options)
 	if err != nil {
 		return "", "", err
 	}

@@ -50,7 +50,7 @@ func (l *library) load(number int) error {
 	if l.find(number) >= 0 {
 		return nil
 	}
-	timeline, err := playback.Open(l.inputs[number].Path, l.options)
+	timeline, err := l.inputs[number].Open(l.options)
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.inputs[number].Path, err)
 	}

@@ -30,7 +30,7 @@ func TestTheViewerListensOnLoopbackOnly(t *testing.T) {
 }
 
 func TestBadRequestsAreRefused(t *testing.T) {
-	inputs, err := playback.Inputs(fixture.Path("recordings/v1"))
+	inputs, err := playback.Inputs(fixture.Path("recordings/v1"), playback.Options{})
 	require.NoError(t, err)
 	handler, err := viewer.NewServer(inputs, playback.Options{})
 	require.NoError(t, err)

@@ -1,0 +1,144 @@
+// Package replay checks recordings, traces and captures offline, and plays them to real clients.
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/trainbot/internal/analysis/incident"
+	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/core/session"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
+	"example.com/trainbot/sim/lane"
+)
+
+// Check gathers the replays of some inputs into one result. Set its fields, and then call Add.
+type Check struct {
+	Options playback.Options
+	// Several is set if there is more than one input, and Pages if each gets a page in the viewer.
+	Several, Pages bool
+	// Notes are remarks that are no part of the result.
+	Notes []string
+
+	total result.Result
+	// ofCapture has the incidents of a capture's connections, which are the bots of one run.
+	ofCapture *incident.List
+	anyWorld  bool
+}
+
+// Add replays an input up to its first incident. An error means that it could not be used.
+func (c *Check) Add(input playback.Input) error {
+	c.total.Started = cmp.Or(c.total.Started, time.Now().UTC())
+	if input.Connection != nil {
+		return c.addConnection(input)
+	}
+	r, err := c.replay(input, c.Options.ForReplay())
+	if err == nil && r.Incident != nil {
+		c.total.Incidents = append(c.total.Incidents, incident.Explain(c.reportOf(r, input))...)
+	}
+	return err
+}
+
+// Result is that of all the inputs so far.
+func (c *Check) Result() result.Result {
+	total := c.total
+	total.Target = result.TargetRecording
+	total.OrderOnly = c.Options.OrderOnly || (!c.anyWorld && total.Bots.Started > 0)
+	total.Elapsed = time.Since(total.Started)
+	if c.ofCapture != nil {
+		var incidents []result.Incident
+		incidents, total.Omitted = c.ofCapture.All()
+		total.Incidents = slices.Concat(incidents, total.Incidents)
+	}
+	return total
+}
+
+func (c *Check) addConnection(input playback.Input) error {
+	goal := result.Goal{What: "connections", Planned: 1, Checked: 1, All: true}
+	if why := input.Unchecked(); why != nil {
+		goal.Checked, goal.Why = 0, fmt.Sprintf("%s: %v", input.Name, why)
+	}
+	c.total.Goals = c.total.Goals.With(goal)
+	if input.Empty() {
+		c.total.Warnings = append(c.total.Warnings, "nothing was checked of "+goal.Why)
+		return nil
+	}
+	var blame session.Blame
+	options := c.Options.ForReplay()
+	options.OnRecord = func(record recording.Record, replica *reconcile.Replica) bool {
+		blame.Note(record, replica)
+		return true
+	}
+	r, err := c.replay(input, options)
+	if err != nil {
+		return err
+	}
+	if r.Incident != nil {
+		c.ofCapture = cmp.Or(c.ofCapture, incident.NewList(incident.Config{}))
+		report := c.reportOf(r, input)
+		report.Bot.Index, report.At = input.Connection.Number, r.Header.Time
+		c.ofCapture.Add(report)
+	}
+	if input.Connection.MissedRequests {
+		c.warn(input, "the capture missed a packet that the client sent, so what it did from then on is not known")
+	} else if input.Unchecked() == nil {
+		c.total.Clients = append(c.total.Clients, blame.Findings(r.Header.Bot, input.Path)...)
+	}
+	return nil
+}
+
+func (c *Check) replay(input playback.Input, options recording.Options) (r recording.Result, err error) {
+	err = input.Read(c.Options.Skips, func(source recording.Source) error {
+		r, err = recording.Replay(source, options)
+		return err
+	})
+	if err != nil {
+		err = fmt.Errorf("%s: %w", input.Path, err)
+		c.total.Warnings = append(c.total.Warnings, err.Error())
+		return r, err
+	}
+	total := &c.total
+	total.Bots.Started++
+	if r.Incident == nil || r.Incident.SnapshotTick != 0 || r.Stats.Ticks > 0 || r.Data != nil {
+		total.Bots.Joined++
+	}
+	c.anyWorld = c.anyWorld || r.Data != nil || r.Header.Scheme != nil
+	total.URL = cmp.Or(total.URL, r.Header.URL)
+	total.Data, total.Scheme = cmp.Or(total.Data, r.Data), cmp.Or(total.Scheme, r.Scheme)
+	total.Stats = total.Stats.Add(result.StatsOf(r.Stats))
+	total.Skipped = slices.Compact(slices.Sorted(slices.Values(append(total.Skipped, r.Skipped...))))
+	for _, warning := range r.Warnings {
+		c.warn(input, warning)
+	}
+	for _, route := range r.Routes {
+		if route.Owner.State.Has(lane.Stuck | lane.Failed) {
+			train := names.Train(route.Train)
+			note := fmt.Sprintf("at the checkpoint, the route of %s was %s", train, route.Owner.State)
+			c.Notes = append(c.Notes, note)
+		}
+	}
+	return r, nil
+}
+
+func (c *Check) warn(input playback.Input, warning string) {
+	if c.Several {
+		warning = input.Name + ": " + warning
+	}
+	c.total.Warnings = append(c.total.Warnings, warning)
+}
+
+func (c *Check) reportOf(r recording.Result, input playback.Input) incident.Report {
+	report := incident.Report{Incident: r.Incident, Name: r.Header.Bot, At: c.total.Started, Data: r.Data}
+	if r.Header.Incident != nil {
+		report.At = r.Header.Time
+	}
+	if r.Header.Incident != nil || c.Several || c.Pages {
+		report.Recording = input.Path
+	}
+	return report
+}
