@@ -37,6 +37,7 @@ type checkFlags struct {
 
 	outputFlags
 	settings.ServerFacts
+	settings.KnownBugs
 	settings.Connection // a check times the server, so it has no bad links
 	runFlags
 	joinFlags
@@ -73,7 +74,9 @@ func (s *session) check(ctx context.Context, f *checkFlags) error {
 	asked, err := f.read()
 	plan, aimErr := f.aim(&asked, f.URL)
 	command, commandErr := f.Command()
-	if err := errors.Join(err, aimErr, commandErr); err != nil {
+	known, ruleErr := f.KnownRules()
+	defer s.total.AcceptInChecks(known)
+	if err := errors.Join(err, aimErr, commandErr, ruleErr); err != nil {
 		return err
 	}
 	if command.Text != "" {

@@ -28,6 +28,7 @@ type tapFlags struct {
 	NoWitness bool          `help:"never join the server for a diff, so that no player is added to its save"`
 
 	settings.Checks
+	settings.KnownBugs
 	_ config.Heading `help:"Checking"`
 
 	StallAfter time.Duration `default:"5s" help:"how long without a bundle is a stall"`
@@ -92,6 +93,9 @@ func (f *tapFlags) config() (c tap.Config, err error) {
 		Bot: client.Options{
 			TrainData: facts.Data, OrderOnly: f.OrderOnly(), GapWindow: f.GapWindow, StallAfter: f.StallAfter,
 		},
+	}
+	if c.Known, err = f.KnownRules(); err != nil {
+		return c, err
 	}
 	_, err = settings.Aim(asked, f.URL)
 	return c, err

@@ -169,7 +169,7 @@ func (r *Run) observe(running bool, end ending) result.Result {
 		CutShort: end.cutShort, Capacity: end.capacity, Scheme: r.scheme(), Stepped: r.stepper != nil,
 		Plan: result.Plan{
 			Bots: spec.plannedBots(), Duration: spec.Duration, TPS: spec.Target.intendedTPS(),
-			StallAfter: spec.stallAfter(), MinCoverage: spec.MinCoverage,
+			StallAfter: spec.stallAfter(), MinCoverage: spec.MinCoverage, Known: spec.Known,
 		},
 	}
 	if server := spec.Target.started; server != nil {
@@ -178,6 +178,7 @@ func (r *Run) observe(running bool, end ending) result.Result {
 	r.bots.Fill(&res)
 	res.Replicas = r.peakReplicas()
 	res.Incidents, res.Omitted = r.incidents.All()
+	res.ExcuseKnown()
 	res.Thresholds = r.judgeThresholds(end)
 	if r.server != nil {
 		r.server.fill(&res)

@@ -31,7 +31,7 @@ func (r *Run) scenarioIsOver() func() bool {
 		incidents, _ := r.incidents.All()
 		hopeless := slices.ContainsFunc(incidents, func(i result.Incident) bool {
 			stuck := i.Kind == reconcile.KindStall || i.Repeats >= hopelessRepeats
-			return i.UnknownHash || i.Kind == reconcile.KindOutage || (stuck && !i.Expected)
+			return i.UnknownHash || i.Kind == reconcile.KindOutage || (stuck && i.Counts())
 		})
 		bots, states := r.bots.Size(), map[client.State]int{}
 		for i := range bots {
@@ -50,7 +50,7 @@ func (r *Run) awaitsHash(waited uint32, incidents []result.Incident) bool {
 	return !hashed && !decided && !r.spec.Bot.OrderOnly && waited <= reconcile.UnverifiedTicks
 }
 
-func counts(i result.Incident) bool { return !i.Expected }
+func counts(i result.Incident) bool { return i.Counts() }
 
 // scenarioGoals is for a scenario that has ended with no failure.
 func (r *Run) scenarioGoals(res *result.Result) result.Goals {

@@ -56,7 +56,7 @@ type Spec struct {
 	MinCoverage *float64
 
 	// Known are the rules of bugs that have been filed. Their incidents do not decide the verdict.
-	Known []string
+	Known result.KnownRules
 
 	// OutDir takes a recording for each incident. With "", none is written.
 	OutDir string

@@ -32,6 +32,7 @@ func ruleFacts(c result.Check) (facts document.Facts) {
 		facts.Add("cause", c.Cause.String())
 		facts.Add("evidence", c.Cause.Evidence)
 	}
+	facts.Add("or", howToAccept(c.Cause))
 	facts.Add("manual", c.Manual)
 	return facts
 }

@@ -28,6 +28,9 @@ func Headline(i *result.Incident) string {
 	if i.Kind == reconcile.KindOutage || (i.FirstBadTick == 0 && !i.Kind.IsDesync()) {
 		head = string(i.Kind)
 	}
+	if i.Known {
+		head = "known " + head
+	}
 	if i.Cause.Known() {
 		return head + ": " + text.Clip(i.Cause.Text, maxSentence)
 	}
@@ -41,14 +44,19 @@ func (s *Summary) incidentBlocks() []document.Block {
 	causes := document.Block{Only: document.Markdown}
 	causes.Columns = []document.Column{{Head: "cause"}, {Head: "bots", Kind: document.Number}, {Head: "what happened"}}
 	incidents := document.Block{Title: "Incidents", Noun: "incident", Most: 5}
+	known := document.Block{Only: document.Page}
 	for n := range s.Incidents {
 		i := &s.Incidents[n]
-		if i.Cause != nil && !i.Expected {
+		if i.Cause != nil && i.Counts() {
 			causes.AddRow("", string(i.Cause.Kind), text.Grouped(i.Bots), i.Cause.Text)
 		}
 		card := incidentCard(i, s.pages[i.Recording])
 		card.ID = fmt.Sprint("incident-", n+1)
-		incidents.Cards = append(incidents.Cards, card)
+		if i.Known {
+			known.Cards = append(known.Cards, card)
+		} else {
+			incidents.Cards = append(incidents.Cards, card)
+		}
 	}
 	absences := document.Block{Only: document.Page}
 	for _, absence := range s.Away {
@@ -56,7 +64,7 @@ func (s *Summary) incidentBlocks() []document.Block {
 		links := pageLink(s.pages[absence.Recording], "Watch the last moments before the server went away at "+at)
 		absences.Links = append(absences.Links, links...)
 	}
-	return []document.Block{causes, incidents, absences}
+	return []document.Block{causes, incidents, s.knownBlock(), known, absences}
 }
 
 func pageLink(page, words string) []document.Link {
@@ -155,7 +163,9 @@ func exampleLines(i *result.Incident) []string {
 // who says which bots met an incident.
 func who(i *result.Incident) string {
 	line := text.Plural(i.Bots, "bot") + ifSet(" (%s)", scopeWords[i.Scope])
-	line += ifAny(", met again %s", i.Repeats, "time")
+	if len(i.Ticks) > 1 {
+		line += fmt.Sprintf(", %s times, last at tick %d", text.Grouped(i.Count), i.Ticks[len(i.Ticks)-1])
+	}
 	if i.Kind != reconcile.KindOutage || i.LastGoodTick > 0 {
 		line += fmt.Sprint(", last good tick ", i.LastGoodTick)
 	}
@@ -207,5 +217,8 @@ func notes(i *result.Incident) (lines []string) {
 		lines = append(lines, i.Hint)
 	}
 	lines = append(lines, ifSet("reproduce it: trainbot replay %s", i.Recording))
+	if i.Counts() {
+		lines = append(lines, howToAccept(i.Cause))
+	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }

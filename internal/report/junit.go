@@ -105,6 +105,9 @@ func (s *Summary) JUnit() ([]byte, error) {
 		if c.Failure != nil && i.Cause != nil {
 			c.Failure.Type = string(i.Cause.Kind)
 		}
+		if i.Known {
+			c.Skipped = note("accepted by --known", Account(i))
+		}
 		suite.add("incident", Headline(i), c)
 	}
 	for _, t := range s.Thresholds {
@@ -142,7 +145,7 @@ func (s *Summary) scenarioCase(scenario result.Scenario) junitCase {
 	case scenario.Passed:
 	case len(texts) > 0:
 		c.Failure = note(scenario.Failures[0].Message, strings.Join(texts, "\n\n"))
-	case slices.ContainsFunc(s.Incidents, func(i result.Incident) bool { return !i.Expected }):
+	case slices.ContainsFunc(s.Incidents, func(i result.Incident) bool { return i.Counts() }):
 		c.Failure = note("it did not pass, in a run with an incident that was not expected", "")
 	default:
 		c.Skipped = note("some of its steps or faults were not reached", "")

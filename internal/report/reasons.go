@@ -83,6 +83,8 @@ func whyPassed(r *result.Result) string {
 		return text.Plural(r.Capacity.Bots, "bot") + " held"
 	case r.OrderOnly:
 		return "every id came in order; no hash was checked (--verify order)"
+	case r.HasKnown():
+		return "no incident but known or expected ones happened"
 	case len(r.Incidents) > 0:
 		return "only the expected incidents happened"
 	}

@@ -58,6 +58,7 @@ var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": 
 
 // New sums up a result, and gives its verdict.
 func New(command string, r result.Result) *Summary {
+	r.Warnings = append(list(r.Warnings), unmetRules(&r)...)
 	s := &Summary{
 		Format: Format, Command: command, Version: version.String(), Result: r, purpose: purposes[command],
 		NotChecked: notChecked(&r), Warnings: list(r.Warnings),

@@ -9,13 +9,16 @@ import (
 	"example.com/trainbot/reconcile"
 )
 
-// Stalls this close together are one, even if the bots had got to different ticks.
-const sameStall = 5 * time.Second
+const (
+	// Stalls this close together are one, even if the bots had got to different ticks.
+	sameStall = 5 * time.Second
+	// maxTicks bounds the ticks that an incident lists. Half are the first, and half the latest.
+	maxTicks = 100
+)
 
 // entry is an incident while bots may still join it.
 type entry struct {
 	result.Incident
-	key      key
 	bots     map[int]bool
 	lastSeen time.Time
 	// allSoon is set while every bot in it failed soon after joining, and oldest is the earliest of their snapshots.
@@ -27,7 +30,7 @@ type entry struct {
 }
 
 func newEntry(i result.Incident) *entry {
-	return &entry{Incident: i, key: keyOf(&i.Incident), bots: map[int]bool{}, allSoon: true, oldest: i.SnapshotTick}
+	return &entry{Incident: i, bots: map[int]bool{}, allSoon: true, oldest: i.SnapshotTick}
 }
 
 func (e *entry) addReporter(r reporter, at time.Time) {
@@ -39,6 +42,18 @@ func (e *entry) addReporter(r reporter, at time.Time) {
 	e.Starved = e.Starved && r.starved
 	e.allSoon = e.allSoon && r.soon
 	e.oldest = min(e.oldest, r.snapshotTick)
+}
+
+// addTick counts one more time that it happened, unless other bots have reported that tick.
+func (e *entry) addTick(tick uint32) {
+	if slices.Contains(e.Ticks, tick) {
+		return
+	}
+	e.Count++
+	if len(e.Ticks) == maxTicks {
+		e.Ticks = slices.Delete(slices.Clone(e.Ticks), maxTicks/2, maxTicks/2+1)
+	}
+	e.Ticks = append(slices.Clip(e.Ticks), tick) // results that were handed out share the old list
 }
 
 // improve takes a later account of an incident in the place of one that says less.
@@ -53,10 +68,11 @@ func (e *entry) improve(with result.Incident) bool {
 		e.passed = passed{}
 	}
 	with.Time, with.Bots, with.Repeats, with.Starved = e.Time, e.Bots, e.Repeats, e.Starved
+	with.Count, with.Ticks = e.Count, e.Ticks
 	if with.Recording == "" {
 		with.Recording = e.Recording
 	}
-	e.Incident, e.key = with, keyOf(&with.Incident)
+	e.Incident = with
 	return true
 }
 
@@ -79,10 +95,15 @@ func (e *entry) scope() string {
 
 // match finds the entry that an incident is part of. Causes decide where both are known, and symptoms otherwise.
 func (l *List) match(p *Pending, incident *result.Incident) *entry {
+	var same []*entry
 	for _, e := range l.entries {
-		if e.Cause.Same(incident.Cause) && !slices.Contains(p.entries, e) {
-			return e
+		if e.Cause.Same(incident.Cause) && e.mayHold(incident) {
+			same = append(same, e)
 		}
+	}
+	if len(same) > 0 {
+		exact := slices.IndexFunc(same, func(e *entry) bool { return e.Cause.Rule == incident.Cause.Rule })
+		return same[max(0, exact)]
 	}
 	for _, e := range slices.Backward(l.entries) {
 		bothKnown := e.Cause.Known() && incident.Cause.Known()
@@ -93,9 +114,25 @@ func (l *List) match(p *Pending, incident *result.Incident) *entry {
 	return nil
 }
 
+// mayHold keeps an incident that counts from hiding in one that does not, on a mere likeness.
+func (e *entry) mayHold(i *result.Incident) bool {
+	switch {
+	case slices.Contains(e.Ticks, i.FirstBadTick) && (e.Known == i.Known || !e.Cause.Known() || !i.Cause.Known()):
+		return true
+	case e.Expected != i.Expected:
+		// A scenario that expects a lasting fault at one tick expects its repeats.
+		return e.Expected && i.Cause.Lasting() && !i.Cause.Is(cause.SilentChange)
+	case e.Known && !i.Known:
+		return i.Cause.Known() && (e.Cause.Matches(i.Cause.Rule) || i.Cause.Clearer(e.Cause))
+	case i.Known && !e.Known:
+		return e.Cause.Known() && i.Cause.Matches(e.Cause.Rule)
+	}
+	return true
+}
+
 func (e *entry) looksLike(p *Pending, i *result.Incident) bool {
 	newcomer := !e.bots[p.Bot.Index]
-	sameTick := e.FirstBadTick == i.FirstBadTick && e.Audit == i.Audit
+	sameTick := slices.Contains(e.Ticks, i.FirstBadTick) && e.Audit == i.Audit
 	switch i.Kind {
 	case reconcile.KindOutage:
 		return newcomer && e.Time.After(p.AwaySince)
@@ -104,41 +141,38 @@ func (e *entry) looksLike(p *Pending, i *result.Incident) bool {
 	case reconcile.KindUnverified:
 		return e.UnknownHash == i.UnknownHash
 	}
-	couldRecur := isSoon(&i.Incident) && !happenedOnce(e.Cause) && !happenedOnce(i.Cause)
-	return newcomer && sameTick || couldRecur && e.recursAs(i)
+	return sameTick && (newcomer || i.Kind.IsDesync()) || e.recursAs(i)
 }
 
-// recursAs reports whether an incident is this one again, as a lasting fault is met soon after each snapshot.
+// recursAs reports whether an incident is this one again, where one of the two has no known cause.
 func (e *entry) recursAs(i *result.Incident) bool {
-	sameKey := e.key.equal(keyOf(&i.Incident))
-	anyKnown := e.Cause.Known() || i.Cause.Known()
+	sameLook := looksSame(&e.Incident.Incident, &i.Incident)
 	switch {
-	case i.Kind == reconcile.KindGap:
-		return sameKey && (len(i.UnknownTags) > 0 || anyKnown)
+	case e.Known || i.Known:
+		return false
+	case !e.Cause.Known() && !i.Cause.Known():
+		return sameLook && (e.Expected == i.Expected || e.Expected && isSoon(&i.Incident))
 	case e.Cause.Is(cause.StaleSnapshot) && i.LastGoodTick == i.SnapshotTick:
 		return true // one stale snapshot may have been compared with another, so the diff says little
-	case onlyMotion(&e.Incident.Incident) && onlyMotion(&i.Incident):
-		// A fault in the motion step hits whichever trains are moving.
-		return sameKey || e.Physics || i.Physics || !anyKnown && e.allSoon
 	}
-	return sameKey
+	// A lasting fault is met soon after each snapshot.
+	return sameLook && isSoon(&i.Incident) && (e.Cause.Lasting() || i.Cause.Lasting())
 }
 
-func happenedOnce(c *cause.Cause) bool { return c.Known() && !c.Lasting() }
-
-// mergeSame takes in the entries that were kept apart until an entry's cause became known as a lasting one. It returns
-// the recordings that are now unused.
+// mergeSame takes in the entries that were kept apart until an entry's cause became clearer. It returns the recordings
+// that are now unused.
 func (l *List) mergeSame(into *entry) []string {
-	if !into.Cause.Lasting() {
-		return nil
-	}
 	var recordings []string
 	l.entries = slices.DeleteFunc(l.entries, func(e *entry) bool {
-		couldBePart := !e.Cause.Known() || happenedOnce(e.Cause) && e.Expected == into.Expected
-		if !couldBePart || !into.Cause.Same(e.Cause) {
+		isPart := e != into && into.Cause.Clearer(e.Cause) && into.Cause.Same(e.Cause)
+		if !isPart || into.Expected != e.Expected || !into.mayHold(&e.Incident) {
 			return false
 		}
 		into.Repeats += e.Repeats
+		into.Count += e.Count - len(e.Ticks)
+		for _, tick := range e.Ticks {
+			into.addTick(tick)
+		}
 		for index := range e.bots {
 			r := reporter{bot: BotID{Index: index}, snapshotTick: e.oldest, soon: e.allSoon}
 			into.addReporter(r, into.lastSeen)

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	maxIncidents = 100
-	// Expected incidents have a limit of their own, past which they are left out and count for nothing.
+	// Past maxIncidents only a new cause is listed, so that none is lost to a flood of stalls or errors.
+	maxIncidents, maxCauses = 100, 1000
+	// Incidents that do not count have a limit of their own, past which they are left out.
 	maxExpected  = 1000
 	maxTrackMaps = 5
 )
@@ -49,6 +50,8 @@ type Config struct {
 	// Expected, if set, marks the incidents that do not count. They get recordings only with RecordExpected.
 	Expected       func(*result.Incident) bool
 	RecordExpected bool
+	// Known marks the incidents of bugs that have been filed. They do not count either.
+	Known result.KnownRules
 }
 
 // List is the incidents of one run. It is not safe for concurrent use.
@@ -90,7 +93,8 @@ func (l *List) Add(report Report, peers ...Peer) Changes {
 }
 
 // All returns the incidents so far, and by kind how many reports came after the list was full. A report that waits
-// for its search may be a repeat, so it is listed only if the run would otherwise seem to be in order.
+// for its search may be a repeat, so it is listed only if the run would otherwise seem to be in order, and
+// no bug is known.
 func (l *List) All() ([]result.Incident, map[reconcile.Kind]int) {
 	incidents := make([]result.Incident, len(l.entries))
 	for i, e := range l.entries {
@@ -99,7 +103,7 @@ func (l *List) All() ([]result.Incident, map[reconcile.Kind]int) {
 			incidents[i].Scope = e.scope()
 		}
 	}
-	if len(l.waiting) > 0 && l.count(false) == 0 {
+	if len(l.waiting) > 0 && l.count(true) == 0 && len(l.config.Known) == 0 {
 		first := l.waiting[0]
 		incidents = append(incidents, l.incidentOf(first, cause.Finding{Incident: *first.Incident}))
 	}
@@ -109,9 +113,9 @@ func (l *List) All() ([]result.Incident, map[reconcile.Kind]int) {
 	return incidents, maps.Clone(l.omitted)
 }
 
-func (l *List) count(expected bool) (n int) {
+func (l *List) count(counting bool) (n int) {
 	for _, e := range l.entries {
-		if e.Expected == expected {
+		if e.Counts() == counting {
 			n++
 		}
 	}
@@ -136,9 +140,12 @@ func (l *List) Place(p *Pending, found Outcome) (changes Changes) {
 		if e == nil {
 			continue
 		}
-		p.entries = append(p.entries, e)
-		for _, r := range p.reporters {
-			e.addReporter(r, p.At)
+		e.addTick(p.FirstBadTick)
+		if !slices.Contains(p.entries, e) {
+			p.entries = append(p.entries, e)
+			for _, r := range p.reporters {
+				e.addReporter(r, p.At)
+			}
 		}
 		if e.FirstBadTick == p.FirstBadTick {
 			e.passed.merge(p.passed)
@@ -166,7 +173,7 @@ func (l *List) incidentOf(p *Pending, found cause.Finding) result.Incident {
 	if evidence := i.Evidence; evidence != nil && evidence.Reference != nil && len(l.entries) < maxTrackMaps {
 		i.Rails = &evidence.Reference.Rails.Snapshot
 	}
-	i.Evidence = nil
+	i.Evidence, i.Known = nil, l.config.Known.Accept(i.Cause)
 	i.Expected = l.config.Expected != nil && l.config.Expected(&i)
 	return i
 }
@@ -175,16 +182,16 @@ func (l *List) incidentOf(p *Pending, found cause.Finding) result.Incident {
 // cause is new.
 func (l *List) entryFor(p *Pending, incident result.Incident) (e *entry, isNews bool) {
 	if e = l.match(p, &incident); e != nil {
-		wasKnown := e.Cause.Known()
+		was := e.Cause
 		if e.improve(incident) {
 			p.accountOf = append(p.accountOf, e)
 		}
-		return e, !wasKnown && e.Cause.Known()
+		return e, e.Cause.Known() && (!was.Known() || was.Rule != e.Cause.Rule)
 	}
-	switch n := l.count(incident.Expected); {
-	case incident.Expected && n >= maxExpected:
+	switch n := l.count(incident.Counts()); {
+	case !incident.Counts() && n >= maxExpected:
 		return nil, false
-	case !incident.Expected && n >= maxIncidents:
+	case incident.Counts() && (n >= maxCauses || n >= maxIncidents && !incident.Cause.Known()):
 		l.omitted[incident.Kind] += len(p.reporters)
 		p.omitted = true
 		return nil, false

@@ -151,23 +151,45 @@ func TestStallsCloseInTimeAreOne(t *testing.T) {
 }
 
 func TestExpectedIncidentsLeaveRoomForOthers(t *testing.T) {
-	l := NewList(Config{Expected: func(i *result.Incident) bool { return i.Diff[0].Field == "mascon" }})
+	l := NewList(Config{Expected: func(i *result.Incident) bool { return i.Kind == reconcile.KindStall }})
 	for n := range uint32(maxExpected + 5) {
-		assert.Nil(t, l.Add(mismatch(0, 0, 100+4*n, "mascon")).Save)
+		assert.Nil(t, l.Add(stallAt(n)).Save)
 	}
 	l.Add(mismatch(0, 0, 9000, "cars"))
 	assert.Len(t, slices.DeleteFunc(all(l), func(i result.Incident) bool { return i.Expected }), 1)
 	assert.Empty(t, l.omitted)
 }
 
-func TestIncidentsPastTheLimitAreCounted(t *testing.T) {
+func stallAt(tick uint32) Report {
+	return Report{Incident: &reconcile.Incident{Kind: reconcile.KindStall, FirstBadTick: tick}}
+}
+
+func TestIncidentsPastTheLimitAreCountedButNoCauseIsLost(t *testing.T) {
 	l := NewList(Config{})
 	for n := range uint32(maxIncidents + 5) {
-		l.Add(mismatch(0, 0, 100+4*n, "mascon"))
+		l.Add(stallAt(n))
 	}
+	placeWith(l, mismatch(0, 0, 900, "cars"), &cause.Cause{Kind: cause.Diff, Rule: "diff/cars"})
 	incidents, omitted := l.All()
-	assert.Len(t, incidents, maxIncidents)
-	assert.Equal(t, map[reconcile.Kind]int{reconcile.KindMismatch: 5}, omitted)
+	require.Len(t, incidents, maxIncidents+1)
+	assert.Equal(t, "diff/cars", incidents[maxIncidents].Cause.Rule)
+	assert.Equal(t, map[reconcile.Kind]int{reconcile.KindStall: 5}, omitted)
+}
+
+func TestOneRuleIsOneIncidentAndAKnownOneTakesInNothingElse(t *testing.T) {
+	l := NewList(Config{Known: result.KnownRules{"diff/mascon"}})
+	for n := range uint32(3 * maxTicks) {
+		for bot := range 2 {
+			placeWith(l, mismatch(bot, 8*n, 8*n+4, "mascon"), &cause.Cause{Kind: cause.Diff, Rule: "diff/mascon/power"})
+			l.recent = nil // so that each bot's report is placed by itself
+		}
+	}
+	placeWith(l, mismatch(0, 9000, 9004, "mascon"), &cause.Cause{Kind: cause.Unknown})
+	require.Len(t, all(l), 2)
+	known, other := all(l)[0], all(l)[1]
+	assert.Equal(t, [3]int{3 * maxTicks, maxTicks, 2}, [3]int{known.Count, len(known.Ticks), known.Bots})
+	assert.False(t, known.Counts())
+	assert.True(t, other.Counts())
 }
 
 func TestAlikeGoesByTheFieldWhereNoCauseIsKnown(t *testing.T) {

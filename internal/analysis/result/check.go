@@ -23,6 +23,8 @@ type Check struct {
 	Expected string       `json:"expected,omitempty"`
 	Received string       `json:"received,omitempty"`
 	Cause    *cause.Cause `json:"cause,omitempty"`
+	// Known is set if the rule is skipped because the user has accepted its cause.
+	Known bool `json:"known,omitempty"`
 	// Manual is the page and section that state the rule.
 	Manual string `json:"manual"`
 	// Detail is all of the above in one line. The summary fills it in.

@@ -13,6 +13,8 @@ type Coverage struct {
 	Starved time.Duration
 	// Left is the part of Own in which a bot had left, as its plan said.
 	Left time.Duration
+	// Resyncing is the part of Joining, and InGaps that of Stuck, which desyncs cost.
+	Resyncing, InGaps time.Duration
 }
 
 // Add returns the sum of two accounts.
@@ -20,6 +22,7 @@ func (c Coverage) Add(o Coverage) Coverage {
 	return Coverage{
 		sum(c.Checked, o.Checked), sum(c.Unchecked, o.Unchecked), sum(c.Joining, o.Joining), sum(c.Away, o.Away),
 		sum(c.Stuck, o.Stuck), sum(c.Own, o.Own), sum(c.Starved, o.Starved), sum(c.Left, o.Left),
+		sum(c.Resyncing, o.Resyncing), sum(c.InGaps, o.InGaps),
 	}
 }
 

@@ -27,15 +27,23 @@ type Incident struct {
 	// Bot is the one that the diff and the recording come from.
 	Bot   string `json:"bot,omitempty"`
 	Scope string `json:"scope,omitempty"`
+	// Count is how often it happened, and Ticks has the first bad tick of the first and the latest times.
+	Count int      `json:"count,omitempty"`
+	Ticks []uint32 `json:"ticks,omitempty"`
 	// Repeats counts how often a bot met it again.
 	Repeats int `json:"repeats,omitempty"`
-	// Physics is set if the cause is in the motion step, or is unknown and every bot kept diverging on moving trains.
+	// Physics is set if the cause is in the motion step.
 	Physics   bool   `json:"physics,omitempty"`
 	Expected  bool   `json:"expected,omitempty"`
 	Recording string `json:"recording,omitempty"`
+	// Known is set if the user has accepted the rule of its cause.
+	Known bool `json:"known,omitempty"`
 	// Starved is set if a shortage of trainbot's own could explain it.
 	Starved bool `json:"trainbot_starved,omitempty"`
 
 	// Rails is the server's track when the diff was taken, for the first few incidents.
 	Rails *protocol.RailGraph `json:"-"`
 }
+
+// Counts reports whether the incident is held against the server.
+func (i *Incident) Counts() bool { return !i.Expected && !i.Known }

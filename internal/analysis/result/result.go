@@ -111,6 +111,7 @@ type Plan struct {
 	// TPS is the server's intended rate.
 	TPS        float64
 	StallAfter time.Duration
+	Known      KnownRules
 	// MinCoverage is the share of its time and of each goal that a pass needs. Nil means the default.
 	MinCoverage *float64
 }

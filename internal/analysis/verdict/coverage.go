@@ -28,7 +28,7 @@ func unearned(r *result.Result) Rule {
 	coverage := JudgedCoverage(r)
 	low := coverage != nil && coverage.Lost() > 0 && coverage.Share() < MinCoverage(r)
 	switch {
-	case r.OrderOnly && r.Stats.Ticks == 0, !r.OrderOnly && r.Stats.Verified+r.Stats.Mismatched == 0:
+	case nothingChecked(r):
 		return NothingChecked
 	case excused(reconcile.KindStall, reconcile.KindOutage):
 	case low && !excused(reconcile.KindGap, reconcile.KindProtocol, reconcile.KindUnverified):
@@ -40,6 +40,16 @@ func unearned(r *result.Result) Rule {
 		return NoReplies
 	}
 	return Earned
+}
+
+func nothingChecked(r *result.Result) bool {
+	switch {
+	case r.OrderOnly:
+		return r.Stats.Ticks == 0
+	case r.HasKnown() && r.Coverage != nil: // a known bug that fails every hash leaves no room to find another
+		return r.Stats.Verified == 0
+	}
+	return r.Stats.Verified+r.Stats.Mismatched == 0
 }
 
 // JudgedCoverage is that of all bots, or of the unimpaired ones if that is worse. It is nil for a replay.

@@ -179,7 +179,7 @@ func searchHeld(r *result.Result) bool { return r.Capacity != nil && r.Capacity.
 func Weigh(r *result.Result, i *result.Incident) (Verdict, Doubt) {
 	unserved := i.Kind == reconcile.KindStall || i.Kind == reconcile.KindOutage
 	switch {
-	case i.Expected, unserved && searchHeld(r):
+	case !i.Counts(), unserved && searchHeld(r):
 		return Pass, NoDoubt
 	case i.Kind.IsDesync():
 		return Desync, NoDoubt

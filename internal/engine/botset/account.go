@@ -78,7 +78,9 @@ type account struct {
 	// owed is set while the join in hand is one that the server made necessary, and left while the bot stays away
 	// because its plan says so.
 	owed, left bool
-	link       impairment
+	// resyncing is set while it is one that follows a desync.
+	resyncing bool
+	link      impairment
 }
 
 // impairment is what --net does to a bot. It is zero for an unimpaired one.
@@ -161,6 +163,9 @@ func (a *account) endJoin() {
 		lost := max(0, a.undecided-leastJoinTrips*a.link.roundTrip)
 		a.sums.Away, a.undecided, a.owed = a.sums.Away+lost, a.undecided-lost, false
 	}
+	if a.resyncing {
+		a.sums.Resyncing, a.resyncing = a.sums.Resyncing+a.undecided, false
+	}
 	a.decide(&a.sums.Joining)
 }
 
@@ -190,9 +195,10 @@ func (a *account) desynced(gap bool) {
 	}
 	a.endReplica()
 	if gap {
+		a.sums.InGaps += a.undecided
 		a.decide(&a.sums.Stuck)
 	}
-	a.phase = joining
+	a.phase, a.resyncing = joining, true
 }
 
 func (a *account) tickClosed(verified bool) {
@@ -279,7 +285,7 @@ func (a *account) ended() {
 	switch {
 	case a.phase == joined:
 		a.disconnected(false)
-	case a.owed:
+	case a.owed, a.resyncing: // the wait before a resync is the bot's own
 		a.endJoin()
 	case a.overdue(a.undecided):
 		a.decide(&a.sums.Away)

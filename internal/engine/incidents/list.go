@@ -171,6 +171,9 @@ func (l *List) search(j *job) (found incident.Outcome) {
 // place lets go of the lock while it announces.
 func (l *List) place(j *job, found incident.Outcome) {
 	changes := l.list.Place(j.Pending, found)
+	if len(changes.Announce) > 0 && j.probe == nil {
+		delete(l.looks, incident.LookOf(j.Incident)) // a new bug that looks like an old one gets a probe next time
+	}
 	l.config.Recorder.Discard(changes.Unused...)
 	if changes.Save != nil {
 		j.save(changes.Save, func(path string) {

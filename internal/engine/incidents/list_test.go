@@ -28,6 +28,7 @@ func TestASearchWaitsForOtherBotsButNotForLong(t *testing.T) {
 		other.Loaded(0)
 		fail := func(tick uint32) {
 			seen := &reconcile.Incident{Kind: reconcile.KindMismatch, LastGoodTick: tick - 4, FirstBadTick: tick}
+			seen.Symptom.InSnapshot = tick > 100 // or it would be the first incident again
 			failing.Report(incident.Report{Incident: seen})
 			l.Settle()
 		}

@@ -3,6 +3,7 @@ package hunt
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,6 +62,9 @@ func (h *hunter) run(
 	if p != nil { // a play warns of its refused steps, which say nothing of the hunt
 		behaviour.Chain(&spec.Hooks.Warning, h.warn)
 	}
+	if p != nil && len(spec.Known) > 0 {
+		p.incidentsLeft = math.MaxInt // which incident is a known one shows only later, so none ends the run
+	}
 	spec.Behaviours = append(spec.Behaviours, behaviours...)
 	h.starting <- struct{}{}
 	r, err := engine.Start(ctx, spec)
@@ -76,7 +80,7 @@ func (h *hunter) run(
 		return nil, err
 	}
 	for _, incident := range a.result.Incidents {
-		if weight, _ := verdict.Weigh(&a.result, &incident); weight != verdict.Inconclusive {
+		if weight, _ := verdict.Weigh(&a.result, &incident); weight != verdict.Inconclusive && !incident.Known {
 			a.incidents = append(a.incidents, incident)
 			a.recordings[incident.Recording], _ = os.ReadFile(incident.Recording) // not every incident has one
 		}

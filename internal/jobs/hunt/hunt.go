@@ -80,6 +80,8 @@ type hunter struct {
 	warnings         []string
 	// met is the first incident of each kind, which decides the verdict even if it never becomes a finding.
 	met []result.Incident
+	// known has an incident for each bug that the user has accepted.
+	known []result.Incident
 }
 
 // Run hunts until the context ends or a limit is reached. An error means that there is nothing to report.
@@ -194,6 +196,7 @@ func (h *hunter) addEpisode(a *attempt) {
 			h.met = append(h.met, incident)
 		}
 	}
+	h.countKnown(a.result.Incidents)
 	var goals result.Goals
 	if e := a.runner.explorer; e != nil {
 		h.episodes++
@@ -219,6 +222,22 @@ func (h *hunter) addEpisode(a *attempt) {
 	}
 	h.total.Add(r)
 	h.total.UnfiredFaults = unfired
+}
+
+// countKnown keeps one incident for each known bug, with the count of all episodes.
+func (h *hunter) countKnown(incidents []result.Incident) {
+	for _, incident := range incidents {
+		if !incident.Known {
+			continue
+		}
+		at := slices.IndexFunc(h.known, func(i result.Incident) bool { return i.Cause.Rule == incident.Cause.Rule })
+		if at >= 0 {
+			h.known[at].Count += incident.Count
+		} else {
+			incident.Recording = ""
+			h.known = append(h.known, incident)
+		}
+	}
 }
 
 func hasKind(incidents []result.Incident, like result.Incident) bool {
@@ -269,6 +288,6 @@ func (h *hunter) soFar() result.Result {
 			r.Incidents = append(r.Incidents, incident)
 		}
 	}
-	r.Incidents = append(r.Incidents, h.total.Incidents...)
+	r.Incidents = slices.Concat(r.Incidents, h.total.Incidents, h.known)
 	return r
 }

@@ -168,6 +168,7 @@ func (t *Tap) assemble(running context.Context) {
 	})
 	list := incidents.Config{Recorder: t.recorder, OnIncident: config.Hooks.Incident}
 	t.witness = client.Options{Group: client.NewGroup(config.Group), Dial: config.Dialer.Dial}
+	list.Known = config.Known
 	if config.NoWitness {
 		t.noWitness = "the witness is turned off"
 	} else {
@@ -338,6 +339,7 @@ func (t *Tap) observe() result.Result {
 		c.addTo(&r)
 	}
 	r.Incidents, r.Omitted = t.incidents.All()
+	r.Plan.Known = t.config.Known
 	return r
 }
 

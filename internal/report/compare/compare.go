@@ -53,9 +53,11 @@ type Change struct {
 	New       Value  `json:"new"`
 	Unit      string `json:"unit,omitempty"`
 	// Percent is absent if a side has no number, or the old one is zero.
-	Percent         *float64 `json:"percent,omitempty"`
-	Direction       string   `json:"direction"`
-	WithinVariation bool     `json:"within_variation"`
+	Percent   *float64 `json:"percent,omitempty"`
+	Direction string   `json:"direction"`
+	// Known is set for a cause that the new run has accepted with --known.
+	Known           bool `json:"known,omitempty"`
+	WithinVariation bool `json:"within_variation"`
 }
 
 // Value is a number, a text, or neither if the run does not have the thing.

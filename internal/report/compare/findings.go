@@ -2,50 +2,76 @@ package compare
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/reconcile"
 )
 
-// causes gives each sort of fault in a run with one account of it. Ticks and trains differ from run to run, so they
-// are no part of a sort. An incident without a known cause goes by its kind.
-func (r *Run) causes(kindOnly map[reconcile.Kind]bool) map[string]string {
-	accounts := map[string]string{}
-	for _, i := range r.Incidents {
-		name, account := string(i.Kind), cmp.Or(i.Detail, string(i.Kind))
-		if i.Cause != nil {
-			account = cmp.Or(i.Cause.Text, account)
+// causes gives one incident for each bug of a run, by the rule of its cause, or else by its kind.
+func (r *Run) causes() map[string]*result.Incident {
+	all := map[string]*result.Incident{}
+	for n := range r.Incidents {
+		i := &r.Incidents[n]
+		name := string(i.Kind)
+		if c := i.Cause; c.Known() && hasID(c) {
+			name = c.Rule
+		} else if c.Known() {
+			name = strings.TrimSuffix(fmt.Sprintf("%s (%s)", c.Kind, cmp.Or(c.Rule, c.Field)), " ()")
 		}
-		if i.Cause.Known() && !kindOnly[i.Kind] {
-			name = string(i.Cause.Kind)
-			if which := cmp.Or(i.Cause.Rule, i.Cause.Field); which != "" {
-				name += " (" + which + ")"
-			}
-		}
-		if !i.Expected && accounts[name] == "" {
-			accounts[name] = account
+		if !i.Expected && all[name] == nil {
+			all[name] = i
 		}
 	}
-	return accounts
+	return all
+}
+
+// hasID is false for the summaries of releases whose rules were words, or missing.
+func hasID(c *cause.Cause) bool { return c.Matches(string(c.Kind)) || c.Matches("game") }
+
+// sameBug allows for a run whose evidence went further, and so gave a narrower rule.
+func sameBug(a, b *result.Incident) bool {
+	switch {
+	case a.Cause == nil || b.Cause == nil: // the first release looked for no cause, so the other's is not new
+		return a.Kind == b.Kind
+	case !a.Cause.Known() || !b.Cause.Known():
+		return a.Kind == b.Kind && a.Cause.Kind == b.Cause.Kind
+	case !hasID(a.Cause) || !hasID(b.Cause):
+		sameRule := hasID(a.Cause) || hasID(b.Cause) || a.Cause.Rule == b.Cause.Rule
+		return a.Cause.Kind == b.Cause.Kind && a.Cause.Field == b.Cause.Field && sameRule
+	}
+	return a.Cause.Matches(b.Cause.Rule) || b.Cause.Matches(a.Cause.Rule)
+}
+
+func account(i *result.Incident) string {
+	if i.Cause != nil {
+		return cmp.Or(i.Cause.Text, i.Detail, string(i.Kind))
+	}
+	return cmp.Or(i.Detail, string(i.Kind))
 }
 
 func causeChanges(before, after *Run) (changes []Change) {
-	// Where one run looked for no cause, as the first release did not, the other's cannot be told to be new.
-	kindOnly := map[reconcile.Kind]bool{}
-	for _, i := range slices.Concat(before.Incidents, after.Incidents) {
-		kindOnly[i.Kind] = kindOnly[i.Kind] || (i.Cause == nil && !i.Expected)
-	}
-	was, is := before.causes(kindOnly), after.causes(kindOnly)
-	for _, name := range keysOfBoth(was, is) {
-		change := textChange(kindCause, name, was[name], is[name], same)
-		if was[name] == "" {
-			change.Direction = worse
-		} else if is[name] == "" {
-			change.Direction = better
+	was, is := before.causes(), after.causes()
+	lasts := map[string]bool{}
+	for _, name := range keysOfBoth(is, nil) {
+		change := textChange(kindCause, name, "", account(is[name]), worse)
+		for _, old := range keysOfBoth(was, nil) {
+			if sameBug(was[old], is[name]) {
+				change.Old.text, change.Direction, lasts[old] = account(was[old]), same, true
+			}
+		}
+		if change.Known = is[name].Known; change.Known {
+			change.Direction = same
 		}
 		changes = append(changes, change)
+	}
+	for _, name := range keysOfBoth(was, nil) {
+		if !lasts[name] {
+			changes = append(changes, textChange(kindCause, name, account(was[name]), "", better))
+		}
 	}
 	return changes
 }

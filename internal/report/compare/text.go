@@ -43,8 +43,12 @@ var causeLabels = map[string]string{worse: "new cause", better: "gone", same: "s
 // notes are the causes, warnings and rules.
 func (c *Comparison) notes() (notes document.Facts) {
 	for _, change := range c.Changes {
+		label := causeLabels[change.Direction]
+		if change.Known {
+			label = "known"
+		}
 		if change.Kind == kindCause {
-			notes.Add(causeLabels[change.Direction], change.Name+": "+cmp.Or(change.New.text, change.Old.text))
+			notes.Add(label, change.Name+": "+cmp.Or(change.New.text, change.Old.text))
 		}
 	}
 	for _, warning := range c.Warnings {

@@ -86,10 +86,6 @@ var (
 		reconcile.KindMismatch, reconcile.KindGap, reconcile.KindSimulation, reconcile.KindUnverified,
 		reconcile.KindProtocol, reconcile.KindStall, reconcile.KindOutage,
 	}
-	causeKinds = []cause.Kind{
-		cause.HashTiming, cause.Encoding, cause.IDs, cause.Diff, cause.Physics, cause.SilentChange,
-		cause.StaleSnapshot, cause.LostEvent, cause.Unknown,
-	}
 )
 
 // series sends samples to one scrape.
@@ -160,7 +156,7 @@ func (e *exporter) incidents(out series, r *result.Result) {
 	for _, kind := range incidentKinds {
 		count("incidents", "Incidents, by kind.", string(kind), kinds[kind]+r.Omitted[kind])
 	}
-	for _, kind := range causeKinds {
+	for _, kind := range cause.Kinds {
 		count("causes", "Desyncs, by the kind of their cause.", string(kind), causes[kind])
 	}
 }
