@@ -25,6 +25,7 @@ type replayFlags struct {
 	WorldAt    uint32      `help:"print the trains, bogies, routes and rails at the end of this [TICK], as JSON"`
 
 	settings.Checks
+	settings.KnownBugs
 	outputFlags
 }
 
@@ -66,7 +67,7 @@ func (a *app) replay(f *replayFlags, path string) error {
 	case f.Given("train") || f.Given("ticks"):
 		return a.printTables(inputs, options, f)
 	case !f.PrintTrace && !f.Given("world-at"):
-		return a.checkFiles(inputs, options, f.outputFlags)
+		return a.checkFiles(inputs, options, f)
 	case len(inputs) > 1 && inputs[0].Connection == nil:
 		return fmt.Errorf("%s has %d recordings, and --print-trace and --world-at take one, such as %s",
 			path, len(inputs), inputs[0].Path)

@@ -15,11 +15,13 @@ import (
 
 // checkFiles gives one verdict on some files. A file that cannot be read does not hide the incidents of the others,
 // but it rules out a pass.
-func (a *app) checkFiles(inputs []playback.Input, options playback.Options, output outputFlags) error {
-	if err := a.planPages(inputs, output.Out); err != nil {
+func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *replayFlags) error {
+	output := f.outputFlags
+	known, err := f.KnownRules()
+	if err := errors.Join(err, a.planPages(inputs, output.Out)); err != nil {
 		return err
 	}
-	check := replay.Check{Options: options, Several: len(inputs) > 1, Pages: output.Out != ""}
+	check := replay.Check{Options: options, Known: known, Several: len(inputs) > 1, Pages: output.Out != ""}
 	var checked []playback.Input
 	var unreadable error
 	for _, input := range inputs {

@@ -165,6 +165,8 @@ func who(i *result.Incident) string {
 	line := text.Plural(i.Bots, "bot") + ifSet(" (%s)", scopeWords[i.Scope])
 	if len(i.Ticks) > 1 {
 		line += fmt.Sprintf(", %s times, last at tick %d", text.Grouped(i.Count), i.Ticks[len(i.Ticks)-1])
+	} else {
+		line += ifAny(", met again %s", i.Repeats, "time")
 	}
 	if i.Kind != reconcile.KindOutage || i.LastGoodTick > 0 {
 		line += fmt.Sprint(", last good tick ", i.LastGoodTick)

@@ -14,7 +14,6 @@ import (
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/reconcile"
-	"example.com/trainbot/sim"
 )
 
 const (
@@ -35,8 +34,6 @@ type Report struct {
 	Bot  BotID
 	Name string
 	At   time.Time
-	// Data, if set, is searched with in place of the evidence's train data.
-	Data *sim.TrainData
 	// Recording is the file that the report was read from, if any.
 	Recording string
 	// AwaySince is when the server's present absence began. It is zero if this bot is not part of one.

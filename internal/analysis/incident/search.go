@@ -27,12 +27,12 @@ type Outcome struct {
 // BeginSearch gathers what the list knows that bears on a report, and the pairs that were fetched after it.
 func (l *List) BeginSearch(p *Pending, pairs ...reconcile.Pair) Search {
 	p.settled = true
-	s := Search{incident: *p.Incident, data: p.Data}
+	s := Search{incident: *p.Incident}
 	if len(pairs) > 0 && p.Evidence != nil {
 		s.incident.Evidence = new(*p.Evidence)
 		s.incident.Evidence.Pairs = pairs
 	}
-	if s.data == nil && p.Evidence != nil {
+	if p.Evidence != nil {
 		s.data = p.Evidence.Data
 	}
 	if halts(p.Incident) {

@@ -20,6 +20,8 @@ import (
 // Check gathers the replays of some inputs into one result. Set its fields, and then call Add.
 type Check struct {
 	Options playback.Options
+	// Known are the bugs to look past. With any, an input is replayed to its end.
+	Known result.KnownRules
 	// Several is set if there is more than one input, and Pages if each gets a page in the viewer.
 	Several, Pages bool
 	// Notes are remarks that are no part of the result.
@@ -37,17 +39,17 @@ func (c *Check) Add(input playback.Input) error {
 	if input.Connection != nil {
 		return c.addConnection(input)
 	}
-	r, err := c.replay(input, c.Options.ForReplay())
-	if err == nil && r.Incident != nil {
-		c.total.Incidents = append(c.total.Incidents, incident.Explain(c.reportOf(r, input))...)
-	}
+	list := incident.NewList(incident.Config{Known: c.Known})
+	_, err := c.replay(input, c.Options.ForReplay(), list)
+	incidents, _ := list.All()
+	c.total.Incidents = append(c.total.Incidents, incidents...)
 	return err
 }
 
 // Result is that of all the inputs so far.
 func (c *Check) Result() result.Result {
 	total := c.total
-	total.Target = result.TargetRecording
+	total.Target, total.Plan.Known = result.TargetRecording, c.Known
 	total.OrderOnly = c.Options.OrderOnly || (!c.anyWorld && total.Bots.Started > 0)
 	total.Elapsed = time.Since(total.Started)
 	if c.ofCapture != nil {
@@ -74,15 +76,10 @@ func (c *Check) addConnection(input playback.Input) error {
 		blame.Note(record, replica)
 		return true
 	}
-	r, err := c.replay(input, options)
+	c.ofCapture = cmp.Or(c.ofCapture, incident.NewList(incident.Config{Known: c.Known}))
+	r, err := c.replay(input, options, c.ofCapture)
 	if err != nil {
 		return err
-	}
-	if r.Incident != nil {
-		c.ofCapture = cmp.Or(c.ofCapture, incident.NewList(incident.Config{}))
-		report := c.reportOf(r, input)
-		report.Bot.Index, report.At = input.Connection.Number, r.Header.Time
-		c.ofCapture.Add(report)
 	}
 	if input.Connection.MissedRequests {
 		c.warn(input, "the capture missed a packet that the client sent, so what it did from then on is not known")
@@ -92,9 +89,11 @@ func (c *Check) addConnection(input playback.Input) error {
 	return nil
 }
 
-func (c *Check) replay(input playback.Input, options recording.Options) (r recording.Result, err error) {
+func (c *Check) replay(
+	input playback.Input, options recording.Options, list *incident.List,
+) (r recording.Result, err error) {
 	err = input.Read(c.Options.Skips, func(source recording.Source) error {
-		r, err = recording.Replay(source, options)
+		r, err = c.listIncidents(input, source, options, list)
 		return err
 	})
 	if err != nil {
@@ -132,12 +131,41 @@ func (c *Check) warn(input playback.Input, warning string) {
 	c.total.Warnings = append(c.total.Warnings, warning)
 }
 
-func (c *Check) reportOf(r recording.Result, input playback.Input) incident.Report {
-	report := incident.Report{Incident: r.Incident, Name: r.Header.Bot, At: c.total.Started, Data: r.Data}
-	if r.Header.Incident != nil {
-		report.At = r.Header.Time
+func (c *Check) listIncidents(
+	input playback.Input, source recording.Source, options recording.Options, list *incident.List,
+) (recording.Result, error) {
+	header := new(recording.Header)
+	noteHeader := func() (recording.Record, error) {
+		record, err := source.Next()
+		header = cmp.Or(record.Header, header)
+		return record, err
 	}
-	if r.Header.Incident != nil || c.Several || c.Pages {
+	// The pairs of an incident come after it in the file, so each waits for the next.
+	var waiting *reconcile.Incident
+	next := func(seen *reconcile.Incident) {
+		if waiting != nil {
+			list.Add(c.reportOf(waiting, header, input))
+		}
+		waiting = seen
+	}
+	if len(c.Known) > 0 {
+		options.OnIncident = next
+	}
+	r, err := recording.Replay(recording.SourceFunc(noteHeader), options)
+	waiting = cmp.Or(waiting, r.Incident)
+	next(nil)
+	return r, err
+}
+
+func (c *Check) reportOf(seen *reconcile.Incident, header *recording.Header, input playback.Input) incident.Report {
+	report := incident.Report{Incident: seen, Name: header.Bot, At: c.total.Started}
+	if header.Incident != nil {
+		report.At = header.Time
+	}
+	if input.Connection != nil {
+		report.Bot.Index, report.At = input.Connection.Number, header.Time
+	}
+	if header.Incident != nil || c.Several || c.Pages {
 		report.Recording = input.Path
 	}
 	return report
