@@ -95,7 +95,9 @@ type Frame struct {
 	Encoding protocol.Encoding
 }
 
-// AsksForSnapshot reports whether the frame is a request for half of a snapshot, or its reply.
+// AsksForSnapshot reports whether the frame is a request for a snapshot or half of one, or its reply.
 func (f *Frame) AsksForSnapshot() bool {
-	return f.Tag == new(protocol.GetRailSnapshot).Tag() || f.Tag == new(protocol.GetTrainSnapshots).Tag()
+	const olderGame = "va:trainResync"
+	return f.Tag == new(protocol.GetRailSnapshot).Tag() || f.Tag == new(protocol.GetTrainSnapshots).Tag() ||
+		f.Tag == olderGame
 }

@@ -89,6 +89,9 @@ func inputsOfCommands(t *testing.T) map[string][]inputKind {
 		"play waits.yaml": append(slices.Clone(network),
 			inputKind{"IN", waitingScenario}, inputKind{"DIR", waitingScenario},
 			inputKind{"includes.yaml", includes.text}),
+		"tap " + unreachable: slices.DeleteFunc(slices.Clone(network), func(in inputKind) bool {
+			return strings.HasPrefix(in.words, "--credentials")
+		}),
 		"replay": offline, "view": offline, "compare": {{"IN made", summary}, {"made IN", summary}}, "serve": {config},
 	}
 }

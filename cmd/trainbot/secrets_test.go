@@ -60,6 +60,7 @@ var secretRuns = []secretRun{
 	{line: "soak --server-cmd $FAILING_COMMAND --duration 1s --out soak-cmd", shows: "-p [hidden]", env: inherited},
 	{line: "check --server-cmd $FAILING_COMMAND --out check-cmd", shows: "-p [hidden]", env: inherited},
 	{line: "hunt --server-cmd $FAILING_COMMAND --jobs 1 --out hunt", shows: "-p [hidden]", env: inherited},
+	{line: "tap $PLAIN_URL --header X-Key:Zq7x_tap --duration 1ms --out tap", shows: "no client connected"},
 	{line: "replay load --out replayed", shows: "verdict"},
 	{line: "replay load/whole.tbrec --print-trace", shows: "echo Bearer"},
 	{line: "view load/whole.tbrec --out page.html", shows: "echo Bearer"},

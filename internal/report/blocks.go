@@ -46,7 +46,7 @@ func (s *Summary) document() document.Document {
 		[]document.Block{s.thresholdsBlock(), s.rulesBlock(), s.scenariosBlock(), s.capacityBlock()},
 		s.huntBlocks(),
 		s.incidentBlocks(),
-		[]document.Block{s.failuresBlock(), s.chartsBlock()},
+		[]document.Block{s.clientsBlock(), s.failuresBlock(), s.chartsBlock()},
 		s.metricBlocks(),
 		playerBlocks(s.PlayerLoad),
 		[]document.Block{s.settingsBlock(), about, verdict},

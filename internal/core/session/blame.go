@@ -16,6 +16,8 @@ const (
 	// then been silent for quietTime and for several of its longest pauses.
 	habitRequests, habitTime = 5, 2 * time.Second
 	quietTime, quietPauses   = 5 * time.Second, 3
+	// The game's client gives up this long after a mismatch, so until then an act may still be owed to it.
+	gameHoldTicks = 200
 )
 
 // Act is something that a client does when it has lost its world.
@@ -29,7 +31,7 @@ const (
 	StoppedReading Act = "stopped reading"
 )
 
-// Stream is what is known of all that a client had been sent since its last snapshot.
+// Stream is what is known of what a client had been sent.
 type Stream string
 
 // What a stream can be.
@@ -71,7 +73,9 @@ type Blame struct {
 	// now and atRequest have no act: they are the stream at the last record and at the last request.
 	now, atRequest Finding
 	// asked is set from a request for a snapshot until that has come.
-	asked, broken bool
+	asked bool
+	// broken is set by an incident that halts no replica, and wasWrong if the stream before the last snapshot was.
+	broken, wasWrong bool
 
 	requests                  int
 	firstRequest, lastRequest time.Time
@@ -81,10 +85,7 @@ type Blame struct {
 // Note takes a record after the replica has applied it. The replica is nil before the first snapshot.
 func (b *Blame) Note(record recording.Record, replica *reconcile.Replica) {
 	if record.Kind == recording.KindLoad && b.now.Stream != "" {
-		if !b.asked {
-			b.Add(Resynced)
-		}
-		b.asked, b.broken = false, false
+		b.asked, b.broken, b.wasWrong = false, false, b.now.Stream == Wrong
 	}
 	if replica == nil {
 		return
@@ -105,7 +106,11 @@ func (b *Blame) Note(record recording.Record, replica *reconcile.Replica) {
 
 func (b *Blame) judge(replica *reconcile.Replica) Stream {
 	switch {
-	case b.broken, replica.Halted(), replica.Waiting() && replica.NewestTick() > replica.Applied().Tick():
+	case b.broken, replica.Halted(), replica.Discontinuity() != nil:
+		return Wrong
+	case replica.Waiting() && replica.NewestTick() > replica.Applied().Tick():
+		return Wrong
+	case b.wasWrong && replica.Stats().Ticks < gameHoldTicks:
 		return Wrong
 	case replica.World() == nil || replica.Waiting():
 		return Unchecked

@@ -172,14 +172,13 @@ func (s *Session) takeRequest(data []byte) {
 	}
 	// The identity is all that it takes to join as a player, and whatever comes before it may be a login.
 	keep := s.greeted && tag != ""
-	switch r := request.(type) {
-	case *protocol.Handshake:
-		secret.AddSent(r.Identity[strings.IndexByte(r.Identity, ':')+1:])
+	if hello, is := request.(*protocol.Handshake); is {
+		secret.AddSent(hello.Identity[strings.IndexByte(hello.Identity, ':')+1:])
 		s.greeted, keep = true, false
-	case *protocol.GetRailSnapshot, *protocol.GetTrainSnapshots:
-		s.holding = true
 	}
-	s.emit(recording.Record{Kind: recording.KindRequest, Frame: s.frame(Client, tag, id, data, keep)})
+	frame := s.frame(Client, tag, id, data, keep)
+	s.holding = s.holding || frame.AsksForSnapshot()
+	s.emit(recording.Record{Kind: recording.KindRequest, Frame: frame})
 }
 
 func (s *Session) takeFrame(data []byte) {
@@ -258,8 +257,8 @@ func (s *Session) takeEvent(event protocol.Message) error {
 			s.snapshot = reconcile.Snapshot{}
 		}
 	}
-	if s.snapshot.Take(event) {
-		return nil
+	if s.holding && s.snapshot.Take(event) {
+		return nil // one that nobody asked for is the replica's to judge
 	}
 	record := recording.Record{Kind: recording.KindMessage, Time: s.at, Message: event}
 	if s.holding && len(s.held) < buffer.DefaultLimit {

@@ -180,6 +180,17 @@ func TestAGapThatTheClientSeesFirstIsStillTheServers(t *testing.T) {
 	assert.Equal(t, []string{"resynced wrong"}, g.acts())
 }
 
+func TestASnapshotThatNobodyAskedForIsNoResync(t *testing.T) {
+	stream := streams.Load(t, "fuel")
+	g := join(t, stream, protocol.MessagePack, 1000)
+	g.playTo(stream.JoinTick + 60)
+	g.push(eventsOf(t, stream.Join)...)
+	g.Close(Client, g.now)
+	require.Len(t, g.incidents, 1)
+	assert.Equal(t, reconcile.KindProtocol, g.incidents[0].Kind)
+	assert.Equal(t, []string{"left wrong"}, g.acts())
+}
+
 func TestOnlyAClientThatKeptSendingCanStop(t *testing.T) {
 	stream := streams.Load(t, "fuel")
 	for requests, want := range map[uint32][]string{2: nil, 8: {"stopped sending right"}} {

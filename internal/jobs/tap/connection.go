@@ -81,7 +81,7 @@ func (c *connection) read(side session.Side, at time.Time, data []byte) {
 	}
 }
 
-// closed runs after the last read.
+// closed runs after the last read, once or twice.
 func (c *connection) closed() {
 	switch {
 	case c.behind.Load():

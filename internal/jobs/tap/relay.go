@@ -177,7 +177,7 @@ func (t *Tap) relay(ctx context.Context, head []byte, client, server end) {
 	upstream.Go(func() { c.pass(session.Client, client, server.Conn) })
 	c.pass(session.Server, server, client.Conn)
 	upstream.Wait()
-	t.jobs <- c.closed
+	t.jobs <- c.closed // for when neither side was the first
 }
 
 // pass copies one direction.
@@ -193,6 +193,7 @@ func (c *connection) pass(side session.Side, from end, to net.Conn) {
 	}
 	if !c.deaf.Swap(true) {
 		c.endedBy, c.endedAt = side, time.Now()
+		defer func() { c.tap.jobs <- c.closed }()
 	}
 	if half, can := to.(interface{ CloseWrite() error }); can && errors.Is(err, io.EOF) {
 		_ = half.CloseWrite() // the other direction sees a failure
