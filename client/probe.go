@@ -61,6 +61,12 @@ func StartProbe(address wire.Address, options Options) *Probe {
 // Overhear takes an event of any connection. On the game's wire the probe is away between two snapshots, so it needs
 // a bot's events to make a pair of them.
 func (p *Probe) Overhear(message protocol.Message) {
+	if p.bot.address.Encoding() != protocol.CBOR {
+		p.keepEvent(message)
+	}
+}
+
+func (p *Probe) keepEvent(message protocol.Message) {
 	if _, ordered := message.(protocol.Ordered); !ordered {
 		return
 	}
@@ -134,7 +140,7 @@ func (p *Probe) visit() error {
 	p.bytes += s.greeting.bytes
 	p.sawTick(s.greeting.snapshot.Trains.ServerTick)
 	for _, event := range s.greeting.early {
-		p.Overhear(event)
+		p.keepEvent(event)
 	}
 	if s.encoding == protocol.CBOR {
 		err = p.askEachTick(s, w)
@@ -156,7 +162,7 @@ func (p *Probe) askEachTick(s *session, w *witness) error {
 			return err
 		}
 		p.bytes += size
-		p.Overhear(envelope.Event)
+		p.keepEvent(envelope.Event)
 		if envelope.Event == nil {
 			s.link.answer(envelope, s.arrival)
 		}

@@ -3,9 +3,11 @@ package incident
 import (
 	"iter"
 	"reflect"
+	"slices"
 
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
 )
 
@@ -50,6 +52,7 @@ func (l *List) BeginSearch(p *Pending, pairs ...reconcile.Pair) Search {
 // Run searches for the cause, which can take seconds.
 func (s Search) Run(peers PeerEvidence) Outcome {
 	s.others.Received = peers.received
+	s.incident.Evidence = withoutOtherWorlds(s.incident.Evidence)
 	if s.others.Verified && peers.older.Evidence != nil && peers.older.SnapshotTick == s.passed.from {
 		s.others.Snapshot = cause.CompareSnapshot(&s.incident, peers.older.Evidence)
 	}
@@ -58,6 +61,24 @@ func (s Search) Run(peers PeerEvidence) Outcome {
 		s.incident.Others = &s.others
 	}
 	return Outcome{&s.incident, cause.Explain(&s.incident, s.data, s.earlier...)}
+}
+
+// withoutOtherWorlds drops the pairs that a load balancer, or a restart, has brought from another server.
+func withoutOtherWorlds(evidence *reconcile.Evidence) *reconcile.Evidence {
+	if evidence == nil || len(evidence.Pairs) == 0 {
+		return evidence
+	}
+	cursor := recording.NewCursor(recording.FromEvidence(evidence), recording.Options{})
+	for range cursor.Steps() {
+		if own := cursor.Replica(); own != nil {
+			kept := *evidence
+			kept.Pairs = slices.DeleteFunc(slices.Clone(kept.Pairs), func(p reconcile.Pair) bool {
+				return own.OfAnotherWorld(p.From) || own.OfAnotherWorld(p.To)
+			})
+			return &kept
+		}
+	}
+	return evidence
 }
 
 // SkipSearch is the outcome of no search. why completes "it was not searched for, since".
