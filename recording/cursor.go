@@ -192,7 +192,9 @@ func (c *Cursor) end(err error) error {
 	case c.replica == nil && !c.hasHeader:
 		return errors.New("the trace has no rail and train snapshot to start from")
 	case c.replica != nil:
-		c.replica.End()
+		if about := c.result.Header.Incident; about == nil || !about.Absence { // a late id may have been on its way
+			c.replica.End()
+		}
 		c.replica.Abandon("the file has no later snapshot to compare with")
 	}
 	return nil
@@ -397,7 +399,10 @@ func (c *Cursor) reportReproduced(incident *reconcile.Incident) {
 }
 
 func (c *Cursor) report(incident *reconcile.Incident) {
-	c.result.Incident, c.latest = cmp.Or(c.result.Incident, incident), incident
+	if first := c.result.Incident; first == nil || !first.Kind.IsDesync() && incident.Kind.IsDesync() {
+		c.result.Incident = incident
+	}
+	c.latest = incident
 	if c.options.OnIncident != nil {
 		c.options.OnIncident(incident)
 	}

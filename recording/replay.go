@@ -32,7 +32,7 @@ type Result struct {
 	// Header is zero for a trace.
 	Header Header
 	Stats  reconcile.Stats
-	// Incident is the first one, or nil.
+	// Incident is the first desync, or else the first of any kind, or nil.
 	Incident *reconcile.Incident
 	// Data is the train data that was used. It is nil if only order was checked.
 	Data *sim.TrainData
@@ -46,10 +46,14 @@ type Result struct {
 	Warnings []string
 }
 
-// Replay checks a file up to the first incident. An error means that the file could not be used.
+// Replay checks a file up to the first desync. An error means that the file could not be used.
 func Replay(source Source, options Options) (Result, error) {
 	c := NewCursor(source, options)
-	for (c.result.Incident == nil || options.OnIncident != nil) && c.read() {
+	goesOn := func() bool {
+		found := c.result.Incident
+		return found == nil || options.OnIncident != nil || !found.Kind.IsDesync() && c.replica != nil
+	}
+	for goesOn() && c.read() {
 		c.applyAll()
 		if options.OnRecord != nil && !options.OnRecord(c.record, c.replica) {
 			break

@@ -67,7 +67,7 @@ func (a *app) replay(f *replayFlags, path string) error {
 	case f.Given("train") || f.Given("ticks"):
 		return a.printTables(inputs, options, f)
 	case !f.PrintTrace && !f.Given("world-at"):
-		return a.checkFiles(inputs, options, f)
+		return a.checkFiles(inputs, options, f, path)
 	case len(inputs) > 1 && inputs[0].Connection == nil:
 		return fmt.Errorf("%s has %d recordings, and --print-trace and --world-at take one, such as %s",
 			path, len(inputs), inputs[0].Path)

@@ -10,12 +10,13 @@ import (
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/jobs/replay"
 	"example.com/trainbot/internal/report"
+	"example.com/trainbot/internal/report/compare"
 	"example.com/trainbot/internal/report/viewer"
 )
 
 // checkFiles gives one verdict on some files. A file that cannot be read does not hide the incidents of the others,
 // but it rules out a pass.
-func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *replayFlags) error {
+func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *replayFlags, path string) error {
 	output := f.outputFlags
 	known, err := f.KnownRules()
 	if err := errors.Join(err, a.planPages(inputs, output.Out)); err != nil {
@@ -37,6 +38,9 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *r
 	result := check.Result()
 	if unreadable != nil && len(result.Incidents) == 0 {
 		return unreadable
+	}
+	if run, err := compare.Load(filepath.Join(path, "summary.json")); err == nil && run.Command != "replay" {
+		replay.AgreeWithRun(&result, &run.Summary)
 	}
 	a.warn(result.Warnings)
 	summary := a.summarise("replay", result)

@@ -49,7 +49,8 @@ func TestAScenarioWhoseChecksWereNeverReachedIsNotPassed(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "impossible.yaml")
 	require.NoError(t, os.WriteFile(file,
 		[]byte("bots:\n  a:\n    - eventually: len(trains) == 999\n      within: 30s\n    - expect: false\n"), 0o600))
-	o := summarised(t, "load --scenario %s --bots 3 --ticks 20 --tps 200", file).requirePass(t)
+	o := summarised(t, "load --scenario %s --bots 3 --ticks 20 --tps 200", file)
+	assert.Equal(t, verdict.Inconclusive, o.Verdict)
 	assert.Contains(t, notCheckedIn(o), verdict.StepsNotReached)
 	assert.False(t, o.Scenarios[0].Passed)
 	assert.Equal(t, 2, o.Scenarios[0].NotReached[0].Steps)

@@ -108,7 +108,8 @@ func TestLocustRampsTwoWorkersAndOutlivesOne(t *testing.T) {
 	c.write("steps.yaml", "- eventually: len(trains) >= least\n  within: 1s")
 	survivor, victim := c.worker(""), c.worker("")
 	survivor.await("waiting for a master")
-	master := c.master("--expect-workers 2 --host %s --train-data %s --scenario %s --var least=5",
+	master := c.master("--expect-workers 2 --host %s --train-data %s --scenario %s --var least=5 "+
+		"--min-coverage 0.5",
 		s.tcp, trainDataFile(t), c.write("s.yaml", "bots: {a: [include: steps.yaml]}"))
 	master.await("users: 10 workers: 2")
 	c.awaitPlayers(s, 10)

@@ -111,8 +111,9 @@ func notChecked(r *result.Result) []NotChecked {
 	return all
 }
 
+func say(format string, values ...any) []string { return []string{fmt.Sprintf(format, values...)} }
+
 func describeShortfall(r *result.Result, what verdict.Shortfall) []string {
-	say := func(format string, values ...any) []string { return []string{fmt.Sprintf(format, values...)} }
 	switch what {
 	case verdict.CutShort:
 		return []string{describeEarlyEnd(r)}
@@ -141,6 +142,12 @@ func describeShortfall(r *result.Result, what verdict.Shortfall) []string {
 		return say("of %s, %s went unanswered or could not be understood, "+
 			"and %s had no answer yet when the connection or the run ended",
 			text.Plural(q.Answered+q.Unanswered+q.Open, "request"), text.Grouped(q.Unanswered), text.Grouped(q.Open))
+	}
+	return describeUnchecked(r, what)
+}
+
+func describeUnchecked(r *result.Result, what verdict.Shortfall) []string {
+	switch what {
 	case verdict.ChecksMissed:
 		return r.Unchecked
 	case verdict.GoalsMissed:

@@ -44,6 +44,8 @@ func unearned(r *result.Result) Rule {
 
 func nothingChecked(r *result.Result) bool {
 	switch {
+	case r.Target == result.TargetRecording && !GoalsMet(r): // the hashes may lie beyond the damage
+		return false
 	case r.OrderOnly:
 		return r.Stats.Ticks == 0
 	case r.HasKnown() && r.Coverage != nil: // a known bug that fails every hash leaves no room to find another

@@ -93,9 +93,6 @@ func Decide(r *result.Result) Decision {
 	}
 	doubtful, inDoubt := firstIncident(r, Inconclusive)
 	if rule := unearned(r); rule != Earned && !r.Running {
-		if rule == NothingChecked && r.Target == result.TargetRecording && !GoalsMet(r) {
-			return byGoals(r) // the hashes may lie beyond the damage
-		}
 		return unlessDoubt(Decision{Verdict: Broken, Rule: rule}, max(doubtful.Doubt, lastingDoubt(r)))
 	}
 	if inDoubt {
@@ -104,17 +101,22 @@ func Decide(r *result.Result) Decision {
 	if d, found := byMeasurements(r); found {
 		return d
 	}
-	switch {
-	case failed >= 0:
+	if failed >= 0 {
 		return Decision{Verdict: Failed, Rule: Scenario, Index: failed}
+	}
+	return byWhatWasDone(r)
+}
+
+// byWhatWasDone decides a run in which nothing wrong was seen.
+func byWhatWasDone(r *result.Result) Decision {
+	switch d := byGoals(r); {
 	case r.Capacity != nil && r.Capacity.Bots == 0:
 		return unlessDoubt(Decision{Verdict: Failed, Rule: NoStepHeld}, shortage(r))
-	}
-	d := byGoals(r)
-	if d.Verdict == Pass && heldUp(r) && !searchHeld(r) {
+	case d.Verdict == Pass && heldUp(r) && !searchHeld(r):
 		return Decision{Verdict: Inconclusive, Rule: HeldUp}
+	default:
+		return d
 	}
-	return d
 }
 
 // ofCheck is the verdict of trainbot check. A rule that does not apply counts for nothing, either way.

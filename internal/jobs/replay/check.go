@@ -3,6 +3,7 @@ package replay
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -31,17 +32,25 @@ type Check struct {
 	// ofCapture has the incidents of a capture's connections, which are the bots of one run.
 	ofCapture *incident.List
 	anyWorld  bool
+	// damage is why the input in hand ended early.
+	damage error
 }
 
-// Add replays an input up to its first incident. An error means that it could not be used.
+// Add replays an input up to its first desync. An error means that it could not be used.
 func (c *Check) Add(input playback.Input) error {
 	c.total.Started = cmp.Or(c.total.Started, time.Now().UTC())
 	if input.Connection != nil {
 		return c.addConnection(input)
 	}
 	list := incident.NewList(incident.Config{Known: c.Known})
+	c.damage = nil
 	_, err := c.replay(input, c.Options.ForReplay(), list)
 	incidents, _ := list.All()
+	goal := result.Goal{What: "recordings", Planned: 1, Checked: 1, All: true}
+	if why := cmp.Or(err, c.damage); why != nil {
+		goal.Checked, goal.Why = 0, fmt.Sprintf("%s: %v", input.Name, why)
+	}
+	c.total.Goals = c.total.Goals.With(goal)
 	c.total.Incidents = append(c.total.Incidents, incidents...)
 	return err
 }
@@ -138,12 +147,17 @@ func (c *Check) listIncidents(
 	noteHeader := func() (recording.Record, error) {
 		record, err := source.Next()
 		header = cmp.Or(record.Header, header)
+		if _, cutOff := errors.AsType[*recording.CutOff](err); cutOff {
+			c.damage = err
+		}
 		return record, err
 	}
 	// The pairs of an incident come after it in the file, so each waits for the next.
 	var waiting *reconcile.Incident
 	next := func(seen *reconcile.Incident) {
-		if waiting != nil {
+		if waiting != nil && waiting.Absence {
+			c.warn(input, waiting.Detail+"; that alone is no incident")
+		} else if waiting != nil {
 			list.Add(c.reportOf(waiting, header, input))
 		}
 		waiting = seen
