@@ -103,6 +103,9 @@ func specOf(path string, options Options) (engine.Spec, error) {
 		Bot: client.Options{Seed: seed, TrainData: options.TrainData}, Group: client.GroupOptions{ShareReplicas: true},
 		OutDir: options.Out, RecordExpected: true, MasterFolder: options.MasterFolder,
 	}
+	if warning := scenario.TravelWarning(); warning != "" && options.Server != "" {
+		spec.Warnings = []string{warning}
+	}
 	if options.Realtime {
 		spec.Target.TPS = protocol.TicksPerSecond
 	}

@@ -95,6 +95,9 @@ func (a *app) play(ctx context.Context, f *playFlags) error {
 	}
 	specs, err := f.specs()
 	for _, spec := range specs {
+		for _, warning := range spec.Warnings {
+			a.note("warning: " + warning)
+		}
 		_, err = fmt.Fprintln(a.stdout, text.Line(spec.Scenario.Path)+": ok")
 	}
 	return err
@@ -114,7 +117,12 @@ func (f *playFlags) specs() (specs []engine.Spec, err error) {
 	if err != nil {
 		return nil, err
 	}
-	specs[0].Warnings = append(specs[0].Warnings, notPlayed(f.Scenarios, specs)...)
+	// The first run gives the warnings of all, so that they come before anything has run.
+	var warnings []string
+	for i := range specs {
+		warnings, specs[i].Warnings = append(warnings, specs[i].Warnings...), nil
+	}
+	specs[0].Warnings = append(warnings, notPlayed(f.Scenarios, specs)...)
 	return specs, nil
 }
 

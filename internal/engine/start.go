@@ -16,6 +16,7 @@ import (
 	"example.com/trainbot/internal/base/host"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/base/version"
+	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/recorder"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine/botset"
@@ -126,6 +127,7 @@ func (r *Run) assemble() (err error) {
 		URL: spec.Target.URL, Bot: spec.Bot, Behaviours: slices.Clone(spec.Behaviours), GroupOf: spec.GroupOf,
 		Clock: r.clock, TPS: spec.Target.intendedTPS(), Warn: r.warn,
 	}
+	config.Behaviours = append(config.Behaviours, behaviour.WatchDocking)
 	config.Bot.Name = cmp.Or(config.Bot.Name, client.DefaultName)
 	spec.Group.WitnessName = cmp.Or(spec.Group.WitnessName, config.Bot.Name+"-witness")
 	config.Bot.Group = cmp.Or(config.Bot.Group, client.NewGroup(spec.Group))

@@ -59,7 +59,6 @@ func TestEachDesyncIsReportedWhenClientsCanSeeIt(t *testing.T) {
 		if drawn[name] || strings.HasPrefix(name, "game/") {
 			t.Run(name, func(t *testing.T) {
 				config := refserver.Config{World: world.Config{Trains: 12}, Seed: 2, Faults: []faults.Fault{fault}}
-				config.World.GameRules = fault.OfGame()
 				assert.Equal(t, name, checkFaultShows(t, config, protocol.Encoding(i%2)).Fault)
 			})
 		} else {

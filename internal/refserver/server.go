@@ -7,6 +7,7 @@ package refserver
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -51,6 +52,7 @@ type Server struct {
 
 // New builds a server at tick 0.
 func New(config Config) (*Server, error) {
+	config.World.GameRules = config.World.GameRules || slices.ContainsFunc(config.Faults, faults.Fault.OfGame)
 	w, err := world.New(config.World, config.Seed, config.Scheme)
 	if err != nil {
 		return nil, err

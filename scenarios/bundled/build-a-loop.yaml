@@ -1,37 +1,33 @@
 name: a bot builds a loop with two stations, and runs a train on it
 description: >-
   It works by requests alone, so it gives an empty world of the game a train to verify. There, pass the mod folder with
-  --train-data, name a locomotive with --var car=NAME, and set y to the height of the ground.
+  --train-data, name a locomotive as long as a station with --var car=NAME, and set y to the height of the ground.
 vars:
   station: TrainStation   # each is a name, a guid or a type in the master data
   pier: TrainRail
   tool: rail
   car: Loco
   y: 0
-world: {preset: empty}
+world: {preset: empty, rules: game}
 bots:
   builder:
     - unlock: ["${station}", "${pier}", "${tool}", "${car}"]
-    - give: {cost_of: "${station}", count: 2}
-    - give: {cost_of: "${pier}", count: 2}
-    - give: {cost_of: "${tool}", count: 100}   # a track's cost grows with its length
-    - give: {cost_of: "${car}"}
 
-    - place_block: {type: "${station}", at: [0, "${y}", 0], facing: north}
+    # With supply, the bot gives itself what each step costs, and fuels the locomotive.
+    - place_block: {type: "${station}", at: [0, "${y}", 0], facing: north, supply: true}
       as: south
-    - place_block: {type: "${station}", at: [0, "${y}", 60], facing: north}
+    - place_block: {type: "${station}", at: [0, "${y}", 60], facing: north, supply: true}
       as: north
-    - connect_rails: {from: south.exit, to: north.entry, tool: "${tool}"}
+    - connect_rails: {from: south.exit, to: north.entry, tool: "${tool}", supply: true}
     # The way back runs south. A track arrives at a pier's back, so these face north too.
-    - pier: {from: north.exit, at: [50, "${y}", 80], facing: north, type: "${pier}", tool: "${tool}"}
+    - pier: {from: north.exit, at: [50, "${y}", 80], facing: north, type: "${pier}", tool: "${tool}", supply: true}
       as: turn
-    - pier: {from: turn, at: [50, "${y}", 0], facing: north, type: "${pier}", tool: "${tool}"}
+    - pier: {from: turn, at: [50, "${y}", 0], facing: north, type: "${pier}", tool: "${tool}", supply: true}
       as: home
-    - connect_rails: {from: home, to: south.entry, tool: "${tool}"}
+    - connect_rails: {from: home, to: south.entry, tool: "${tool}", supply: true}
 
-    - place: {type: "${car}", from: south.entry, to: south.exit}
+    - place: {type: "${car}", from: south.entry, to: south.exit, supply: true}
       as: train
-    - command: addFuelToAllTrainCarsCommand
     - timetable: {train: train, stops: [north.exit, south.exit]}
     - auto_run: {train: train, enabled: true}
 

@@ -1,13 +1,13 @@
 name: cars are coupled into a train, which is then split
-world: {preset: line, trains: 0, auto: false}
+world: {preset: line, trains: 0, auto: false, rules: game}
 bots:
   shunter:
-    - place: {type: Loco, from: 0, to: 2, offset: 100}
+    - place: {type: Loco, from: 0, to: 2, offset: 100, supply: true}
       as: freight
     - repeat: 3
       steps:
         - attach: {train: freight, type: Wagon, end: tail}
-    - attach: {train: freight, type: Shunter, end: head}
+    - attach: {train: freight, type: Shunter, end: head, supply: true}
     - expect: map(trains[0].cars, .type) == ["Shunter", "Loco", "Wagon", "Wagon", "Wagon"]
     # Taking a car out of the middle leaves two trains.
     - remove: {train: freight, car: 2}

@@ -1,7 +1,7 @@
 name: a driver starts a train, brakes, and backs up
 vars:
   target: 8   # m/s; try --var target=15
-world: {preset: line, trains: 1, auto: false}
+world: {preset: line, trains: 1, auto: false, rules: game}
 bots:
   driver:
     - ride: {train: 0}

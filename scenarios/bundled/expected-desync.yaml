@@ -1,5 +1,6 @@
 name: a server that misreports a lever is caught, and the bots recover
 world:
+  rules: game
   preset: loop
   trains: 3
   faults: [mascon@41]

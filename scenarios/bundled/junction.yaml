@@ -1,10 +1,11 @@
 name: a driver takes the right-hand track at a junction
 world:
+  rules: game
   layout:
     points:   # [x, z] in metres
       start: [0, 0]
       fork: [100, 0]
-      left: [250, 40]
+      left: [250, 10]
       right: [250, -40]
     tracks:
       - [start, fork, left]
@@ -14,7 +15,7 @@ world:
 bots:
   driver:
     - ride: {train: 0}
-    # With no choice made, a train takes the leftmost track.
+    # With no choice made, a train takes the straightest track.
     - branch: next
     - eventually: trains[0].branch_index == -1
       within: 1s

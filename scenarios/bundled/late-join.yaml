@@ -1,5 +1,5 @@
 name: bots that leave and rejoin a busy world verify it as well as one that stayed
-world: {preset: network, trains: 12}
+world: {preset: network, trains: 12, rules: game}
 bots:
   resident:
     - at: 1m

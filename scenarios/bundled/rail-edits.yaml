@@ -1,5 +1,6 @@
 name: track is lifted and laid while a train is under way
 world:
+  rules: game
   layout:
     points:
       west: {at: [0, 0], station: true}
@@ -19,7 +20,7 @@ bots:
       within: 1s
     - disconnect_rails: {from: west, to: fork}
       refused: train on it
-    - connect_rails: {from: fork, to: detour}
+    - connect_rails: {from: fork, to: detour, supply: true}
     - disconnect_rails: {from: fork, to: main}
     - expect: none(rails.edges, .from == points.fork and .to == points.main)
   passenger:

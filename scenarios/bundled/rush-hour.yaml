@@ -1,6 +1,6 @@
 name: a mix of drivers and watchers, for load --scenario
 description: In a swarm the roles are mixed by weight. In play, each has one bot.
-world: {preset: loop, trains: 20, auto: false}
+world: {preset: loop, trains: 20, auto: false, rules: game}
 bots:
   driver:
     weight: 1

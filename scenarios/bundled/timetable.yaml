@@ -1,12 +1,15 @@
 name: a train runs its timetable, docks, and turns at the terminus
 world:
+  rules: game
   layout:
     points:
       depot: {at: [0, 0], station: true}
       crossing: [150, 0]
+      # The train is 30 m long. Unless its tail is on a node when it turns, it crawls to the next one.
+      platform: [270, 30]
       town: {at: [300, 30], station: true}
     tracks:
-      - [depot, crossing, town]
+      - [depot, crossing, platform, town]
     trains:
       - {from: depot, to: crossing, offset: 20, cars: [Loco, Wagon, Wagon]}
 bots:

@@ -1,5 +1,5 @@
 name: the votes of two drivers on one train are summed
-world: {preset: line, trains: 1, auto: false}
+world: {preset: line, trains: 1, auto: false, rules: game}
 bots:
   first:
     - ride: {train: 0}

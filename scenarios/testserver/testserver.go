@@ -29,6 +29,8 @@ type Options struct {
 	// Parked leaves the trains at rest and the world unchanging, until a bot acts.
 	Parked bool
 	Seed   uint64
+	// GameRules is --rules game: fuel, docking, turning and items work as in the game.
+	GameRules bool
 	// Faults are written NAME@TICK, as for --fault.
 	Faults []string
 	// Wire is the one that URL names and that Bot uses: "ws" or "tcp". Empty means "ws".
@@ -62,6 +64,7 @@ func New(t testing.TB, options Options) *Server {
 		Stepped: options.TPS == 0,
 	}
 	s := &Server{t: t}
+	config.World.GameRules = options.GameRules
 	for _, text := range options.Faults {
 		fault, err := faults.Parse(text)
 		s.must(err)

@@ -54,6 +54,9 @@ type Action struct {
 	Types                    []string
 	Count                    int
 
+	// Supply has the player give itself what it turns out to lack, and fuel a locomotive that it adds.
+	Supply bool
+
 	AtHead, Enabled bool
 	Direction       client.Direction
 	Branch          client.Branch
@@ -120,6 +123,6 @@ func (a Action) NeedsMod() bool {
 		return true
 	default:
 		_, err := protocol.ParseGUID(a.Tool)
-		return a.Tool != "" && err != nil
+		return a.Supply || (a.Tool != "" && err != nil)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/base/yamlfile"
@@ -122,39 +121,6 @@ func (p *Player) pier(a Action) error {
 		p.result.Node = int(reply.NodeID)
 	}
 	return err
-}
-
-func (p *Player) give(a Action) error {
-	if a.Item != "" {
-		item, err := p.find(a.Item, moddata.Item)
-		if err != nil {
-			return err
-		}
-		return p.Bot.Give(item.ID, int32(a.Count))
-	}
-	entry, err := p.find(a.CostOf, moddata.Block, moddata.Car, moddata.Tool, moddata.Research)
-	if err != nil {
-		return err
-	}
-	return p.giveCost(entry, a.Count)
-}
-
-func (p *Player) giveCost(entry *moddata.Entry, times int) error {
-	for _, stack := range entry.Cost {
-		item := p.masterData().Get(moddata.Item, stack.Item)
-		if item == nil {
-			return fmt.Errorf("the %s %q takes the item %s, which is not in items.json", entry.Kind, entry.Name,
-				stack.Item)
-		}
-		if stack.Count < 0 {
-			return fmt.Errorf("the master data gives no count for the %s that the %s %q takes",
-				item.Name, entry.Kind, entry.Name)
-		}
-		if err := p.Bot.Give(item.ID, int32(min(int64(stack.Count)*int64(times), math.MaxInt32))); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (p *Player) research(name string) error {

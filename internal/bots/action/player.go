@@ -159,6 +159,8 @@ func (p *Player) Do(a Action) (Result, error) {
 		err = ErrStopped
 	case p.Replica == nil && a.Verb != Rejoin:
 		err = ErrOffline
+	case a.Supply:
+		err = p.doSupplied(a)
 	default:
 		err = p.do(a)
 	}

@@ -90,7 +90,7 @@ func (a Action) trackRequest(world *sim.World, ends protocol.RailEnds) (protocol
 	return client.PlacementOn(world, ends.FromNodeID, ends.ToNodeID, int32(a.Offset*sim.UnitsPerMetre), carType)
 }
 
-// railTool falls back on the type of any rail, which is enough for the reference server.
+// railTool falls back on the type of any rail, which is the tool that laid it.
 func (a Action) railTool(rails *sim.Graph) (protocol.GUID, error) {
 	if a.Tool != "" {
 		return protocol.ParseGUID(a.Tool)

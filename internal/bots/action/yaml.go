@@ -20,6 +20,8 @@ type Form struct {
 	Bare   string
 }
 
+var supply = Field{Key: "supply"}
+
 // Forms has every verb. Package scenario reads by it, since a value there may also be a variable or an expression.
 var Forms = map[Verb]Form{
 	Ride:            {Fields: []Field{{"train", "0"}, {Key: "car"}}},
@@ -29,12 +31,12 @@ var Forms = map[Verb]Form{
 	SetTimetable:    {Fields: []Field{{Key: "train"}, {"stops", "[10, 1]"}}},
 	GetTimetable:    {Fields: []Field{{Key: "train"}}},
 	AutoRun:         {Fields: []Field{{Key: "train"}, {Key: "enabled"}}},
-	Place:           {Fields: []Field{{"type", "Loco"}, {"from", "0"}, {"to", "2"}, {Key: "offset"}}},
-	Attach:          {Fields: []Field{{Key: "train"}, {"type", "Wagon"}, {Key: "end"}}},
+	Place:           {Fields: []Field{{"type", "Loco"}, {"from", "0"}, {"to", "2"}, {Key: "offset"}, supply}},
+	Attach:          {Fields: []Field{{Key: "train"}, {"type", "Wagon"}, {Key: "end"}, supply}},
 	Remove:          {Fields: []Field{{"train", "0"}, {Key: "car"}}},
-	ConnectRails:    {Fields: []Field{{"from", "0"}, {"to", "2"}, {Key: "tool"}}},
+	ConnectRails:    {Fields: []Field{{"from", "0"}, {"to", "2"}, {Key: "tool"}, supply}},
 	DisconnectRails: {Fields: []Field{{"from", "0"}, {"to", "2"}}},
-	PlaceBlock:      {Fields: []Field{{"type", "Station"}, {"at", "[0, 0, 0]"}, {Key: "facing"}}},
+	PlaceBlock:      {Fields: []Field{{"type", "Station"}, {"at", "[0, 0, 0]"}, {Key: "facing"}, supply}},
 	RemoveBlock:     {Bare: "at"},
 	Give:            {Fields: []Field{{Key: "item"}, {Key: "cost_of"}, {Key: "count"}}},
 	Research:        {Bare: "type"},
@@ -45,7 +47,7 @@ var Forms = map[Verb]Form{
 	Disconnect:      {},
 	Rejoin:          {},
 
-	Pier: {Fields: []Field{{"from", "0"}, {"at", "[0, 0, 0]"}, {Key: "facing"}, {Key: "type"}, {Key: "tool"}}},
+	Pier: {Fields: []Field{{"from", "0"}, {"at", "[0, 0, 0]"}, {Key: "facing"}, {Key: "type"}, {Key: "tool"}, supply}},
 }
 
 // Has reports whether a verb's mapping has a key.
@@ -74,6 +76,7 @@ var writers = map[string]func(Action) string{
 	"count":     func(a Action) string { return strconv.Itoa(a.Count) },
 	"end":       func(a Action) string { return either(a.AtHead, "head", "tail") },
 	"enabled":   func(a Action) string { return strconv.FormatBool(a.Enabled) },
+	"supply":    func(a Action) string { return either(a.Supply, "true", "") },
 	"direction": func(a Action) string { return Directions[a.Direction-client.Backward] },
 	"branch":    func(a Action) string { return either(a.Branch == client.PreviousBranch, "previous", "next") },
 	"stops":     func(a Action) string { return list(a.Stops, Stop.yaml) },

@@ -51,6 +51,7 @@ var readers = map[string]func(*compiler, *value, *draft){
 	"count":   func(c *compiler, v *value, d *draft) { d.Count = c.whole(v, 1, maxGiven, 1) },
 	"end":     func(c *compiler, v *value, d *draft) { d.AtHead = c.choice(v, "head", "tail") == "head" },
 	"enabled": func(c *compiler, v *value, d *draft) { d.Enabled = c.flag(v, true) },
+	"supply":  func(c *compiler, v *value, d *draft) { d.Supply = c.flag(v, false) },
 	"at":      func(c *compiler, v *value, d *draft) { d.At = c.cell(v) },
 	"facing":  func(c *compiler, v *value, d *draft) { d.Facing = protocol.Facing(c.rank(v, action.Facings)) },
 	"direction": func(c *compiler, v *value, d *draft) {
@@ -137,6 +138,9 @@ func (c *compiler) integer(v *value, wanted string, d *draft, set func(*action.A
 // node is a point of the layout, a node id, or an expression for one.
 func (c *compiler) node(v *value, d *draft, set func(*action.Action, int)) {
 	id, named := c.point(c.text(v))
+	if _, plain := c.literal(v); named || plain {
+		c.assume(v, "node "+c.text(v))
+	}
 	if named {
 		set(&d.Action, id)
 		return
@@ -154,6 +158,7 @@ func (c *compiler) train(v *value, d *draft) {
 		return
 	}
 	if index, plain := c.literal(v); plain {
+		c.assume(v, "train "+c.text(v))
 		d.Train = action.TrainAt(index)
 		return
 	}

@@ -75,6 +75,8 @@ type expression struct {
 	mentions map[string]bool
 	// operands are the parts to show when it is false.
 	operands []*expression
+	// fixedPart is the first point, or train by its index, that it names.
+	fixedPart string
 }
 
 // Visit implements ast.Visitor.
@@ -84,6 +86,11 @@ func (e *expression) Visit(node *ast.Node) {
 		e.mentions[n.Value] = true
 	case *ast.StringNode:
 		e.mentions[n.Value] = true
+	case *ast.MemberNode:
+		_, notIndex := strconv.Atoi(n.Property.String())
+		if of := n.Node.String(); of == "points" || (of == "trains" && notIndex == nil) {
+			e.fixedPart = cmp.Or(e.fixedPart, n.String())
+		}
 	}
 }
 
@@ -122,6 +129,9 @@ func (c *compiler) expression(v *value, wanted string, kinds ...reflect.Kind) *e
 	kind := reflect.TypeOf(e.sample()).Kind()
 	if len(kinds) > 0 && e.hasType() && !slices.Contains(kinds, kind) {
 		v.fail(fmt.Sprintf("expected %s here, but this gives %s", wanted, cmp.Or(kindNames[kind], "an object")))
+	}
+	if e.fixedPart != "" {
+		c.assume(v, e.fixedPart)
 	}
 	c.scenario.NeedsWorld = c.scenario.NeedsWorld || e.mentions["trains"] || e.mentions["rails"]
 	return e
@@ -210,7 +220,7 @@ func (e *expression) seen(env variables) []result.Seen {
 // hasType reports whether the type of the result is known before the expression runs.
 func (e *expression) hasType() bool {
 	t := e.program.Node().Type()
-	return t != nil && t.Kind() != reflect.Interface
+	return t != nil && t.Kind() != reflect.Interface && t != reflect.TypeFor[*any]()
 }
 
 // sample is a value of the type under which a captured expression is known to later ones.

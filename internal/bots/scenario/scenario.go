@@ -32,7 +32,7 @@ var ErrNeedsWorld = errors.New("the scenario reads trains or rails, which --veri
 type Scenario struct {
 	Name, Description, Path string
 	Seed                    uint64
-	// HasWorld is set if the file has a world, which World and Faults hold.
+	// HasWorld is set if the file has a world that is more than its rules, which World and Faults hold.
 	HasWorld bool
 	World    world.Config
 	Faults   []faults.Fault
@@ -50,6 +50,8 @@ type Scenario struct {
 	mod            action.Mod
 	needsMod       bool
 	allowsRefusals bool
+	// firstAssumption is the place and the words of the first step that relies on the scenario's world.
+	firstAssumption string
 }
 
 type role struct {

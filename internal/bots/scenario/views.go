@@ -36,6 +36,7 @@ type carView struct {
 	Type     string    `expr:"type" json:"type"`
 	Weight   int       `expr:"weight" json:"weight"`
 	Forward  bool      `expr:"forward" json:"forward"`
+	Powered  bool      `expr:"powered" json:"-"`
 	Position pointView `expr:"position" json:"position,omitzero"`
 	Front    bogieView `expr:"front" json:"front,omitzero"`
 	Rear     bogieView `expr:"rear" json:"rear,omitzero"`
@@ -180,7 +181,7 @@ func (a *actor) viewTrain(t *sim.Train, mentions map[string]bool) trainView {
 	for _, car := range t.Cars() {
 		carType, _ := a.World().Data().CarType(car.TypeID)
 		view.Cars = append(view.Cars, carView{ID: strconv.FormatInt(int64(car.ID), 10), Type: carType.Name,
-			Weight: int(car.Weight), Forward: car.IsFacingForward})
+			Weight: int(car.Weight), Forward: car.IsFacingForward, Powered: carType.Traction > 0})
 	}
 	if mentions["position"] || mentions["front"] || mentions["rear"] {
 		for i, place := range a.Replica.Cars(t.ID) {

@@ -12,13 +12,17 @@ import (
 )
 
 func (c *compiler) world(v *value) {
-	s, f := c.scenario, v.fields("preset", "trains", "nodes", "blocks", "auto", "layout", "faults")
-	s.HasWorld = true
+	s, f := c.scenario, v.fields("preset", "trains", "nodes", "blocks", "auto", "layout", "faults", "rules")
+	keys, _ := v.pairs("preset: line")
+	s.HasWorld = len(keys) != 1 || f.get("rules") == nil
 	s.World = world.Config{
 		Trains: c.whole(f.get("trains"), 0, world.MaxTrains, DefaultTrains),
 		Nodes:  c.whole(f.get("nodes"), 0, world.MaxPresetNodes, 0),
 		Blocks: c.whole(f.get("blocks"), 0, world.MaxFactoryBlocks, 0),
 		Manual: !c.flag(f.get("auto"), true),
+	}
+	if rules := f.get("rules"); rules != nil {
+		s.World.GameRules = c.choice(rules, "lenient", "game") == "game"
 	}
 	if preset := f.get("preset"); preset != nil {
 		s.World.Preset = c.choice(preset, world.Presets...)
@@ -45,6 +49,23 @@ func (c *compiler) world(v *value) {
 		}
 		s.Faults = append(s.Faults, fault)
 	}
+}
+
+// assume notes that a step names a part of the world by its place in the scenario's own.
+func (c *compiler) assume(v *value, part string) {
+	if s := c.scenario; s.HasWorld && s.firstAssumption == "" {
+		s.firstAssumption = fmt.Sprintf("%s: %s", v.place, part)
+	}
+}
+
+// TravelWarning says why the scenario may fail on a server with another world than its own, or is empty.
+func (s *Scenario) TravelWarning() string {
+	if s.firstAssumption == "" {
+		return ""
+	}
+	return s.firstAssumption + " is a part of the scenario's own world, which this server skips. " +
+		"Points, node ids and train indexes will mean whatever the server has there, so the steps may fail or " +
+		"change something else; the bundled any-* scenarios find what they need"
 }
 
 func (c *compiler) layout(v *value) *world.Layout {

@@ -79,6 +79,9 @@ func (s *EachBot) Spec(target engine.Target) (engine.Spec, error) {
 // UseScenario gives a spec a scenario, and that scenario's seed unless the user chose one.
 func (s *EachBot) UseScenario(spec *engine.Spec, scenario *scenario.Scenario) {
 	spec.Scenario = scenario
+	if warning := scenario.TravelWarning(); warning != "" && !spec.Target.Embedded() {
+		spec.Warnings = append(spec.Warnings, warning)
+	}
 	if !s.Given("seed") && s.Base.Seed == 0 {
 		spec.Bot.Seed = scenario.Seed
 	}

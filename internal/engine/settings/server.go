@@ -28,6 +28,7 @@ type Reference struct {
 	Blocks int         `help:"add a factory of this many blocks, whose states are broadcast;"`
 	_      config.More `help:"the game's baseline world has 15000"`
 	World  string      `of:"network|line|loop|empty" help:"the world"`
+	Rules  string      `of:"lenient|game" help:"with game, fuel, docking, turning and items work as in the game"`
 	TPS    float64     `default:"20" help:"ticks per second"`
 	Hash   string      `of:"additive|fnv" help:"the hash scheme"`
 	Fault  []string    `help:"make a mistake on purpose, written [NAME@TICK]; trainbot serve --list-faults lists them"`
@@ -53,6 +54,9 @@ func (s *Reference) ServerConfig(seed uint64, scenario *scenario.Scenario) (refs
 	}
 	if s.Given("world") {
 		server.World.Preset = s.World
+	}
+	if s.Given("rules") {
+		server.World.GameRules = s.Rules == "game"
 	}
 	if s.Hash == sim.FNV.String() {
 		server.Scheme = sim.FNV

@@ -22,7 +22,7 @@ const (
 type player struct {
 	*action.Player
 	random *rand.Rand
-	// tool connects rails. If it is zero, the type of a nearby rail is used, which only the reference server takes.
+	// tool connects rails. If it is zero, the type of a nearby rail is used.
 	tool protocol.GUID
 
 	// driven is the train that the player has taken off auto-run, to be handed back.
@@ -184,6 +184,7 @@ func (p *player) placeOrRemoveCar() {
 }
 
 func (p *player) addCar(a action.Action) {
+	a.Supply = true
 	result, err := p.Do(a)
 	if err != nil || p.World().Train(result.Train) == nil {
 		return
@@ -221,6 +222,7 @@ func (p *player) editRails() {
 	}
 	p.edited = protocol.Ends(from, to)
 	edit := action.Action{Verb: verb, From: int(from.ID), To: int(to.ID), Tool: cmp.Or(p.tool, edge.RailType).String()}
+	edit.Supply = true
 	_, err := p.Do(edit)
 	// With the reply lost, the edit may have been made, and undoing one that was not is harmless.
 	if !errors.As(err, new(protocol.RailEditError)) {

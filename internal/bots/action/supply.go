@@ -1,0 +1,123 @@
+package action
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"example.com/trainbot/internal/core/moddata"
+	reference "example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/protocol"
+)
+
+func (p *Player) give(a Action) error {
+	if a.Item != "" {
+		item, err := p.find(a.Item, moddata.Item)
+		if err != nil {
+			return err
+		}
+		return p.giveStacks(item, int32(a.Count))
+	}
+	entry, err := p.find(a.CostOf, moddata.Block, moddata.Car, moddata.Tool, moddata.Research)
+	if err != nil {
+		return err
+	}
+	return p.giveCost(entry, a.Count)
+}
+
+func (p *Player) giveCost(entry *moddata.Entry, times int) error {
+	for _, stack := range entry.CostOf(times) {
+		item := p.masterData().Get(moddata.Item, stack.Item)
+		if item == nil {
+			return fmt.Errorf("the %s %q takes the item %s, which is not in items.json", entry.Kind, entry.Name,
+				stack.Item)
+		}
+		if stack.Count < 0 {
+			return fmt.Errorf("the master data gives no count for the %s that the %s %q takes",
+				item.Name, entry.Kind, entry.Name)
+		}
+		if err := p.giveStacks(item, stack.Count); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// giveStacks sends a command for each stack, since the game gives nothing for one that asks for more. What no
+// inventory of the game's could hold goes in one last command, which a server without limits takes.
+func (p *Player) giveStacks(item *moddata.Entry, count int32) error {
+	for slot, left := 0, count; left > 0; slot++ {
+		stack := min(left, cmp.Or(item.MaxStack, left))
+		if slot == moddata.InventorySlots {
+			stack = left
+		}
+		if err := p.Bot.Give(item.ID, stack); err != nil {
+			return err
+		}
+		left -= stack
+	}
+	return nil
+}
+
+// doSupplied pays only once the server has asked for it, so that refunds are used up and an inventory never fills.
+// Without master data the refusal stands.
+func (p *Player) doSupplied(a Action) error {
+	err := p.do(a)
+	refusal, _ := AsRefusal(err)
+	mayBeShort := refusal == ErrItemsShort || (a.Verb == Pier && refusal == ErrNoReason)
+	if err != nil && mayBeShort && p.masterData() != nil {
+		err = p.giveCostOf(a)
+		if err == nil {
+			err = p.do(a)
+		}
+	}
+	if err != nil || (a.Verb != Place && a.Verb != Attach) {
+		return err
+	}
+	if car, _ := reference.CarTypeNamed(p.World().Data(), a.Type); car.Traction > 0 {
+		return p.Bot.Command(reference.FuelCommand)
+	}
+	return nil
+}
+
+func (p *Player) giveCostOf(a Action) error {
+	switch a.Verb {
+	case Place, Attach:
+		car, err := reference.CarTypeNamed(p.World().Data(), a.Type)
+		if err != nil {
+			return err
+		}
+		return p.give(Action{CostOf: car.ID.String(), Count: 1})
+	case ConnectRails:
+		to, err := findNode(p.World(), a.To)
+		if err != nil {
+			return err
+		}
+		return p.giveTrack(a, to.OriginPoint)
+	case Pier:
+		to := protocol.Vec3{X: float32(a.At.X), Y: float32(a.At.Y), Z: float32(a.At.Z)}
+		if err := p.giveTrack(a, to); err != nil {
+			return err
+		}
+	}
+	block, err := p.find(cmp.Or(a.Type, PierType), moddata.Block)
+	if err != nil {
+		return err
+	}
+	return p.giveCost(block, 1)
+}
+
+func (p *Player) giveTrack(a Action, to protocol.Vec3) error {
+	const curveAllowance = 1.25 // the game charges for the curve, which is longer than the straight line
+	if rail, err := a.railTool(p.World().Rails()); err == nil && a.Verb == ConnectRails {
+		a.Tool = rail.String()
+	}
+	from, fromErr := findNode(p.World(), a.From)
+	tool, toolErr := p.find(cmp.Or(a.Tool, toolType), moddata.Tool)
+	if err := cmp.Or(fromErr, toolErr); err != nil {
+		return err
+	}
+	at := from.OriginPoint
+	metres := math.Hypot(math.Hypot(float64(to.X-at.X), float64(to.Z-at.Z)), float64(to.Y-at.Y))
+	return p.giveCost(tool, tool.UnitsFor(curveAllowance*metres))
+}
