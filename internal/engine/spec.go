@@ -73,6 +73,8 @@ type Spec struct {
 
 	// Sleep waits for the timer by which the engine sees its own pauses. Nil means the wall clock.
 	Sleep func(context.Context, time.Duration)
+	// NoTurns keeps scripted bots from waiting for their turn within a tick, which virtual time cannot do.
+	NoTurns bool
 }
 
 // Hooks tell the owner of a run what is happening. Any may be nil, and none may block. Add to them with behave.Chain.

@@ -75,7 +75,7 @@ func (b *botNetwork) connect(ctx context.Context, dialer net.Dialer, hostPort st
 			dialer.Timeout = 0
 		}
 		address := net.JoinHostPort(ip.String(), port)
-		socket, err := dialer.DialContext(ctx, "tcp", address)
+		socket, err := b.run.plan.config.Socket(ctx, &dialer, address)
 		if err == nil {
 			b.count(connections.Address{Address: address, Connections: 1})
 			b.warnOf(misses, host)

@@ -45,6 +45,9 @@ func allowFor(spec link.Spec, o *client.Options) {
 // AttachProbe makes a probe connect as the first bot's witness would.
 func (r *Run) AttachProbe(firstBot string, options *client.Options) {
 	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(0), firstBot), options: options}
+	r.mu.Lock()
+	b.identity.jar = cmp.Or(r.firstJar, b.identity.jar)
+	r.mu.Unlock()
 	options.Dial = b.dial
 	options.Observe(client.Observer{Dialing: func(dialing client.Dialing) { b.dialing = dialing }})
 }

@@ -1,6 +1,8 @@
 package dial
 
 import (
+	"cmp"
+	"net/http/cookiejar"
 	"sync"
 
 	"example.com/trainbot/client"
@@ -22,6 +24,8 @@ type Run struct {
 	groups map[int]string
 	// missed holds the addresses that have been reported as unreachable.
 	missed map[string]bool
+	// firstJar has the first bot's cookies, which lead the probe to its server.
+	firstJar *cookiejar.Jar
 }
 
 // NewRun returns a run with no bots yet.
@@ -51,6 +55,7 @@ func (r *Run) Attach(index int, options *client.Options) (ended func()) {
 	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(index), options.Name), options: options}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.firstJar = cmp.Or(r.firstJar, b.identity.jar)
 	b.spec = link.Assign(r.plan.config.Links, options.Seed, index)
 	if b.spec != nil {
 		allowFor(*b.spec, options)

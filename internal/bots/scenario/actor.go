@@ -69,7 +69,7 @@ func (a *actor) onTick(tick client.Tick) {
 }
 
 func (a *actor) timeTick() {
-	if a.roles.mode.Stepped || a.roles.mode.Mixed {
+	if a.roles.mode.Stepped || a.roles.mode.Mixed || a.roles.mode.NoTurns {
 		return
 	}
 	now := time.Now()
@@ -101,6 +101,9 @@ func (a *actor) offlineTick() {
 }
 
 func (a *actor) onEvent(event client.Event) {
+	if _, is := event.(client.Warning); is {
+		return // it may come from the script, which runs under the lock
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.OnEvent(event)

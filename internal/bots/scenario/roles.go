@@ -22,6 +22,8 @@ import (
 
 // Mode says how a scenario's roles are played.
 type Mode struct {
+	// NoTurns lets the bots of one tick act at once.
+	NoTurns bool
 	// Mixed deals the roles by weight to any number of bots, which retry what is refused.
 	Mixed bool
 	// Stepped leaves the ticks of disconnected bots to TickOffline, where they would otherwise go by the wall clock.

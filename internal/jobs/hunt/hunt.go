@@ -247,7 +247,9 @@ func hasKind(incidents []result.Incident, like result.Incident) bool {
 // asGoal counts an episode by its own verdict. One that the hunt cut short before any hash was never owed.
 func (a *attempt) asGoal() result.Goal {
 	goal := result.Goal{What: "episodes", Planned: 1}
-	switch own := verdict.Decide(&a.result).Verdict; {
+	judged := a.result
+	judged.Scenarios = nil // the hunt itself stops steps that run over
+	switch own := verdict.Decide(&judged).Verdict; {
 	case len(a.incidents) > 0, own == verdict.Pass, a.result.CutShort && a.result.Verified > 0:
 		goal.Checked = 1
 	case a.result.CutShort:
