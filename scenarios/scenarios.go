@@ -18,6 +18,7 @@ import (
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/protocol"
@@ -47,6 +48,9 @@ type Options struct {
 	Vars map[string]string
 	// Seed, unless zero, takes the place of the scenario's.
 	Seed uint64
+
+	// Known are the rules of bugs that have been filed, as for --known.
+	Known []string
 
 	// Server is a URL to play against, in which case the scenario's world is skipped.
 	Server string
@@ -109,7 +113,8 @@ func specOf(path string, options Options) (engine.Spec, error) {
 	if options.Realtime {
 		spec.Target.TPS = protocol.TicksPerSecond
 	}
-	return spec, nil
+	spec.Known, err = (&settings.KnownBugs{Known: options.Known}).KnownRules()
+	return spec, err
 }
 
 // Run plays a scenario. If it runs and does not pass, the Result is valid and the error has the full report.

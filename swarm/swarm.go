@@ -63,6 +63,8 @@ type Config struct {
 
 	// Thresholds are written as for --threshold, as in "tick_gap:p(99)<100ms".
 	Thresholds []string
+	// Known are the rules of bugs that have been filed, as for --known. Result.Incidents leaves theirs out.
+	Known []string
 	// Out, if set, is a folder for the reports and for a recording of each incident. What an earlier run left there
 	// moves to earlier/N, and two runs at once cannot share it.
 	Out string
@@ -114,7 +116,9 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 		},
 	}
 	for _, incident := range summary.Incidents {
-		result.Incidents = append(result.Incidents, incident.Incident)
+		if !incident.Known {
+			result.Incidents = append(result.Incidents, incident.Incident)
+		}
 	}
 	var jsonErr error
 	result.Summary, jsonErr = summary.JSON()
@@ -169,6 +173,7 @@ func (c Config) layOver(load *settings.Load) {
 	load.Audit = cmp.Or(c.Audit, load.Audit)
 	load.Scenario = cmp.Or(c.Scenario, load.Scenario)
 	load.Threshold = append(load.Threshold, c.Thresholds...)
+	load.Known = append(load.Known, c.Known...)
 	for _, name := range slices.Sorted(maps.Keys(c.Vars)) {
 		load.Var = append(load.Var, name+"="+c.Vars[name])
 	}

@@ -133,7 +133,7 @@ func (r *Run) assemble() (err error) {
 	config.Bot.Group = cmp.Or(config.Bot.Group, client.NewGroup(spec.Group))
 	r.groups = []*client.Group{config.Bot.Group}
 	list := incidents.Config{OnIncident: r.announce}
-	list.RecordExpected = spec.RecordExpected
+	list.RecordExpected, list.Known = spec.RecordExpected, spec.Known
 	list.StartProbe = func() *client.Probe { return r.startProbe(config.Bot) }
 	if spec.Scenario != nil {
 		r.roles = spec.Scenario.Roles(scenario.Mode{Mixed: !spec.plays(), Stepped: r.clock.Stepped()})

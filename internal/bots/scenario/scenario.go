@@ -71,7 +71,7 @@ type expectation struct {
 
 func (e expectation) matches(incident *result.Incident) bool {
 	differs := slices.ContainsFunc(incident.Diff, func(d reconcile.Difference) bool { return d.Field == e.field })
-	onTime := e.tick < 0 || int(incident.FirstBadTick) == e.tick
+	onTime := e.tick < 0 || int(incident.FirstBadTick) == e.tick || slices.Contains(incident.Ticks, uint32(e.tick))
 	return incident.Kind == e.kind && onTime && (e.field == "" || differs)
 }
 

@@ -21,6 +21,7 @@ type EachBot struct {
 	_          config.More `help:"and a name is always the same player"`
 
 	Checks
+	KnownBugs
 	_ config.Heading `help:"Checking"`
 
 	OnDesync string `of:"resync|stop" help:"what a bot does after a desync"`
@@ -71,6 +72,9 @@ func (s *EachBot) Spec(target engine.Target) (engine.Spec, error) {
 		Group: client.GroupOptions{
 			Skips: facts.Skips, ShareReplicas: s.Replicas == "shared", Unpaced: target.Embedded(),
 		},
+	}
+	if spec.Known, err = s.KnownRules(); err != nil {
+		return spec, err
 	}
 	err = s.connect(&spec)
 	return spec, err
