@@ -23,16 +23,10 @@ type request struct {
 
 // inbox is the open connections, and the one queue that all their requests share.
 type inbox struct {
-	mu    sync.Mutex
-	peers map[*peer]bool
-	// byAddress is for Traffic. In-memory connections may share an address, and then it holds the latest.
-	byAddress map[string]*peer
-	requests  []request
-	closed    bool
-}
-
-func connKey(encoding protocol.Encoding, clientAddr string) string {
-	return string('0'+rune(encoding)) + clientAddr
+	mu       sync.Mutex
+	peers    map[*peer]bool
+	requests []request
+	closed   bool
 }
 
 func (in *inbox) admit(p *peer, start func()) bool {
@@ -42,9 +36,9 @@ func (in *inbox) admit(p *peer, start func()) bool {
 		return false
 	}
 	if in.peers == nil {
-		in.peers, in.byAddress = map[*peer]bool{}, map[string]*peer{}
+		in.peers = map[*peer]bool{}
 	}
-	in.peers[p], in.byAddress[connKey(p.Encoding(), p.conn.ClientAddr())] = true, p
+	in.peers[p] = true
 	start()
 	return true
 }
@@ -61,9 +55,6 @@ func (in *inbox) remove(r request) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	delete(in.peers, r.peer)
-	if key := connKey(r.peer.Encoding(), r.peer.conn.ClientAddr()); in.byAddress[key] == r.peer {
-		delete(in.byAddress, key)
-	}
 	r.arrived = time.Now()
 	in.requests = append(in.requests, r)
 }
@@ -93,15 +84,4 @@ func (in *inbox) close() []*peer {
 	defer in.mu.Unlock()
 	in.closed = true
 	return slices.Collect(maps.Keys(in.peers))
-}
-
-// Traffic returns how many frames the server has queued for an open connection and read from it, and whether the
-// connection is open at all. A runner that steps the server uses it to know when nothing is in flight.
-func (s *Server) Traffic(encoding protocol.Encoding, clientAddr string) (sent, read int64, open bool) {
-	s.inbox.mu.Lock()
-	defer s.inbox.mu.Unlock()
-	if p := s.inbox.byAddress[connKey(encoding, clientAddr)]; p != nil {
-		return p.sent.Load(), p.read.Load(), true
-	}
-	return 0, 0, false
 }

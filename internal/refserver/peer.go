@@ -2,7 +2,6 @@ package refserver
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"example.com/trainbot/internal/refserver/world"
@@ -27,7 +26,6 @@ const (
 type peer struct {
 	conn           wire.Conn
 	handshakeTimer *time.Timer
-	sent, read     atomic.Int64
 	// These belong to the inbox's lock.
 	waiting, waitingBytes int
 	// These belong to the server's lock.
@@ -55,13 +53,6 @@ func (s *Server) Accept(conn wire.Conn) {
 	if !admitted {
 		p.handshakeTimer.Stop()
 		p.close()
-	}
-	s.noteActivity()
-}
-
-func (s *Server) noteActivity() {
-	if s.config.OnActivity != nil {
-		s.config.OnActivity()
 	}
 }
 
@@ -91,15 +82,12 @@ func (s *Server) readAll(p *peer) {
 			break
 		}
 		s.serveIfStepped()
-		p.read.Add(1)
-		s.noteActivity()
 	}
 	p.handshakeTimer.Stop()
 	// In this order, a client that has seen the connection close cannot come back to find its identity in use.
 	s.inbox.remove(request{peer: p, rank: rank, left: true})
 	s.serveIfStepped()
 	p.close()
-	s.noteActivity()
 }
 
 // Encoding, Send, IsClosed and Backlog make a peer a world.Link.
@@ -114,7 +102,6 @@ func (p *peer) Send(frame []byte) {
 		p.queue = append(p.queue, frame)
 	}
 	p.mu.Unlock()
-	p.sent.Add(1)
 	if behind && !closed {
 		p.close()
 	}

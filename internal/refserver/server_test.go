@@ -18,19 +18,13 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 type rig struct {
 	*refserver.Server
-	t        *testing.T
-	activity chan struct{}
+	t *testing.T
 }
 
 func start(t *testing.T, world world.Config) *rig {
-	r := &rig{t: t, activity: make(chan struct{}, 1)}
+	r := &rig{t: t}
 	var err error
-	r.Server, err = refserver.New(refserver.Config{World: world, OnActivity: func() {
-		select {
-		case r.activity <- struct{}{}:
-		default:
-		}
-	}})
+	r.Server, err = refserver.New(refserver.Config{World: world, Stepped: true})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = r.Close() })
 	return r
@@ -40,7 +34,6 @@ func start(t *testing.T, world world.Config) *rig {
 type raw struct {
 	wire.Conn
 	*rig
-	written int64
 }
 
 func (r *rig) dial(scheme string) *raw {
@@ -56,12 +49,6 @@ func (r *rig) dial(scheme string) *raw {
 
 func (c *raw) write(frame []byte) {
 	require.NoError(c.t, c.WriteFrame(frame))
-	for c.written++; ; <-c.activity {
-		if _, read, _ := c.Traffic(c.Encoding(), c.ClientAddr()); read == c.written {
-			break
-		}
-	}
-	c.ServeRequests()
 }
 
 func (c *raw) next() protocol.Envelope {
@@ -195,16 +182,13 @@ func TestASeedDecidesTheWorld(t *testing.T) {
 }
 
 func TestAFloodIsServedAShareAtATime(t *testing.T) {
-	r := start(t, world.Config{})
-	c := r.dial("ws")
-	c.shake("steam:1")
-	request := c.Encoding().EncodeCall("va:getRailGraphSnapshot", 1, new(protocol.GetRailSnapshot))
-	for range 99 {
-		require.NoError(t, c.WriteFrame(request))
-	}
-	before, _, _ := r.Traffic(c.Encoding(), c.ClientAddr())
-	c.written += 99
-	c.write(request)
-	after, _, _ := r.Traffic(c.Encoding(), c.ClientAddr())
-	assert.EqualValues(t, 64, after-before)
+	inMemory(t, refserver.Config{}, func(m *memoryServer) {
+		c := m.join(protocol.CBOR)
+		before := c.frames.Load()
+		for range 100 {
+			c.send(new(protocol.GetRailSnapshot))
+		}
+		m.serve()
+		assert.EqualValues(t, 64, c.frames.Load()-before)
+	})
 }
