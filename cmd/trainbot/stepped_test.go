@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/engine"
+	"example.com/trainbot/internal/jobs/check"
 )
 
 const comingAndGoing = `
@@ -51,4 +53,24 @@ func TestAHuntWarnsOfAServerThatGivesTwoResultsForOnePlan(t *testing.T) {
 	t.Parallel()
 	o := trainbot(t, "hunt --duration 1ms --server-cmd %s --out %s", serveCommand(t, "--seed $$"), t.TempDir())
 	assert.Contains(t, o.stderr+o.stdout, "two results for one plan")
+}
+
+func TestAServerThatIgnoresTheFirstStepIsStartedAfreshInRealTime(t *testing.T) {
+	t.Parallel()
+	plan := filepath.Join(folderWith(t, "plan.yaml", withoutWorld), "plan.yaml")
+	silent := serveCommand(t, "--stepped=false --listen tcp://127.0.0.1:0") + " | { read -r ws; cat; }"
+	o := summarised(t, "play %s --verify order --server-cmd %s", plan, silent)
+	assert.False(t, o.Stepped)
+	assert.True(t, o.Scenarios[0].Passed)
+}
+
+func TestTheStepRulePassesOnlyAServerThatRepeatsItself(t *testing.T) {
+	t.Parallel()
+	for flags, want := range map[string]result.Outcome{
+		"": result.RulePassed, "--seed $$": result.RuleFailed, "--stepped=false": result.RuleSkipped,
+	} {
+		spec := engine.Spec{Target: engine.Target{Command: engine.Command{Text: serveCommand(t, flags)}}}
+		got := check.Step(t.Context(), spec, nil)
+		assert.Equal(t, want, got.Result, got.Text)
+	}
 }

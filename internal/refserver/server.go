@@ -32,8 +32,6 @@ type Config struct {
 
 	// Rank, if set, orders the requests of a tick by their sender's identity, not by arrival.
 	Rank func(identity string) int
-	// OnActivity, if set, runs when a request has been read or a connection has opened or closed.
-	OnActivity func()
 }
 
 // Server is a world and its connections. It stands still until Run or Tick is called. It is safe for concurrent use.

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
@@ -116,11 +114,8 @@ type Scripted struct {
 	Server string      `is:"url target" alias:"url" help:"the [URL] of a server to use in place of the embedded one;"`
 	_      config.More `help:"with --server-cmd, where that will listen"`
 
-	ServerCmd string      `is:"command target" help:"start a fresh server for each run with this shell [COMMAND],"`
-	_         config.More `help:"which prints its URL as the first line of stdout"`
-
-	StartTimeout time.Duration `default:"20s" help:"how long the server of --server-cmd may take to listen"`
-	Realtime     bool          `help:"let the server tick by the wall clock, and do not step it"`
+	Started
+	Realtime bool `help:"let the server tick by the wall clock, and do not step it"`
 
 	EachBot
 	Embedded
@@ -128,9 +123,9 @@ type Scripted struct {
 
 // Spec is a run against the chosen server. It still needs its scenario, and then Embed.
 func (s *Scripted) Spec() (engine.Spec, error) {
-	if s.StartTimeout <= 0 {
-		return engine.Spec{}, errors.New("--start-timeout must be above zero")
+	command, err := s.Command()
+	if err != nil {
+		return engine.Spec{}, err
 	}
-	command := engine.Command{Text: strings.TrimSpace(s.ServerCmd), StartTimeout: s.StartTimeout}
 	return s.EachBot.Spec(engine.Target{URL: s.Server, Command: command, Wire: s.Wire})
 }
