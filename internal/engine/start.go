@@ -132,7 +132,7 @@ func (r *Run) assemble() (err error) {
 	spec.Group.WitnessName = cmp.Or(spec.Group.WitnessName, config.Bot.Name+"-witness")
 	config.Bot.Group = cmp.Or(config.Bot.Group, client.NewGroup(spec.Group))
 	r.groups = []*client.Group{config.Bot.Group}
-	list := incidents.Config{OnIncident: r.announce}
+	list := incidents.Config{OnIncident: r.announce, Stepped: r.clock.Stepped()}
 	list.RecordExpected, list.Known = spec.RecordExpected, spec.Known
 	list.StartProbe = func() *client.Probe { return r.startProbe(config.Bot) }
 	if spec.Scenario != nil {
