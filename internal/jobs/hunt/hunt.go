@@ -8,7 +8,6 @@ package hunt
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -19,6 +18,8 @@ import (
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/clock"
+	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
@@ -87,14 +88,15 @@ type hunter struct {
 // Run hunts until the context ends or a limit is reached. An error means that there is nothing to report.
 func Run(ctx context.Context, config Config) (result.Result, error) {
 	h := &hunter{Config: config, started: time.Now(), aims: aims{}, starting: make(chan struct{}, RealTimeJobs)}
-	if err := h.meetServer(ctx); err != nil {
-		return result.Result{}, err
+	err := h.meetServer(ctx)
+	if err == nil {
+		err = h.search(ctx)
 	}
-	err := h.search(ctx)
-	if err != nil && len(h.findings) == 0 {
-		return result.Result{}, fmt.Errorf("after %d episodes: %w", h.episodes, err)
-	} else if err != nil {
-		h.warn("the hunt ended early: " + err.Error())
+	if err != nil && h.total.Bots.Started == 0 {
+		return result.Result{}, err
+	} else if err != nil { // what has been seen stands
+		why := "the hunt ended early: " + text.Line(secret.Hide(err.Error()))
+		h.total.Goals = h.total.Goals.With(result.Goal{What: "remaining runs", Planned: 1, All: true, Why: why})
 	}
 	if h.total.Bots.Joined > 0 && len(h.findings) == 0 && !h.reach.tookAny() {
 		h.warn("the server took no action at a train, so the hunt has tested little")
