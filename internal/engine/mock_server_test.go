@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -34,6 +35,10 @@ const (
 	hole         harmKind = "hole"          // leaves out a connection's nth bundle
 	noHashes     harmKind = "no hashes"
 	wrongHash    harmKind = "wrong hash"
+	mute         harmKind = "mute"          // gives a client that joins its snapshots, and then no bundle
+	oldSnapshots harmKind = "old snapshots" // gives a witness those of long ago
+	rewind       harmKind = "rewind"        // goes back a thousand ticks, and keeps its connections
+	onePlayer    harmKind = "one player"    // gives every client the same id
 )
 
 type span struct{ from, to time.Duration }
@@ -50,12 +55,17 @@ type harm struct {
 
 // deeds is what the server knows to have reached a bot.
 type deeds struct {
-	cuts, holes, wrongHashes, restartsSeen, answered int
-	slowestJoin                                      time.Duration
+	// harmed is set once any harm has acted, whether or not that reached a bot.
+	harmed                                                                      bool
+	cuts, holes, wrongHashes, restartsSeen, answered                            int
+	oldTicks, mutedJoins, unansweredJoins, sameIDs, oldSnapshots, goodSnapshots int
+	// wrongHashFor has the bots that got one, and desynced also those that got a hole.
+	wrongHashFor, desynced map[int]bool
+	slowestJoin            time.Duration
 	// withheld has the time of each request that was never answered, and of the end of its connection.
 	withheld []*span
-	// newestTick is by bot, and has those that joined.
-	newestTick map[int]uint32
+	// These are by bot, and have those that joined. hashedTick is the newest that a true hash has covered.
+	firstTick, newestTick, hashedTick map[int]uint32
 }
 
 // mockServer has an empty world, and lives in memory so that it can run in virtual time.
@@ -63,10 +73,11 @@ type mockServer struct {
 	plan    *plan
 	started time.Time
 
-	mu    sync.Mutex
-	tick  uint32
-	peers []*mockConn
-	did   deeds
+	mu      sync.Mutex
+	tick    uint32
+	rewound bool
+	peers   []*mockConn
+	did     deeds
 }
 
 func (s *mockServer) now() time.Duration { return time.Since(s.started) }
@@ -75,6 +86,7 @@ func (s *mockServer) now() time.Duration { return time.Since(s.started) }
 func (s *mockServer) harm(bot int, kinds ...harmKind) (harm, bool) {
 	for _, h := range s.plan.harms {
 		if slices.Contains(kinds, h.kind) && h.has(s.now()) && (h.bots == nil || slices.Contains(h.bots, bot)) {
+			s.did.harmed = true
 			return h, true
 		}
 	}
@@ -108,12 +120,15 @@ func (s *mockServer) beat(beat int) {
 	if s.does(0, restart) {
 		s.tick = 1
 	}
+	if !s.rewound && s.does(0, rewind) {
+		s.tick, s.rewound = s.tick-min(s.tick-1, 1000), true
+	}
 	if slowed, is := s.harm(0, slow); s.does(0, freeze, restart) || is && beat%slowed.n != 0 {
 		return
 	}
 	s.tick++
 	for _, c := range s.peers {
-		if c.joined {
+		if c.joined && !c.muted {
 			s.sendBundle(c)
 		}
 	}
@@ -146,14 +161,25 @@ func (s *mockServer) sendBundle(c *mockConn) {
 		}
 	}
 	c.hasHole = false
-	c.send(protocol.CBOR.EncodeEvent(b), func() {
-		if c.witness {
-			return
+	c.send(c.Encoding().EncodeEvent(b), func() { c.gotBundle(b, afterHole, wrong) })
+}
+
+func (c *mockConn) gotBundle(b *protocol.TickDiffBundle, afterHole, wrong bool) {
+	did := &c.server.did
+	switch {
+	case c.witness:
+	case b.ServerTick <= c.newestTick:
+		did.oldTicks++
+	default:
+		c.newestTick, did.newestTick[c.bot] = b.ServerTick, b.ServerTick
+		did.holes += count(afterHole)
+		did.wrongHashes += count(wrong)
+		did.wrongHashFor[c.bot] = did.wrongHashFor[c.bot] || wrong
+		did.desynced[c.bot] = did.desynced[c.bot] || afterHole || wrong
+		if b.UnitsHash == trainsHash {
+			did.hashedTick[c.bot] = b.ServerTick - 1
 		}
-		s.did.newestTick[c.bot] = b.ServerTick
-		s.did.holes += count(afterHole)
-		s.did.wrongHashes += count(wrong)
-	})
+	}
 }
 
 func count(is bool) int {
@@ -163,48 +189,74 @@ func count(is bool) int {
 	return 0
 }
 
-func (s *mockServer) snapshots() (*protocol.RailFullSnapshot, *protocol.TrainFullSnapshot) {
-	graph := protocol.RailGraph{GraphHash: railsHash, GraphTick: s.tick, GraphTickSequenceID: 1}
+func snapshotsAt(tick uint32) (*protocol.RailFullSnapshot, *protocol.TrainFullSnapshot) {
+	graph := protocol.RailGraph{GraphHash: railsHash, GraphTick: tick, GraphTickSequenceID: 1}
 	return &protocol.RailFullSnapshot{Snapshot: graph},
-		&protocol.TrainFullSnapshot{ServerTick: s.tick, UnitsHash: trainsHash, WatermarkTickSequenceID: 1}
+		&protocol.TrainFullSnapshot{ServerTick: tick, UnitsHash: trainsHash, WatermarkTickSequenceID: 1}
 }
 
 func (s *mockServer) answer(c *mockConn, request protocol.Request, id int32, asked time.Duration) {
-	reply := func(body protocol.Message, onRead func()) {
-		c.send(protocol.CBOR.EncodeCall(request.Tag(), id, body), onRead)
-	}
-	rails, trains := s.snapshots()
 	if handshake, is := request.(*protocol.Handshake); is {
-		if s.does(c.bot, noHandshakes) {
+		s.greet(c, handshake, id, asked)
+		return
+	}
+	tag, body := request.Tag(), request.NewReply()
+	switch request.(type) {
+	case *protocol.GetRailSnapshot:
+		body, _ = snapshotsAt(s.tick)
+	case *protocol.GetTrainSnapshots:
+		_, body = snapshotsAt(s.tick)
+	}
+	switch {
+	case body == nil:
+	case s.does(c.bot, noReplies):
+		if !c.witness {
+			c.withheld = append(c.withheld, &span{from: asked})
+			s.did.withheld = append(s.did.withheld, c.withheld[len(c.withheld)-1])
+		}
+	default:
+		c.send(c.Encoding().EncodeCall(tag, id, body), func() { s.did.answered += count(!c.witness) })
+	}
+}
+
+func (s *mockServer) greet(c *mockConn, handshake *protocol.Handshake, id int32, asked time.Duration) {
+	if s.does(c.bot, noHandshakes) {
+		s.did.unansweredJoins++
+		return
+	}
+	c.joined, c.witness, c.muted = true, handshake.Identity != client.Identity(c.name), s.does(c.bot, mute)
+	tick, player := s.tick, &protocol.Player{ID: int32(1 + c.bot), Seat: -1}
+	old, sameID := c.witness && s.does(c.bot, oldSnapshots), s.does(c.bot, onePlayer)
+	if old {
+		tick = 1
+	}
+	if sameID {
+		player.ID = 1
+	}
+	if c.Encoding() == protocol.CBOR {
+		c.send(c.Encoding().EncodeEvent(&protocol.TrainData{Text: world.TrainData().Text()}), nil)
+	}
+	rails, trains := snapshotsAt(tick)
+	c.send(c.Encoding().EncodeEvent(rails), nil)
+	c.send(c.Encoding().EncodeEvent(trains), nil)
+	c.send(c.Encoding().EncodeCall(handshake.Tag(), id, &protocol.HandshakeReply{Accepted: player}), func() {
+		did := &s.did
+		if c.witness {
+			did.oldSnapshots += count(old)
+			did.goodSnapshots += count(!old)
 			return
 		}
-		c.joined, c.witness = true, handshake.Identity == client.Identity(client.DefaultName+"-witness")
-		for _, event := range []protocol.Message{&protocol.TrainData{Text: world.TrainData().Text()}, rails, trains} {
-			c.send(protocol.CBOR.EncodeEvent(event), nil)
-		}
-		reply(&protocol.HandshakeReply{Accepted: &protocol.Player{Seat: -1}}, func() {
-			c.inGame = !c.witness
-			if c.inGame {
-				s.did.slowestJoin = max(s.did.slowestJoin, s.now()-asked)
-				s.did.restartsSeen += count(trains.ServerTick < s.did.newestTick[c.bot])
-				s.did.newestTick[c.bot] = trains.ServerTick
-			}
-		})
-		return
-	}
-	if s.does(c.bot, noReplies) {
-		c.withheld = append(c.withheld, &span{from: asked})
-		s.did.withheld = append(s.did.withheld, c.withheld[len(c.withheld)-1])
-		return
-	}
-	answers := map[string]protocol.Message{
-		new(protocol.GetRailSnapshot).Tag(): rails, new(protocol.GetTrainSnapshots).Tag(): trains,
-	}
-	reply(answers[request.Tag()], func() { s.did.answered++ })
+		c.inGame, c.newestTick = true, tick
+		did.slowestJoin = max(did.slowestJoin, s.now()-asked)
+		did.restartsSeen += count(tick < did.newestTick[c.bot])
+		did.mutedJoins += count(c.muted)
+		did.sameIDs += count(sameID && c.bot > 0)
+		did.firstTick[c.bot], did.newestTick[c.bot] = cmp.Or(did.firstTick[c.bot], tick), tick
+	})
 }
 
 // dialer gives a bot's connections, which are as slow as the plan's network.
-func (s *mockServer) dialer(bot int) func(context.Context, wire.Address) (wire.Conn, error) {
+func (s *mockServer) dialer(bot int, name string) func(context.Context, wire.Address) (wire.Conn, error) {
 	return func(ctx context.Context, _ wire.Address) (wire.Conn, error) {
 		if s.sleepWithPauses(ctx, 2*s.plan.latency); ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -214,7 +266,7 @@ func (s *mockServer) dialer(bot int) func(context.Context, wire.Address) (wire.C
 		if s.does(bot, dead, restart) {
 			return nil, &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
 		}
-		c := &mockConn{server: s, bot: bot, arrived: make(chan struct{}, 1)}
+		c := &mockConn{server: s, bot: bot, name: name, arrived: make(chan struct{}, 1)}
 		c.open, c.hangUp = context.WithCancel(context.Background())
 		s.peers = append(s.peers, c)
 		return c, nil
@@ -256,9 +308,16 @@ type mockConn struct {
 	arrived chan struct{}
 	queue   []delivery
 
-	joined, witness, inGame, gone, hasHole bool
-	bundles                                int
-	withheld                               []*span
+	// name is the bot's. Any other that joins over its connection is a witness.
+	name string
+	// inFlight is, for each frame that is on an impaired link, what to do when the bot has read it.
+	inFlight   []func()
+	impaired   bool
+	newestTick uint32
+
+	joined, witness, inGame, gone, hasHole, muted bool
+	bundles                                       int
+	withheld                                      []*span
 }
 
 func (c *mockConn) send(frame []byte, onRead func()) {
@@ -305,7 +364,9 @@ func (c *mockConn) take() ([]byte, error) {
 	defer c.server.mu.Unlock()
 	next := c.queue[0]
 	c.queue = c.queue[1:]
-	if next.onRead != nil {
+	if c.impaired {
+		c.inFlight = append(c.inFlight, next.onRead)
+	} else if next.onRead != nil {
 		next.onRead()
 	}
 	if next.frame == nil {
@@ -316,7 +377,7 @@ func (c *mockConn) take() ([]byte, error) {
 
 func (c *mockConn) WriteFrame(frame []byte) error {
 	s, asked := c.server, c.server.now()
-	request, id, err := protocol.CBOR.DecodeRequest(slices.Clone(frame))
+	request, id, err := c.Encoding().DecodeRequest(slices.Clone(frame))
 	if err != nil {
 		return err
 	}
@@ -341,8 +402,8 @@ func (c *mockConn) Close() error {
 	return nil
 }
 
-func (*mockConn) Encoding() protocol.Encoding { return protocol.CBOR }
-func (*mockConn) ClientAddr() string          { return "memory" }
+func (c *mockConn) Encoding() protocol.Encoding { return c.server.plan.encoding() }
+func (*mockConn) ClientAddr() string            { return "memory" }
 
 // Leave is Close.
 func (c *mockConn) Leave(time.Duration) bool {
