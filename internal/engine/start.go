@@ -136,7 +136,8 @@ func (r *Run) assemble() (err error) {
 	list.RecordExpected, list.Known = spec.RecordExpected, spec.Known
 	list.StartProbe = func() *client.Probe { return r.startProbe(config.Bot) }
 	if spec.Scenario != nil {
-		r.roles = spec.Scenario.Roles(scenario.Mode{Mixed: !spec.plays(), Stepped: r.clock.Stepped()})
+		mode := scenario.Mode{Mixed: !spec.plays(), Stepped: r.clock.Stepped(), NoTurns: spec.NoTurns}
+		r.roles = spec.Scenario.Roles(mode)
 		config.Behaviours, list.Expected = append(config.Behaviours, r.roles.Behaviour), spec.Scenario.Expects
 	}
 	if config.URL == "" {

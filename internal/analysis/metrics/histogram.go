@@ -13,6 +13,8 @@ const (
 	// Values are kept in thousandths of their unit, which for a time is the millisecond.
 	perUnit  = 1000
 	maxValue = int64(time.Hour / time.Microsecond)
+	// Up to fewSamples are also kept as they are, since that is far quicker to merge than thousands of buckets.
+	fewSamples = 256
 )
 
 // Histogram is a distribution to three significant digits, in memory that follows its largest sample: 56 KiB up to
@@ -20,6 +22,7 @@ const (
 type Histogram struct {
 	buckets              *hdr.Histogram
 	count, sum, min, max int64
+	first                [fewSamples]int64
 }
 
 func (h *Histogram) prepare(low, high int64) {
@@ -42,14 +45,21 @@ func (h *Histogram) record(thousandths int64) {
 	h.prepare(thousandths, thousandths)
 	h.count, h.sum = h.count+1, h.sum+thousandths
 	_ = h.buckets.RecordValue(min(thousandths, maxValue)) // in range
+	if h.count <= fewSamples {
+		h.first[h.count-1] = thousandths
+	}
 }
 
 func (h *Histogram) add(other *Histogram) {
-	if other.count > 0 {
-		h.prepare(other.min, other.max)
-		h.count, h.sum = h.count+other.count, h.sum+other.sum
-		h.buckets.Merge(other.buckets)
+	if other.count <= fewSamples {
+		for _, thousandths := range other.first[:other.count] {
+			h.record(thousandths)
+		}
+		return
 	}
+	h.prepare(other.min, other.max)
+	h.count, h.sum = h.count+other.count, h.sum+other.sum
+	h.buckets.Merge(other.buckets)
 }
 
 func (h *Histogram) reset() {
