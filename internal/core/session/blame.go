@@ -74,7 +74,8 @@ type Blame struct {
 	now, atRequest Finding
 	// asked is set from a request for a snapshot until that has come.
 	asked bool
-	// broken is set by an incident that halts no replica, and wasWrong if the stream before the last snapshot was.
+	// broken is set if the client's stream went wrong although the replica goes on. wasWrong is set if it did so before
+	// the last snapshot.
 	broken, wasWrong bool
 
 	requests                  int
@@ -85,7 +86,8 @@ type Blame struct {
 // Note takes a record after the replica has applied it. The replica is nil before the first snapshot.
 func (b *Blame) Note(record recording.Record, replica *reconcile.Replica) {
 	if record.Kind == recording.KindLoad && b.now.Stream != "" {
-		b.asked, b.broken, b.wasWrong = false, false, b.now.Stream == Wrong
+		b.wasWrong = b.now.Stream == Wrong
+		b.broken, b.asked = b.wasWrong && !b.asked, false // a fresh start of trainbot's own does nothing for the client
 	}
 	if replica == nil {
 		return

@@ -83,6 +83,9 @@ func (s *Session) Greeted() bool { return s.greeted }
 // Joined reports whether the client has been sent a world.
 func (s *Session) Joined() bool { return s.joined }
 
+// AwaitsSnapshot reports whether the client has asked for a world, and not been sent it.
+func (s *Session) AwaitsSnapshot() bool { return s.holding }
+
 // Ended reports whether the session reads no more.
 func (s *Session) Ended() bool { return s.ended }
 

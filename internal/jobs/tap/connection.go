@@ -1,7 +1,6 @@
 package tap
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -19,9 +18,6 @@ import (
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 )
-
-// diffPatience is how long a desync waits for a snapshot. The game's client takes 10 s to give up, and then rejoins.
-const diffPatience = 30 * time.Second
 
 var errBehind = errors.New("the tap fell behind, and passed the rest on unchecked")
 
@@ -51,9 +47,9 @@ type connection struct {
 	// These times are counted in steps of the tap's own timer, so that a pause of the process adds nothing.
 	silent, blocked, halted time.Duration
 	lastBundle              time.Time
-	// asked is set once the witness has been sent for this desync, and offered once it has a snapshot.
-	asked, offered bool
-	probe          *client.Probe
+	// offered is the snapshot that the halted replica has been given.
+	offered reconcile.Snapshot
+	probe   *client.Probe
 }
 
 func (t *Tap) newConnection() *connection {
@@ -71,7 +67,7 @@ func (c *connection) read(side session.Side, at time.Time, data []byte) {
 	if c.over {
 		return
 	}
-	c.tap.metrics.Count([...]string{metrics.BytesSent, metrics.BytesReceived}[side], int64(len(data)))
+	c.tap.interval.Count([...]string{metrics.BytesSent, metrics.BytesReceived}[side], int64(len(data)))
 	if side == session.Server {
 		c.blocked = 0
 	}
@@ -112,7 +108,6 @@ func (c *connection) stop(err error) {
 		c.recorder.Add(recording.Record{Kind: recording.KindDisconnect, Time: time.Now(), Reason: err.Error()})
 		c.tap.warn(fmt.Sprintf("%s is no longer checked: %v", c.name, err))
 	}
-	c.review()
 }
 
 // begin gives the connection a name and a file, so that a mere look at the port leaves neither.
@@ -147,21 +142,21 @@ func (c *connection) begin() {
 	t.open = append(t.open, c)
 }
 
-// take records and checks one record of the session.
+// take handles one record of the session.
 func (c *connection) take(record recording.Record) {
 	c.begin()
-	if record.Kind != recording.KindIncident { // report adds that
-		c.recorder.Add(record)
-	}
-	first := c.cursor.Replica() == nil
-	if err := c.cursor.Feed(record); err != nil {
-		c.stop(err)
-		return
-	}
-	c.blame.Note(record, c.cursor.Replica())
+	t, first := c.tap, c.cursor.Replica() == nil
+	c.check(record)
 	switch record.Kind {
 	case recording.KindLoad:
-		c.loaded(record.Snapshot, first)
+		if first {
+			t.total.Bots.Joined++
+			t.config.Hooks.Note(fmt.Sprintf("%s joined at tick %d", c.name, record.Snapshot.Trains.ServerTick))
+		} else {
+			t.total.Resyncs++
+		}
+		c.silent = 0
+		t.share(record.Snapshot, c)
 	case recording.KindMessage:
 		c.heard(record)
 	case recording.KindDisconnect:
@@ -170,20 +165,22 @@ func (c *connection) take(record recording.Record) {
 	c.review()
 }
 
-func (c *connection) loaded(snapshot reconcile.Snapshot, first bool) {
-	t := c.tap
-	c.silent, c.halted, c.asked, c.offered = 0, 0, false, false
-	c.incidents.Loaded(snapshot.Watermark())
-	if found, _ := c.cursor.Result(); found.Scheme != nil { // Feed has not failed
-		t.scheme.Store(found.Scheme)
+// check saves a record, and gives it to the replica.
+func (c *connection) check(record recording.Record) {
+	if record.Kind != recording.KindIncident { // report saves that
+		c.recorder.Add(record)
 	}
-	if first {
-		t.total.Bots.Joined++
-		t.config.Hooks.Note(fmt.Sprintf("%s joined at tick %d", c.name, snapshot.Trains.ServerTick))
-	} else {
-		t.total.Resyncs++
+	if err := c.cursor.Feed(record); err != nil {
+		c.stop(err)
+		return
 	}
-	t.share(snapshot)
+	c.blame.Note(record, c.cursor.Replica())
+	if record.Kind == recording.KindLoad {
+		c.halted, c.offered = 0, reconcile.Snapshot{}
+		c.incidents.Loaded(record.Snapshot.Watermark())
+		found, _ := c.cursor.Result() // a failure of Feed does not stay
+		c.tap.scheme.CompareAndSwap(nil, found.Scheme)
+	}
 }
 
 func (c *connection) disconnected(reason string) {
@@ -199,21 +196,9 @@ func (c *connection) heard(record recording.Record) {
 	c.incidents.Overhear(record.Message)
 	if _, isBundle := record.Message.(*protocol.TickDiffBundle); isBundle {
 		if !c.lastBundle.IsZero() {
-			c.tap.metrics.Time(metrics.TickGap, record.Time.Sub(c.lastBundle))
+			c.tap.interval.Time(metrics.TickGap, record.Time.Sub(c.lastBundle))
 		}
 		c.silent, c.lastBundle = 0, record.Time
-	}
-}
-
-// awaitsDiff reports whether the replica has halted, and has yet to be compared with a snapshot.
-func (c *connection) awaitsDiff() bool {
-	return c.cursor.Replica() != nil && c.cursor.Replica().Unexplained()
-}
-
-// review sends for the witness at once, since the client may leave and take the stream with it.
-func (c *connection) review() {
-	if c.awaitsDiff() && !c.asked && !c.offered {
-		c.tap.sendWitness()
 	}
 }
 
@@ -255,8 +240,9 @@ func (c *connection) passTime() (done bool) {
 	if !c.over {
 		c.watch()
 	}
-	if c.awaitsDiff() {
-		c.awaitDiff()
+	if c.hasHalted() {
+		c.halted += pace
+		c.review()
 	}
 	if c.probe != nil {
 		pairs, ended := c.probe.Pairs()
@@ -296,16 +282,4 @@ func (c *connection) watch() {
 
 func outage(detail string) *reconcile.Incident {
 	return &reconcile.Incident{Kind: reconcile.KindOutage, Detail: detail, Diff: []reconcile.Difference{}}
-}
-
-func (c *connection) awaitDiff() {
-	t, r := c.tap, c.cursor.Replica()
-	c.halted += pace
-	c.review()
-	switch {
-	case c.over && c.offered:
-		r.Abandon("the client left before the tick of the next snapshot")
-	case c.halted >= diffPatience, t.ending && !t.fetching:
-		r.Abandon(cmp.Or(t.noWitness, "the witness came too late") + ", and no client joined after it")
-	}
 }

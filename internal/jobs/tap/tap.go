@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/incident"
 	"example.com/trainbot/internal/analysis/metrics"
@@ -28,7 +30,6 @@ import (
 	"example.com/trainbot/internal/engine/incidents"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
-	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
 )
@@ -58,13 +59,14 @@ type Config struct {
 
 // Tap listens for clients.
 type Tap struct {
-	config    Config
-	address   wire.Address
-	listener  net.Listener
-	incidents *incidents.List
-	recorder  *recorder.Recorder
-	witness   client.Options
-	scheme    atomic.Pointer[sim.Scheme]
+	config       Config
+	address      wire.Address
+	listener     net.Listener
+	incidents    *incidents.List
+	recorder     *recorder.Recorder
+	witness      client.Options
+	witnessTurns *rate.Limiter
+	scheme       atomic.Pointer[sim.Scheme]
 	// Each relay holds relays for reading, so that the end can wait for them and keep new ones out.
 	relays sync.RWMutex
 
@@ -76,9 +78,11 @@ type Tap struct {
 	mu   sync.Mutex
 	open []*connection
 	// total lacks what the open connections know.
-	total      result.Result
-	metrics    metrics.Window
-	lastNumber int
+	total result.Result
+	// interval has the metrics since the last sample.
+	metrics, interval metrics.Window
+	series            result.Series
+	lastNumber        int
 	// lastFailure is why a client last got no service, and inDoubt is set if the server may be gone.
 	lastFailure string
 	inDoubt     bool
@@ -152,6 +156,7 @@ func (t *Tap) Run(ctx context.Context) result.Result {
 	t.do(func() { t.ending = true })
 	t.keepTime(func(time.Duration) bool { return len(t.open) == 0 })
 	t.lookForServer()
+	t.do(t.sample)
 	t.jobs <- nil
 	t.incidents.Close()
 	_ = t.recorder.Close() // it has no recording of a whole run
@@ -169,6 +174,7 @@ func (t *Tap) assemble(running context.Context) {
 	list := incidents.Config{Recorder: t.recorder, OnIncident: config.Hooks.Incident}
 	t.witness = client.Options{Group: client.NewGroup(config.Group), Dial: config.Dialer.Dial}
 	list.Known = config.Known
+	t.witnessTurns = rate.NewLimiter(rate.Every(witnessRest), witnessBurst)
 	if config.NoWitness {
 		t.noWitness = "the witness is turned off"
 	} else {
@@ -231,6 +237,7 @@ func (t *Tap) keepTime(isOver func(passed time.Duration) bool) {
 		<-ticker.C
 		t.jobs <- t.passTime
 		if step%int(time.Second/pace) == 0 {
+			t.do(t.sample)
 			t.incidents.UpdateScopes()
 			t.config.Hooks.Progress(t.observe())
 		}
@@ -259,38 +266,16 @@ func (t *Tap) passTime() {
 	t.open = open
 }
 
-// share gives a snapshot, from any connection or the witness, to each replica that has halted no later than it.
-func (t *Tap) share(snapshot reconcile.Snapshot) {
-	for _, c := range t.open {
-		if !c.awaitsDiff() || c.offered || snapshot.Watermark() < c.cursor.Replica().Applied() {
-			continue
-		}
-		c.offered = true
-		c.take(recording.Record{Kind: recording.KindReference, Time: time.Now(), Snapshot: snapshot})
+// sample closes an interval of the metrics.
+func (t *Tap) sample() {
+	point := result.Point{At: time.Since(t.total.Started), Bots: len(t.open)}
+	if gap := t.interval.Avg(metrics.TickGap); gap > 0 {
+		point.TPS, point.TickGap = 1000/gap, t.interval.Trend(metrics.TickGap).Percentile(99)
 	}
-}
-
-// sendWitness fetches one snapshot for all the replicas that have halted by now.
-func (t *Tap) sendWitness() {
-	if t.config.NoWitness || t.fetching {
-		return
-	}
-	t.fetching = true
-	for _, c := range t.open {
-		c.asked = c.awaitsDiff()
-	}
-	go func() {
-		snapshot, err := client.FetchSnapshot(t.running, t.address, t.witness)
-		t.jobs <- func() {
-			t.fetching, t.noWitness = false, ""
-			if err != nil {
-				t.noWitness = "the witness could not join: " + secret.Hide(err.Error())
-				t.warn(t.noWitness)
-				return
-			}
-			t.share(snapshot)
-		}
-	}()
+	t.series.Add(point)
+	t.interval.Elapsed = point.At - t.metrics.Elapsed
+	t.metrics.Add(&t.interval)
+	t.interval.Reset()
 }
 
 // lookForServer keeps a server that has died from passing, although no client has tried it since.
@@ -333,8 +318,7 @@ func (t *Tap) observe() result.Result {
 	if r.Bots.Started == 0 {
 		r.LastFailure = cmp.Or(r.LastFailure, "no client connected to "+t.URL())
 	}
-	t.metrics.Elapsed = r.Elapsed
-	r.Metrics, r.Clients = t.metrics.Stats(), slices.Clip(r.Clients)
+	r.Metrics, r.Series, r.Clients = t.metrics.Stats(), slices.Clone(t.series.Points), slices.Clip(r.Clients)
 	for _, c := range t.open {
 		c.addTo(&r)
 	}
@@ -353,9 +337,14 @@ func (c *connection) addTo(r *result.Result) {
 		}
 	}
 	goal := result.Goal{What: "connections", All: true, Planned: 1}
-	if c.unchecked != nil {
+	switch {
+	case c.unchecked != nil:
 		goal.Why = c.name + ": " + c.unchecked.Error()
-	} else if goal.Checked = 1; !c.session.Joined() {
+	case c.hasHalted() && c.cursor.Replica().NewestTick() > c.cursor.Replica().LastGoodTick()+patienceTicks:
+		goal.Why = c.name + ": after its desync, no snapshot came to go on from"
+	case c.session.Joined():
+		goal.Checked = 1
+	default:
 		return
 	}
 	r.Goals = r.Goals.With(goal)

@@ -184,14 +184,17 @@ func TestTheWitnessExplainsADesyncOfTheGame(t *testing.T) {
 	t.Parallel()
 	stream := streams.Load(t, "cut")
 	tap := start(t, stream.Serve(t, 1, 100).Listen(), func(tap *Tap) { tap.config.Bot.TrainData = stream.Data })
-	watch(t, tap.URL())
+	conn := watch(t, tap.URL())
 	tap.await(t, "incident mismatch")
+	require.NoError(t, conn.Close())
+	tap.await(t, "left")
 	r := tap.end()
 	require.Len(t, r.Incidents, 1)
 	assert.Equal(t, stream.FirstBadHash, r.Incidents[0].FirstBadTick)
 	assert.NotEmpty(t, r.Incidents[0].Diff)
 	assert.Equal(t, r.Incidents[0].DiffTick, replay(t, r.Incidents[0].Recording).Incident.DiffTick)
-	assert.Empty(t, r.Clients, "it was the tap that ended the connection")
+	assert.Greater(t, r.Ticks, uint64(stream.FirstBadHash), "the checks go on from the witness's snapshot")
+	assert.Equal(t, []string{"left wrong"}, findingsOf(r, "session-1"))
 }
 
 func TestASilentServerIsAStallAndADeadOneAnOutage(t *testing.T) {
