@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -117,4 +118,23 @@ func TestAFolderNeverShowsAnOldOrAnEarlyPass(t *testing.T) {
 	assert.Equal(t, 3, p.exitCode())
 	assert.Contains(t, p.seen.String(), "file too large")
 	assertNoPass("on a full disk")
+}
+
+func TestAServerThatStartsOnlyOnceLeavesWhatWasFound(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		command, flags string
+		want           verdict.Verdict
+	}{
+		{"play FILE FILE", "--fault gravity", verdict.Desync},
+		{"play FILE FILE", "", verdict.Inconclusive},
+		{"hunt --jobs 1", "--fault gravity", verdict.Desync},
+	} {
+		dir := folderWith(t, "a.yaml", "bots: {a: [wait: 1s]}")
+		once := "mkdir " + shellWord(filepath.Join(dir, "lock")) + " || exit 1; " + serveCommand(t, c.flags)
+		line := strings.ReplaceAll(c.command, "FILE", filepath.Join(dir, "a.yaml"))
+		o := summarised(t, line+" --server-cmd %s", once)
+		assert.Equal(t, c.want, o.Verdict, o.stderr)
+		assert.Contains(t, notCheckedIn(o), verdict.GoalsMissed)
+	}
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
 )
 
 // impairFrom puts the bots from an index on into a group whose link holds each up for a time at every 100th frame.
@@ -111,4 +113,32 @@ func TestAScenarioPassesOnlyForWhatWasChecked(t *testing.T) {
 		assert.Equal(t, c.want, o.Verdict, "%s\n%s", name, o)
 		assert.Equal(t, c.want == verdict.Pass, o.Scenarios[0].Passed, name)
 	}
+}
+
+// straying is a connection whose tenth frame is an event for a tick that will never come.
+type straying struct {
+	wire.Conn
+	frames int
+}
+
+func (s *straying) ReadFrame() ([]byte, error) {
+	if s.frames++; s.frames == 10 {
+		return protocol.CBOR.EncodeEvent(&protocol.RailNodeRemoved{ServerTick: 4e9, TickSequenceID: 2}), nil
+	}
+	return s.Conn.ReadFrame()
+}
+
+func TestAuditsThatAStrayEventHoldsOffAreMissed(t *testing.T) {
+	stray := func(_ int, options *client.Options) func() {
+		dial := options.Dial
+		options.Dial = func(ctx context.Context, address wire.Address) (wire.Conn, error) {
+			conn, err := dial(ctx, address)
+			return &straying{Conn: conn}, err
+		}
+		return nil
+	}
+	adjust := func(spec *engine.Spec) { spec.Behaviours = append(spec.Behaviours, stray) }
+	o := plan{bots: 1, duration: 8 * second, audit: 40, adjust: adjust}.play(t)
+	assert.Equal(t, verdict.Broken, o.Verdict, o)
+	assert.Contains(t, o.Reason, "audits checked: 0 of 3")
 }
