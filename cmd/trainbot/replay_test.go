@@ -13,6 +13,8 @@ import (
 
 	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/dev/fixture/recorded"
+	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/reconcile"
 )
 
@@ -78,4 +80,22 @@ func TestReplayPrintsTheWorldAtATick(t *testing.T) {
 	assert.Contains(t, trainbot(t, "replay %s --world-at 9999", path).stderr, "covers ticks 0 to")
 	assert.Contains(t, trainbot(t, "replay %s --world-at 290", fixture.Path("recordings/v1/speed.tbrec")).stdout,
 		`"route"`)
+}
+
+func TestReplayLooksPastKnownBugs(t *testing.T) {
+	speed, err := faults.Parse("speed@20")
+	require.NoError(t, err)
+	lever, err := faults.Parse("mascon@120")
+	require.NoError(t, err)
+	spec := recorded.Spec(t, 2, 200, speed, lever)
+	recorded.Run(t, spec)
+	t.Chdir(spec.OutDir)
+
+	assert.Contains(t, trainbot(t, "replay whole.tbrec").stdout, "--known silent_change/speed")
+	assert.Equal(t, 3, trainbot(t, "replay whole.tbrec --known silent_change/speed").code, "the second bug is found")
+	trainbot(t, "replay whole.tbrec --known silent_change/speed --known diff").requirePass(t)
+
+	misspelt := trainbot(t, "replay whole.tbrec --known game/auto-run-gave-upp")
+	assert.Equal(t, 2, misspelt.code)
+	assert.Contains(t, misspelt.stderr, `did you mean "game/auto-run-gave-up"`)
 }

@@ -33,13 +33,13 @@ func howToAccept(c *cause.Cause) string {
 }
 
 // unmetRules warns of each --known rule that no cause of a run had.
-func unmetRules(r *result.Result) (warnings []string) {
+func unmetRules(r *result.Result) (unmet []NotChecked) {
 	causes := r.Causes()
 	for _, rule := range r.Plan.Known {
 		if !r.Running && !slices.ContainsFunc(causes, func(c *cause.Cause) bool { return c.Matches(rule) }) {
 			warning := "--known %s was never met: the bug is mended, was not set off, or has another rule"
-			warnings = append(warnings, fmt.Sprintf(warning, rule))
+			unmet = append(unmet, NotChecked{"known_not_met", fmt.Sprintf(warning, rule)})
 		}
 	}
-	return warnings
+	return unmet
 }

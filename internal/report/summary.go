@@ -58,10 +58,9 @@ var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": 
 
 // New sums up a result, and gives its verdict.
 func New(command string, r result.Result) *Summary {
-	r.Warnings = append(list(r.Warnings), unmetRules(&r)...)
 	s := &Summary{
 		Format: Format, Command: command, Version: version.String(), Result: r, purpose: purposes[command],
-		NotChecked: notChecked(&r), Warnings: list(r.Warnings),
+		NotChecked: append(notChecked(&r), unmetRules(&r)...), Warnings: list(r.Warnings),
 		Verify: "hash", Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000,
 	}
 	s.Checks = withDetails(r.Checks)
