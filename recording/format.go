@@ -19,7 +19,7 @@ const (
 	// version is the format that this release writes, in the byte after the magic. Version 1 has no times, and does not
 	// pack its bundles. Version 2 has no pairs.
 	version = 3
-	// maxUnpackedBytes bounds one block of a recording, and one line of a trace.
+	// maxUnpackedBytes bounds one block of a recording.
 	maxUnpackedBytes = 256 << 20
 )
 

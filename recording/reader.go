@@ -27,6 +27,12 @@ func (c *CutOff) Error() string {
 	return fmt.Sprintf("the recording is readable up to byte %d: %v", c.Offset, c.Cause)
 }
 
+// Is reports whether a file starts as a recording does. It consumes nothing.
+func Is(in *bufio.Reader) bool {
+	start, _ := in.Peek(len(magic)) // a shorter file is none
+	return string(start) == magic
+}
+
 // Open reads a recording of any version, or a trace, gzipped or not. skips apply to a trace, and may be nil; a
 // recording has its own. The Source is not safe for concurrent use.
 func Open(in io.Reader, skips []protocol.SkipRule) (Source, error) {
@@ -35,7 +41,7 @@ func Open(in io.Reader, skips []protocol.SkipRule) (Source, error) {
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
-	case !bytes.HasPrefix(start, []byte(magic)):
+	case !Is(buffered):
 		return openTrace(buffered, skips)
 	case err != nil:
 		return nil, errors.New("the recording is cut off before its first record")

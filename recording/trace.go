@@ -1,14 +1,9 @@
 package recording
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-
-	"github.com/klauspost/compress/gzip"
 
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/protocol"
@@ -18,65 +13,32 @@ import (
 
 // trace reads JSON Lines: the train data, then events. A pair of full snapshots becomes one KindLoad.
 type trace struct {
-	lines    *bufio.Scanner
-	line     int
+	lines    *userfile.Lines
 	started  bool
 	skips    []protocol.SkipRule
 	snapshot reconcile.Snapshot
 }
 
-func openTrace(in *bufio.Reader, skips []protocol.SkipRule) (Source, error) {
-	var text io.Reader = in
-	if start, _ := in.Peek(2); bytes.Equal(start, []byte{0x1f, 0x8b}) {
-		unpacked, err := gzip.NewReader(in)
-		if err != nil {
-			return nil, fmt.Errorf("unreadable gzip: %w", err)
-		}
-		text = unpacked
+func openTrace(in io.Reader, skips []protocol.SkipRule) (Source, error) {
+	lines, err := userfile.NewLines(in)
+	if err != nil {
+		return nil, err
 	}
-	lines := bufio.NewScanner(userfile.Decode(text))
-	lines.Buffer(nil, maxUnpackedBytes)
-	lines.Split(scanLinesOnce())
 	return &trace{lines: lines, skips: skips}, nil
 }
 
-// scanLinesOnce is bufio.ScanLines, which would search a long line from its start again after every read.
-func scanLinesOnce() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
+func (t *trace) Next() (record Record, err error) {
+	for record.Kind == 0 {
+		line, err := t.lines.Next()
+		if err != nil {
+			return record, err
 		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
-	}
-}
-
-func (t *trace) Next() (Record, error) {
-	for t.lines.Scan() {
-		t.line++
-		line := bytes.TrimSpace(t.lines.Bytes())
-		if len(line) == 0 {
-			continue
-		}
-		record, err := t.parse(line)
-		if err != nil && t.lines.Err() != nil { // the scanner gives what it has of the line that it could not finish
-			return record, fmt.Errorf("line %d cannot be read to its end: %w", t.line, t.lines.Err())
-		} else if err != nil {
-			return record, fmt.Errorf("line %d: %w", t.line, err)
-		}
-		if record.Kind != 0 {
-			return record, nil
+		record, err = t.parse(line)
+		if err != nil {
+			return record, fmt.Errorf("line %d: %w", t.lines.Number, err)
 		}
 	}
-	switch err := t.lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return Record{}, fmt.Errorf("line %d is longer than the limit of %d bytes", t.line+1, maxUnpackedBytes)
-	case err != nil:
-		return Record{}, fmt.Errorf("after line %d: %w", t.line, err)
-	}
-	return Record{}, io.EOF
+	return record, nil
 }
 
 func (t *trace) parse(line []byte) (Record, error) {

@@ -23,6 +23,7 @@ type replayFlags struct {
 	_          config.More `help:"(default with --train: those around the first incident, or all)"`
 	PrintTrace bool        `help:"print the file as a trace in JSON Lines"`
 	WorldAt    uint32      `help:"print the trains, bogies, routes and rails at the end of this [TICK], as JSON"`
+	Against    string      `is:"input" help:"compare the states that a client or a server dumped to this [FILE]"`
 
 	settings.Checks
 	settings.KnownBugs
@@ -42,6 +43,7 @@ a live bot uses, and report the first incident of each. FILE.pcap#2 is one conne
   trainbot replay trainbot-out/incident-1.tbrec --train-data other/train.json
   trainbot replay night.tbrec --train 65e848f2 --ticks 48380:48410
   trainbot replay playtest.pcap --train-data train.json --out report
+  trainbot replay trainbot-out/session-1.tbrec --against client-states.jsonl
   trainbot replay night.tbrec --print-trace > night.jsonl`,
 		Args: onePath,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(&f, args[0]) },
@@ -49,6 +51,9 @@ a live bot uses, and report the first incident of each. FILE.pcap#2 is one conne
 	cmd.Flag("out").Usage = "write the reports, and the viewer's page of each file, to this `DIR`"
 	for _, pair := range [][]string{{"json", "train"}, {"json", "ticks"}, {"out", "train"}, {"out", "ticks"}} {
 		cmd.MarkFlagsMutuallyExclusive(append(pair, "print-trace", "world-at")...)
+	}
+	for _, printed := range []string{"train", "ticks", "print-trace", "world-at"} {
+		cmd.MarkFlagsMutuallyExclusive("against", printed)
 	}
 	return cmd
 }
@@ -68,30 +73,45 @@ func (a *app) replay(f *replayFlags, path string) error {
 		return a.printTables(inputs, options, f)
 	case !f.PrintTrace && !f.Given("world-at"):
 		return a.checkFiles(inputs, options, f, path)
-	case len(inputs) > 1 && inputs[0].Connection == nil:
-		return fmt.Errorf("%s has %d recordings, and --print-trace and --world-at take one, such as %s",
-			path, len(inputs), inputs[0].Path)
-	case f.PrintTrace:
-		return withSource(a.firstInput(inputs), options, func(source recording.Source) error {
-			warnings, err := playback.PrintTrace(source, a.stdout)
-			a.warn(warnings)
-			return err
-		})
+	case f.Given("world-at"):
+		return a.printWorld(inputs, options, f.WorldAt)
 	}
-	return a.printWorld(inputs, options, f.WorldAt)
+	input, err := a.oneInput(inputs)
+	if err != nil {
+		return err
+	}
+	return withSource(input, options, func(source recording.Source) error {
+		warnings, err := playback.PrintTrace(source, a.stdout)
+		a.warn(warnings)
+		return err
+	})
 }
 
-// firstInput picks a connection of a capture for a command that takes one.
-func (a *app) firstInput(inputs []playback.Input) playback.Input {
+// oneFile refuses a folder of several recordings.
+func oneFile(inputs []playback.Input) error {
+	if len(inputs) > 1 && inputs[0].Connection == nil {
+		return fmt.Errorf("the folder has %d recordings, and this takes one, such as %s", len(inputs), inputs[0].Path)
+	}
+	return nil
+}
+
+// oneInput picks the first connection of a capture that has a world.
+func (a *app) oneInput(inputs []playback.Input) (playback.Input, error) {
+	if err := oneFile(inputs); err != nil {
+		return playback.Input{}, err
+	}
 	first := inputs[max(0, slices.IndexFunc(inputs, func(input playback.Input) bool { return !input.Empty() }))]
 	if len(inputs) > 1 {
 		a.note(fmt.Sprintf("the capture has %d connections, and this is %s", len(inputs), text.Line(first.Path)))
 	}
-	return first
+	return first, nil
 }
 
 // printWorld takes the first input that has the tick.
 func (a *app) printWorld(inputs []playback.Input, options playback.Options, tick uint32) (failures error) {
+	if err := oneFile(inputs); err != nil {
+		return err
+	}
 	for _, input := range inputs {
 		var world *playback.World
 		err := withSource(input, options, func(source recording.Source) (err error) {

@@ -42,6 +42,11 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *r
 	if run, err := compare.Load(filepath.Join(path, "summary.json")); err == nil && run.Command != "replay" {
 		replay.AgreeWithRun(&result, &run.Summary)
 	}
+	if f.Given("against") {
+		if err := errors.Join(oneFile(inputs), replay.Against(f.Against, checked, options, &result)); err != nil {
+			return fmt.Errorf("--against: %w", err)
+		}
+	}
 	a.warn(result.Warnings)
 	summary := a.summarise("replay", result)
 	if output.Out != "" {

@@ -2,19 +2,23 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/engine/settings"
+	"example.com/trainbot/internal/jobs/replay"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/internal/report/live"
+	"example.com/trainbot/sim"
 )
 
 type serveFlags struct {
@@ -26,23 +30,30 @@ type serveFlags struct {
 	ListFaults     bool   `is:"prints" help:"list the faults that --fault takes"`
 	Stepped        bool   `help:"stop the clock, and tick only when a client sends tb:step"`
 
+	Recording string `is:"input" help:"play this recording or capture [FILE] to each client, in place of a world"`
+
 	settings.Reference
 	config.File
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
-	return a.define(&cobra.Command{
+	cmd := a.define(&cobra.Command{
 		Use:   "serve",
 		Short: "Run the reference server",
 		Long: `Run the reference server until interrupted. It prints each URL on a line of stdout once
 it listens, and a line of JSON on stderr for each fault that it acts out.`,
 		Example: `  trainbot serve --trains 50
   trainbot serve --listen ws://127.0.0.1:0 --listen tcp://127.0.0.1:0 --write-train-data train.json
-  trainbot serve --fault mascon@200`,
+  trainbot serve --fault mascon@200
+  trainbot serve --recording trainbot-out/session-1.tbrec --listen tcp://127.0.0.1:11564`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), &f) },
 	}, &f)
+	for _, name := range []string{"seed", "stepped", "trains", "nodes", "blocks", "world", "hash", "fault"} {
+		cmd.MarkFlagsMutuallyExclusive("recording", name)
+	}
+	return cmd
 }
 
 func (a *app) serve(ctx context.Context, f *serveFlags) error {
@@ -56,6 +67,9 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	if f.Recording != "" {
+		return a.serveRecording(ctx, f, console)
+	}
 	asked.Stepped = f.Stepped && !slices.ContainsFunc(asked.Faults, faults.Fault.Timed)
 	if f.Stepped && !asked.Stepped {
 		console.Log("note: the server is not stepped, because one of its faults goes by the wall clock")
@@ -66,12 +80,28 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 		return err
 	}
 	defer func() { _ = server.Close() }()
+	if err := a.listen(f, world.TrainData(), server.Listen); err != nil {
+		return err
+	}
+	if asked.Stepped {
+		<-ctx.Done()
+	} else {
+		server.Run(ctx, f.TPS)
+	}
+	return nil
+}
+
+// listen writes the train data first, so that it is there for whoever reads a URL.
+func (a *app) listen(f *serveFlags, data *sim.TrainData, listen func(url string) (string, error)) error {
 	if f.WriteTrainData != "" {
-		if err := userfile.Write(f.WriteTrainData, []byte(world.TrainData().Text())); err != nil {
+		if data == nil {
+			return errors.New("--write-train-data: the recording has none")
+		}
+		if err := userfile.Write(f.WriteTrainData, []byte(data.Text())); err != nil {
 			return err
 		}
 	}
-	urls, err := settings.ParseEach("--listen", f.Listen, server.Listen)
+	urls, err := settings.ParseEach("--listen", f.Listen, listen)
 	if err != nil {
 		return err
 	}
@@ -80,10 +110,27 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 			return err
 		}
 	}
-	if asked.Stepped {
-		<-ctx.Done()
-	} else {
-		server.Run(ctx, f.TPS)
+	return nil
+}
+
+func (a *app) serveRecording(ctx context.Context, f *serveFlags, console *live.Console) error {
+	inputs, err := replay.InputsToServe(f.Recording)
+	if err != nil {
+		return err
 	}
+	defer playback.CloseInputs(inputs)
+	input, err := a.oneInput(inputs)
+	if err != nil {
+		return err
+	}
+	server, err := replay.NewServer(input, f.TPS, console.Log)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if err := a.listen(f, server.Data, server.Listen); err != nil {
+		return err
+	}
+	<-ctx.Done()
 	return nil
 }

@@ -33,6 +33,14 @@ func diffRows(i *result.Incident, longestValue int) (rows []diffRow) {
 	return rows
 }
 
+// otherSide names what the replica was compared with.
+func otherSide(i *result.Incident) string {
+	if i.Against != "" {
+		return "program"
+	}
+	return "server"
+}
+
 // diffLines is the start of a diff, narrow enough for a terminal.
 func diffLines(i *result.Incident) (lines []string) {
 	const most, longestBeside = 12, 24
@@ -41,10 +49,10 @@ func diffLines(i *result.Incident) (lines []string) {
 		if row.subject != "" {
 			lines = append(lines, row.subject)
 		}
-		last := fmt.Sprintf("  %-21s local %-22s server %-22s", row.field, row.local, row.server)
+		last := fmt.Sprintf("  %-21s local %-22s %s %-22s", row.field, row.local, otherSide(i), row.server)
 		if len(row.local) > longestBeside {
 			lines = append(lines, fmt.Sprintf("  %-21s local  %s", row.field, row.local))
-			last = fmt.Sprintf("  %-21s server %s", "", row.server)
+			last = fmt.Sprintf("  %-21s %s %s", "", otherSide(i), row.server)
 		}
 		lines = append(lines, strings.TrimRight(last+"  "+row.remark, " "))
 	}
@@ -57,7 +65,7 @@ func diffLines(i *result.Incident) (lines []string) {
 func diffTable(i *result.Incident) document.Block {
 	b := document.Block{Only: document.Page, Columns: []document.Column{
 		{Head: "what", Kind: document.Code}, {Head: "field", Kind: document.Name},
-		{Head: "bot", Kind: document.Code}, {Head: "server", Kind: document.Code}, {Kind: document.Status},
+		{Head: "bot", Kind: document.Code}, {Head: otherSide(i), Kind: document.Code}, {Kind: document.Status},
 	}}
 	for _, row := range diffRows(i, 1000) {
 		tone := document.Soft

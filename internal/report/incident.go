@@ -157,7 +157,7 @@ func exampleLines(i *result.Incident) []string {
 	for _, diff := range e.Diff {
 		lines = append(lines, line("diff", string(sim.JSON(diff))))
 	}
-	return append(lines, line("server", server...), line("game", game...))
+	return append(lines, line(otherSide(i), server...), line("game", game...))
 }
 
 // who says which bots met an incident.
@@ -186,7 +186,7 @@ func whereabouts(i *result.Incident, mostTrains, mostEvents int) (lines []string
 		if mostTrains > 1 {
 			lines = append(lines, fmt.Sprint("train ", train.Train))
 		}
-		lines = append(lines, "local:  "+describeBogies(train.Local), "server: "+describeBogies(train.Server))
+		lines = append(lines, "local:  "+describeBogies(train.Local), otherSide(i)+": "+describeBogies(train.Server))
 	}
 	for _, e := range i.Events[:min(len(i.Events), mostEvents)] {
 		subject := reconcile.Difference{Train: e.Train, Node: e.Node}.Subject()

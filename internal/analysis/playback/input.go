@@ -99,6 +99,9 @@ func (i Input) Unchecked() error { return i.end }
 // Empty reports whether the input is a captured connection of which nothing can be checked.
 func (i Input) Empty() bool { return i.Connection != nil && i.file == nil }
 
+// IsPipe reports whether the input can be read only once.
+func (i Input) IsPipe() bool { return i.pipe != nil }
+
 // Read gives use the input's records. Unless it is a pipe, several goroutines may read it at once.
 func (i Input) Read(skips []protocol.SkipRule, use func(recording.Source) error) error {
 	in := i.pipe

@@ -65,7 +65,7 @@ func traceLines(record recording.Record) (events []protocol.Message, data *sim.T
 		if err != nil {
 			return nil, nil, err
 		}
-		snapshot := snapshotOf(replica)
+		snapshot := SnapshotOf(replica)
 		events = []protocol.Message{snapshot.Rails, snapshot.Trains}
 		for _, event := range replica.Pending() {
 			events = append(events, event)
@@ -75,8 +75,8 @@ func traceLines(record recording.Record) (events []protocol.Message, data *sim.T
 	return nil, nil, nil
 }
 
-// snapshotOf gives what a server in the replica's state would send.
-func snapshotOf(replica *reconcile.Replica) reconcile.Snapshot {
+// SnapshotOf gives what a server in the replica's state would send.
+func SnapshotOf(replica *reconcile.Replica) reconcile.Snapshot {
 	rails, trains := new(protocol.RailFullSnapshot), &protocol.TrainFullSnapshot{Snapshots: []protocol.Train{}}
 	if world := replica.World(); world != nil {
 		rails.Snapshot = world.Rails().Snapshot()

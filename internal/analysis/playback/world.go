@@ -65,7 +65,7 @@ func WorldAt(source recording.Source, options recording.Options, tick uint32) (*
 }
 
 func describeWorld(r *reconcile.Replica, routes []reconcile.RouteState) *World {
-	rails := snapshotOf(r).Rails.Snapshot
+	rails := SnapshotOf(r).Rails.Snapshot
 	world := &World{r.Applied().Tick(), r.World().TrainsHash(r.Scheme()), rails.GraphHash, []Train{}, rails}
 	for t := range r.World().Trains() {
 		train := Train{

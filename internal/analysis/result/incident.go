@@ -38,6 +38,8 @@ type Incident struct {
 	Recording string `json:"recording,omitempty"`
 	// Known is set if the user has accepted the rule of its cause.
 	Known bool `json:"known,omitempty"`
+	// Against is set if a states file differed, to its name. What is called the server's is then that file's.
+	Against string `json:"against,omitempty"`
 	// Starved is set if a shortage of trainbot's own could explain it.
 	Starved bool `json:"trainbot_starved,omitempty"`
 

@@ -38,8 +38,8 @@ type Job struct {
 
 	Profile string      `of:"watcher|player" help:"a watcher sends only its handshake;"`
 	_       config.More `help:"a player joins and reports its position as the game's client does"`
-	Players string      `is:"input" help:"replay real players' requests from the game's packets_*.bin at this [PATH],"`
-	_       config.More `help:"a file or a folder"`
+	Players string      `is:"input" help:"replay real players' requests from this [PATH]: the game's packets_*.bin,"`
+	_       config.More `help:"sessions from tap, a folder of either, or a capture"`
 
 	_ config.Heading `help:"Thresholds and capacity"`
 

@@ -1,20 +1,24 @@
-// Package packetlog reads the game server's logs of the requests that it got, and replays them as load.
+// Package packetlog reads players' requests from the game server's logs, from tapped sessions and from captures, and
+// replays them as load.
 package packetlog
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/core/capture"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/recording"
 )
 
 const (
@@ -74,32 +78,24 @@ type file struct {
 	requests    map[int32][]Request
 }
 
-// Read reads one log, or every packets_*.bin of a folder.
+// Read reads a log, a recording or a capture. Of a folder it reads every packets_*.bin, or else every session of a tap.
 func Read(files fs.FS, name string) (*Log, error) {
 	names, err := logNames(files, name)
 	if err != nil {
 		return nil, err
 	}
-	log, left := new(Log), int64(MaxBytes)
-	var parsed []*file
-	for _, name := range names {
-		if info, err := fs.Stat(files, name); err == nil && info.Size() > left {
-			return nil, fmt.Errorf("%s takes the logs past the limit of %d bytes", name, MaxBytes)
-		}
-		content, err := userfile.ReadFile(files, name, left)
-		if err != nil {
+	r := &reader{left: MaxBytes, sessions: file{requests: map[int32][]Request{}}}
+	for _, r.name = range names {
+		if err := r.read(files); err != nil {
 			return nil, err
 		}
-		left -= int64(len(content))
-		f, err := parse(content, func(warning string) { log.Warnings = append(log.Warnings, name+" "+warning) })
-		if err != nil {
-			return nil, fmt.Errorf("%s %w", name, err)
-		}
-		if f.records > 0 {
-			parsed = append(parsed, f)
-		}
 	}
-	log.merge(parsed)
+	log := &r.log
+	log.merge(slices.DeleteFunc(append(r.logs, &r.sessions), func(f *file) bool { return f.records == 0 }))
+	if r.leftOut > 0 {
+		log.Warnings = append(log.Warnings,
+			fmt.Sprintf("%s has %d requests that were not kept or cannot be read; they are left out", name, r.leftOut))
+	}
 	if len(log.Players) == 0 {
 		reasons := append([]string{name + " holds no request of a player who had joined"}, log.Warnings...)
 		return nil, errors.New(strings.Join(reasons, "; "))
@@ -109,6 +105,59 @@ func Read(files fs.FS, name string) (*Log, error) {
 			fmt.Errorf("%s has requests with %d different tags, which is past the limit of %d", name, tags, MaxTags)
 	}
 	return log, nil
+}
+
+// reader gathers the files of one run.
+type reader struct {
+	log Log
+	// name is that of the file in hand, and left how many more bytes may be kept.
+	name string
+	left int64
+	logs []*file
+	// sessions has what the clients of recordings and captures sent. Each is a player, whose ticks count from its join.
+	sessions file
+	players  int32
+	leftOut  int
+}
+
+func (r *reader) warn(warning string) { r.log.Warnings = append(r.log.Warnings, r.name+" "+warning) }
+
+func (r *reader) read(files fs.FS) error {
+	disk, err := files.Open(r.name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = disk.Close() }()
+	in := bufio.NewReader(disk)
+	switch {
+	case capture.Is(in):
+		err = r.readCapture(in)
+	case recording.Is(in):
+		err = r.readRecording(in)
+	default:
+		return r.readLog(in)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.name, err)
+	}
+	return nil
+}
+
+func (r *reader) readLog(in io.Reader) error {
+	content, err := io.ReadAll(io.LimitReader(in, r.left+1))
+	if err != nil {
+		return err
+	}
+	r.left -= int64(len(content))
+	if r.left < 0 {
+		return fmt.Errorf("%s takes the logs past the limit of %d bytes", r.name, MaxBytes)
+	}
+	f, err := parse(content, r.warn)
+	if err != nil {
+		return fmt.Errorf("%s %w", r.name, err)
+	}
+	r.logs = append(r.logs, f)
+	return nil
 }
 
 func (l *Log) tags() int {
@@ -127,15 +176,17 @@ func logNames(files fs.FS, name string) (names []string, err error) {
 		return []string{name}, err
 	}
 	entries, err := fs.ReadDir(files, name)
-	for _, entry := range entries {
-		if matches, _ := path.Match("packets_*.bin", strings.ToLower(entry.Name())); matches && !entry.IsDir() {
-			names = append(names, path.Join(name, entry.Name()))
+	for _, pattern := range []string{"packets_*.bin", "session-*.tbrec"} {
+		for _, entry := range entries {
+			if matches, _ := path.Match(pattern, strings.ToLower(entry.Name())); matches && !entry.IsDir() {
+				names = append(names, path.Join(name, entry.Name()))
+			}
+		}
+		if err != nil || names != nil {
+			return names, err
 		}
 	}
-	if err == nil && names == nil {
-		err = fmt.Errorf("the folder %s has no packets_*.bin", name)
-	}
-	return names, err
+	return nil, fmt.Errorf("the folder %s has no packets_*.bin and no session-*.tbrec", name)
 }
 
 // parse words its errors and warnings to follow the file's name.
@@ -177,7 +228,7 @@ func parse(content []byte, warn func(string)) (*file, error) {
 // checkHeader goes by as much of the header as there is.
 func checkHeader(content []byte) error {
 	if !bytes.HasPrefix([]byte(magic), content[:min(len(content), len(magic))]) {
-		return errors.New("is not a packet log of the game: it does not start as a packets_*.bin does")
+		return errors.New("is not a packet log of the game (packets_*.bin), a recording or a capture")
 	}
 	if len(content) < headerBytes {
 		return nil
