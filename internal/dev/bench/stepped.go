@@ -46,9 +46,9 @@ func (s *settings) onCommand(ctx context.Context, args ...string) (episodes floa
 	run := exec.CommandContext(ctx, s.trainbot, append(args, "--server-cmd", command, "--json", "-")...)
 	run.Dir = s.dir
 	out, err := run.Output()
-	var summary struct{ Episodes float64 }
+	var summary struct{ Explored struct{ Episodes float64 } }
 	if err = cmp.Or(err, json.Unmarshal(out, &summary)); err != nil {
 		return 0, fmt.Errorf("trainbot %v: %w", args, err)
 	}
-	return summary.Episodes, nil
+	return summary.Explored.Episodes, nil
 }
