@@ -91,6 +91,9 @@ func (*MovePlayer) NewReply() Message { return nil }
 
 func (m *MovePlayer) fields(c *coder) { c.object("position", &m.Position) }
 
+// FuelCommand is the game's console command that gives every locomotive fuel.
+const FuelCommand = "addFuelToAllTrainCarsCommand"
+
 // SendCommand runs a console command, such as "trainAutoRun on".
 type SendCommand struct {
 	Text string

@@ -30,7 +30,7 @@ bots:
 		- {place_block: {type: Station, at: [0, 0, 62], supply: true}, as: north}`
 
 func TestByTheGamesRulesTrackCostsItemsThatComeInStacks(t *testing.T) {
-	playText(t, twoStations+`
+	warnings := playText(t, twoStations+`
 		- {connect_rails: {from: south.exit, to: north.entry, tool: Track}, refused: items short}
 		- command: give 1 2 120
 		- give: {item: Concrete, count: 50}
@@ -45,6 +45,7 @@ func TestByTheGamesRulesTrackCostsItemsThatComeInStacks(t *testing.T) {
 		- {connect_rails: {from: north.exit, to: far.entry, supply: true}, refused: too long}
 		- give: {item: Plans, count: 3000}
 		- {disconnect_rails: {from: south.exit, to: north.entry}, refused: inventory full}`)
+	assert.Contains(t, warnings, "3000 of Plans do not fit in the game's inventory, which holds 2250")
 }
 
 func TestByTheLenientRulesAGiftHasNoLimit(t *testing.T) {

@@ -128,7 +128,9 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 	return err
 }
 
-var sharedWithPlay = []string{"fault", "hash", "wire", "tps", "train-data", "skip-event", "gap-window", "known", "net"}
+var sharedWithPlay = []string{
+	"fault", "rules", "hash", "wire", "tps", "train-data", "skip-event", "gap-window", "known", "net",
+}
 
 // playFlagsOf writes out the flags by which play would meet the same server. The command is left out, since it may
 // hold a secret and a scenario is meant to be committed.

@@ -1,6 +1,10 @@
 package engine_test
 
 import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -32,6 +36,8 @@ func followStream(t *testing.T, stream *streams.Stream) {
 		Target: engine.Target{URL: streams.URL}, Shape: engine.Ramp(0, 1, 0),
 		Bot: client.Options{TrainData: stream.Data, Ticks: ticks, Dial: server.Dial},
 	})
+	neverDocks := strings.Contains(fmt.Sprint(got.Warnings), "can never dock")
+	assert.Equal(t, slices.Contains([]string{"junctions", "cars", "chaos"}, path.Base(t.Name())), neverDocks)
 	if stream.Rule == "" {
 		assert.Empty(t, got.Incidents)
 		assert.InDelta(t, ticks/4, got.Hashes.Verified, 2)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"example.com/trainbot/client"
 	"example.com/trainbot/internal/core/moddata"
 	reference "example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol"
@@ -49,6 +50,8 @@ func (p *Player) giveStacks(item *moddata.Entry, count int32) error {
 	for slot, left := 0, count; left > 0; slot++ {
 		stack := min(left, cmp.Or(item.MaxStack, left))
 		if slot == moddata.InventorySlots {
+			const format = "%d of %s do not fit in the game's inventory, which holds %d; give them as they are needed"
+			p.Bot.Warn(client.Warning{Text: fmt.Sprintf(format, count, item.Name, count-left)})
 			stack = left
 		}
 		if err := p.Bot.Give(item.ID, stack); err != nil {
@@ -63,9 +66,9 @@ func (p *Player) giveStacks(item *moddata.Entry, count int32) error {
 // Without master data the refusal stands.
 func (p *Player) doSupplied(a Action) error {
 	err := p.do(a)
-	refusal, _ := AsRefusal(err)
+	refusal, refused := AsRefusal(err)
 	mayBeShort := refusal == ErrItemsShort || (a.Verb == Pier && refusal == ErrNoReason)
-	if err != nil && mayBeShort && p.masterData() != nil {
+	if refused && mayBeShort && p.masterData() != nil {
 		err = p.giveCostOf(a)
 		if err == nil {
 			err = p.do(a)
@@ -75,7 +78,7 @@ func (p *Player) doSupplied(a Action) error {
 		return err
 	}
 	if car, _ := reference.CarTypeNamed(p.World().Data(), a.Type); car.Traction > 0 {
-		return p.Bot.Command(reference.FuelCommand)
+		return p.Bot.Command(protocol.FuelCommand)
 	}
 	return nil
 }

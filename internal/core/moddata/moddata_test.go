@@ -51,6 +51,17 @@ func ids(entries []*moddata.Entry) (all []string) {
 	return all
 }
 
+func TestAStacksLimitIsTheFirstLevelOfItsTableOrItsOwn(t *testing.T) {
+	data, err := read(map[string]string{"items.json": `{"data": [
+		{"itemGuid": "#1", "stackLevelTableGuid": "#a"}, {"itemGuid": "#2", "maxStack": 7}, {"itemGuid": "#3"}],
+		"itemStackLevelTables": [{"tableGuid": "#9", "stackCounts": []}, {"tableGuid": "#a", "stackCounts": [50, 99]}]
+	}`})
+	require.NoError(t, err)
+	for i, want := range []int32{50, 7, 0} {
+		assert.Equal(t, want, data.All(moddata.Item)[i].MaxStack)
+	}
+}
+
 func TestIDsFollowTheGamesRanks(t *testing.T) {
 	data, err := read(nil)
 	require.NoError(t, err)

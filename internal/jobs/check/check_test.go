@@ -86,6 +86,13 @@ func TestTheWorldIsLeftAsItWas(t *testing.T) {
 	}
 }
 
+func TestACarThatNeedsFuelIsDriven(t *testing.T) {
+	server := refserver.Config{World: world.Config{Preset: "loop", Trains: 2, GameRules: true}}
+	o := setup{server: server, check: check.Config{Actions: true}}.run(t)
+	assert.Empty(t, o.rules(result.RuleFailed), o.String())
+	assert.Contains(t, o.rules(result.RulePassed), "drive")
+}
+
 // ruleBrokenBy returns the rule that a fault breaks, by its name or else by its kind.
 func ruleBrokenBy(fault faults.Report) string {
 	switch name := fault.Fault; {

@@ -53,7 +53,7 @@ func (t *trial) drive(ctx context.Context) {
 		t.leaveOut("driving", "it needs a seat")
 		return
 	}
-	forward, taken := t.press(ctx, "forward", protocol.RidingInput{Forward: true})
+	forward, taken := t.pressForward(ctx)
 	if taken && forward.lever == 0 && (!forward.pulls || !t.visit.native()) {
 		t.leaveOut("forward", "the lever stayed at 0, as it does with no traction or fuel")
 		return
@@ -72,6 +72,16 @@ func (t *trial) drive(ctx context.Context) {
 		t.awaitTurn(ctx, turned)
 	}
 	t.chooseBranch(ctx)
+}
+
+// pressForward fuels a locomotive that has no power, as the game's new ones have not.
+func (t *trial) pressForward(ctx context.Context) (c controls, taken bool) {
+	c, taken = t.press(ctx, "forward", protocol.RidingInput{Forward: true})
+	if !taken || c.lever != 0 || !c.pulls {
+		return c, taken
+	}
+	t.send(&protocol.SendCommand{Text: protocol.FuelCommand})
+	return t.press(ctx, "forward", protocol.RidingInput{Forward: true})
 }
 
 // controls is what a rider's input shows in. It is all zero for a train that is gone.

@@ -149,6 +149,7 @@ func (e *explorer) aim(s *step, world *sim.World) bool {
 	} else if s.Verb.Has("train") {
 		return false
 	}
+	at.Supply = s.Verb.Has("supply")
 	fill := kinds[s.kind].fill
 	possible := fill == nil || fill(&at)
 	if at.built != b.before && s.Bot >= b.bot {

@@ -58,13 +58,10 @@ func (w *World) timetable(id protocol.GUID) *protocol.TimetableReply {
 	return &protocol.TimetableReply{Found: true, Timetable: timetable}
 }
 
-// FuelCommand is the game's console command that gives every locomotive fuel.
-const FuelCommand = "addFuelToAllTrainCarsCommand"
-
 // command runs the console commands that are about trains.
 func (w *World) command(text string) {
 	switch text {
-	case FuelCommand:
+	case protocol.FuelCommand:
 		clear(w.unfuelled) // and it lasts for ever
 	case "trainAutoRun on", "trainAutoRun off":
 		for _, t := range w.Trains {
