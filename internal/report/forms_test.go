@@ -63,7 +63,7 @@ func TestEveryFormGivesTheVerdictAndItsReason(t *testing.T) {
 		"no hash":   {"broken", "nothing was checked: no real hash came (the last error: x)"},
 		"no reply":  {"broken", "the server answered no request, and left 1,200 unanswered"},
 		"away": {"broken", "only 25% of the bot time was checked: " +
-			"bots were refused, cut off or backing off for 75%"},
+			"bots were refused, cut off or backing off for 75%; --min-coverage is 0.9"},
 		"running": {"inconclusive", "the run had not ended when this was written"},
 	} {
 		verdict, reason := want[0], want[1]
