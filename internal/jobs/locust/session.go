@@ -166,18 +166,19 @@ func (s *session) report(finished bool) error {
 	if s.test == nil && s.failure == nil && !finished {
 		return nil
 	}
-	data, ours, exitCode := s.userCounts(), object{"finished": truth(finished)}, 0
+	data, ours := s.userCounts(), object{"finished": truth(finished)}
+	var exitCode, forMaster int
 	if s.test != nil {
-		exitCode = s.test.report(data, ours, finished)
+		exitCode, forMaster = s.test.report(data, ours, finished)
 	} else {
 		new(statistics).into(data, time.Now(), time.Now())
 	}
 	if s.failure != nil && exitCode == 0 {
-		exitCode = verdict.ExitUsage
+		exitCode, forMaster = verdict.ExitUsage, verdict.ExitUsage
 		ours["reason"] = str(s.failure.Error()) // only the web UI shows an exception
 	}
 	s.worst = worse(s.worst, exitCode)
-	ours["exit_code"] = whole(exitCode)
+	ours["exit_code"] = whole(forMaster)
 	data["trainbot"] = ours.encode()
 	return s.link.send("stats", data.encode())
 }

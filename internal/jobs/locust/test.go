@@ -60,7 +60,7 @@ func (t *test) addInterval(interval *metrics.Window) {
 }
 
 // report adds to Locust's statistics what is new since the last one, and to ours how the test stands.
-func (t *test) report(locusts, ours object, finished bool) (exitCode int) {
+func (t *test) report(locusts, ours object, finished bool) (exitCode, forMaster int) {
 	result := t.run.Snapshot()
 	if finished {
 		result, _ = t.run.Wait() // Resize has reported any bot that could not start
@@ -88,7 +88,7 @@ func (t *test) report(locusts, ours object, finished bool) (exitCode int) {
 
 	checked := result.Stats.Verified+result.Stats.Mismatched > 0 || (result.OrderOnly && result.Stats.Ticks > 0)
 	if d := verdict.Decide(&result); d.Rule != verdict.StillRunning && (checked || len(result.Incidents) > 0) {
-		exitCode = d.Verdict.ExitCode()
+		exitCode, forMaster = d.Verdict.ExitCode(), apartFromCoverage(result).ExitCode()
 	}
 	ours["checked"], ours["min_coverage"] = truth(checked), number(verdict.MinCoverage(&result))
 	if c := verdict.JudgedCoverage(&result); c != nil {
@@ -97,7 +97,16 @@ func (t *test) report(locusts, ours object, finished bool) (exitCode int) {
 	if finished && result.Bots.Started > 0 {
 		t.conclude(ours, result)
 	}
-	return exitCode
+	return exitCode, forMaster
+}
+
+// apartFromCoverage leaves the share of checked time to the master, which judges that of the whole test. A worker's own
+// says little: after a cut link, the server refuses its bots for as long as it holds their dead connections.
+func apartFromCoverage(r result.Result) verdict.Verdict {
+	if verdict.Decide(&r).Rule == verdict.LowCoverage {
+		r.Plan.MinCoverage = new(float64)
+	}
+	return verdict.Decide(&r).Verdict
 }
 
 // conclude gives the master the words of the worker's verdict, and the expected incidents that this worker missed.
