@@ -1,8 +1,26 @@
 version: "2"
 linters:
   default: standard
-  enable: [copyloopvar, errorlint, gocritic, misspell, nilerr, nilnil, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  enable:
+    - copyloopvar
+    - errorlint
+    - gocritic
+    - gocyclo
+    - lll
+    - misspell
+    - nilerr
+    - nilnil
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
   settings:
+    gocyclo:
+      min-complexity: 15
+    lll:
+      line-length: 120
+      tab-width: 4
     revive:
       rules:
         - name: exported
