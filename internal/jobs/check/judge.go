@@ -63,6 +63,7 @@ func judgeVisit(v *visit, cutShort bool) result.Result {
 		j.judgeUnknownRequest()
 		j.judgeOthersUnharmed()
 		j.judgeSlowReader()
+		j.judgeHangUps()
 	}
 	j.judgeActions()
 	j.skipTheRest(cutShort)

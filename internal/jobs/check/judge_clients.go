@@ -40,6 +40,16 @@ func (j *judge) judgeSilentClients() {
 	}
 }
 
+// judgeHangUps finds a client that the server let in and later cut off, if no other failure explains that.
+func (j *judge) judgeHangUps() {
+	for _, c := range j.connections {
+		if c != j.watcher && c != j.slow.connection && c.joined() && c.lost() && !j.failed(allRules...) {
+			f := problem("the server ended the connection of %s after tick %d", c.client.Name, c.newest)
+			j.fail(ruleBroadcasts, f.want(everyTick, describeEnd(c.ended)))
+		}
+	}
+}
+
 // watcherBundles counts those that the first client got between two times.
 func (j *judge) watcherBundles(from, to time.Duration) (bundles int) {
 	for _, m := range j.watcher.messages {

@@ -114,7 +114,7 @@ func (j *judge) judgeSlowReader() {
 		}
 	}
 	if longest > j.scaled(longestPause) {
-		j.skip(ruleSlowReader, "the others went without a bundle for %s, "+
+		j.miss(ruleSlowReader, "the others went without a bundle for %s, "+
 			"which may only have been the work of filling the client's socket", rounded(longest))
 	}
 	if !s.readAgain {
