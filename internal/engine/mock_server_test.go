@@ -249,7 +249,7 @@ func (s *mockServer) greet(c *mockConn, handshake *protocol.Handshake, id int32,
 		c.inGame, c.newestTick = true, tick
 		did.slowestJoin = max(did.slowestJoin, s.now()-asked)
 		did.restartsSeen += count(tick < did.newestTick[c.bot])
-		did.mutedJoins += count(c.muted)
+		did.mutedJoins += count(c.muted && !c.stopsReading())
 		did.sameIDs += count(sameID && c.bot > 0)
 		did.firstTick[c.bot], did.newestTick[c.bot] = cmp.Or(did.firstTick[c.bot], tick), tick
 	})
@@ -332,10 +332,13 @@ func (c *mockConn) send(frame []byte, onRead func()) {
 	}
 }
 
+// stopsReading is true of the slow reader of a check, which the server may drop or pass over.
+func (c *mockConn) stopsReading() bool { return c.server.plan.command == "check" && c.bot == 3 }
+
 func (c *mockConn) cut() {
 	if !c.gone {
 		c.gone = true
-		c.send(nil, func() { c.server.did.cuts += count(c.inGame) })
+		c.send(nil, func() { c.server.did.cuts += count(c.inGame && !c.stopsReading()) })
 	}
 }
 
@@ -381,7 +384,8 @@ func (c *mockConn) WriteFrame(frame []byte) error {
 	if err != nil {
 		return err
 	}
-	time.AfterFunc(s.plan.latency, func() {
+	// The microsecond keeps two requests that were sent together from falling on both sides of a beat.
+	time.AfterFunc(s.plan.latency+time.Microsecond, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if !c.gone {

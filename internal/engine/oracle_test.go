@@ -69,21 +69,49 @@ func (j oracle) has(kind reconcile.Kind) bool {
 // judgeHealthyServer allows a run to be inconclusive only if trainbot stood in its own way.
 func (j oracle) judgeHealthyServer() {
 	p, o := j.p, j.o
+	if o.did.harmed && !p.isMild() {
+		return
+	}
+	hindered := p.pauses != nil || slices.ContainsFunc(p.links, holdsBack) || p.mayBeMostlyJoining()
+	j.noAlarm(o.Verdict != verdict.Pass, o.Verdict == verdict.Inconclusive && hindered, string(o.Verdict))
+	j.noAlarm(len(o.Incidents) > 0, false, "an incident")
 	if o.did.harmed {
 		return
 	}
-	hindered := p.pauses != nil || p.storms != nil || slices.ContainsFunc(p.links, holdsBack)
-	j.noAlarm(o.Verdict != verdict.Pass, o.Verdict == verdict.Inconclusive && hindered, string(o.Verdict))
-	j.noAlarm(len(o.Incidents) > 0, false, "an incident")
 	j.noAlarm(o.says(verdict.PartCoverage, verdict.ServerAway), false, "lost time")
 	j.noAlarm(o.says(verdict.SlowServer), false, "slowness")
 	// With no answer to compare it with, a request that is open at the end is always said to be.
 	j.noAlarm(o.says(verdict.Unanswered), o.did.answered == 0, "open requests")
 }
 
-// holdsBack is true of a link that does more than delay. Bundles take less than 4 KiB a second.
+// mayBeMostlyJoining is true if a join takes over half a second, and bots make several or over a slow link too.
+func (p plan) mayBeMostlyJoining() bool {
+	latency := p.latency
+	for _, l := range p.links {
+		latency += l.Latency
+	}
+	rejoins := p.command == "hunt" || p.churn > 0 || p.storms != nil
+	return latency > 500*time.Millisecond || latency > 125*time.Millisecond && rejoins
+}
+
+// isMild is true if the harms are a hiccup at most, or touch nothing that the command relies on.
+func (p plan) isMild() bool {
+	var lost time.Duration
+	for _, h := range p.harms {
+		switch {
+		case h.kind == onePlayer, h.kind == oldSnapshots && p.audit == 0:
+		case slices.Contains([]harmKind{freeze, hang, slow, noHashes}, h.kind):
+			lost += h.to - h.from
+		default:
+			return false
+		}
+	}
+	return lost <= hiccup+tickTime && p.command != "check"
+}
+
+// holdsBack is true of a link that does much more than delay. Bundles take less than 4 KiB a second.
 func holdsBack(l link.Spec) bool {
-	return l.Freeze > 0 || l.CutEvery > 0 || l.Rate > 0 && l.Rate < 4<<10
+	return l.Freeze >= time.Second || l.CutEvery > 0 || l.Rate > 0 && l.Rate < 4<<10
 }
 
 func (j oracle) judgeBlame() {

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,6 +12,8 @@ import (
 
 	"example.com/trainbot/internal/bots/dial/link"
 )
+
+const hiccup = 200 * time.Millisecond
 
 // Every third seed has a healthy server. One seed runs alone with -run 'Simulated/^123$'.
 func TestSimulatedServersAreJudgedByWhatTheyDid(t *testing.T) {
@@ -107,7 +108,7 @@ func randomHarm(d dice, p plan) harm {
 	}
 	h := harm{kind: pick(d, slices.Concat(toAll, toSome)...), n: 2 + d.IntN(30)}
 	h.from = d.upTo(p.duration) * time.Duration(count(!d.oneIn(4)))
-	h.to = cmp.Or(pick(d, forever, 0, 0), h.from+tickTime+d.upTo(p.duration))
+	h.to = h.from + tickTime + pick(d, forever, d.upTo(hiccup), d.upTo(p.duration), d.upTo(p.duration))
 	if h.kind == slow {
 		h.n = 2 + d.IntN(5)
 	}
