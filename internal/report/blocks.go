@@ -123,6 +123,7 @@ func (s *Summary) workFacts() (facts document.Facts) {
 		facts.Addf("hashes", "%s verified, %s mismatched%s",
 			text.Grouped(s.Hashes.Verified), text.Grouped(s.Hashes.Mismatched), ifSet(" (%s)", s.HashScheme))
 	}
+	facts.Add("actions", s.actions())
 	if s.Coverage != nil {
 		facts.Addf("coverage", "%s checked (%s)", s.judgedShare(), botSeconds(*s.Coverage))
 	}
@@ -132,6 +133,19 @@ func (s *Summary) workFacts() (facts document.Facts) {
 	}
 	facts.Add("checked", strings.Join(goals, ", "))
 	return facts
+}
+
+func (s *Summary) actions() string {
+	if len(s.Actions) == 0 && s.Command == "soak" && len(s.Scenarios) == 0 && s.Settings["actions"] != true {
+		return "none; with --actions the bots ride, drive and build"
+	}
+	var kinds []string
+	for _, verb := range slices.Sorted(maps.Keys(s.Actions)) {
+		n := s.Actions[verb]
+		missed := ifAny(", %s refused", n.Refused, "") + ifAny(", %s unanswered", n.Unanswered, "")
+		kinds = append(kinds, fmt.Sprintf("%s %s%s", verb, text.Grouped(n.Taken), missed))
+	}
+	return strings.Join(kinds, "; ")
 }
 
 func (s *Summary) troubleFacts() (facts document.Facts) {

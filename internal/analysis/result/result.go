@@ -79,6 +79,8 @@ type Result struct {
 	Scenarios  []Scenario        `json:"scenarios,omitempty"`
 	// Clients is what real clients did that may mean a desync, and whether their streams were right.
 	Clients []session.Finding `json:"clients,omitempty"`
+	// Actions is what random play has sent, by a scenario's word for it.
+	Actions map[string]Outcomes `json:"actions,omitempty"`
 	// PlayerLoad is set if bots had the player profile or replayed a packet log.
 	PlayerLoad *PlayerLoad `json:"player_load,omitempty"`
 	// Hunt is set if the result sums up the episodes of a hunt.
@@ -178,6 +180,13 @@ type Requests struct {
 func (r Requests) Add(o Requests) Requests {
 	timetables := r.UnansweredTimetables + o.UnansweredTimetables
 	return Requests{r.Answered + o.Answered, r.Unanswered + o.Unanswered, r.Open + o.Open, timetables}
+}
+
+// Outcomes counts what became of one kind of action.
+type Outcomes struct {
+	Taken      int `json:"taken"`
+	Refused    int `json:"refused"`
+	Unanswered int `json:"unanswered"`
 }
 
 // Absence is one time that the server was away: from the first lost connection until all those bots were back.

@@ -4,18 +4,8 @@ import (
 	"math/rand/v2"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/bots/behaviour/random"
 	"example.com/trainbot/protocol"
 )
-
-// Actions makes every bot play at random.
-func Actions(railTool protocol.GUID) Behaviour {
-	return func(index int, options *client.Options) func() {
-		player := random.New(options.Seed, index, railTool)
-		options.Observe(client.Observer{Tick: player.OnTick, Event: player.OnEvent})
-		return player.Stop
-	}
-}
 
 // overdueTicks is how long a bot may take to leave before its rejoins count as stopped.
 const overdueTicks = 2 * protocol.TicksPerSecond

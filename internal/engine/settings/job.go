@@ -122,7 +122,9 @@ func (s *Job) addActions(spec *engine.Spec) error {
 		return errors.New("--actions needs the world, which --verify order does not simulate")
 	}
 	tool, err := ParseRailTool(s.RailTool)
-	spec.Behaviours = append(spec.Behaviours, behaviour.Actions(tool))
+	actions := &behaviour.RandomPlay{RailTool: tool}
+	spec.Behaviours = append(spec.Behaviours, actions.Behaviour)
+	spec.Observers = append(spec.Observers, actions.Observe)
 	return err
 }
 

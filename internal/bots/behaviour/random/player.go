@@ -22,6 +22,7 @@ const (
 type player struct {
 	*action.Player
 	random *rand.Rand
+	count  func(action.Verb, action.Outcome)
 	// tool connects rails. If it is zero, the type of a nearby rail is used.
 	tool protocol.GUID
 
@@ -38,9 +39,9 @@ type player struct {
 	canConnect bool
 }
 
-// New returns the player of one bot.
-func New(seed uint64, bot int, railTool protocol.GUID) *action.Player {
-	p := &player{random: rand.New(rand.NewPCG(seed, uint64(bot))), tool: railTool}
+// New returns the player of one bot. count is told what became of each of its actions.
+func New(seed uint64, bot int, railTool protocol.GUID, count func(action.Verb, action.Outcome)) *action.Player {
+	p := &player{random: rand.New(rand.NewPCG(seed, uint64(bot))), tool: railTool, count: count}
 	p.Player = action.NewPlayer(p.play)
 	return p.Player
 }
@@ -62,6 +63,15 @@ func (p *player) play(*action.Player) {
 			p.try(action.Action{Verb: action.Move, Position: to})
 		}
 	}
+}
+
+// Do leaves out of the count what the end of the run cut short.
+func (p *player) Do(a action.Action) (action.Result, error) {
+	result, err := p.Player.Do(a)
+	if !errors.Is(err, action.ErrStopped) {
+		p.count(a.Verb, result.Outcome)
+	}
+	return result, err
 }
 
 // try reports whether an action was taken. One that is refused or lost is only one random action fewer.

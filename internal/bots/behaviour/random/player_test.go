@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/behaviour/random"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/scenarios/testserver"
@@ -26,7 +27,10 @@ func count(world *sim.World) (cars, edges int) {
 func TestAPlayerTakesBackWhatItBuilds(t *testing.T) {
 	var cars, edges []int
 	rode := false
-	player := random.New(1, 0, protocol.GUID{})
+	taken := map[action.Verb]bool{}
+	player := random.New(1, 0, protocol.GUID{}, func(verb action.Verb, outcome action.Outcome) {
+		taken[verb] = taken[verb] || outcome == action.Taken
+	})
 	options := client.Options{OnTick: player.OnTick, OnEvent: player.OnEvent}
 	options.Observe(client.Observer{Tick: func(tick client.Tick) {
 		c, e := count(tick.Replica.World())
@@ -40,6 +44,7 @@ func TestAPlayerTakesBackWhatItBuilds(t *testing.T) {
 	player.Stop()
 
 	assert.True(t, rode)
+	assert.True(t, taken[action.Ride] && taken[action.Place] && taken[action.ConnectRails], taken)
 	assert.Equal(t, []int{cars[0], cars[0] + 4}, []int{slices.Min(cars), slices.Max(cars)})
 	assert.Equal(t, []int{edges[0] - 2, edges[0] + 2}, []int{slices.Min(edges), slices.Max(edges)}, "one track")
 }

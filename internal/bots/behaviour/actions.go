@@ -1,0 +1,57 @@
+package behaviour
+
+import (
+	"maps"
+	"sync"
+
+	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/action"
+	"example.com/trainbot/internal/bots/behaviour/random"
+	"example.com/trainbot/protocol"
+)
+
+// Actions is RandomPlay without its counts.
+func Actions(railTool protocol.GUID) Behaviour { return (&RandomPlay{RailTool: railTool}).Behaviour }
+
+// RandomPlay makes every bot play at random, and counts what they do.
+type RandomPlay struct {
+	RailTool protocol.GUID
+
+	mu     sync.Mutex
+	counts map[string]result.Outcomes
+}
+
+// Behaviour is that of each bot.
+func (a *RandomPlay) Behaviour(index int, options *client.Options) func() {
+	player := random.New(options.Seed, index, a.RailTool, a.count)
+	options.Observe(client.Observer{Tick: player.OnTick, Event: player.OnEvent})
+	return player.Stop
+}
+
+func (a *RandomPlay) count(verb action.Verb, outcome action.Outcome) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	counts := a.counts[string(verb)]
+	switch outcome {
+	case action.Taken:
+		counts.Taken++
+	case action.Refused:
+		counts.Refused++
+	case action.Unanswered:
+		counts.Unanswered++
+	case action.Impossible:
+		return
+	}
+	if a.counts == nil {
+		a.counts = map[string]result.Outcomes{}
+	}
+	a.counts[string(verb)] = counts
+}
+
+// Observe adds the counts so far to a result.
+func (a *RandomPlay) Observe(r *result.Result) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r.Actions = maps.Clone(a.counts)
+}
