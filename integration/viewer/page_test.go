@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,26 +20,24 @@ import (
 )
 
 func TestADesyncIsOpenedSteppedToAndRead(t *testing.T) {
-	startBrowser(t)
 	incident := recorded.Run(t, recorded.Spec(t, 4, 80, faults.Fault{Name: "speed", Tick: 61})).Incidents[0]
 	speed := incident.Diff[slices.IndexFunc(incident.Diff,
 		func(d reconcile.Difference) bool { return d.Field == "speed" })]
 	train, bad := speed.Train.String(), fmt.Sprint(incident.FirstBadTick)
 	const ours, theirs = `[data-field=speed] [data-side=ours]`, `[data-field=speed] [data-side=server]`
 
-	for name, address := range map[string]func(testing.TB, string) string{"served": served, "as one file": exported} {
-		t.Run(name, func(t *testing.T) {
-			page := openTab(t, address(t, incident.Recording))
+	for _, address := range []func(testing.TB, string) string{served, exported} {
+		inEachBrowser(t, address(t, incident.Recording), func(t *testing.T, page *tab) {
 			assert.Equal(t, bad, page.tick())
 			assert.Equal(t, train, page.text("#train-name"))
 			assert.Regexp(t, "speed went from .* in tick 61", page.text("#banner .headline"))
 			assert.Equal(t, "Verified\nBad hash\nCause\nIncident\nSnapshot", page.text("#timeline-key li"))
 
-			page.press(kb.Escape + strings.Repeat(kb.ArrowLeft, int(incident.FirstBadTick-incident.LastGoodTick)))
+			page.press(escape + strings.Repeat(left, int(incident.FirstBadTick-incident.LastGoodTick)))
 			assert.Equal(t, "Hashes match", page.text("#hashes"))
 			for page.tick() != bad {
 				require.NotContains(t, page.text("#hashes"), "differ")
-				page.press(kb.ArrowRight)
+				page.press(right)
 			}
 			assert.Contains(t, page.text("#hashes"), "Hashes differ")
 			assert.Equal(t, train[:8], page.text("#train-list .differs th"))
@@ -59,29 +55,34 @@ func TestADesyncIsOpenedSteppedToAndRead(t *testing.T) {
 				`path.getAttribute("d")).length == 4`)
 
 			page.waitFor(fmt.Sprintf(`location.hash == "#tick=%d&train=%s"`, *incident.DiffTick, train))
-			linked := openTab(t, page.evaluate("location.href"))
-			assert.Equal(t, page.text("#train-fields"), linked.text("#train-fields"))
+			fields := page.text("#train-fields")
+			page.reload()
+			assert.Equal(t, fields, page.text("#train-fields"))
 		})
 	}
 }
 
 func TestATraceIsPlayedScrubbedPannedAndFiltered(t *testing.T) {
-	page := openTab(t, served(t, fixture.Path("traces/train-upsert-delete.jsonl.gz")))
+	inEachBrowser(t, served(t, fixture.Path("traces/train-upsert-delete.jsonl.gz")), playAndFilter)
+}
+
+func playAndFilter(t *testing.T, page *tab) {
 	assert.Contains(t, page.text("#banner"), "No incident")
 	first, whole := page.tick(), page.picture()
 	page.press("+")
 	zoomed := page.picture()
-	page.do(chromedp.DragAndDropXY(400, 300, 500, 350, 2))
+	page.drag("#map", 50, 50)
 	assert.Len(t, slices.Compact([]string{whole, zoomed, page.picture()}), 3)
 	page.press("0")
 	assert.Equal(t, whole, page.picture())
 
-	page.do(chromedp.KeyEvent(" "),
-		chromedp.Poll[chromedp.Void](`document.querySelector("#tick").value > `+first+" + 3"), chromedp.KeyEvent(" "))
+	page.evaluate(`document.querySelector("#play").click()`) // press would wait for a page that is never done
+	page.waitFor(`document.querySelector("#tick").value > ` + first + " + 3")
+	page.press(" ")
 	played := page.tick()
 	page.click("#timeline")
 	assert.NotEqual(t, played, page.tick())
-	page.press(kb.Home)
+	page.press(home)
 	assert.Equal(t, first, page.tick())
 
 	var upserts []*protocol.TrainSnapshot
@@ -105,7 +106,8 @@ func TestATraceIsPlayedScrubbedPannedAndFiltered(t *testing.T) {
 	page.choose("#event-tag", upserts[0].Tag())
 	listed(func(*protocol.TrainSnapshot) bool { return true })
 	middle, _ := upserts[len(upserts)/2].Order()
-	page.do(chromedp.SendKeys(chromedp.CSS("#event-last"), fmt.Sprint(middle)))
+	page.click("#event-last")
+	page.press(fmt.Sprint(middle))
 	early := func(u *protocol.TrainSnapshot) bool { tick, _ := u.Order(); return tick <= middle }
 	listed(early)
 	page.choose("#event-train", upserts[0].Subject().String())
@@ -125,15 +127,16 @@ func TestTextFromAServerOrAFileStaysText(t *testing.T) {
 			Incident: &reconcile.Incident{Kind: markup, Detail: markup, Hint: markup}},
 	)))
 	require.NoError(t, err)
-	page := openTab(t, exported(t, recorded.File(t, "a&amp;'b.tbrec", content)))
-	assert.Equal(t, "a&amp;'b.tbrec", page.text("#file"))
-	assert.Contains(t, page.text("#about"), markup)
-	page.click("#tab-events")
-	assert.GreaterOrEqual(t, strings.Count(page.text("#event-list"), markup), 5)
-	assert.Contains(t, page.text("#event-list"), `\u202e`)
-	page.click("#next-incident")
-	assert.Contains(t, page.text("#banner"), markup)
-	assert.Equal(t, "0", page.evaluate(`document.querySelectorAll("img, #made").length`))
+	inEachBrowser(t, exported(t, recorded.File(t, "a&amp;'b.tbrec", content)), func(t *testing.T, page *tab) {
+		assert.Equal(t, "a&amp;'b.tbrec", page.text("#file"))
+		assert.Contains(t, page.text("#about"), markup)
+		page.click("#tab-events")
+		assert.GreaterOrEqual(t, strings.Count(page.text("#event-list"), markup), 5)
+		assert.Contains(t, page.text("#event-list"), `\u202e`)
+		page.click("#next-incident")
+		assert.Contains(t, page.text("#banner"), markup)
+		assert.Equal(t, "0", page.evaluate(`document.querySelectorAll("img, #made").length`))
+	})
 }
 
 func TestAFolderShowsEachFileAsFarAsItGoes(t *testing.T) {
@@ -143,14 +146,15 @@ func TestAFolderShowsEachFileAsFarAsItGoes(t *testing.T) {
 		"c.tbrec": fixture.Read(t, "recordings/v1/gap-order-only.tbrec")} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
-	page := openTab(t, exported(t, dir))
-	page.press(kb.End)
-	assert.Regexp(t, `damaged: the recording is readable up to byte \d+: it is cut off there; the last tick in it `+
-		`is `+page.tick(), page.text("#notices"))
-	assert.NotEmpty(t, page.text("#train-fields"))
-	page.choose("#file", "1")
-	assert.Contains(t, page.text("#banner"), "neither a recording nor a trace")
-	page.choose("#file", "2")
-	assert.Contains(t, page.text("#banner"), "gap")
-	assert.Contains(t, page.text("#map-note"), "Only the order")
+	inEachBrowser(t, exported(t, dir), func(t *testing.T, page *tab) {
+		page.press(end)
+		assert.Regexp(t, `damaged: the recording is readable up to byte \d+: it is cut off there; the last tick in it `+
+			`is `+page.tick(), page.text("#notices"))
+		assert.NotEmpty(t, page.text("#train-fields"))
+		page.choose("#file", "1")
+		assert.Contains(t, page.text("#banner"), "neither a recording nor a trace")
+		page.choose("#file", "2")
+		assert.Contains(t, page.text("#banner"), "gap")
+		assert.Contains(t, page.text("#map-note"), "Only the order")
+	})
 }
