@@ -92,7 +92,8 @@ func inputsOfCommands(t *testing.T) map[string][]inputKind {
 		"tap " + unreachable: slices.DeleteFunc(slices.Clone(network), func(in inputKind) bool {
 			return strings.HasPrefix(in.words, "--credentials")
 		}),
-		"replay": offline, "view": offline, "compare": {{"IN made", summary}, {"made IN", summary}}, "serve": {config},
+		"replay": append(slices.Clone(offline), inputKind{"made --against IN", "{}\n"}), "view": offline,
+		"compare": {{"IN made", summary}, {"made IN", summary}}, "serve": {config, {"--recording IN", recording}},
 	}
 }
 

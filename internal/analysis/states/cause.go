@@ -62,6 +62,7 @@ func (c *Comparison) incident(total *result.Result) result.Incident {
 	// If the stream's own hash is wrong as well, these are the server's states, and the search has the right words.
 	if !c.streamWrong {
 		why = d.causeInProgram(why, incident)
+		why.Guess = cmp.Or(why.Guess, c.guessEvent(why.Train))
 	} else if !why.Known() {
 		why = &cause.Cause{Kind: cause.Unknown, Text: "the server's own hash is wrong by then", Next: dumpMore}
 	}
@@ -71,6 +72,20 @@ func (c *Comparison) incident(total *result.Result) result.Incident {
 		Incident: found.Incident, Cause: why, Against: c.name, Bots: 1, Time: total.Started,
 		Physics: why.Is(cause.Physics), Known: total.Plan.Known.Accept(why),
 	}
+}
+
+// guessEvent names the last event that replaced or deleted a train since the program was right.
+func (c *Comparison) guessEvent(train *protocol.GUID) (guess string) {
+	for _, message := range c.messages {
+		event, isSnapshot := message.(*protocol.TrainSnapshot)
+		if !isSnapshot || train == nil || event.Subject() != *train {
+			continue
+		}
+		if tick, _ := event.Order(); tick <= c.found.line.tick() {
+			guess = fmt.Sprintf("the program did not apply this train's snapshot event of tick %d as it was sent", tick)
+		}
+	}
+	return guess
 }
 
 // search takes the program for a server that sent this stream with hashes of its own states. The cause is nil if the
@@ -92,6 +107,8 @@ func (c *Comparison) search() (*reconcile.Incident, *cause.Cause) {
 	if err != nil || mismatch == nil || mismatch.FirstBadTick != d.line.tick() {
 		return plain, nil
 	}
+	mismatch.Others = &reconcile.Others{SnapshotRight: !c.streamWrong}
+	defer func() { mismatch.Others = nil }() // there are no other bots to report on
 	for i, to := range d.states[1:] {
 		pair := reconcile.Pair{From: d.states[i], To: to, Messages: between(d.states[i], to, messages)}
 		mismatch.Evidence.Pairs = append(mismatch.Evidence.Pairs, pair)
@@ -130,7 +147,7 @@ func between(from, to reconcile.Snapshot, messages []protocol.Message) []protoco
 		return idOf(message) <= from.Watermark() || (idOf(message) > to.Watermark() && !isAfter)
 	})
 	slices.SortStableFunc(events, func(a, b protocol.Message) int { return cmp.Compare(idOf(a), idOf(b)) })
-	return events
+	return slices.CompactFunc(events, func(a, b protocol.Message) bool { return idOf(a) == idOf(b) })
 }
 
 // causeInProgram words a cause for a program that was sent a right stream. searched may be nil.
@@ -216,12 +233,13 @@ func (d *difference) explainField(c, searched *cause.Cause, incident *reconcile.
 	case field&(sim.FieldExists|sim.FieldCars|sim.FieldLength) != 0:
 		c.Kind = cause.SilentChange
 		c.Next = "only a train's snapshot event sets this: see that the program applies each, and changes nothing else"
-	case field&sim.MotionFields == 0 && root.Field != fieldNodeIDs, searched.Is(cause.Diff):
+	case field&sim.MotionFields == 0 && root.Field != fieldNodeIDs:
 		c.Kind = cause.Diff
 		c.Next = "compare how the program applies a bundle's diffs and a snapshot event with docs/spec/motion.md"
-	case searched.Is(cause.SilentChange):
-		c.Kind = cause.SilentChange
-		c.Next = "find what moves the train beside the step, or the event that the program did not apply"
+	case searched.Known() && searched.Example != nil: // the program's step, diffs or events may be wrong
+		c.Kind, c.Example = cause.Unknown, searched.Example
+		c.Next = "make the example a unit test of the program, and compare it with docs/spec/motion.md"
+		return
 	default:
 		c.Kind, c.Next = cause.Unknown, dumpMore
 		return

@@ -2,6 +2,7 @@ package states
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,11 +65,17 @@ func (f *float) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// guid may have braces.
+// guid may have braces, and lack its hyphens.
 type guid protocol.GUID
 
 func (g *guid) UnmarshalText(text []byte) error {
-	return (*protocol.GUID)(g).UnmarshalText(bytes.Trim(text, "{}"))
+	digits := strings.ReplaceAll(strings.Trim(string(text), "{}"), "-", "")
+	value, err := hex.DecodeString(digits)
+	if err != nil || len(value) != len(g) {
+		return fmt.Errorf("%.40q is not a guid", text)
+	}
+	*g = guid(value)
+	return nil
 }
 
 // parseLine also returns the first field that it does not know, as an error, if it is asked to look for one.

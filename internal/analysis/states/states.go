@@ -101,11 +101,7 @@ func (c *Comparison) Follow(source recording.Source, options recording.Options) 
 	cursor := recording.NewCursor(source, options)
 	for step := range cursor.Steps() {
 		if replica := cursor.Replica(); replica != c.replica {
-			if c.found != nil {
-				break
-			}
-			c.replica, c.streamWrong = replica, false
-			c.startHere()
+			c.changeReplica(replica)
 		}
 		switch {
 		case c.replica == nil || c.replica.World() == nil:
@@ -121,6 +117,17 @@ func (c *Comparison) Follow(source recording.Source, options recording.Options) 
 		}
 	}
 	return nil
+}
+
+// changeReplica lets a difference gather evidence past a resync. The new replica's hashes say nothing about it.
+func (c *Comparison) changeReplica(replica *reconcile.Replica) {
+	c.replica = replica
+	if c.found != nil {
+		c.found.judged = true
+		return
+	}
+	c.streamWrong = false
+	c.startHere()
 }
 
 func (c *Comparison) startHere() {
@@ -212,8 +219,8 @@ func (c *Comparison) AddTo(total *result.Result) error {
 	case c.backward > 0:
 		goal.Why = "some lines go back to an earlier tick; sort them, and give each world a file of its own"
 	case c.outside > 0:
-		c.warnings = append(c.warnings, fmt.Sprintf("%s: not compared, since the replica has no such tick or the "+
-			"line nothing else: %s", c.name, text.Plural(c.outside, "line")))
+		c.warnings = append(c.warnings, fmt.Sprintf("%s has %s with no state, or at ticks that the replica lacks",
+			c.name, text.Plural(c.outside, "line")))
 	}
 	if c.unknownField != nil {
 		c.warnings = append(c.warnings, fmt.Sprintf("%s has a field that is not compared (%v)", c.name, c.unknownField))

@@ -30,7 +30,7 @@ type settings struct {
 
 var parts = map[string]func(*settings, context.Context) error{
 	"cost": (*settings).cost, "joins": (*settings).joins, "blocks": (*settings).blocks, "crowd": (*settings).crowd,
-	"scale": (*settings).scale, "stepped": (*settings).stepped,
+	"scale": (*settings).scale, "stepped": (*settings).stepped, "capture": (*settings).capture,
 }
 
 func main() {
@@ -46,7 +46,7 @@ func main() {
 	flag.StringVar(&s.world, "world", "network", "the server's world; loop has no edits, so its ticks are steady")
 	flag.StringVar(&s.trainbot, "trainbot", "", "the binary to measure, in place of one built from this checkout")
 	flag.StringVar(&s.serverCmd, "server-cmd", "", "the server of the stepped part, in place of trainbot serve")
-	only := flag.String("only", "cost,joins,blocks,crowd,scale,stepped", "the parts to run")
+	only := flag.String("only", "cost,joins,blocks,crowd,scale,stepped,capture", "the parts to run")
 	bare := flag.String(bareClient, "", "be the bare client of this URL")
 	limit := flag.String(limitClient, "", "be the limit client of this URL")
 	flag.Parse()

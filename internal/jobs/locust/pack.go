@@ -1,8 +1,6 @@
 package locust
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -16,7 +14,6 @@ import (
 
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/core/capture"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/engine/settings"
@@ -161,8 +158,6 @@ func (j Job) secretParts() (parts []string) {
 		switch {
 		case f.Name == "scenario" && slices.ContainsFunc(texts, j.holdsASecret):
 			parts = append(parts, "the vars in the --scenario file")
-		case f.Name == "players" && slices.ContainsFunc(texts, j.isCapture):
-			parts = append(parts, "the tokens and identities in the capture of --players")
 		case texts == nil, !config.IsFreeText(f), config.Is(f, config.Public):
 		case config.Is(f, config.Pairs) && !slices.ContainsFunc(texts, isHiddenPair):
 		default:
@@ -182,11 +177,6 @@ func jobFlags() []*pflag.Flag { return config.Bind(new(settings.Job)).All() }
 func (j Job) holdsASecret(name string) bool {
 	content, _ := fs.ReadFile(j.Files.open(), name) // a bundled scenario is not among them
 	return secret.Hide(string(content)) != string(content)
-}
-
-func (j Job) isCapture(name string) bool {
-	content, _ := fs.ReadFile(j.Files.open(), name) // a folder has none
-	return capture.Is(bufio.NewReader(bytes.NewReader(content)))
 }
 
 func isHiddenPair(pair string) bool {

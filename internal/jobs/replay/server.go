@@ -121,6 +121,8 @@ type client struct {
 	requests chan request
 
 	cursor *recording.Cursor
+	// recorded is the recording's latest snapshot since the join.
+	recorded reconcile.Snapshot
 	// joined is set once the first snapshot has gone out, and tick is the newest since.
 	joined bool
 	tick   uint32
@@ -205,7 +207,8 @@ func (c *client) take(record recording.Record) {
 	case record.Kind == recording.KindMessage:
 		c.send(record.Message)
 	case c.joined && record.Snapshot.Complete():
-		c.sendSnapshot(record.Snapshot)
+		c.recorded = record.Snapshot
+		c.sendSnapshot()
 	case record.Kind == recording.KindLoad:
 		c.join(record.Snapshot)
 	case record.Kind == recording.KindCheckpoint && !c.joined:
@@ -256,10 +259,7 @@ func (c *client) answer(r request) {
 		c.handshake = r
 	case c.joined && (&recording.Frame{Tag: r.Tag()}).AsksForSnapshot():
 		c.asked = append(c.asked[max(0, len(c.asked)-1):], r)
-		// After a desync only the recorded server knows its state, so the answer waits for its next snapshot.
-		if replica := c.cursor.Replica(); replica != nil && replica.World() != nil && !replica.Halted() {
-			c.sendSnapshot(playback.SnapshotOf(replica))
-		}
+		c.sendSnapshot()
 	case slices.ContainsFunc(protocol.JoinQueries(), isQuery):
 		c.reply(r, r.NewReply())
 	case r.NewReply() != nil && c.conn.Encoding() == protocol.CBOR:
@@ -267,7 +267,18 @@ func (c *client) answer(r request) {
 	}
 }
 
-func (c *client) sendSnapshot(snapshot reconcile.Snapshot) {
+// sendSnapshot answers from the replica. After a desync only the recorded server knew its state, so the answer waits
+// for a snapshot of that server's.
+func (c *client) sendSnapshot() {
+	snapshot, replica := c.recorded, c.cursor.Replica()
+	switch {
+	case len(c.asked) == 0 || replica == nil:
+		return
+	case replica.World() != nil && !replica.Halted():
+		snapshot = playback.SnapshotOf(replica)
+	case !snapshot.Complete() || snapshot.Trains.ServerTick <= replica.LastGoodTick():
+		return
+	}
 	for _, r := range c.asked {
 		if _, wantsRails := r.Request.(*protocol.GetRailSnapshot); wantsRails {
 			c.reply(r, snapshot.Rails)
