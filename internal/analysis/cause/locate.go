@@ -46,7 +46,8 @@ func (s *search) trainCauses() []*Cause {
 	var events *solution
 	wrong := s.wrongTrials()
 	s.allow(workForRules)
-	s.rounding = s.isRounding(wrong)
+	later := s.laterTrials(sim.AllFields)
+	s.rounding = s.isRounding(slices.Concat(wrong, later))
 	if !s.rounding && (rule == nil || rule.cost > onceCost) {
 		events = s.solveEvents()
 	}
@@ -56,7 +57,7 @@ func (s *search) trainCauses() []*Cause {
 		causes = []*Cause{s.ruleCause(rule)}
 	case events != nil:
 		causes = events.causes()
-	case len(wrong) == 0 && len(s.laterTrials(sim.AllFields)) == 0:
+	case len(wrong) == 0 && len(later) == 0:
 		return []*Cause{s.unlocated()}
 	default:
 		causes = []*Cause{s.locate(wrong, solvedAs{})}
