@@ -120,21 +120,29 @@ func (c *Cause) Matches(rule string) bool {
 	return c.Known() && (c.Rule == rule || strings.HasPrefix(c.Rule, rule+"/"))
 }
 
-// Same reports whether two causes, found in one run, are one bug: they have one rule, or the same kind and root field
-// in circumstances that do not exclude each other. Two unknown causes are never the same.
+// Same reports whether two causes, found in one run, are one bug: they have one rule, or they have one root field and
+// their circumstances do not tell them apart. Two unknown causes are never the same.
 func (c *Cause) Same(other *Cause) bool {
 	switch {
 	case c == nil || other == nil:
 		return false
 	case c.couldBe(other) || other.couldBe(c):
 		return true
-	case c.needs&^other.had != 0 || other.needs&^c.had != 0:
+	case c.excludes(other) || other.excludes(c):
 		return false
 	case c.Kind == other.Kind && c.fields&other.fields != 0:
 		return true
 	}
-	bothInMotion := c.fields&sim.MotionFields != 0 && other.fields&sim.MotionFields != 0
-	return bothInMotion && (c.clarity == blurred || other.clarity == blurred || (c.lastBits && other.lastBits))
+	// A single case can pass for another kind, or have another part of the motion as its root.
+	sameEvent := c.needs&other.had != 0 || other.needs&c.had != 0
+	vague := c.clarity == blurred || other.clarity == blurred || (c.lastBits && other.lastBits)
+	return family(c.fields)&family(other.fields) != 0 && (sameEvent || vague)
+}
+
+// excludes reports whether c needs an event that another cause has done without. What one case came with says little
+// against a bug that has been seen to recur.
+func (c *Cause) excludes(other *Cause) bool {
+	return c.needs&^other.had != 0 && (c.Lasting() || !other.Lasting())
 }
 
 func (c *Cause) couldBe(other *Cause) bool {

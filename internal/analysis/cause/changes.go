@@ -258,14 +258,15 @@ func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *pr
 		}
 		return true
 	}
-	change := worded(contrasts(changed, before, after, u.graphs[point]), "%s went from %s to %s")
-	if how := roundingOf(before.Simulation.CurrentSpeed, after.Simulation.CurrentSpeed); how != "" {
-		change += ", which is the same " + how + ","
+	changes := contrasts(changed, before, after, u.graphs[point])
+	if how := (&trial{game: before, server: after, differs: changed}).rounding(); how != "" {
+		changes[0].second += " (the same " + how + ")"
 	}
+	change := worded(changes, "%s went from %s to %s")
 	ending := ", and no event said so"
 	switch previous := u.stepNear(point, -1); {
 	case u.justReplaced(u.index, point):
-		if u.describeWrongEvent(e, changed, before, after) {
+		if u.describeEvent(e, changed, before, after) {
 			return true
 		}
 		ending += "; the train's snapshot of that tick was sent before the change"
@@ -281,22 +282,26 @@ func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *pr
 	return true
 }
 
-// describeWrongEvent is for a change that only undoes what the train's snapshot event got wrong.
-func (u *suspect) describeWrongEvent(e *event, changed sim.Fields, sent, own *protocol.Train) bool {
-	const undoCost = 1
+// describeEvent is for a change that comes with the train's snapshot event, which may have been wrong itself. It is
+// false if the event only lacks the change.
+func (u *suspect) describeEvent(e *event, changed sim.Fields, sent, own *protocol.Train) bool {
+	const undoCost = -3
+	earlier := u.simulate(e.to - 1).sent()
 	how := cmp.Or(roundingOf(own.Simulation.CurrentSpeed, sent.Simulation.CurrentSpeed),
 		roundingOf(own.Simulation.AccumulatedDistance, sent.Simulation.AccumulatedDistance))
-	if how != "" {
-		how = ": the event has it " + how
-	} else if earlier := u.simulate(e.to - 1).sent(); earlier != nil && sim.Compare(earlier, own)&changed == 0 {
-		how = ", as clients had it before the event"
-	} else {
+	switch {
+	case how != "":
+		e.kind, e.cost, how = Encoding, undoCost, ": the event has it "+how
+	case earlier != nil && sim.Compare(earlier, own)&changed == 0:
+		e.kind, e.cost, how = Encoding, undoCost, ", as clients had it before the event"
+	case earlier != nil && sim.Compare(earlier, sent)&changed == 0:
 		return false
+	default:
+		how = ": either the event is wrong, or it was sent before a change"
 	}
 	values := worded(contrasts(changed, sent, own, u.graphs[e.to]), "%s as %s where the server goes on from %s")
-	e.kind, e.cost, e.round = Encoding, undoCost, true
-	e.says = func(when string) string {
-		return fmt.Sprintf("the snapshot event for %s %s gives %s%s", u.name, when, values, how)
+	e.says = func(string) string {
+		return fmt.Sprintf("the snapshot event for %s in tick %d gives %s%s", u.name, u.tickAt(e.to-1), values, how)
 	}
 	return true
 }

@@ -44,7 +44,7 @@ const (
 // "the train".
 var circumstanceNames = []struct{ id, steps, did string }{
 	{"standing", "at a standstill", "stood still"},
-	{"", "of a moving train", ""},
+	{"", "on the move", ""},
 	{"power", "under power", "was under power"},
 	{"brake", "under the brake", "was braking"},
 	{"coasting", "with the lever at 0", "was coasting"},
@@ -121,13 +121,16 @@ func newTally(wrong []trial, right []step) *tally {
 // choose finds the conditions that set the wrong trials apart from some right steps.
 func (t *tally) choose(right []step) {
 	const mostShared = 2
-	t.shared = t.period()
+	t.shared = nil
 	for candidates := t.candidates(); len(t.shared) < mostShared; {
 		best := t.rarest(candidates, right)
 		if best < 0 {
-			return
+			break
 		}
 		t.shared = append(t.shared, candidates[best])
+	}
+	if t.needs() == 0 {
+		t.shared = append(t.period(), t.shared...)
 	}
 }
 

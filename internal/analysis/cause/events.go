@@ -21,7 +21,7 @@ type event struct {
 	// It lies between the points from and to, and is put down to a tick.
 	from, to int
 	tick     uint32
-	// says words it, given when it happened. It is nil if the trial says all that there is to say.
+	// says words it, given when it happened.
 	says func(when string) string
 	// saysOfTicks, if set, takes its place where several ticks fit.
 	saysOfTicks func(first, last uint32) string
@@ -116,6 +116,9 @@ func (u *suspect) offerStep(point int, e event) {
 
 // margin is by how many bits an event has to be cheaper than another to rule that one out.
 const margin = 5
+
+// rivalMargin is by how many it has to be cheaper than one of another kind.
+const rivalMargin = 3
 
 func (u *suspect) sort() {
 	slices.SortStableFunc(u.found, func(a, b event) int { return cmp.Compare(a.cost, b.cost) })
@@ -324,7 +327,7 @@ func (s *solution) cause(group []int) *Cause {
 		c.setTicks(first, last)
 	}
 	c.Rule, c.Field = cmp.Or(e.id, c.Rule), cmp.Or(c.Field, e.field.Name())
-	s.word(c, u, e, len(group)-1)
+	s.word(c, group[0], len(group)-1)
 	if e.kind == StaleSnapshot {
 		c.Field = e.field.Name()
 		c.asStale(wrong)
@@ -343,10 +346,21 @@ func indexesOf(trials []trial) (indexes []int) {
 	return indexes
 }
 
-func (s *solution) word(c *Cause, u *suspect, e *event, otherTrains int) {
-	if e.says == nil {
-		return
+// rival returns an event of another kind that fits one train as well as the chosen one, and is about as simple.
+func (s *solution) rival(n int) *event {
+	chosen := s.chosen[n]
+	defer func() { s.chosen[n] = chosen }()
+	for i, e := range s.suspects[n].found {
+		s.chosen[n] = &s.suspects[n].found[i]
+		if e.kind != chosen.kind && e.cost < chosen.cost+rivalMargin && chosen.id == "" && s.verified && s.givesHashes() {
+			return s.chosen[n]
+		}
 	}
+	return nil
+}
+
+func (s *solution) word(c *Cause, n, otherTrains int) {
+	u, e := s.suspects[n], s.chosen[n]
 	sentence := e.says(inTicks(e.tick, e.tick))
 	if c.Ticks != nil && e.saysOfTicks != nil {
 		sentence = e.saysOfTicks(c.Ticks[0], c.Ticks[1])
@@ -354,7 +368,9 @@ func (s *solution) word(c *Cause, u *suspect, e *event, otherTrains int) {
 		sentence = e.says(inTicks(c.Ticks[0], c.Ticks[1]))
 	}
 	sentence += andOthers("; the like happened to ", otherTrains)
-	switch {
+	switch rival := s.rival(n); {
+	case rival != nil && u.exact:
+		c.Guess = fmt.Sprintf("either %s; or %s", sentence, rival.says(inTicks(rival.tick, rival.tick)))
 	case s.verified && u.confirms(e):
 		c.Text, c.clarity = sentence, max(c.clarity, solved)
 	case u.exact:

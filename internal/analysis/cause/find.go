@@ -80,6 +80,7 @@ func newSearch(from *start, incident *reconcile.Incident, earlier []*Cause) *sea
 	for _, pair := range incident.Evidence.Pairs {
 		if first := from.at(pair.From, pair.Messages); first.fitsItself(pair.From) && first.fitsItself(pair.To) {
 			if p := newStretch(first, first.byID(), &pair.To); p.reference != nil {
+				p.excuseUnloadable()
 				s.pairs = append(s.pairs, p)
 			}
 		}

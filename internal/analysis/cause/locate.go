@@ -63,7 +63,20 @@ func (s *search) trainCauses() []*Cause {
 		causes = []*Cause{s.locate(wrong, solvedAs{})}
 	}
 	s.refuteNames(causes[0])
+	s.blameLever(causes[0])
 	return causes
+}
+
+// blameLever is for a server whose lever diffs are known to go wrong. Two such errors can cancel out, and then leave a
+// speed that nothing else accounts for, or a lever that is wrong only between two hashes.
+func (s *search) blameLever(c *Cause) {
+	oddSpeed := c.Is(SilentChange) && c.Field == sim.FieldSpeed.Name() && c.needs == 0 && c.had&leverMoved != 0
+	oddLever := c.Is(StaleSnapshot) && c.Field == sim.FieldMascon.Name()
+	for _, e := range s.earlier {
+		if (oddSpeed || oddLever) && e.Lasting() && e.Is(Diff) && e.Field == sim.FieldMascon.Name() {
+			c.related, c.clarity = append(c.related, e.Rule), blurred
+		}
+	}
 }
 
 // laterTrials are the pairs' wrong trials whose root is among some fields.
@@ -144,6 +157,7 @@ func (s *search) locate(own []trial, as solvedAs) *Cause {
 		c.fields, c.Next = sim.MotionFields, t.termAdvice(root)
 	case Diff:
 		c.needs &= reversing // the other events come with most diffs
+		c.fields = family(root)
 	}
 	return c
 }
@@ -151,7 +165,7 @@ func (s *search) locate(own []trial, as solvedAs) *Cause {
 // family is the fields that one bug with some root may show in.
 func family(root sim.Fields) sim.Fields {
 	if root&sim.MotionFields != 0 {
-		return sim.MotionFields
+		return root | sim.MotionFields
 	}
 	return root
 }
@@ -165,6 +179,7 @@ func (t *tally) traits(root sim.Fields, best *trial) traits {
 	for _, w := range t.wrong {
 		all.had |= involved(w.steps)
 	}
+	all.had.addIf(passingNode, all.had&(held|landing) != 0)
 	switch {
 	case len(best.stretch.stepPoints(best.from, best.to)) > longStretch:
 		all.clarity, all.needs = blurred, 0

@@ -148,7 +148,7 @@ func (s *stretch) canTest(h *hypothesis) bool {
 func (s *stretch) refutes(h *hypothesis) bool {
 	const makeUp = sim.FieldExists | sim.FieldLength
 	return s.canTest(h) && slices.ContainsFunc(s.allTrains(), func(i int) bool {
-		return s.differing[i]&makeUp == 0 && !s.fitsTrain(h, i)
+		return s.differing[i]&makeUp == 0 && !s.excused[i] && !s.fitsTrain(h, i)
 	})
 }
 

@@ -25,6 +25,8 @@ type stretch struct {
 	// differing is how each train differs from the reference.
 	differing   []sim.Fields
 	railsDiffer bool
+	// excused marks the trains of a pair that are left out.
+	excused []bool
 	// steps has what each train did in each tick.
 	steps [][]step
 }
@@ -49,6 +51,18 @@ func newStretch(from *start, entries []entry, snapshot *reconcile.Snapshot) *str
 		s.railsDiffer = s.graphs[s.end].Hash(s.scheme) != s.reference.rails.Hash(s.scheme)
 	}
 	return s
+}
+
+// excuseUnloadable passes over the trains that a client does not take up as they were sent. Stepping from another state
+// than the server's says nothing about its step.
+func (s *stretch) excuseUnloadable() {
+	s.excused = make([]bool, len(s.ids))
+	loaded := s.initial()
+	for i, sent := range s.byIndex(s.sent) {
+		if sim.Compare(loaded[i].sent(), sent) != 0 {
+			s.excused[i], s.differing[i], s.steps[i] = true, 0, nil
+		}
+	}
 }
 
 // compareHashes is called while atEnd has come as far as a check.

@@ -15,7 +15,8 @@ type moment struct {
 	// point gives that time, or -1 if it lies outside the evidence.
 	point func(at int) int
 	// withDiffs adds the diffs of the step at that point, but not the step.
-	withDiffs bool
+	withDiffs   bool
+	inOtherTick bool
 }
 
 // moments lists the likeliest first.
@@ -31,17 +32,17 @@ func (l *timeline) moments() []moment {
 		}
 	}
 	all := []moment{
-		{"after the next tick's step; it belongs before that step", true, after(next), false},
-		{"after the next tick's diffs are applied; it belongs before them", true, next, true},
-		{"before the tick's snapshots and rail events; it belongs after them", false, after(last), false},
-		{"before the tick's step, so that it is one tick old" + belongs, false, last, false},
-		{"after the tick's diffs but before its step" + belongs, false, last, true},
+		{"after the next tick's step; it belongs before that step", true, after(next), false, false},
+		{"after the next tick's diffs are applied; it belongs before them", true, next, true, false},
+		{"before the tick's snapshots and rail events; it belongs after them", false, after(last), false, false},
+		{"before the tick's step, so that it is one tick old" + belongs, false, last, false, false},
+		{"after the tick's diffs but before its step" + belongs, false, last, true, false},
 	}
 	for ticks := 1; ticks <= farthest; ticks++ {
 		const end = " the end of the tick that it is sent for"
 		all = append(all,
-			moment{text.Plural(ticks, "tick") + " before" + end, false, l.ticksAway(-ticks), false},
-			moment{text.Plural(ticks, "tick") + " after" + end, true, l.ticksAway(ticks), false})
+			moment{text.Plural(ticks, "tick") + " before" + end, false, l.ticksAway(-ticks), false, true},
+			moment{text.Plural(ticks, "tick") + " after" + end, true, l.ticksAway(ticks), false, true})
 	}
 	return all
 }
@@ -126,9 +127,11 @@ func (s *search) mistimedSnapshotHash(cases []hashCase) *Cause {
 
 func (s *search) atOtherMoment(bad []check, which string) *Cause {
 	table := s.hashesNear(bad[0].point, bad[len(bad)-1].point)
+	// The rails change so seldom that many ticks would fit. outdatedHash says what can be said.
+	onlyRails := wrongSide(table[bad[0].point][0], bad[0].hashes) == railSide
 	for _, m := range s.moments() {
 		given := m.gives(bad, table)
-		if len(given) == 0 {
+		if len(given) == 0 || (onlyRails && m.inOtherTick) {
 			continue
 		}
 		c := timingCause(given[0], m.late)
