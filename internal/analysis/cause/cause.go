@@ -84,7 +84,9 @@ type traits struct {
 	related []string
 	// lastBits is set if nothing differs that rounding could not explain.
 	lastBits bool
-	clarity  clarity
+	// once is the wrong trial, without its states, if there was only one.
+	once    *trial
+	clarity clarity
 	// name identifies the explanation that is stated or guessed, and repeat is that explanation if it holds for good.
 	name   string
 	repeat *explanation

@@ -150,15 +150,6 @@ func (u *suspect) startFractions(point int, own, more float64) []float64 {
 	return distinct(append(fractions, u.simulate(max(u.good, point-1)).Accumulated))
 }
 
-func distinct[T comparable](items []T) (all []T) {
-	for _, item := range items {
-		if !slices.Contains(all, item) {
-			all = append(all, item)
-		}
-	}
-	return all
-}
-
 // placeBehind returns the place some distance short of where the train was seen. Where tracks join, it takes the way
 // that the bot's own train came by.
 func (u *suspect) placeBehind(own *train, distance int64, point int) *protocol.RailPosition {

@@ -143,16 +143,6 @@ func (t *tally) ticks() (ticks []uint32) {
 	return slices.Compact(ticks)
 }
 
-func (t *tally) trains() (trains []protocol.GUID) {
-	seen := map[protocol.GUID]bool{}
-	for _, w := range t.wrong {
-		if !seen[w.train] {
-			seen[w.train], trains = true, append(trains, w.train)
-		}
-	}
-	return trains
-}
-
 const periodic = "periodic"
 
 // period returns the condition that the wrong ticks are evenly spaced, if they are.
@@ -176,13 +166,14 @@ func (t *tally) candidates() (all []condition) {
 		is := circumstances(1) << bit
 		all = append(all, condition{name.id, name.steps, is, false, func(s step) bool { return s.did&is != 0 }})
 	}
-	const enoughTrains = 3
-	trains := t.trains()
+	// One train has one length, and much the same speed from one tick to the next.
+	const enoughTrains, farApart = 3, 40
+	trains, ticks := distinct(idsOf(t.wrong)), t.ticks()
 	if len(trains) == 1 {
 		ofTrain := func(s step) bool { return s.train == trains[0] }
-		return append(all, condition{words: "of " + trainName(trains[0]), holds: ofTrain})
+		all = append(all, condition{words: "of " + trainName(trains[0]), holds: ofTrain})
 	}
-	if len(trains) < enoughTrains {
+	if len(trains) < enoughTrains && (len(t.wrong) != 2 || ticks[len(ticks)-1]-ticks[0] < farApart) {
 		return all
 	}
 	slowest, fastest, fewest := math.Inf(1), 0.0, math.MaxInt

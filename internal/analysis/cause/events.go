@@ -352,7 +352,8 @@ func (s *solution) rival(n int) *event {
 	defer func() { s.chosen[n] = chosen }()
 	for i, e := range s.suspects[n].found {
 		s.chosen[n] = &s.suspects[n].found[i]
-		if e.kind != chosen.kind && e.cost < chosen.cost+rivalMargin && chosen.id == "" && s.verified && s.givesHashes() {
+		if e.kind != chosen.kind && e.cost < chosen.cost+rivalMargin && chosen.id == "" && s.verified &&
+			s.givesHashes() {
 			return s.chosen[n]
 		}
 	}

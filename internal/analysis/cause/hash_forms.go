@@ -16,15 +16,12 @@ import (
 // hashForm is a way in which a server may hash its state.
 type hashForm struct {
 	sim.HashRules
-	// garbles are what the server makes of each train first.
-	garbles []garble
+	// garble is what the server makes of each train first.
+	garble garble
 }
 
 func (f *hashForm) trains(trains []protocol.Train) uint32 {
-	for _, g := range f.garbles {
-		trains = g.all(trains)
-	}
-	return f.Trains(trains)
+	return f.Trains(f.garble.all(trains))
 }
 
 // formChange is one way in which a server's hash may differ from the game's.
@@ -44,21 +41,14 @@ var formChanges = sync.OnceValue(func() []formChange {
 })
 
 func garbled(g garble) func(*hashForm) {
-	return func(f *hashForm) { f.garbles = append(f.garbles, g) }
+	return func(f *hashForm) { f.garble = g }
 }
 
-// edited adds an edit of the values to any that a form has.
 func edited(edit func([]sim.HashValue) []sim.HashValue) func(*hashForm) {
-	return func(f *hashForm) {
-		if earlier := f.Edit; earlier != nil {
-			f.Edit = func(values []sim.HashValue) []sim.HashValue { return edit(earlier(values)) }
-		} else {
-			f.Edit = edit
-		}
-	}
+	return func(f *hashForm) { f.Edit = edit }
 }
 
-// reworded changes the words of each value of some parts, if it still has so many.
+// reworded changes the words of each value of some parts that has so many.
 func reworded(count int, change func([]uint32) []uint32, parts ...sim.HashPart) func(*hashForm) {
 	return edited(func(values []sim.HashValue) []sim.HashValue {
 		for i, value := range values {
@@ -85,11 +75,7 @@ var wideForms = []struct {
 	{"as big-endian bytes, where the game takes its low word and then its high word", func(l, h uint32) []uint32 {
 		return words(bits.ReverseBytes32(h), bits.ReverseBytes32(l))
 	}},
-	{"with the bytes of each word reversed", func(l, h uint32) []uint32 {
-		return words(bits.ReverseBytes32(l), bits.ReverseBytes32(h))
-	}},
 	{"by its low word alone, where the game takes both", func(l, _ uint32) []uint32 { return words(l) }},
-	{"by its high word alone, where the game takes both", func(_, h uint32) []uint32 { return words(h) }},
 	{"with its low word in the place of its high word too, as a shift by 32 gives where shifts have 32 bits",
 		func(l, _ uint32) []uint32 { return words(l, l) }},
 	{"cut to 32 bits, with 0 for its high word", func(l, _ uint32) []uint32 { return words(l, 0) }},
@@ -125,33 +111,7 @@ func numberChanges() (all []formChange) {
 	addDouble("rounded to float32, where the game takes all 64 bits", 4, func(w []uint32) []uint32 {
 		return lowFirst(math.Float64bits(narrow(asDouble(w))))
 	})
-	for _, scale := range []float64{1, 100, 1000, 1024, 1e6} {
-		how := "as a whole number, after multiplying it by " + number(scale) + ", where the game takes its bits"
-		addDouble(how, 8, func(w []uint32) []uint32 { return words(uint32(int64(asDouble(w) * scale))) })
-	}
-	for _, truth := range [][2]int32{{1, 0}, {0, -1}, {1237, 1231}} {
-		text := fmt.Sprintf("takes true as %d and false as %d, where the game takes 1 and 0", truth[1], truth[0])
-		change := func(w []uint32) []uint32 { return words(uint32(truth[w[0]&1])) }
-		all = append(all, formChange{text, 0, 5, reworded(1, change, sim.PartFacing, sim.PartSide, sim.PartDrawable)})
-	}
-	return append(all,
-		vectorChange("as doubles, where the game takes float32", func(x float32) []uint32 {
-			return lowFirst(math.Float64bits(float64(x)))
-		}),
-		vectorChange("with -0 as +0, where the game takes the bits as they are", func(x float32) []uint32 {
-			return words(math.Float32bits(x + 0))
-		}))
-}
-
-func vectorChange(how string, take func(float32) []uint32) formChange {
-	change := func(w []uint32) (taken []uint32) {
-		for _, word := range w {
-			taken = append(taken, take(math.Float32frombits(word))...)
-		}
-		return taken
-	}
-	apply := reworded(3, change, sim.PartOrigin, sim.PartFrontControl, sim.PartBackControl)
-	return formChange{"takes a vector's parts " + how, 0, 5, apply}
+	return all
 }
 
 func listChanges() []formChange {
@@ -180,10 +140,6 @@ func arithmeticChanges() []formChange {
 	return []formChange{
 		additive("shifts right with the sign, where the game's shifts are unsigned",
 			func(x, factor uint32, shift int) uint32 { return x*factor ^ uint32(int32(x*factor)>>shift) }),
-		additive("shifts the product before cutting it to 32 bits", func(x, factor uint32, shift int) uint32 {
-			product := uint64(x) * uint64(factor)
-			return uint32(product ^ product>>shift)
-		}),
 		additive("multiplies in floating point, which loses the product's low bits; use a 32-bit multiplication "+
 			"such as Math.imul", func(x, factor uint32, shift int) uint32 {
 			product := uint32(int64(float64(int32(x)) * float64(factor)))
@@ -191,13 +147,6 @@ func arithmeticChanges() []formChange {
 		}),
 		{"leaves out the final mix of each term", 0, 5, func(f *hashForm) {
 			f.Finish = func(h uint32) uint32 { return h }
-		}},
-		{"takes in each byte by itself, where the game takes whole words", 0, 5, func(f *hashForm) {
-			mix := f.Scheme.Mix
-			f.Mix = func(h, w uint32) uint32 { return mix(mix(mix(mix(h, w&0xFF), w>>8&0xFF), w>>16&0xFF), w>>24) }
-		}},
-		{"reverses the bytes of every word", 0, 5, func(f *hashForm) {
-			f.Mix = func(h, word uint32) uint32 { return f.Scheme.Mix(h, bits.ReverseBytes32(word)) }
 		}},
 	}
 }
@@ -239,10 +188,8 @@ func guidChanges() (all []formChange) {
 		text := fmt.Sprintf("takes the guid %s as the words %08x, where the game takes %08x",
 			example, change(guidWords(example)), guidWords(example))
 		ofTypes := reworded(4, change, sim.PartCarType, sim.PartNodeGUID, sim.PartRailType)
-		all = append(all, formChange{text, 0, 4, func(f *hashForm) {
-			ofTypes(f)
-			reworded(4, change, sim.PartTrainID)(f)
-		}})
+		ofAll := reworded(4, change, sim.PartTrainID, sim.PartCarType, sim.PartNodeGUID, sim.PartRailType)
+		all = append(all, formChange{text, 0, 4, ofAll})
 		// A server that holds its guids in that form also sorts its trains by it.
 		all = append(all, formChange{text, 0, 7, func(f *hashForm) {
 			ofTypes(f)

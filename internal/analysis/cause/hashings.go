@@ -2,7 +2,6 @@ package cause
 
 import (
 	"fmt"
-	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -76,7 +75,7 @@ var hashTransforms = []struct {
 // sideHashing returns the simplest way that gives all the wrong values of one hash, or nil.
 func (s *search) sideHashing(one side, cases []hashCase) *hashing {
 	cases = slices.DeleteFunc(slices.Clone(cases), func(c hashCase) bool { return c.ours.of(one) == c.theirs.of(one) })
-	for h := range s.hashings(one) {
+	for _, h := range s.hashings(one) {
 		if !slices.ContainsFunc(cases, func(c hashCase) bool { return h.of(&c) != c.theirs.of(one) }) {
 			return &h
 		}
@@ -87,8 +86,8 @@ func (s *search) sideHashing(one side, cases []hashCase) *hashing {
 	return nil
 }
 
-// hashings yields the ways to get one hash, the simplest first.
-func (s *search) hashings(one side) iter.Seq[hashing] {
+// hashings lists the ways to get one hash, the simplest first.
+func (s *search) hashings(one side) []hashing {
 	all := []hashing{{text: "is sent in the other hash's place", of: func(c *hashCase) uint32 {
 		return c.ours.of(bothSides &^ one)
 	}}}
@@ -96,40 +95,21 @@ func (s *search) hashings(one side) iter.Seq[hashing] {
 		all = append(all, hashing{text: t.text, of: func(c *hashCase) uint32 { return t.send(c.ours.of(one)) }})
 	}
 	other := sim.FNV - s.scheme
-	all = append(all, s.formHashing(one, other, formChange{text: "follows the " + other.String() + " scheme"}))
+	unchanged := formChange{text: "follows the " + other.String() + " scheme", apply: edited(nil)}
+	all = append(all, s.formHashing(one, other, unchanged))
 	for _, change := range formChanges() {
 		all = append(all, s.formHashing(one, s.scheme, change))
 		if s.incident.UnknownHash {
 			all = append(all, s.formHashing(one, other, change))
 		}
 	}
-	return func(yield func(hashing) bool) {
-		const likely = 4
-		for _, h := range all {
-			if !yield(h) {
-				return
-			}
-		}
-		for i, a := range formChanges() {
-			for _, b := range formChanges()[:i] {
-				if a.cost > likely || !yield(s.formHashing(one, s.scheme, b, a)) {
-					return
-				}
-			}
-		}
-	}
+	return all
 }
 
-func (s *search) formHashing(one side, scheme sim.Scheme, changes ...formChange) hashing {
+func (s *search) formHashing(one side, scheme sim.Scheme, change formChange) hashing {
 	form := &hashForm{HashRules: sim.HashRules{Scheme: scheme}}
-	var texts []string
-	for _, change := range changes {
-		if change.apply != nil {
-			change.apply(form)
-		}
-		texts = append(texts, change.text)
-	}
-	return hashing{text: listed(texts, ", and "), field: changes[0].field, of: func(c *hashCase) uint32 {
+	change.apply(form)
+	return hashing{text: change.text, field: change.field, of: func(c *hashCase) uint32 {
 		if one == railSide {
 			s.work += 2 * workPerHash * int(c.rails.Slots())
 			return form.Rails(c.rails)

@@ -70,7 +70,7 @@ func (s *search) trainCauses() []*Cause {
 // blameLever is for a server whose lever diffs are known to go wrong. Two such errors can cancel out, and then leave a
 // speed that nothing else accounts for, or a lever that is wrong only between two hashes.
 func (s *search) blameLever(c *Cause) {
-	oddSpeed := c.Is(SilentChange) && c.Field == sim.FieldSpeed.Name() && c.needs == 0 && c.had&leverMoved != 0
+	oddSpeed := c.Field == sim.FieldSpeed.Name() && c.needs == 0 && c.clarity < named && !c.Is(Encoding)
 	oddLever := c.Is(StaleSnapshot) && c.Field == sim.FieldMascon.Name()
 	for _, e := range s.earlier {
 		if (oddSpeed || oddLever) && e.Lasting() && e.Is(Diff) && e.Field == sim.FieldMascon.Name() {
@@ -133,19 +133,22 @@ func (s *search) locate(own []trial, as solvedAs) *Cause {
 	if len(own) > 0 {
 		roots = family(rootField(own))
 	}
-	wrong := slices.Concat(own, s.laterTrials(roots))
+	later := s.laterTrials(roots)
+	wrong := slices.Concat(own, later)
 	root := rootField(wrong)
 	wrong = slices.DeleteFunc(wrong, func(t trial) bool { return t.differs&family(root) == 0 })
 	right := slices.Concat(as.right, s.rightSteps())
 	for _, p := range s.pairs {
 		right = append(right, p.rightSteps()...)
 	}
-	t := newTally(wrong, right)
-	best := shortest(slices.DeleteFunc(slices.Clone(wrong), func(t trial) bool { return t.differs&root == 0 }))
-	c := &Cause{Kind: cmp.Or(as.kind, s.kindOf(t, best, as.round)), Field: root.Name(), When: t.words(),
-		Example: best.example()}
+	t, best := s.tallyOf(wrong, right), shortestIn(root, wrong)
+	kind := cmp.Or(as.kind, s.kindOf(t, best, as.round))
+	if seen := slices.Concat(s.wrongTrials(), later); as.kind == "" && kind != SilentChange {
+		best = cmp.Or(shortestIn(root, seen), best) // a change that was solved for is not what happened
+	}
+	c := &Cause{Kind: kind, Field: root.Name(), When: t.words(), Example: best.example()}
 	c.setTicks(wrong[0].ticks())
-	c.setTrains(t.trains()...)
+	c.setTrains(distinct(idsOf(wrong))...)
 	if c.Kind == StaleSnapshot {
 		return s.staleByElimination(c)
 	}
@@ -160,6 +163,29 @@ func (s *search) locate(own []trial, as solvedAs) *Cause {
 		c.fields = family(root)
 	}
 	return c
+}
+
+// shortestIn returns the shortest of the trials that differ in a field, or nil.
+func shortestIn(field sim.Fields, trials []trial) *trial {
+	trials = slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return t.differs&field == 0 })
+	if len(trials) == 0 {
+		return nil
+	}
+	return shortest(trials)
+}
+
+// tallyOf sets a single trial beside one from an earlier incident, if the two share what has never gone well.
+func (s *search) tallyOf(wrong []trial, right []step) *tally {
+	for _, e := range s.earlier {
+		if len(wrong) > 1 || e.once == nil || e.once.differs != wrong[0].differs.Root() || e.Is(Diff) {
+			continue
+		}
+		both := newTally([]trial{*e.once, wrong[0]}, right)
+		if _, before, since := both.counts(); both.id() != "" && before+since == 0 && len(both.ticks()) > 1 {
+			return both
+		}
+	}
+	return newTally(wrong, right)
 }
 
 // family is the fields that one bug with some root may show in.
@@ -179,12 +205,17 @@ func (t *tally) traits(root sim.Fields, best *trial) traits {
 	for _, w := range t.wrong {
 		all.had |= involved(w.steps)
 	}
+	if len(t.wrong) == 1 {
+		all.once = &trial{train: best.train, differs: root, steps: t.wrong[0].steps}
+	}
 	all.had.addIf(passingNode, all.had&(held|landing) != 0)
 	switch {
 	case len(best.stretch.stepPoints(best.from, best.to)) > longStretch:
 		all.clarity, all.needs = blurred, 0
-	case len(t.ticks()) > 1 && len(t.wrong) > 2:
+	case len(t.ticks()) > 1 && (len(t.wrong) > 2 || len(t.shared) > 0):
 		all.clarity = recurring
+	case all.needs != 0:
+		all.clarity = solved
 	}
 	return all
 }
@@ -275,7 +306,7 @@ func (s *search) stepIsWrong(t *tally, round bool) bool {
 	case len(t.ticks()) == 1 && round:
 		return before+since == 0 && t.needs() != 0
 	}
-	return inLastBits(t.wrong) || suspect >= since || t.repeatsAtOnce() || (len(t.ticks()) == 1 && len(s.pairs) == 0)
+	return suspect >= since || inLastBits(t.wrong) || t.repeatsAtOnce() || (len(t.ticks()) == 1 && len(s.pairs) == 0)
 }
 
 // repeatsAtOnce reports whether some train goes wrong in two trials running.

@@ -242,7 +242,8 @@ func (s *search) isRounding(wrong []trial) bool {
 	switch {
 	case len(wrong) == 0 || !inLastBits(wrong) || s.others.Verified:
 		return false
-	case len(wrong) > 1 || wrong[0].stretch != s.stretch || slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.lastBits }):
+	case len(wrong) > 1 || wrong[0].stretch != s.stretch ||
+		slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.lastBits }):
 		return true
 	}
 	// A term is far smaller than the speed, so a few of its ulps show only in the rare step whose exact result lies

@@ -96,7 +96,7 @@ func (r *ruleSearch) consider(e explanation) bool {
 }
 
 func (r *ruleSearch) keep(e explanation) {
-	late := (e.physics != nil || e.diffs != nil) && !r.fitsHistory(e.hypothesis)
+	late := e.edits == nil && !r.fitsHistory(e.hypothesis)
 	if late {
 		e.cost += lateCost
 	}

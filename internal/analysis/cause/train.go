@@ -173,7 +173,8 @@ func (s *stepper) cross(t *sim.Train, next *sim.Node, left int32) (*sim.Node, in
 	s.now.train.did |= passingNode
 	s.now.train.did.addIf(atFork, len(s.now.rails.Edges(t.Position.Nodes[0].ID)) > 1)
 	if s.now.physics != nil && s.now.physics.nodeEndsMove {
-		return next, 0
+		t.Position.Extend(s.now.rails, next)
+		return nil, 0
 	}
 	return next, left
 }

@@ -93,7 +93,7 @@ func (t *trial) ticks() (first, last uint32) {
 // inLastBits reports whether nothing differs that rounding could not explain.
 func (t *trial) inLastBits() bool {
 	const fewUlps, fewUnits = 64, 1e-9
-	if t.differs&^(sim.FieldSpeed|sim.FieldAccumulated) != 0 {
+	if t.game == nil || t.differs&^(sim.FieldSpeed|sim.FieldAccumulated) != 0 {
 		return false
 	}
 	game, server := &t.game.Simulation, &t.server.Simulation

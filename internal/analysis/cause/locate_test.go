@@ -1,0 +1,191 @@
+package cause_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/reconcile"
+	"example.com/trainbot/sim"
+)
+
+// buggy is the reference server's world with a bug that it does not have in its list, and no socket or bot.
+type buggy struct {
+	*world.World
+	world.Hooks
+	messages []protocol.Message
+}
+
+func newBuggy(t *testing.T, install func(*buggy)) *buggy {
+	w, err := world.New(world.Config{Trains: 6}, 1, sim.Additive)
+	require.NoError(t, err)
+	b := &buggy{World: w}
+	b.OnBroadcast = func(event protocol.Message) { b.messages = append(b.messages, event) }
+	install(b)
+	w.AddHooks(&b.Hooks)
+	return b
+}
+
+func (b *buggy) snapshot() reconcile.Snapshot {
+	rails, hashes := b.Rails.Snapshot(), b.Hashes()
+	rails.GraphHash, rails.GraphTick, rails.GraphTickSequenceID = hashes.Rails, b.Stream.Tick, b.Stream.Seq
+	return reconcile.Snapshot{
+		Rails: &protocol.RailFullSnapshot{Snapshot: rails},
+		Trains: &protocol.TrainFullSnapshot{
+			Snapshots: b.TrainSnapshots(), UnitsHash: hashes.Trains,
+			ServerTick: b.Stream.Tick, WatermarkTickSequenceID: b.Stream.Seq,
+		},
+	}
+}
+
+func (b *buggy) tick() (messages []protocol.Message) {
+	b.Tick()
+	messages, b.messages = b.messages, nil
+	return messages
+}
+
+// desync follows the world from now to its next desync, and then takes some pairs.
+func (b *buggy) desync(t *testing.T, pairs int) (incident *reconcile.Incident) {
+	options := reconcile.Options{Data: b.Data, OnIncident: func(i *reconcile.Incident) { incident = i }}
+	replica, err := reconcile.Load(b.snapshot(), options)
+	require.NoError(t, err)
+	for ticks := 0; incident == nil; ticks++ {
+		require.Less(t, ticks, 4000, "the bug never acted")
+		for _, message := range b.tick() {
+			replica.Receive(message)
+		}
+		if replica.Unexplained() {
+			replica.Explain(b.snapshot())
+		}
+	}
+	for range pairs {
+		pair := reconcile.Pair{From: b.snapshot(), Messages: b.tick()}
+		pair.To = b.snapshot()
+		incident.Evidence.Pairs = append(incident.Evidence.Pairs, pair)
+	}
+	return incident
+}
+
+// afterStep changes the speed that the step gives.
+func afterStep(change func(t *world.Train, before float64) float64) func(*buggy) {
+	return func(b *buggy) {
+		b.Step = func(t *world.Train) (int32, error) {
+			before := t.Speed
+			speed := t.Body.ApplyLever(before, t.Mascon)
+			t.Speed = t.Body.Slow(speed, t.Body.Resistance(speed))
+			return t.Body.Travel(&t.Motion, change(t, before))
+		}
+	}
+}
+
+func dragIf(applies func(*world.Train) bool) func(*buggy) {
+	return afterStep(func(t *world.Train, _ float64) float64 {
+		if applies(t) {
+			return t.Speed - 1e-4*math.Sqrt(t.Speed)
+		}
+		return t.Speed
+	})
+}
+
+func roundEveryTenTicks(b *buggy) {
+	b.AfterBundle = func() {
+		if b.Stream.Tick%10 == 3 {
+			b.Trains[0].Speed = math.Floor(b.Trains[0].Speed*64) / 64
+		}
+	}
+}
+
+func TestABugThatNobodyForesawIsLocatedWithItsCircumstances(t *testing.T) {
+	for name, c := range map[string]struct {
+		bug        func(*buggy)
+		rule, when string
+	}{
+		"drag under the brake": {
+			dragIf(func(t *world.Train) bool { return t.Mascon < 0 }),
+			"physics/speed/brake", `steps under the brake.*, and in none of [\d,]+ other steps`,
+		},
+		"drag at speed": {
+			dragIf(func(t *world.Train) bool { return t.Speed > 9 }), "physics/speed/fast", `at 9 m/s or more`,
+		},
+		"a rounding at intervals": {roundEveryTenTicks, "silent_change/speed/periodic", `10 ticks apart`},
+		"small lever changes left out": {
+			func(b *buggy) {
+				b.EditBundle = func(bundle *protocol.TickDiffBundle) {
+					for i := range bundle.Diffs {
+						bundle.Diffs[i].MasconLevelDiff &^= 1
+					}
+				}
+			},
+			"diff/mascon", `with a change of the lever`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBuggy(t, c.bug)
+			found := cause.Find(b.desync(t, 60), b.Data)
+			assert.Equal(t, c.rule, found.Rule, found)
+			assert.Regexp(t, c.when, found.When)
+			require.NotNil(t, found.Example)
+			assert.NotEqual(t, found.Example.Game[found.Field], found.Example.Server[found.Field])
+
+			again := cause.Find(b.desync(t, 0), b.Data, found)
+			assert.True(t, found.Same(again), "without pairs: %s", again)
+			assert.False(t, again.Clearer(found), again)
+		})
+	}
+}
+
+func TestANameIsWithdrawnWhenLaterEvidenceRefutesIt(t *testing.T) {
+	limit := 5.0
+	b := newBuggy(t, afterStep(func(t *world.Train, _ float64) float64 { return min(t.Speed, limit) }))
+	first := cause.Find(b.desync(t, 20), b.Data)
+	require.Equal(t, "physics/speed-limit", first.Rule, first)
+	assert.Equal(t, first.Rule, cause.Find(b.desync(t, 0), b.Data, first).Rule)
+
+	limit = 5.5
+	second := cause.Find(b.desync(t, 20), b.Data, first)
+	assert.True(t, second.Same(first) && second.Clearer(first), second)
+	assert.True(t, second.Matches("physics/speed"), second.Rule)
+	assert.NotContains(t, second.Text, "limit")
+}
+
+func TestWhatOneHashShowsIsAGuessThatASecondConfirms(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		b.EditHash = func(bundle *protocol.TickDiffBundle, tick uint32) {
+			if tick%20 == 0 && tick > 0 {
+				bundle.UnitsHash = b.Hashes().Trains
+			}
+		}
+	})
+	first := cause.Find(b.desync(t, 0), b.Data)
+	assert.Equal(t, cause.HashTiming, first.Kind)
+	assert.Contains(t, first.Guess, "the server takes the hash after the next tick's step")
+	second := cause.Find(b.desync(t, 0), b.Data, first)
+	assert.Equal(t, first.Guess, second.Text)
+	assert.Empty(t, second.Guess)
+}
+
+func TestADesyncThatHealsGetsItsTrainFromTheHash(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		var lever int32
+		b.TickEnded = func() {
+			if b.Stream.Tick == 20 {
+				lever, b.Trains[2].Mascon = b.Trains[2].Mascon, 0
+			}
+		}
+		b.BeforeMove = func() {
+			if b.Stream.Tick == 21 {
+				b.Trains[2].Mascon = lever
+			}
+		}
+	})
+	found := cause.Find(b.desync(t, 0), b.Data)
+	assert.Equal(t, &b.Trains[2].ID, found.Train, found)
+	assert.Equal(t, "mascon", found.Field)
+	assert.Contains(t, found.Guess, "had its lever at 0")
+	assert.Nil(t, found.Example)
+}
