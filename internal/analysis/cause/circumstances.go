@@ -221,6 +221,8 @@ func (t *tally) rarest(candidates []condition, right []step) int {
 // root field and has never gone well, or if the change came with it.
 func (t *trial) chanceAlone(c *condition, right int) float64 {
 	bears := t.differs&^sim.MotionFields == 0 || c.is == reversing
+	// A train that is ahead of the server's for any reason is held at the next node.
+	bears = bears && (c.is != held || len(t.steps) == 1 || t.differs&^sim.PlaceFields == 0)
 	if (c.isEvent() && bears && right == 0) || (c.is == afterEvent && t.from == t.to) {
 		return 0
 	}
@@ -330,6 +332,9 @@ func (t *trial) happened() string {
 	}
 	if len(parts) == 0 {
 		return "clients did not have the train then"
+	}
+	if len(t.steps) > 1 {
+		return "in the course of those ticks the train " + strings.Join(parts, ", ")
 	}
 	return "at the time the train " + strings.Join(parts, ", ")
 }

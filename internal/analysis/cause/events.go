@@ -44,6 +44,9 @@ type suspect struct {
 	// points are the moments at which a change would make a difference of its own.
 	points []int
 	found  []event
+	// detours are the other routes that it could have taken, and given the one that is taken for granted, if any.
+	detours []event
+	given   []edit
 }
 
 func (s *search) newSuspect(index int) *suspect {
@@ -76,7 +79,7 @@ func (u *suspect) stepsToTry() []int {
 
 // simulate takes the train to a point under some edits.
 func (u *suspect) simulate(to int, edits ...edit) *train {
-	return u.follow(&hypothesis{edits: edits}, u.index, to)
+	return u.follow(&hypothesis{edits: append(edits, u.given...)}, u.index, to)
 }
 
 func (u *suspect) change(point int, change func(*train)) edit {
@@ -94,7 +97,7 @@ func (u *suspect) matches(edits ...edit) bool {
 	if u.spent() {
 		return false
 	}
-	h := &hypothesis{edits: edits}
+	h := &hypothesis{edits: append(edits, u.given...)}
 	if u.term != nil {
 		u.work += workPerHash
 		if t := u.follow(h, u.index, u.bad); t.Position.Exists() && !u.term.Fits(t.SnapshotIn(&u.room)) {

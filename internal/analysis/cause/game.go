@@ -56,6 +56,9 @@ func (u *suspect) tryGameEvents() {
 		}
 		u.tryOtherRoutes(point)
 	}
+	if len(u.found) == 0 && u.exact {
+		u.tryGivingUpWithDetour()
+	}
 	if point := u.stepNear(-1, 1); u.fromSnapshot() && u.diffAt(point, u.index).IsReversedThisTick {
 		e := event{kind: Diff, id: lateReversal, cost: gameCost - onceCost, field: sim.FieldCars}
 		e.edits = []edit{u.withoutReversal(point, u.index)}
@@ -64,6 +67,28 @@ func (u *suspect) tryGameEvents() {
 				"bot's snapshot already had the reversal, so it turned the train back", u.name, when)
 		}
 		u.offerStep(point, e)
+	}
+}
+
+// tryGivingUpWithDetour is for two of the desyncs in one train, as when it rolls on through a fork once auto-run is
+// off.
+func (u *suspect) tryGivingUpWithDetour() {
+	for _, detour := range u.detours {
+		found := len(u.found)
+		u.given = detour.edits
+		for _, point := range u.stepPoints(u.points[0], detour.from) {
+			if u.simulate(point+1).Mascon == 0 {
+				u.tryGivingUp(point)
+			}
+		}
+		u.given = nil
+		for i := found; i < len(u.found); i++ {
+			e, first := &u.found[i], u.found[i].says
+			e.edits = slices.Concat(e.edits, detour.edits)
+			e.says = func(when string) string {
+				return first(when) + "; then " + detour.says(inTicks(detour.tick, detour.tick))
+			}
+		}
 	}
 }
 
@@ -190,6 +215,8 @@ func (u *suspect) tryOtherRoutes(point int) {
 				"shortest way to it, by %s", u.name, routeName(route), when, routeName(shortest))
 		}
 		u.offerStep(point, e)
+		e.from, e.tick = point, u.tickAt(point)
+		u.detours = append(u.detours, e)
 	}
 }
 
