@@ -60,16 +60,8 @@ func (d *differ) add(subject Difference, field string, local, server any) {
 		d.omitted++
 		return
 	}
-	subject.Field, subject.Local, subject.Server = field, jsonValue(local), jsonValue(server)
+	subject.Field, subject.Local, subject.Server = field, sim.JSON(local), sim.JSON(server)
 	d.found = append(d.found, subject)
-}
-
-func jsonValue(v any) json.RawMessage {
-	value, err := json.Marshal(v)
-	if err != nil {
-		return jsonValue(fmt.Sprint(v))
-	}
-	return value
 }
 
 // compare fills in an incident's diff against a snapshot as it was sent, and returns the world that a joiner would
@@ -99,6 +91,13 @@ func (r *Replica) compare(incident *Incident, reference Snapshot) *sim.World {
 func DiffTrain(local, server *protocol.Train) []Difference {
 	var d differ
 	d.train(local, server)
+	return d.found
+}
+
+// DiffRails lists the first few hundred fields in which the nodes of two graphs differ.
+func DiffRails(local, server *sim.Graph) []Difference {
+	var d differ
+	d.rails(local, server)
 	return d.found
 }
 
