@@ -176,7 +176,7 @@ func TestTheCIRecipeKeepsABaselineAndComparesWithIt(t *testing.T) {
 	night := func(variables ...string) int {
 		cmd := exec.CommandContext(t.Context(), filepath.Join(fixture.Root(), "examples", "ci", "nightly.sh"))
 		cmd.Dir, cmd.Env = dir, append(append(os.Environ(), beTrainbot+"=1", "PATH="+dir+":"+os.Getenv("PATH"),
-			"TRAINBOT_BOTS=2", "TRAINBOT_TICKS=40", "TRAINBOT_TPS=200", "TRAINBOT_THRESHOLD=errors:count<100"),
+			"TRAINBOT_BOTS=5", "TRAINBOT_TICKS=99", "TRAINBOT_TPS=200", "TRAINBOT_THRESHOLD=errors:count<100"),
 			variables...)
 		out, _ := cmd.CombinedOutput()
 		t.Log(string(out))
