@@ -151,7 +151,8 @@ func (j oracle) judgeService(length time.Duration) {
 
 func (j oracle) judgeWarnings() {
 	p, o := j.p, j.o
-	if o.Bots.Joined > 0 { // otherwise the run gives up after its join time-out
+	noneJoined := o.Bots.Joined == 0 || p.links != nil && o.Groups[result.Unimpaired].Bots.Joined == 0
+	if !noneJoined || !j.has(reconcile.KindOutage) { // otherwise the run gives up after its join time-out
 		assert.InDelta(j.t, p.bots*int(p.duration), int(o.Coverage.Total()), float64(time.Millisecond),
 			"the states add up to the planned time")
 	}
