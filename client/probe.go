@@ -193,10 +193,8 @@ func (p *Probe) keep(snapshot reconcile.Snapshot) {
 		if snapshot.Watermark() <= last.Watermark() {
 			return
 		}
-		was, is := last.Rails.Snapshot, snapshot.Rails.Snapshot
-		was.GraphTick, was.GraphTickSequenceID = is.GraphTick, is.GraphTickSequenceID
-		if reflect.DeepEqual(was, is) {
-			snapshot.Rails = &protocol.RailFullSnapshot{Snapshot: was}
+		if same := last.Rails.At(snapshot.Trains); reflect.DeepEqual(same, snapshot.Rails) {
+			snapshot.Rails = same
 		}
 	}
 	p.snapshots = append(p.snapshots, snapshot)

@@ -51,11 +51,6 @@ func (m *Stop) Exit() Dest {
 	return Dest{BlockPosition: m.Station}
 }
 
-// At reports whether a node with that Dest is in the stop's station, on its side. A train stops only at Exit.
-func (m *Stop) At(dest Dest) bool {
-	return dest.BlockPosition == m.Station && dest.IsFrontSide == (m.Side == SideFront)
-}
-
 // Timetable is a train's stops. Current indexes the one that it is heading for or docked at.
 type Timetable struct {
 	TrainID GUID

@@ -37,8 +37,6 @@ type Field struct {
 	Name string
 	// Value returns the field of a train in a form that is ready for JSON.
 	Value func(*protocol.Train) any
-	// Copy gives dst the value that src has. It does not write through the pointers or slices of dst.
-	Copy func(dst, src *protocol.Train)
 
 	equal func(a, b *protocol.Train) bool
 }
@@ -57,28 +55,26 @@ func JSON(v any) json.RawMessage {
 
 // trainFields is in the order in which a diff lists them.
 var trainFields = []Field{
-	floatField(FieldSpeed, "speed", func(s *protocol.Simulation) *float64 { return &s.CurrentSpeed }),
-	floatField(FieldAccumulated, "accumulated_distance", func(s *protocol.Simulation) *float64 {
-		return &s.AccumulatedDistance
+	floatField(FieldSpeed, "speed", func(t *protocol.Train) float64 { return t.Simulation.CurrentSpeed }),
+	floatField(FieldAccumulated, "accumulated_distance", func(t *protocol.Train) float64 {
+		return t.Simulation.AccumulatedDistance
 	}),
-	intField(FieldMascon, "mascon", func(s *protocol.Simulation) *int32 { return &s.MasconLevel }),
-	intField(FieldBranch, "branch_index", func(s *protocol.Simulation) *int32 { return &s.ManualBranchSelectionIndex }),
+	intField(FieldMascon, "mascon", func(t *protocol.Train) int32 { return t.Simulation.MasconLevel }),
+	intField(FieldBranch, "branch_index", func(t *protocol.Train) int32 {
+		return t.Simulation.ManualBranchSelectionIndex
+	}),
 	{
 		Is:    FieldCars,
 		Name:  "cars",
 		Value: func(t *protocol.Train) any { return carValues(t.Simulation.Cars) },
-		Copy:  func(dst, src *protocol.Train) { dst.Simulation.Cars = src.Simulation.Cars },
 		equal: func(a, b *protocol.Train) bool { return slices.Equal(a.Simulation.Cars, b.Simulation.Cars) },
 	},
-	placeField(FieldLength, "length", func(p *protocol.RailPosition) *int32 { return &p.TrainLength }),
-	placeField(FieldDistance, "distance_to_next", func(p *protocol.RailPosition) *int32 {
-		return &p.DistanceToNextNode
-	}),
+	intField(FieldLength, "length", func(t *protocol.Train) int32 { return placeOf(t).TrainLength }),
+	intField(FieldDistance, "distance_to_next", func(t *protocol.Train) int32 { return placeOf(t).DistanceToNextNode }),
 	{
 		Is:    FieldNodes,
 		Name:  "nodes",
 		Value: func(t *protocol.Train) any { return destValues(placeOf(t).RailNodes) },
-		Copy:  func(dst, src *protocol.Train) { ownPlace(dst).RailNodes = placeOf(src).RailNodes },
 		equal: func(a, b *protocol.Train) bool { return slices.Equal(placeOf(a).RailNodes, placeOf(b).RailNodes) },
 	},
 }
@@ -88,7 +84,6 @@ var existsField = Field{
 	Is:    FieldExists,
 	Name:  "exists",
 	Value: func(t *protocol.Train) any { return t != nil },
-	Copy:  func(dst, src *protocol.Train) { *dst = *src },
 }
 
 // Compare returns the fields in which two trains differ. Floats are compared by their bits. A nil train is one that
@@ -143,43 +138,21 @@ func (f Fields) Name() string {
 	return ""
 }
 
-// Names lists the set's names, the Root first.
-func (f Fields) Names() (names []string) {
-	for ; f != 0; f &^= f.Root() {
-		names = append(names, f.Name())
-	}
-	return names
-}
-
-func floatField(is Fields, name string, of func(*protocol.Simulation) *float64) Field {
+func floatField(is Fields, name string, of func(*protocol.Train) float64) Field {
 	return Field{
 		Is:    is,
 		Name:  name,
-		Value: func(t *protocol.Train) any { return *of(&t.Simulation) },
-		Copy:  func(dst, src *protocol.Train) { *of(&dst.Simulation) = *of(&src.Simulation) },
-		equal: func(a, b *protocol.Train) bool {
-			return math.Float64bits(*of(&a.Simulation)) == math.Float64bits(*of(&b.Simulation))
-		},
+		Value: func(t *protocol.Train) any { return of(t) },
+		equal: func(a, b *protocol.Train) bool { return math.Float64bits(of(a)) == math.Float64bits(of(b)) },
 	}
 }
 
-func intField(is Fields, name string, of func(*protocol.Simulation) *int32) Field {
+func intField(is Fields, name string, of func(*protocol.Train) int32) Field {
 	return Field{
 		Is:    is,
 		Name:  name,
-		Value: func(t *protocol.Train) any { return *of(&t.Simulation) },
-		Copy:  func(dst, src *protocol.Train) { *of(&dst.Simulation) = *of(&src.Simulation) },
-		equal: func(a, b *protocol.Train) bool { return *of(&a.Simulation) == *of(&b.Simulation) },
-	}
-}
-
-func placeField(is Fields, name string, of func(*protocol.RailPosition) *int32) Field {
-	return Field{
-		Is:    is,
-		Name:  name,
-		Value: func(t *protocol.Train) any { return *of(placeOf(t)) },
-		Copy:  func(dst, src *protocol.Train) { *of(ownPlace(dst)) = *of(placeOf(src)) },
-		equal: func(a, b *protocol.Train) bool { return *of(placeOf(a)) == *of(placeOf(b)) },
+		Value: func(t *protocol.Train) any { return of(t) },
+		equal: func(a, b *protocol.Train) bool { return of(a) == of(b) },
 	}
 }
 
@@ -190,11 +163,6 @@ func placeOf(t *protocol.Train) *protocol.RailPosition {
 	if t.RailPosition == nil {
 		return &nowhere
 	}
-	return t.RailPosition
-}
-
-func ownPlace(t *protocol.Train) *protocol.RailPosition {
-	t.RailPosition = new(*placeOf(t))
 	return t.RailPosition
 }
 

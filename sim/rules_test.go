@@ -40,20 +40,30 @@ func TestRulesChangeTheStepOfACloneOnly(t *testing.T) {
 	}
 }
 
-func TestEachFieldIsComparedAndCopiedByItself(t *testing.T) {
+func TestEachFieldIsComparedByItself(t *testing.T) {
 	a, b := train(1, position(1000, 100, 2, 0)), train(2, position(900, 50, 4, 2))
 	b.Simulation.AccumulatedDistance, b.Simulation.MasconLevel, b.Simulation.ManualBranchSelectionIndex = 0.5, 3, 1
 	b.Simulation.Cars = nil
 	require.Equal(t, sim.AllFields&^sim.FieldExists, sim.Compare(&a, &b))
 	for field := range sim.Compare(&a, &b).All() {
-		changed := a
-		field.Copy(&changed, &b)
+		changed := protocol.Train{Simulation: a.Simulation, RailPosition: new(*a.RailPosition)}
+		s, p := &changed.Simulation, changed.RailPosition
+		map[string]func(){
+			"speed":                func() { s.CurrentSpeed = b.Simulation.CurrentSpeed },
+			"accumulated_distance": func() { s.AccumulatedDistance = 0.5 },
+			"mascon":               func() { s.MasconLevel = 3 },
+			"branch_index":         func() { s.ManualBranchSelectionIndex = 1 },
+			"cars":                 func() { s.Cars = nil },
+			"length":               func() { p.TrainLength = 900 },
+			"distance_to_next":     func() { p.DistanceToNextNode = 50 },
+			"nodes":                func() { p.RailNodes = b.RailPosition.RailNodes },
+		}[field.Name]()
 		assert.Equal(t, field.Is, sim.Compare(&a, &changed), field.Name)
 		assert.Equal(t, field.Value(&b), field.Value(&changed), field.Name)
 		assert.Equal(t, field.Is, sim.FieldNamed(field.Name))
 	}
 	assert.Equal(t, sim.FieldExists, sim.Compare(&a, nil))
-	assert.Equal(t, []string{"cars", "speed"}, (sim.FieldSpeed | sim.FieldCars).Names())
+	assert.Equal(t, "cars", (sim.FieldSpeed | sim.FieldCars).Name())
 }
 
 func TestAHashIsSolvedForOneTrain(t *testing.T) {

@@ -35,11 +35,8 @@ type tapFlags struct {
 
 	_ config.Heading `help:"Connections"`
 
-	Header   []string `is:"secret" help:"send ['NAME: VALUE'] with the witness's upgrade, and a client's that lacks it"`
-	CA       string   `is:"input" help:"for wss://, trust the certificates in this PEM [FILE]"`
-	Cert     string   `is:"input" help:"for wss://, show the client certificate in this PEM [FILE]"`
-	Key      string   `is:"input" help:"the PEM [FILE] with the private key of --cert, if that file lacks it"`
-	Insecure bool     `help:"for wss://, do not check the server's certificate"`
+	Header []string `is:"secret" help:"send ['NAME: VALUE'] with the witness's upgrade, and a client's that lacks it"`
+	settings.TLS
 
 	joinFlags
 	outputFlags
@@ -78,9 +75,7 @@ func (f *tapFlags) config() (c tap.Config, err error) {
 	if err != nil {
 		return c, err
 	}
-	connection := settings.Connection{
-		Source: f.Source, Header: f.Header, CA: f.CA, Cert: f.Cert, Key: f.Key, Insecure: f.Insecure,
-	}
+	connection := settings.Connection{Source: f.Source, Header: f.Header, TLS: f.TLS}
 	asked, err := connection.DialConfig()
 	if err != nil {
 		return c, err

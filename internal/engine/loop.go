@@ -166,7 +166,6 @@ func (r *Run) abortIfBroken() {
 func (r *Run) stopBots() {
 	r.Stop()
 	r.incidents.Finish()
-	call(r.spec.Hooks.Stopping, r.ending.cutShort)
 	_, r.ending.tick = r.bots.Progress()
 	if r.stepper != nil {
 		r.ending.tick, r.ending.hash = max(r.ending.tick, r.stepper.Now()), r.stepper.Hash()

@@ -90,8 +90,6 @@ type Hooks struct {
 	Progress func(result.Result)
 	// Step runs as each step of a search is judged.
 	Step func(result.Step)
-	// Stopping runs when the planned time is over, before the bots are finished.
-	Stopping func(cutShort bool)
 }
 
 func call[T any](hook func(T), value T) {

@@ -134,8 +134,8 @@ func (s *Server) Tick() bool {
 func (s *Server) State() (tick, trainsHash, railsHash uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	hashes := s.world.TrueHashes()
-	return s.world.Stream.Tick, hashes.Trains, hashes.Rails
+	w := s.world
+	return w.Stream.Tick, sim.HashTrains(w.Scheme, w.TrainSnapshots()), w.Rails.Hash(w.Scheme)
 }
 
 // UnfiredFaults names the faults that have made no difference yet.

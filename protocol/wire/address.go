@@ -68,7 +68,8 @@ func (a Address) String() string {
 	return secret.ShowURL(&a.url)
 }
 
-func (a Address) hostPort() string {
+// HostPort is where a connection to the address goes.
+func (a Address) HostPort() string {
 	usual := "80"
 	if a.url.Scheme == "wss" {
 		usual = "443"

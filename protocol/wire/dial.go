@@ -63,7 +63,7 @@ func (d Dialer) Dial(ctx context.Context, address Address) (Conn, error) {
 	if via != nil {
 		secret.AddSent(secret.OfURL(via.URL)...)
 	}
-	socket, err := d.openStream(ctx, address.hostPort(), via)
+	socket, err := d.openStream(ctx, address.HostPort(), via)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func (d Dialer) DialStream(ctx context.Context, address Address) (net.Conn, erro
 	if err != nil {
 		return nil, err
 	}
-	socket, err := d.openStream(ctx, address.hostPort(), via)
+	socket, err := d.openStream(ctx, address.HostPort(), via)
 	if err != nil || address.url.Scheme != "wss" {
 		return socket, err
 	}

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/internal/analysis/result"
@@ -109,10 +108,7 @@ func (c *Comparison) search() (*reconcile.Incident, *cause.Cause) {
 	}
 	mismatch.Others = &reconcile.Others{SnapshotRight: !c.streamWrong}
 	defer func() { mismatch.Others = nil }() // there are no other bots to report on
-	for i, to := range d.states[1:] {
-		pair := reconcile.Pair{From: d.states[i], To: to, Messages: between(d.states[i], to, messages)}
-		mismatch.Evidence.Pairs = append(mismatch.Evidence.Pairs, pair)
-	}
+	mismatch.Evidence.Pairs = reconcile.PairsOf(d.states, messages)
 	return mismatch, cause.Find(mismatch, d.data)
 }
 
@@ -131,23 +127,6 @@ func withHashesOf(states []reconcile.Snapshot, messages []protocol.Message) []pr
 		}
 	}
 	return messages
-}
-
-// between returns the events from one state to the next, and the bundle after that.
-func between(from, to reconcile.Snapshot, messages []protocol.Message) []protocol.Message {
-	idOf := func(message protocol.Message) buffer.TickUnifiedID {
-		if event, ordered := message.(protocol.Ordered); ordered {
-			return buffer.NewTickUnifiedID(event.Order())
-		}
-		return 0
-	}
-	events := slices.DeleteFunc(slices.Clone(messages), func(message protocol.Message) bool {
-		bundle, isBundle := message.(*protocol.TickDiffBundle)
-		isAfter := isBundle && bundle.ServerTick == to.Trains.ServerTick+1
-		return idOf(message) <= from.Watermark() || (idOf(message) > to.Watermark() && !isAfter)
-	})
-	slices.SortStableFunc(events, func(a, b protocol.Message) int { return cmp.Compare(idOf(a), idOf(b)) })
-	return slices.CompactFunc(events, func(a, b protocol.Message) bool { return idOf(a) == idOf(b) })
 }
 
 // causeInProgram words a cause for a program that was sent a right stream. searched may be nil.

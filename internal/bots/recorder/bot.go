@@ -27,7 +27,6 @@ var (
 // Bot is what the recorder knows of one bot. Only that bot's goroutine may use it.
 type Bot struct {
 	recorder *Recorder
-	index    int
 	name     string
 	data     *sim.TrainData
 	// whole is nil unless all of this bot is recorded.
@@ -40,7 +39,7 @@ type Bot struct {
 
 // Attach adds the recorder's hooks to a bot.
 func (r *Recorder) Attach(index int, options *client.Options) *Bot {
-	b := &Bot{recorder: r, index: index, name: options.Name}
+	b := &Bot{recorder: r, name: options.Name}
 	if index == 0 && r.whole != nil {
 		b.whole = r.whole
 		options.Observe(client.Observer{

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"slices"
@@ -159,18 +158,9 @@ func (s *Server) listens(ctx context.Context) bool {
 }
 
 // hostPort takes a URL that wire.ParseAddress accepts.
-func hostPort(text string) string {
-	address, _ := wire.ParseAddress(text)
-	u, err := url.Parse(address.String())
-	switch {
-	case err != nil:
-		return ""
-	case u.Port() != "":
-		return u.Host
-	case u.Scheme == "wss":
-		return u.Host + ":443"
-	}
-	return u.Host + ":80"
+func hostPort(url string) string {
+	address, _ := wire.ParseAddress(url)
+	return address.HostPort()
 }
 
 // Exited is closed when the command's shell has ended.

@@ -34,13 +34,18 @@ type Connection struct {
 	Credentials string      `is:"input" help:"a CSV [FILE] with a row for each bot;"`
 	_           config.More `help:"{COLUMN} in the URL or a --header stands for its value"`
 
+	TLS
+
+	LocalIPs []string    `is:"commas local" help:"spread the bots over these source [addresses], for more ports than"`
+	_        config.More `help:"one has. A proxy comes from HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY"`
+}
+
+// TLS is the settings for wss://.
+type TLS struct {
 	CA       string `is:"input" help:"for wss://, trust the certificates in this PEM [FILE]"`
 	Cert     string `is:"input" help:"for wss://, show the client certificate in this PEM [FILE]"`
 	Key      string `is:"input" help:"the PEM [FILE] with the private key of --cert, if that file lacks it"`
 	Insecure bool   `help:"for wss://, do not check the server's certificate"`
-
-	LocalIPs []string    `is:"commas local" help:"spread the bots over these source [addresses], for more ports than"`
-	_        config.More `help:"one has. A proxy comes from HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY"`
 }
 
 // Network is a Connection that may be bad on purpose.

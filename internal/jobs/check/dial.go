@@ -7,6 +7,7 @@ import (
 	"net/http/cookiejar"
 	"sync/atomic"
 
+	"example.com/trainbot/internal/bots/dial/link"
 	"example.com/trainbot/protocol/wire"
 )
 
@@ -29,7 +30,7 @@ func Over(setUp func(number int, name string) (wire.Dialer, wire.Address, error)
 		var connected atomic.Bool
 		dialer.Connect = func(ctx context.Context, d *net.Dialer, hostPort string) (net.Conn, error) {
 			if c.Number == slowClient {
-				shrinkBuffers(d)
+				link.Shrink(d, slowReaderBytes)
 			}
 			socket, err := d.DialContext(ctx, "tcp", hostPort)
 			connected.Store(err == nil)

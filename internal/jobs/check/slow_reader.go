@@ -11,6 +11,8 @@ import (
 const (
 	// socketBytes is the most that Linux lets a socket hold by default. Only more is sure to have filled one.
 	socketBytes = 4 << 20
+	// slowReaderBytes is what the client's own end is given, so that it fills up soon.
+	slowReaderBytes = 32 << 10
 	// A quiet world would take minutes to send that much, so the client asks for large replies, at this pace.
 	fillBytes, fillBytesPerTick, fillRequestsPerTick = socketBytes + 512<<10, 72 << 10, 64
 	fillUntil, readAgainAt                           = 170, 196

@@ -24,8 +24,8 @@ func diffFaults() []*faultType {
 		{name: "diff-no-reversal", help: "one diff leaves out that the train reversed", install: inOneDiff("",
 			func(d *protocol.Diff) bool { return d.IsReversedThisTick },
 			func(_ *fault, d *protocol.Diff) { d.IsReversedThisTick = false })},
-		{name: "diff-dropped", help: "one change of a lever is left out of its bundle", install: dropDiff},
-		{name: "diff-twice", help: "one change of a lever is in its bundle twice", install: repeatDiff},
+		{name: "diff-dropped", help: "one change of a lever is left out of its bundle", install: inOneLeverDiff(0)},
+		{name: "diff-twice", help: "one change of a lever is in its bundle twice", install: inOneLeverDiff(2)},
 		{name: "diff-late", size: ticksUpTo(3), help: "one change of a lever comes N ticks late", install: delayDiff},
 		{name: "diffs-late", help: "every bundle has the diffs of the tick before", install: delayAllDiffs},
 		{name: "diffs-absolute", help: "diffs have the lever's value, not its change",
@@ -77,18 +77,13 @@ func inOneDiff(field string, fits func(*protocol.Diff) bool, change func(*fault,
 	}
 }
 
-func dropDiff(f *fault) {
-	f.EditBundle = func(b *protocol.TickDiffBundle) {
-		if at := f.pickDiff(b, "mascon", movesLeverOnly); at >= 0 {
-			b.Diffs = slices.Delete(b.Diffs, at, at+1)
-		}
-	}
-}
-
-func repeatDiff(f *fault) {
-	f.EditBundle = func(b *protocol.TickDiffBundle) {
-		if at := f.pickDiff(b, "mascon", movesLeverOnly); at >= 0 {
-			b.Diffs = slices.Insert(b.Diffs, at, b.Diffs[at])
+// inOneLeverDiff puts some copies of a diff in its place.
+func inOneLeverDiff(copies int) func(*fault) {
+	return func(f *fault) {
+		f.EditBundle = func(b *protocol.TickDiffBundle) {
+			if at := f.pickDiff(b, "mascon", movesLeverOnly); at >= 0 {
+				b.Diffs = slices.Replace(b.Diffs, at, at+1, slices.Repeat(b.Diffs[at:at+1], copies)...)
+			}
 		}
 	}
 }

@@ -1,9 +1,6 @@
 package world
 
-import (
-	"example.com/trainbot/protocol"
-	"example.com/trainbot/sim"
-)
+import "example.com/trainbot/protocol"
 
 // HashInterval is the number of ticks from one real hash to the next.
 const HashInterval = 4
@@ -54,9 +51,4 @@ type Hashes struct{ Trains, Rails uint32 }
 // Hashes returns the hashes as clients get them.
 func (w *World) Hashes() Hashes {
 	return Hashes{w.TrainsHash(w.TrainSnapshots()), w.hashRails(w.Rails)}
-}
-
-// TrueHashes returns the hashes of the world as it stands, whatever a hook makes of them.
-func (w *World) TrueHashes() Hashes {
-	return Hashes{sim.HashTrains(w.Scheme, w.TrainSnapshots()), w.Rails.Hash(w.Scheme)}
 }

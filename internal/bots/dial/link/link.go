@@ -61,6 +61,11 @@ func (l *Link) Prepare(dialer *net.Dialer) {
 	if l.spec.Rate > 0 {
 		size = int(min(max(l.spec.Rate/8, least), most))
 	}
+	Shrink(dialer, size)
+}
+
+// Shrink makes a dialer's sockets fill up soon, at both ends, when they are not read.
+func Shrink(dialer *net.Dialer, size int) {
 	earlier := dialer.Control
 	dialer.Control = func(network, address string, socket syscall.RawConn) error {
 		if earlier != nil {
