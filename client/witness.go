@@ -8,6 +8,7 @@ import (
 
 	"example.com/trainbot/internal/base/clock"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 )
 
@@ -130,4 +131,16 @@ func (s *session) excuseOpenAudit() {
 		defer b.mu.Unlock()
 		b.earlier.AuditsDue--
 	}
+}
+
+// FetchSnapshot joins as the witness of options.Group, and leaves with the snapshot. It is for trainbot's own runs, and
+// may change between releases.
+func FetchSnapshot(ctx context.Context, address wire.Address, options Options) (reconcile.Snapshot, error) {
+	b := &Bot{address: address, options: options.withDefaults(), ctx: ctx, finishing: ctx}
+	w := &b.options.Group.witness
+	if !w.takeTurn(ctx) {
+		return reconcile.Snapshot{}, ctx.Err()
+	}
+	defer w.endTurn()
+	return b.fetchAsWitness(w.name)
 }

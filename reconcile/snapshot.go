@@ -1,6 +1,9 @@
 package reconcile
 
 import (
+	"maps"
+	"slices"
+
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -45,4 +48,39 @@ func (s Snapshot) ownHashes(scheme sim.Scheme, rails *sim.Graph) Symptom {
 		Rails:      HashPair{rails.Hash(scheme), s.Rails.Snapshot.GraphHash},
 		InSnapshot: true,
 	}
+}
+
+// Pair is two of a server's snapshots and the events between them, in the order of their ids. Stepping from the first
+// must give the second, whatever went wrong before. The second is often the first of the next pair. Messages go on
+// to the bundle after To, which has its tick's hashes, if that came.
+type Pair struct {
+	From, To Snapshot
+	Messages []protocol.Message
+}
+
+// PairsOf pairs each snapshot with the next. The events may come from several connections, in any order and more than
+// once. A pair that lacks an id is left out.
+func PairsOf(snapshots []Snapshot, events []protocol.Message) (pairs []Pair) {
+	byID := map[buffer.TickUnifiedID]protocol.Message{}
+	for _, message := range events {
+		if event, ordered := message.(protocol.Ordered); ordered {
+			byID[buffer.NewTickUnifiedID(event.Order())] = event
+		}
+	}
+	ids := slices.Sorted(maps.Keys(byID))
+	for i := 1; i < len(snapshots); i++ {
+		pair := Pair{From: snapshots[i-1], To: snapshots[i]}
+		order, _ := Load(pair.From, Options{}) // with no train data it cannot fail
+		nextBundle := buffer.NewTickUnifiedID(pair.To.Trains.ServerTick+1, 1)
+		for _, id := range ids {
+			if pair.From.Watermark() < id && id <= nextBundle {
+				pair.Messages = append(pair.Messages, byID[id])
+				order.Receive(byID[id])
+			}
+		}
+		if pair.From.Watermark() < pair.To.Watermark() && pair.To.Watermark() <= order.Applied() {
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
 }

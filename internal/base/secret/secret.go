@@ -7,10 +7,17 @@ package secret
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
+	"html"
+	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -185,3 +192,57 @@ type hiddenError struct {
 
 func (e *hiddenError) Error() string { return e.text }
 func (e *hiddenError) Unwrap() error { return e.cause }
+
+// smallNumber is a count, a port, a coordinate or a length of time. A longer number may be a key.
+var smallNumber = regexp.MustCompile(`^[-+]?\d{1,5}(\.\d{1,3})?( ?(ms|s|m|h|ticks?|%))?$`)
+
+// IsHarmless reports whether a value of unknown purpose may be shown: nothing, true, false or a small number.
+func IsHarmless(value string) bool {
+	return value == "" || isBoolean(value) || smallNumber.MatchString(value)
+}
+
+func isBoolean(value string) bool { return value == "true" || value == "false" }
+
+// OfValue returns the secrets of a value of unknown purpose, such as a scenario's variable.
+func OfValue(value string) []string {
+	if IsHarmless(value) {
+		return nil
+	}
+	return append(OfTyped(value), value)
+}
+
+var percentEscape = regexp.MustCompile(`%[0-9A-F]{2}`)
+
+// forms lists a value as it is, and as a URL, a page, an error of Go's and a JSON string would hold it.
+func forms(value string) []string {
+	query := url.QueryEscape(value)
+	if query == value {
+		return []string{value} // nothing escapes these characters
+	}
+	strict := strings.ReplaceAll(query, "+", "%20")
+	goJSON, _ := json.Marshal(value) // a string always has an encoding
+	quoted := unquoted(strconv.Quote(value))
+	all := []string{
+		value, query, strict, url.PathEscape(value), strings.ReplaceAll(strict, "%2F", "/"),
+		percentEscape.ReplaceAllStringFunc(query, strings.ToLower),
+		html.EscapeString(value),
+		quoted, unquoted(string(goJSON)), asciiJSON(quoted), strings.ReplaceAll(asciiJSON(quoted), "/", `\/`),
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func unquoted(quoted string) string { return quoted[1 : len(quoted)-1] }
+
+// asciiJSON escapes all that is not ASCII, as Python and PHP do in JSON.
+func asciiJSON(text string) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit <= unicode.MaxASCII {
+			out = append(out, byte(unit))
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return string(out)
+}

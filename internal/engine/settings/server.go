@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
@@ -128,4 +130,20 @@ func (s *Scripted) Spec() (engine.Spec, error) {
 		return engine.Spec{}, err
 	}
 	return s.EachBot.Spec(engine.Target{URL: s.Server, Command: command, Wire: s.Wire})
+}
+
+// Started is the settings of a server that trainbot starts.
+type Started struct {
+	ServerCmd string      `is:"command target" help:"start a fresh server for each run with this shell [COMMAND],"`
+	_         config.More `help:"which prints its URL as the first line of stdout"`
+
+	StartTimeout time.Duration `default:"20s" help:"how long the server of --server-cmd may take to listen"`
+}
+
+// Command has no text if none was given.
+func (s *Started) Command() (engine.Command, error) {
+	if s.StartTimeout <= 0 {
+		return engine.Command{}, errors.New("--start-timeout must be above zero")
+	}
+	return engine.Command{Text: strings.TrimSpace(s.ServerCmd), StartTimeout: s.StartTimeout}, nil
 }
