@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/base/secret"
-	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/report"
@@ -77,11 +75,7 @@ func (s *session) end(err error) error {
 	}
 	s.folder.Wait()
 	s.console.Close()
-	if err != nil && s.total.Bots.Started > 0 { // what has been found stands
-		why := text.Line(secret.Hide(err.Error()))
-		s.total.Goals = s.total.Goals.With(result.Goal{What: "remaining runs", Planned: 1, All: true, Why: why})
-		err = nil
-	}
+	err = report.KeepFindings(&s.total, err)
 	if err == nil {
 		summary := s.summarise(s.total)
 		if s.total.LostOutput != nil {

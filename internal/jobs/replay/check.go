@@ -54,8 +54,16 @@ func (c *Check) Add(input playback.Input) error {
 		goal.Checked, goal.Why = 0, fmt.Sprintf("%s: %v", input.Name, why)
 	}
 	c.total.Goals = c.total.Goals.With(goal)
-	c.total.Incidents = append(c.total.Incidents, incidents...)
+	c.total.Incidents = append(c.total.Incidents, slices.DeleteFunc(incidents, c.hasListed)...)
 	return err
+}
+
+// hasListed is true of an incident that an earlier file held too, as an incident's own file and a whole session do.
+func (c *Check) hasListed(i result.Incident) bool {
+	return slices.ContainsFunc(c.total.Incidents, func(listed result.Incident) bool {
+		return listed.Bot == i.Bot && listed.Kind == i.Kind && listed.FirstBadTick == i.FirstBadTick &&
+			listed.Detail == i.Detail
+	})
 }
 
 // Result is that of all the inputs so far.

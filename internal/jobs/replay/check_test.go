@@ -67,3 +67,13 @@ func TestAReplayAgreesWithItsRun(t *testing.T) {
 	replay.AgreeWithRun(r, &report.Summary{Verdict: verdict.Pass, Result: live})
 	is(verdict.Pass, r, "an expected desync")
 }
+
+func TestAnIncidentInTwoFilesIsListedOnce(t *testing.T) {
+	spec := recorded.Spec(t, 1, 200, faults.Fault{Name: "speed", Tick: 150})
+	live := recorded.Run(t, spec)
+	var check replay.Check
+	for _, path := range []string{live.Incidents[0].Recording, spec.RecordTo} {
+		require.NoError(t, check.Add(playback.Input{Path: path, Name: filepath.Base(path)}))
+	}
+	assert.Len(t, check.Result().Incidents, 1)
+}
