@@ -76,7 +76,8 @@ func failedCall(err error) *Call {
 // epoch turns a time into a monotonic number that an atomic can hold.
 var epoch = time.Now()
 
-var errWriteBlocked = errors.New("the server does not read")
+// ErrNotRead is why a bot hung up on a server that took nothing in.
+var ErrNotRead = errors.New("the server does not read")
 
 // link is the writing side of a connection, and the requests that await a reply on it.
 type link struct {
@@ -156,7 +157,7 @@ func (l *link) write(tag string, id int32, frame []byte, due time.Time) error {
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	defer l.clock.AfterFunc(l.options.RequestTimeout, func() { l.close(errWriteBlocked) }).Stop()
+	defer l.clock.AfterFunc(l.options.RequestTimeout, func() { l.close(ErrNotRead) }).Stop()
 	l.showRequest(tag, id, frame) // first, since the reply may be read before WriteFrame returns
 	if err := l.conn.WriteFrame(frame); err != nil {
 		l.close(err)

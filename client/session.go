@@ -318,7 +318,7 @@ func (s *session) broken(err error) ending {
 	s.lost = cause
 	b.View(func(r *reconcile.Replica) {
 		switch {
-		case errors.Is(cause, errStalled):
+		case errors.Is(cause, ErrStalled):
 			r.End()
 			if !b.pastLastTick() {
 				detail := fmt.Sprintf("no bundle for %s%s", b.options.StallAfter, s.strays.Clause())
@@ -346,7 +346,7 @@ func (s *session) broken(err error) ending {
 			return endBot
 		}
 	}
-	if errors.Is(cause, errStalled) && b.finishWanted.Load() {
+	if errors.Is(cause, ErrStalled) && b.finishWanted.Load() {
 		return endBot
 	}
 	return endLost

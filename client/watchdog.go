@@ -8,7 +8,8 @@ import (
 	"example.com/trainbot/internal/base/clock"
 )
 
-var errStalled = errors.New("the server stalled")
+// ErrStalled is why a bot hung up on a server that sent no ticks.
+var ErrStalled = errors.New("the server stalled")
 
 const (
 	// secondLook is how long a bot gets to read what may be waiting, in case it was this process that stood still.
@@ -40,7 +41,7 @@ func (w *watchdog) start(limit, silent time.Duration, l *link) {
 		if w.suspect.CompareAndSwap(false, true) {
 			return secondLook
 		}
-		l.close(errStalled)
+		l.close(ErrStalled)
 		return 0
 	})
 }

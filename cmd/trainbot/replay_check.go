@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/jobs/replay"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/compare"
@@ -49,11 +51,31 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *r
 	}
 	a.warn(result.Warnings)
 	summary := a.summarise("replay", result)
+	summary.ReplayFlags = replayFlagsOf(a.flags)
 	if output.Out != "" {
 		a.savePages(summary, checked, options, output.Out)
 	}
 	a.conclude(summary, output)
 	return nil
+}
+
+// replayFlagsOf writes out the flags that decide what a replay finds. Files are named in full, so that the command
+// works in any folder.
+func replayFlagsOf(flags *config.Flags) string {
+	var words []string
+	for _, name := range []string{"train-data", "against", "skip-event", "verify", "gap-window", "known"} {
+		flag := flags.Lookup(name)
+		if !flag.Changed {
+			continue
+		}
+		for _, value := range config.Texts(flag) {
+			if full, err := filepath.Abs(value); err == nil && (name == "train-data" || name == "against") {
+				value = full
+			}
+			words = append(words, "--"+name, text.ShellWord(value))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func pageName(input playback.Input) string {

@@ -29,7 +29,7 @@ func (s *Summary) HTML() ([]byte, error) { return s.document().HTML() }
 func (s *Summary) document() document.Document {
 	d := document.Document{Command: s.Command, Outcome: string(s.Verdict), Reason: s.Reason, Whole: "summary.json"}
 	if s.Running {
-		d.Caveat = "still running"
+		d.Caveat = "not final"
 	} else if s.CutShort {
 		d.Caveat = "cut short"
 	}
@@ -42,16 +42,28 @@ func (s *Summary) document() document.Document {
 	about.Facts.Add("train data", s.TrainDataDigest)
 
 	d.Blocks = slices.Concat(
-		[]document.Block{reason, s.notCheckedBlock(), s.coverageBlock(), s.overviewBlock(), s.remarksBlock()},
+		[]document.Block{reason, s.unfinishedBlock(), s.notCheckedBlock(), s.coverageBlock(), s.overviewBlock()},
+		[]document.Block{s.groupsBlock(), s.remarksBlock()},
 		[]document.Block{s.thresholdsBlock(), s.rulesBlock(), s.scenariosBlock(), s.capacityBlock()},
 		s.huntBlocks(),
 		s.incidentBlocks(),
-		[]document.Block{s.clientsBlock(), s.failuresBlock(), s.chartsBlock()},
+		[]document.Block{s.clientsBlock(), s.failuresBlock(), s.absencesBlock(), s.chartsBlock()},
 		s.metricBlocks(),
 		playerBlocks(s.PlayerLoad),
 		[]document.Block{s.settingsBlock(), about, verdict},
 	)
 	return d
+}
+
+// unfinishedBlock is all that tells the report of a killed run from a final one.
+func (s *Summary) unfinishedBlock() document.Block {
+	b := document.Block{ID: "unfinished", Place: document.Conclusion}
+	if s.Running {
+		const words = "this was written at %s, %s into the run. If trainbot is no longer running, it was killed, " +
+			"and what happened after that is missing"
+		b.Facts.Addf("not final", words, s.Started.Add(s.Elapsed).Format(timeLayout), s.duration())
+	}
+	return b
 }
 
 func (s *Summary) notCheckedBlock() document.Block {
@@ -82,10 +94,10 @@ func (s *Summary) overviewBlock() document.Block {
 			c.Count(result.RulePassed), c.Count(result.RuleFailed), c.Count(result.RuleSkipped), s.duration())
 		return b
 	}
-	b.Facts = slices.Concat(b.Facts, s.workFacts(), groupFacts(s.Groups), networkFacts(s.Network), s.troubleFacts(),
+	b.Facts = slices.Concat(b.Facts, s.workFacts(), networkFacts(s.Network), s.troubleFacts(),
 		s.driverFacts(), playerFacts(s.PlayerLoad), huntFacts(s.Hunt))
 	if c := s.Capacity; c != nil {
-		b.Facts.Addf("capacity", "%s held; the search was ended by: %s", text.Plural(c.Bots, "bot"), c.EndedBy)
+		b.Facts.Add("capacity", describeCapacity(c))
 	}
 	if short := s.Self.Short(); short != "" && s.purpose != playing {
 		b.Facts.Addf("trainbot", "was short of %s, so its timings may be worse than the server's", short)
@@ -109,11 +121,19 @@ func (s *Summary) target() string {
 
 func (s *Summary) duration() time.Duration { return s.Elapsed.Round(10 * time.Millisecond) }
 
+// noun is what the run's connections are.
+func (s *Summary) noun() string {
+	if s.purpose == tapping {
+		return "client"
+	}
+	return "bot"
+}
+
 // workFacts says how much the bots did.
 func (s *Summary) workFacts() (facts document.Facts) {
 	if s.Target != result.TargetRecording {
 		joined, started := text.Grouped(s.Bots.Joined), text.Grouped(s.Bots.Started)
-		facts.Addf("bots", "%s of %s joined, over %s", joined, started, s.duration())
+		facts.Addf(s.noun()+"s", "%s of %s joined, over %s", joined, started, s.duration())
 	}
 	if s.OrderOnly {
 		facts.Addf("ticks", "%s applied", text.Grouped(s.Ticks))

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -26,20 +27,40 @@ func draw(picture string, data any) (template.HTML, error) {
 	return template.HTML(out.String()), err
 }
 
-// The plot's edges inside a chart's view box of 480 by 150.
+// The plot's edges inside a chart's view box of 500 by 150.
 const plotLeft, plotRight, plotTop, plotBottom = 46.0, 468.0, 16.0, 128.0
+
+const (
+	// labelRoom is the width of the longest label of incidents, and leastBand keeps a short absence in sight.
+	labelRoom, leastBand = 50.0, 2.0
+	mostDots             = 60
+)
 
 // chart is one line over time, laid out for SVG.
 type chart struct {
-	Title, Line   string
-	Dots          []mark
-	Levels, Times []mark
-	Incidents     []mark
+	timeline
+	Title, Line  string
+	Dots, Levels []mark
+}
+
+// timeline is what all the charts of a run share.
+type timeline struct {
+	span            time.Duration
+	Times, Absences []mark
+	Incidents       []incidentMark
 }
 
 type mark struct {
-	X, Y  float64
-	Label string
+	X, Y, Width float64
+	Label       string
+}
+
+// incidentMark has no Label if that of an earlier one, close by, stands for it.
+type incidentMark struct {
+	X            float64
+	Number       int
+	Title, Label string
+	Tone         document.Tone
 }
 
 func round1(v float64) float64 { return math.Round(v*10) / 10 }
@@ -69,70 +90,127 @@ func timeStep(span time.Duration) (step time.Duration) {
 	return step
 }
 
-// curves are what the charts show. A sparse one is zero where it has no samples.
-var curves = []struct {
-	title  string
-	value  func(result.Point) float64
-	sparse bool
-}{
-	{"Bots connected", func(p result.Point) float64 { return float64(p.Bots) }, false},
-	{"Server ticks per second", func(p result.Point) float64 { return p.TPS }, false},
-	{"tick_gap, p(99) in ms", func(p result.Point) float64 { return p.TickGap }, true},
-	{"tick_spread, p(99) in ms", func(p result.Point) float64 { return p.TickSpread }, true},
-	{"request_time, p(99) in ms", func(p result.Point) float64 { return p.RequestTime }, true},
-	{"input_latency, p(99) in ms", func(p result.Point) float64 { return p.InputTime }, true},
-	{"trainbot's own CPU, % of its cores", func(p result.Point) float64 { return 100 * p.CPU }, true},
+// curve is what a chart shows. Its value is not ok where nothing was measured.
+type curve struct {
+	title string
+	value func(result.Point) (value float64, ok bool)
+}
+
+func sampled(value float64) (float64, bool) { return value, value > 0 }
+
+func (s *Summary) curves() []curve {
+	curves := []curve{
+		{"Connected " + s.noun() + "s", func(p result.Point) (float64, bool) { return float64(p.Bots), true }},
+		{"trainbot's own CPU, % of its cores", func(p result.Point) (float64, bool) { return sampled(100 * p.CPU) }},
+	}
+	if s.Stepped {
+		return curves // the server ran by no clock, so its timings are not measurements
+	}
+	return slices.Insert(curves, 1, []curve{
+		{"Server ticks per second", func(p result.Point) (float64, bool) { return p.TPS, p.HasTPS }},
+		{"tick_gap, p(99) in ms", func(p result.Point) (float64, bool) { return sampled(p.TickGap) }},
+		{"tick_spread, p(99) in ms", func(p result.Point) (float64, bool) { return sampled(p.TickSpread) }},
+		{"request_time, p(99) in ms", func(p result.Point) (float64, bool) { return sampled(p.RequestTime) }},
+		{"input_latency, p(99) in ms", func(p result.Point) (float64, bool) { return sampled(p.InputTime) }},
+	}...)
 }
 
 func (s *Summary) chartsBlock() document.Block {
 	b := document.Block{ID: "charts", Title: "Over time", Only: document.Page}
-	if len(s.Series) > 0 {
-		b.Draw = s.drawCharts
+	if len(s.Series) < 2 {
+		return b // one sample shows no course
 	}
+	b.Draw = s.drawCharts
+	legend := "A line breaks off where nothing was measured."
+	if len(s.Away) > 0 {
+		legend += " A red band is a time that the server was away."
+	}
+	if len(s.Incidents) > 0 {
+		legend += " A dashed line is an incident, when it first happened."
+	}
+	b.Lines = []string{legend}
 	return b
 }
 
 func (s *Summary) drawCharts() (template.HTML, error) {
 	var charts []chart
-	for _, c := range curves {
-		unsampled := func(p result.Point) bool { return c.sparse && c.value(p) == 0 }
-		if points := slices.DeleteFunc(slices.Clone(s.Series), unsampled); len(points) > 0 {
-			charts = append(charts, s.chart(c.title, points, c.value))
+	shared := s.timeline()
+	for _, curve := range s.curves() {
+		if c := shared.chart(curve, s.Series); c.Line != "" {
+			charts = append(charts, c)
 		}
 	}
 	return draw("charts", charts)
 }
 
-func (s *Summary) chart(title string, points []result.Point, value func(result.Point) float64) chart {
+func (s *Summary) timeline() timeline {
+	t := timeline{span: max(s.Elapsed, result.Latest(s.Series).At, time.Millisecond)}
+	for at := time.Duration(0); at <= t.span; at += timeStep(t.span) {
+		label := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(at.String())
+		t.Times = append(t.Times, mark{X: t.x(at), Label: label})
+	}
+	for _, a := range s.Away {
+		from := a.From.Sub(s.Started)
+		label := fmt.Sprintf("at %s, for %s: %s", rounded(from), absenceLength(a), text.Plural(a.Bots, "bot"))
+		width := max(round1(t.x(from+a.Length())-t.x(from)), leastBand)
+		t.Absences = append(t.Absences, mark{X: t.x(from), Width: width, Label: label})
+	}
+	for n := range s.Incidents {
+		i := &s.Incidents[n]
+		m := incidentMark{X: t.x(i.Time.Sub(s.Started)), Number: n + 1, Tone: document.Soft}
+		m.Title = fmt.Sprintf("%d. %s", m.Number, text.Line(text.Clip(Headline(i), 100)))
+		if i.Counts() {
+			m.Tone = document.Bad
+		}
+		t.Incidents = append(t.Incidents, m)
+	}
+	labelIncidents(t.Incidents)
+	return t
+}
+
+// labelIncidents gives those that are close together one label, such as "#3 +2".
+func labelIncidents(marks []incidentMark) {
+	slices.SortStableFunc(marks, func(a, b incidentMark) int { return cmp.Compare(a.X, b.X) })
+	first := 0
+	for n, m := range marks {
+		if m.X-marks[first].X >= labelRoom {
+			first = n
+		}
+		marks[first].Label = fmt.Sprint("#", marks[first].Number, ifAny(" +%s", n-first, ""))
+	}
+}
+
+func (t timeline) x(at time.Duration) float64 {
+	return round1(plotLeft + (plotRight-plotLeft)*min(1, max(0, float64(at)/float64(t.span))))
+}
+
+func (t timeline) chart(curve curve, points []result.Point) chart {
 	top := 0.0
 	for _, p := range points {
-		top = max(top, value(p))
-	}
-	top = roundUp(top * 1.02)
-	span := max(s.Elapsed, points[len(points)-1].At, time.Millisecond)
-	x := func(at time.Duration) float64 {
-		return round1(plotLeft + (plotRight-plotLeft)*min(1, max(0, float64(at)/float64(span))))
-	}
-	y := func(v float64) float64 { return round1(plotBottom - (plotBottom-plotTop)*v/top) }
-
-	c, line := chart{Title: title}, []string{}
-	for _, p := range points {
-		line = append(line, fmt.Sprint(x(p.At), ",", y(value(p))))
-		if len(points) <= 60 {
-			label := fmt.Sprintf("%s at %s", text.Figure(value(p)), p.At.Round(time.Second))
-			c.Dots = append(c.Dots, mark{x(p.At), y(value(p)), label})
+		if value, ok := curve.value(p); ok {
+			top = max(top, value)
 		}
 	}
-	c.Line = strings.Join(line, " ")
+	top = roundUp(top * 1.02)
+	y := func(v float64) float64 { return round1(plotBottom - (plotBottom-plotTop)*v/top) }
+
+	c, drawing := chart{timeline: t, Title: curve.title}, false
+	for _, p := range points {
+		value, ok := curve.value(p)
+		if ok && !drawing {
+			c.Line += fmt.Sprint("M", t.x(p.At), ",", y(value)) // a point that stands alone is a line of no length
+		}
+		if drawing = ok; !ok {
+			continue
+		}
+		c.Line += fmt.Sprint("L", t.x(p.At), ",", y(value))
+		if len(points) <= mostDots {
+			label := fmt.Sprintf("%s at %s", text.Figure(value), rounded(p.At))
+			c.Dots = append(c.Dots, mark{X: t.x(p.At), Y: y(value), Label: label})
+		}
+	}
 	for _, level := range []float64{0, top / 2, top} {
 		c.Levels = append(c.Levels, mark{Y: y(level), Label: fmt.Sprintf("%.6g", level)})
-	}
-	for at := time.Duration(0); at <= span; at += timeStep(span) {
-		label := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(at.String())
-		c.Times = append(c.Times, mark{X: x(at), Label: label})
-	}
-	for n, incident := range s.Incidents {
-		c.Incidents = append(c.Incidents, mark{X: x(incident.Time.Sub(s.Started)), Label: fmt.Sprint(n + 1)})
 	}
 	return c
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/text"
@@ -30,7 +31,7 @@ func ruleFacts(c result.Check) (facts document.Facts) {
 	facts.Add("received", c.Received)
 	if c.Cause != nil {
 		facts.Add("cause", c.Cause.String())
-		facts.Add("evidence", c.Cause.Evidence)
+		facts = slices.Concat(facts, groundsOf(c.Cause), exampleFacts(&result.Incident{Cause: c.Cause}))
 	}
 	facts.Add("or", howToAccept(c.Cause))
 	facts.Add("manual", c.Manual)

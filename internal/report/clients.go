@@ -15,6 +15,10 @@ func (s *Summary) clientsBlock() document.Block {
 	b := document.Block{ID: "clients", Title: "Clients", Place: document.Limits}
 	var odd, left []string
 	for _, finding := range s.Clients {
+		path, inFolder := s.pathOf(finding.Recording)
+		if finding = finding.RecordedAt(path); inFolder && finding.Command != "" {
+			b.Lines = []string{"Run these commands in this report's folder."}
+		}
 		if finding.Did == session.Left {
 			left = append(left, finding.String())
 		} else {

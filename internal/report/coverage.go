@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"html/template"
 	"strings"
 	"time"
@@ -16,6 +15,8 @@ import (
 type coverageState struct {
 	Name, Meaning string
 	Time          time.Duration
+	// Excused is set if the server does not answer for it, so that it has no part in the share.
+	Excused bool
 	// Width is its percentage of the planned time, and X that of the states before it.
 	X, Width float64
 }
@@ -26,8 +27,8 @@ func coverageStates(c result.Coverage) []coverageState {
 		{Name: "unchecked", Meaning: "applying ticks that no hash covered", Time: c.Unchecked},
 		{Name: "away", Meaning: "refused, cut off or backing off", Time: c.Away},
 		{Name: "stuck", Meaning: "joined, and getting no ticks", Time: c.Stuck},
-		{Name: "joining", Meaning: "in a join or resync that succeeded", Time: c.Joining},
-		{Name: "own", Meaning: "held up by trainbot or by the plan", Time: c.Own},
+		{Name: "joining", Meaning: "in a join or resync that succeeded", Time: c.Joining, Excused: true},
+		{Name: "own", Meaning: "held up by trainbot, the plan or a known bug", Time: c.Own, Excused: true},
 	}
 	for i := range states {
 		if i > 0 {
@@ -45,27 +46,37 @@ func (s *Summary) coverageBlock() document.Block {
 	if s.Coverage == nil {
 		return document.Block{}
 	}
-	states := coverageStates(*s.Coverage)
+	c := *verdict.JudgedCoverage(&s.Result)
+	states := coverageStates(c)
 	b := document.Block{ID: "coverage", Title: "Coverage: " + s.judgedShare() + " checked", Only: document.Page}
+	if c != *s.Coverage {
+		b.Title += ", of the unimpaired bots"
+	}
 	b.Draw = func() (template.HTML, error) { return draw("coverage", states) }
 	b.Columns = append([]document.Column{{Head: "state", Kind: document.Status}},
-		document.Figures("", "bot-seconds", "of the planned time")...)
+		document.Figures("", "bot-seconds", "of the time that the server answers for")...)
 	for _, state := range states {
-		seconds := text.Figure(state.Time.Seconds())
-		b.AddRow(document.Tone(state.Name), state.Name, state.Meaning, seconds, fmt.Sprint(state.Width, "%"))
+		share := percent(float64(state.Time) / float64(max(c.Checked+c.Lost(), 1)))
+		if state.Excused {
+			share = "not counted"
+		}
+		if state.Time > 0 || state.Name == "checked" {
+			b.AddRow(document.Tone(state.Name), state.Name, state.Meaning, text.Figure(state.Time.Seconds()), share)
+		}
 	}
 	return b
 }
 
 // botSeconds lists the states that took any time.
 func botSeconds(c result.Coverage) string {
-	var parts []string
+	parts := map[bool][]string{}
 	for _, state := range coverageStates(c) {
 		if state.Time >= 5*time.Millisecond {
-			parts = append(parts, state.Name+" "+text.Figure(state.Time.Seconds()))
+			parts[state.Excused] = append(parts[state.Excused], state.Name+" "+text.Figure(state.Time.Seconds()))
 		}
 	}
-	return "bot-seconds: " + cmp.Or(strings.Join(parts, ", "), "none")
+	return "bot-seconds: " + cmp.Or(strings.Join(parts[false], ", "), "none checked") +
+		ifSet("; not counted: %s", strings.Join(parts[true], ", "))
 }
 
 func lostCoverage(r *result.Result) string {

@@ -68,6 +68,9 @@ func (f *Folder) Update(r result.Result) {
 // findings changes whenever the reports would have something new to say.
 func findings(r *result.Result) []string {
 	all := []string{fmt.Sprint(r.Omitted)}
+	if n := len(r.Away); n > 0 {
+		all = append(all, fmt.Sprint(r.Away[n-1].From, r.Away[n-1].To == nil))
+	}
 	for i := range r.Incidents {
 		all = append(all, Headline(&r.Incidents[i]), r.Incidents[i].Recording)
 	}
@@ -96,8 +99,10 @@ func (f *Folder) Wait() {
 
 // SaveAll writes every form of the summary into a folder, or as many of them as it can.
 func (s *Summary) SaveAll(dir string) (failures error) {
+	saved := *s
+	saved.folder = dir
 	for _, form := range forms {
-		content, err := form.content(s)
+		content, err := form.content(&saved)
 		if err == nil {
 			err = form.kind.Write(filepath.Join(dir, form.name), content)
 		}

@@ -55,7 +55,8 @@ func TestEveryFormGivesTheVerdictAndItsReason(t *testing.T) {
 	for change, want := range map[string][2]string{
 		"still":     {"pass", "every hash matched"},
 		"order":     {"pass", "every id came in order; no hash was checked (--verify order)"},
-		"capacity":  {"pass", "1,500 bots held"},
+		"capacity":  {"pass", "1,500 bots held, and 2,000 did not (tps:avg>19: 12.0)"},
+		"ceiling":   {"pass", "50 bots held, which is --max-bots, so the server's limit was not found"},
 		"threshold": {"failed", "the threshold tps:avg>30 failed"},
 		"scenario":  {"failed", `the scenario "x" failed: it is false`},
 		"check":     {"failed", "1 rule failed; begin with snapshot: bad"},
@@ -85,7 +86,9 @@ func TestEveryFormSaysWhatWasNotChecked(t *testing.T) {
 		"still":     "no train moved in this run",
 		"unjoined":  "2 bots had not joined when the run ended",
 		"slow":      "bots got 10.0 ticks a second, where 20 were intended",
-		"away":      "the server cut bots off 1 time, and some were not back when the run ended",
+		"away":      "the server cut bots off 1 time, for 7.5s in all, and some bots had not come back",
+		"stalls":    "the server stalled 5 times, for 30s in all",
+		"running":   "2026-01-02 03:04:15 UTC, 10s into the run. If trainbot is no longer running, it was killed",
 		"unfired":   "the run ended before these faults could act: speed@900",
 		"unreached": "no bot got through 2 steps of the role driver, from a.yaml:9",
 		"groups":    "the --net group mobile got no bot",
@@ -99,13 +102,15 @@ func TestEveryFormSaysWhatWasNotChecked(t *testing.T) {
 func TestTheFormsForPeopleGiveTheSameFacts(t *testing.T) {
 	for change, facts := range map[string][]string{
 		"still":    {"10 of 10 joined, over 10s", "2,000 applied", "500 verified, 0 mismatched", "51.2"},
-		"away":     {"0 resyncs, 3 reconnects; the server was away 1 time"},
-		"capacity": {"1,500 bots held; the search was ended by: threshold"},
+		"away":     {"0 resyncs, 3 reconnects; the server was away 1 time", "at least 7.5s"},
+		"stalls":   {"2026-01-02 07:04:05 UTC", "4h0m0s"},
+		"joining":  {"100% checked (bot-seconds: checked 100; not counted: joining 25.0)"},
+		"guess":    {"in 3 of 3 steps", "guess", "for train "},
 		"desync":   {"silent_change, root field speed", "10 bots (all bots), last good tick 40", "out/1.tbrec"},
 		"audit":    {"found by an audit: x", "met again 2 times", "no snapshot came", "unknown events nearby: x"},
 		"scenario": {"a.yaml:3: ada and 2 more, at tick 7: it is false", "saw speed = x"},
 		"check":    {"1 passed, 1 failed, 1 skipped", "a list", "no snapshot"},
-		"groups":   {"unimpaired: 10 of 10 joined, 100% checked, 20.0 ticks a second", "the unimpaired bots, unless"},
+		"groups":   {"the unimpaired bots, unless"},
 		"players":  {"4 of 5 joins as a player complete, 1 failed", "80 requests sent, 3 refused, 1 denied"},
 		"hunt": {
 			"8 episodes; reached 2 of 3 actions in a situation",
@@ -130,6 +135,13 @@ func TestTheTextHasTheHuntsMapAndThePlayersTraffic(t *testing.T) {
 	assert.Regexp(t, `\nride +# .*\nplace +r .*\nremove +\. `, text)
 	assert.Regexp(t, `\nterrain +4 +250 `, text)
 	assert.Regexp(t, `\nva:mining +80 +4,000 +100\.0% .* 250 ms\n`, text)
+}
+
+func TestTheTablesMarkWhatSetsARowApart(t *testing.T) {
+	markdown := reportsOf(t, "load", "x", "groups", "capacity")["markdown"]
+	assert.Contains(t, markdown, "| unimpaired | 10 of 10 | 100% | 0% | 20.0 | 51.2 | 51.2 | - | - | 0 | 0 |")
+	assert.Contains(t, markdown, "| slow | 0 of 0 | 100% | 75% | - |")
+	assert.Contains(t, markdown, "| 2,000 | **FAILED** | tps:avg&gt;19: 12.0 |\n| 2,000 | held | errors:count")
 }
 
 func TestForeignTextStaysText(t *testing.T) {

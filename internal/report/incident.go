@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/text"
@@ -38,7 +39,7 @@ func Headline(i *result.Incident) string {
 }
 
 // Account is an incident in full, for a terminal or a plain-text report. Long lists are cut.
-func Account(i *result.Incident) string { return incidentCard(i, "").Text() }
+func Account(i *result.Incident) string { return new(Summary).incidentCard(i).Text() }
 
 func (s *Summary) incidentBlocks() []document.Block {
 	causes := document.Block{Only: document.Markdown}
@@ -50,38 +51,34 @@ func (s *Summary) incidentBlocks() []document.Block {
 		if i.Cause != nil && i.Counts() {
 			causes.AddRow("", string(i.Cause.Kind), text.Grouped(i.Bots), i.Cause.Text)
 		}
-		card := incidentCard(i, s.pages[i.Recording])
-		card.ID = fmt.Sprint("incident-", n+1)
+		card := s.incidentCard(i)
+		card.ID, card.Number = fmt.Sprint("incident-", n+1), n+1
 		if i.Known {
 			known.Cards = append(known.Cards, card)
 		} else {
 			incidents.Cards = append(incidents.Cards, card)
 		}
 	}
-	absences := document.Block{Only: document.Page}
-	for _, absence := range s.Away {
-		at := absence.From.UTC().Format("15:04:05 UTC")
-		links := pageLink(s.pages[absence.Recording], "Watch the last moments before the server went away at "+at)
-		absences.Links = append(absences.Links, links...)
-	}
-	return []document.Block{causes, incidents, s.knownBlock(), known, absences}
+	return []document.Block{causes, incidents, s.knownBlock(), known}
 }
 
-func pageLink(page, words string) []document.Link {
-	if page == "" {
-		return nil
+// viewerAddress picks an incident out of those on its page. One desync can have several causes.
+func viewerAddress(i *result.Incident) string {
+	address := fmt.Sprint("incident=", i.FirstBadTick, ":")
+	if i.Cause != nil {
+		address += i.Cause.Rule
 	}
-	return []document.Link{{File: page, Text: words}}
+	return address
 }
 
-// incidentCard is all that is known of an incident. page is that of its recording in the viewer, if it has one.
-func incidentCard(i *result.Incident, page string) document.Card {
+// incidentCard is all that is known of an incident.
+func (s *Summary) incidentCard(i *result.Incident) document.Card {
 	const mostTrains, mostEvents = 1, 6
 	maps := func() (template.HTML, error) { return draw("maps", trackMaps(i)) }
 	return document.Card{Title: Headline(i), Blocks: []document.Block{
 		{Facts: causeFacts(i), Lines: []string{who(i)}},
 		{Code: exampleLines(i)},
-		{Only: document.Page, Links: pageLink(page, "Watch it happen in the viewer")},
+		{Only: document.Page, Links: s.pageLink(i.Recording, viewerAddress(i), "Watch it happen in the viewer")},
 		{Only: document.Terminal, Code: diffLines(i)},
 		diffTable(i),
 		{Only: document.Page, Draw: maps},
@@ -91,6 +88,8 @@ func incidentCard(i *result.Incident, page string) document.Card {
 			Code: whereabouts(i, len(i.Bogies), len(i.Events)),
 		},
 		{Lines: notes(i)},
+		s.commandBlock("reproduce it", "replay", i.Recording, s.ReplayFlags),
+		{Lines: acceptance(i)},
 	}}
 }
 
@@ -122,9 +121,7 @@ func causeFacts(i *result.Incident) (facts document.Facts) {
 	default:
 		facts.Add("cause", text.Clip(c.String(), 2*maxSentence))
 	}
-	facts.Add("when", text.Clip(c.When, maxSentence))
-	facts.Add("guess", text.Clip(c.Guess, maxSentence))
-	facts.Add("evidence", text.Clip(c.Evidence, maxSentence))
+	facts = append(facts, groundsOf(c)...)
 	if c.Known() {
 		facts.Add("seen", symptom(i))
 	}
@@ -132,8 +129,30 @@ func causeFacts(i *result.Incident) (facts document.Facts) {
 	return facts
 }
 
-// exampleLines gives the counter-example of an incident's cause, if it has one.
-func exampleLines(i *result.Incident) []string {
+// groundsOf says what a cause rests on, and sets apart what is only guessed.
+func groundsOf(c *cause.Cause) (facts document.Facts) {
+	facts.Add("when", text.Clip(c.When, maxSentence))
+	if guess := text.Clip(c.Guess, maxSentence); guess != "" {
+		facts = append(facts, document.Fact{Label: "guess", Text: guess, Tone: document.Unsure})
+	}
+	facts.Add("evidence", text.Clip(c.Evidence, maxSentence))
+	return facts
+}
+
+// exampleLines is the counter-example with its values in line, so that the digits can be compared.
+func exampleLines(i *result.Incident) (lines []string) {
+	for n, f := range exampleFacts(i) {
+		if n == 0 {
+			lines = append(lines, f.Label+", "+f.Text+":")
+		} else {
+			lines = append(lines, fmt.Sprintf("  %-7s %s", f.Label, f.Text))
+		}
+	}
+	return lines
+}
+
+// exampleFacts gives the counter-example of an incident's cause, if it has one.
+func exampleFacts(i *result.Incident) (facts document.Facts) {
 	if i.Cause == nil || i.Cause.Example == nil {
 		return nil
 	}
@@ -150,14 +169,17 @@ func exampleLines(i *result.Incident) []string {
 			game, server = append(game, field.Name+" "+ours), append(server, field.Name+" "+theirs)
 		}
 	}
-	line := func(label string, values ...string) string {
-		return fmt.Sprintf("  %-7s %s", label, text.Clip(cmp.Or(strings.Join(values, "; "), "no train"), maxSentence))
+	add := func(label string, values ...string) {
+		facts.Add(label, text.Clip(cmp.Or(strings.Join(values, "; "), "no train"), maxSentence))
 	}
-	lines := []string{fmt.Sprintf("example, for train %s:", names.ShortTrain(e.Train)), line("before", before...)}
+	add("example", "for train "+names.ShortTrain(e.Train))
+	add("before", before...)
 	for _, diff := range e.Diff {
-		lines = append(lines, line("diff", string(sim.JSON(diff))))
+		add("diff", string(sim.JSON(diff)))
 	}
-	return append(lines, line(otherSide(i), server...), line("game", game...))
+	add(otherSide(i), server...)
+	add("game", game...)
+	return facts
 }
 
 // who says which bots met an incident.
@@ -217,10 +239,6 @@ func notes(i *result.Incident) (lines []string) {
 	lines = append(lines, ifSet("unknown events nearby: %s", strings.Join(i.UnknownTags, ", ")))
 	if !i.Cause.Known() {
 		lines = append(lines, i.Hint)
-	}
-	lines = append(lines, ifSet("reproduce it: trainbot replay %s", i.Recording))
-	if i.Counts() {
-		lines = append(lines, howToAccept(i.Cause))
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }

@@ -59,7 +59,7 @@ func soundRun() result.Result {
 		Stats:    result.StatsOf(reconcile.Stats{Ticks: 2000, MovingTicks: 1500, Verified: 500}),
 		Coverage: &result.Coverage{Checked: 100 * time.Second},
 		Metrics:  map[string]metrics.Stat{metrics.TickGap: trend("ms", 51.25), metrics.TPS: trend("ticks/s", 20)},
-		Series:   []result.Point{{At: time.Second, Bots: 10, TPS: 20, TickGap: 50}, {At: 9 * time.Second, Bots: 10}},
+		Series:   []result.Point{{At: time.Second, Bots: 10, TickGap: 50}, {At: 9 * time.Second, Bots: 10}},
 	}
 }
 
@@ -80,7 +80,24 @@ var changes = map[string]func(r *result.Result, foreign string){
 	},
 	"away": func(r *result.Result, _ string) {
 		r.Coverage = &result.Coverage{Checked: 25 * time.Second, Away: 75 * time.Second}
-		r.Away, r.Stats.Reconnects, r.Restarts = []result.Absence{{From: started, Bots: 10}}, 3, 1
+		r.Away, r.Stats.Reconnects, r.Restarts = []result.Absence{{From: started, Seconds: 7.5, Bots: 10}}, 3, 1
+	},
+	"stalls": func(r *result.Result, _ string) {
+		for n := range 5 {
+			from := started.Add(time.Duration(n) * time.Hour)
+			stall := result.Absence{From: from, To: &from, Seconds: 6, Bots: 4, HungUp: reconcile.KindStall}
+			r.Away = append(r.Away, stall)
+		}
+	},
+	"joining": func(r *result.Result, _ string) { r.Coverage.Joining = 25 * time.Second },
+	"ceiling": func(r *result.Result, _ string) {
+		steps := []result.Step{{Bots: 50, Held: true, Served: true}}
+		r.Capacity = &result.Capacity{Bots: 50, EndedBy: result.EndedByCeiling, Steps: steps}
+	},
+	"guess": func(r *result.Result, foreign string) {
+		found := &cause.Cause{Kind: cause.Physics, Text: "it slows", When: "in 3 of 3 steps", Guess: foreign}
+		found.Example = &cause.Example{Train: protocol.GUID{1}}
+		r.Checks = result.Checks{{Rule: "hashes", Result: result.RuleFailed, Cause: found}}
 	},
 	"audit": func(r *result.Result, foreign string) {
 		r.Incidents = append(r.Incidents, result.Incident{Bots: 1, Repeats: 2, Incident: reconcile.Incident{
@@ -98,6 +115,9 @@ var changes = map[string]func(r *result.Result, foreign string){
 	},
 	"capacity": func(r *result.Result, _ string) {
 		steps := []result.Step{{Bots: 1500, Held: true, Served: true}, {Bots: 2000, Served: true}}
+		steps[1].Thresholds = []metrics.Outcome{
+			{Threshold: "errors:count<1", Value: new(0.0), Passed: true}, {Threshold: "tps:avg>19", Value: new(12.0)},
+		}
 		r.Capacity = &result.Capacity{Bots: 1500, EndedBy: result.EndedByThreshold, Steps: steps}
 	},
 	"desync": func(r *result.Result, foreign string) {
@@ -151,6 +171,7 @@ var changes = map[string]func(r *result.Result, foreign string){
 	"groups": func(r *result.Result, _ string) {
 		sound := result.Group{Bots: r.Bots, Coverage: *r.Coverage, Metrics: r.Metrics}
 		r.Groups = map[string]result.Group{result.Unimpaired: sound, "mobile": {}}
+		r.Groups["slow"] = result.Group{Coverage: result.Coverage{Checked: time.Second, Own: 3 * time.Second}}
 		r.Network.Links = map[string]string{"mobile": "latency=100ms"}
 	},
 	"players": func(r *result.Result, foreign string) {

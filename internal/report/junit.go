@@ -101,12 +101,13 @@ func (s *Summary) JUnit() ([]byte, error) {
 	for n := range s.Incidents {
 		i := &s.Incidents[n]
 		weight, _ := verdict.Weigh(&s.Result, i)
-		c := failedUnless(weight == verdict.Pass, Headline(i), Account(i))
+		account := s.incidentCard(i).Text()
+		c := failedUnless(weight == verdict.Pass, Headline(i), account)
 		if c.Failure != nil && i.Cause != nil {
 			c.Failure.Type = string(i.Cause.Kind)
 		}
 		if i.Known {
-			c.Skipped = note("accepted by --known", Account(i))
+			c.Skipped = note("accepted by --known", account)
 		}
 		suite.add("incident", Headline(i), c)
 	}
@@ -155,6 +156,9 @@ func (s *Summary) scenarioCase(scenario result.Scenario) junitCase {
 
 func (s *Summary) junitProperties() []junitProperty {
 	properties := []junitProperty{{"verdict", string(s.Verdict)}, {"target", text.Line(s.target())}}
+	if s.Running {
+		properties = append(properties, junitProperty{"running", "true"})
+	}
 	if s.CutShort {
 		properties = append(properties, junitProperty{"cut_short", "true"})
 	}

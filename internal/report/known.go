@@ -32,6 +32,13 @@ func howToAccept(c *cause.Cause) string {
 	return "once it is filed, look past it with --known " + c.Rule
 }
 
+func acceptance(i *result.Incident) []string {
+	if !i.Counts() || !i.Cause.Known() {
+		return nil
+	}
+	return []string{howToAccept(i.Cause)}
+}
+
 // unmetRules warns of each --known rule that no cause of a run had.
 func unmetRules(r *result.Result) (unmet []NotChecked) {
 	causes := r.Causes()

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"strings"
 
 	"example.com/trainbot/internal/analysis/metrics"
@@ -69,34 +70,18 @@ func outcomeValue(o metrics.Outcome) string {
 	return strings.TrimSpace(text.Figure(*o.Value) + " " + o.Unit)
 }
 
+func describeOutcome(o metrics.Outcome) string { return o.Threshold + ": " + outcomeValue(o) }
+
 func (s *Summary) thresholdsBlock() document.Block {
 	b := document.Block{ID: "thresholds", Title: "Thresholds", Place: document.Limits}
+	var when string
+	if s.Running {
+		when = " so far"
+	} else if c := s.Capacity; c != nil && len(c.Steps) > 0 {
+		when = " with " + text.Plural(cmp.Or(c.Bots, c.Steps[0].Bots), "bot")
+	}
 	for _, t := range s.Thresholds {
-		b.Facts = append(b.Facts, document.Held(t.Passed, t.Threshold+": "+outcomeValue(t)))
-	}
-	return b
-}
-
-func (s *Summary) capacityBlock() document.Block {
-	if s.Capacity == nil {
-		return document.Block{}
-	}
-	b := document.Block{ID: "capacity", Title: "Capacity search", Only: files}
-	b.Columns = []document.Column{{Head: "bots", Kind: document.Number}, {Kind: document.Status}, {}}
-	for _, step := range s.Capacity.Steps {
-		var notes []string
-		for _, t := range step.Thresholds {
-			notes = append(notes, t.Threshold+": "+outcomeValue(t))
-		}
-		if !step.Served {
-			notes = append(notes, "its bots were not served throughout")
-		}
-		note := strings.Join(notes, "; ") + ifSet("; trainbot was short of %s", step.ShortOf)
-		if step.Held {
-			b.AddRow(document.Good, text.Grouped(step.Bots), "held", note)
-		} else {
-			b.AddRow(document.Bad, text.Grouped(step.Bots), "did not hold", note)
-		}
+		b.Facts = append(b.Facts, document.Held(t.Passed, describeOutcome(t)+when))
 	}
 	return b
 }

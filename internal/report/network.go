@@ -15,45 +15,36 @@ import (
 	"example.com/trainbot/internal/report/document"
 )
 
-const (
-	// mostNetworkLines bounds each kind of line. The JSON has them all.
-	mostNetworkLines = 8
-	// notableOwnShare is the part of a group's time from which its line says that trainbot held it up.
-	notableOwnShare = 0.05
-)
+// mostNetworkLines bounds each kind of line. The JSON has them all.
+const mostNetworkLines = 8
 
-// groupFacts gives a line for each group of bots, and says whose figures the rest of the report has.
-func groupFacts(groups map[string]result.Group) (facts document.Facts) {
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		facts.Add("group", describeGroup(name, groups[name]))
-	}
-	if _, found := groups[result.Unimpaired]; found {
-		facts.Add("judged", "the unimpaired bots, unless a threshold names a group; a desync counts for every bot")
-	} else if len(groups) > 0 {
-		facts.Add("judged", "all bots, since none is unimpaired; their timings include the links' latency and jitter")
-	}
-	return facts
-}
-
-func describeGroup(name string, g result.Group) string {
-	line := fmt.Sprintf("%s: %s of %s joined, %s checked",
-		name, text.Grouped(g.Bots.Joined), text.Grouped(g.Bots.Started), percent(g.Coverage.Share()))
-	// The figures leave this time out, so without it a bot that is far behind would look as well off as any other.
-	own := g.Coverage.Own.Seconds() / g.Coverage.Total().Seconds()
-	if name != result.Unimpaired && own >= notableOwnShare {
-		line += fmt.Sprintf(", held up by trainbot for %s of its time", percent(own))
-	}
-	if gap, tps := g.Metrics[metrics.TickGap], g.Metrics[metrics.TPS]; gap.Spread != nil && tps.Spread != nil {
-		line += fmt.Sprintf(", %s ticks a second, tick_gap p(99) %s ms and max %s ms",
-			text.Figure(tps.Avg), text.Figure(gap.P99), text.Figure(gap.Max))
-	}
-	for _, name := range []string{metrics.JoinTime, metrics.InputLatency} {
-		if m := g.Metrics[name]; m.Spread != nil {
-			line += fmt.Sprintf(", %s med %s ms", name, text.Figure(m.Med))
+// groupsBlock has a row for each group of bots, and says whose figures the rest of the report has.
+func (s *Summary) groupsBlock() document.Block {
+	b := document.Block{ID: "groups", Title: "Groups by link (times in ms)", Place: document.Overview}
+	// The timings leave out the time that trainbot held a bot up, so without that column a bot that is far behind
+	// would look as well off as any other.
+	b.Columns = document.Figures("group", "joined", "checked", "held up", "tps", "gap p(99)", "gap max", "join med",
+		"input med", "reconnects", "errors")
+	for _, name := range slices.Sorted(maps.Keys(s.Groups)) {
+		g := s.Groups[name]
+		figure := func(metric, statistic string) string {
+			if value, present := g.Metrics[metric].Figure(statistic); present {
+				return text.Figure(value)
+			}
+			return "-"
 		}
+		b.AddRow("", name, text.Grouped(g.Bots.Joined)+" of "+text.Grouped(g.Bots.Started), percent(g.Coverage.Share()),
+			percent(float64(g.Coverage.Own)/float64(max(g.Coverage.Total(), 1))), figure(metrics.TPS, "avg"),
+			figure(metrics.TickGap, "p99"), figure(metrics.TickGap, "max"), figure(metrics.JoinTime, "med"),
+			figure(metrics.InputLatency, "med"), text.Grouped(g.Metrics[metrics.Reconnects].Count),
+			text.Grouped(g.Metrics[metrics.Errors].Count))
 	}
-	line += ifAny(", %s", g.Metrics[metrics.Reconnects].Count, "reconnect")
-	return line + ifAny(", %s", g.Metrics[metrics.Errors].Count, "error")
+	if _, found := s.Groups[result.Unimpaired]; found {
+		b.Facts.Add("judged", "the unimpaired bots, unless a threshold names a group; a desync counts for every bot")
+	} else if len(s.Groups) > 0 {
+		b.Facts.Add("judged", "all bots, since none is unimpaired; their timings include the links' latency and jitter")
+	}
+	return b
 }
 
 // networkFacts says where the connections went, and what the server said when it refused or closed them.

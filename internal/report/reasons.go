@@ -80,7 +80,7 @@ func whyNoStepHeld(r *result.Result) string {
 func whyPassed(r *result.Result) string {
 	switch {
 	case r.Capacity != nil:
-		return text.Plural(r.Capacity.Bots, "bot") + " held"
+		return describeCapacity(r.Capacity)
 	case r.OrderOnly:
 		return "every id came in order; no hash was checked (--verify order)"
 	case r.HasKnown():
@@ -183,14 +183,6 @@ func describeEarlyEnd(r *result.Result) string {
 		words += " of " + r.Plan.Duration.String()
 	}
 	return words
-}
-
-func describeAbsences(r *result.Result) string {
-	words := "the server cut bots off " + text.Plural(len(r.Away)+r.AwayOmitted, "time")
-	if r.Away[len(r.Away)-1].To == nil {
-		words += ", and some were not back when the run ended"
-	}
-	return words + lastFailure(r) + ifSet("; the moments before the first are in %s", r.Away[0].Recording)
 }
 
 func describeUntestedGroups(r *result.Result) (texts []string) {

@@ -39,7 +39,12 @@ type Summary struct {
 
 	result.Result
 
+	// ReplayFlags are what a replay needs to meet the incidents again, as they would be typed.
+	ReplayFlags string `json:"-"`
+
 	purpose purpose
+	// folder is where the reports are being saved, if they are.
+	folder string
 	// pages has the name of each recording's page.
 	pages map[string]string
 }
@@ -51,10 +56,11 @@ const (
 	verifying purpose = iota
 	measuring
 	playing
+	tapping
 )
 
 // purposes is all that the reports know of commands.
-var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": playing}
+var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": playing, "tap": tapping}
 
 // New sums up a result, and gives its verdict.
 func New(command string, r result.Result) *Summary {

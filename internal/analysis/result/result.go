@@ -189,16 +189,6 @@ type Outcomes struct {
 	Unanswered int `json:"unanswered"`
 }
 
-// Absence is one time that the server was away: from the first lost connection until all those bots were back.
-type Absence struct {
-	From time.Time `json:"from"`
-	// To is nil if some never came back.
-	To   *time.Time `json:"to"`
-	Bots int        `json:"bots"`
-	// Recording holds the last moments before it, for the first few absences of a run.
-	Recording string `json:"recording,omitempty"`
-}
-
 // Fault is a planted fault that the embedded server acted out.
 type Fault struct {
 	Fault string         `json:"fault"`

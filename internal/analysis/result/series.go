@@ -6,16 +6,21 @@ const maxPoints = 600
 
 // Point is the run at one moment. Times are 99th percentiles in milliseconds, and zero with no samples.
 type Point struct {
-	At                                          time.Duration
-	Bots                                        int
+	At   time.Duration
+	Bots int
+	// HasTPS is false if no bot was waiting for a tick. A TPS of zero then says nothing of the server.
+	HasTPS                                      bool
 	TPS, CPU                                    float64
 	TickGap, TickSpread, RequestTime, InputTime float64
 }
 
-// merge keeps the worse of each value, so that thinning hides no spike.
+// merge keeps the worse of each value, so that thinning hides no spike and no dip.
 func (p Point) merge(later Point) Point {
+	if later.HasTPS && (!p.HasTPS || later.TPS < p.TPS) {
+		p.TPS, p.HasTPS = later.TPS, true
+	}
 	return Point{
-		later.At, max(p.Bots, later.Bots), min(p.TPS, later.TPS), max(p.CPU, later.CPU), max(p.TickGap, later.TickGap),
+		later.At, min(p.Bots, later.Bots), p.HasTPS, p.TPS, max(p.CPU, later.CPU), max(p.TickGap, later.TickGap),
 		max(p.TickSpread, later.TickSpread), max(p.RequestTime, later.RequestTime), max(p.InputTime, later.InputTime),
 	}
 }
@@ -40,4 +45,12 @@ func (s *Series) Add(point Point) {
 		s.Points, s.thinned = s.Points[:maxPoints/2], s.thinned+1
 	}
 	s.Points, s.filled = append(s.Points, point), 1
+}
+
+// Latest is the last of some points, or the zero Point if there is none.
+func Latest(points []Point) Point {
+	if len(points) == 0 {
+		return Point{}
+	}
+	return points[len(points)-1]
 }

@@ -24,3 +24,12 @@ func TestASeriesIsThinnedWithoutLosingASpike(t *testing.T) {
 	}
 	assert.Equal(t, 1, spikes)
 }
+
+func TestThinningKeepsADipAndMakesUpNone(t *testing.T) {
+	idle, served, away := Point{}, Point{Bots: 5, TPS: 20, HasTPS: true}, Point{HasTPS: true}
+	for _, merged := range []Point{idle.merge(served), served.merge(idle)} {
+		assert.Equal(t, Point{TPS: 20, HasTPS: true}, merged)
+	}
+	assert.Equal(t, idle, idle.merge(idle))
+	assert.Equal(t, away, served.merge(away).merge(served))
+}

@@ -1,8 +1,9 @@
-// Package text keeps text from users and peers as text, in a terminal or in Markdown.
+// Package text keeps text from users and peers as text, in a terminal, in Markdown or in a command.
 package text
 
 import (
 	"html"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -52,4 +53,14 @@ func Markdown(text string) string {
 		}
 		return `\` + strings.Join(strings.Split(syntax, ""), `\`)
 	})
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// ShellWord makes text one word of a command, by quoting it if it must.
+func ShellWord(text string) string {
+	if plainWord.MatchString(filepath.ToSlash(text)) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

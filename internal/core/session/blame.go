@@ -2,11 +2,10 @@ package session
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 )
@@ -49,7 +48,17 @@ type Finding struct {
 	Tick   uint32 `json:"tick"`
 	Stream Stream `json:"stream"`
 	// Command prints the state that the client should have had at Tick.
-	Command string `json:"command,omitempty"`
+	Command   string `json:"command,omitempty"`
+	Recording string `json:"recording,omitempty"`
+}
+
+// RecordedAt returns the finding for a session whose recording has this path, or with "" has none.
+func (f Finding) RecordedAt(path string) Finding {
+	f.Recording = path
+	if f.Stream == Right && path != "" {
+		f.Command = fmt.Sprintf("trainbot replay %s --world-at %d", text.ShellWord(path), f.Tick)
+	}
+	return f
 }
 
 func (f Finding) String() string {
@@ -141,8 +150,6 @@ func (b *Blame) Add(act Act) {
 	}
 }
 
-var plainWord = regexp.MustCompile(`^[\w./\\:-]+$`)
-
 // Findings returns what the client has done so far. The path is the session's recording, or empty.
 func (b *Blame) Findings(session, path string) []Finding {
 	findings := slices.Clone(b.findings)
@@ -152,14 +159,9 @@ func (b *Blame) Findings(session, path string) []Finding {
 		stopped := Finding{Did: StoppedSending, Tick: b.atRequest.Tick, Stream: b.now.Stream}
 		findings = slices.Insert(findings, 0, stopped)
 	}
-	if path != "" && !plainWord.MatchString(path) {
-		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	for i, f := range findings {
+	for i := range findings {
 		findings[i].Session = session
-		if f.Stream == Right && path != "" {
-			findings[i].Command = fmt.Sprintf("trainbot replay %s --world-at %d", path, f.Tick)
-		}
+		findings[i] = findings[i].RecordedAt(path)
 	}
 	return findings
 }

@@ -133,7 +133,8 @@ func TestBothWiresVerifyHoweverTheBytesAreCut(t *testing.T) {
 			tick := g.cursor.Replica().LastGoodTick()
 			assert.Greater(t, tick, stream.JoinTick+50)
 			command := fmt.Sprint("trainbot replay 'my run/one.tbrec' --world-at ", tick)
-			assert.Equal(t, []Finding{{"one", Left, tick, Right, command}}, g.blame.Findings("one", "my run/one.tbrec"))
+			const path = "my run/one.tbrec"
+			assert.Equal(t, []Finding{{"one", Left, tick, Right, command, path}}, g.blame.Findings("one", path))
 		}
 	}
 }

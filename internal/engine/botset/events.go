@@ -35,7 +35,7 @@ func (m *member) onEvent(event client.Event) {
 
 func (m *member) onJoined() {
 	s, first := m.set, false
-	m.failure, m.reported, m.excused = nil, false, false
+	m.failure, m.reported, m.excused = nil, "", false
 	s.locked(func() {
 		first = !m.everJoined
 		if first {
@@ -44,7 +44,8 @@ func (m *member) onJoined() {
 		if m.out {
 			s.away.back(time.Now())
 		}
-		m.everJoined, m.joined, m.out = true, true, false
+		m.everJoined, m.out = true, false
+		m.setJoined(true)
 	})
 	m.update(func(a *account) {
 		from := m.dialledAt
@@ -73,14 +74,27 @@ func (m *member) onDisconnected(cause error) {
 	if lost {
 		m.group.collector.Count(metrics.Errors, metrics.ClassConnectionLost, 1)
 	}
+	if lost && !m.excused {
+		m.beginAbsence(cause)
+	} else {
+		s.locked(func() { m.setJoined(false) })
+	}
+}
+
+func (m *member) beginAbsence(cause error) {
+	s, from, hungUp := m.set, time.Now(), m.reported
+	if errors.Is(cause, client.ErrStalled) || errors.Is(cause, client.ErrNotRead) {
+		hungUp = reconcile.KindStall
+	}
+	if hungUp == reconcile.KindStall && !s.config.Clock.Stepped() {
+		m.update(func(a *account) { from = from.Add(-m.wait.age(a)) }) // it has been away since its last tick
+	}
 	var absence *time.Time
 	s.locked(func() {
-		m.joined, m.out = false, lost && !m.excused
-		if !m.out {
-			return
-		}
-		s.lastFailure = cause.Error()
-		if s.away.gone(time.Now()) && !m.reported && s.absenceRecordings < maxAbsenceRecordings {
+		m.setJoined(false)
+		m.out, s.lastFailure = true, cause.Error()
+		isFirst := s.away.gone(from, hungUp, &m.absence)
+		if isFirst && m.reported == "" && s.absenceRecordings < maxAbsenceRecordings {
 			s.absenceRecordings, absence = s.absenceRecordings+1, new(s.away.latest().From)
 		}
 	})
@@ -158,7 +172,7 @@ func (m *member) onIncident(seen *reconcile.Incident) {
 	switch {
 	case seen.Kind == reconcile.KindProtocol:
 		m.group.collector.Count(metrics.Errors, metrics.ClassProtocol, 1)
-		m.reported = true
+		m.reported = seen.Kind
 	case seen.Kind.IsDesync() && !seen.Audit:
 		m.update(func(a *account) {
 			if a.phase == joined {
@@ -167,7 +181,7 @@ func (m *member) onIncident(seen *reconcile.Incident) {
 			a.desynced(seen.Kind == reconcile.KindGap)
 		})
 	case seen.Kind == reconcile.KindStall:
-		m.reported = true
+		m.reported = seen.Kind
 		m.update(func(a *account) { m.excused = a.link.behind() })
 	}
 	report := incident.Report{Incident: seen}

@@ -37,13 +37,26 @@ type member struct {
 
 	// These belong to the bot's goroutine.
 	skipped  []string
-	failure  error // of its last join, while it is not joined
-	reported bool  // whether an incident accounts for the end of its connection
-	excused  bool  // whether its link could explain why it was last not served
-	restarts int   // of the server, that it knows of
+	failure  error          // of its last join, while it is not joined
+	reported reconcile.Kind // of the incident that accounts for the end of its connection, if one does
+	excused  bool           // whether its link could explain why it was last not served
+	restarts int            // of the server, that it knows of
 
 	// These belong to the set's lock. A bot is out while the server keeps it away.
 	everJoined, joined, out, stopped, ended bool
+	// absence is the number of the last one that it was counted in.
+	absence int
+}
+
+// setJoined needs the set's lock.
+func (m *member) setJoined(joined bool) {
+	s := m.set
+	if joined && !m.joined {
+		s.connected++
+	} else if m.joined && !joined {
+		s.connected--
+	}
+	m.joined, s.mostConnected = joined, max(s.mostConnected, s.connected)
 }
 
 // attach adds the hooks through which the engine sees a bot.
@@ -134,7 +147,7 @@ func (m *member) loaded(snapshot reconcile.Snapshot, data *sim.TrainData) {
 	}
 	if tick < m.lastTick && m.restarts == s.restarts {
 		s.arrivals.forget()
-		if !m.joined && !m.reported {
+		if !m.joined && m.reported == "" {
 			s.restarts++
 		}
 	}

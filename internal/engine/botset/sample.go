@@ -57,16 +57,29 @@ func (s *Set) Sample(read func(interval *metrics.Window)) {
 	p.self.Add(self)
 	p.stepSelf.Add(self)
 	p.variation.Add(w, self.Lateness)
-	p99 := func(name string) float64 { return w.Trend(name).Percentile(99) }
-	if p.connected > 0 || w.Elapsed > time.Second/2 {
-		p.series.Add(result.Point{
-			At: time.Since(s.config.Clock.Started()), Bots: p.connected, TPS: w.Avg(metrics.TPS), CPU: self.CPU,
-			TickGap: p99(metrics.TickGap), TickSpread: p99(metrics.TickSpread),
-			RequestTime: p99(metrics.RequestTime), InputTime: p99(metrics.InputLatency),
-		})
-	}
+	s.addPoint(w, self.CPU)
 	if read != nil {
 		read(w)
+	}
+}
+
+// addPoint adds an interval to the charts.
+func (s *Set) addPoint(w *metrics.Window, cpu float64) {
+	p99 := func(name string) float64 { return w.Trend(name).Percentile(99) }
+	point := result.Point{
+		At: time.Since(s.config.Clock.Started()), HasTPS: w.Trend(metrics.TPS).Count() > 0, TPS: w.Avg(metrics.TPS),
+		CPU: cpu, TickGap: p99(metrics.TickGap), TickSpread: p99(metrics.TickSpread),
+		RequestTime: p99(metrics.RequestTime), InputTime: p99(metrics.InputLatency),
+	}
+	s.locked(func() {
+		point.Bots = s.connected
+		if s.finishing { // the bots have been told to go, and a short run has no other sample
+			point.Bots = s.mostConnected
+		}
+		s.mostConnected = s.connected
+	})
+	if series := &s.samples.series; point.Bots > 0 || w.Elapsed > time.Second/2 || len(series.Points) == 0 {
+		series.Add(point)
 	}
 }
 
@@ -75,7 +88,7 @@ func (s *Set) tallies() map[*group]*tally {
 	p, tallies := &s.samples, map[*group]*tally{}
 	var running []*member
 	s.locked(func() {
-		p.groups, p.connected = slices.Collect(maps.Values(s.groups)), 0
+		p.groups, p.connected = slices.Collect(maps.Values(s.groups)), s.connected
 		for _, g := range p.groups {
 			tallies[g], p.judged[g] = new(g.ended), s.judges(g)
 			g.ended.ticks, g.ended.waited = 0, 0
@@ -84,9 +97,6 @@ func (s *Set) tallies() map[*group]*tally {
 			m.update(func(a *account) { tallies[m.group].add(m, a) })
 			if !m.ended {
 				running = append(running, m)
-			}
-			if m.joined {
-				p.connected++
 			}
 		}
 	})

@@ -54,6 +54,10 @@ type Set struct {
 	groups  map[string]*group
 	goals   result.Goals
 
+	// mostConnected is since the last sample.
+	connected, mostConnected int
+	finishing                bool
+
 	away                        absences
 	absenceRecordings, restarts int
 	lastFailure                 string
@@ -189,7 +193,7 @@ func (s *Set) retire(m *member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if m.out {
-		s.away.giveUp()
+		s.away.giveUp(time.Now())
 	}
 	m.group.ended.stats = m.group.ended.stats.Add(stats)
 	s.goals = s.goals.With(audits)
@@ -241,7 +245,7 @@ func (s *Set) IsOver(allStarted bool) bool {
 func (s *Set) Finish() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unserved = s.timeUnserved()
+	s.unserved, s.finishing = s.timeUnserved(), true
 	for m := range s.members {
 		s.stop(m)
 	}
@@ -285,6 +289,6 @@ func (s *Set) Fill(r *result.Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.Bots, r.Data, r.Skipped = s.counts(), s.data, slices.Sorted(maps.Keys(s.skipped))
-	r.Away, r.AwayOmitted, r.Restarts = slices.Clone(s.away.list), s.away.omitted, s.restarts
+	r.Away, r.AwayOmitted, r.Restarts = s.away.all(time.Now()), s.away.omitted, s.restarts
 	r.Unserved, r.LastFailure, r.Goals = s.unserved, s.lastFailure, r.Goals.With(s.goals...)
 }

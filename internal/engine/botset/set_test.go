@@ -112,6 +112,38 @@ func TestAServerThatNeverTicksAgainIsAStall(t *testing.T) {
 	})
 }
 
+func TestAStallIsAnAbsenceFromItsLastTick(t *testing.T) {
+	withRig(t, setup{bot: client.Options{StallAfter: 3 * time.Second}}, func(t *testing.T, r *rig) {
+		r.resize(2)
+		r.run(time.Second)
+		from := time.Now().UTC()
+		r.frozen = true
+		r.run(4 * time.Second)
+		r.frozen = false
+		r.run(2 * time.Second)
+
+		away := r.finish().Away
+		require.Len(t, away, 1)
+		assert.Equal(t, reconcile.KindStall, away[0].HungUp)
+		assert.WithinDuration(t, from, away[0].From, tick)
+		assert.GreaterOrEqual(t, away[0].Length(), 3*time.Second)
+	})
+}
+
+func TestTheSeriesHasNoRateWithoutBotsAndKeepsTheBotsOfAShortRun(t *testing.T) {
+	withRig(t, setup{}, func(t *testing.T, r *rig) {
+		r.run(time.Second)
+		r.Sample(nil)
+		r.resize(2)
+		r.run(400 * time.Millisecond)
+
+		series := r.finish().Series
+		assert.False(t, series[0].HasTPS)
+		assert.True(t, result.Latest(series).HasTPS)
+		assert.Equal(t, 2, result.Latest(series).Bots)
+	})
+}
+
 func TestAnAbsenceLastsUntilEveryBotIsBack(t *testing.T) {
 	withRig(t, setup{}, func(t *testing.T, r *rig) {
 		r.resize(2)

@@ -272,6 +272,8 @@ func (t *Tap) sample() {
 	if gap := t.interval.Avg(metrics.TickGap); gap > 0 {
 		point.TPS, point.TickGap = 1000/gap, t.interval.Trend(metrics.TickGap).Percentile(99)
 	}
+	// A client that has only just come has had no time to be sent a tick.
+	point.HasTPS = point.TPS > 0 || (point.Bots > 0 && result.Latest(t.series.Points).Bots > 0)
 	t.series.Add(point)
 	t.interval.Elapsed = point.At - t.metrics.Elapsed
 	t.metrics.Add(&t.interval)

@@ -3,8 +3,10 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
+	"net/url"
 	"slices"
 )
 
@@ -65,11 +67,17 @@ type Block struct {
 // Card is the account of one thing, such as an incident. A block that has cards has nothing else.
 type Card struct {
 	ID, Title string
-	Blocks    []Block
+	// Number is what others refer to it by. Zero stands for its place in the block.
+	Number int
+	Blocks []Block
 }
 
-// Link leads to a file beside the page.
-type Link struct{ File, Text string }
+func (c Card) number(index int) int { return cmp.Or(c.Number, index+1) }
+
+// Link leads to a file, by its path from the folder of the page.
+type Link struct{ File, Fragment, Text string }
+
+func (l Link) address() string { return (&url.URL{Path: "./" + l.File, Fragment: l.Fragment}).String() }
 
 // Tone is how a word is coloured. It is a class of the page's style sheet.
 type Tone string
@@ -80,6 +88,7 @@ const (
 	Bad    Tone = "bad"
 	Soft   Tone = "soft"
 	Strong Tone = "strong"
+	Unsure Tone = "unsure"
 )
 
 // Fact is one labelled line.

@@ -80,7 +80,8 @@ func TestThePageHasAllButTheEmptyBlocks(t *testing.T) {
 func TestEveryPlaceForTextEscapesIt(t *testing.T) {
 	const foreign = "<b>\x1b\n# x"
 	facts, texts := Facts{{Label: foreign, Text: foreign}}, []string{foreign}
-	b := Block{Title: foreign, Folded: true, Facts: facts, Lines: texts, Code: texts, Links: []Link{{foreign, foreign}}}
+	b := Block{Title: foreign, Folded: true, Facts: facts, Lines: texts, Code: texts}
+	b.Links = []Link{{foreign, foreign, foreign}}
 	b.Columns, b.Rows = Figures(foreign), []Row{{Cells: texts, Facts: facts}}
 	d := Document{Reason: foreign, Blocks: []Block{b, {Cards: []Card{{Title: foreign, Blocks: []Block{b}}}}}}
 	page, err := d.HTML()
@@ -111,4 +112,10 @@ func TestOnlyThePageDraws(t *testing.T) {
 	assert.Zero(t, drawn)
 	_, err := d.HTML()
 	assert.ErrorIs(t, err, failure)
+}
+
+func TestALinkReachesAFileOfAnyName(t *testing.T) {
+	page, err := Document{Blocks: []Block{{Links: []Link{{File: "a#1 50%?.html", Fragment: "at=3:x/y"}}}}}.HTML()
+	require.NoError(t, err)
+	assert.Contains(t, string(page), `href="./a%231%2050%25%3F.html#at=3:x/y"`)
 }

@@ -17,7 +17,9 @@ var page = template.Must(template.New("page").Funcs(template.FuncMap{
 	"text":   text.Line,
 	"shown":  func(blocks []Block) []Block { return blocksFor(Page, blocks) },
 	"headed": func(columns []Column) bool { return strings.Join(heads(columns), "") != "" },
-	"number": func(index int) int { return index + 1 },
+	"number": Card.number,
+	"href":   Link.address,
+	"isLast": func(index int, cells []string) bool { return index == len(cells)-1 },
 }).Parse(pageSource))
 
 // HTML is the document as one self-contained page.

@@ -59,7 +59,7 @@ func (m *markdown) block(b Block) {
 		}
 	}
 	writeFirst(m, append(cards, b.Cards...), mostCards, func(i int, card Card) {
-		m.code(b.Noun+" "+text.Grouped(i+1), strings.Split(card.Text(), "\n")...)
+		m.code(b.Noun+" "+text.Grouped(card.number(i)), strings.Split(card.Text(), "\n")...)
 	})
 }
 

@@ -99,19 +99,15 @@ func (c *Console) Close() {
 	<-c.done
 }
 
-func latest(p Progress) result.Point {
-	if len(p.Series) == 0 {
-		return result.Point{}
-	}
-	return p.Series[len(p.Series)-1]
-}
-
 func statusLine(p Progress) string {
 	if p.Hunt != nil {
 		return fmt.Sprintf("%7s  %s; %s", p.Elapsed.Round(time.Second), huntState(p.Hunt), report.Reach(&p.Explored))
 	}
-	now := latest(p)
+	now, tps := result.Latest(p.Series), "-"
+	if now.HasTPS {
+		tps = text.Figure(now.TPS)
+	}
 	return fmt.Sprintf("%7s  %s bots  %s tps  tick_gap p(99) %s ms  %s ticks  %s hashes verified  %s",
-		p.Elapsed.Round(time.Second), text.Grouped(p.Connected), text.Figure(now.TPS), text.Figure(now.TickGap),
+		p.Elapsed.Round(time.Second), text.Grouped(p.Connected), tps, text.Figure(now.TickGap),
 		text.Grouped(p.Stats.Ticks), text.Grouped(p.Stats.Verified), text.Plural(len(p.Incidents), "incident"))
 }

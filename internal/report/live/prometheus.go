@@ -103,7 +103,7 @@ func (out series) counter(name, help string, v float64, label ...string) {
 // step with which a series first appears.
 func (e *exporter) Collect(metric chan<- prometheus.Metric) {
 	out, r := series(metric), e.run.Snapshot()
-	now := latest(Progress{Result: r})
+	now := result.Latest(r.Series)
 	out.gauge("bots_connected", "Bots that are joined now.", float64(r.Connected))
 	out.gauge("server_tps", "The server's ticks per second, over the last second.", now.TPS)
 	out.gauge("cpu_ratio", "The share of its cores that trainbot used over the last second.", now.CPU)

@@ -77,7 +77,7 @@ func trendRows(p Progress, row func(label, value string)) {
 	recent := p.Series[max(0, len(p.Series)-barWidth):]
 	trend := func(label, unit string, always bool, value func(result.Point) float64) {
 		if always || slices.ContainsFunc(recent, func(p result.Point) bool { return value(p) > 0 }) {
-			now := strings.TrimSuffix(text.Figure(value(latest(p))), ".00") + unit
+			now := strings.TrimSuffix(text.Figure(value(result.Latest(p.Series))), ".00") + unit
 			row(label, fmt.Sprintf("%-11s %s", now, sparkline(recent, value)))
 		}
 	}

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report/document"
+	"example.com/trainbot/reconcile"
+)
+
+// howAway says how an absence began, by why the first bot hung up.
+var howAway = []struct {
+	hungUp reconcile.Kind
+	words  string
+}{
+	{"", "cut bots off"},
+	{reconcile.KindStall, "stalled"},
+	{reconcile.KindProtocol, "broke the protocol"},
+}
+
+func (s *Summary) absencesBlock() document.Block {
+	const mostUnfolded = 20
+	b := document.Block{ID: "absences", Title: "The server was away", Noun: "absence", Most: 10}
+	b.Folded = len(s.Away) > mostUnfolded
+	b.Columns = document.Figures("away from", "into the run", "for", "bots")
+	b.Columns = append(b.Columns, document.Column{Head: "the server"})
+	if s.AwayOmitted > 0 {
+		b.Lines = []string{"The list leaves out the first " + text.Plural(s.AwayOmitted, "absence") + "."}
+	}
+	for _, a := range s.Away {
+		var how string
+		for _, way := range howAway {
+			if way.hungUp == a.HungUp {
+				how = way.words
+			}
+		}
+		if a.To == nil {
+			how += "; not all bots came back"
+		}
+		from := a.From.Format(timeLayout)
+		b.AddRow("", from, rounded(a.From.Sub(s.Started)).String(), absenceLength(a), text.Grouped(a.Bots), how)
+		b.Links = append(b.Links, s.pageLink(a.Recording, "", "Watch the last moments before "+from)...)
+	}
+	return b
+}
+
+func absenceLength(a result.Absence) string {
+	if a.To == nil {
+		return "at least " + rounded(a.Length()).String()
+	}
+	return rounded(a.Length()).String()
+}
+
+func describeAbsences(r *result.Result) string {
+	counts, total := map[reconcile.Kind]int{}, time.Duration(0)
+	var recording string
+	for _, a := range r.Away {
+		counts[a.HungUp]++
+		total, recording = total+a.Length(), cmp.Or(recording, a.Recording)
+	}
+	var ways []string
+	for _, way := range howAway {
+		if count := counts[way.hungUp]; count > 0 {
+			ways = append(ways, way.words+" "+text.Plural(count, "time"))
+		}
+	}
+	words := fmt.Sprintf("the server %s, for %s in all", strings.Join(ways, " and "), rounded(total)) +
+		ifAny(", after %s", r.AwayOmitted, "earlier absence")
+	if r.Away[len(r.Away)-1].To == nil {
+		words += ", and some bots had not come back"
+	}
+	return words + lastFailure(r) + ifSet("; the moments before one are in %s", recording)
+}
