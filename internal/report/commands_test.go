@@ -22,6 +22,7 @@ func TestACommandCanBePastedAfterItsFolderHasMoved(t *testing.T) {
 	summary := report.New("replay", run)
 	summary.ReplayFlags = "--verify order"
 	require.NoError(t, summary.SaveAll("my run"))
+	require.NoError(t, summary.SaveAll("my run"), "each file is known as one of ours")
 
 	assert.Contains(t, summary.Text(), `reproduce it: trainbot replay 'my run/-it'\''s.tbrec' --verify order`)
 	saved := forms{}

@@ -7,7 +7,7 @@ import (
 )
 
 // Absence is one time that the server was away: from the first lost connection, or in a stall from the last tick,
-// until all those bots were back. Its JSON form is part of the summary.
+// until those bots were back, but for any that stayed out into the next one. Its JSON form is part of the summary.
 type Absence struct {
 	From time.Time `json:"from"`
 	// To is nil if some never came back. Seconds is then how long they waited.

@@ -14,35 +14,45 @@ const maxAbsences = 1000
 type absences struct {
 	list    []result.Absence
 	omitted int
-	out     int
+	// out counts the bots that are away, and since is when it was last zero.
+	out   int
+	since time.Time
 }
 
-// gone reports whether this bot is the first of an absence. hungUp is why the bot itself ended the connection, if it
-// did. counted is the bot's note of its last absence, by which it counts once however often it is cut off.
-func (a *absences) gone(from time.Time, hungUp reconcile.Kind, counted *int) bool {
-	a.out++
-	if a.out == 1 {
-		if len(a.list) > 0 { // one silence can outlast several connections
-			last := a.latest()
-			from = from.Add(max(0, last.From.Add(last.Length()).Sub(from)))
+// gone reports whether this bot begins an absence. It does if no other is out, or if it has already come back from the
+// latest: the server was there, then, although some bots had yet to try again. hungUp is why the bot itself ended the
+// connection, if it did, and backFrom is what back last gave it.
+func (a *absences) gone(from time.Time, hungUp reconcile.Kind, backFrom int) bool {
+	begins := a.out == 0 || backFrom == a.omitted+len(a.list)
+	if begins && len(a.list) > 0 {
+		last := &a.list[len(a.list)-1]
+		end := last.From.Add(last.Length())
+		if a.out > 0 {
+			last.To = &end
 		}
+		from = from.Add(max(0, end.Sub(from))) // one silence can outlast several connections
+	}
+	if a.out == 0 {
+		a.since = from
+	}
+	if begins {
 		if len(a.list) == maxAbsences {
 			a.list, a.omitted = append(a.list[:0], a.list[1:]...), a.omitted+1
 		}
-		a.list = append(a.list, result.Absence{From: from.UTC(), HungUp: hungUp})
+		a.list = append(a.list, result.Absence{From: from.UTC(), Bots: a.out, HungUp: hungUp})
 	}
-	if number := a.omitted + len(a.list); *counted != number {
-		*counted = number
-		a.list[len(a.list)-1].Bots++
-	}
-	return a.out == 1
+	a.out++
+	a.list[len(a.list)-1].Bots++
+	return begins
 }
 
-func (a *absences) back(now time.Time) {
+// back returns the number of the absence that the bot is back from.
+func (a *absences) back(now time.Time) int {
 	a.giveUp(now)
 	if a.out == 0 {
 		a.list[len(a.list)-1].To = new(now.UTC())
 	}
+	return a.omitted + len(a.list)
 }
 
 func (a *absences) giveUp(now time.Time) {
@@ -52,10 +62,11 @@ func (a *absences) giveUp(now time.Time) {
 
 // all returns a copy of the list, in which one that goes on has its length so far.
 func (a *absences) all(now time.Time) []result.Absence {
+	list := slices.Clone(a.list)
 	if a.out > 0 {
-		a.list[len(a.list)-1].LastedUntil(now)
+		list[len(list)-1].LastedUntil(now)
 	}
-	return slices.Clone(a.list)
+	return list
 }
 
 func (a *absences) latest() result.Absence { return a.list[len(a.list)-1] }

@@ -14,15 +14,12 @@ func atSecond(n int) time.Time { return time.Unix(int64(n), 0).UTC() }
 
 func TestAnAbsenceEndsWithItsLastBotAndNotIfThatGivesUp(t *testing.T) {
 	var a absences
-	var ada, bob int
-	assert.True(t, a.gone(atSecond(1), "", &ada))
-	assert.False(t, a.gone(atSecond(2), "", &bob))
-	a.back(atSecond(3))
-	assert.False(t, a.gone(atSecond(3), "", &bob))
+	assert.True(t, a.gone(atSecond(1), "", 0))
+	assert.False(t, a.gone(atSecond(2), "", 0))
 	a.back(atSecond(3))
 	assert.Nil(t, a.latest().To)
 	a.back(atSecond(4))
-	assert.True(t, a.gone(atSecond(5), reconcile.KindStall, &ada))
+	assert.True(t, a.gone(atSecond(5), reconcile.KindStall, 1))
 	assert.InDelta(t, 1, a.all(atSecond(6))[1].Seconds, 0)
 	a.giveUp(atSecond(7))
 	a.setRecording(atSecond(1), "first")
@@ -32,10 +29,25 @@ func TestAnAbsenceEndsWithItsLastBotAndNotIfThatGivesUp(t *testing.T) {
 	}, a.all(atSecond(9)))
 }
 
+func TestABotThatSleepsThroughARestartDoesNotMakeTwoAbsencesOne(t *testing.T) {
+	var a absences
+	a.gone(atSecond(1), "", 0)
+	a.gone(atSecond(1), "", 0)
+	backFrom := a.back(atSecond(2))
+	assert.True(t, a.gone(atSecond(5), "", backFrom))
+	a.back(atSecond(6))
+	a.back(atSecond(7))
+	assert.Equal(t, []result.Absence{
+		{From: atSecond(1), To: new(atSecond(2)), Seconds: 1, Bots: 2},
+		{From: atSecond(5), To: new(atSecond(7)), Seconds: 2, Bots: 2},
+	}, a.all(atSecond(9)))
+	assert.Equal(t, atSecond(1), a.since)
+}
+
 func TestOnlyTheNewestAbsencesAreKept(t *testing.T) {
 	var a absences
 	for i := range maxAbsences + 2 {
-		a.gone(atSecond(i), "", new(0))
+		a.gone(atSecond(i), "", i)
 		a.back(atSecond(i))
 	}
 	assert.Len(t, a.list, maxAbsences)

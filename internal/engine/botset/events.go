@@ -42,7 +42,7 @@ func (m *member) onJoined() {
 			m.group.bots.Joined++
 		}
 		if m.out {
-			s.away.back(time.Now())
+			m.backFrom = s.away.back(time.Now())
 		}
 		m.everJoined, m.out = true, false
 		m.setJoined(true)
@@ -93,7 +93,7 @@ func (m *member) beginAbsence(cause error) {
 	s.locked(func() {
 		m.setJoined(false)
 		m.out, s.lastFailure = true, cause.Error()
-		isFirst := s.away.gone(from, hungUp, &m.absence)
+		isFirst := s.away.gone(from, hungUp, m.backFrom)
 		if isFirst && m.reported == "" && s.absenceRecordings < maxAbsenceRecordings {
 			s.absenceRecordings, absence = s.absenceRecordings+1, new(s.away.latest().From)
 		}
@@ -202,7 +202,7 @@ func (m *member) countIncident(report *incident.Report) bool {
 		return false // it shows only in the figures of the bot's group
 	}
 	if m.out {
-		report.AwaySince = s.away.latest().From
+		report.AwaySince = s.away.since
 	}
 	report.Starved = unserved && s.shortageExplains(m.failure)
 	return true

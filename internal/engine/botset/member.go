@@ -44,8 +44,8 @@ type member struct {
 
 	// These belong to the set's lock. A bot is out while the server keeps it away.
 	everJoined, joined, out, stopped, ended bool
-	// absence is the number of the last one that it was counted in.
-	absence int
+	// backFrom is the number of the last absence that it came back from.
+	backFrom int
 }
 
 // setJoined needs the set's lock.

@@ -67,7 +67,7 @@ func (s *Set) Sample(read func(interval *metrics.Window)) {
 func (s *Set) addPoint(w *metrics.Window, cpu float64) {
 	p99 := func(name string) float64 { return w.Trend(name).Percentile(99) }
 	point := result.Point{
-		At: time.Since(s.config.Clock.Started()), HasTPS: w.Trend(metrics.TPS).Count() > 0, TPS: w.Avg(metrics.TPS),
+		At: time.Since(s.config.Clock.Started()), HasTPS: w.Waited > 0, TPS: w.Avg(metrics.TPS),
 		CPU: cpu, TickGap: p99(metrics.TickGap), TickSpread: p99(metrics.TickSpread),
 		RequestTime: p99(metrics.RequestTime), InputTime: p99(metrics.InputLatency),
 	}
@@ -78,7 +78,7 @@ func (s *Set) addPoint(w *metrics.Window, cpu float64) {
 		}
 		s.mostConnected = s.connected
 	})
-	if series := &s.samples.series; point.Bots > 0 || w.Elapsed > time.Second/2 || len(series.Points) == 0 {
+	if series := &s.samples.series; point.HasTPS || w.Elapsed > time.Second/2 || len(series.Points) == 0 {
 		series.Add(point)
 	}
 }
