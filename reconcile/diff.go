@@ -76,11 +76,10 @@ func (r *Replica) compare(incident *Incident, reference Snapshot) *sim.World {
 		incident.DiffNote = fmt.Sprintf("the diff is empty: the states agree again at tick %d", *incident.DiffTick)
 	}
 	restored, _ := sim.NewWorld(r.options.Data, rails, reference.Trains.Snapshots) // a train that fails has no place
-	var lanes views
 	for _, difference := range d.found {
 		id, placed := difference.Train, len(incident.Bogies)
 		if id != nil && placed < maxPlacedTrains && (placed == 0 || incident.Bogies[placed-1].Train != *id) {
-			places := TrainPlaces{*id, lanes.cars(r.World(), *id), lanes.cars(restored, *id)}
+			places := TrainPlaces{*id, carViews(r.World(), *id), carViews(restored, *id)}
 			incident.Bogies = append(incident.Bogies, places)
 		}
 	}

@@ -163,7 +163,3 @@ func finite(p protocol.Vec3) protocol.Vec3 {
 	}
 	return p
 }
-
-type views struct{}
-
-func (views) cars(world *sim.World, id protocol.GUID) []CarView { return carViews(world, id) }

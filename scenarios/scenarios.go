@@ -82,21 +82,11 @@ type Result struct {
 // ErrNotPassed is wrapped by the error of a scenario that ran and did not pass.
 var ErrNotPassed = errors.New("the scenario did not pass")
 
-// Check reads a scenario and checks it, expressions included, without running it.
-func Check(path string, options Options) error {
-	_, err := load(path, options)
-	return err
-}
-
-func load(path string, options Options) (*scenario.Scenario, error) {
+func specOf(path string, options Options) (engine.Spec, error) {
 	if options.Files == nil {
 		options.Files = userfile.Disk{}
 	}
-	return scenario.Load(options.Files, path, options.Vars)
-}
-
-func specOf(path string, options Options) (engine.Spec, error) {
-	scenario, err := load(path, options)
+	scenario, err := scenario.Load(options.Files, path, options.Vars)
 	if err != nil {
 		return engine.Spec{}, err
 	}

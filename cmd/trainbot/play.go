@@ -95,9 +95,7 @@ func (a *app) play(ctx context.Context, f *playFlags) error {
 	}
 	specs, err := f.specs()
 	for _, spec := range specs {
-		for _, warning := range spec.Warnings {
-			a.note("warning: " + warning)
-		}
+		a.warn(spec.Warnings)
 		_, err = fmt.Fprintln(a.stdout, text.Line(spec.Scenario.Path)+": ok")
 	}
 	return err

@@ -166,12 +166,16 @@ func Hide(text string) string {
 }
 
 // Blank returns a copy of a frame with a * for each byte of a secret. The length stays, so the frame still decodes.
-func Blank(frame []byte) []byte {
+// It spares the frame's tag, which a short secret such as "train" may be part of.
+func Blank(frame []byte, tag string) []byte {
 	blanked := bytes.Clone(frame)
 	for i, hidden := range known.find(frame, false) {
 		if hidden {
 			blanked[i] = '*'
 		}
+	}
+	if at := bytes.Index(frame, []byte(tag)); at >= 0 {
+		copy(blanked[at:], tag)
 	}
 	return blanked
 }

@@ -50,7 +50,7 @@ func TestNoSecretOutlivesHideOrBlank(t *testing.T) {
 		text := strings.Repeat(rapid.String().Draw(r, "around")+" "+token+" ", 3)
 		secret.Add(token)
 		assert.NotContains(r, secret.Hide(text), " "+token+" ")
-		blanked := secret.Blank([]byte(text))
+		blanked := secret.Blank([]byte(text), "")
 		assert.NotContains(r, string(blanked), token)
 		assert.Len(r, blanked, len(text))
 	})
@@ -60,7 +60,7 @@ func TestBlankLeavesTheLengthBeforeAToken(t *testing.T) {
 	secret.Forget(t)
 	token := strings.Repeat("k7", 16)
 	secret.AddSent(secret.OfHeaderLine("X-Key: key " + token)...)
-	assert.Equal(t, "\x78\x20"+strings.Repeat("*", 32), string(secret.Blank([]byte("\x78\x20"+token))))
+	assert.Equal(t, "\x78\x20"+strings.Repeat("*", 32), string(secret.Blank([]byte("\x78\x20"+token), "")))
 }
 
 func TestAHiddenErrorKeepsItsCause(t *testing.T) {

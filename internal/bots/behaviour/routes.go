@@ -19,14 +19,12 @@ const (
 
 // WatchRoutes makes the first bot follow the routes of the first few trains, and warn when an auto-running one is
 // stuck or has no way to its stop.
-func WatchRoutes() Behaviour {
-	return func(index int, options *client.Options) func() {
-		if index == 0 {
-			watch := &routeWatch{warn: func(text string) { Warn(options, text) }}
-			options.Observe(client.Observer{Tick: watch.check})
-		}
-		return nil
+func WatchRoutes(index int, options *client.Options) func() {
+	if index == 0 {
+		watch := &routeWatch{warn: func(text string) { Warn(options, text) }}
+		options.Observe(client.Observer{Tick: watch.check})
 	}
+	return nil
 }
 
 type routeWatch struct {

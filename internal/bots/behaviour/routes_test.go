@@ -51,7 +51,7 @@ func TestRoutesWithoutATimetableAreListedAsNotChecked(t *testing.T) {
 		got := recorded.Run(t, engine.Spec{
 			Target: engine.Target{URL: streams.URL}, Shape: engine.Ramp(0, 1, 0),
 			Bot:        client.Options{TrainData: stream.Data, Ticks: 200, Dial: dial},
-			Behaviours: []behaviour.Behaviour{behaviour.WatchRoutes()},
+			Behaviours: []behaviour.Behaviour{behaviour.WatchRoutes},
 		})
 		require.Len(t, got.Unchecked, 1)
 		assert.Contains(t, got.Unchecked[0], "routes were not followed")

@@ -1,8 +1,6 @@
 package recorder
 
 import (
-	"bytes"
-
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -15,20 +13,11 @@ func hideSecrets(record recording.Record) recording.Record {
 		record.Message = &protocol.Notification{Category: event.Category, MessageID: secret.Hide(event.MessageID)}
 	}
 	if record.Frame != nil {
-		record.Frame = hideInFrame(*record.Frame)
+		record.Frame = new(*record.Frame)
+		record.Frame.Data = secret.Blank(record.Frame.Data, record.Frame.Tag)
 	}
 	record.Reason, record.Incident = secret.Hide(record.Reason), hideInIncident(record.Incident)
 	return record
-}
-
-// hideInFrame spares the frame's tag, which a short secret such as "train" may be part of.
-func hideInFrame(frame recording.Frame) *recording.Frame {
-	blanked := secret.Blank(frame.Data)
-	if at := bytes.Index(frame.Data, []byte(frame.Tag)); at >= 0 {
-		copy(blanked[at:], frame.Tag)
-	}
-	frame.Data = blanked
-	return &frame
 }
 
 func hideInIncident(incident *reconcile.Incident) *reconcile.Incident {

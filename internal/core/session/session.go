@@ -3,7 +3,6 @@
 package session
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -153,10 +152,7 @@ func (s *Session) emit(record recording.Record) {
 func (s *Session) frame(from Side, tag string, id int32, data []byte, keep bool) *recording.Frame {
 	frame := &recording.Frame{Tag: tag, ID: id, Size: len(data), Encoding: s.sides[from].encoding()}
 	if keep && len(data) <= maxKeptBytes {
-		frame.Data = secret.Blank(data)
-		if at := bytes.Index(data, []byte(tag)); at >= 0 {
-			copy(frame.Data[at:], tag)
-		}
+		frame.Data = secret.Blank(data, tag)
 	}
 	return frame
 }

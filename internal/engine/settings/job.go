@@ -156,7 +156,7 @@ func (s *Job) addChecks(spec *engine.Spec) error {
 		spec.Behaviours = append(spec.Behaviours, behaviour.Audit(uint32(max(inTicks(s.Audit), 1))))
 	}
 	if s.Soak {
-		spec.Behaviours = append(spec.Behaviours, behaviour.WatchRoutes())
+		spec.Behaviours = append(spec.Behaviours, behaviour.WatchRoutes)
 	}
 	return nil
 }

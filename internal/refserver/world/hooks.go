@@ -92,6 +92,11 @@ func (s *Stream) dueHooks() iter.Seq[*Hooks] {
 	}
 }
 
+// anyHook asks the hooks whose tick has come, until one says yes.
+func (s *Stream) anyHook(says func(*Hooks) bool) bool {
+	return slices.ContainsFunc(s.hooks, func(h *Hooks) bool { return h.From <= s.Tick && says(h) })
+}
+
 func call(hook func()) {
 	if hook != nil {
 		hook()
@@ -153,30 +158,17 @@ func (w *World) step(t *Train) (int32, error) {
 }
 
 func (w *World) stopAtDeadEnd(t *Train) {
-	for h := range w.Stream.dueHooks() {
-		if h.KeepsSpeed != nil && h.KeepsSpeed(t) {
-			return
-		}
+	if !w.Stream.anyHook(func(h *Hooks) bool { return h.KeepsSpeed != nil && h.KeepsSpeed(t) }) {
+		t.Speed = 0
 	}
-	t.Speed = 0
 }
 
 func (w *World) desyncs(rule Desync, t *Train) bool {
-	for h := range w.Stream.dueHooks() {
-		if h.Desyncs != nil && h.Desyncs(rule, t) {
-			return true
-		}
-	}
-	return false
+	return w.Stream.anyHook(func(h *Hooks) bool { return h.Desyncs != nil && h.Desyncs(rule, t) })
 }
 
 func (s *Stream) withheld(p *Client, event protocol.Message) bool {
-	for h := range s.dueHooks() {
-		if h.Withholds != nil && h.Withholds(p, event) {
-			return true
-		}
-	}
-	return false
+	return s.anyHook(func(h *Hooks) bool { return h.Withholds != nil && h.Withholds(p, event) })
 }
 
 // asSent returns trains in the form in which they go out.
