@@ -37,6 +37,7 @@ func (j oracle) judge() {
 	j.judgeDesyncs()
 	switch j.p.command {
 	case "hunt":
+		j.p.bots = 8 // a hunt picks its own number, up to this
 		j.noPass(j.p.shareOf(j.p.duration, dead, restart, freeze, noHashes) > 0.3, "time without service")
 	case "play":
 		j.judgeService(j.o.Elapsed)
