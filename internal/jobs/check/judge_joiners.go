@@ -74,6 +74,9 @@ func (j *judge) judgeLateJoin(s *step) (checked reconcile.Stats) {
 	switch r := j.replayOf(c); {
 	case r.incident == nil:
 		checked = r.Stats()
+		if c != j.slow.connection && r.Waiting() && r.NewestTick() > r.Applied().Tick()+1 {
+			j.miss(ruleBroadcasts, "%s still lacked the id %s when the time was up", c.client.Name, r.Applied()+1)
+		}
 	case c == j.slow.connection && j.slow.explains(r):
 	case r.metGap():
 		j.judgeGap(c, r)
