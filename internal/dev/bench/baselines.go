@@ -3,18 +3,18 @@
 package main
 
 import (
-	"bufio"
+	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 
-	"github.com/coder/websocket"
 	"github.com/gobwas/ws"
 	"github.com/gobwas/ws/wsutil"
 
@@ -22,16 +22,25 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// runBare holds connections that read and discard, as cheaply as each wire allows: no context on a read, and no
-// buffer for a message.
-func runBare(url string, connections int, failed chan<- error) {
-	discard := discardWebSocket
-	if strings.HasPrefix(url, "tcp://") {
-		discard = discardTCP
+// nodeScript holds one connection of Node's ws for each handshake on its input, and discards every message.
+const nodeScript = `
+const WebSocket = require("ws");
+for (const hex of require("fs").readFileSync(0, "utf8").trim().split("\n")) {
+  const socket = new WebSocket(process.argv[1], { perMessageDeflate: false });
+  socket.on("open", () => socket.send(Buffer.from(hex, "hex")));
+  socket.on("message", () => {});
+  socket.on("close", () => process.exit(1));
+}
+process.on("SIGINT", () => process.exit(0));`
+
+func nodeCommand(ctx context.Context, url string, connections int) *exec.Cmd {
+	var handshakes bytes.Buffer
+	for range connections {
+		fmt.Fprintf(&handshakes, "%x\n", handshake(protocol.CBOR))
 	}
-	for i := range connections {
-		go func() { failed <- discard(url, i) }()
-	}
+	node := exec.CommandContext(ctx, "node", "-e", nodeScript, url)
+	node.Stdin = &handshakes
+	return node
 }
 
 // runLimit is the least that any client can do: one epoll loop, one read for each socket that is ready, and no parsing.
@@ -41,72 +50,41 @@ func runLimit(url string, connections int, failed chan<- error) {
 		go func() { failed <- readAll(poller) }()
 	}
 	for i := 0; err == nil && i < connections; i++ {
-		err = addConnection(poller, url, i)
+		err = addConnection(poller, url)
 	}
 	if err != nil {
 		failed <- err
 	}
 }
 
-// handshake names a player after the process, since the server may not yet have freed those of the last client.
-func handshake(encoding protocol.Encoding, index int) []byte {
-	request := &protocol.Handshake{Identity: client.Identity(fmt.Sprint("bench-", os.Getpid(), "-", index))}
+// handshake names a new player each time, since the server may not yet have freed those of the last client.
+func handshake(encoding protocol.Encoding) []byte {
+	request := &protocol.Handshake{Identity: client.Identity(fmt.Sprint("bench-", rand.Text()))}
 	return encoding.EncodeCall(request.Tag(), 1, request)
 }
 
 // join connects on either wire, and sends the handshake.
-func join(url string, index int) (net.Conn, error) {
+func join(url string) (net.Conn, error) {
 	address, isTCP := strings.CutPrefix(url, "tcp://")
 	if !isTCP {
 		conn, _, _, err := ws.Dial(context.Background(), url)
 		if err != nil {
 			return nil, err
 		}
-		return conn, wsutil.WriteClientBinary(conn, handshake(protocol.CBOR, index))
+		return conn, wsutil.WriteClientBinary(conn, handshake(protocol.CBOR))
 	}
 	conn, err := net.Dial("tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	frame := handshake(protocol.MessagePack, index)
+	frame := handshake(protocol.MessagePack)
 	_, err = conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...))
 	return conn, err
 }
 
-func discardWebSocket(url string, index int) error {
-	ctx := context.Background()
-	conn, _, err := websocket.Dial(ctx, url, nil)
-	if err != nil {
-		return err
-	}
-	conn.SetReadLimit(-1)
-	err = conn.Write(ctx, websocket.MessageBinary, handshake(protocol.CBOR, index))
-	for err == nil {
-		var message io.Reader
-		_, message, err = conn.Reader(ctx)
-		if err == nil {
-			_, err = io.Copy(io.Discard, message)
-		}
-	}
-	return err
-}
-
-func discardTCP(url string, index int) error {
-	conn, err := join(url, index)
-	in := bufio.NewReader(conn)
-	for err == nil {
-		var header []byte
-		header, err = in.Peek(4)
-		if err == nil {
-			_, err = in.Discard(4 + int(binary.BigEndian.Uint32(header)))
-		}
-	}
-	return err
-}
-
 // addConnection shakes hands, then moves the socket from Go's poller to ours.
-func addConnection(poller int, url string, index int) error {
-	conn, err := join(url, index)
+func addConnection(poller int, url string) error {
+	conn, err := join(url)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (s *settings) capture(ctx context.Context) error {
 
 // saveStream saves one client's share of the capture from a server with 500 trains, and returns its handshake.
 func (s *settings) saveStream(ctx context.Context, out io.Writer) (hello []byte, err error) {
-	srv, err := s.serve(ctx, anyCore, "--trains", "500", "--tps", "200")
+	srv, err := s.serve(ctx, "--trains", "500", "--tps", "200")
 	if err != nil {
 		return nil, err
 	}

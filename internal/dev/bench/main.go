@@ -21,7 +21,7 @@ import (
 )
 
 type settings struct {
-	bots, rounds           int
+	bots, rounds, tps      int
 	window, warmUp         time.Duration
 	trains, wires, clients string
 	world, dir, trainbot   string
@@ -29,7 +29,7 @@ type settings struct {
 }
 
 var parts = map[string]func(*settings, context.Context) error{
-	"cost": (*settings).cost, "joins": (*settings).joins, "blocks": (*settings).blocks, "crowd": (*settings).crowd,
+	"cost": (*settings).cost, "joins": (*settings).joins, "blocks": (*settings).blocks,
 	"scale": (*settings).scale, "stepped": (*settings).stepped, "capture": (*settings).capture,
 }
 
@@ -38,26 +38,23 @@ func main() {
 	flag.IntVar(&s.bots, "bots", 1000, "the connections of the cost part; the others take a fraction or a multiple")
 	flag.StringVar(&s.trains, "trains", "50,500", "the numbers of trains of the cost part")
 	flag.StringVar(&s.wires, "wires", "ws,tcp", "the wires to measure")
-	flag.StringVar(&s.clients, "clients", "limit,bare,shared,each",
-		"limit, bare, and trainbot as shared, each or order")
+	flag.StringVar(&s.clients, "clients", "limit,node,shared",
+		"limit, node (needs the package ws), and trainbot as shared, each, order, tls, net, actions or player")
+	flag.IntVar(&s.tps, "tps", 20, "the server's ticks a second")
 	flag.IntVar(&s.rounds, "rounds", 3, "how often to measure each client; the median is printed")
 	flag.DurationVar(&s.window, "window", 5*time.Second, "how long each measurement lasts")
 	flag.DurationVar(&s.warmUp, "warm-up", 6*time.Second, "the time from trainbot's last join to the measurement")
 	flag.StringVar(&s.world, "world", "network", "the server's world; loop has no edits, so its ticks are steady")
 	flag.StringVar(&s.trainbot, "trainbot", "", "the binary to measure, in place of one built from this checkout")
 	flag.StringVar(&s.serverCmd, "server-cmd", "", "the server of the stepped part, in place of trainbot serve")
-	only := flag.String("only", "cost,joins,blocks,crowd,scale,stepped,capture", "the parts to run")
-	bare := flag.String(bareClient, "", "be the bare client of this URL")
+	only := flag.String("only", "cost,joins,blocks,scale,stepped,capture", "the parts to run")
 	limit := flag.String(limitClient, "", "be the limit client of this URL")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
-	switch {
-	case *bare != "":
-		err = s.hold(ctx, runBare, *bare)
-	case *limit != "":
-		err = s.hold(ctx, runLimit, *limit)
-	default:
+	if *limit != "" {
+		err = s.holdLimit(ctx, *limit)
+	} else {
 		err = s.run(ctx, strings.Split(*only, ","))
 	}
 	stop()
@@ -67,10 +64,10 @@ func main() {
 	}
 }
 
-// hold runs a baseline client until it fails or is interrupted.
-func (s *settings) hold(ctx context.Context, client func(string, int, chan<- error), url string) error {
+// holdLimit runs the limit client until it fails or is interrupted.
+func (s *settings) holdLimit(ctx context.Context, url string) error {
 	failed := make(chan error)
-	go client(url, s.bots, failed)
+	go runLimit(url, s.bots, failed)
 	select {
 	case <-ctx.Done():
 		return nil

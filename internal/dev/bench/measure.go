@@ -12,6 +12,9 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,42 +25,33 @@ import (
 	"example.com/trainbot/internal/base/clock"
 )
 
-// Any other client is trainbot: with --replicas shared or each, or with --verify order.
 const (
 	limitClient = "limit"
-	bareClient  = "bare"
+	nodeClient  = "node"
 )
 
-const anyCore = ""
+// trainbotClients has the flag that makes each of the other clients.
+var trainbotClients = map[string]string{
+	"shared": "--replicas=shared", "each": "--replicas=each", "order": "--verify=order", "tls": "--insecure",
+	"net": "--net=latency=40ms,jitter=10ms", "actions": "--actions", "player": "--profile=player",
+}
 
 // entrant is a client to measure.
 type entrant struct {
 	wire, client string
 	bots         int
-	core         string
-	// mayFail has the client measured even if not all of its bots join, or its run does not pass.
-	mayFail bool
 }
 
-func (e entrant) isTrainbot() bool { return e.client != limitClient && e.client != bareClient }
+func (e entrant) isTrainbot() bool { return trainbotClients[e.client] != "" }
 
-// usage is a client process over one window. The shares are of one core.
+// usage is a client process over one window.
 type usage struct {
-	microsPerTick, bytesPerSecond, share float64
-	residentKiB, peakKiB                 float64
-	serverShare                          float64
+	microsPerTick, bytesPerSecond float64
+	residentKiB, peakKiB          float64
 	// privateKiB leaves out the pages of the program's file, which the kernel shares between processes and can drop.
 	privateKiB float64
-	// These are NaN for a client that is not trainbot.
-	appliedPerSecond, joined, replicas float64
-	exitCode                           int
-}
-
-func command(ctx context.Context, core string, args ...string) *exec.Cmd {
-	if core != anyCore {
-		args = append([]string{"taskset", "--cpu-list", core}, args...)
-	}
-	return exec.CommandContext(ctx, args[0], args[1:]...)
+	// replicas is NaN for a client that is not trainbot.
+	replicas float64
 }
 
 type server struct {
@@ -69,10 +63,10 @@ type server struct {
 
 func (s *settings) trainData() string { return filepath.Join(s.dir, "train.json") }
 
-func (s *settings) serve(ctx context.Context, core string, args ...string) (*server, error) {
-	args = append([]string{s.trainbot, "serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0",
-		"--world", s.world, "--write-train-data", s.trainData()}, args...)
-	srv := &server{process: command(ctx, core, args...), urls: map[string]string{}}
+func (s *settings) serve(ctx context.Context, args ...string) (*server, error) {
+	args = append([]string{"serve", "--listen", "ws://127.0.0.1:0", "--listen", "tcp://127.0.0.1:0",
+		"--world", s.world, "--tps", fmt.Sprint(s.tps), "--write-train-data", s.trainData()}, args...)
+	srv := &server{process: exec.CommandContext(ctx, s.trainbot, args...), urls: map[string]string{}}
 	srv.process.Stderr = os.Stderr
 	out, err := srv.process.StdoutPipe()
 	if err == nil {
@@ -105,27 +99,33 @@ func (s *server) stop() {
 func (s *settings) summary() string { return filepath.Join(s.dir, "summary.json") }
 
 func (s *settings) clientCommand(ctx context.Context, url, metrics string, e entrant) *exec.Cmd {
-	if !e.isTrainbot() {
-		self := fmt.Sprintf("/proc/%d/exe", os.Getpid())
-		return command(ctx, e.core, self, "-"+e.client, url, "-bots", fmt.Sprint(e.bots))
+	bots := fmt.Sprint(e.bots)
+	switch e.client {
+	case limitClient:
+		return exec.CommandContext(ctx, fmt.Sprintf("/proc/%d/exe", os.Getpid()), "-limit", url, "-bots", bots)
+	case nodeClient:
+		return nodeCommand(ctx, url, e.bots)
 	}
-	mode := "--replicas=" + e.client
-	if e.client == "order" {
-		mode = "--verify=order"
-	}
-	return command(ctx, e.core, s.trainbot, "load", url, mode, "--bots", fmt.Sprint(e.bots), "--duration", "1h",
-		"--join-timeout", "2m", "--metrics-addr", metrics, "--train-data", s.trainData(),
+	return exec.CommandContext(ctx, s.trainbot, "load", url, trainbotClients[e.client], "--bots", bots,
+		"--duration", "1h", "--join-timeout", "2m", "--metrics-addr", metrics, "--train-data", s.trainData(),
 		"--out", filepath.Join(s.dir, "out"), "--json", s.summary())
 }
 
-// measure runs a client, and fails unless it passes or may fail.
+// measure runs a client, and fails unless it passes.
 func (s *settings) measure(ctx context.Context, srv *server, e entrant) (usage, error) {
 	var output bytes.Buffer
 	metrics, err := freeAddress()
 	if err != nil {
 		return usage{}, err
 	}
-	process := s.clientCommand(ctx, srv.urls[e.wire], metrics, e)
+	address := srv.urls[e.wire]
+	if e.client == "tls" {
+		target := &url.URL{Scheme: "http", Host: strings.TrimPrefix(address, "ws://")}
+		front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
+		defer front.Close()
+		address = "wss://" + front.Listener.Addr().String()
+	}
+	process := s.clientCommand(ctx, address, metrics, e)
 	process.Stdout, process.Stderr = &output, &output
 	if err := process.Start(); err != nil {
 		return usage{}, err
@@ -133,8 +133,8 @@ func (s *settings) measure(ctx context.Context, srv *server, e entrant) (usage, 
 	u, err := s.watch(ctx, srv, e, process.Process.Pid, metrics)
 	_ = process.Process.Signal(os.Interrupt)
 	failure := process.Wait()
-	u.exitCode, u.replicas = process.ProcessState.ExitCode(), math.NaN()
-	if failure != nil && (!e.mayFail || err != nil) {
+	u.replicas = math.NaN()
+	if failure != nil {
 		return u,
 			errors.Join(err, fmt.Errorf("the %s client on %s: %w\n%s", e.client, e.wire, failure, output.String()))
 	}
@@ -148,8 +148,8 @@ func (s *settings) measure(ctx context.Context, srv *server, e entrant) (usage, 
 }
 
 // measureAlone gives a client a server of its own.
-func (s *settings) measureAlone(ctx context.Context, e entrant, core string, serverArgs ...string) (usage, error) {
-	srv, err := s.serve(ctx, core, serverArgs...)
+func (s *settings) measureAlone(ctx context.Context, e entrant, serverArgs ...string) (usage, error) {
+	srv, err := s.serve(ctx, serverArgs...)
 	if err != nil {
 		return usage{}, err
 	}
@@ -165,39 +165,34 @@ func (s *settings) watch(ctx context.Context, srv *server, e entrant, pid int, m
 		// By then the recorder has made both of its checkpoints, so that all of a bot's memory is counted.
 		warmUp = s.warmUp
 	}
-	if err := awaitJoins(ctx, joined); err != nil && !e.mayFail {
+	if err := awaitJoins(ctx, joined); err != nil {
 		return usage{}, err
 	}
 	clock.Sleep(ctx, warmUp)
-	applied, appliedAt := scrape(metrics, "trainbot_ticks_total"), time.Now()
 	before := srv.read(pid)
 	clock.Sleep(ctx, s.window)
 	after := srv.read(pid)
 	seconds, ticks, cpu := after.at.Sub(before.at).Seconds(), after.ticks-before.ticks, after.cpu-before.cpu
 	return usage{
-		microsPerTick:    float64(cpu.Microseconds()) / float64(ticks),
-		share:            cpu.Seconds() / seconds,
-		serverShare:      (after.serverCPU - before.serverCPU).Seconds() / seconds,
-		bytesPerSecond:   (after.bytes - before.bytes) / seconds,
-		residentKiB:      procNumber(pid, "status", "VmRSS"),
-		peakKiB:          procNumber(pid, "status", "VmHWM"),
-		privateKiB:       procNumber(pid, "status", "RssAnon"),
-		joined:           scrape(metrics, "trainbot_bots_connected"),
-		appliedPerSecond: (scrape(metrics, "trainbot_ticks_total") - applied) / time.Since(appliedAt).Seconds(),
+		microsPerTick:  float64(cpu.Microseconds()) / float64(ticks),
+		bytesPerSecond: (after.bytes - before.bytes) / seconds,
+		residentKiB:    procNumber(pid, "status", "VmRSS"),
+		peakKiB:        procNumber(pid, "status", "VmHWM"),
+		privateKiB:     procNumber(pid, "status", "RssAnon"),
 	}, ctx.Err()
 }
 
 // counters are those of the server and a client at one time.
 type counters struct {
-	at             time.Time
-	ticks          uint64
-	cpu, serverCPU time.Duration
-	bytes          float64
+	at    time.Time
+	ticks uint64
+	cpu   time.Duration
+	bytes float64
 }
 
 func (s *server) read(clientPID int) counters {
 	pid := s.process.Process.Pid
-	return counters{time.Now(), s.clock.Stats().Ticks, cpuTime(clientPID), cpuTime(pid), procNumber(pid, "io", "wchar")}
+	return counters{time.Now(), s.clock.Stats().Ticks, cpuTime(clientPID), procNumber(pid, "io", "wchar")}
 }
 
 func freeAddress() (string, error) {

@@ -32,7 +32,7 @@ func (s *settings) blocks(ctx context.Context) error {
 
 // compare takes the clients in turn within each round, so that a change in the machine's speed hits them all.
 func (s *settings) compare(ctx context.Context, bots int, serverArgs ...string) error {
-	server, err := s.serve(ctx, anyCore, serverArgs...)
+	server, err := s.serve(ctx, serverArgs...)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,13 @@ func (s *settings) compare(ctx context.Context, bots int, serverArgs ...string) 
 	var entrants []entrant
 	for wire := range strings.SplitSeq(s.wires, ",") {
 		for client := range strings.SplitSeq(s.clients, ",") {
-			entrants = append(entrants, entrant{wire: wire, client: client, bots: bots})
+			e := entrant{wire: wire, client: client, bots: bots}
+			if !e.isTrainbot() && client != limitClient && client != nodeClient {
+				return fmt.Errorf("there is no client %q; see -help", client)
+			}
+			if wire == "ws" || (client != nodeClient && client != "tls") {
+				entrants = append(entrants, e)
+			}
 		}
 	}
 	rounds := map[entrant][]usage{}
@@ -54,8 +60,8 @@ func (s *settings) compare(ctx context.Context, bots int, serverArgs ...string) 
 		}
 	}
 	fmt.Printf("\n%d bots, serve %s; medians of %d rounds\n", bots, strings.Join(serverArgs, " "), s.rounds)
-	fmt.Printf("%-4s %-7s %12s %20s %16s %8s %8s %8s %9s %9s\n", "wire", "client", "µs/bot/tick", "× bare ws (range)",
-		"× bare, its wire", "× limit", "KiB/bot", "private", "KB/bot/s", "replicas")
+	fmt.Printf("%-4s %-7s %12s %20s %8s %8s %8s %9s %9s\n", "wire", "client", "µs/bot/tick", "× limit (range)",
+		"× node", "KiB/bot", "private", "KB/bot/s", "replicas")
 	for _, e := range entrants {
 		printCost(e, rounds)
 	}
@@ -79,8 +85,8 @@ func printCost(e entrant, rounds map[entrant][]usage) {
 		sent = append(sent, u.bytesPerSecond/1000/bots)
 		replicas = append(replicas, u.replicas)
 	}
-	row := fmt.Sprintf("%-4s %-7s %12.1f %20s %16.2f %8.2f %8.0f %8.0f %9.0f %9.0f", e.wire, e.client, median(micros),
-		withRange(ratio("ws", bareClient)), median(ratio(e.wire, bareClient)), median(ratio(e.wire, limitClient)),
+	row := fmt.Sprintf("%-4s %-7s %12.1f %20s %8.2f %8.0f %8.0f %9.0f %9.0f", e.wire, e.client, median(micros),
+		withRange(ratio(e.wire, limitClient)), median(ratio("ws", nodeClient)),
 		median(resident), median(private), median(sent), median(replicas))
 	fmt.Println(strings.ReplaceAll(row, "NaN", "  -"))
 }
@@ -103,7 +109,7 @@ func withRange(values []float64) string {
 // joins starts all bots at once in a large world, and reads the most memory that the process has held.
 func (s *settings) joins(ctx context.Context) error {
 	const nodes = 40_000
-	server, err := s.serve(ctx, anyCore, "--trains", "50", "--nodes", fmt.Sprint(nodes))
+	server, err := s.serve(ctx, "--trains", "50", "--nodes", fmt.Sprint(nodes))
 	if err != nil {
 		return err
 	}
@@ -118,27 +124,6 @@ func (s *settings) joins(ctx context.Context) error {
 				return err
 			}
 			fmt.Printf("%-4s %9.0f %14.0f %9.0f\n", wire, u.peakKiB/1024, u.residentKiB/1024, u.replicas)
-		}
-	}
-	return nil
-}
-
-// crowd gives trainbot one core and the server another. A server that cannot feed so many bots hides what they cost,
-// so they are also measured at a quarter of the tick rate, and fewer of them at the full rate.
-func (s *settings) crowd(ctx context.Context) error {
-	fmt.Println("\ntrainbot on one core, the server on another")
-	fmt.Printf("%-4s %6s %4s %7s %15s %14s %16s %12s %8s %5s\n", "wire", "bots", "tps", "joined", "each bot's tps",
-		"server's core", "trainbot's core", "µs/bot/tick", "KiB/bot", "exit")
-	for wire := range strings.SplitSeq(s.wires, ",") {
-		for _, size := range []struct{ bots, tps int }{{10 * s.bots, 20}, {10 * s.bots, 5}, {3 * s.bots, 20}} {
-			e := entrant{wire: wire, client: "shared", bots: size.bots, core: "1", mayFail: true}
-			u, err := s.measureAlone(ctx, e, "0", "--trains", "50", "--tps", fmt.Sprint(size.tps))
-			if err != nil {
-				return err
-			}
-			fmt.Printf("%-4s %6d %4d %7.0f %15.1f %13.0f%% %15.0f%% %12.1f %8.0f %5d\n", wire, size.bots, size.tps,
-				u.joined, u.appliedPerSecond/u.joined, 100*u.serverShare, 100*u.share, 1e6*u.share/u.appliedPerSecond,
-				u.residentKiB/float64(size.bots), u.exitCode)
 		}
 	}
 	return nil
@@ -159,7 +144,7 @@ func (s *settings) scale(ctx context.Context) error {
 		{"rails", bots, trains, 10 * nodes}, {"bots", 10 * bots, trains, nodes},
 	} {
 		e := entrant{wire: "ws", client: "shared", bots: size.bots}
-		u, err := s.measureAlone(ctx, e, anyCore, fmt.Sprint("--trains=", size.trains),
+		u, err := s.measureAlone(ctx, e, fmt.Sprint("--trains=", size.trains),
 			fmt.Sprint("--nodes=", size.nodes))
 		if err != nil {
 			return err
