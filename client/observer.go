@@ -47,6 +47,10 @@ type Observer struct {
 	Started func(*Bot)
 	// Ended runs last of all, once Bot.Done is closed. Unlike the other hooks it may block, and call any method.
 	Ended func()
+
+	// MayPark says that these hooks and OnEvent are brief. A bot in a shared replica that has no other hook for each
+	// tick then runs its hooks on a reader that many bots share, while its own goroutine waits. See wire.Parker.
+	MayPark bool
 }
 
 // Observe adds an observer, after OnTick, OnEvent and the observers so far. Copies of the options do not get it.

@@ -26,7 +26,8 @@ const (
 	endBot
 )
 
-// session is one connection, from its handshake to its end. Only the bot's goroutine uses it.
+// session is one connection, from its handshake to its end. Only the bot's goroutine uses it, or in its place the
+// reader on which it is parked.
 type session struct {
 	// These come first, and some are copies, to keep a message to few lines of cache.
 	bot       *Bot
@@ -37,12 +38,10 @@ type session struct {
 	observers observers
 	onTick    func(Tick)
 	// arrival is when the message in hand came, and so when a request made on account of it was due.
-	arrival time.Time
-	ticks   uint32
-	// prefetched keeps the compiler from dropping the reads of prefetch.
-	prefetched uint32
-	encoding   protocol.Encoding
-	audits     bool
+	arrival  time.Time
+	ticks    uint32
+	encoding protocol.Encoding
+	audits   bool
 	// due is the link's. It is kept here because it is written on every tick.
 	due      atomic.Int64
 	watchdog watchdog
@@ -175,31 +174,7 @@ func (s *session) follow() ending {
 	s.watchdog.start(b.options.StallAfter, b.silent, s.link)
 	defer func() { b.silent = s.watchdog.stop() }()
 	defer context.AfterFunc(b.ctx, s.interrupt)()
-	end := s.review(false)
-	for end == goOn {
-		// The bot waits here, under few and small frames, so that the runtime can shrink its stack to 4 KiB.
-		frame, err := s.conn.ReadFrame()
-		s.prefetch()
-		newest := b.replica.NewestTick()
-		if err == nil {
-			err = s.handleFrame(frame)
-		} else {
-			s.observers.refused(nil, s.encoding, err)
-		}
-		if err != nil {
-			end = s.broken(err)
-			break
-		}
-		advanced := b.replica.NewestTick() != newest
-		if advanced {
-			s.ticks++
-			s.watchdog.feed(s.clock.ServerTimeAt(s.arrival))
-		}
-		if advanced || b.lateness.open != 0 {
-			b.lateness.update(b.replica)
-		}
-		end = s.review(advanced)
-	}
+	end := s.readAll()
 	s.excuseOpenAudit()
 	b.link.Store(nil)
 	open := s.link.endCalls(ErrNotJoined)
@@ -210,15 +185,37 @@ func (s *session) follow() ending {
 	return end
 }
 
-// prefetch reads from each line of cache that a message will need. Among thousands of bots they are all cold at every
-// tick, and the misses overlap here where they would otherwise come one after another.
-func (s *session) prefetch() {
-	r := s.replica
-	s.prefetched = s.ticks + s.bot.lastTick + uint32(s.watchdog.fed.Load()) + uint32(r.Applied()) + r.NewestTick() +
-		uint32(r.Scheme()) + uint32(r.Stats().Ticks)
-	if r.Waiting() {
-		s.prefetched++
+// next waits for a frame and deals with it.
+func (s *session) next() ending {
+	// The bot waits here, under few and small frames, so that the runtime can shrink its stack to 4 KiB.
+	frame, err := s.conn.ReadFrame()
+	if err != nil {
+		s.observers.refused(nil, s.encoding, err)
+		return s.broken(err)
 	}
+	advanced, err := s.step(frame)
+	if err != nil {
+		return s.broken(err)
+	}
+	return s.review(advanced)
+}
+
+// step applies a frame, and reports whether it brought a new tick.
+func (s *session) step(frame []byte) (advanced bool, err error) {
+	b := s.bot
+	newest := b.replica.NewestTick()
+	if err := s.handleFrame(frame); err != nil {
+		return false, err
+	}
+	advanced = b.replica.NewestTick() != newest
+	if advanced {
+		s.ticks++
+		s.watchdog.feed(s.clock.ServerTimeAt(s.arrival))
+	}
+	if advanced || b.lateness.open != 0 {
+		b.lateness.update(b.replica)
+	}
+	return advanced, nil
 }
 
 func (s *session) handleFrame(frame []byte) error {

@@ -39,7 +39,7 @@ type Dialer struct {
 	// user, password and query. From the first Dial on, that holds for every connection of the process.
 	Secrets []string
 	// Connect opens the TCP connection, to the server or to its proxy, with a net.Dialer that it may change. It may
-	// wrap the result. Nil means that dialer's DialContext.
+	// wrap the result, and must if it keeps it, since Park replaces a bare socket. Nil means that dialer's DialContext.
 	Connect func(ctx context.Context, dialer *net.Dialer, hostPort string) (net.Conn, error)
 }
 
@@ -68,7 +68,9 @@ func (d Dialer) Dial(ctx context.Context, address Address) (Conn, error) {
 		return nil, err
 	}
 	if address.Encoding() == protocol.MessagePack {
-		return newTCPConn(socket, socket.LocalAddr(), d.MaxFrameBytes), nil
+		conn := newTCPConn(socket, socket.LocalAddr(), d.MaxFrameBytes)
+		conn.allowParking()
+		return conn, nil
 	}
 	conn, err := d.openWebSocket(ctx, socket, address)
 	if err != nil {

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net"
@@ -19,7 +20,7 @@ type readySocket struct {
 	errno syscall.Errno
 }
 
-func (r *reader) watchSocket(socket *net.TCPConn) {
+func (r *reader) watchSocket(socket syscall.Conn) {
 	if raw, err := socket.SyscallConn(); err == nil {
 		r.socket = readySocket{raw: raw, try: r.tryRead}
 	}
@@ -40,17 +41,23 @@ func (r *reader) tryRead(fd uintptr) (done bool) {
 }
 
 func (r *reader) readWhenReady() (int, error) {
-	switch err := r.socket.raw.Read(r.socket.try); {
-	case err != nil:
-		return 0, readError(r.stream, errors.Unwrap(err))
+	if err := r.socket.raw.Read(r.socket.try); err != nil {
+		// A socket that has been parked is a file, whose one error here is that it is closed.
+		return 0, socketError("read", r.stream, cmp.Or(errors.Unwrap(err), net.ErrClosed))
+	}
+	return r.lastTry()
+}
+
+func (r *reader) lastTry() (int, error) {
+	switch {
 	case r.socket.errno != 0:
-		return 0, readError(r.stream, os.NewSyscallError("read", r.socket.errno))
+		return 0, socketError("read", r.stream, os.NewSyscallError("read", r.socket.errno))
 	case r.socket.n == 0:
 		return 0, io.EOF
 	}
 	return r.socket.n, nil
 }
 
-func readError(socket net.Conn, cause error) error {
-	return &net.OpError{Op: "read", Net: "tcp", Source: socket.LocalAddr(), Addr: socket.RemoteAddr(), Err: cause}
+func socketError(op string, socket net.Conn, cause error) error {
+	return &net.OpError{Op: op, Net: "tcp", Source: socket.LocalAddr(), Addr: socket.RemoteAddr(), Err: cause}
 }

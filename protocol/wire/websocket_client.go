@@ -25,8 +25,10 @@ type webSocketClient struct {
 }
 
 func newWebSocketClient(stream net.Conn, early io.Reader, limit int) *webSocketClient {
-	c := &webSocketClient{out: webSocketWriter{stream: stream}}
+	c := new(webSocketClient)
 	c.init(stream, early, stream.LocalAddr(), limit)
+	c.allowParking()
+	c.out.stream = c.in.stream
 	return c
 }
 

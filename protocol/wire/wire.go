@@ -83,3 +83,11 @@ func (e *CloseError) Error() string {
 	}
 	return fmt.Sprintf("closed with code %d: %q", e.Code, e.Reason)
 }
+
+// Parker is a Conn whose frames can be read by a goroutine that many connections share, which costs far less.
+type Parker interface {
+	// Park stands in for a loop over ReadFrame, and has that goroutine call handle, which must not wait. It returns
+	// when handle says so, when the connection is written to or closed, and at anything but a small data frame, which
+	// it leaves to ReadFrame. It returns at once unless the connection is a plain TCP socket from a Dialer.
+	Park(handle func(frame []byte) (stay bool))
+}

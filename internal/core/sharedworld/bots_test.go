@@ -184,8 +184,9 @@ func (p plan) play(t *testing.T, share bool) (logs [][]string, replicas int) {
 					options := client.Options{
 						Name: fmt.Sprint(i), Group: group, TrainData: world.TrainData(),
 						AuditEvery: bot.AuditEvery, RequestTimeout: time.Second, CarEvents: i%2 == 1,
-						OnTick: w.onTick, OnEvent: func(event client.Event) { w.note(event) },
+						OnEvent: func(event client.Event) { w.note(event) },
 					}
+					options.Observe(client.Observer{Tick: w.onTick, MayPark: true})
 					dialInMemory(&options, s, bot.deliverer())
 					w.bot, err = client.Start(p.URL, options)
 					require.NoError(t, err)
@@ -219,6 +220,7 @@ func TestBotsThatShareSeeWhatTheyWouldAlone(t *testing.T) {
 	if os.Getenv("TRAINBOT_LONG") != "" {
 		runs = 1000
 	}
+	parkedBefore := parkedFrames.Load()
 	for seed := range runs {
 		p := rapid.Custom(drawPlan).Example(seed)
 		alone, each := p.play(t, false)
@@ -236,4 +238,5 @@ func TestBotsThatShareSeeWhatTheyWouldAlone(t *testing.T) {
 	t.Logf("of %d runs, %d shared a world and %d had a desync with a diff", runs, sharedRuns, desyncRuns)
 	assert.Greater(t, sharedRuns, runs/2)
 	assert.NotZero(t, desyncRuns)
+	assert.Greater(t, parkedFrames.Load()-parkedBefore, int64(runs*runTicks/2))
 }

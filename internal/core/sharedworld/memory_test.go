@@ -3,6 +3,7 @@ package sharedworld_test
 import (
 	"bytes"
 	"context"
+	"sync/atomic"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/dev/fixture"
@@ -21,6 +22,17 @@ type changingConn struct {
 	deliver func(protocol.Encoding, []byte) [][]byte
 }
 
+// parkingConn is the client's end of a pipe, which parks as a socket does.
+type parkingConn struct{ wire.Conn }
+
+var parkedFrames atomic.Int64
+
+func (c parkingConn) Park(handle func([]byte) bool) {
+	for frame, err := c.ReadFrame(); err == nil && handle(frame); frame, err = c.ReadFrame() {
+		parkedFrames.Add(1)
+	}
+}
+
 func unchanged(_ protocol.Encoding, frame []byte) [][]byte { return [][]byte{frame} }
 
 // dialInMemory makes a bot connect to a server, and passes each frame from it through deliver. The witness gets its
@@ -36,7 +48,7 @@ func dialInMemory(options *client.Options, s *refserver.Server, deliver func(pro
 		const queue = 256
 		clientEnd, serverEnd := fixture.Pipe(address.Encoding(), queue, queue)
 		s.Accept(changingConn{serverEnd, deliver})
-		return clientEnd, nil
+		return parkingConn{clientEnd}, nil
 	}
 }
 

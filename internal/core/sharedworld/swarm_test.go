@@ -34,7 +34,7 @@ type leverChange struct {
 func (c *leverChange) deliver(encoding protocol.Encoding, frame []byte) [][]byte {
 	envelope, _ := encoding.Decode(frame, nil)
 	bundle, isBundle := envelope.Event.(*protocol.TickDiffBundle)
-	if c.tick != 0 || !isBundle || bundle.ServerTick < firstTick+10 || len(bundle.Diffs) == 0 {
+	if c.tick != 0 || !isBundle || bundle.ServerTick < firstTick+30 || len(bundle.Diffs) == 0 {
 		return [][]byte{frame}
 	}
 	c.tick, c.train = bundle.ServerTick, bundle.Diffs[0].TrainID
@@ -61,8 +61,9 @@ func TestOneChangedByteOnOneConnectionOfAThousandIsThatBotsDesync(t *testing.T) 
 			var serving sync.WaitGroup
 			serving.Go(func() { s.RunWhenJoined(ctx, protocol.TicksPerSecond, bots) })
 			var change leverChange
+			parkedBefore := parkedFrames.Load()
 			r, err := swarm.Run(ctx, swarm.Config{
-				URL: url, Bots: bots, Duration: 2 * time.Second,
+				URL: url, Bots: bots, Duration: 3 * time.Second,
 				Bot: client.Options{TrainData: world.TrainData()},
 				Behaviour: func(bot int, options *client.Options) {
 					deliver := unchanged
@@ -77,6 +78,7 @@ func TestOneChangedByteOnOneConnectionOfAThousandIsThatBotsDesync(t *testing.T) 
 			require.NoError(t, s.Close())
 			require.NoError(t, err)
 			require.Equal(t, 1, change.changedBytes, r.Text)
+			require.Greater(t, parkedFrames.Load()-parkedBefore, int64(30*bots), "the bots were parked by then")
 
 			var summary report.Summary
 			require.NoError(t, json.Unmarshal(r.Summary, &summary))

@@ -64,7 +64,7 @@ func (m *member) attach(options *client.Options) {
 	collector := m.group.collector
 	options.Observe(client.Observer{
 		Event: m.onEvent, Received: m.received, Tick: m.tickClosed, Loaded: m.loaded,
-		Replied: m.replied, Dialing: m.dialing,
+		Replied: m.replied, Dialing: m.dialing, MayPark: options.OnEvent == nil,
 		InputApplied: func(took time.Duration) { collector.Time(metrics.InputLatency, "", took) },
 		Sent: func(bytes int, late time.Duration) {
 			collector.Count(metrics.BytesSent, "", int64(bytes))
