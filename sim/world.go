@@ -26,8 +26,6 @@ type World struct {
 	rails  *Graph
 	trains []Train // in the order in which the server first sent them
 	byID   []int32 // indexes of trains, by ascending id
-	// prefetched keeps the compiler from dropping the reads of prefetch.
-	prefetched int32
 }
 
 // NewWorld loads a full train snapshot onto a graph, which it takes over unless it is frozen.
@@ -161,7 +159,6 @@ func (w *World) delete(id protocol.GUID) {
 
 // Tick applies a bundle's diffs, then steps every train once. It reports whether any train moved.
 func (w *World) Tick(diffs []protocol.Diff) (moved bool, failure error) {
-	w.prefetch()
 	next := 0
 	for i := range diffs {
 		if at := w.locate(&diffs[i].TrainID, next); at >= 0 {
@@ -180,17 +177,6 @@ func (w *World) Tick(diffs []protocol.Diff) (moved bool, failure error) {
 		}
 	}
 	return moved, failure
-}
-
-// prefetch reads each train's lines of cache in a loop with nothing to wait for. Among thousands of bots a world is
-// cold at every tick, and the misses overlap here where they would otherwise come one after another.
-func (w *World) prefetch() {
-	var sum int32
-	for i := range w.trains {
-		t := &w.trains[i]
-		sum += int32(t.ID[0]) + int32(t.body.weight) + t.Position.DistanceToNext + int32(len(t.cars))
-	}
-	w.prefetched = sum
 }
 
 // locate looks near a guess first, because a server tends to list diffs in the order of its snapshots.
