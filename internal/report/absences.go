@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -26,8 +25,8 @@ func (s *Summary) absencesBlock() document.Block {
 	const mostUnfolded = 20
 	b := document.Block{ID: "absences", Title: "The server was away", Noun: "absence", Most: 10}
 	b.Folded = len(s.Away) > mostUnfolded
-	b.Columns = document.Figures("away from", "into the run", "for", "bots")
-	b.Columns = append(b.Columns, document.Column{Head: "the server"})
+	b.Columns = document.Figures("away from", "into the run", "bots back after", "bots")
+	b.Columns = append(b.Columns, document.Column{Head: "the server"}, document.Column{Kind: document.Code})
 	if s.AwayOmitted > 0 {
 		b.Lines = []string{"The list leaves out the first " + text.Plural(s.AwayOmitted, "absence") + "."}
 	}
@@ -42,7 +41,9 @@ func (s *Summary) absencesBlock() document.Block {
 			how += "; not all bots came back"
 		}
 		from := a.From.Format(timeLayout)
-		b.AddRow("", from, rounded(a.From.Sub(s.Started)).String(), absenceLength(a), text.Grouped(a.Bots), how)
+		into := rounded(a.From.Sub(s.Started)).String()
+		recording, _ := s.pathOf(a.Recording)
+		b.AddRow("", from, into, absenceLength(a), text.Grouped(a.Bots), how, recording)
 		b.Links = append(b.Links, s.pageLink(a.Recording, "", "Watch the last moments before "+from)...)
 	}
 	return b
@@ -57,10 +58,9 @@ func absenceLength(a result.Absence) string {
 
 func describeAbsences(r *result.Result) string {
 	counts, total := map[reconcile.Kind]int{}, time.Duration(0)
-	var recording string
 	for _, a := range r.Away {
 		counts[a.HungUp]++
-		total, recording = total+a.Length(), cmp.Or(recording, a.Recording)
+		total += a.Length()
 	}
 	var ways []string
 	for _, way := range howAway {
@@ -73,5 +73,5 @@ func describeAbsences(r *result.Result) string {
 	if r.Away[len(r.Away)-1].To == nil {
 		words += ", and some bots had not come back"
 	}
-	return words + lastFailure(r) + ifSet("; the moments before one are in %s", recording)
+	return words + lastFailure(r)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/report/document"
 )
@@ -145,7 +146,7 @@ func (s *Summary) workFacts() (facts document.Facts) {
 	}
 	facts.Add("actions", s.actions())
 	if s.Coverage != nil {
-		facts.Addf("coverage", "%s checked (%s)", s.judgedShare(), botSeconds(*s.Coverage))
+		facts.Addf("coverage", "%s checked (%s)", s.judgedShare(), botSeconds(*verdict.JudgedCoverage(&s.Result)))
 	}
 	var goals []string
 	for _, g := range s.Goals {

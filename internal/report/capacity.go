@@ -52,14 +52,16 @@ func (s *Summary) capacityBlock() document.Block {
 	for _, step := range s.Capacity.Steps {
 		held, failed := stepOutcomes(step)
 		bots := text.Grouped(step.Bots)
-		for _, failure := range failed {
-			b.AddRow(document.Bad, bots, "FAILED", failure)
-		}
-		if len(held) > 0 || step.Held {
+		if step.Held {
 			b.AddRow(document.Good, bots, "held", strings.Join(held, "; "))
+		} else {
+			b.AddRow(document.Bad, bots, "FAILED", strings.Join(failed, "; "))
+		}
+		if !step.Held && len(held) > 0 {
+			b.AddRow(document.Soft, "", "not these", strings.Join(held, "; "))
 		}
 		if step.ShortOf != "" {
-			b.AddRow(document.Soft, bots, "in doubt", "trainbot was short of "+step.ShortOf)
+			b.AddRow(document.Soft, "", "in doubt", "trainbot was short of "+step.ShortOf)
 		}
 	}
 	return b

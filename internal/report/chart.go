@@ -68,11 +68,11 @@ func round1(v float64) float64 { return math.Round(v*10) / 10 }
 // roundUp gives the next number that halves into a readable one.
 func roundUp(v float64) float64 {
 	if v <= 0 {
-		return 1
+		return 2
 	}
 	power := math.Pow(10, math.Floor(math.Log10(v)))
 	for _, step := range []float64{1, 2, 3, 4, 6, 8} {
-		if v <= step*power {
+		if v <= step*power && step*power != 3 { // half of that is no count
 			return step * power
 		}
 	}

@@ -17,7 +17,7 @@ func (s *Summary) clientsBlock() document.Block {
 	for _, finding := range s.Clients {
 		path, inFolder := s.pathOf(finding.Recording)
 		if finding = finding.RecordedAt(path); inFolder && finding.Command != "" {
-			b.Lines = []string{"Run these commands in this report's folder."}
+			b.Lines = []string{"Run these in this report's folder, where \"trainbot view .\" shows every session."}
 		}
 		if finding.Did == session.Left {
 			left = append(left, finding.String())

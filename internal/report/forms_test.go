@@ -141,7 +141,13 @@ func TestTheTablesMarkWhatSetsARowApart(t *testing.T) {
 	markdown := reportsOf(t, "load", "x", "groups", "capacity")["markdown"]
 	assert.Contains(t, markdown, "| unimpaired | 10 of 10 | 100% | 0% | 20.0 | 51.2 | 51.2 | - | - | 0 | 0 |")
 	assert.Contains(t, markdown, "| slow | 0 of 0 | 100% | 75% | - |")
-	assert.Contains(t, markdown, "| 2,000 | **FAILED** | tps:avg&gt;19: 12.0 |\n| 2,000 | held | errors:count")
+	assert.Contains(t, markdown, "| 2,000 | **FAILED** | tps:avg&gt;19: 12.0 |\n|  | not these | errors:count")
+}
+
+func TestATapSpeaksOfClients(t *testing.T) {
+	text := reportsOf(t, "tap", "x", "desync")["text"]
+	assert.Contains(t, text, "clients   10 of 10 joined")
+	assert.Contains(t, text, "10 clients (all clients)")
 }
 
 func TestForeignTextStaysText(t *testing.T) {

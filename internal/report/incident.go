@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -59,7 +61,19 @@ func (s *Summary) incidentBlocks() []document.Block {
 			incidents.Cards = append(incidents.Cards, card)
 		}
 	}
-	return []document.Block{causes, incidents, s.knownBlock(), known}
+	return []document.Block{causes, incidents, s.knownBlock(), known, s.otherPagesBlock()}
+}
+
+// otherPagesBlock links the pages that a replay wrote for files with no incident.
+func (s *Summary) otherPagesBlock() document.Block {
+	b := document.Block{ID: "pages", Only: document.Page}
+	for _, recording := range slices.Sorted(maps.Keys(s.pages)) {
+		linked := slices.ContainsFunc(s.Incidents, func(i result.Incident) bool { return i.Recording == recording })
+		if !linked && s.Target == result.TargetRecording {
+			b.Links = append(b.Links, s.pageLink(recording, "", "Watch "+filepath.Base(recording)+" in the viewer")...)
+		}
+	}
+	return b
 }
 
 // viewerAddress picks an incident out of those on its page. One desync can have several causes.
@@ -74,14 +88,14 @@ func viewerAddress(i *result.Incident) string {
 // incidentCard is all that is known of an incident.
 func (s *Summary) incidentCard(i *result.Incident) document.Card {
 	const mostTrains, mostEvents = 1, 6
-	maps := func() (template.HTML, error) { return draw("maps", trackMaps(i)) }
+	drawMaps := func() (template.HTML, error) { return draw("maps", trackMaps(i)) }
 	return document.Card{Title: Headline(i), Blocks: []document.Block{
-		{Facts: causeFacts(i), Lines: []string{who(i)}},
+		{Facts: causeFacts(i), Lines: []string{s.who(i)}},
 		{Code: exampleLines(i)},
 		{Only: document.Page, Links: s.pageLink(i.Recording, viewerAddress(i), "Watch it happen in the viewer")},
 		{Only: document.Terminal, Code: diffLines(i)},
 		diffTable(i),
-		{Only: document.Page, Draw: maps},
+		{Only: document.Page, Draw: drawMaps},
 		{Only: document.Terminal, Code: whereabouts(i, mostTrains, mostEvents)},
 		{
 			Only: document.Page, Title: "Bogies, and the events since the last good tick", Folded: true,
@@ -183,8 +197,8 @@ func exampleFacts(i *result.Incident) (facts document.Facts) {
 }
 
 // who says which bots met an incident.
-func who(i *result.Incident) string {
-	line := text.Plural(i.Bots, "bot") + ifSet(" (%s)", scopeWords[i.Scope])
+func (s *Summary) who(i *result.Incident) string {
+	line := text.Plural(i.Bots, s.noun()) + ifSet(" (%s)", strings.ReplaceAll(scopeWords[i.Scope], "bot", s.noun()))
 	if len(i.Ticks) > 1 {
 		line += fmt.Sprintf(", %s times, last at tick %d", text.Grouped(i.Count), i.Ticks[len(i.Ticks)-1])
 	} else {

@@ -57,6 +57,9 @@ func (s *Summary) metricBlocks() []document.Block {
 			brief.AddRow("", spreadCells(name, stat, briefStatistics)...)
 		}
 	}
+	if s.Stepped && len(trends.Rows) > 0 {
+		trends.Lines = []string{"The server waited for the bots, so these times say nothing of its speed."}
+	}
 	if s.purpose == playing {
 		trends.Only = document.Page
 	}

@@ -107,6 +107,9 @@ func trackMaps(i *result.Incident) []trackMap {
 		closeUp.LocalNose, closeUp.ServerNose = new(near.at(local[0])), new(near.at(server[0]))
 		apart := math.Hypot(float64(local[0].X-server[0].X), float64(local[0].Z-server[0].Z))
 		closeUp.Caption = fmt.Sprintf("Close-up: the two noses are %.3f m apart", apart)
+		if apart < 0.001 {
+			closeUp.Caption = "Close-up: the two noses are less than 1 mm apart"
+		}
 	}
 	return []trackMap{overview, closeUp}
 }

@@ -2,7 +2,11 @@ package result
 
 import "time"
 
-const maxPoints = 600
+const (
+	maxPoints = 600
+	// A sample that follows another this soon, as at the end of a run, is too coarse to be a point of its own.
+	sliver = time.Second / 2
+)
 
 // Point is the run at one moment. Times are 99th percentiles in milliseconds, and zero with no samples.
 type Point struct {
@@ -34,7 +38,13 @@ type Series struct {
 
 // Add takes in the next sample.
 func (s *Series) Add(point Point) {
-	if last := len(s.Points) - 1; last >= 0 && s.filled < 1<<s.thinned {
+	last := len(s.Points) - 1
+	if last >= 0 && point.At-s.Points[last].At < sliver {
+		point.At, point.Bots, point.HasTPS = s.Points[last].At, s.Points[last].Bots, false // only its spikes stay
+		s.Points[last] = s.Points[last].merge(point)
+		return
+	}
+	if last >= 0 && s.filled < 1<<s.thinned {
 		s.Points[last], s.filled = s.Points[last].merge(point), s.filled+1
 		return
 	}

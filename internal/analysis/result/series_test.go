@@ -10,7 +10,7 @@ import (
 func TestASeriesIsThinnedWithoutLosingASpike(t *testing.T) {
 	var s Series
 	for i := range 100_000 {
-		point := Point{At: time.Duration(i), TickGap: 50}
+		point := Point{At: time.Duration(i) * time.Second, TickGap: 50}
 		if i == 12345 {
 			point.TickGap = 900
 		}
@@ -32,4 +32,11 @@ func TestThinningKeepsADipAndMakesUpNone(t *testing.T) {
 	}
 	assert.Equal(t, idle, idle.merge(idle))
 	assert.Equal(t, away, served.merge(away).merge(served))
+}
+
+func TestASliverAddsOnlyItsSpikes(t *testing.T) {
+	var s Series
+	s.Add(Point{At: time.Second, Bots: 5, TPS: 20, HasTPS: true, TickGap: 50})
+	s.Add(Point{At: time.Second + 30*time.Millisecond, TPS: 7, HasTPS: true, TickGap: 900})
+	assert.Equal(t, []Point{{At: time.Second, Bots: 5, TPS: 20, HasTPS: true, TickGap: 900}}, s.Points)
 }

@@ -78,9 +78,7 @@ func (s *Set) addPoint(w *metrics.Window, cpu float64) {
 		}
 		s.mostConnected = s.connected
 	})
-	if series := &s.samples.series; point.HasTPS || w.Elapsed > time.Second/2 || len(series.Points) == 0 {
-		series.Add(point)
-	}
+	s.samples.series.Add(point)
 }
 
 // tallies sums up each group as of now.

@@ -135,7 +135,7 @@ func TestTheSeriesHasNoRateWithoutBotsAndKeepsTheBotsOfAShortRun(t *testing.T) {
 		r.run(time.Second)
 		r.Sample(nil)
 		r.resize(2)
-		r.run(400 * time.Millisecond)
+		r.run(600 * time.Millisecond)
 
 		series := r.finish().Series
 		assert.False(t, series[0].HasTPS)
