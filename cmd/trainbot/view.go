@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/engine/settings"
+	"example.com/trainbot/internal/report/compare"
 	"example.com/trainbot/internal/report/viewer"
 )
 
@@ -29,6 +31,7 @@ type viewFlags struct {
 	NoOpen bool        `help:"do not start a browser"`
 
 	settings.Checks
+	settings.KnownBugs
 }
 
 func (a *app) viewCommand() *cobra.Command {
@@ -84,6 +87,10 @@ func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
 	if err != nil {
 		return err
 	}
+	if options.Known, err = f.KnownRules(); err != nil {
+		return err
+	}
+	options.Known = append(options.Known, knownToRun(path)...)
 	ticks, err := parseTicks(f.Ticks)
 	if err != nil {
 		return err
@@ -108,6 +115,20 @@ func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
 		a.exitCode = verdict.Inconclusive.ExitCode()
 	}
 	return nil
+}
+
+// knownToRun returns the rules of the bugs that a run looked past, if a path is its folder.
+func knownToRun(path string) (rules []string) {
+	run, err := compare.Load(filepath.Join(path, "summary.json"))
+	if err != nil {
+		return nil
+	}
+	for _, i := range run.Incidents {
+		if i.Known && i.Cause.Known() {
+			rules = append(rules, i.Cause.Rule)
+		}
+	}
+	return rules
 }
 
 func (a *app) serveViewer(ctx context.Context, f *viewFlags, inputs []playback.Input, options playback.Options) error {

@@ -79,9 +79,13 @@ func served(t testing.TB, path string) string {
 
 // exported returns the URL of a self-contained page.
 func exported(t testing.TB, path string) string {
-	inputs, err := playback.Inputs(path, playback.Options{})
+	return exportedWith(t, path, playback.Options{}, nil)
+}
+
+func exportedWith(t testing.TB, path string, options playback.Options, ticks *playback.Range) string {
+	inputs, err := playback.Inputs(path, options)
 	require.NoError(t, err)
-	page, _, err := viewer.Export(inputs, playback.Options{}, nil)
+	page, _, err := viewer.Export(inputs, options, ticks)
 	require.NoError(t, err)
 	return fileURL(recorded.File(t, "page.html", page))
 }

@@ -87,6 +87,13 @@ func (p *tab) reload() {
 	p.settle()
 }
 
+// back goes one step back within the page.
+func (p *tab) back() {
+	p.t.Helper()
+	p.evaluate(`new Promise((done) => { addEventListener("hashchange", done); history.back(); })`)
+	p.settle()
+}
+
 // evaluate gives the value of an expression as text. It waits for a promise.
 func (p *tab) evaluate(format string, values ...any) string {
 	p.t.Helper()
@@ -181,7 +188,9 @@ func (p *tab) photograph(name string) {
 		return
 	}
 	for _, theme := range []string{"dark", "light"} {
-		p.evaluate(`(document.documentElement.style.colorScheme = %q, dispatchEvent(new Event("theme")))`, theme)
+		// Two clicks on the viewer's button keep the theme, and repaint its map.
+		p.evaluate(`(document.documentElement.style.colorScheme = %q,
+			[1, 2].map(() => document.querySelector("#theme")?.click()))`, theme)
 		var shot struct{ Data []byte }
 		p.call("browsingContext.captureScreenshot", object{"origin": "document"}, &shot)
 		file := fmt.Sprintf("%s-%s-%s.png", name, filepath.Base(p.t.Name()), theme)

@@ -88,7 +88,7 @@ func (s splitter) add(connection *capture.Connection, record recording.Record) e
 		}
 		header := recording.Header{
 			Trainbot: version.String(), Time: record.Time, URL: connection.URL, Skips: s.skips,
-			Bot: fmt.Sprint("session-", connection.Number),
+			Bot: fmt.Sprint("session-", connection.Number), Client: true,
 		}
 		c = &captured{url: connection.URL, disk: disk, writer: recording.NewWriter(disk, header)}
 		c.laterJoins = rate.NewLimiter(rate.Every(time.Second), joinsAtOnce)

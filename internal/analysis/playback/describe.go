@@ -26,6 +26,23 @@ type describer struct {
 	timeline *Timeline
 	filter   Filter
 	asked    map[int32]asked
+	// loads counts the snapshots that started a replica, and seen has that count for the id of each event.
+	loads int
+	seen  map[[2]uint32]int
+}
+
+// isRepeat reports whether an event came only once, and is in the file again because a resync gave it to a new replica.
+func (d *describer) isRepeat(event *Event, record *recording.Record) bool {
+	if record.Kind == recording.KindLoad {
+		d.loads++
+	}
+	if record.Kind != recording.KindMessage || event.Seq == nil {
+		return false
+	}
+	id := [2]uint32{event.Tick, *event.Seq}
+	loads, seen := d.seen[id]
+	d.seen[id] = d.loads
+	return seen && loads < d.loads
 }
 
 // asked is a request that has had no reply so far.
@@ -57,7 +74,7 @@ func (d *describer) describe(event *Event, record *recording.Record) {
 	event.Direction = Received
 	switch record.Kind {
 	case recording.KindMessage:
-		describeMessage(event, record.Message, d.filter.Train)
+		d.describeMessage(event, record.Message)
 	case recording.KindRequest:
 		d.describeRequest(event, record)
 	case recording.KindReply:
@@ -68,7 +85,7 @@ func (d *describer) describe(event *Event, record *recording.Record) {
 	case recording.KindIncident:
 		event.Direction, event.Text = Noted, record.Incident.Error()
 	case recording.KindDisconnect:
-		event.Direction, event.Text = Noted, describeDisconnect(record.Reason)
+		event.Direction, event.Text = Noted, d.timeline.describeDisconnect(record.Reason)
 		clear(d.asked)
 	default:
 		rails, trains := &record.Snapshot.Rails.Snapshot, record.Snapshot.Trains
@@ -81,11 +98,14 @@ func describeHashes(trains, rails uint32) string {
 	return fmt.Sprintf("train hash %s, rail hash %s", names.Hash(trains), names.Hash(rails))
 }
 
-func describeDisconnect(reason string) string {
-	if reason == "" {
-		return "the bot left"
+func (t *Timeline) describeDisconnect(reason string) string {
+	switch {
+	case reason != "":
+		return "the connection ended: " + reason
+	case t.Header.Client:
+		return "the client left"
 	}
-	return "the connection ended: " + reason
+	return "the bot left"
 }
 
 func dump(data []byte) string { return hex.Dump(data[:min(len(data), maxDumpBytes)]) }
@@ -98,13 +118,13 @@ func payload(message protocol.Message) json.RawMessage {
 	return text
 }
 
-func describeMessage(event *Event, message protocol.Message, only *protocol.GUID) {
+func (d *describer) describeMessage(event *Event, message protocol.Message) {
 	switch m := message.(type) {
 	case *protocol.TickDiffBundle:
 		if hasRealHash(m) {
 			event.Text = fmt.Sprintf("for tick %d: %s", m.ServerTick-1, describeHashes(m.UnitsHash, m.RailGraphHash))
 		}
-		if only != nil { // wording every diff would take most of the time
+		if only := d.filter.Train; only != nil { // wording every diff would take most of the time
 			m.Diffs = slices.DeleteFunc(m.Diffs, func(diff protocol.Diff) bool { return diff.TrainID != *only })
 		}
 	case *protocol.Unknown:
@@ -112,10 +132,12 @@ func describeMessage(event *Event, message protocol.Message, only *protocol.GUID
 	case *protocol.Skipped:
 		event.Text = "stepped over; only its id was kept"
 	case *protocol.RidingState:
-		event.Text, event.Payload = fmt.Sprintf("player %d left a seat", m.PlayerID), payload(m)
+		words := fmt.Sprintf("player %d left a seat", m.PlayerID)
 		if m.Action == protocol.ActionRide && m.Target != nil {
-			event.Text = fmt.Sprintf("player %d took seat %d of car %d", m.PlayerID, m.Seat, m.Target.Car)
+			words = fmt.Sprintf("player %d took seat %d of car %d", m.PlayerID, m.Seat, m.Target.Car)
 		}
+		event.Payload = payload(m)
+		say(event, d.timeline.subjects.at(event.Number), words)
 	case *protocol.Notification:
 		event.Text, event.Payload = m.MessageID, payload(m)
 	default:
@@ -187,9 +209,9 @@ func (d *describer) wordRequest(request protocol.Message, number int) (string, p
 	switch r := request.(type) {
 	case *protocol.Ride:
 		if r.Action == protocol.ActionRide && r.Target != nil {
-			return fmt.Sprint("ride car ", r.Target.Car), d.timeline.subjectAt(number)
+			return fmt.Sprint("ride car ", r.Target.Car), d.timeline.subjects.at(number)
 		}
-		return "dismount", d.timeline.subjectAt(number)
+		return "dismount", d.timeline.subjects.at(number)
 	case *protocol.RidingInput:
 		var keys []string
 		for i, held := range []bool{r.Forward, r.Backward, r.PreviousBranch, r.NextBranch} {
@@ -197,9 +219,11 @@ func (d *describer) wordRequest(request protocol.Message, number int) (string, p
 				keys = append(keys, [...]string{"forward", "backward", "previous branch", "next branch"}[i])
 			}
 		}
-		return "drive: " + cmp.Or(strings.Join(keys, ", "), "no key"), d.timeline.subjectAt(number)
+		return "drive: " + cmp.Or(strings.Join(keys, ", "), "no key"), d.timeline.subjects.at(number)
 	case *protocol.RemoveCar:
-		return fmt.Sprint("remove car ", r.Car), d.timeline.subjectAt(number)
+		return fmt.Sprint("remove car ", r.Car), d.timeline.subjects.at(number)
+	case *protocol.PlaceCar:
+		return "place a car", d.timeline.subjects.placed[number]
 	case *protocol.AttachCar:
 		return "attach a car", r.TrainID
 	case *protocol.GetTimetable:

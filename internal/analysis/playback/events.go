@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"sort"
 	"time"
 
 	"example.com/trainbot/protocol"
@@ -64,20 +63,6 @@ type bookmark struct {
 	record int
 }
 
-// subject is the train that requests from a record on were about, if they name only a car, or nothing.
-type subject struct {
-	from  int
-	train protocol.GUID
-}
-
-func (t *Timeline) subjectAt(number int) protocol.GUID {
-	after := sort.Search(len(t.subjects), func(i int) bool { return t.subjects[i].from > number })
-	if after == 0 {
-		return protocol.GUID{}
-	}
-	return t.subjects[after-1].train
-}
-
 // bookmarksFor returns the bookmarks from the one at which to start reading. That is one early, to find the events that
 // came before their tick, and the requests of the first replies.
 func (t *Timeline) bookmarksFor(filter Filter) []bookmark {
@@ -110,7 +95,7 @@ func (t *Timeline) Events(filter Filter, do func(*Event) bool) error {
 	if err != nil {
 		return err
 	}
-	words := describer{timeline: t, filter: filter, asked: map[int32]asked{}}
+	words := describer{timeline: t, filter: filter, asked: map[int32]asked{}, seen: map[[2]uint32]int{}}
 	var now Moment
 	for record, err := range recording.All(records) {
 		if err != nil {
@@ -125,7 +110,7 @@ func (t *Timeline) Events(filter Filter, do func(*Event) bool) error {
 			break
 		}
 		event.Moment, event.Seq = momentOf(&record, now)
-		if words.pick(&event, &record) && !do(&event) {
+		if !words.isRepeat(&event, &record) && words.pick(&event, &record) && !do(&event) {
 			break
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/trainbot/internal/core/session"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
@@ -16,11 +17,8 @@ import (
 )
 
 const (
-	// maxFindings bounds the incidents that are listed, and maxExplained those that keep the evidence for a cause.
-	maxFindings  = 1000
-	maxExplained = 50
-	maxMarks     = 20_000
-	maxTags      = 500
+	maxMarks = 20_000
+	maxTags  = 500
 	// lateAfter is the pause between two bundles that is worth a mark: five ticks.
 	lateAfter     = 250 * time.Millisecond
 	bookmarkTicks = 100
@@ -42,11 +40,18 @@ type indexer struct {
 
 	lastBundle   time.Time
 	disconnected bool
-	seat         *protocol.CarID
 	end          error
+
+	ownSeat seat
+	seats   map[int32]seat
+	placing []placing
+
+	// blame takes each record once it has been applied, and last is the one that waits for that.
+	blame session.Blame
+	last  recording.Record
 }
 
-func (t *Timeline) index() error {
+func (t *Timeline) index(input Input) error {
 	source, err := recording.Open(from(t.file.disk, 0), nil)
 	if err != nil {
 		return err
@@ -54,7 +59,8 @@ func (t *Timeline) index() error {
 	source, stop := readAhead(source)
 	defer stop()
 	x := &indexer{Timeline: t, source: source, now: Moment{Part: 1}, startTicks: firstStartTicks}
-	options := t.options.ForReplay()
+	x.seats = map[int32]seat{}
+	options := t.Options.ForReplay()
 	options.OnIncident = x.noteIncident
 	x.cursor = recording.NewCursor(x, options)
 	for step := range x.cursor.Steps() {
@@ -76,12 +82,29 @@ func (t *Timeline) index() error {
 		return err
 	}
 	x.noteDamage()
+	x.noteClient(input)
 	return nil
+}
+
+// noteClient needs all that the client sent, which an incident's file does not have.
+func (x *indexer) noteClient(input Input) {
+	missed := input.Connection != nil && input.Connection.MissedRequests
+	if !x.Header.Client || x.Header.Incident != nil || x.Damage != "" || missed {
+		return
+	}
+	for _, act := range x.blame.Findings(x.Header.Bot, "") {
+		x.Client = append(x.Client, act.String())
+		if act.Did != session.Left {
+			x.mark(Moment{x.now.Part, act.Tick}, MarkClient, act.String())
+		}
+	}
 }
 
 // Next keeps the error that ends the file. Whatever it is, the replay takes it for damage and keeps what came before.
 func (x *indexer) Next() (recording.Record, error) {
+	x.blame.Note(x.last, x.replica)
 	record, err := x.source.Next()
+	x.last = record
 	if err == nil {
 		x.file.count(&record)
 		if x.file.isTrace && record.Kind == recording.KindHeader { // a replay knows a trace by its having none
@@ -127,15 +150,6 @@ func (x *indexer) noteDamage() {
 	x.Warnings = x.Warnings[:len(x.Warnings)-1] // the replay's last warning is about the same damage
 }
 
-func (x *indexer) noteIncident(incident *reconcile.Incident) {
-	if len(x.Findings) >= maxExplained {
-		incident.Evidence = nil
-	}
-	if len(x.Findings) < maxFindings {
-		x.Findings = append(x.Findings, &Finding{Moment: Moment{x.now.Part, incident.FirstBadTick}, Incident: incident})
-	}
-}
-
 func (x *indexer) noteClosed(step recording.Step) {
 	x.closed = step.ID.Tick()
 	x.stretch.open = x.closed + 1
@@ -157,6 +171,8 @@ func (x *indexer) noteRecord(record *recording.Record) {
 		x.Tags[tag]++
 	}
 	switch record.Kind {
+	case recording.KindHeader:
+		x.Header = *record.Header
 	case recording.KindLoad, recording.KindReference, recording.KindAudit:
 		x.noteSnapshot(record)
 	case recording.KindMessage:
@@ -165,7 +181,7 @@ func (x *indexer) noteRecord(record *recording.Record) {
 		x.noteCall(record)
 	case recording.KindDisconnect:
 		x.disconnected = true
-		x.mark(x.now, MarkDisconnect, describeDisconnect(record.Reason))
+		x.mark(x.now, MarkDisconnect, x.describeDisconnect(record.Reason))
 	}
 }
 
@@ -236,7 +252,12 @@ func (x *indexer) noteSnapshot(record *recording.Record) {
 func (x *indexer) noteEvent(record *recording.Record) {
 	switch event := record.Message.(type) {
 	case *protocol.TrainSnapshot:
+		if event.Snapshot != nil && !x.trains[event.Subject()] {
+			x.noteNewTrain(event.Snapshot)
+		}
 		x.trains[event.Subject()] = true
+	case *protocol.RidingState:
+		x.noteRider(event)
 	case *protocol.TickDiffBundle:
 		if event.ServerTick <= x.now.Tick {
 			return
@@ -262,36 +283,14 @@ func (x *indexer) noteDocking(bundle *protocol.TickDiffBundle) {
 	}
 }
 
-// noteCall learns of stations from timetables, and finds the train of a request that names only a car, or nothing.
+// noteCall learns of stations from timetables.
 func (x *indexer) noteCall(record *recording.Record) {
-	switch message, _ := decodeCall(record); call := message.(type) {
-	case *protocol.TimetableReply:
-		if call.Timetable != nil {
-			for _, stop := range call.Timetable.Stops {
-				x.stations[stop.Station] = true
-			}
+	message, _ := decodeCall(record)
+	x.noteSubject(message, record.Frame.ID)
+	if reply, ok := message.(*protocol.TimetableReply); ok && reply.Timetable != nil {
+		for _, stop := range reply.Timetable.Stops {
+			x.stations[stop.Station] = true
 		}
-	case *protocol.Ride:
-		if call.Target != nil {
-			x.seat = &call.Target.Car
-		}
-		x.noteSubject(x.seat)
-	case *protocol.RidingInput:
-		x.noteSubject(x.seat)
-	case *protocol.RemoveCar:
-		x.noteSubject(&call.Car)
-	}
-}
-
-func (x *indexer) noteSubject(car *protocol.CarID) {
-	var id protocol.GUID
-	if car != nil && x.world() != nil {
-		if train, _ := x.world().FindCar(*car); train != nil {
-			id = train.ID
-		}
-	}
-	if n := len(x.subjects); n == 0 || x.subjects[n-1].train != id {
-		x.subjects = append(x.subjects, subject{x.number(), id})
 	}
 }
 

@@ -128,7 +128,9 @@ func TestTheServersSideComesFromItsSnapshotAndFromTheCause(t *testing.T) {
 		}
 		assert.Len(t, compared.Server.Same, len(compared.Trains)-1)
 
-		require.True(t, timeline.Findings[0].Cause().Known())
+		mistakes, err := timeline.Explain(timeline.Findings[0])
+		require.NoError(t, err)
+		require.True(t, mistakes[0].Cause.Known())
 		bad := frameAt(t, timeline, incident.FirstBadTick)
 		require.Equal(t, playback.FromCause, bad.Server.Source)
 		theirs, _ = bad.Server.Of(id, trainIn(t, bad, id))

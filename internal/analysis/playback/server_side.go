@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/buffer"
+	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -16,16 +17,27 @@ func (w *walk) serverSide(at Moment, only *protocol.GUID) (*ServerSide, error) {
 	if sent, known := w.timeline.snapshots[at]; known && at.Tick != w.stretch.First {
 		return w.fromSnapshot(sent, only)
 	}
+	var trains []protocol.Train
 	for _, finding := range w.timeline.Findings {
-		if found := finding.cause.Load(); found != nil && finding.Part == at.Part && w.stretch.Has(finding.Moment) {
-			for _, state := range found.Server {
-				if state.Tick == at.Tick {
-					return w.fromCause(state.Trains, only)
-				}
+		if found := finding.mistakes.Load(); found != nil && w.stretch.Has(finding.Moment) {
+			trains = append(trains, serverTrains(*found, at.Tick)...)
+		}
+	}
+	return w.fromCause(trains, only)
+}
+
+func serverTrains(mistakes []cause.Finding, tick uint32) (trains []protocol.Train) {
+	for _, mistake := range mistakes {
+		if mistake.Cause == nil {
+			continue
+		}
+		for _, state := range mistake.Cause.Server {
+			if state.Tick == tick {
+				trains = append(trains, state.Trains...)
 			}
 		}
 	}
-	return nil, nil //nolint:nilnil // most ticks have no server side
+	return trains
 }
 
 func (w *walk) load(snapshot reconcile.Snapshot) (*reconcile.Replica, error) {
@@ -72,7 +84,7 @@ func (w *walk) fromCause(trains []protocol.Train, only *protocol.GUID) (*ServerS
 	var ids []protocol.GUID
 	snapshot := reconcile.Snapshot{Rails: new(protocol.RailFullSnapshot), Trains: new(protocol.TrainFullSnapshot)}
 	for _, train := range trains {
-		if id := train.Simulation.TrainID; only == nil || id == *only {
+		if id := train.Simulation.TrainID; (only == nil || id == *only) && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 			if train.RailPosition != nil {
 				snapshot.Trains.Snapshots = append(snapshot.Trains.Snapshots, train)
@@ -80,7 +92,7 @@ func (w *walk) fromCause(trains []protocol.Train, only *protocol.GUID) (*ServerS
 		}
 	}
 	if len(ids) == 0 {
-		return nil, nil //nolint:nilnil // the cause says nothing of this train
+		return nil, nil //nolint:nilnil // no cause says anything of these trains
 	}
 	snapshot.Rails.Snapshot = w.replica.World().Rails().Snapshot()
 	server, err := w.load(snapshot)

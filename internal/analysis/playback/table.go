@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,10 +41,14 @@ func (t *Timeline) TableTicks() []Range {
 // server's train is known to differ. With a train, it writes only that one's rows.
 func (t *Timeline) PrintTable(out io.Writer, ranges []Range, only *protocol.GUID) error {
 	for _, f := range t.Findings {
-		for _, r := range ranges {
-			if f.Part == r.Part && f.Incident.LastGoodTick <= r.Last && uint64(f.Tick)+ticksAfter >= uint64(r.First) {
-				f.Cause()
-			}
+		isNear := func(r Range) bool {
+			return f.Part == r.Part && f.Incident.LastGoodTick <= r.Last && uint64(f.Tick)+ticksAfter >= uint64(r.First)
+		}
+		if !slices.ContainsFunc(ranges, isNear) {
+			continue
+		}
+		if _, err := t.Explain(f); err != nil {
+			return err
 		}
 	}
 	table := &table{out: bufio.NewWriter(out), only: only}

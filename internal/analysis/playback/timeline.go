@@ -10,11 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
-	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/protocol"
-	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
 )
@@ -27,6 +25,8 @@ type Options struct {
 	GapWindow uint32
 	// Skips apply to a trace.
 	Skips []protocol.SkipRule
+	// Known are the bugs that have been filed.
+	Known result.KnownRules
 }
 
 // ForReplay gives the same options for recording.Replay.
@@ -47,6 +47,8 @@ const (
 	MarkReconnect  = "reconnect"
 	MarkDisconnect = "disconnect"
 	MarkLate       = "late"
+	// MarkClient is something that a game's client does when it has lost its world, other than to leave.
+	MarkClient = "client"
 )
 
 // Mark is something that happened to the connection.
@@ -54,26 +56,6 @@ type Mark struct {
 	Moment
 	Kind string `json:"kind"`
 	Text string `json:"text"`
-}
-
-// Finding is an incident of the file.
-type Finding struct {
-	Moment
-	Incident *reconcile.Incident
-
-	search sync.Once
-	cause  atomic.Pointer[cause.Cause]
-}
-
-// Cause searches on its first call, which can take two seconds. From then on, frames show the server's state as the
-// cause has it. It is nil for an incident that is no desync.
-func (f *Finding) Cause() *cause.Cause {
-	f.search.Do(func() {
-		if f.Incident.Evidence != nil {
-			f.cause.Store(cause.Find(f.Incident, f.Incident.Evidence.Data))
-		}
-	})
-	return f.cause.Load()
 }
 
 // Timeline is a file that has been replayed once, so that any tick of it can be reached quickly. It keeps a bounded
@@ -91,14 +73,16 @@ type Timeline struct {
 	Tags map[string]int
 	// Damage says where and why the file ends early. It is empty for a whole file.
 	Damage string
+	// Client says what a game's client did, and whose fault that was. It is empty for a bot.
+	Client  []string
+	Options Options
 
 	file      *file
-	options   Options
 	stretches []*stretch
 	// snapshots has the number of the record of each state that the server sent.
 	snapshots map[Moment]int
 	bookmarks []bookmark
-	subjects  []subject
+	subjects  subjects
 	trains    map[protocol.GUID]bool
 	stations  map[protocol.BlockPosition]bool
 
@@ -116,10 +100,11 @@ func (i Input) Open(options Options) (*Timeline, error) {
 		return nil, err
 	}
 	t := &Timeline{
-		file: f, options: options, Tags: map[string]int{}, snapshots: map[Moment]int{},
+		file: f, Options: options, Tags: map[string]int{}, snapshots: map[Moment]int{},
 		trains: map[protocol.GUID]bool{}, stations: map[protocol.BlockPosition]bool{},
+		subjects: subjects{placed: map[int]protocol.GUID{}},
 	}
-	if err := t.index(); err != nil {
+	if err := t.index(i); err != nil {
 		_ = f.close()
 		return nil, err
 	}

@@ -46,17 +46,24 @@ func (t *Timeline) newWalk(s *stretch, from start) (*walk, error) {
 			}
 		}
 	})
-	options := recording.Options{
-		Data: s.data, OrderOnly: s.data == nil, Scheme: &s.scheme, GapWindow: t.options.GapWindow, IgnoreHashes: true,
-	}
+	options := t.optionsOf(s)
+	options.IgnoreHashes = true
 	w := &walk{timeline: t, stretch: s, records: records, arrived: map[uint32]time.Time{}}
-	if from.saved != nil {
-		w.cursor = from.saved.Fork(source, options)
-	} else {
-		header := recording.Records(recording.Record{Kind: recording.KindHeader, Header: &t.Header})
-		w.cursor = recording.NewCursor(recording.Concat(header, source), options)
-	}
+	w.cursor = t.cursorAt(from, source, options)
 	return w, w.next()
+}
+
+func (t *Timeline) optionsOf(s *stretch) recording.Options {
+	return recording.Options{Data: s.data, OrderOnly: s.data == nil, Scheme: &s.scheme, GapWindow: t.Options.GapWindow}
+}
+
+// cursorAt takes the records from a start on.
+func (t *Timeline) cursorAt(from start, records recording.Source, options recording.Options) *recording.Cursor {
+	if from.saved != nil {
+		return from.saved.Fork(records, options)
+	}
+	header := recording.Records(recording.Record{Kind: recording.KindHeader, Header: &t.Header})
+	return recording.NewCursor(recording.Concat(header, records), options)
 }
 
 // next moves to the end of the next tick, or to where the stretch ends. From there it returns ErrNoState.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/protocol"
@@ -30,14 +29,17 @@ const (
 	// An excerpt of a long recording is about its first few incidents, with at least leastTicks around each.
 	maxExcerpts = 10
 	leastTicks  = 16
+	// A page explains each incident whose tick it holds, and any among the first maxExplained.
+	maxExplained = 100
 	// maxPageBytes bounds the packed data of one page.
 	maxPageBytes = 256 << 20
 )
 
 // excerpt is all that the page would otherwise ask its server for.
 type excerpt struct {
-	Overview overview       `json:"overview"`
-	Causes   []*cause.Cause `json:"causes"`
+	Overview overview `json:"overview"`
+	// Causes has the mistakes behind each incident, by its index.
+	Causes map[int][]incident `json:"causes"`
 	// Frames have no trains. Those are kept train by train, which packs far better.
 	Frames []json.RawMessage `json:"frames"`
 	Trains []*trainRun       `json:"trains"`
@@ -125,7 +127,7 @@ func pack(input playback.Input, options playback.Options, ticks *playback.Range)
 	} else {
 		note = fmt.Sprintf("this page holds %s of a recording with %s; `trainbot view` shows them all",
 			playback.Ticks(listed), playback.Ticks(t.Ranges))
-		e.Overview.Warnings = append(e.Overview.Warnings, note)
+		e.Overview.Warnings, e.Overview.Partial = append(e.Overview.Warnings, note), true
 	}
 	if err := e.addEvents(t, listed); err != nil {
 		return "", "", err
@@ -160,12 +162,15 @@ func pickFrames(t *playback.Timeline, asked *playback.Range, states int) (*excer
 
 func withFrames(t *playback.Timeline, ranges []playback.Range, room int) (e *excerpt, err error) {
 	e = &excerpt{
-		Overview: overviewOf(t), Tracks: map[string][]int{},
+		Overview: overviewOf(t), Causes: map[int][]incident{}, Tracks: map[string][]int{},
 		runs: map[protocol.GUID]*trainRun{}, pages: map[string]int{}, room: room,
 	}
 	e.Overview.Ranges = ranges
-	for _, finding := range t.Findings[:min(len(t.Findings), maxExcerpts)] {
-		e.Causes = append(e.Causes, finding.Cause())
+	for n, finding := range t.Findings {
+		holds := func(r playback.Range) bool { return r.Has(finding.Moment) }
+		if err == nil && (n < maxExplained || slices.ContainsFunc(ranges, holds)) {
+			e.Causes[n], err = explain(t, finding)
+		}
 	}
 	for _, r := range ranges {
 		if err == nil && e.room >= 0 {

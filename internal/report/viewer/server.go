@@ -8,10 +8,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
-	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/base/loopback"
 	"example.com/trainbot/protocol"
@@ -95,9 +95,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // query is the parameters of any request. Those that are missing are zero.
 type query struct {
-	file, incident int
-	moment         playback.Moment
-	filter         playback.Filter
+	incident int
+	moment   playback.Moment
+	filter   playback.Filter
 }
 
 func parseQuery(values url.Values) (q query, err error) {
@@ -108,7 +108,7 @@ func parseQuery(values url.Values) (q query, err error) {
 		}
 		return uint32(n)
 	}
-	q.file, q.incident = int(number("file")), int(number("incident"))
+	q.incident = int(number("incident"))
 	q.moment = playback.Moment{Part: int(number("part")), Tick: number("tick")}
 	q.filter.Range = playback.Range{Part: q.moment.Part, First: number("first"), Last: number("last")}
 	q.filter.Tag, q.filter.From = values.Get("tag"), int(number("from"))
@@ -119,22 +119,31 @@ func parseQuery(values url.Values) (q query, err error) {
 	return q, err
 }
 
-var errBadQuery = errors.New("the request asks for something that is out of range")
+var (
+	errBadQuery = errors.New("the request asks for something that is out of range")
+	// errOtherFile is for a page that has outlived its server, whose address another has taken.
+	errOtherFile = errors.New("trainbot no longer serves this recording; reload the page to see what it serves now")
+)
 
 func route[T any](s *Server, name string, answer func(*playback.Timeline, query) (T, error)) {
 	s.routes.HandleFunc("GET /api/"+name, func(w http.ResponseWriter, r *http.Request) {
-		q, err := parseQuery(r.URL.Query())
-		if err != nil || q.file >= len(s.library.inputs) {
-			http.Error(w, cmp.Or(err, errBadQuery).Error(), http.StatusBadRequest)
+		values := r.URL.Query()
+		q, err := parseQuery(values)
+		file := slices.IndexFunc(s.library.inputs, func(i playback.Input) bool { return i.Name == values.Get("file") })
+		if err != nil || file < 0 {
+			http.Error(w, cmp.Or(err, errOtherFile).Error(), http.StatusBadRequest)
 			return
 		}
 		var result T
-		err = s.library.with(q.file, func(t *playback.Timeline) (err error) {
+		err = s.library.with(file, func(t *playback.Timeline) (err error) {
+			if values.Has("stamp") && values.Get("stamp") != stampOf(t) {
+				return errOtherFile
+			}
 			result, err = answer(t, q)
 			return err
 		})
 		switch {
-		case errors.Is(err, errBadQuery):
+		case errors.Is(err, errBadQuery), errors.Is(err, errOtherFile):
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		case err != nil && !errors.Is(err, playback.ErrNoState): // a tick with no state is answered with null
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -145,11 +154,11 @@ func route[T any](s *Server, name string, answer func(*playback.Timeline, query)
 	})
 }
 
-func findCause(t *playback.Timeline, q query) (*cause.Cause, error) {
+func findCause(t *playback.Timeline, q query) ([]incident, error) {
 	if q.incident >= len(t.Findings) {
 		return nil, errBadQuery
 	}
-	return t.Findings[q.incident].Cause(), nil
+	return explain(t, t.Findings[q.incident])
 }
 
 func series(t *playback.Timeline, q query) ([]*playback.Frame, error) {

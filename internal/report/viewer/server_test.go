@@ -42,14 +42,14 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		handler.ServeHTTP(answer, request)
 		return answer.Code
 	}
-	for file := range inputs {
-		assert.Equal(t, http.StatusOK, status("localhost:1", fmt.Sprint("/api/overview?file=", file)),
+	for _, file := range inputs {
+		assert.Equal(t, http.StatusOK, status("localhost:1", "/api/overview?file="+file.Name),
 			"more files than stay open")
 	}
 	assert.Equal(t, http.StatusForbidden, status("viewer.invalid", "/api/overview"))
-	for _, path := range []string{"overview?file=99", "frame?tick=-1", "cause?incident=9", "events?train=x",
-		"series?first=0&last=9"} {
-		assert.Equal(t, http.StatusBadRequest, status("[::1]:1", "/api/"+path), path)
+	for _, path := range []string{"overview?file=other", "overview?stamp=1", "frame?tick=-1", "cause?incident=9",
+		"events?train=x", "series?first=0&last=9"} {
+		assert.Equal(t, http.StatusBadRequest, status("[::1]:1", "/api/"+path+"&file="+inputs[0].Name), path)
 	}
 }
 

@@ -33,8 +33,8 @@ export class Controls {
       ["mark-on", ["]"], (state) => { this.#go(Math.min(...marksOf(state).map((mark) => mark.tick).filter((tick) => tick > state.tick))); }],
       ["", ["Home"], () => { this.#go(0); }],
       ["", ["End"], () => { this.#go(Infinity); }],
-      ["", ["i", "I"], (state) => { actions.showIncident(state.incident); }],
-      ["", ["t", "T"], (state, shift) => { actions.choose(nextTrain(state, shift ? -1 : 1)); }],
+      ["", ["i", "I"], (state) => { actions.showIncident(state); }],
+      ["", ["t", "T"], (state, shift) => { actions.choose(nextTrain(state, shift ? -1 : 1), "browse"); }],
       ["", ["Escape"], () => { actions.choose(""); }],
       ["follow", ["f", "F"], () => { map.toggleFollow(); }],
       ["zoom-in", ["+", "="], () => { map.zoom(1.5); }],
@@ -50,15 +50,21 @@ export class Controls {
         if (state) run(state, event.shiftKey);
       };
       if (id) box(id).addEventListener("click", act);
-      document.addEventListener("keydown", (event) => { if (keys.includes(event.key) && isForPage(event)) act(event); });
+      document.addEventListener("keydown", (event) => {
+        if (!keys.includes(event.key) || !isForPage(event)) return;
+        if (event.target instanceof HTMLSelectElement) event.target.blur();
+        act(event);
+      });
     }
     // After a click the keys go on to act on the page. A button that was reached with Tab keeps its focus.
-    document.addEventListener("click", ({ detail, target }) => { if (detail && target instanceof Element) target.closest("button")?.blur(); });
+    document.addEventListener("click", ({ detail, target }) => { if (detail && target instanceof Element) /** @type {HTMLElement | null} */ (target.closest("button, summary, [type=checkbox]"))?.blur(); });
+    document.addEventListener("keydown", ({ key, target }) => { if (key === "Escape" && target instanceof HTMLInputElement) target.blur(); });
     this.#tick.addEventListener("change", () => {
       const tick = readTick(this.#tick);
       if (tick === undefined) return;
       this.#tick.blur();
-      this.#go(tick);
+      this.pause();
+      actions.seek(tick);
     });
     this.#part.addEventListener("change", () => { actions.seek(0, Number(this.#part.value)); });
   }
@@ -75,7 +81,7 @@ export class Controls {
   /** @param {number} tick */
   #go(tick) {
     this.pause();
-    this.#actions.seek(tick);
+    this.#actions.slide(tick);
   }
 
   pause() {
@@ -94,7 +100,7 @@ export class Controls {
    */
   #play(state) {
     this.#setPlaying(!this.playing);
-    this.#actions.seek(this.playing && state.tick >= extent(state).last ? 0 : state.tick);
+    this.#actions.slide(this.playing && state.tick >= extent(state).last ? 0 : state.tick);
     let before = performance.now(), due = 0;
     const advance = () => {
       const current = this.#wanted(), now = performance.now();
@@ -103,7 +109,7 @@ export class Controls {
       before = now;
       const tick = current.tick + Math.floor(due);
       if (tick >= extent(current).last) this.pause();
-      if (due >= 1 || !this.playing) this.#actions.seek(tick);
+      if (due >= 1 || !this.playing) this.#actions.slide(tick);
       due %= 1;
       this.#animation = requestAnimationFrame(advance);
     };
@@ -114,12 +120,13 @@ export class Controls {
 
 /**
  * Reports whether a key is not meant for the browser, a field, a dialog or the control that has the focus.
+ * A list keeps the focus after a choice, and needs only Up, Down and Enter.
  * @param {KeyboardEvent} event
  */
 function isForPage(event) {
   const { target, key } = event;
   if (event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph")) || !(target instanceof Element)) return false;
-  return !target.closest(key === " " ? "input, select, dialog, button, summary" : "input:not([type=checkbox]), select, dialog");
+  return !target.closest(key === " " ? "input, dialog, button, summary" : "input:not([type=checkbox]), dialog");
 }
 
 /**

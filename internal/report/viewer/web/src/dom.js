@@ -98,7 +98,7 @@ export function table(kind, heads, rows) {
 }
 
 /** The heads of the two columns that compare. */
-export const sideHeads = () => [["ours", "Ours"], ["server", "Server"]].map(
+export const sideHeads = (ours = "Ours") => [["ours", ours], ["server", "Server"]].map(
   ([side, label]) => html("th", { scope: "col", class: side }, html("i", { class: `swatch ${side}` }), label),
 );
 

@@ -1,12 +1,16 @@
 // A list of events, and the panel that filters them.
 
 import { box, button, fill, find, html, icon, oneAtATime } from "viewer/dom.js";
-import { around, clock, count, shortTag, shortTrain } from "viewer/words.js";
+import { around, clamp, clock, count, shortTag, shortTrain } from "viewer/words.js";
 
 /** @import { Actions, Effect, Filter, GameEvent, Source, State } from "./types.js" */
 
 const SHOWN_EFFECTS = 3;
-const NEAR_TICKS = 40;
+const LAST_TICK = 2 ** 32 - 1;
+/** A list that is near the current tick reaches this many ticks to each side, or as far as this many trains' diffs. */
+const NEAR_TICKS = 40, NEAR_EFFECTS = 2000;
+/** Such a list is read whole, unless it takes more answers than this. */
+const NEAR_ANSWERS = 30;
 
 /**
  * Builds its content when it is first opened.
@@ -22,7 +26,7 @@ function folded(label, content) {
 export class EventList {
   #element;
   #actions;
-  /** @type {{source: Source, filter: Filter, keep: (event: GameEvent) => boolean} | undefined} */
+  /** @type {{source: Source, filter: Filter, near: boolean, without: string} | undefined} */
   #wanted;
   #key = "";
   #tick = -1;
@@ -36,8 +40,15 @@ export class EventList {
     this.#element = element;
     this.#actions = actions;
     this.#reload = oneAtATime(async () => {
-      const asked = this.#wanted, rows = await this.#rows(0);
-      fill(element, rows.length ? rows : html("li", { class: "empty" }, "No event matches."));
+      const asked = this.#wanted;
+      try {
+        const rows = await this.#rows(0, asked?.near ? NEAR_ANSWERS : 1);
+        fill(element, rows.length ? rows : html("li", { class: "empty" }, "No event matches."));
+      } catch (error) {
+        fill(element, html("li", { class: "empty" }, "The events could not be fetched."));
+        this.#key = "";
+        actions.fail(error);
+      }
       this.#markTick();
       element.ariaBusy = String(asked !== this.#wanted);
     }, actions.fail);
@@ -46,14 +57,15 @@ export class EventList {
   /**
    * @param {State} state
    * @param {Filter} filter
+   * @param {boolean} near whether the filter's ticks are those around the current one
    * @param {string} without a tag to leave out
    */
-  show(state, filter, without = "") {
-    const key = JSON.stringify([state.file, filter, without]), moved = this.#tick !== state.tick;
+  show(state, filter, near, without = "") {
+    const key = JSON.stringify([state.file, filter, near, without]), moved = this.#tick !== state.tick;
     this.#tick = state.tick;
     if (key !== this.#key) {
       this.#key = key;
-      this.#wanted = { source: state.source, filter, keep: (event) => event.tag !== without };
+      this.#wanted = { source: state.source, filter, near, without };
       this.#element.ariaBusy = "true";
       this.#reload();
     } else if (moved) {
@@ -63,13 +75,17 @@ export class EventList {
 
   /**
    * @param {number} from
+   * @param {number} answers how many to read before the user has to ask for more
    * @returns {Promise<HTMLElement[]>}
    */
-  async #rows(from) {
+  async #rows(from, answers = 1) {
     if (!this.#wanted) return [];
-    const { source, filter, keep } = this.#wanted, { events, next } = await source.events({ ...filter, from });
-    const rows = events.filter(keep).map((event) => this.#row(event, Boolean(filter.train)));
-    if (next) {
+    const asked = this.#wanted, { source, filter, without } = asked, { events, next } = await source.events({ ...filter, from });
+    /** @type {HTMLElement[]} */
+    const rows = events.filter((event) => event.tag !== without).map((event) => this.#row(event, Boolean(filter.train), source.overview.tapped));
+    if (next && answers > 1 && asked === this.#wanted) {
+      rows.push(...await this.#rows(next, answers - 1));
+    } else if (next) {
       const more = html("li", { class: "empty" }, button("Show more", () => {
         fill(more, "Reading…");
         this.#rows(next).then((later) => { more.replaceWith(...later); }, this.#actions.fail);
@@ -83,13 +99,13 @@ export class EventList {
    * @param {GameEvent} event
    * @param {boolean} ofOneTrain
    */
-  #row(event, ofOneTrain) {
+  #row(event, ofOneTrain, tapped = false) {
     const actions = this.#actions, effects = event.effects ?? [], { payload, bytes } = event;
     /** @param {Effect} effect */
     const line = ({ train, node, text }) => html("p", {},
       train !== undefined && !ofOneTrain && button(shortTrain(train), () => { actions.choose(train); }, { class: "link", title: `train ${train}` }),
       node !== undefined && button(`node ${node}`, () => { actions.showNode(node); }), text);
-    const direction = { in: "received", out: "sent by the bot", note: "noted by the bot" }[event.direction];
+    const direction = { in: "received", out: `sent by the ${tapped ? "client" : "bot"}`, note: "noted by trainbot" }[event.direction];
     return html("li", { class: "event", "data-tick": event.tick },
       button(event.seq === undefined ? event.tick : `${event.tick},${event.seq}`, () => { actions.seek(event.tick); }, { class: "link", title: "Go to this tick" }),
       icon(event.direction, event.direction),
@@ -123,6 +139,7 @@ export class EventsPanel {
   #last = find("event-last", HTMLInputElement);
   #follow = find("event-follow", HTMLInputElement);
   #list;
+  #reach = NEAR_TICKS;
   /** @type {State | undefined} */
   #state;
 
@@ -130,11 +147,12 @@ export class EventsPanel {
   constructor(actions) {
     this.#list = new EventList(box("event-list"), actions);
     for (const input of [this.#tag, this.#train, this.#first, this.#last, this.#follow]) {
-      input.addEventListener(input === this.#first || input === this.#last ? "input" : "change", () => {
+      const isTick = input === this.#first || input === this.#last;
+      input.addEventListener(isTick ? "input" : "change", () => {
+        let ticks = this.#follow.checked && !isTick ? "" : `${readTick(this.#first) ?? ""}:${readTick(this.#last) ?? ""}`;
         // Whoever picks a tag is looking for something rare, wherever it is.
-        if (input === this.#tag && this.#tag.value && this.#follow.checked) this.#first.value = this.#last.value = "";
-        if (input === this.#first || input === this.#last || (input === this.#tag && this.#tag.value)) this.#follow.checked = false;
-        if (this.#state) this.update(this.#state);
+        if (input === this.#tag && this.#tag.value) ticks ||= ":";
+        actions.filter({ tag: this.#tag.value, train: this.#train.value, ticks });
       });
     }
   }
@@ -147,12 +165,15 @@ export class EventsPanel {
       fill(this.#train, html("option", { value: "" }, "All trains"), (state.source.overview.trains ?? []).map((id) => html("option", { value: id }, shortTrain(id))));
     }
     this.#state = state;
-    if (this.#follow.checked) {
-      const { first, last } = around(state, NEAR_TICKS);
-      [this.#first.value, this.#last.value] = state.source.overview.ranges ? [String(first), String(last)] : ["", ""];
+    const { tag, train, ticks } = state.filter, isNear = ticks === "";
+    if (state.frame) this.#reach = clamp(Math.floor(NEAR_EFFECTS / (state.frame.trains.length || 1)), 2, NEAR_TICKS);
+    const near = around(state, train ? NEAR_TICKS : this.#reach);
+    const [first = "", last = ""] = isNear && state.source.overview.ranges ? [String(near.first), String(near.last)] : ticks.split(":");
+    [this.#tag.value, this.#train.value, this.#follow.checked] = [tag, train, isNear];
+    for (const [input, value] of /** @type {const} */ ([[this.#first, first], [this.#last, last]])) {
+      if (document.activeElement !== input) Object.assign(input, { value, ariaInvalid: "false" });
     }
-    const first = readTick(this.#first) ?? 0, last = readTick(this.#last) ?? 2 ** 32 - 1;
-    this.#list.show(state, { part: state.part, first, last, tag: this.#tag.value, train: this.#train.value });
+    this.#list.show(state, { part: state.part, first: Math.min(Number(first), LAST_TICK), last: Math.min(Number(last || LAST_TICK), LAST_TICK), tag, train }, isNear);
   }
 }
 

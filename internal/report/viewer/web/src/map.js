@@ -1,9 +1,10 @@
 // The map: its camera, the pointer, and the hashes and notes on top of it.
 
 import { box, fill, find, html, icon, sideHeads, table } from "viewer/dom.js";
+import { chosenEntry } from "viewer/entries.js";
 import { outline, Painter, readTheme } from "viewer/painter.js";
 import { Track } from "viewer/track.js";
-import { allTrains, clamp, metres, sides, UNITS_PER_METRE } from "viewer/words.js";
+import { allTrains, clamp, metres, sides, UNITS_PER_METRE, whyNoWorld } from "viewer/words.js";
 
 /** @import { Actions, Frame, Point, State } from "./types.js" */
 
@@ -56,11 +57,7 @@ export class TrackMap {
   update(state) {
     this.#state = state;
     showHashes(state.frame);
-    const note = box("map-note"), { overview } = state.source;
-    if (!overview.ranges) fill(note, "The bot never joined, so there is no world to show.");
-    else if (!state.frame) fill(note, `There is no state for tick ${state.tick}.`);
-    else if (!state.frame.track) fill(note, "Only the order of events was checked, so there is no world to show.");
-    else fill(note, this.track.nodes.size ? "" : "The world has no track at this tick.");
+    const note = fill(box("map-note"), whyNoWorld(state) || (this.track.nodes.size ? "" : "The world has no track at this tick."));
     note.hidden = !note.textContent;
     box("map-key").hidden = box("map-tools").hidden = !this.track.nodes.size;
     this.#draw();
@@ -89,7 +86,7 @@ export class TrackMap {
 
   /** Keeps the chosen train in view, from close up. */
   follow() {
-    this.#wantsCloseUp = this.#keeps !== "train";
+    this.#wantsCloseUp ||= this.#keeps !== "train";
     this.#keeps = "train";
   }
 
@@ -131,13 +128,14 @@ export class TrackMap {
 
   #draw() {
     const canvas = this.#canvas, pen = canvas.getContext("2d"), state = this.#state;
-    if (!pen || !state) return;
+    if (!pen || !state || !canvas.clientHeight) return;
     canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
     canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
     this.#aim(state);
-    const incident = state.source.overview.incidents?.[state.incident];
+    canvas.ariaLabel = `${Math.round(canvas.clientWidth / this.#camera.scale)} m of the world from above, with its track and trains`;
+    const incident = chosenEntry(state);
     const during = incident?.part === state.part && state.tick > incident.lastGood && state.tick <= (incident.diffTick ?? incident.tick);
-    const suspects = during ? [...(incident.diff ?? []).map((d) => d.node), state.causes.get(state.incident)?.node] : [];
+    const suspects = during ? [...(incident.diff ?? []).map((d) => d.node), incident.cause?.node] : [];
     this.#painter = new Painter(pen, this.#camera, this.#theme, this.track);
     for (const card of box("map-area").querySelectorAll(".float:not(#map-tip)")) {
       if (card instanceof HTMLElement) this.#painter.keepClear(card);
@@ -195,7 +193,7 @@ function showHashes(frame) {
   if (!frame?.track) {
     fill(box("hashes"));
   } else if (!ours || !server) {
-    fill(box("hashes"), html("span", { class: "soft" }, "No hash from the server for this tick"));
+    fill(box("hashes"), html("span", { class: "soft" }, "No hash was compared at this tick"));
   } else if (ours.trains === server.trains && ours.rails === server.rails) {
     fill(box("hashes"), html("p", { class: "good", title: `train hash ${ours.trains}, rail hash ${ours.rails}` }, icon("good"), "Hashes match"));
   } else {

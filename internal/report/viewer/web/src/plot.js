@@ -24,7 +24,7 @@ export class Plot {
     this.element = html("figure", { class: "plot" }, html("h3", {}, title, html("small", {}, unit)), set(this.#canvas, { "aria-label": title }));
     onScrub(this.#canvas, (x) => {
       const { first, last } = this.#range;
-      actions.seek(Math.round(first + clamp((x - LEFT) / this.#width(), 0, 1) * (last - first)));
+      actions.slide(Math.round(first + clamp((x - LEFT) / this.#width(), 0, 1) * (last - first)));
     });
   }
 

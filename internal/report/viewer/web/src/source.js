@@ -4,34 +4,35 @@
 
 const PAGE_EVENTS = 300;
 
-/**
- * @param {PackedFile} file
- * @param {number} number the file's place in the page's list
- */
-export async function openSource(file, number) {
+/** @param {PackedFile} file */
+export async function openSource(file) {
   if (file.error) throw new Error(file.error);
-  return file.data ? embedded(await unpack(file.data)) : served(number);
+  return file.data ? embedded(await unpack(file.data)) : served(file.name);
 }
 
 /**
- * @param {number} file
+ * Each request names the recording, since another trainbot may have taken over the address.
+ * @param {string} file
  * @returns {Promise<Source>}
  */
 async function served(file) {
+  let identity = /** @type {{file: string, stamp?: string}} */ ({ file });
   /**
    * @param {string} name
    * @param {object} parameters
    */
   async function ask(name, parameters = {}) {
-    const query = new URLSearchParams(Object.entries({ file, ...parameters }).map(([key, value]) => [key, String(value)]));
+    const query = new URLSearchParams(Object.entries({ ...identity, ...parameters }).map(([key, value]) => [key, String(value)]));
     const response = await fetch(`api/${name}?${query}`).catch(() => {
       throw new Error("trainbot does not answer; start trainbot view again");
     });
     if (!response.ok) throw new Error(await response.text());
     return response.json();
   }
+  const overview = await ask("overview");
+  identity = { file, stamp: overview.stamp };
   return {
-    overview: await ask("overview"),
+    overview,
     cause: (incident) => ask("cause", { incident }),
     frame: ({ part, tick }) => ask("frame", { part, tick }),
     track: ({ part, tick }) => ask("track", { part, tick }),
@@ -67,7 +68,8 @@ function embedded(excerpt) {
   }
   return {
     overview: excerpt.overview,
-    cause: async (incident) => excerpt.causes?.[incident] ?? null,
+    cause: async (incident) => excerpt.causes[incident] ?? (excerpt.overview.incidents ?? []).slice(incident, incident + 1)
+      .map((seen) => ({ ...seen, notes: ["its cause is not in this page; trainbot view looks for it", ...(seen.notes ?? [])] })),
     frame: async ({ part, tick }) => frames.find((frame) => frame.part === part && frame.tick === tick) ?? null,
     track: async (frame) => (excerpt.tracks[frame.track] ?? []).map((page) => excerpt.pages?.[page] ?? []),
     series: async (range) => frames.filter((frame) => within(range, frame)),

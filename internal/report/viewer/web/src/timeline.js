@@ -1,6 +1,8 @@
 // The timeline: some ticks in detail and, when those are not all, the whole recording below them.
 
 import { box, fill, find, html, icon, onScrub, set, svg } from "viewer/dom.js";
+import { entriesOf } from "viewer/entries.js";
+import { headlineOf, markKind } from "viewer/incidents.js";
 import { clamp, extent, roundStep, sentence } from "viewer/words.js";
 
 /** @import { Actions, Mark, Range, State } from "./types.js" */
@@ -13,8 +15,8 @@ const ROW = { marks: 6, band: 26, axis: 48 };
 const BAND = 20;
 
 const KEY = [
-  ["verified", "Verified"], ["bad", "Bad hash"], ["cause", "Cause"], ["incident", "Incident"], ["gap", "Gap"], ["snapshot", "Snapshot"],
-  ["disconnect", "Disconnect"], ["reconnect", "Reconnect"], ["late", "Late bundle"],
+  ["verified", "Verified"], ["bad", "Bad hash"], ["cause", "Cause"], ["incident", "Incident"], ["known", "Known bug"], ["gap", "Gap"],
+  ["snapshot", "Snapshot"], ["client", "Client"], ["disconnect", "Disconnect"], ["reconnect", "Fresh start"], ["late", "Late bundle"],
 ];
 
 /**
@@ -22,13 +24,15 @@ const KEY = [
  * @param {State} state
  * @returns {Mark[]}
  */
-export function marksOf({ source: { overview }, part, causes }) {
-  const incidents = (overview.incidents ?? []).map((i) => ({ ...i, kind: i.kind === "gap" ? "gap" : "incident", text: `${i.kind}: ${i.detail}` }));
-  const origins = [...causes].flatMap(([number, cause]) => {
-    const tick = cause?.tick ?? cause?.ticks?.[0], incident = incidents[number];
-    return cause && incident && tick !== undefined && tick !== incident.tick ? [{ part: incident.part, tick, kind: "cause", text: cause.text }] : [];
+export function marksOf(state) {
+  const entries = entriesOf(state).sort((a, b) => Number(a.known ?? false) - Number(b.known ?? false));
+  const incidents = entries.map((e) => ({ part: e.part, tick: e.tick, kind: markKind(e), text: `${e.kind}: ${headlineOf(e)}` }));
+  const origins = entries.flatMap(({ cause, known, part, tick: seen }) => {
+    const tick = cause?.tick ?? cause?.ticks?.[0];
+    return cause && !known && tick !== undefined && tick !== seen ? [{ part, tick, kind: "cause", text: cause.text }] : [];
   });
-  return [...incidents, ...origins, ...(overview.marks ?? [])].filter((mark) => mark.part === part);
+  const { part, first, last } = extent(state);
+  return [...incidents, ...origins, ...(state.source.overview.marks ?? [])].filter((mark) => mark.part === part && first <= mark.tick && mark.tick <= last);
 }
 
 /** Maps the ticks of a range to the width of an element. */
@@ -78,8 +82,8 @@ export class Timeline {
   /** @param {Actions} actions */
   constructor(actions) {
     new ResizeObserver(() => { this.#draw(); }).observe(this.#detail);
-    onScrub(this.#detail, (x) => { actions.seek(new Scale(this.#window, this.#detail).tick(x)); });
-    onScrub(this.#whole, (x) => { if (this.#state) actions.seek(new Scale(extent(this.#state), this.#whole).tick(x)); });
+    onScrub(this.#detail, (x) => { actions.slide(new Scale(this.#window, this.#detail).tick(x)); });
+    onScrub(this.#whole, (x) => { if (this.#state) actions.slide(new Scale(extent(this.#state), this.#whole).tick(x)); });
     this.#detail.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.#setWindow(Math.max(20, (this.#window.last - this.#window.first) * (event.deltaY > 0 ? 1.25 : 0.8)));
@@ -114,7 +118,8 @@ export class Timeline {
     const state = this.#state;
     if (!state) return;
     const scale = new Scale(this.#window, this.#detail), all = extent(state), marks = marksOf(state);
-    const kinds = new Set([...marks.map((mark) => mark.kind), ...(state.source.overview.hashes ?? []).map((run) => (run.bad ? "bad" : "verified"))]);
+    const runs = (state.source.overview.hashes ?? []).filter((run) => run.part === all.part && run.first <= all.last && run.last >= all.first);
+    const kinds = new Set([...marks.map((mark) => mark.kind), ...runs.map((run) => (run.bad ? "bad" : "verified"))]);
     fill(box("timeline-key"), KEY.map(([kind = "", label]) => kinds.has(kind) && html("li", {}, icon(kind, kind), label)));
     this.#causes = state.causes.size;
     fill(this.#detail, hatching(), band(state, scale, ROW.band, BAND), hashes(state, scale), axis(scale), markIcons(marks, scale), this.#playhead);

@@ -1,11 +1,12 @@
 // The list of trains, and the chosen train's fields, plots, cars and events.
 
 import { box, button, fill, find, html, icon, markDifference, oneAtATime, sideHeads, table } from "viewer/dom.js";
+import { chosenEntry } from "viewer/entries.js";
 import { EventList } from "viewer/event_list.js";
 import { Plot } from "viewer/plot.js";
-import { allTrains, around, count, differing, exact, extent, metres, shortTrain, sides } from "viewer/words.js";
+import { allTrains, around, count, differing, exact, extent, hasState, idIn, metres, shortTrain, sides, whyNoWorld } from "viewer/words.js";
 
-/** @import { Actions, Bogie, Car, Frame, State, Train } from "./types.js" */
+/** @import { Actions, Bogie, Car, Frame, Range, State, Train } from "./types.js" */
 
 const PLOT_TICKS = 200;
 const EVENT_TICKS = 100;
@@ -36,6 +37,10 @@ export class TrainPanel {
   #search = find("train-search", HTMLInputElement);
   #withBundles = find("with-bundles", HTMLInputElement);
   #plotted = "";
+  /** The ticks of the plots. They stay until the current tick leaves them, so that a drag cannot move them. @type {Range} */
+  #range = { part: 0, first: 0, last: 0 };
+  /** The trains that the search finds. @type {string[]} */
+  #matches = [];
   /** @type {Frame[]} */
   #series = [];
   #replot;
@@ -55,6 +60,12 @@ export class TrainPanel {
     const refresh = () => { if (this.#state) this.update(this.#state); };
     new ResizeObserver(() => { if (this.#state?.tab === "train" && this.#plotted) refresh(); }).observe(box("train-panel"));
     this.#search.addEventListener("input", refresh);
+    this.#search.addEventListener("keydown", ({ key }) => {
+      const [only, second] = this.#matches;
+      if (key !== "Enter" || !only || second) return;
+      this.#search.blur();
+      actions.choose(only);
+    });
     this.#withBundles.addEventListener("change", refresh);
     box("all-trains").addEventListener("click", () => { actions.choose(""); });
     // A row is replaced at each tick, so while playing it would not last for a whole click.
@@ -78,8 +89,10 @@ export class TrainPanel {
     fill(box("train-fields"), train && fieldTable(ours, server));
     fill(box("train-cars"), train && carTable(train));
     this.#verdict(state);
-    this.#events.show(state, { ...around(state, EVENT_TICKS), train: state.train }, this.#withBundles.checked ? "" : BUNDLE);
-    const key = JSON.stringify([state.file, state.train, around(state, PLOT_TICKS), state.causes.size, box("plots").clientWidth]);
+    this.#events.show(state, { ...around(state, EVENT_TICKS), train: state.train }, true, this.#withBundles.checked ? "" : BUNDLE);
+    const { part, first, last } = this.#range;
+    if (state.part !== part || state.tick < first || state.tick > last) this.#range = around(state, PLOT_TICKS);
+    const key = JSON.stringify([state.file, state.train, this.#range, state.causes.size, state.failure, box("plots").clientWidth]);
     if (key !== this.#plotted) this.#replot();
     this.#plotted = key;
     for (const plot of this.#plots) plot.showTick(state.tick);
@@ -88,23 +101,26 @@ export class TrainPanel {
   async #plot() {
     const asked = this.#state;
     if (!asked?.train) return;
-    const all = extent(asked), near = around(asked, PLOT_TICKS);
+    const all = extent(asked), near = this.#range;
     const range = { part: all.part, first: Math.max(all.first, near.first), last: Math.min(all.last, near.last) };
-    this.#series = await asked.source.series(range, asked.train);
+    this.#series = await asked.source.series(range, asked.train).catch((/** @type {unknown} */ error) => {
+      this.#actions.fail(error);
+      return [];
+    });
     const state = this.#state ?? asked;
     for (const plot of this.#plots) plot.draw({ ...asked, tick: state.tick }, range, this.#series);
     if (state.train) this.#verdict(state);
   }
 
   /** @param {State} state */
-  #verdict({ frame, train, tick }) {
-    const { ours, server } = sides(frame, train);
+  #verdict(state) {
+    const { frame, train, tick } = state, { ours, server } = sides(frame, train), pointer = this.#pointer(state);
     const by = frame?.server?.source === "cause" ? "as the cause reproduces it" : "by its snapshot";
     /** @type {(tone: string, text: string, ...more: (Node | string)[]) => void} */
     const say = (tone, text, ...more) => {
-      fill(box("train-verdict"), html("p", { class: tone }, tone !== "soft" && icon(tone), html("span", {}, text, ...more)));
+      fill(box("train-verdict"), html("p", { class: tone }, tone !== "soft" && icon(tone), html("span", {}, text, ...more)), pointer);
     };
-    if (!frame) say("soft", "There is no state for this tick.");
+    if (!frame?.track) say("soft", whyNoWorld(state));
     else if (!ours && !server) say("soft", "This train does not exist at this tick.");
     else if (server === null) say("bad", `The server has no such train, ${by}.`);
     else if (!ours) say("bad", `Only the server has this train, ${by}.`);
@@ -113,14 +129,25 @@ export class TrainPanel {
     else if (frame.hashes.server && frame.hashes.server.trains === frame.hashes.ours?.trains) say("good", "The server's train hash matches ours.");
     else {
       const known = this.#series.filter((f) => sides(f, train).server !== undefined).map((f) => f.tick).sort((a, b) => Math.abs(a - tick) - Math.abs(b - tick))[0];
-      if (known === undefined) say("soft", "The server's values are not known at this tick.");
+      if (known === undefined || pointer) say("soft", "The server's values are not known at this tick.");
       else say("soft", "The server's values are not known here. See ", button(`tick ${known}`, () => { this.#actions.seek(known); }), ".");
     }
   }
 
+  /**
+   * An incident opens where it was noticed, but its differences were taken later.
+   * @param {State} state
+   */
+  #pointer(state) {
+    const { part = 0, diffTick: tick, lastGood = 0, diff } = chosenEntry(state) ?? {};
+    if (tick === undefined || part !== state.part || state.tick < lastGood || state.tick >= tick || !diff?.some((d) => d.train === state.train)) return undefined;
+    const link = hasState(state.source.overview, { part, tick }) ? button(`tick ${tick}`, () => { this.#actions.seek(tick); }) : `tick ${tick}`;
+    return html("p", { id: "compared", class: "soft" }, html("span", {}, "The terminal and the reports give the values of ", link, "."));
+  }
+
   /** @param {State} state */
-  #list({ frame }) {
-    const differs = differing(frame), wanted = this.#search.value.trim().toLowerCase();
+  #list(state) {
+    const { frame } = state, differs = differing(frame), wanted = idIn(this.#search.value);
     const trains = allTrains(frame).filter((train) => train.id.startsWith(wanted) || train.cars.some((car) => car.id === wanted))
       .sort((a, b) => Number(differs.has(b.id)) - Number(differs.has(a.id)) || (a.id < b.id ? -1 : 1));
     const rows = trains.slice(0, LISTED_TRAINS).map((train) => html("tr", { class: differs.has(train.id) ? "differs" : "", "data-train": train.id },
@@ -128,7 +155,11 @@ export class TrainPanel {
       html("td", {}, lane(train.bogies[0])),
       [train.cars.length, train.mascon, Number(train.speed).toFixed(2)].map((value) => html("td", { class: "number" }, value))));
     const heads = ["Train", "Nose on lane", ...["Cars", "Mascon", "Speed, m/s"].map((head) => html("th", { scope: "col", class: "number" }, head))];
-    fill(box("train-list"), rows.length ? table("choices", heads, rows) : html("p", { class: "empty" }, wanted ? "No train matches." : "There are no trains at this tick."),
+    const elsewhere = wanted && !trains.length ? (state.source.overview.trains ?? []).filter((id) => id.startsWith(wanted)) : [];
+    this.#matches = [...trains.map((train) => train.id), ...elsewhere];
+    const none = whyNoWorld(state) || (wanted ? "No train matches at this tick." : "There are no trains at this tick.");
+    fill(box("train-list"), rows.length ? table("choices", heads, rows) : html("p", { class: "empty" }, none),
+      elsewhere.slice(0, LISTED_TRAINS).map((id) => html("p", { class: "empty" }, button(`train ${id}`, () => { this.#actions.choose(id); }), " is there at other ticks.")),
       trains.length > rows.length && html("p", { class: "empty" }, `Search to see the other ${count(trains.length - rows.length, "train")}.`));
   }
 }

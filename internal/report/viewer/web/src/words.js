@@ -1,16 +1,17 @@
 // How values are worded and looked up. The names of trains and nodes follow Go's package names.
 
-/** @import { Float, Frame, Range, State, Train } from "./types.js" */
+/** @import { Frame, Moment, Overview, Range, State, Train } from "./types.js" */
 
 export const TICKS_PER_SECOND = 20;
 export const UNITS_PER_METRE = 1024;
+export const TABS = ["train", "events", "incident"];
 
 /** @param {string} id */
 export const shortTrain = (id) => id.slice(0, 8);
 
 /**
  * Gives every digit that tells a float from its neighbours.
- * @param {Float} value
+ * @param {unknown} value
  */
 export const exact = (value) => (Object.is(value, -0) ? "-0" : String(value));
 
@@ -64,6 +65,38 @@ export function extent({ source: { overview }, part }) {
   const first = ranges[0]?.first ?? 0, last = ranges.at(-1)?.last ?? 0;
   const past = overview.incidents?.some((i) => i.part === part && i.tick === last + 1);
   return { part, first, last: past ? last + 1 : last };
+}
+
+/**
+ * @param {Overview} overview
+ * @param {Moment} at
+ */
+export const hasState = ({ ranges = [] }, { part, tick }) => ranges.some((r) => r.part === part && r.first <= tick && tick <= r.last);
+
+/**
+ * Says why there is no world to show, or nothing if there is one.
+ * @param {State} state
+ */
+export function whyNoWorld({ source: { overview }, frame, failure, part, tick }) {
+  const { ranges, damage, partial, tapped, incidents = [] } = overview;
+  if (failure) return `Tick ${tick} could not be fetched.`;
+  if (frame) return frame.track ? "" : "Only the order of events was checked, so there is no world to show.";
+  if (!ranges && damage) return "The file is damaged before its first state, so there is no world to show.";
+  if (!ranges && incidents.some((i) => i.tick > 0)) return "The file holds no state, so there is no world to show.";
+  if (!ranges) return `The ${tapped ? "client" : "bot"} never joined, so there is no world to show.`;
+  const last = ranges.findLast((r) => r.part === part && r.last < tick)?.last ?? NaN;
+  if (partial) return `This page has no state for tick ${tick}.`;
+  const inGap = incidents.some((i) => i.kind === "gap" && i.part === part && (i.tick === last || i.tick === last + 1));
+  return `There is no state for tick ${tick}${inGap ? ", which lies in a gap: an id before it never came" : ""}.`;
+}
+
+/**
+ * Finds the id in what was typed or pasted, such as "train d501f50c" or a whole line of a report.
+ * @param {string} text
+ */
+export function idIn(text) {
+  const lower = text.toLowerCase();
+  return /\b(?:train|car)[\s:="{]+(-?[\da-f][\da-f-]*)\b/.exec(lower)?.[1] ?? lower.replace(/^\s*(train|car)\b|[\s{}"'`,.:;]/g, "");
 }
 
 /**
