@@ -24,7 +24,8 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *r
 	if err := errors.Join(err, a.planPages(inputs, output.Out)); err != nil {
 		return err
 	}
-	check := replay.Check{Options: options, Known: known, Several: len(inputs) > 1, Pages: output.Out != ""}
+	options.Known = known
+	check := replay.Check{Options: options, Several: len(inputs) > 1, Pages: output.Out != ""}
 	var checked []playback.Input
 	var unreadable error
 	for _, input := range inputs {

@@ -161,13 +161,13 @@ func TestALinkToWhatIsNotThereSaysSo(t *testing.T) {
 func TestAPageKeepsEveryCauseAndOpensWithinItsTicks(t *testing.T) {
 	var planted []faults.Fault
 	for n := range uint32(12) {
-		planted = append(planted, faults.Fault{Name: "speed", Tick: 41 + 40*n})
+		planted = append(planted, faults.Fault{Name: "speed", Tick: 41 + 240*n}) // a bot waits longer after a quick repeat
 	}
-	path := wholeRun(t, 620, planted...)
-	url := exportedWith(t, path, playback.Options{}, &playback.Range{First: 550, Last: 600})
+	path := wholeRun(t, 2800, planted...)
+	url := exportedWith(t, path, playback.Options{}, &playback.Range{First: 850, Last: 950})
 	signed := recorded.Run(t, recorded.Spec(t, 4, 200, faults.Fault{Name: "hash-signed", Tick: 20})).Incidents[0]
 	inEachBrowser(t, url, func(t *testing.T, page *tab) {
-		assert.Equal(t, "550", page.tick())
+		assert.Equal(t, "850", page.tick())
 		assert.Empty(t, page.text("#map-note, #to-incident"))
 		assert.Contains(t, page.text("#banner .badge"), "not in this page")
 		page.click("#tab-incident")

@@ -36,7 +36,8 @@ func (s *Summary) savePages(dir string) (err error) {
 		}
 		name := viewer.PageName(recording)
 		input := playback.Input{Path: recording, Name: filepath.Base(recording)}
-		if failure := viewer.WritePage(input, playback.Options{}, filepath.Join(dir, name)); failure != nil {
+		options := playback.Options{Known: s.Plan.Known}
+		if failure := viewer.WritePage(input, options, filepath.Join(dir, name)); failure != nil {
 			err = errors.Join(err, fmt.Errorf("no page for %s: %w", recording, failure))
 		} else {
 			s.LinkPage(recording, name)

@@ -23,9 +23,8 @@ import (
 
 // Check gathers the replays of some inputs into one result. Set its fields, and then call Add.
 type Check struct {
+	// With Known bugs among the Options, an input is replayed to its end.
 	Options playback.Options
-	// Known are the bugs to look past. With any, an input is replayed to its end.
-	Known result.KnownRules
 	// Several is set if there is more than one input, and Pages if each gets a page in the viewer.
 	Several, Pages bool
 	// Notes are remarks that are no part of the result.
@@ -45,7 +44,7 @@ func (c *Check) Add(input playback.Input) error {
 	if input.Connection != nil {
 		return c.addConnection(input)
 	}
-	list := incident.NewList(incident.Config{Known: c.Known})
+	list := incident.NewList(incident.Config{Known: c.Options.Known})
 	c.damage = nil
 	_, err := c.replay(input, c.Options.ForReplay(), list)
 	incidents, _ := list.All()
@@ -69,7 +68,7 @@ func (c *Check) hasListed(i result.Incident) bool {
 // Result is that of all the inputs so far.
 func (c *Check) Result() result.Result {
 	total := c.total
-	total.Target, total.Plan.Known = result.TargetRecording, c.Known
+	total.Target, total.Plan.Known = result.TargetRecording, c.Options.Known
 	total.OrderOnly = c.Options.OrderOnly || (!c.anyWorld && total.Bots.Started > 0)
 	total.Elapsed = time.Since(total.Started)
 	if c.ofCapture != nil {
@@ -96,7 +95,7 @@ func (c *Check) addConnection(input playback.Input) error {
 		blame.Note(record, replica)
 		return true
 	}
-	c.ofCapture = cmp.Or(c.ofCapture, incident.NewList(incident.Config{Known: c.Known}))
+	c.ofCapture = cmp.Or(c.ofCapture, incident.NewList(incident.Config{Known: c.Options.Known}))
 	r, err := c.replay(input, options, c.ofCapture)
 	if err != nil {
 		return err
@@ -173,7 +172,7 @@ func (c *Check) listIncidents(
 		}
 		waiting = seen
 	}
-	if len(c.Known) > 0 {
+	if len(c.Options.Known) > 0 {
 		options.OnIncident = next
 	}
 	r, err := recording.Replay(recording.SourceFunc(noteHeader), options)

@@ -191,7 +191,7 @@ func (t *Tap) assemble(running context.Context) {
 
 func (t *Tap) header(name string) recording.Header {
 	return recording.Header{
-		Trainbot: version.String(), Time: time.Now().UTC(), URL: t.address.String(), Bot: name,
+		Trainbot: version.String(), Time: time.Now().UTC(), URL: t.address.String(), Bot: name, Client: true,
 		Skips: t.config.Group.Skips, GapWindow: t.config.Bot.GapWindow, Scheme: t.scheme.Load(),
 	}
 }

@@ -29,7 +29,7 @@ let wanted;
 let wantedNode;
 /** What the last link asked for in vain. @type {string[]} */
 let misses = [];
-let shownTrack = "", shownIncident = "", searching = 0, links = 0;
+let shownTrack = "", shownChoice = "", shownCauses = 0, searching = 0, links = 0;
 
 /** @type {Actions} */
 const actions = {
@@ -102,14 +102,15 @@ const render = oneAtATime(async () => {
 
 /** @param {State} state */
 function show(state) {
-  const incidentKey = [state.file, state.incident, state.share, state.causes.size].join();
-  if (incidentKey !== shownIncident) showIncidents(state, actions);
-  shownIncident = incidentKey;
   showNotices(state.failure);
   for (const tab of TABS) {
     box(`tab-${tab}`).ariaSelected = String(tab === state.tab);
     box(`${tab}-panel`).hidden = tab !== state.tab;
   }
+  const choice = [state.file, state.incident, state.share, state.tab].join(), isNew = choice !== shownChoice;
+  if (isNew || state.causes.size !== shownCauses) showIncidents(state, actions);
+  if (isNew) document.querySelector(".entries [aria-current=true]")?.scrollIntoView({ block: "nearest" });
+  [shownChoice, shownCauses] = [choice, state.causes.size];
   controls.update(state);
   map.update(state);
   if (wantedNode !== undefined && state.frame) map.showNode(wantedNode);
@@ -185,7 +186,7 @@ async function goToIncident({ incident, share }, gesture, asked = {}) {
 async function open(file) {
   const packed = files[file] ?? { name: "" };
   wanted = undefined;
-  shownTrack = shownIncident = "";
+  shownTrack = shownChoice = "";
   map.track = new Track([]);
   map.fit();
   fileChooser.value = String(file);

@@ -28,7 +28,7 @@ export const count = (n, noun, nouns = `${noun}s`) => `${n.toLocaleString("en")}
  * Starts a text with a capital, unless its first word is a name, such as a field or a tag.
  * @param {string} text
  */
-export const sentence = (text) => text.replace(/^[a-z](?=[a-z']*[ ,])/, (c) => c.toUpperCase());
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z'-]*[ ,])/, (c) => c.toUpperCase());
 
 /**
  * Gives the time of day in UTC, to the millisecond.
