@@ -160,8 +160,8 @@ func TestALinkToWhatIsNotThereSaysSo(t *testing.T) {
 
 func TestAPageKeepsEveryCauseAndOpensWithinItsTicks(t *testing.T) {
 	var planted []faults.Fault
-	for n := range uint32(12) {
-		planted = append(planted, faults.Fault{Name: "speed", Tick: 41 + 240*n}) // a bot waits longer after a quick repeat
+	for n := range uint32(12) { // far apart, since a bot backs off after a quick repeat
+		planted = append(planted, faults.Fault{Name: "speed", Tick: 41 + 240*n})
 	}
 	path := wholeRun(t, 2800, planted...)
 	url := exportedWith(t, path, playback.Options{}, &playback.Range{First: 850, Last: 950})
