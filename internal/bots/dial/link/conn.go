@@ -40,11 +40,19 @@ func newConn(l *Link, socket net.Conn, number uint64) *conn {
 }
 
 func (c *conn) receive() {
+	const smallestBuffer = 2 << 10
 	buffer := make([]byte, c.down.packetBytes)
 	for c.link.awaitThaw(c.life.Done()) {
 		n, err := c.Conn.Read(buffer)
 		if !c.down.pace(n) || !c.down.put(packet{data: bytes.Clone(buffer[:n]), end: err}) || err != nil {
 			return
+		}
+		// The buffer is held during each wait, so it follows the size of what arrives.
+		fits := max(2*n, smallestBuffer)
+		if n == len(buffer) && n < c.down.packetBytes {
+			buffer = make([]byte, c.down.packetBytes)
+		} else if fits <= len(buffer)/4 {
+			buffer = make([]byte, fits)
 		}
 	}
 }
