@@ -42,7 +42,7 @@ func TestCheckReportsAFailureInEveryForm(t *testing.T) {
 		}
 	}
 	assert.Regexp(t, `(?m)^failed +motion .*\n +path +\w+ of train .*\n +expected .*\n +received .*\n +cause `+
-		`+physics: .*9\.81.*\n.*\n +manual +docs/spec/motion.md#`, o.stderr)
+		`+physics: .*9\.81.*\n +when .*\n +evidence .*\n +example .*\n( .*\n)+ +manual +docs/spec/motion.md#`, o.stderr)
 	for _, name := range []string{"summary.json", "summary.md", "junit.xml", "report.html"} {
 		content, err := os.ReadFile(filepath.Join(out, name))
 		require.NoError(t, err)

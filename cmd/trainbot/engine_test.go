@@ -48,5 +48,8 @@ func TestAScenarioGivesOneSummaryHoweverItIsRun(t *testing.T) {
 		fmt.Sprint(played.Scenarios[0].EndTick+100))
 	byTheClock := []string{"coverage", "ticks", "moving_ticks", "hashes", "replicas", "end_tick", "end_hash",
 		"diff_tick", "diff", "bogies", "cause"}
-	assert.Equal(t, withoutTimings(t, played.stdout, byTheClock...), withoutTimings(t, loaded.stdout, byTheClock...))
+	want := withoutTimings(t, played.stdout, byTheClock...)
+	assert.True(t, played.Stepped)
+	delete(want, "stepped")
+	assert.Equal(t, want, withoutTimings(t, loaded.stdout, byTheClock...))
 }

@@ -202,7 +202,9 @@ func TestSIGTERMEndsARunInGoodOrderAndAKillLeavesARecording(t *testing.T) {
 
 	killed.await(firstStatus)
 	require.NoError(t, killed.Process.Kill())
-	o := summarised(t, "replay %s", filepath.Join(killed.Dir, "whole.tbrec")).requirePass(t)
+	o := summarised(t, "replay %s", filepath.Join(killed.Dir, "whole.tbrec"))
+	assert.Equal(t, 5, o.code, "what was cut off is not checked")
+	assert.Positive(t, o.Hashes.Verified)
 	assert.Contains(t, o.stderr, "cut off")
 	require.NoError(t, served.Process.Signal(os.Interrupt))
 	assert.Zero(t, served.exitCode())
@@ -265,8 +267,10 @@ func TestPeersThatNeverAnswerACloseDoNotHoldUpTheReport(t *testing.T) {
 	require.NoError(t, err)
 	// Only Linux answers on all of 127.0.0.0/8.
 	ips, out := map[bool]string{true: "127.0.0.2,127.0.0.3", false: "127.0.0.1"}[runtime.GOOS == "linux"], t.TempDir()
-	summarised(t, "load %s --bots 20 --ticks 20 --local-ips %s --out %s", listener.Address().String(), ips,
-		out).requirePass(t)
+	// The ticks all come at once, so there is no time to cover.
+	o := summarised(t, "load %s --bots 20 --ticks 20 --min-coverage 0 --local-ips %s --out %s",
+		listener.Address().String(), ips, out).requirePass(t)
+	assert.EqualValues(t, 20*20, o.Ticks)
 	assert.FileExists(t, filepath.Join(out, "report.html"))
 
 	require.NoError(t, listener.Close())

@@ -204,7 +204,7 @@ func TestAnEarlierRunIsSetAsideWhole(t *testing.T) {
 
 	mustExit(t, 0, "play waits.yaml --out r --json r/extra.json")
 	assert.Equal(t, ofTheRun, filesUnder(t, "r/earlier/2"))
-	assert.Contains(t, ofTheRun["report.html"], `href="./incident-1.html"`)
+	assert.Contains(t, ofTheRun["report.html"], `href="./incident-1.html#incident=`)
 	assert.Contains(t, ofTheRun, "incident-1.html")
 	assert.Equal(t, "mine", textOf(t, "r/notes.html"))
 	assert.Contains(t, mustExit(t, 2, "replay r").stderr, "has no recording")
@@ -306,7 +306,7 @@ func TestTheGoAPIPlansItsFolderToo(t *testing.T) {
 	scenarios.Test(t, "waits.yaml", scenarios.Options{Out: "r"})
 	passed := filesUnder(t, "r")
 	_, err := swarm.Run(t.Context(), swarm.Config{Out: "r"})
-	require.ErrorContains(t, err, "Bots must be")
+	require.ErrorContains(t, err, "must be at least 1")
 	assert.Equal(t, passed, filesUnder(t, "r/earlier/1"))
 	assert.NoFileExists(t, "r/summary.json")
 

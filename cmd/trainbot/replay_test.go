@@ -50,9 +50,13 @@ func TestReplayVerdicts(t *testing.T) {
 	assert.Equal(t, reconcile.KindGap, replayLines(t, "", "\n", edited(848, `.+`, "")).Incidents[0].Kind,
 		"the file ends inside the window")
 
-	unknown := replayLines(t, "", "\n", edited(2, `"UnitsHash":\d+`, `"UnitsHash":1`))
+	wrong := edited(2, `"UnitsHash":\d+`, `"UnitsHash":1`)
+	assert.Equal(t, 3, replayLines(t, "", "\n", wrong).code, "the rails show the scheme, so the other hash is wrong")
+	wrong[1] = edited(1, `"GraphHash":\d+`, `"GraphHash":1`)[1]
+	unknown := replayLines(t, "", "\n", wrong)
 	assert.Equal(t, 4, unknown.code)
-	assert.Contains(t, unknown.Reason, "hash is unknown")
+	assert.Contains(t, unknown.Reason, "does not fit its own pair of hashes")
+	assert.Contains(t, unknown.stderr, "hash is unknown")
 
 	assert.Contains(t, replayLines(t, "", "\n", edited(0, "4dccc148", "4dccc149")).Reason, "car type 4dccc148-")
 	assert.Contains(t, replayLines(t, "", "\n", edited(0, `"friction"`, `"referenceWeight":1,"friction"`)).stderr,

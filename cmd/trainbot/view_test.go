@@ -65,7 +65,7 @@ func TestViewAndReplayNameWhatIsWrongWithTheirInput(t *testing.T) {
 		{"replay %s --ticks 9:5", tiny, "ends before it starts"},
 		{"replay %s --ticks 99999:", tiny, "the file covers ticks"},
 		{"replay %s --train zz", tiny, "no train's id starts with"},
-		{"replay %s --world-at 1", fixture.Path("recordings/v1"), "take one"},
+		{"replay %s --world-at 1", fixture.Path("recordings/v1"), "takes one"},
 	} {
 		refused := trainbot(t, c.command, c.path)
 		assert.Equal(t, 2, refused.code, c.command)

@@ -78,7 +78,7 @@ func bundleOf(tick uint32) func(protocol.Message) bool {
 
 func TestAnIncidentsFileHasTheBotsRequestsRepliesAndArrivalTimes(t *testing.T) {
 	spec := recorded.Spec(t, 3, 320, faults.Fault{Name: "speed", Tick: 290})
-	spec.Behaviours = []behaviour.Behaviour{behaviour.Actions(protocol.GUID{})}
+	spec.Behaviours = []behaviour.Behaviour{new(behaviour.RandomPlay).Behaviour}
 	started := time.Now().Add(-time.Millisecond)
 	incident := recorded.Run(t, spec).Incidents[0]
 	for _, path := range []string{incident.Recording, spec.RecordTo} {

@@ -33,10 +33,11 @@ const (
 
 // Comparison is all that differs between two runs. docs/results.md describes its JSON form.
 type Comparison struct {
-	Format int `json:"format"`
+	// Package userfile knows a comparison by these first two fields.
+	Format int  `json:"format"`
+	Passed bool `json:"passed"`
 	// Verdict is the worst of the rules'.
 	Verdict  verdict.Verdict `json:"verdict"`
-	Passed   bool            `json:"passed"`
 	Old      Identity        `json:"old"`
 	New      Identity        `json:"new"`
 	Changes  []Change        `json:"changes"`
