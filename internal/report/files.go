@@ -136,7 +136,7 @@ func Gather(
 	folder := Folder{Dir: dir, Summarise: func(r result.Result) *Summary { return New(command, r) }}
 	result, err := run(folder.Update)
 	folder.Wait()
-	if err != nil {
+	if err := KeepFindings(&result, err); err != nil {
 		return nil, err
 	}
 	summary := folder.Summarise(result)
