@@ -116,6 +116,12 @@ func mostlyStarved(r *result.Result) bool {
 	return c != nil && c.Starved > c.Checked+c.Lost()
 }
 
+// waitedOut reports whether a lack of CPU was a brief one in a run with no set duration. Such a run goes on until it
+// has had its ticks, so it checks them later, and no fewer.
+func waitedOut(r *result.Result) bool {
+	return r.Plan.Duration == 0 && usualCoverage(r).Starved < longEnough*time.Duration(r.Bots.Started)
+}
+
 // GoalsMet reports whether enough of each goal was checked.
 func GoalsMet(r *result.Result) bool { return byGoals(r).Verdict == Pass }
 

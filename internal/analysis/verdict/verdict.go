@@ -138,7 +138,7 @@ func byMeasurements(r *result.Result) (Decision, bool) {
 	if r.Running {
 		return Decision{}, false
 	}
-	if mostlyStarved(r) && !searchHeld(r) {
+	if mostlyStarved(r) && !waitedOut(r) && !searchHeld(r) {
 		return Decision{Verdict: Inconclusive, Rule: Starved}, true
 	}
 	// Where every bot is impaired, the timings hold delay that trainbot added, so they fail the run only if their

@@ -139,7 +139,11 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 		impaired, covered(result.Coverage{Own: 10 * second}))
 	is(Decision{Verdict: Inconclusive, Rule: NothingChecked, Doubt: Shortage}, "no CPU to check with", noHash,
 		mostlyStarved)
-	is(Decision{Verdict: Inconclusive, Rule: Starved}, "mostly no CPU", mostlyStarved)
+	is(Decision{Verdict: Inconclusive, Rule: Starved}, "mostly no CPU", mostlyStarved,
+		func(r *result.Result) { r.Plan.Duration = r.Elapsed })
+	is(pass, "a brief pause in a run that waits for its ticks", mostlyStarved)
+	is(Decision{Verdict: Inconclusive, Rule: Starved}, "a long one",
+		covered(result.Coverage{Checked: second, Own: 4 * second, Starved: 4 * second}))
 	is(Decision{Verdict: Inconclusive, Rule: Threshold, Doubt: Shortage}, "a threshold while short", thresholds(false),
 		short)
 	is(Decision{Verdict: Inconclusive, Rule: NoStepHeld, Doubt: Shortage}, "short in the deciding step",
