@@ -66,6 +66,9 @@ func (s *Reference) ServerConfig(seed uint64, scenario *scenario.Scenario) (refs
 	}
 	planted, err := ParseEach("--fault", s.Fault, faults.Parse)
 	server.Faults = slices.Concat(server.Faults, planted)
+	if s.Given("rules") && !server.World.GameRules && slices.ContainsFunc(server.Faults, faults.Fault.OfGame) {
+		return server, errors.New("the game's own faults need --rules game")
+	}
 	return server, err
 }
 

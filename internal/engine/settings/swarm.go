@@ -164,6 +164,7 @@ func InEffect(flags *config.Flags) map[string]any {
 	leaveOut(anyOf("url", "server", "server-cmd"), embeddedNames()...)
 	leaveOut(!anyOf("server-cmd") && flags.Lookup("server") == nil, "start-timeout")
 	leaveOut(anyOf("scenarios", "scenario"), "trains", "world", "seed", "churn")
+	leaveOut(anyOf("scenarios", "scenario", "fault"), "rules")
 	leaveOut(anyOf("stage", "find-capacity"), "bots")
 	leaveOut(anyOf("stage", "find-capacity", "ticks"), "duration")
 	leaveOut(!anyOf("find-capacity"), "step-duration")
