@@ -112,6 +112,7 @@ func (s *session) begin(reconnect bool) error {
 	for _, event := range g.early {
 		s.handleEvent(event)
 	}
+	b.View((*reconcile.Replica).CaughtUp)
 	return nil
 }
 
@@ -295,10 +296,10 @@ func (s *session) review(advanced bool) ending {
 	case b.replica.Done():
 		return endBot
 	case !advanced:
+	case b.finishWanted.Load() && !b.replica.AwaitsLateID() && !b.replica.Auditing():
+		return endBot
 	case b.replica.Waiting() || b.replica.Auditing():
 		s.passOverAudit()
-	case b.finishWanted.Load():
-		return endBot
 	case b.leaving.Load() && !s.link.awaitsReply():
 		return endLeft
 	case s.audits && b.replica.Applied().Tick() >= b.nextAudit:

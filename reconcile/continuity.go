@@ -62,6 +62,9 @@ func (r *Replica) strayed() *strays {
 	return r.strays
 }
 
+// CaughtUp tells the replica that it has received all that came before its snapshot on the connection.
+func (r *Replica) CaughtUp() { r.caughtUp = true }
+
 // noteBundle lets pass the odd repeat, and the bundles from before the snapshot with which a stream may start.
 func (r *Replica) noteBundle(tick uint32) {
 	at := r.Applied().Tick()
@@ -76,7 +79,8 @@ func (r *Replica) noteBundle(tick uint32) {
 		s.bundles, s.first = 0, tick
 	}
 	s.bundles, s.last = s.bundles+1, tick
-	if s.err == nil && s.bundles > max(r.options.GapWindow, DefaultGapWindow) && r.stats.Ticks > 0 {
+	mayBeBacklog := r.stats.Ticks == 0 && (!r.caughtUp || at-tick <= UnverifiedTicks)
+	if s.err == nil && s.bundles > max(r.options.GapWindow, DefaultGapWindow) && !mayBeBacklog {
 		const text = "the server's ticks went back from %d to %d on an open connection, " +
 			"as when it restarts or its counter wraps"
 		s.err = fmt.Errorf(text, at, s.first)

@@ -55,6 +55,33 @@ func TestAnotherStreamOnOneConnectionIsADiscontinuity(t *testing.T) {
 	assert.ErrorContains(t, after(other.Trains, other.Rails), "a new world")
 }
 
+func TestTicksMayGoBackBeforeTheFirstIsApplied(t *testing.T) {
+	after := func(first uint32, caughtUp bool) error {
+		trains := &protocol.TrainFullSnapshot{ServerTick: 5000, WatermarkTickSequenceID: 1}
+		r := load(t, reconcile.Snapshot{Rails: new(protocol.RailFullSnapshot), Trains: trains}, reconcile.Options{})
+		if caughtUp {
+			r.CaughtUp()
+		}
+		for tick := first; tick < first+30; tick++ {
+			r.feed(&protocol.TickDiffBundle{ServerTick: tick, HashTickSequenceID: 2, DiffTickSequenceID: 1})
+		}
+		return r.Discontinuity()
+	}
+	assert.NoError(t, after(4000, false), "what came during a long join")
+	assert.NoError(t, after(4950, true), "a backlog that the snapshot overtook")
+	assert.ErrorContains(t, after(4000, true), "from 5000 to 4000")
+}
+
+func TestAnEventFarAheadMakesNoIDLate(t *testing.T) {
+	trace := fixture.LoadTrace(t, "fifty-trains")
+	r := start(t, trace, reconcile.Options{}).feed(trace.Events[:60]...)
+	ahead := func(ticks uint32) bool {
+		return r.feed(&protocol.RailNodeRemoved{ServerTick: r.NewestTick() + ticks, TickSequenceID: 2}).AwaitsLateID()
+	}
+	assert.False(t, ahead(1_000_000))
+	assert.True(t, ahead(1))
+}
+
 func TestTicksThatWrapAreADiscontinuity(t *testing.T) {
 	const first = math.MaxUint32 - 5
 	last := &protocol.TrainFullSnapshot{ServerTick: first, WatermarkTickSequenceID: 1}

@@ -99,6 +99,8 @@ type Replica struct {
 	unknown []unknownTag
 	// tickClosed is set from a tick's hash until the step after it.
 	tickClosed bool
+	// caughtUp is set once all that came before the snapshot has been received.
+	caughtUp bool
 	// overflow is why an event could not be queued.
 	overflow error
 }
@@ -162,6 +164,14 @@ func (r *Replica) Done() bool { return r.done }
 
 // Waiting reports whether entries are held up behind one that has not arrived.
 func (r *Replica) Waiting() bool { return r.fault == nil && !r.done && r.buffer.Len() > 0 }
+
+// AwaitsLateID is Waiting, but for events so far ahead of the stream that nothing before them can be called late.
+func (r *Replica) AwaitsLateID() bool {
+	for id := range r.buffer.Events() {
+		return r.Waiting() && uint64(id.Tick()) <= uint64(r.at.NewestBundle)+uint64(r.options.GapWindow)
+	}
+	return r.Waiting()
+}
 
 // Pending returns the messages that have arrived but are not applied, for the replica that takes over.
 func (r *Replica) Pending() []protocol.Ordered {

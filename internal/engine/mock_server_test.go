@@ -307,6 +307,8 @@ type mockConn struct {
 	hangUp  func()
 	arrived chan struct{}
 	queue   []delivery
+	// requests are answered in their order, since timers that are due together fire in any.
+	requests []func()
 
 	// name is the bot's. Any other that joins over its connection is a witness.
 	name string
@@ -384,12 +386,16 @@ func (c *mockConn) WriteFrame(frame []byte) error {
 	if err != nil {
 		return err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c.requests = append(c.requests, func() { s.answer(c, request, id, asked) })
 	// The microsecond keeps two requests that were sent together from falling on both sides of a beat.
 	time.AfterFunc(s.plan.latency+time.Microsecond, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if !c.gone {
-			s.answer(c, request, id, asked)
+			c.requests[0]()
+			c.requests = c.requests[1:]
 		}
 	})
 	return c.open.Err()

@@ -25,11 +25,15 @@ func (j *judge) judgeLateJoins() {
 	}
 	matched := j.judgeAudits(stepJoin, ruleLateJoin)
 	gotState := text.Plural(matched, "late join") + " got the state that the first client had simulated"
-	waiting := func(c *connection) bool { return !c.hasBothSnapshots() && c.longOpen(c.handshake) }
+	// The first client's join shows how long one takes.
+	patience := min(blockedAfter, 2*(j.watcher.first[tagTrains].at-j.watcher.handshake.sent+goesOnWithin))
+	waiting := func(c *connection) bool {
+		return !c.hasBothSnapshots() && !c.handshake.answered() && c.endedAt-c.handshake.sent > patience
+	}
 	switch {
 	case j.failed(ruleWatermarks):
 	case slices.ContainsFunc(j.connections, waiting):
-		j.miss(ruleLateJoin, "a join had waited for more than %s when the time was up", blockedAfter)
+		j.miss(ruleLateJoin, "a join had waited for more than %s when the time was up", patience.Round(time.Millisecond))
 	case matched > 0 && proven > 0:
 		j.pass(ruleLateJoin, "%s, and %d went on to verify hashes", gotState, proven)
 	case matched > 0 && compared > 0:
@@ -235,6 +239,22 @@ func (j *judge) judgeSilentClients() {
 				"while the first client got %d more bundles", c.client.Name, others)
 			j.fail(ruleBroadcasts, f.want(everyTick, fmt.Sprint("none after tick ", c.newest)))
 		}
+		j.judgeHeldBundles(c)
+	}
+}
+
+// judgeHeldBundles finds such a silence that came to an end.
+func (j *judge) judgeHeldBundles(c *connection) {
+	last := c.lastBundleAt
+	for _, m := range c.messages {
+		if m.tag != tagBundle {
+			continue
+		}
+		if silence := m.at - last; silence > blockedAfter && j.watcherBundles(last, m.at) > 2*stayTicks {
+			f := problem("the server held back the bundles of %s, while the first client's went on", c.client.Name)
+			j.fail(ruleBroadcasts, f.want(everyTick, fmt.Sprint("none for ", silence.Round(time.Millisecond))))
+		}
+		last = m.at
 	}
 }
 
