@@ -156,9 +156,7 @@ func (s *solution) causes() (causes []*Cause) {
 		groups[key] = append(groups[key], n)
 	}
 	for _, key := range sorts {
-		if c := s.cause(groups[key]); !slices.ContainsFunc(causes, c.Same) {
-			causes = append(causes, c)
-		}
+		causes = append(causes, s.cause(groups[key]))
 	}
 	return causes
 }

@@ -26,7 +26,11 @@ func (s *search) wrongState() *Cause {
 	} else {
 		causes = s.trainCauses()
 	}
-	causes[0].Also = causes[1:]
+	for _, c := range causes[1:] {
+		if !c.Same(causes[0]) && !slices.ContainsFunc(causes[0].Also, c.Same) {
+			causes[0].Also = append(causes[0].Also, c)
+		}
+	}
 	return causes[0]
 }
 
@@ -63,7 +67,9 @@ func (s *search) trainCauses() []*Cause {
 		causes = []*Cause{s.locate(wrong, solvedAs{})}
 	}
 	s.refuteNames(causes[0])
-	s.blameLever(causes[0])
+	for _, c := range causes {
+		s.blameLever(c)
+	}
 	return causes
 }
 
@@ -134,6 +140,11 @@ func (s *search) locate(own []trial, as solvedAs) *Cause {
 		roots = family(rootField(own))
 	}
 	later := s.laterTrials(roots)
+	if roots == sim.MotionFields && (as.kind == Diff || as.kind == Encoding) {
+		// Wrong motion is a case of that only if it comes with the same event.
+		event := involved(own[0].steps) & events
+		later = slices.DeleteFunc(later, func(t trial) bool { return involved(t.steps)&event&^leverMoved == 0 })
+	}
 	wrong := slices.Concat(own, later)
 	root := rootField(wrong)
 	wrong = slices.DeleteFunc(wrong, func(t trial) bool { return t.differs&family(root) == 0 })

@@ -221,7 +221,8 @@ func (s *search) reproduced(e *explanation) string {
 // refuteNames withdraws the name of an earlier cause that has gone wrong again, in a way that the name does not give.
 func (s *search) refuteNames(c *Cause) {
 	for _, e := range s.earlier {
-		if e.repeat == nil || e.name == c.name || e.clarity != named || c.clarity == blurred || !e.Same(c) {
+		if e.repeat == nil || e.name == c.name || e.clarity != named || c.clarity == blurred || !e.Same(c) ||
+			e.Kind != c.Kind {
 			continue
 		}
 		if s.hashFailed() && s.fitsHashes(&e.repeat.hypothesis, s.allTrains(), 1) {
