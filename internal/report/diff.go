@@ -109,10 +109,10 @@ func remark(i *result.Incident, d reconcile.Difference) string {
 	} else if i.Cause.Known() && i.Cause.Field != "" {
 		parts = append(parts, "follows")
 	}
-	const fewUlps = 1 << 32 // beyond that, the values say more than the count
+	const fewUlps = 1000 // beyond that, the values say more than the count
 	if d.Ulps == 1 {
 		parts = append(parts, "1 ulp")
-	} else if d.Ulps > 0 && (d.Ulps < fewUlps || !i.Cause.Known()) {
+	} else if d.Ulps > 0 && d.Ulps <= fewUlps {
 		parts = append(parts, fmt.Sprint(d.Ulps, " ulps"))
 	}
 	return strings.Join(parts, ", ")

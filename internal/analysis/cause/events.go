@@ -179,6 +179,11 @@ func (s *solution) trials(group []int) (wrong []trial, right []step, first, last
 			}
 		}
 		t.steps = s.stepsBetween(u.index, from, to)
+		// A wrong speed enters the distance of its own step, and so passes for a change just before that step.
+		if next := s.stepNear(to-1, 1); e.id == "" && e.kind == SilentChange && e.field == sim.FieldSpeed && next >= 0 {
+			t.steps[len(t.steps)-1].did |= involved(s.stepsBetween(u.index, next, next+1))
+			to = next + 1
+		}
 		if !s.verified && u.exact {
 			wrong = append(wrong, s.wrongTrial(u.index))
 			continue

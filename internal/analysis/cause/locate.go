@@ -68,18 +68,19 @@ func (s *search) trainCauses() []*Cause {
 	}
 	s.refuteNames(causes[0])
 	for _, c := range causes {
-		s.blameLever(c)
+		s.blameEarlier(c)
 	}
 	return causes
 }
 
-// blameLever is for a server whose lever diffs are known to go wrong. Two such errors can cancel out, and then leave a
-// speed that nothing else accounts for, or a lever that is wrong only between two hashes.
-func (s *search) blameLever(c *Cause) {
+// blameEarlier makes a cause part of an earlier one that can pass for it. Two wrong lever diffs can cancel out, and
+// leave a speed that nothing else accounts for. They, or a wrong watermark, also make a snapshot look stale.
+func (s *search) blameEarlier(c *Cause) {
 	oddSpeed := c.Field == sim.FieldSpeed.Name() && c.needs == 0 && c.clarity < named && !c.Is(Encoding)
 	oddLever := c.Is(StaleSnapshot) && c.Field == sim.FieldMascon.Name()
 	for _, e := range s.earlier {
-		if (oddSpeed || oddLever) && e.Lasting() && e.Is(Diff) && e.Field == sim.FieldMascon.Name() {
+		wrongLevers := e.Lasting() && e.Is(Diff) && e.Field == sim.FieldMascon.Name()
+		if (wrongLevers && (oddSpeed || oddLever)) || (e.Rule == wrongWatermark && c.Is(StaleSnapshot)) {
 			c.related, c.clarity = append(c.related, e.Rule), blurred
 		}
 	}
@@ -314,6 +315,8 @@ func (s *search) stepIsWrong(t *tally, round bool) bool {
 		return false
 	case len(t.wrong) == 1:
 		return s.oneStepIsWrong(t, round)
+	case t.needs() != 0 && !round:
+		return true
 	case len(t.ticks()) == 1 && round:
 		return before+since == 0 && t.needs() != 0
 	}

@@ -173,8 +173,6 @@ func (r *ruleSearch) tryDistances() {
 		then(func(f float64) (_, _ float64) { return math.Round(f), f - math.Round(f) }))
 	r.tryStep("fraction-dropped", 5, "drops the fraction of a unit that the game carries to the next tick",
 		then(func(float64) (_, _ float64) { return 0, 0 }))
-	r.tryStep("fraction-rounded", 6, "keeps the accumulated distance as a float32, where the game keeps all 64 bits",
-		then(func(f float64) (_, _ float64) { return 0, narrow(f) }))
 }
 
 // tryEarlierLoads is for one train that still moves by what it weighed or pulled before its cars changed.

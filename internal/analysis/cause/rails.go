@@ -119,9 +119,10 @@ func (s *search) edgeOrder() *Cause {
 // railEdits words the rail events between two points.
 func (s *search) railEdits(from, to int) (edits []string) {
 	for point := from; point < to; point++ {
-		if s.graphs[point+1] != s.graphs[point] {
-			for _, touch := range reconcile.Touches(s.entries[point].event) {
-				edits = append(edits, fmt.Sprintf("%s %s %s", s.entries[point].id, names.Node(*touch.Node), touch.What))
+		e := &s.entries[point]
+		for _, touch := range reconcile.Touches(e.event) {
+			if touch.Node != nil {
+				edits = append(edits, fmt.Sprintf("%s %s %s", e.id, names.Node(*touch.Node), touch.What))
 			}
 		}
 	}

@@ -205,6 +205,6 @@ func (s *search) snapshotOfOthers() *Cause {
 	} else if c.Kind == Encoding {
 		c.asSnapshotForm(sim.FieldNamed(c.Field))
 	}
-	s.blameLever(c)
+	s.blameEarlier(c)
 	return c
 }
