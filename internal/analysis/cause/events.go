@@ -161,48 +161,55 @@ func (s *solution) causes() (causes []*Cause) {
 	return causes
 }
 
-// trials narrows the trials of some trains down to the steps of their events. The trains' other steps were right.
-func (s *solution) trials(group []int) (wrong []trial, right []step, first, last uint32) {
-	first, last = s.chosen[group[0]].tick, s.chosen[group[0]].tick
-	for _, n := range group {
-		u, e := s.suspects[n], s.chosen[n]
-		t := s.newTrial(u.index, e.from, e.to, u.simulate(e.to, e.edits...).sent())
-		if t.differs == 0 {
-			t = s.newTrial(u.index, e.from, u.seenAt, u.simulate(u.seenAt, e.edits...).sent())
-		}
-		t.differs = cmp.Or(t.differs, e.field, sim.FieldNodes)
-		from, to := e.from, e.to
-		for _, other := range s.alternatives(n) {
-			from, to = min(from, other.from), max(to, other.to)
-			if n == group[0] {
-				first, last = min(first, other.tick), max(last, other.tick)
-			}
-		}
-		t.steps = s.stepsBetween(u.index, from, to)
-		// A wrong speed enters the distance of its own step, and so passes for a change just before that step.
-		if next := s.stepNear(to-1, 1); e.id == "" && e.kind == SilentChange && e.field == sim.FieldSpeed && next >= 0 {
-			t.steps[len(t.steps)-1].did |= involved(s.stepsBetween(u.index, next, next+1))
-			to = next + 1
-		}
-		if !s.verified && u.exact {
-			wrong = append(wrong, s.wrongTrial(u.index))
-			continue
-		}
-		for _, one := range s.steps[u.index] {
-			if u.exact && one.point >= u.points[0] && (one.point < from || one.point >= to) {
-				right = append(right, one)
-			}
-		}
-		wrong = append(wrong, t)
+// window returns the points and the ticks between which the event of one train may lie.
+func (s *solution) window(n int) (from, to int, first, last uint32) {
+	u, e := s.suspects[n], s.chosen[n]
+	from, to, first, last = e.from, e.to, e.tick, e.tick
+	for _, other := range s.alternatives(n) {
+		from, to = min(from, other.from), max(to, other.to)
+		first, last = min(first, other.tick), max(last, other.tick)
 	}
-	return wrong, right, first, last
+	// A fraction is carried along as it is, so only the luck of rounding makes one tick fit and another not.
+	if e.kind == SilentChange && e.field == sim.FieldAccumulated && e.id == "" && !u.justReplaced(u.index, e.to) &&
+		u.simulate(e.to, e.edits...).Accumulated != 0 {
+		from, to = u.points[0], max(to, s.bad)
+		first, last = s.tickAt(from), s.tickAt(to)
+	}
+	return from, to, first, last
+}
+
+// trial narrows a train's trial down to the steps of its event. The train's other steps were right.
+func (s *solution) trial(n int) (t trial, right []step) {
+	u, e := s.suspects[n], s.chosen[n]
+	if !s.verified && u.exact {
+		return s.wrongTrial(u.index), nil
+	}
+	t = s.newTrial(u.index, e.from, e.to, u.simulate(e.to, e.edits...).sent())
+	if t.differs == 0 {
+		t = s.newTrial(u.index, e.from, u.seenAt, u.simulate(u.seenAt, e.edits...).sent())
+	}
+	t.differs = cmp.Or(t.differs, e.field, sim.FieldNodes)
+	from, to, _, _ := s.window(n)
+	t.steps = s.stepsBetween(u.index, from, to)
+	// A wrong speed enters the distance of its own step, and so passes for a change just before that step.
+	if next := s.stepNear(to-1, 1); e.id == "" && e.kind == SilentChange && e.field == sim.FieldSpeed && next >= 0 {
+		t.steps[len(t.steps)-1].did |= involved(s.stepsBetween(u.index, next, next+1))
+		to = next + 1
+	}
+	return t, slices.DeleteFunc(slices.Clone(s.steps[u.index]), func(one step) bool {
+		return !u.exact || one.point < u.points[0] || (from <= one.point && one.point < to)
+	})
 }
 
 // cause locates the events of some trains, and states them unless the step itself turns out to be wrong.
 func (s *solution) cause(group []int) *Cause {
 	u, e := s.suspects[group[0]], s.chosen[group[0]]
-	wrong, right, first, last := s.trials(group)
-	as := solvedAs{kind: e.kind, round: e.round, right: right}
+	as := solvedAs{kind: e.kind, round: e.round}
+	var wrong []trial
+	for _, n := range group {
+		t, right := s.trial(n)
+		wrong, as.right = append(wrong, t), append(as.right, right...)
+	}
 	if e.id == "" && e.kind == SilentChange && u.exact {
 		as.kind = "" // any one wrong step can be taken for a change just after it
 	}
@@ -211,6 +218,7 @@ func (s *solution) cause(group []int) *Cause {
 		return c
 	}
 	if s.verified || !u.exact || e.kind == StaleSnapshot {
+		_, _, first, last := s.window(group[0])
 		c.setTicks(first, last)
 	}
 	c.Rule, c.Field = cmp.Or(e.id, c.Rule), cmp.Or(c.Field, e.field.Name())

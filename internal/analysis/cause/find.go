@@ -110,9 +110,12 @@ func (s *search) cause() *Cause {
 func (s *search) fromSnapshot() bool { return s.sent != nil && s.firstBad == 0 }
 
 // mayBeStale reports whether the bot's snapshot could be what was wrong. At tick 0 there is no past to be left over,
-// and a wrong step fails after every snapshot.
+// and a bug that keeps changing the trains fails after every snapshot.
 func (s *search) mayBeStale() bool {
-	excused := s.others.SnapshotRight || s.id.Tick() == 0 || (s.earlierOf(Physics) != nil && !s.others.Verified)
+	keepsFailing := slices.ContainsFunc(s.earlier, func(c *Cause) bool {
+		return c.Is(Physics) || (c.Lasting() && (c.Is(SilentChange) || c.Is(Diff)))
+	})
+	excused := s.others.SnapshotRight || s.id.Tick() == 0 || (keepsFailing && !s.others.Verified)
 	return s.fromSnapshot() && !excused
 }
 

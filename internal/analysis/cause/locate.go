@@ -315,8 +315,8 @@ func (s *search) stepIsWrong(t *tally, round bool) bool {
 		return false
 	case len(t.wrong) == 1:
 		return s.oneStepIsWrong(t, round)
-	case t.needs() != 0 && !round:
-		return true
+	case t.id() != "" && !round:
+		return true // only the step knows of these circumstances
 	case len(t.ticks()) == 1 && round:
 		return before+since == 0 && t.needs() != 0
 	}
@@ -347,7 +347,10 @@ func (s *search) oneStepIsWrong(t *tally, round bool) bool {
 		return !round && !slices.ContainsFunc(t.right, func(r step) bool { return r.did&lever != 0 })
 	}
 	// No one change explains these steps. The step is still not to blame if the train made it rightly afterwards.
-	return !round && lever != standing && !slices.ContainsFunc(t.right, func(r step) bool {
+	changedBefore := slices.ContainsFunc(s.earlier, func(c *Cause) bool {
+		return c.Is(SilentChange) && c.fields&w.differs != 0
+	})
+	return !round && !changedBefore && lever != standing && !slices.ContainsFunc(t.right, func(r step) bool {
 		return r.train == w.train && r.tick > w.steps[0].tick && r.did&lever != 0
 	})
 }
