@@ -287,7 +287,7 @@ func (u *suspect) describeEvent(e *event, changed sim.Fields, sent, own *protoco
 		e.kind, e.cost, how = Encoding, undoCost, ", as clients had it before the event"
 	case earlier != nil && sim.Compare(earlier, sent)&changed == 0:
 		return false
-	case earlier != nil || u.simulate(e.to).failed != nil:
+	case u.simulate(e.to).failed != nil:
 		e.kind = Encoding
 	default:
 		how = ": either the event is wrong, or it was sent before a change"

@@ -315,16 +315,21 @@ func (s *search) stepIsWrong(t *tally, round bool) bool {
 		return false
 	case len(t.wrong) == 1:
 		return s.oneStepIsWrong(t, round)
-	case t.id() != "" && !round:
+	case t.id() != "" && !round && len(t.wrong) > 2:
 		return true // only the step knows of these circumstances
 	case len(t.ticks()) == 1 && round:
 		return before+since == 0 && t.needs() != 0
 	}
-	return suspect >= since || inLastBits(t.wrong) || t.repeatsAtOnce() || (len(t.ticks()) == 1 && len(s.pairs) == 0)
+	noLaterSteps := len(t.ticks()) == 1 && len(s.pairs) == 0
+	return noLaterSteps || t.keepsFailing(suspect, since)
 }
 
-// repeatsAtOnce reports whether some train goes wrong in two trials running.
-func (t *tally) repeatsAtOnce() bool {
+// keepsFailing reports whether most steps in the circumstances go wrong, or those of one train do twice running. A
+// rounding shows only in some.
+func (t *tally) keepsFailing(suspect, right int) bool {
+	if suspect >= right || inLastBits(t.wrong) {
+		return true
+	}
 	next := map[protocol.GUID]uint32{}
 	for _, w := range t.wrong {
 		if tick, seen := next[w.train]; seen && w.steps[0].tick == tick {

@@ -252,13 +252,24 @@ func (s *search) isRounding(wrong []trial) bool {
 		for by := int64(-most); by <= most; by++ {
 			p := &physics{Constants: s.data.Constants()}
 			term.nudge(p, by)
-			h := hypothesis{physics: p}
-			if s.fitsTrain(&h, wrong[0].index) && (max(by, -by) <= few || (!s.spent() && s.fitsHistory(h))) {
+			always := hypothesis{physics: p}
+			if max(by, -by) <= few && wrong[0].differs&sim.FieldSpeed != 0 && s.fitsInOneStep(p, wrong[0].index) {
+				return true
+			}
+			if s.fitsTrain(&always, wrong[0].index) && !s.spent() && s.fitsHistory(always) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// fitsInOneStep reports whether some physics gives a train as the reference has it, if it holds for just one step.
+func (s *stretch) fitsInOneStep(p *physics, index int) bool {
+	return slices.ContainsFunc(s.stepPoints(s.good, s.end), func(point int) bool {
+		step := func(t *train) { s.step(t, s.graphs[point], p, s.diffs(point, index)...) }
+		return s.fitsTrain(&hypothesis{edits: []edit{{train: index, point: point, step: step}}}, index)
+	})
 }
 
 // termAdvice points to the terms that act in every wrong step. It is empty if the step fails only at some event.
