@@ -95,7 +95,7 @@ func TestTheEventsNearATickReachIt(t *testing.T) {
 
 func TestATrainsEventsTakeInItsRidersAndItsPlacing(t *testing.T) {
 	spec := recorded.Spec(t, 2, 900)
-	spec.Behaviours = []behaviour.Behaviour{behaviour.Actions(protocol.GUID{})}
+	spec.Behaviours = []behaviour.Behaviour{new(behaviour.RandomPlay).Behaviour}
 	recorded.Run(t, spec)
 	inEachBrowser(t, served(t, spec.RecordTo)+"#tab=events&ticks=:", func(t *testing.T, page *tab) {
 		for _, tag := range []string{new(protocol.RidingState).Tag(), new(protocol.PlaceCar).Tag()} {

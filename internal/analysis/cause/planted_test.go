@@ -158,7 +158,7 @@ var wires = []string{"ws", "tcp"}
 func TestRandomFaults(t *testing.T) { scoreRandomFaults(t) }
 
 func TestRandomFaultsAmongPlayers(t *testing.T) {
-	scoreRandomFaults(t, behaviour.Actions(protocol.GUID{}))
+	scoreRandomFaults(t, new(behaviour.RandomPlay).Behaviour)
 }
 
 func scoreRandomFaults(t *testing.T, behaviours ...behaviour.Behaviour) {

@@ -140,7 +140,7 @@ func TestTheServersSideComesFromItsSnapshotAndFromTheCause(t *testing.T) {
 
 func TestEventsAreFilteredByTagTrainAndTicks(t *testing.T) {
 	spec := recorded.Spec(t, 5, 900)
-	spec.Behaviours = []behaviour.Behaviour{behaviour.Actions(protocol.GUID{})}
+	spec.Behaviours = []behaviour.Behaviour{new(behaviour.RandomPlay).Behaviour}
 	recorded.Run(t, spec)
 	timeline := open(t, spec.RecordTo)
 	all := eventsOf(t, timeline, playback.Filter{Range: everyTick})

@@ -11,9 +11,6 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// Actions is RandomPlay without its counts.
-func Actions(railTool protocol.GUID) Behaviour { return (&RandomPlay{RailTool: railTool}).Behaviour }
-
 // RandomPlay makes every bot play at random, and counts what they do.
 type RandomPlay struct {
 	RailTool protocol.GUID

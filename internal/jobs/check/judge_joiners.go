@@ -33,7 +33,8 @@ func (j *judge) judgeLateJoins() {
 	switch {
 	case j.failed(ruleWatermarks):
 	case slices.ContainsFunc(j.connections, waiting):
-		j.miss(ruleLateJoin, "a join had waited for more than %s when the time was up", patience.Round(time.Millisecond))
+		j.miss(ruleLateJoin, "a join had waited for more than %s when the time was up",
+			patience.Round(time.Millisecond))
 	case matched > 0 && proven > 0:
 		j.pass(ruleLateJoin, "%s, and %d went on to verify hashes", gotState, proven)
 	case matched > 0 && compared > 0:
