@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +27,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/dev/fixture"
+	"example.com/trainbot/internal/dev/fixture/captured"
 	"example.com/trainbot/protocol"
 )
 
@@ -64,6 +68,9 @@ var secretRuns = []secretRun{
 	{line: "replay load --out replayed", shows: "verdict"},
 	{line: "replay load/whole.tbrec --print-trace", shows: "echo Bearer"},
 	{line: "view load/whole.tbrec --out page.html", shows: "echo Bearer"},
+	{line: "replay session.pcap --out captured", shows: "session-1 left"},
+	{line: "replay session.pcap --print-trace", shows: "echo Bearer"},
+	{line: "view session.pcap --out captured.html", shows: "echo Bearer"},
 	{line: "compare load config --out compared", shows: "settings differ"},
 
 	{line: "$PLAIN_URL", shows: "unknown command"},
@@ -154,8 +161,9 @@ func newSecretWorld(t *testing.T) *secretWorld {
 	}}
 	basic := base64.StdEncoding.EncodeToString([]byte("Zq7x_basicUser:Zq7x_basicPassword"))
 	for name, text := range map[string]string{
-		"users.csv":   "token\nZq7x_tokenA/é\nZq7x_tokenB\nZq7x_tokenC\nZq7x_tokenD\nZq7x_tokenE\nZq7x_tokenOfNoBot\n",
-		"config.yaml": "url: " + server + query + "\nheader: {Authorization: Basic " + basic + "}\nbots: 1\nticks: 12",
+		"users.csv":    "token\nZq7x_tokenA/é\nZq7x_tokenB\nZq7x_tokenC\nZq7x_tokenD\nZq7x_tokenE\nZq7x_tokenOfNoBot\n",
+		"config.yaml":  "url: " + server + query + "\nheader: {Authorization: Basic " + basic + "}\nbots: 1\nticks: 12",
+		"session.pcap": captureWithSecrets(t),
 		"vars.yaml": "vars: {own: Zq7x_inScenario, given: ''}\nbots:\n  a:\n    - wait: 5 ticks\n" +
 			"    - expect: own + given == 'x${own}'\n",
 	} {
@@ -163,6 +171,33 @@ func newSecretWorld(t *testing.T) *secretWorld {
 		require.NoError(t, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o600))
 	}
 	return w
+}
+
+// captureWithSecrets is a session whose server repeats the tokens of the upgrade, and the player's identity.
+func captureWithSecrets(t *testing.T) string {
+	var file bytes.Buffer
+	const rawIP = 101
+	client, server := captured.New(&file, rawIP).Connect(50000, 8080)
+	client.Send([]byte("GET /?key=Zq7x_capturedQuery HTTP/1.1\r\nHost: game\r\nUpgrade: websocket\r\n" +
+		"Connection: Upgrade\r\nAuthorization: Bearer Zq7x_capturedToken\r\nCookie: sid=Zq7x_sentCookie\r\n\r\n"))
+	server.Send([]byte("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"))
+	message := func(data []byte) []byte {
+		return append(binary.BigEndian.AppendUint64([]byte{0x82, 127}, uint64(len(data))), data...)
+	}
+	hello := &protocol.Handshake{Identity: "steam:Zq7x_identity"}
+	request := protocol.CBOR.EncodeCall(hello.Tag(), 1, hello)
+	client.Send(append([]byte{0x82, 0x80 | byte(len(request)), 0, 0, 0, 0}, request...)) // with a mask of zeros
+	welcome := &protocol.HandshakeReply{Accepted: &protocol.Player{ID: 1}}
+	server.Send(message(protocol.CBOR.EncodeCall(hello.Tag(), 1, welcome)))
+	trace := fixture.LoadTrace(t, "dead-ends-reversal")
+	const said = "echo Bearer Zq7x_capturedToken Zq7x_capturedQuery Zq7x_sentCookie Zq7x_identity"
+	join := []protocol.Message{&protocol.TrainData{Text: trace.Data.Text()}, trace.Rails, trace.Trains}
+	echoes := []protocol.Message{&protocol.Notification{MessageID: said}, &protocol.Unknown{Name: "va:event:" + said}}
+	for _, event := range slices.Concat(join, trace.Events[:10], echoes, trace.Events[10:20]) {
+		server.Send(message(protocol.CBOR.EncodeEvent(event)))
+	}
+	client.Send([]byte{0x88, 0x80, 0, 0, 0, 0}) // a close
+	return file.String()
 }
 
 // echoingGateway repeats what each bot has sent, and with it other bots' tokens, wherever a server can put text.

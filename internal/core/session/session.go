@@ -248,6 +248,8 @@ func (s *Session) takeEvent(event protocol.Message) error {
 		return nil
 	case *protocol.TrainData:
 		return s.takeTrainData(e.Text)
+	case *protocol.Notification:
+		e.MessageID = secret.Hide(e.MessageID)
 	case *protocol.TickDiffBundle:
 		s.newest = max(s.newest, e.ServerTick)
 	case *protocol.RailNode, *protocol.RailNodeRemoved,
