@@ -156,6 +156,7 @@ func (p *Probe) visit() error {
 // askEachTick gives way as soon as a bot needs the witness.
 func (p *Probe) askEachTick(s *session, w *witness) error {
 	var asked []snapshotCalls
+	s.link.lastID = protocol.ProbeID - 1
 	for !p.hasEnough() && w.waiting.Load() == 0 {
 		envelope, size, err := s.read()
 		if err != nil {

@@ -44,6 +44,10 @@ func (m *Player) fields(c *coder) {
 	c.i32("seat", &m.Seat)
 }
 
+// ProbeID is the id of the first request after the handshake, if trainbot asks for snapshots only as evidence. By that
+// a tap knows that the client has lost no world.
+const ProbeID = 0x74620001
+
 // GetRailSnapshot asks for the rail graph. Only the native wire has it.
 type GetRailSnapshot struct{}
 

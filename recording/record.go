@@ -60,6 +60,8 @@ type Header struct {
 	Skips       []protocol.SkipRule `json:"skips,omitempty"`
 	// Client is set if the session is that of a game's client, which was tapped or captured.
 	Client bool `json:"client,omitempty"`
+	// Tapped is set if the client was not one of the run's own bots.
+	Tapped bool `json:"tapped,omitempty"`
 	// Scheme is nil if it had not been recognised.
 	Scheme *sim.Scheme `json:"scheme,omitempty"`
 	// Incident is what an incident's file is about. It comes first so that even a cut-off file has it.

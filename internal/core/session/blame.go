@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 )
@@ -83,6 +84,8 @@ type Blame struct {
 	now, atRequest Finding
 	// asked is set from a request for a snapshot until that has come.
 	asked bool
+	// probe is set if the client is the witness of another trainbot, whose acts mean nothing.
+	probe bool
 	// broken is set if the client's stream went wrong although the replica goes on. wasWrong is set if it did so before
 	// the last snapshot.
 	broken, wasWrong bool
@@ -130,6 +133,7 @@ func (b *Blame) judge(replica *reconcile.Replica) Stream {
 }
 
 func (b *Blame) noteRequest(record recording.Record) {
+	b.probe = b.probe || record.Frame.AsksForSnapshot() && record.Frame.ID == protocol.ProbeID
 	if record.Frame.AsksForSnapshot() && !b.asked {
 		b.asked = true
 		b.Add(Resynced)
@@ -152,6 +156,9 @@ func (b *Blame) Add(act Act) {
 
 // Findings returns what the client has done so far. The path is the session's recording, or empty.
 func (b *Blame) Findings(session, path string) []Finding {
+	if b.probe {
+		return nil
+	}
 	findings := slices.Clone(b.findings)
 	hadHabit := b.requests >= habitRequests && b.lastRequest.Sub(b.firstRequest) >= habitTime
 	if hadHabit && b.quiet > max(quietTime, quietPauses*b.longestPause) {

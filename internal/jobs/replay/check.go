@@ -46,7 +46,11 @@ func (c *Check) Add(input playback.Input) error {
 	}
 	list := incident.NewList(incident.Config{Known: c.Options.Known})
 	c.damage = nil
-	_, err := c.replay(input, c.Options.ForReplay(), list)
+	var blame session.Blame
+	r, err := c.replay(input, c.optionsWith(&blame), list)
+	if r.Header.Tapped && r.Header.Incident == nil {
+		c.total.Clients = append(c.total.Clients, blame.Findings(r.Header.Bot, input.Path)...)
+	}
 	incidents, _ := list.All()
 	goal := result.Goal{What: "recordings", Planned: 1, Checked: 1, All: true}
 	if why := cmp.Or(err, c.damage); why != nil {
@@ -90,13 +94,8 @@ func (c *Check) addConnection(input playback.Input) error {
 		return nil
 	}
 	var blame session.Blame
-	options := c.Options.ForReplay()
-	options.OnRecord = func(record recording.Record, replica *reconcile.Replica) bool {
-		blame.Note(record, replica)
-		return true
-	}
 	c.ofCapture = cmp.Or(c.ofCapture, incident.NewList(incident.Config{Known: c.Options.Known}))
-	r, err := c.replay(input, options, c.ofCapture)
+	r, err := c.replay(input, c.optionsWith(&blame), c.ofCapture)
 	if err != nil {
 		return err
 	}
@@ -106,6 +105,15 @@ func (c *Check) addConnection(input playback.Input) error {
 		c.total.Clients = append(c.total.Clients, blame.Findings(r.Header.Bot, input.Path)...)
 	}
 	return nil
+}
+
+func (c *Check) optionsWith(blame *session.Blame) recording.Options {
+	options := c.Options.ForReplay()
+	options.OnRecord = func(record recording.Record, replica *reconcile.Replica) bool {
+		blame.Note(record, replica)
+		return true
+	}
+	return options
 }
 
 func (c *Check) replay(

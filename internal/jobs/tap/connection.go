@@ -1,6 +1,7 @@
 package tap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -39,6 +40,7 @@ type connection struct {
 	recorder   *recorder.Bot
 	incidents  *incidents.Bot
 	blame      session.Blame
+	account    account
 	told       []session.Finding
 	// unchecked is why the checks stopped early.
 	unchecked error
@@ -132,6 +134,7 @@ func (c *connection) begin() {
 	c.cursor = recording.NewCursor(nil, recording.Options{
 		OrderOnly: bot.OrderOnly, OnIncident: c.report,
 		OnTick: func(tick reconcile.Tick, _ *reconcile.Replica) {
+			c.account.tickClosed(tick.Verified)
 			if tick.Verified {
 				c.incidents.Verified(tick.Number)
 			}
@@ -146,10 +149,15 @@ func (c *connection) begin() {
 func (c *connection) take(record recording.Record) {
 	c.begin()
 	t, first := c.tap, c.cursor.Replica() == nil
+	c.account.until = cmp.Or(c.account.until, record.Time)
+	if _, isBundle := record.Message.(*protocol.TickDiffBundle); isBundle {
+		c.accountFor(record.Time)
+	}
 	c.check(record)
 	switch record.Kind {
 	case recording.KindLoad:
 		if first {
+			c.account.spend(&c.account.sums.Joining, record.Time)
 			t.total.Bots.Joined++
 			t.config.Hooks.Note(fmt.Sprintf("%s joined at tick %d", c.name, record.Snapshot.Trains.ServerTick))
 		} else {

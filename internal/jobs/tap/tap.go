@@ -192,7 +192,7 @@ func (t *Tap) assemble(running context.Context) {
 func (t *Tap) header(name string) recording.Header {
 	return recording.Header{
 		Trainbot: version.String(), Time: time.Now().UTC(), URL: t.address.String(), Bot: name, Client: true,
-		Skips: t.config.Group.Skips, GapWindow: t.config.Bot.GapWindow, Scheme: t.scheme.Load(),
+		Skips: t.config.Group.Skips, GapWindow: t.config.Bot.GapWindow, Scheme: t.scheme.Load(), Tapped: true,
 	}
 }
 
@@ -333,6 +333,7 @@ func (c *connection) addTo(r *result.Result) {
 	found, _ := c.cursor.Result() // a failure of Feed does not stay
 	r.Stats, r.Data = r.Stats.Add(result.StatsOf(found.Stats)), cmp.Or(r.Data, found.Data)
 	r.Skipped = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Skipped, found.Skipped))))
+	r.Coverage = new(cmp.Or(r.Coverage, new(result.Coverage)).Add(c.coverage()))
 	for _, finding := range c.blame.Findings(c.name, c.path) {
 		if finding.Did != session.Left || len(r.Clients) < maxLeaves {
 			r.Clients = append(r.Clients, finding)

@@ -13,11 +13,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/core/session"
 	"example.com/trainbot/internal/dev/fixture/streams"
 	"example.com/trainbot/internal/engine"
+	replaying "example.com/trainbot/internal/jobs/replay"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/refserver/world"
@@ -153,7 +155,14 @@ func TestTheBlameIsRight(t *testing.T) {
 			assert.Equal(t, c.findings, findingsOf(r, "session-1"))
 			_, known := server.Players()
 			assert.Equal(t, r.Bots.Joined, known, "the tap adds no player")
-			replayed := replay(t, filepath.Join(tap.config.OutDir, "session-1.tbrec"))
+			assert.Positive(t, r.Coverage.Total())
+			path := filepath.Join(tap.config.OutDir, "session-1.tbrec")
+			var again replaying.Check
+			require.NoError(t, again.Add(playback.Input{Path: path}))
+			if c.faults == nil {
+				assert.Equal(t, c.findings, findingsOf(again.Result(), "session-1"), "a replay gives the same blame")
+			}
+			replayed := replay(t, path)
 			require.Equal(t, c.faults != nil, replayed.Incident != nil)
 			if c.faults != nil {
 				assert.NotEmpty(t, replayed.Incident.Diff, "the client's own snapshot gives the diff")
@@ -161,6 +170,48 @@ func TestTheBlameIsRight(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnotherTrainbotsProbeIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	_, url := serve(t, "ws")
+	tap := start(t, url, nil)
+	address, err := wire.ParseAddress(tap.URL())
+	require.NoError(t, err)
+	options, ended := client.Options{Name: "any-prefix"}, make(chan struct{})
+	options.Observe(client.Observer{Ended: func() { close(ended) }})
+	probe := client.StartProbe(address, options)
+	<-ended
+	pairs, _ := probe.Pairs()
+	require.NotEmpty(t, pairs)
+	assert.Empty(t, tap.end().Clients)
+}
+
+func TestSilencesShortOfAStallCountAgainstCoverage(t *testing.T) {
+	stream := streams.Load(t, "cut")
+	tap := &Tap{config: configFor(t, "", func(string) {})}
+	tap.config.Bot.TrainData = stream.Data
+	tap.assemble(t.Context())
+	c, now := tap.newConnection(), time.Now()
+	send := func(frames [][]byte, after time.Duration) {
+		for _, frame := range frames {
+			now = now.Add(after)
+			for range after / pace {
+				tap.passTime()
+			}
+			c.read(session.Server, now, framed(frame))
+		}
+	}
+	send(stream.Join, 0)
+	send(stream.Events[:20], pace)
+	r := tap.observe()
+	r.Running = false
+	assert.Equal(t, verdict.Pass, verdict.Decide(&r).Verdict)
+	send(stream.Events[20:30], 3*time.Second)
+	r = tap.observe()
+	r.Running = false
+	assert.Equal(t, verdict.Decision{Verdict: verdict.Broken, Rule: verdict.LowCoverage}, verdict.Decide(&r))
+	require.NoError(t, c.recorder.Close())
 }
 
 // watch is a client that joins, and then only reads.
