@@ -325,3 +325,16 @@ func TestAFileThatIsShortenedWhileOpenSaysSo(t *testing.T) {
 	_, err := timeline.Frame(playback.Moment{Part: 1, Tick: 30})
 	assert.ErrorContains(t, err, "changed since")
 }
+
+func TestAResyncListsNoEventTwice(t *testing.T) {
+	records := recorded.Read(t, fixture.Path("recordings/v2/whole-run.tbrec"))
+	load := records[slices.IndexFunc(records, func(r recording.Record) bool { return r.Kind == recording.KindLoad })]
+	at := slices.IndexFunc(records, func(r recording.Record) bool { return r.Kind == recording.KindMessage })
+	event := records[at]
+	count := func(added ...recording.Record) int {
+		timeline := open(t, recorded.Write(t, slices.Concat(records[:at+1], added)))
+		return len(eventsOf(t, timeline, playback.Filter{Range: everyTick, Tag: event.Message.Tag()}))
+	}
+	assert.Equal(t, 1, count(load, event), "it was given to a new replica")
+	assert.Equal(t, 2, count(event), "the server sent it twice")
+}
