@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/engine/config"
@@ -23,6 +25,8 @@ import (
 	"example.com/trainbot/internal/jobs/hunt"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/live"
+	"example.com/trainbot/protocol"
+	"example.com/trainbot/scenarios"
 )
 
 const (
@@ -38,6 +42,9 @@ type huntFlags struct {
 	Jobs        int           `help:"how many episodes run at once"`
 	_           config.More   `help:"(default: one for each core, or 8 in real time)"`
 
+	From string `is:"input or-name" help:"shrink this [SCENARIO] if it fails, and otherwise explore on from its end"`
+
+	settings.Variables
 	settings.Scripted
 	outputFlags
 	runFlags
@@ -45,7 +52,7 @@ type huntFlags struct {
 
 func (a *app) huntCommand() *cobra.Command {
 	var f huntFlags
-	f.MaxOutage = huntMaxOutage
+	f.MaxOutage, f.Bundled = huntMaxOutage, scenarios.Bundled()
 	cmd := a.define(&cobra.Command{
 		Use:   "hunt",
 		Short: "Search for a desync, and shrink it to a short scenario",
@@ -56,6 +63,7 @@ back, and saved as repro-N.yaml. trainbot play fails on that file until the bug 
 Without --server-cmd, the reference server runs in this process.`,
 		Example: `  trainbot hunt --fault bug-3 --max-findings 1 --out found
   trainbot hunt --server-cmd './my-server --port 0' --duration 10m --out found
+  trainbot hunt --server-cmd './my-server --port 0' --from failing.yaml
   trainbot hunt --server-cmd './my-server' --server ws://127.0.0.1:8080 --out found`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -92,13 +100,29 @@ func (f *huntFlags) check() error {
 	return nil
 }
 
+// start loads the scenario of --from, if there is one, and takes its seed.
+func (f *huntFlags) start() (from *scenario.Scenario, err error) {
+	if f.From != "" {
+		from, err = f.LoadScenario(userfile.Disk{}, f.From)
+	}
+	if from != nil && !f.Given("seed") {
+		f.Seed = from.Seed
+	}
+	return from, err
+}
+
 func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) (err error) {
 	if err := f.check(); err != nil {
 		return err
 	}
+	from, err := f.start()
+	if err != nil {
+		return err
+	}
 	var reading sync.Mutex
 	asked := hunt.Config{
-		Seed: f.Seed, PlayFlags: playFlagsOf(flags), Duration: f.Duration, MaxFindings: f.MaxFindings, Jobs: f.Jobs,
+		From: from, Seed: f.Seed, PlayFlags: playFlagsOf(flags),
+		Duration: f.Duration, MaxFindings: f.MaxFindings, Jobs: f.Jobs,
 		OutDir: cmp.Or(f.Out, defaultOutDir), Note: s.console.Log, Warning: s.console.Warn,
 		Found: func(finding *result.Finding) { s.console.Log(report.FindingLine(finding)) },
 		Spec: func(scenario *scenario.Scenario) (engine.Spec, error) {
@@ -129,17 +153,19 @@ func (s *session) hunt(ctx context.Context, f *huntFlags, flags *pflag.FlagSet) 
 }
 
 var sharedWithPlay = []string{
-	"fault", "rules", "hash", "wire", "tps", "train-data", "skip-event", "gap-window", "known", "net",
+	"fault", "hash", "wire", "tps", "train-data", "skip-event", "gap-window", "known", "net", "rules",
+	"world", "trains", "nodes", "blocks",
 }
 
 // playFlagsOf writes out the flags by which play would meet the same server. The command is left out, since it may
 // hold a secret and a scenario is meant to be committed.
-func playFlagsOf(flags *pflag.FlagSet) string {
+func playFlagsOf(flags *pflag.FlagSet, except ...string) string {
 	var words []string
 	flags.VisitAll(func(flag *pflag.Flag) {
 		values := config.Texts(flag)
 		switch {
 		case !flag.Changed: // Visit would miss the flags that came from a config file
+		case slices.Contains(except, flag.Name):
 		case flag.Name == "server-cmd":
 			words = append(words, "--server-cmd CMD")
 		case flag.Name == "server":
@@ -148,18 +174,40 @@ func playFlagsOf(flags *pflag.FlagSet) string {
 			words = append(words, "--realtime="+values[0])
 		case slices.Contains(sharedWithPlay, flag.Name):
 			for _, value := range values {
-				words = append(words, "--"+flag.Name, shellWord(value))
+				words = append(words, "--"+flag.Name, text.ShellWord(value))
 			}
 		}
 	})
 	return strings.Join(words, " ")
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+const offerTop = `# Found by trainbot soak: what its bots did up to a desync. This shrinks it:
+#   trainbot hunt --from THIS_FILE %s
+seed: %d
+start_tick: %d
+allow_refusals: true
+`
 
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
+// offerScenario saves what a soak's bots did up to the first desync, if there was one.
+func (s *session) offerScenario(log *action.Log, given *pflag.FlagSet) {
+	r := &s.total
+	at := slices.IndexFunc(r.Incidents, func(i result.Incident) bool { return i.Kind.IsDesync() && i.Counts() })
+	if at < 0 || log == nil {
+		return
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	bad := r.Incidents[at].FirstBadTick
+	plan := log.Plan(bad)
+	if len(plan.Steps) == action.MostLogged {
+		s.console.Log(fmt.Sprintf("the desync came after %d actions or more, too many for a scenario", len(plan.Steps)))
+		return
+	}
+	plan.Watchers, plan.Wait = 1, plan.Wait+protocol.TicksPerSecond
+	flags := text.Line(playFlagsOf(given, "tps"))
+	content := fmt.Sprintf(offerTop, flags, r.Seed%(1<<31), log.Begin(bad)) + plan.YAML()
+	path, err := userfile.WriteNumbered(cmp.Or(s.output.Out, defaultOutDir), "repro-", ".yaml", []byte(content))
+	if err != nil {
+		s.console.Warn(err.Error())
+		return
+	}
+	s.console.Log(fmt.Sprintf("to shrink what the bots did: trainbot hunt --from %s %s", text.ShellWord(path), flags))
 }

@@ -14,6 +14,7 @@ import (
 
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 )
 
 func namesIn(t *testing.T, dir string) (names []string) {
@@ -84,6 +85,16 @@ func TestAHuntGoesOnToOtherCauses(t *testing.T) {
 	assert.ElementsMatch(t, []int{0, 3}, codes, "fixing one bug mends one scenario")
 }
 
+func TestASoaksDesyncIsOfferedAsAScenarioToShrink(t *testing.T) {
+	dir := t.TempDir()
+	soaked := summarised(t, "soak --fault silent-rail@150 --trains 2 --ticks 200 --tps 400 --out %s", dir)
+	offered := filepath.Join(dir, "repro-1.yaml")
+	assert.Contains(t, soaked.stderr, "trainbot hunt --from "+offered+" --trains 2 --fault silent-rail@150\n")
+	f := onlyFinding(t, summarised(t, "hunt --from %s --fault silent-rail@150 --trains 2", offered))
+	assert.Equal(t, 1, f.Steps)
+	assert.Greater(t, f.StepsAtFirst, 5)
+}
+
 // stopAt interrupts a command once it has logged some text.
 type stopAt struct {
 	text string
@@ -112,9 +123,11 @@ func TestAnInterruptedHuntKeepsTheBestSoFar(t *testing.T) {
 }
 
 func TestAHuntThatFindsNothingSaysWhatItTried(t *testing.T) {
-	o := huntUntil(t, "episodes", "").requirePass(t)
-	assert.Contains(t, o.stdout, "| while a bot joins\n")
-	assert.Regexp(t, `(?m)^ride +[.r ]*#`, o.stdout)
+	dir := t.TempDir()
+	o := huntUntil(t, "episodes", "--out "+dir).requirePass(t)
+	assert.NotContains(t, o.stdout, "while a bot joins")
+	assert.Contains(t, contentOf(t, dir+"/report.html"), "| while a bot joins\n")
+	assert.Regexp(t, `(?m)^ *ride +[.r ]*#`, contentOf(t, dir+"/report.html"))
 	assert.Regexp(t, `explored +\d+ episodes; reached [1-9]\d* of \d+ actions in a situation`, o.stdout)
 }
 
@@ -123,7 +136,8 @@ func serveCommand(t *testing.T, flags string) string {
 	if runtime.GOOS == "windows" {
 		t.Skip("the command is written for a POSIX shell")
 	}
-	return fmt.Sprintf("%s=1 %s serve --listen %s --trains 2 %s", beTrainbot, shellWord(os.Args[0]), anyPort, flags)
+	self := text.ShellWord(os.Args[0])
+	return fmt.Sprintf("%s=1 %s serve --listen %s --trains 2 %s", beTrainbot, self, anyPort, flags)
 }
 
 // crashingAt is a server that ends with status 7 when a fault acts.

@@ -85,7 +85,9 @@ func inputsOfCommands(t *testing.T) map[string][]inputKind {
 		inputKind{"--players IN", "a packet log"}, inputKind{"--players DIR", "a packet log"})
 	offline := []inputKind{{"IN", recording}, {"IN", "{}\n"}, {"made --train-data IN", trainData.text}}
 	return map[string][]inputKind{
-		"load": swarm, "soak": swarm, "hunt": network, "check " + unreachable: network,
+		"load": swarm, "soak": swarm, "check " + unreachable: network,
+		"hunt": append(slices.Clone(network),
+			inputKind{"--from IN", waitingScenario}, inputKind{"--from includes.yaml", includes.text}),
 		"play waits.yaml": append(slices.Clone(network),
 			inputKind{"IN", waitingScenario}, inputKind{"DIR", waitingScenario},
 			inputKind{"includes.yaml", includes.text}),

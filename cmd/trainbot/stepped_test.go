@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/jobs/check"
 )
@@ -22,7 +23,7 @@ func TestACommandsServerIsSteppedOnEitherWireAndEndsTheSameWay(t *testing.T) {
 	t.Parallel()
 	dir := folderWith(t, "plan.yaml", comingAndGoing)
 	plan, data := filepath.Join(dir, "plan.yaml"), filepath.Join(dir, "train.json")
-	native := summarised(t, "play %s --server-cmd %s", plan, serveCommand(t, "--write-train-data "+shellWord(data)))
+	native := summarised(t, "play %s --server-cmd %s", plan, serveCommand(t, "--write-train-data "+text.ShellWord(data)))
 	onTCP := serveCommand(t, "--listen tcp://127.0.0.1:0") + " | { read -r ws; cat; }"
 	game := summarised(t, "play %s --server-cmd %s --train-data %s", plan, onTCP, data)
 

@@ -73,7 +73,9 @@ Without a URL, the reference server runs in this process, and the bots play.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s := a.startSession("soak", f.outputFlags)
-			return s.end(s.runSwarm(cmd.Context(), &f.swarmFlags, f.Spec))
+			err := s.runSwarm(cmd.Context(), &f.swarmFlags, f.Spec)
+			s.offerScenario(f.ActionLog, cmd.Flags())
+			return s.end(err)
 		},
 	}, &f)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/report"
 )
 
@@ -131,7 +132,7 @@ func TestAServerThatStartsOnlyOnceLeavesWhatWasFound(t *testing.T) {
 		{"hunt --jobs 1", "--fault gravity", verdict.Desync},
 	} {
 		dir := folderWith(t, "a.yaml", "bots: {a: [wait: 1s]}")
-		once := "mkdir " + shellWord(filepath.Join(dir, "lock")) + " || exit 1; " + serveCommand(t, c.flags)
+		once := "mkdir " + text.ShellWord(filepath.Join(dir, "lock")) + " || exit 1; " + serveCommand(t, c.flags)
 		line := strings.ReplaceAll(c.command, "FILE", filepath.Join(dir, "a.yaml"))
 		o := summarised(t, line+" --server-cmd %s", once)
 		assert.Equal(t, c.want, o.Verdict, o.stderr)

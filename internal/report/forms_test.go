@@ -130,9 +130,15 @@ func TestTheFormsForPeopleGiveTheSameFacts(t *testing.T) {
 	}
 }
 
-func TestTheTextHasTheHuntsMapAndThePlayersTraffic(t *testing.T) {
-	text := reportsOf(t, "hunt", "x", "hunt", "players")["text"]
-	assert.Regexp(t, `\nride +# .*\nplace +r .*\nremove +\. `, text)
+func TestTheFilesHaveTheHuntsMapAndTheTextThePlayersTraffic(t *testing.T) {
+	reports := reportsOf(t, "hunt", "x", "hunt", "players").readable(t)
+	text := reports["text"]
+	assert.NotContains(t, text, "it only refused it")
+	assert.Regexp(t, `ride +# .*\n *place +r .*\n *remove +\. `, reports["html"])
+	for _, form := range []string{"markdown", "html"} {
+		assert.Contains(t, reports[form], "the world had no place for it")
+		assert.Contains(t, reports[form], "trainbot play repro-1.yaml --fault bug-1")
+	}
 	assert.Regexp(t, `\nterrain +4 +250 `, text)
 	assert.Regexp(t, `\nva:mining +80 +4,000 +100\.0% .* 250 ms\n`, text)
 }

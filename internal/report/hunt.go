@@ -12,8 +12,8 @@ import (
 
 // Reach says how much of its map a hunt has reached.
 func Reach(e *result.Explored) string {
-	return fmt.Sprintf("%s; reached %s actions in a situation, %s pairs in one tick, %s pairs in turn",
-		text.Plural(e.Episodes, "episode"), Cells(e.Situations), Cells(e.SameTick), Cells(e.Later))
+	return fmt.Sprintf("%s; reached %s actions in a situation, and %s as deep as tick %d",
+		text.Plural(e.Episodes, "episode"), Cells(e.Situations), text.Plural(e.States, "state"), e.Deepest)
 }
 
 // Cells says how many cells of a part of the map were reached, as in "3 of 12".
@@ -48,18 +48,36 @@ func huntFacts(h *result.Hunt) (facts document.Facts) {
 	return facts
 }
 
-// huntBlocks gives the map of actions and situations, and then each finding's steps.
+// huntBlocks gives each finding's steps and files, and in the files the map and what it lacks.
 func (s *Summary) huntBlocks() []document.Block {
-	if s.Hunt == nil || s.Explored.Episodes == 0 {
+	if s.Hunt == nil {
 		return nil
 	}
-	explored := document.Block{Only: document.Terminal, Code: huntMap(&s.Explored)}
-	findings := document.Block{Only: document.Terminal}
+	const files = document.Markdown | document.Page
+	findings := document.Block{ID: "findings", Title: "Findings", Noun: "finding"}
 	for _, f := range s.Findings {
-		steps := document.Block{Code: strings.Split(strings.TrimSpace(f.Text), "\n")}
-		findings.Cards = append(findings.Cards, document.Card{Title: f.Scenario, Blocks: []document.Block{steps}})
+		findings.Cards = append(findings.Cards, s.findingCard(&f))
 	}
-	return []document.Block{explored, findings}
+	explored := document.Block{ID: "map", Title: "What the hunt reached", Only: document.Page, Folded: true}
+	explored.Code = huntMap(&s.Explored)
+	empty := document.Block{ID: "not-reached", Title: "What it did not reach", Only: files, Folded: true, Noun: "row"}
+	empty.Columns = []document.Column{{Head: "situation or action"}, {Head: "why"}}
+	for _, row := range s.Explored.NotReached {
+		empty.AddRow("", row.Name, row.Why)
+	}
+	return []document.Block{findings, explored, empty}
+}
+
+func (s *Summary) findingCard(f *result.Finding) document.Card {
+	var steps document.Block
+	for line := range strings.SplitSeq(strings.TrimSpace(f.Text), "\n") {
+		steps.Code = append(steps.Code, "  "+line)
+	}
+	return document.Card{Title: f.Scenario, Blocks: []document.Block{
+		steps,
+		s.commandBlock("to play it", "play", f.Scenario, f.PlayFlags),
+		{Links: append(s.fileLink(f.Scenario, "The scenario"), s.fileLink(f.ServerOutput, "The server's output")...)},
+	}}
 }
 
 func huntMap(e *result.Explored) (lines []string) {

@@ -153,9 +153,11 @@ var changes = map[string]func(r *result.Result, foreign string){
 			Explored: result.Explored{
 				Episodes: 8, Actions: []string{"ride", "place", "remove"},
 				Situations: rows, SameTick: pairs, Later: pairs,
+				NotReached: []result.EmptyRow{{Name: "remove", Why: "the world had no place for it"}},
 			},
 			Findings: []result.Finding{{
 				Scenario: "repro-1.yaml", Text: foreign, Steps: 2, StepsAtFirst: 30, Plays: 10, Reproduced: 0.7,
+				PlayFlags: "--fault bug-1",
 			}},
 		}
 	},

@@ -16,6 +16,8 @@ type Finding struct {
 	Scenario     string `json:"scenario"`
 	Recording    string `json:"recording,omitempty"`
 	ServerOutput string `json:"server_output,omitempty"`
+	// PlayFlags are what trainbot play needs beside the scenario.
+	PlayFlags string `json:"-"`
 	// Cause is never nil: an incident that has none, such as a crash, is described by an unknown one.
 	Cause *cause.Cause `json:"cause"`
 	// Text is the scenario's bots and their steps.
@@ -42,12 +44,23 @@ type Explored struct {
 	Episodes int `json:"episodes"`
 	// Trials counts the further runs that shrank and replayed the findings.
 	Trials int `json:"trials"`
+	// States counts the situations, and pairs of them, that a train has been in. Deepest is the latest tick at which
+	// an episode came upon one.
+	States  int `json:"states"`
+	Deepest int `json:"deepest_tick"`
 	// Situations has a row for each situation of a train. SameTick and Later have one for each first action of a pair.
 	// All have a column for each action.
-	Actions    []string `json:"actions"`
-	Situations []MapRow `json:"situations"`
-	SameTick   []MapRow `json:"same_tick"`
-	Later      []MapRow `json:"later"`
+	Actions    []string   `json:"actions"`
+	Situations []MapRow   `json:"situations"`
+	SameTick   []MapRow   `json:"same_tick"`
+	Later      []MapRow   `json:"later"`
+	NotReached []EmptyRow `json:"not_reached"`
+}
+
+// EmptyRow is a situation or an action of which the map has nothing.
+type EmptyRow struct {
+	Name string `json:"name"`
+	Why  string `json:"why"`
 }
 
 // MapRow counts, for each action, how often the server took it and how often it refused it.

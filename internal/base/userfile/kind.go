@@ -41,7 +41,7 @@ var (
 	ReproLog = kind("a server's output", ``)
 
 	Recording = &Kind{name: "a recording", start: startsWith(`TBREC`), readable: true}
-	Repro     = &Kind{name: "a repro", start: startsWith(`# Found by trainbot hunt`), readable: true}
+	Repro     = &Kind{name: "a repro", start: startsWith(`# Found by trainbot (hunt|soak)`), readable: true}
 	Page      = &Kind{
 		name: "a viewer's page", start: startsWith(`<!doctype html>(?s:.*)<title>trainbot</title>`), derived: true,
 	}

@@ -90,7 +90,8 @@ func TrainAt(index int) Train { return Train{byIndex: true, index: index} }
 // TrainWithID names a train by its id.
 func TrainWithID(id protocol.GUID) Train { return Train{byID: true, id: id} }
 
-func (t Train) find(world *sim.World) (*sim.Train, error) {
+// Find returns the train, if it is named by its place or its id.
+func (t Train) Find(world *sim.World) (*sim.Train, error) {
 	switch {
 	case t.byIndex && (t.index < 0 || t.index >= world.NumTrains()):
 		return nil, fmt.Errorf("there is no train %d; the world has %d", t.index, world.NumTrains())

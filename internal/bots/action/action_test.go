@@ -13,81 +13,22 @@ import (
 	"example.com/trainbot/scenarios/testserver"
 )
 
-func read(t *testing.T, text string) (action.Plan, error) {
-	t.Helper()
-	s, err := scenario.Parse("plan", text)
-	require.NoError(t, err, text)
-	return s.Plan()
-}
-
-func TestEveryVerbIsReadAsItWasWritten(t *testing.T) {
-	train, cell := action.TrainAt(2), protocol.BlockPosition{X: 1, Y: -2, Z: 3}
-	stops := []action.Stop{
-		action.StopAt(4),
-		{Node: 5, Wait: 1, Departure: protocol.DepartAfterWait},
-		{Node: 6, Wait: protocol.TicksPerSecond, Departure: protocol.DepartWhenFull},
-		{Node: 7, Wait: protocol.TicksPerSecond, Departure: protocol.DepartWhenEmpty},
-	}
-	plan, verbs := action.Plan{Watchers: 2, Wait: 30}, map[action.Verb]bool{}
-	for i, a := range []action.Action{
-		{Verb: action.Ride, Train: train, Car: 1},
-		{Verb: action.Dismount},
-		{Verb: action.Drive, Direction: client.Backward},
-		{Verb: action.Branch, Branch: client.PreviousBranch},
-		{Verb: action.Branch, Branch: client.NextBranch},
-		{Verb: action.SetTimetable, Train: train, Stops: stops},
-		{Verb: action.SetTimetable},
-		{Verb: action.GetTimetable},
-		{Verb: action.AutoRun, Train: action.TrainWithID(protocol.GUID{1, 2})},
-		{Verb: action.AutoRun, Enabled: true},
-		{Verb: action.Place, Type: "Fast, red: #1", From: 2, To: 4, Offset: 1.0 / 1024},
-		{Verb: action.Attach, Train: train, Type: "Null", AtHead: true},
-		{Verb: action.Remove, Train: train, Car: 3},
-		{Verb: action.ConnectRails, From: 1, To: 9, Tool: protocol.GUID{3}.String()},
-		{Verb: action.DisconnectRails, From: 1, To: 9},
-		{Verb: action.PlaceBlock, Type: "駅", At: cell, Facing: protocol.West},
-		{Verb: action.RemoveBlock, At: cell},
-		{Verb: action.Pier, From: 3, At: cell, Facing: 5, Type: "Pier", Tool: "rail"},
-		{Verb: action.Give, Item: "Steel", Count: 3},
-		{Verb: action.Give, CostOf: "Station", Count: 1},
-		{Verb: action.Research, Type: "Railways"},
-		{Verb: action.Unlock, Types: []string{"Loco", "Big pier"}},
-		{Verb: action.Move, Position: protocol.Vec3{X: 0.1, Y: -3e22, Z: 7}},
-		{Verb: action.Command, Text: "say \"hi\"\n- rejoin"},
-		{Verb: action.Snapshot},
-		{Verb: action.Disconnect},
-		{Verb: action.Rejoin},
-	} {
-		plan.Steps = append(plan.Steps, action.Step{Bot: i % 2, Tick: 3 * i, Action: a})
-		verbs[a.Verb] = true
-	}
-	require.Len(t, verbs, len(action.Forms))
-	back, err := read(t, plan.YAML())
-	require.NoError(t, err)
-	assert.Equal(t, plan, back)
-}
-
 func TestAPlanMayOnlyWait(t *testing.T) {
-	plan := action.Plan{Watchers: 2, Wait: 9}
-	back, err := read(t, plan.YAML())
-	require.NoError(t, err)
-	assert.Equal(t, plan, back)
+	assert.Equal(t, "bots:\n  waiter:\n    - wait: 9 ticks\n  watcher: []\n", action.Plan{Watchers: 2, Wait: 9}.YAML())
 }
 
-func TestWaitsTimeThePlansSteps(t *testing.T) {
-	plan, err := read(t, "bots: {a: [wait: 1s, dismount, wait: 0s, wait: 5 ticks]}")
-	require.NoError(t, err)
-	dismount := action.Step{Tick: 20, Action: action.Action{Verb: action.Dismount}}
-	assert.Equal(t, action.Plan{Steps: []action.Step{dismount}, Wait: 5}, plan)
-}
-
-func TestAPlanRefusesWhatItWouldLose(t *testing.T) {
-	for _, step := range []string{
-		"expect: tick > 1", "ride: any", "remove: {train: len(trains) - 1}", "{dismount: true, refused: true}",
-	} {
-		_, err := read(t, "bots:\n  a:\n    - "+step)
-		assert.ErrorContains(t, err, "plan:3:", step)
+func TestALogGivesItsStepsInOrderAndKeepsOnlySoMany(t *testing.T) {
+	var log action.Log
+	log.Begin(100)
+	leave := action.Action{Verb: action.Disconnect}
+	log.Add(1, 107, leave)
+	log.Add(0, 103, leave)
+	for range action.MostLogged {
+		log.Add(0, 200, leave)
 	}
+	steps := []action.Step{{Tick: 3, Action: leave}, {Bot: 1, Tick: 7, Action: leave}}
+	assert.Equal(t, action.Plan{Steps: steps, Wait: 3}, log.Plan(110))
+	assert.Len(t, log.Plan(200).Steps, action.MostLogged)
 }
 
 func TestAServersTextStaysTextInAScenario(t *testing.T) {

@@ -31,6 +31,9 @@ type Player struct {
 	// Away is set from a Disconnect to a Rejoin.
 	Away bool
 	Mod  Mod
+	// Log, if set, gets what the player does, as the bot with this Index.
+	Log   *Log
+	Index int
 
 	script  func(*Player)
 	resume  func() (struct{}, bool)
@@ -153,6 +156,9 @@ func (p *Player) Quiet() int { return max(0, p.wakesAt-p.Tick) }
 // Do takes an action, and lets ticks pass until its outcome is known. There is an error unless it was Taken.
 func (p *Player) Do(a Action) (Result, error) {
 	p.sent, p.result = false, Result{}
+	if p.Log != nil {
+		defer p.logged(a)()
+	}
 	var err error
 	switch {
 	case p.stopped:

@@ -16,7 +16,7 @@ import (
 func (a Action) Request(world *sim.World) (protocol.Request, error) {
 	switch a.Verb {
 	case Ride, Remove, SetTimetable, GetTimetable, AutoRun, Attach:
-		train, err := a.Train.find(world)
+		train, err := a.Train.Find(world)
 		if err != nil {
 			return nil, err
 		}

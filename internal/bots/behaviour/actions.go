@@ -14,6 +14,8 @@ import (
 // RandomPlay makes every bot play at random, and counts what they do.
 type RandomPlay struct {
 	RailTool protocol.GUID
+	// Log, if set, gets the bots' actions, leaves and joins.
+	Log *action.Log
 
 	mu     sync.Mutex
 	counts map[string]result.Outcomes
@@ -23,7 +25,23 @@ type RandomPlay struct {
 func (a *RandomPlay) Behaviour(index int, options *client.Options) func() {
 	player := random.New(options.Seed, index, a.RailTool, a.count)
 	options.Observe(client.Observer{Tick: player.OnTick, Event: player.OnEvent})
+	if a.Log != nil {
+		player.Index, player.Log = index, a.Log
+		options.Observe(client.Observer{Event: func(event client.Event) { logJoin(player, event) }})
+	}
 	return player.Stop
+}
+
+func logJoin(player *action.Player, event client.Event) {
+	joined, is := event.(client.Joined)
+	if !is {
+		return
+	}
+	player.Log.Begin(joined.Tick)
+	if player.Tick > 0 {
+		player.Log.Add(player.Index, player.ServerTick, action.Action{Verb: action.Disconnect})
+		player.Log.Add(player.Index, max(joined.Tick, player.ServerTick+1)-1, action.Action{Verb: action.Rejoin})
+	}
 }
 
 func (a *RandomPlay) count(verb action.Verb, outcome action.Outcome) {

@@ -45,16 +45,10 @@ func besideAction(verb action.Verb) []string {
 	return []string{"refused", "at"}
 }
 
-// actionStep also returns the action, if the step is no more than that.
-func (c *compiler) actionStep(verb action.Verb, v *value, beside fields) (func(*actor) error, *action.Action) {
-	var plain *action.Action
+func (c *compiler) actionStep(verb action.Verb, v *value, beside fields) func(*actor) error {
 	once := try((*actor).rideAny)
 	if verb != action.Ride || v.shape == mapping {
-		d := c.action(verb, v)
-		once = d.try(c.keptName(beside.get("as"), verb))
-		if d.late == nil && beside.get("refused") == nil {
-			plain = &d.Action
-		}
+		once = c.action(verb, v).try(c.keptName(beside.get("as"), verb))
 	} else if v.shape != scalar || keyword(c.text(v)) != "any" {
 		v.fail("expected any, or a train, as in ride: {train: 0}")
 	}
@@ -63,13 +57,13 @@ func (c *compiler) actionStep(verb action.Verb, v *value, beside fields) (func(*
 		return func(a *actor) error {
 			_, err := once(a)
 			return err
-		}, plain
+		}
 	case action.Ride:
 		c.scenario.NeedsWorld = true
 		once = countingDrivers(once)
 	}
 	expected := c.expectedRefusal(beside.get("refused"))
-	return func(a *actor) error { return a.act(once, expected, beside.place) }, plain
+	return func(a *actor) error { return a.act(once, expected, beside.place) }
 }
 
 func (c *compiler) keptName(as *value, verb action.Verb) string {

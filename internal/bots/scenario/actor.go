@@ -22,7 +22,6 @@ type actor struct {
 	role   *role
 	name   string
 	copy   int
-	index  int // among the run's bots
 	random *rand.Rand
 
 	mu sync.Mutex // held while the steps run
@@ -86,7 +85,7 @@ func (a *actor) timeTick() {
 func (a *actor) awaitTurn() {
 	const turns = 6
 	if a.tickTime > 0 && a.Replica != nil {
-		time.Sleep(time.Until(a.tickCame.Add(a.tickTime / 2 * time.Duration(min(a.index, turns)) / turns)))
+		time.Sleep(time.Until(a.tickCame.Add(a.tickTime / 2 * time.Duration(min(a.Index, turns)) / turns)))
 	}
 }
 
@@ -124,6 +123,9 @@ func (a *actor) onEvent(event client.Event) {
 func (a *actor) advance() {
 	if !a.started {
 		a.started, a.began = true, a.Tick
+		if a.Log != nil {
+			a.Log.Begin(a.ServerTick - uint32(a.Tick))
+		}
 	}
 	a.budget = stepsPerTick
 	a.Resume()

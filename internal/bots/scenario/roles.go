@@ -97,8 +97,9 @@ func (s *Scenario) mixedRoleOf(index int) (*role, int) {
 
 // Behaviour is the behaviour.Behaviour that plays the scenario.
 func (rs *Roles) Behaviour(index int, options *client.Options) func() {
-	a := &actor{roles: rs, index: index, random: rand.New(rand.NewPCG(options.Seed, uint64(index)))}
+	a := &actor{roles: rs, random: rand.New(rand.NewPCG(options.Seed, uint64(index)))}
 	a.Player = action.NewPlayer(a.playRole)
+	a.Index, a.Log = index, rs.scenario.Log
 	a.Mod, a.variables = rs.scenario.mod, maps.Clone(rs.scenario.constants)
 	if rs.mode.Mixed {
 		a.role, a.copy = rs.scenario.mixedRoleOf(index)

@@ -36,12 +36,16 @@ type Scenario struct {
 	HasWorld bool
 	World    world.Config
 	Faults   []faults.Fault
+	// WorldText is the file's world as one line of YAML, or "".
+	WorldText string
 	// NeedsWorld is set if a step reads the trains or rails, which --verify order does not have.
 	NeedsWorld bool
 	// Files lists the scenario's own file and all that it includes.
 	Files []string
 	// StartTick is the server's tick after which a play's steps begin, or zero.
 	StartTick uint32
+	// Log, if set, gets what the bots do.
+	Log *action.Log
 
 	roles          []*role
 	milestones     []milestone

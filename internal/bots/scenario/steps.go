@@ -16,15 +16,9 @@ type step struct {
 	at  place
 	id  int // among the scenario's milestones
 	run func(*actor) error
-
-	// These are what a plan has of it. action is nil unless the step is a plain one.
-	action    *action.Action
-	notBefore int
-	wait      *int
 }
 
-// verb is a kind of step: the keys that may stand beside it, and how to compile its argument. An action and a
-// wait have no compile, since a plan needs more of them.
+// verb is a kind of step: the keys that may stand beside it, and how to compile its argument if it is no action.
 type verb struct {
 	beside  []string
 	compile func(c *compiler, argument *value, beside fields) func(*actor) error
@@ -35,7 +29,7 @@ var verbs map[string]verb
 
 func init() {
 	verbs = map[string]verb{
-		"wait":       {},
+		"wait":       {nil, (*compiler).wait},
 		"at":         {nil, (*compiler).at},
 		"expect":     {nil, (*compiler).expect},
 		"eventually": {[]string{"within"}, (*compiler).eventually},
@@ -89,14 +83,10 @@ func (c *compiler) step(v *value) step {
 	switch {
 	case verbs[name].compile != nil:
 		s.run = verbs[name].compile(c, argument, f)
-	case name == "wait":
-		s.wait = new(c.ticks(argument))
-		s.run = func(a *actor) error { return a.Sleep(*s.wait) }
 	default:
-		s.run, s.action = c.actionStep(action.Verb(name), argument, f)
+		s.run = c.actionStep(action.Verb(name), argument, f)
 		if at := f.get("at"); at != nil {
-			s.notBefore = c.tick(at)
-			s.run = notBefore(s.notBefore, s.run)
+			s.run = notBefore(c.tick(at), s.run)
 		}
 	}
 	return s
@@ -172,4 +162,9 @@ func (c *compiler) repeat(v *value, f fields) func(*actor) error {
 		}
 		return nil
 	}
+}
+
+func (c *compiler) wait(v *value, _ fields) func(*actor) error {
+	ticks := c.ticks(v)
+	return func(a *actor) error { return a.Sleep(ticks) }
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/trainbot/internal/refserver"
@@ -48,6 +49,28 @@ func (c *compiler) world(v *value) {
 			item.fail("delay and pause go by the wall clock, and a scenario by ticks; pass them to load with --fault")
 		}
 		s.Faults = append(s.Faults, fault)
+	}
+	s.WorldText = c.oneLine(v)
+}
+
+// oneLine writes a value as YAML, with its variables filled in.
+func (c *compiler) oneLine(v *value) string {
+	var items []string
+	for i, item := range v.items {
+		items = append(items, c.oneLine(item))
+		if v.shape == mapping {
+			items[i] = c.oneLine(v.keys[i]) + ": " + items[i]
+		}
+	}
+	switch v.shape {
+	case mapping:
+		return "{" + strings.Join(items, ", ") + "}"
+	case sequence:
+		return "[" + strings.Join(items, ", ") + "]"
+	case empty:
+		return "null"
+	default:
+		return strconv.Quote(c.text(v))
 	}
 }
 

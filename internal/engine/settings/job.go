@@ -8,6 +8,7 @@ import (
 
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/behaviour/packetlog"
 	"example.com/trainbot/internal/bots/behaviour/player"
@@ -50,6 +51,8 @@ type Job struct {
 
 	// Soak makes only every second bot churn, watches the routes, and lets the bots act on an embedded server.
 	Soak bool
+	// ActionLog is set by Spec, if a soak acts on a server that can be started afresh.
+	ActionLog *action.Log
 }
 
 // Spec is a run against a target that still needs its number of bots.
@@ -122,7 +125,10 @@ func (s *Job) addActions(spec *engine.Spec) error {
 		return errors.New("--actions needs the world, which --verify order does not simulate")
 	}
 	tool, err := ParseRailTool(s.RailTool)
-	actions := &behaviour.RandomPlay{RailTool: tool}
+	if s.Soak && (spec.Target.Embedded() || spec.Target.Command.Text != "") {
+		s.ActionLog = new(action.Log)
+	}
+	actions := &behaviour.RandomPlay{RailTool: tool, Log: s.ActionLog}
 	spec.Behaviours = append(spec.Behaviours, actions.Behaviour)
 	spec.Observers = append(spec.Observers, actions.Observe)
 	return err

@@ -32,9 +32,14 @@ func (h *hunter) perform(
 	ctx context.Context, p plan, incidents int, e *explorer, more ...behaviour.Behaviour,
 ) (*attempt, error) {
 	runner := newPlanRunner(p, incidents)
-	runner.explorer = e
+	if e != nil {
+		runner.explorer, e.runner, more = e, runner, append(more, e.watch)
+	}
 	episode := scenario.Scripted("episode", p.bots(), runner.play)
 	episode.Seed, episode.StartTick = h.Seed, h.startTick
+	if h.From != nil {
+		episode.World, episode.Faults = h.From.World, h.From.Faults
+	}
 	return h.run(ctx, episode, runner, append(more, runner.watch)...)
 }
 
@@ -80,7 +85,7 @@ func (h *hunter) run(
 		return nil, err
 	}
 	for _, incident := range a.result.Incidents {
-		if weight, _ := verdict.Weigh(&a.result, &incident); weight != verdict.Inconclusive && !incident.Known {
+		if weight, _ := verdict.Weigh(&a.result, &incident); weight != verdict.Inconclusive && incident.Counts() {
 			a.incidents = append(a.incidents, incident)
 			a.recordings[incident.Recording], _ = os.ReadFile(incident.Recording) // not every incident has one
 		}
@@ -106,7 +111,7 @@ type repro struct {
 func (a *attempt) repro(index int) *repro {
 	r := &repro{rank: index + 1, bad: a.runner.tickOf(a.incidents[index].FirstBadTick)}
 	r.steps = slices.DeleteFunc(a.runner.sent(), func(s step) bool { return s.Tick > r.bad })
-	r.watchers = len(a.runner.queues) - len(r.plan(0).players())
+	r.watchers = len(a.runner.bots) - len(r.plan(0).players())
 	r.takeEvidence(a, index)
 	return r
 }
@@ -118,11 +123,7 @@ func (r *repro) takeEvidence(a *attempt, index int) {
 
 // plan gives the run some ticks past the incident.
 func (r *repro) plan(slack int) plan {
-	p := plan{watchers: r.watchers, end: r.bad + slack}
-	for _, s := range r.steps {
-		p.moves = append(p.moves, s.move)
-	}
-	return p
+	return plan{moves: movesOf(r.steps), watchers: r.watchers, end: r.bad + slack}
 }
 
 // coveredTicks is how long after its last step a play is sure to notice an incident.

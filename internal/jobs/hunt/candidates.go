@@ -36,15 +36,14 @@ func (r *repro) without(indexes ...int) plan {
 
 // reliesOn reports whether a step could not be taken without an earlier one of that sort.
 func (s *step) reliesOn(earlier *step) bool {
-	prepares := slices.Contains(preparedBy[needs[s.Verb]], earlier.Verb)
-	return s.train == (trainRef{placedBy, earlier.id}) || (s.Bot == earlier.Bot && prepares)
+	prepares := preparedBy[needs[s.Verb]] == earlier.Verb
+	unlocks := needs[s.Verb] == unlocked && earlier.Verb == action.Unlock
+	return s.train == (trainRef{placedBy, earlier.id}) || (s.Bot == earlier.Bot && prepares) || unlocks
 }
 
 var (
-	preparedBy = map[need][]action.Verb{
-		seated: {action.Ride}, away: {action.Disconnect}, supplied: {action.Unlock, action.Give},
-	}
-	undoneBy = map[action.Verb]action.Verb{action.Ride: action.Dismount, action.Disconnect: action.Rejoin}
+	preparedBy = map[need]action.Verb{seated: action.Ride, away: action.Disconnect}
+	undoneBy   = map[action.Verb]action.Verb{action.Ride: action.Dismount, action.Disconnect: action.Rejoin}
 )
 
 // isFreedBy reports whether an earlier step took the train off auto-run for this one's lever.
@@ -62,7 +61,7 @@ func (r *repro) withPreparation(indexes []int) plan {
 		latest := map[action.Verb]bool{}
 		for j := i - 1; j >= 0 && kept[i]; j-- {
 			earlier := &r.steps[j]
-			if (s.reliesOn(earlier) || s.isFreedBy(earlier)) && (!latest[earlier.Verb] || earlier.Verb == action.Give) {
+			if (s.reliesOn(earlier) || s.isFreedBy(earlier)) && !latest[earlier.Verb] {
 				kept[j], latest[earlier.Verb] = true, true
 			}
 		}

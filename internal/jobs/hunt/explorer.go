@@ -1,188 +1,237 @@
 package hunt
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
+	"time"
 
+	"example.com/trainbot/client"
 	"example.com/trainbot/internal/bots/action"
-	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
-// explorer makes up the moves of one episode as it is played. It looks through the eyes of the last bot, which only
-// watches, and uses nothing that another bot learns in the same tick, so that a seed always gives the same episode.
+// explorer makes up the moves of one episode as it is played, from the end of a way on. It looks through the eyes of
+// the last bot, which only watches, and works under the runner's lock.
 type explorer struct {
 	random *rand.Rand
 	style  style
+	from   way
 	// before is what the earlier episodes aimed at, and is shared. aimed is this one's.
 	before, aimed aims
-	seen          map[trainAtTick]situations
-
-	pool   botPool
-	trains []*followed
-	known  map[protocol.GUID]bool
-	tick   int
-
+	// reached has the first time that a train was in each state.
+	reached  map[state]way
 	stations stations
-	// built is by train, since bots that act in one tick do so in no set order.
-	built map[trainRef]builtAt
+
+	runner             *planRunner
+	world              *sim.World
+	tick, trackChanged int
+	// moves are the way's, and all that were planned since.
+	moves  []move
+	trains []*history
+	known  map[protocol.GUID]bool
+	// subject is the way's train or the newest, which gets more than its share of actions.
+	subject protocol.GUID
 }
 
 // style sets one episode apart from the next. Bugs hide behind each other's actions: a train never reaches a dead end
 // at speed while bots keep taking its cars away. So most episodes leave many actions out, and some are slow.
 type style struct {
-	players, trains int
-	// pause is the mean number of ticks between the bursts at one train.
+	players int
+	// The bots only watch for wait ticks, and then act for length ticks.
+	wait, length int
+	// pause is the mean number of ticks between bursts. Besides those, a train gets one at once if its interest is
+	// bait or more, and with less by chance.
 	pause int
+	bait  float64
+	// rest is how long a train is left alone after a burst, so that what it began can play out.
+	rest int
 	// kinds has each that the episode uses, as many times as its weight.
 	kinds []kind
 	// alongside is an action that concerns no one train, and goes with many bursts: a join, a snapshot or noKind.
 	alongside kind
 }
 
-// themes are verbs that change the same part of a train or of the world, and so are the likeliest to clash.
-var themes = [][]action.Verb{
-	{action.Drive, action.Branch, action.Place},
-	{action.Drive, action.Ride, action.Dismount, action.Place},
-	{action.Place, action.Attach, action.Remove, action.Ride},
-	{action.AutoRun, action.SetTimetable, action.Drive, action.Command},
-	{action.ConnectRails, action.DisconnectRails, action.Branch, action.SetTimetable},
-}
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// newStyle gives a real-time episode more to do, since its ticks are few and cost little CPU.
-func newStyle(random *rand.Rand, realTime bool, never, avoid []action.Verb) style {
-	s := style{players: 3 + random.IntN(3), trains: 1 + random.IntN(3), pause: []int{3, 6, 12, 40}[random.IntN(4)]}
+// newStyle gives a real-time episode more bots and less waiting, since its ticks are few and cost little CPU.
+func newStyle(random *rand.Rand, fresh, realTime bool, lacking, avoid []action.Verb) style {
+	s := style{
+		players: 3 + random.IntN(2), wait: oneOf(random, 0, 0, 0, 0, 0, 0, 100, 400),
+		length: oneOf(random, 40, 80, 80, 160), pause: oneOf(random, 2, 4, 12, 60), bait: oneOf(random, 2.0, 4, 12),
+		rest: oneOf(random, 0, 0, 100),
+	}
+	s.length += s.rest
+	if fresh { // time alone takes a world to states that no action does, and waiting is cheap
+		s.wait = oneOf(random, 0, 0, 900)
+	}
 	if realTime {
-		s.players, s.trains = 6, s.trains+1
+		s.players, s.wait = 6, s.wait/3
 	}
-	share, theme := []float64{0.25, 0.5, 1}[random.IntN(3)], []action.Verb(nil)
-	if random.IntN(5) < 2 {
-		share, theme = 0.1, themes[random.IntN(len(themes))]
-	}
-	allowed := func(a kind) bool {
-		return !slices.Contains(never, a.verb()) && !slices.Contains(avoid, a.verb())
-	}
-	s.alongside = []kind{rejoin, rejoin, snapshot}[random.IntN(3)]
-	if random.IntN(2) == 0 || !allowed(s.alongside) {
+	allowed := func(a kind) bool { return !slices.Contains(lacking, a.verb()) && !slices.Contains(avoid, a.verb()) }
+	s.alongside = oneOf(random, rejoin, rejoin, snapshot)
+	if random.IntN(3) > 0 || !allowed(s.alongside) {
 		s.alongside = noKind
 	}
-	for len(s.kinds) == 0 {
+	for share := oneOf(random, 0.2, 0.4, 1, 1); len(s.kinds) == 0; avoid = nil {
 		for a := range numKinds {
-			if (random.Float64() < share || slices.Contains(theme, a.verb())) && allowed(a) {
+			if random.Float64() < share && allowed(a) {
 				s.kinds = append(s.kinds, slices.Repeat([]kind{a}, max(1, 2*kinds[a].weight))...)
 			}
 		}
-		avoid = nil
 	}
 	return s
 }
 
-func newExplorer(random *rand.Rand, style style, before aims, stations stations) *explorer {
+// nextExplorer picks where an episode goes on from, and how.
+func (h *hunter) nextExplorer(random *rand.Rand) *explorer {
+	avoid := h.verbsToAvoid(random)
+	from := h.corpus.pick(random, avoid)
+	return h.newExplorer(random, from, newStyle(random, from.uses == 0, h.realTime, h.unknownVerbs, avoid))
+}
+
+func (h *hunter) newExplorer(random *rand.Rand, from way, style style) *explorer {
 	return &explorer{
-		random: random, style: style, before: before, aimed: aims{}, seen: map[trainAtTick]situations{},
-		pool:  botPool{random: random, members: make([]member, style.players), taken: map[int]bool{}},
-		known: map[protocol.GUID]bool{}, stations: stations, built: map[trainRef]builtAt{},
+		random: random, style: style, from: from, stations: h.stations,
+		before: h.corpus.tried, aimed: aims{}, reached: map[state]way{}, known: map[protocol.GUID]bool{},
+		moves: slices.Clone(from.moves), trackChanged: never,
 	}
+}
+
+// start is the tick at which the explorer first plans.
+func (e *explorer) start() int { return e.from.tick + e.style.wait }
+
+func (e *explorer) plan() plan {
+	p := plan{moves: e.from.moves, end: e.start() + e.style.length}
+	p.watchers = max(0, e.style.players-len(p.players())) + 1
+	return p
 }
 
 func onTrack(t *sim.Train) bool { return t != nil && t.NumCars() > 0 && len(t.Position.Nodes) > 1 }
 
-// look plans what the bots do from the next tick on.
-func (e *explorer) look(p *planRunner, turn scenario.Bot) {
-	world, first := turn.World(), e.tick == 0
-	if world == nil || turn.Tick <= e.tick {
+// watch is the behaviour through which the explorer sees.
+func (e *explorer) watch(index int, options *client.Options) func() {
+	if index == len(e.runner.bots)-1 {
+		options.Observe(client.Observer{Received: e.hear, Tick: e.look})
+	}
+	return nil
+}
+
+func (e *explorer) historyOf(train protocol.GUID) *history {
+	if at := slices.IndexFunc(e.trains, func(h *history) bool { return h.id == train }); at >= 0 {
+		return e.trains[at]
+	}
+	return new(history)
+}
+
+func (e *explorer) hear(event protocol.Message, _ int, _ time.Time) {
+	e.runner.mu.Lock()
+	defer e.runner.mu.Unlock()
+	switch event := event.(type) {
+	case *protocol.TickDiffBundle:
+		for _, diff := range event.Diffs {
+			e.historyOf(diff.TrainID).noteDiff(diff, e.tick+1)
+		}
+	case *protocol.TrainSnapshot:
+		h := e.historyOf(event.Subject())
+		h.snapshots, h.stops, h.reversals, h.lastStop = h.snapshots+1, 0, 0, nil
+	case protocol.Ordered:
+		e.trackChanged = e.tick + 1
+	}
+}
+
+// look takes in a tick, and plans what the bots do from the next one on.
+func (e *explorer) look(closed client.Tick) {
+	p := e.runner
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	tick := p.tickOf(closed.Number)
+	if tick <= e.tick || tick >= p.end {
 		return
 	}
-	e.tick = turn.Tick
-	for _, s := range e.pool.catchUp(p, world, e.tick) {
-		e.noteAutoRun(s)
+	e.world, e.tick = closed.Replica.World(), tick
+	e.followTrains()
+	if tick == e.from.tick {
+		e.subject = p.resolve(e.from.train, e.world)
 	}
-	e.chooseTrains(world, first)
-	if first {
-		e.open(p, world)
+	for _, h := range e.trains {
+		e.update(h)
 	}
-	for _, i := range e.random.Perm(len(e.trains)) {
-		f := e.trains[i]
-		in := f.update(world.Train(f.id), world, e.stations, e.tick, e.pool.riders(f.id))
-		e.seen[trainAtTick{f.id, e.tick}] = in
-		if e.tick < f.busyUntil {
-			continue
+	if tick < e.start() {
+		return
+	}
+	slices.SortStableFunc(e.trains, func(a, b *history) int { return cmp.Compare(b.interest, a.interest) })
+	for _, h := range e.trains {
+		pull := h.interest / e.style.bait
+		if (tick == e.from.tick && h.id == e.subject) || e.random.Float64() < pull*pull {
+			e.act(h, oneOf(e.random, 1, 1, 2)) // a longer burst would only spoil the state
 		}
-		if e.random.IntN(e.style.pause) == 0 || (in&fleeting != 0 && e.random.IntN(moment+1) == 0) {
-			e.pool.assign(e.burst(in, f, world.Train(f.id)), p.refTo(f.id, world, e.tick), f)
-		}
 	}
-	if len(e.trains) == 0 && e.random.IntN(3) == 0 {
-		building := []kind{placeBlock, pier, pier, placeBeside, connectAhead}[e.random.IntN(5)]
-		e.pool.assign([]timed{{kind: building}}, trainRef{}, new(followed))
+	if e.random.IntN(e.style.pause) == 0 {
+		e.actAtRareTrain()
 	}
-	e.pool.fetchBack()
+	e.fetchBack()
 }
 
-func (e *explorer) noteAutoRun(s *step) {
-	for _, f := range e.trains {
-		if f.id == s.trainID && s.Verb == action.AutoRun {
-			f.auto = s.Enabled && s.outcome == action.Taken
-		}
-	}
-}
+// mostFollowed is how many of a world's first trains an episode looks at.
+const mostFollowed = 16
 
-// chooseTrains follows a few trains: any to begin with, then each new one in place of another.
-func (e *explorer) chooseTrains(world *sim.World, first bool) {
-	e.trains = slices.DeleteFunc(e.trains, func(f *followed) bool {
-		t := world.Train(f.id)
-		// Bots soon take a train down to one car, which leaves less to do with it.
-		return !onTrack(t) || (t.NumCars() == 1 && e.tick >= f.busyUntil && e.random.IntN(8*e.style.pause) == 0)
-	})
-	for t := range world.Trains() {
-		if e.known[t.ID] {
-			continue
+// followTrains follows an even spread of the first trains, the way's among them, and every new one.
+func (e *explorer) followTrains() {
+	e.trains = slices.DeleteFunc(e.trains, func(h *history) bool { return !onTrack(e.world.Train(h.id)) })
+	first, stride := len(e.known) == 0 && e.tick < moment, 1+e.world.NumTrains()/mostFollowed
+	offset := e.random.IntN(stride)
+	if e.from.train.origin == atStart {
+		offset = e.from.train.n % stride
+	}
+	for i := range e.world.NumTrains() {
+		t := e.world.TrainAt(i)
+		if !e.known[t.ID] && onTrack(t) && (!first || i%stride == offset) {
+			h := newHistory(t)
+			e.trains = append(e.trains, h)
+			if !first {
+				h.isNew, h.changed, e.subject = true, e.tick, t.ID
+			}
 		}
 		e.known[t.ID] = true
-		if first || !onTrack(t) {
-			continue
-		}
-		if len(e.trains) > e.style.trains {
-			at := e.random.IntN(len(e.trains))
-			e.trains = slices.Delete(e.trains, at, at+1)
-		}
-		f := follow(t)
-		f.changed, e.trains = e.tick, append(e.trains, f)
 	}
-	e.followMore(world)
 }
 
-// followMore makes up the style's number of trains, and prefers long ones.
-func (e *explorer) followMore(world *sim.World) {
-	for range min(world.NumTrains(), e.style.trains-len(e.trains)) {
-		t := world.TrainAt(e.random.IntN(world.NumTrains()))
-		if other := world.TrainAt(e.random.IntN(world.NumTrains())); other.NumCars() > t.NumCars() {
-			t = other
+// update works out a train's situations, and how little has been tried in its states.
+func (e *explorer) update(h *history) {
+	train := e.world.Train(h.id)
+	v := &view{Train: train, past: h, world: e.world, ahead: train.Position.Nodes[0], stations: e.stations,
+		tick: e.tick, trackChanged: e.trackChanged}
+	for _, bot := range e.runner.bots {
+		v.joining = v.joining || bot.joinsBy(e.tick+1)
+		if bot.awaySince == 0 && bot.train(e.world) == h.id {
+			v.riders++
 		}
-		if onTrack(t) && !slices.ContainsFunc(e.trains, func(f *followed) bool { return f.id == t.ID }) {
-			e.trains = append(e.trains, follow(t))
+	}
+	h.noteTick(v)
+	h.in, h.interest = v.situations(), 0
+	for _, s := range h.in.states() {
+		h.interest += rarity(e.tries(aimAt(s)))
+		if _, had := e.reached[s]; !had && e.tick > e.from.tick {
+			e.reached[s] = way{tick: e.tick, train: e.runner.refTo(h.id, e.world)}
 		}
 	}
 }
 
-// open sets up what chance would take long to bring about: a driver who runs at a dead end or a junction, a train
-// that stands under manual control, or two drivers at one lever.
-func (e *explorer) open(p *planRunner, world *sim.World) {
-	for _, f := range e.trains {
-		switch ref := p.refTo(f.id, world, e.tick); e.random.IntN(7) {
-		case 0:
-			e.pool.driveNew(placeAtDeadEnd)
-		case 1:
-			e.pool.driveNew(placeAtJunction)
-		case 2:
-			e.pool.assign([]timed{{kind: autoRunOff}}, ref, f)
-		case 3:
-			f.auto = true
-			e.pool.assign([]timed{{kind: []kind{driveForward, driveBackward}[e.random.IntN(2)]}}, ref, f)
-		case 4:
-			e.pool.shareNew([]kind{placeAtJunction, placeAtDeadEnd}[e.random.IntN(2)])
+func (e *explorer) tries(a aim) int { return e.before[a] + e.aimed[a] }
+
+func (e *explorer) actAtRareTrain() {
+	at := draw(e.random, len(e.trains), func(i int) float64 {
+		if e.trains[i].id == e.subject {
+			return float64(len(e.trains)) * e.trains[i].interest
 		}
+		return e.trains[i].interest
+	})
+	if at >= 0 {
+		e.act(e.trains[at], oneOf(e.random, 1, 2, 2, 2, 3, 3, 4))
+	} else {
+		e.assign([]timed{{kind: oneOf(e.random, placeBlock, pier, pier, placeBeside, connectAhead)}}, new(history))
 	}
 }
 
@@ -192,72 +241,63 @@ type timed struct {
 	after int
 }
 
-// burst makes up several bursts of actions for a train, and returns the one that has been tried least.
-func (e *explorer) burst(in situations, f *followed, train *sim.Train) (best []timed) {
-	const tries = 8
-	size, bestScore := []int{1, 2, 2, 2, 3, 3, 4}[e.random.IntN(7)], -1.0
-	for range tries {
+// act makes up several bursts of actions for a train, and plans the one that has been tried least.
+func (e *explorer) act(h *history, size int) {
+	const candidates = 12
+	size = min(size, len(e.freeBots()))
+	if size == 0 || e.tick < h.busyUntil+e.style.rest {
+		return
+	}
+	var best []timed
+	bestScore := 0.0
+	for range candidates {
 		burst, score := e.anyBurst(size), 0.0
-		burst = slices.DeleteFunc(burst, func(t timed) bool { return t.kind == removeMiddle && train.NumCars() < 3 })
-		if len(burst) == 0 {
-			continue
+		for _, a := range e.aimsOf(burst, h) {
+			score += float64(max(1, kinds[burst[0].kind].weight)) / float64(1+e.tries(a))
 		}
-		e.eachAim(burst, in, f, func(a aim) { score += 1 / float64(1+e.before[a]+e.aimed[a]) })
 		if score > bestScore {
 			best, bestScore = burst, score
 		}
 	}
-	if best == nil {
-		return nil
+	for _, a := range e.aimsOf(best, h) {
+		e.aimed[a]++
 	}
-	e.eachAim(best, in, f, func(a aim) { e.aimed[a]++ })
 	if e.style.alongside != noKind && e.random.IntN(3) > 0 {
 		at := e.random.IntN(len(best))
 		best = slices.Insert(best, at, timed{e.style.alongside, best[at].after})
 	}
-	return best
+	e.assign(best, h)
 }
 
 func (e *explorer) anyBurst(size int) []timed {
-	burst := make([]timed, size)
-	for i := range burst {
-		burst[i].kind = e.style.kinds[e.random.IntN(len(e.style.kinds))]
-		if i == 0 {
-			continue
-		}
-		burst[i].after = burst[i-1].after + []int{0, 0, 0, 0, 0, 1, 1, 2, 3, 6}[e.random.IntN(10)]
-		if e.random.IntN(5) == 0 { // twice over is an edge of its own
-			burst[i].kind = e.sameVerb(burst[i-1].kind)
+	burst := []timed{{kind: oneOf(e.random, e.style.kinds...)}}
+	for last := burst[0]; len(burst) < size; burst = append(burst, last) {
+		last.after += oneOf(e.random, 0, 0, 0, 0, 0, 1, 1, 2, 3, 6)
+		if e.random.IntN(4) == 0 { // twice over is an edge of its own
+			last.kind = oneOf(e.random, last.kind.variants()...)
+		} else {
+			last.kind = oneOf(e.random, e.style.kinds...)
 		}
 	}
 	return burst
 }
 
-// sameVerb returns an action itself, or another variant of it.
-func (e *explorer) sameVerb(a kind) kind {
-	var variants []kind
-	for other := range numKinds {
-		if other.verb() == a.verb() {
-			variants = append(variants, other)
-		}
+// aimsOf credits a train's states with the first action alone, since that may end them.
+func (e *explorer) aimsOf(burst []timed, h *history) (all []aim) {
+	for _, s := range h.in.states() {
+		all = append(all, aimAt(s), aim{s, burst[0].kind, noKind, 0})
 	}
-	return variants[e.random.IntN(len(variants))]
-}
-
-func (e *explorer) eachAim(burst []timed, in situations, f *followed, visit func(aim)) {
-	if gap := e.tick + 1 - f.busyUntil; gap <= inTurnTicks {
-		visit(aim{-1, int8(f.latest), int8(burst[0].kind), int8(min(gap, laterGap))})
+	if gap := e.tick + 1 - h.busyUntil; gap <= inTurnTicks {
+		all = append(all, aim{anyState, h.latest, burst[0].kind, min(gap, laterGap)})
 	}
 	for i, second := range burst {
-		for situation := range in.each() {
-			visit(aim{int8(situation), int8(second.kind), -1, 0})
-		}
 		for _, first := range burst[:i] {
-			pair := aim{-1, int8(first.kind), int8(second.kind), int8(min(second.after-first.after, laterGap))}
-			visit(pair)
-			for situation := range in.each() {
-				visit(aim{int8(situation), pair.first, pair.second, min(pair.gap, 1)})
+			gap := second.after - first.after
+			all = append(all, aim{anyState, first.kind, second.kind, min(gap, laterGap)})
+			for situation := range h.in.each() {
+				all = append(all, aim{state{situation, situation}, first.kind, second.kind, min(gap, 1)})
 			}
 		}
 	}
+	return all
 }

@@ -1,13 +1,15 @@
 // Package hunt looks for the desyncs that only a rare combination of actions sets off, and shrinks each to a short
 // scenario. It knows the game's actions and nothing of any server's bugs.
 //
-// An explorer makes up an episode's moves while a planRunner plays them. After an incident the shrinker tries
-// simpler plans, and the simplest is saved as a scenario, which is played to show that the file itself fails.
+// An explorer makes up an episode's moves while a planRunner plays them. The corpus keeps the ways to new states, from
+// which later episodes go on. After an incident the shrinker tries simpler plans, and the simplest is saved as a
+// scenario, which is played to show that the file itself fails.
 package hunt
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -38,6 +40,8 @@ type Config struct {
 	// Spec returns a run of a scenario against a fresh server. It is called for every run, from several goroutines.
 	Spec func(*scenario.Scenario) (engine.Spec, error)
 	Seed uint64
+	// From, if set, is a scenario to shrink if it fails, and otherwise to explore on from.
+	From *scenario.Scenario
 	// PlayFlags are what trainbot play needs beside a scenario's file to meet the same server.
 	PlayFlags string
 
@@ -67,7 +71,7 @@ type hunter struct {
 	stations     stations
 	started      time.Time
 	runs         atomic.Int64
-	aims         aims
+	corpus       corpus
 	// starting holds a place for each server that is not listening yet.
 	starting chan struct{}
 
@@ -85,14 +89,20 @@ type hunter struct {
 	known []result.Incident
 }
 
+func newHunter(config Config) *hunter {
+	h := &hunter{Config: config, started: time.Now(), starting: make(chan struct{}, RealTimeJobs)}
+	h.corpus.tried, h.reach.states = aims{}, map[state]bool{}
+	return h
+}
+
 // Run hunts until the context ends or a limit is reached. An error means that there is nothing to report.
 func Run(ctx context.Context, config Config) (result.Result, error) {
-	h := &hunter{Config: config, started: time.Now(), aims: aims{}, starting: make(chan struct{}, RealTimeJobs)}
+	h := newHunter(config)
 	err := h.meetServer(ctx)
 	if err == nil {
 		err = h.search(ctx)
 	}
-	if err != nil && h.total.Bots.Started == 0 {
+	if errors.Is(err, errOwnFailure) || (err != nil && h.total.Bots.Started == 0) {
 		return result.Result{}, err
 	} else if err != nil { // what has been seen stands
 		why := "the hunt ended early: " + text.Line(secret.Hide(err.Error()))
@@ -131,6 +141,11 @@ func (h *hunter) search(ctx context.Context) (err error) {
 			h.Progress(h.soFar())
 		}
 	})
+	if h.From != nil && h.total.Bots.Joined > 0 {
+		if over, err := h.followScenario(ctx, shrinking); over {
+			return err
+		}
+	}
 	for round := 0; err == nil && exploring.Err() == nil && h.total.Bots.Joined > 0 && !h.hasEnough(); round++ {
 		var failed []*attempt
 		failed, err = h.explore(exploring, round)
@@ -141,13 +156,6 @@ func (h *hunter) search(ctx context.Context) (err error) {
 
 func (h *hunter) hasEnough() bool { return h.MaxFindings > 0 && len(h.findings) >= h.MaxFindings }
 
-// The lengths of episodes in ticks, round by round. Most bugs need a few seconds and a short episode is quick to
-// shrink, but a train needs a long one to reach its station.
-var (
-	steppedLengths  = []int{120, 120, 300, 120, 300, 900}
-	realTimeLengths = []int{100, 160, 100, 300, 160, 100, 900}
-)
-
 const (
 	// steppedRound is the least number of episodes that steer by one map. Up to that many jobs give the same hunt.
 	steppedRound = 8
@@ -157,31 +165,30 @@ const (
 
 // explore plays one round of episodes, and returns those that had an incident.
 func (h *hunter) explore(ctx context.Context, round int) (failed []*attempt, err error) {
-	count, lengths, incidents := max(steppedRound, h.Jobs), steppedLengths, 1
+	count, incidents := max(steppedRound, h.Jobs), 1
 	if h.realTime {
-		count, lengths = h.Jobs, realTimeLengths
+		count = h.Jobs
 	}
 	if len(h.findings) > 0 {
 		incidents = incidentsOnceKnown
 	}
-	var aimed []aims
+	explorers := make([]*explorer, count)
+	for i := range explorers {
+		explorers[i] = h.nextExplorer(rand.New(rand.NewPCG(h.Seed, uint64(round)<<32|uint64(i))))
+	}
+	var played []*attempt
 	err = h.each(ctx, count, func(ctx context.Context, i int) (*attempt, error) {
-		random := rand.New(rand.NewPCG(h.Seed, uint64(round)<<32|uint64(i)))
-		style := newStyle(random, h.realTime, h.unknownVerbs, h.verbsToAvoid(random))
-		empty := plan{watchers: style.players + 1, end: lengths[round%len(lengths)]}
-		return h.perform(ctx, empty, incidents, newExplorer(random, style, h.aims, h.stations))
+		return h.perform(ctx, explorers[i].plan(), incidents, explorers[i])
 	}, func(_ int, a *attempt) bool {
 		h.addEpisode(a)
-		aimed = append(aimed, a.runner.explorer.aimed)
+		played = append(played, a)
 		if len(a.incidents) > 0 {
 			failed = append(failed, a)
 		}
 		return !h.hasNews(a)
 	})
-	for _, episode := range aimed {
-		for aim, times := range episode {
-			h.aims[aim] += times
-		}
+	for _, a := range played {
+		h.corpus.add(a)
 	}
 	return failed, err
 }
@@ -200,10 +207,12 @@ func (h *hunter) addEpisode(a *attempt) {
 	}
 	h.countKnown(a.result.Incidents)
 	var goals result.Goals
-	if e := a.runner.explorer; e != nil {
+	if a.runner == nil || a.runner.explorer != nil {
 		h.episodes++
 		goals = goals.With(a.asGoal())
-		h.reach.add(a.runner.sent(), e.seen)
+	}
+	if a.runner != nil && a.runner.explorer != nil {
+		h.reach.add(a.runner.explorer)
 	}
 	// What is listed for each run would grow without end, and the findings have what matters of it.
 	r, unfired := a.result, a.result.UnfiredFaults
@@ -280,7 +289,8 @@ func (h *hunter) soFar() result.Result {
 	r.Running, r.CutShort, r.Totals, r.Groups = true, false, nil, maps.Clone(r.Groups)
 	r.Started, r.Elapsed = h.started.UTC(), time.Since(h.started)
 	r.Warnings, r.Incidents = slices.Clone(h.warnings), nil
-	r.Hunt = &result.Hunt{Findings: []result.Finding{}, Explored: h.reach.explored(), Shrinking: h.shrinking}
+	r.Hunt = &result.Hunt{Findings: []result.Finding{}, Shrinking: h.shrinking}
+	r.Hunt.Explored = h.reach.explored(h.unknownVerbs)
 	r.Hunt.Explored.Episodes, r.Hunt.Explored.Trials = h.episodes, h.trials
 	for _, f := range h.findings {
 		f.shown.Incident = len(r.Incidents)

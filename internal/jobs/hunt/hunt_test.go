@@ -3,6 +3,7 @@ package hunt
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -63,4 +64,30 @@ func TestAServerThatFailsToStartGetsMoreTries(t *testing.T) {
 		assert.Equal(t, wantErr, err != nil)
 		assert.Equal(t, !wantErr, taken)
 	}
+}
+
+func TestEpisodesGoOnFromWhereLeastHasBeenTried(t *testing.T) {
+	c := corpus{tried: aims{aimAt(state{0, 0}): 200}}
+	removal := move{Step: action.Step{Action: kinds[removeTail].act}}
+	c.ways[0][0], c.ways[1][1] = &way{tick: 1}, &way{tick: 900, moves: []move{removal}}
+	random, picked := rand.New(rand.NewPCG(1, 1)), map[int]int{}
+	for range 12 {
+		picked[c.pick(random, nil).tick]++
+		assert.NotEqual(t, 900, c.pick(random, []action.Verb{action.Remove}).tick)
+	}
+	assert.Greater(t, picked[900], 3*picked[1])
+}
+
+func TestEachEmptyRowOfTheMapHasItsReason(t *testing.T) {
+	r := reach{states: map[state]bool{{0, 0}: true}}
+	r.planned[liftUnder], r.answered[ride] = true, true
+	why := map[string]string{}
+	for _, row := range r.explored([]action.Verb{action.Snapshot}).NotReached {
+		why[row.Name] = row.Why
+	}
+	assert.Len(t, why, numSituations+int(numKinds)-1)
+	assert.Contains(t, why["standing"], "a train was so")
+	assert.Contains(t, why["at a dead end"], "needs a dead end")
+	assert.Contains(t, why["snapshot"], "this wire")
+	assert.Contains(t, why[liftUnder.String()], "no place for it")
 }

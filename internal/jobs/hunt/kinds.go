@@ -11,7 +11,7 @@ import (
 )
 
 // kind is a sort of action that the explorer can aim at a train. It is an index into kinds.
-type kind int
+type kind int8
 
 const (
 	ride kind = iota
@@ -23,6 +23,7 @@ const (
 	autoRunOn
 	autoRunOff
 	timetable
+	oneStop
 	clearTimetable
 	getTimetable
 	placeBeside
@@ -61,12 +62,12 @@ const (
 	onFoot
 	seated
 	away
-	supplied
+	unlocked
 )
 
 var needs = map[action.Verb]need{
 	action.Ride: onFoot, action.Dismount: seated, action.Drive: seated, action.Branch: seated,
-	action.Rejoin: away, action.Pier: supplied, action.PlaceBlock: supplied,
+	action.Rejoin: away, action.Pier: unlocked, action.PlaceBlock: unlocked,
 }
 
 func isInput(verb action.Verb) bool { return verb == action.Drive || verb == action.Branch }
@@ -90,12 +91,13 @@ var kinds = [numKinds]struct {
 	branch:          {act{Verb: action.Branch}, "", 4, (*site).branch},
 	autoRunOn:       {act{Verb: action.AutoRun, Enabled: true}, "on", 5, nil},
 	autoRunOff:      {act{Verb: action.AutoRun}, "off", 4, nil},
-	timetable:       {act{Verb: action.SetTimetable}, "", 5, (*site).timetable},
+	timetable:       {act{Verb: action.SetTimetable}, "", 4, timetableOf(2, 2, 3)},
+	oneStop:         {act{Verb: action.SetTimetable}, "of one stop", 4, timetableOf(1)},
 	clearTimetable:  {act{Verb: action.SetTimetable}, "empty", 2, nil},
 	getTimetable:    {act{Verb: action.GetTimetable}, "", 1, nil},
 	placeBeside:     {act{Verb: action.Place}, "beside", 2, (*site).placeBeside},
-	placeAtJunction: {act{Verb: action.Place}, "at junction", 1, placeBefore(isJunction)},
-	placeAtDeadEnd:  {act{Verb: action.Place}, "at dead end", 1, placeBefore((*sim.Graph).IsDeadEnd)},
+	placeAtJunction: {act{Verb: action.Place}, "at junction", 2, placeBefore(isJunction)},
+	placeAtDeadEnd:  {act{Verb: action.Place}, "at dead end", 2, placeBefore((*sim.Graph).IsDeadEnd)},
 	attachHead:      {act{Verb: action.Attach, AtHead: true}, "head", 3, (*site).attach},
 	attachTail:      {act{Verb: action.Attach}, "tail", 3, (*site).attach},
 	removeHead:      {act{Verb: action.Remove}, "head", 2, nil},
@@ -124,63 +126,34 @@ func (k kind) verb() action.Verb { return kinds[k].Verb }
 
 func (k kind) needs() need { return needs[k.verb()] }
 
-// site is where an action is made up: the world as the acting bot has it, and one train in it.
+// variants lists the kinds that have the same verb.
+func (k kind) variants() (all []kind) {
+	for other := range numKinds {
+		if other.verb() == k.verb() {
+			all = append(all, other)
+		}
+	}
+	return all
+}
+
+// site is where an action is made up.
 type site struct {
 	action.Action
-	world *sim.World
-	// train is nil if there is none, or if it is not on the track.
+	*explorer
+	// train is nil in a world that has none.
 	train *sim.Train
-	// pick decides all that the kind leaves open, such as the type of a car.
-	pick int
-	// built is what the episode's bots have built and lifted so far.
-	built    built
-	stations stations
 }
 
-// aim completes a step's action, and reports whether the world has a place for it.
-func (e *explorer) aim(s *step, world *sim.World) bool {
-	b := e.built[s.train]
-	if b.tick < s.Tick {
-		b.before, b.tick, b.bot = b.now, s.Tick, -1
-	}
-	at := site{Action: s.Action, world: world, pick: s.pick, built: b.before, stations: e.stations}
-	if train := world.Train(s.trainID); onTrack(train) {
-		at.train = train
-	} else if s.Verb.Has("train") {
-		return false
-	}
-	at.Supply = s.Verb.Has("supply")
-	fill := kinds[s.kind].fill
-	possible := fill == nil || fill(&at)
-	if at.built != b.before && s.Bot >= b.bot {
-		b.now, b.bot = at.built, s.Bot
-	}
-	s.Action, e.built[s.train] = at.Action, b
-	return possible
-}
-
-// builtAt keeps what is built during a tick from the other steps of that tick.
-type builtAt struct {
-	before, now built
-	tick, bot   int
-}
-
-type built struct {
-	// lifted is the ends of the track that was lifted last, or zero.
-	lifted [2]int
-	block  *protocol.BlockPosition
-}
-
-// pickOf takes one of some choices, or the zero value of none, and leaves the rest of the pick for the next choice.
+// pickOf takes one of some choices, or the zero value of none.
 func pickOf[T any](s *site, choices []T) (choice T) {
 	if len(choices) > 0 {
-		choice, s.pick = choices[s.pick%len(choices)], s.pick/len(choices)
+		choice = oneOf(s.random, choices...)
 	}
 	return choice
 }
 
 func (s *site) anyCar() bool {
-	s.Car = s.pick % s.train.NumCars()
+	s.Car = s.random.IntN(s.train.NumCars())
 	return true
 }
 
@@ -191,7 +164,7 @@ func (s *site) lastCar() bool {
 
 func (s *site) middleCar() bool {
 	inner := s.train.NumCars() - 2
-	s.Car = 1 + s.pick%max(1, inner)
+	s.Car = 1 + s.random.IntN(max(1, inner))
 	return inner > 0
 }
 
@@ -224,33 +197,36 @@ func (s *site) attach() bool {
 	return true
 }
 
-// timetable often starts with the nearest station ahead or behind, so that the train soon docks or has to turn.
-func (s *site) timetable() bool {
+// timetableOf makes a timetable of one of some lengths.
+func timetableOf(lengths ...int) func(*site) bool {
+	return func(s *site) bool {
+		for range pickOf(s, lengths) {
+			if node := s.nearStation(); node != nil {
+				s.Stops = append(s.Stops, action.StopAt(int(node.ID)))
+			}
+		}
+		if s.Stops == nil {
+			return false
+		}
+		switch s.random.IntN(6) {
+		case 0:
+			s.Stops[0].Wait = 1
+		case 1:
+			s.Stops[0].Departure = protocol.DepartWhenEmpty
+		case 2:
+			s.Stops[0].Departure = protocol.DepartWhenFull
+		}
+		return true
+	}
+}
+
+// nearStation is mostly one of the nearest ahead or behind, so that the train soon docks or has to turn.
+func (s *site) nearStation() *sim.Node {
 	rails, nodes := s.world.Rails(), s.train.Position.Nodes
-	starts := [][]*sim.Node{
-		{nodes[0]}, {rails.Opposite(nodes[len(nodes)-1])}, {nodes[0], rails.Opposite(nodes[1])},
-		{s.anyNode(), s.anyNode()},
-	}
+	near := nodesFrom(rails, oneOf(s.random, nodes[0], nodes[0], rails.Opposite(nodes[len(nodes)-1]), s.anyNode()))
 	isStation := func(n *sim.Node) bool { return s.stations.has(rails, n) }
-	for _, from := range pickOf(s, starts) {
-		near := nodesFrom(rails, from)
-		if slices.ContainsFunc(near, isStation) {
-			near = slices.DeleteFunc(near, func(n *sim.Node) bool { return !isStation(n) })
-		}
-		if len(near) > 0 {
-			s.Stops = append(s.Stops, action.StopAt(int(pickOf(s, near[:min(len(near), 2)]).ID)))
-		}
+	if slices.ContainsFunc(near, isStation) {
+		near = slices.DeleteFunc(near, func(n *sim.Node) bool { return !isStation(n) })
 	}
-	if s.Stops == nil {
-		return false
-	}
-	switch s.pick % 6 {
-	case 3:
-		s.Stops[0].Wait = 1
-	case 4:
-		s.Stops[0].Departure = protocol.DepartWhenEmpty
-	case 5:
-		s.Stops[0].Departure = protocol.DepartWhenFull
-	}
-	return true
+	return pickOf(s, near[:min(len(near), 2)])
 }

@@ -36,6 +36,9 @@ func (h *hunter) meetServer(ctx context.Context) error {
 	if spec.Target.Embedded() {
 		h.world = &spec.Target.Server.World
 	}
+	if h.From != nil {
+		h.startTick = h.From.StartTick
+	}
 	var timetables survey
 	first, err := h.visit(ctx, timetables.ask)
 	if err != nil {
@@ -73,7 +76,7 @@ func (h *hunter) meetSecondServer(ctx context.Context, first *attempt) error {
 	h.Jobs = cmp.Or(h.Jobs, RealTimeJobs)
 	a, b := first.runner, second.runner
 	late, spread := max(a.start, b.start), max(a.start, b.start)-min(a.start, b.start)
-	if a.began && b.began && spread <= startSpread {
+	if h.startTick == 0 && a.began && b.began && spread <= startSpread {
 		h.startTick = late + spread + startMargin
 	}
 	return nil

@@ -14,9 +14,9 @@ type move struct {
 	id int
 	// train, if set, keeps the action at the same train when other moves are taken away and the indexes change.
 	train trainRef
-	// kind and pick are what the explorer makes the action up from, once it is due.
+	// kind is set if an explorer made the move up, and in is what that saw of its train.
 	kind kind
-	pick int
+	in   situations
 }
 
 // trainRef names a train by where it came from.
@@ -74,7 +74,13 @@ type step struct {
 	outcome action.Outcome
 	// ended is the tick at which the outcome was known, or zero.
 	ended int
-	// placed is the train that the step made, and seat the car that its bot sat in afterwards.
+	// placed is the train that the step made.
 	placed protocol.GUID
-	seat   *protocol.Ridable
+}
+
+func movesOf(steps []step) (moves []move) {
+	for _, s := range steps {
+		moves = append(moves, s.move)
+	}
+	return moves
 }

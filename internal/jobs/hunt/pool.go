@@ -1,13 +1,12 @@
 package hunt
 
 import (
-	"math/rand/v2"
 	"slices"
 
 	"example.com/trainbot/internal/bots/action"
-	"example.com/trainbot/protocol"
-	"example.com/trainbot/sim"
 )
+
+// This file finds the bots for the explorer's actions, and first gets them into the seats that those need.
 
 const (
 	// replyTicks is how long a bot is given for a step that another of its steps depends on.
@@ -16,100 +15,62 @@ const (
 	longestAway = 40
 )
 
-// botPool finds the bots for the explorer's actions, and first gets them into the seats that those need.
-type botPool struct {
-	random  *rand.Rand
-	members []member
-	runner  *planRunner
-	tick    int
-	moves   int
-	// read counts the steps that have all been taken in, and taken marks the later ones that have.
-	read  int
-	taken map[int]bool
-}
-
-// member is what is known of a bot.
-type member struct {
-	// open counts its moves whose outcome is not yet known. It is free for more when there is none.
-	open int
-	seat *protocol.Ridable
-	// train is the one that has its seat, or the zero id.
-	train     protocol.GUID
-	away      bool
-	awaySince int
-	supplied  bool
-}
-
-// catchUp takes in the steps that ended before this tick, and returns them in order.
-func (c *botPool) catchUp(p *planRunner, world *sim.World, tick int) (ended []*step) {
-	c.runner, c.tick = p, tick
-	for i := c.read; i < len(p.steps); i++ {
-		s := &p.steps[i]
-		if s.ended == 0 || s.ended >= tick || c.taken[i] {
-			continue
-		}
-		m := &c.members[s.Bot]
-		c.taken[i], m.open, m.seat, ended = true, m.open-1, s.seat, append(ended, s)
-		if s.kind == disconnect || s.kind == rejoin {
-			m.away, m.awaySince = s.kind == disconnect, s.ended
+func (e *explorer) freeBots() (free []int) {
+	for i, bot := range e.runner.bots[:len(e.runner.bots)-1] {
+		if len(bot.queue) == 0 && bot.inHand == nil {
+			free = append(free, i)
 		}
 	}
-	for ; c.taken[c.read]; c.read++ {
-		delete(c.taken, c.read)
-	}
-	for i := range c.members {
-		m := &c.members[i]
-		m.train = (protocol.GUID{})
-		if m.seat != nil {
-			if train, _ := world.FindCar(m.seat.Car); train != nil {
-				m.train = train.ID
-			}
-		}
-	}
-	slices.SortFunc(ended, func(a, b *step) int { return a.id - b.id })
-	return ended
+	return free
 }
 
-func (c *botPool) riders(train protocol.GUID) (count int) {
-	for _, m := range c.members {
-		if m.train == train && !m.away {
-			count++
-		}
+// add makes up an action at a train and queues it, unless the world has no place for it.
+func (e *explorer) add(bot, tick int, k kind, h *history) {
+	at := site{Action: kinds[k].act, explorer: e, train: e.world.Train(h.id)}
+	at.Supply = k.verb().Has("supply")
+	if fill := kinds[k].fill; fill != nil && !fill(&at) {
+		return
 	}
-	return count
+	m := move{Step: action.Step{Bot: bot, Tick: tick, Action: at.Action}, kind: k, in: h.in, id: 1}
+	for _, earlier := range e.moves {
+		m.id = max(m.id, earlier.id+1)
+	}
+	if at.train != nil {
+		m.train = e.runner.refTo(h.id, e.world)
+	}
+	e.moves = append(e.moves, m)
+	e.runner.bots[bot].queue = append(e.runner.bots[bot].queue, m)
 }
-
-// add queues a move, and returns its id.
-func (c *botPool) add(bot, tick int, a kind, train trainRef, pick int) int {
-	c.moves++
-	c.members[bot].open++
-	m := move{id: c.moves, kind: a, train: train, pick: pick}
-	m.Step = action.Step{Bot: bot, Tick: tick, Action: kinds[a].act}
-	c.runner.queues[bot] = append(c.runner.queues[bot], m)
-	return c.moves
-}
-
-func (c *botPool) anyPick() int { return c.random.IntN(1 << 30) }
 
 // preparation returns what a bot must do before it can take an action at a train.
-func (c *botPool) preparation(m *member, a kind, train *followed) (first []kind) {
-	if m.away && a.needs() != away {
+func (e *explorer) preparation(bot *botState, k kind, h *history) (first []kind) {
+	if bot.awaySince > 0 && k.needs() != away {
 		first = append(first, rejoin)
 	}
-	riding := !m.train.IsZero()
-	switch needs := a.needs(); {
-	case needs == away && !m.away:
+	ridden := bot.train(e.world)
+	switch needs := k.needs(); {
+	case needs == away && bot.awaySince == 0:
 		return []kind{disconnect}
-	case needs == onFoot && riding:
+	case needs == onFoot && !ridden.IsZero():
 		return append(first, dismount)
-	case needs == seated && riding && m.train != train.id:
-		return append(first, dismount, ride)
-	case needs == seated && !riding:
+	case needs == seated && ridden.IsZero():
 		return append(first, ride)
-	case needs == supplied && !m.supplied:
-		return append(first, unlock, give, give)
+	case needs == seated && ridden != h.id:
+		return append(first, dismount, ride)
+	case needs == unlocked && e.latest(action.Unlock) == nil:
+		return append(first, unlock)
 	}
 	return first
+}
+
+// latest returns the last action so far that has one of some verbs, or nil.
+func (e *explorer) latest(verbs ...action.Verb) *action.Action {
+	for _, m := range slices.Backward(e.moves) {
+		if slices.Contains(verbs, m.Verb) {
+			return &m.Action
+		}
+	}
+	return nil
 }
 
 // part is one action of a burst, with the bot that takes it.
@@ -122,36 +83,34 @@ type part struct {
 func (p part) isInput() bool { return isInput(p.kind.verb()) }
 
 // assignBots gives each action to the free bot that is nearest to being ready for it, or else leaves it out.
-func (c *botPool) assignBots(burst []timed, train *followed) (parts []part) {
-	order := c.random.Perm(len(c.members))
+func (e *explorer) assignBots(burst []timed, h *history) (parts []part) {
+	free := e.freeBots()
+	e.random.Shuffle(len(free), func(i, j int) { free[i], free[j] = free[j], free[i] })
 	for _, t := range burst {
 		best := part{bot: -1}
-		for _, bot := range order {
-			m := &c.members[bot]
-			if m.open > 0 || slices.ContainsFunc(parts, func(p part) bool { return p.bot == bot }) {
-				continue
-			}
-			if first := c.preparation(m, t.kind, train); best.bot < 0 || len(first) < len(best.first) {
+		for _, bot := range free {
+			if first := e.preparation(e.runner.bots[bot], t.kind, h); best.bot < 0 || len(first) < len(best.first) {
 				best = part{t, bot, first}
 			}
 		}
 		// A rider's input waits for no reply, so it may also go on: it turns the lever twice, or leaves with it held.
 		at, needs := slices.IndexFunc(parts, part.isInput), t.kind.needs()
-		if at >= 0 && (best.bot < 0 || c.random.IntN(2) == 0) && (needs == seated || needs == anyBot) {
+		if at >= 0 && (best.bot < 0 || e.random.IntN(2) == 0) && (needs == seated || needs == anyBot) {
 			best = part{timed: t, bot: parts[at].bot}
 		}
 		if best.bot >= 0 {
 			parts = append(parts, best)
+			free = slices.DeleteFunc(free, func(bot int) bool { return bot == best.bot })
 		}
 	}
 	return parts
 }
 
 // assign queues a burst, to start as soon as all its bots can be ready.
-func (c *botPool) assign(burst []timed, ref trainRef, train *followed) {
-	parts, lead := c.assignBots(burst, train), 0
-	// A lever does nothing on auto-run, which is worth trying too, but seldom.
-	if at := slices.IndexFunc(parts, part.isInput); at >= 0 && train.auto && c.random.IntN(4) > 0 {
+func (e *explorer) assign(burst []timed, h *history) {
+	parts, lead := e.assignBots(burst, h), 0
+	// A lever does nothing on auto-run, which is worth trying too, but alone.
+	if at := slices.IndexFunc(parts, part.isInput); at >= 0 && h.auto && len(parts) > 1 {
 		parts[at].first = append(parts[at].first, autoRunOff)
 	}
 	for _, p := range parts {
@@ -161,50 +120,18 @@ func (c *botPool) assign(burst []timed, ref trainRef, train *followed) {
 		}
 	}
 	for _, p := range parts {
-		for i, a := range p.first {
-			pick := c.anyPick()
-			if a == give {
-				pick, c.members[p.bot].supplied = len(p.first)-1-i, true // the station and the pier
-			}
-			c.add(p.bot, c.tick+1+replyTicks*i, a, ref, pick)
+		for i, k := range p.first {
+			e.add(p.bot, e.tick+1+replyTicks*i, k, h)
 		}
-		train.latest, train.busyUntil = p.kind, c.tick+1+lead+p.after
-		c.add(p.bot, train.busyUntil, p.kind, ref, c.anyPick())
+		h.latest, h.busyUntil = p.kind, e.tick+1+lead+p.after
+		e.add(p.bot, h.busyUntil, p.kind, h)
 	}
 }
 
-// driveNew has a free bot place a car and drive off in it.
-func (c *botPool) driveNew(place kind) {
-	if bot := slices.IndexFunc(c.members, func(m member) bool { return m.open == 0 }); bot >= 0 {
-		placed := trainRef{placedBy, c.add(bot, c.tick+1, place, trainRef{}, c.anyPick())}
-		c.add(bot, c.tick+1+replyTicks, ride, placed, 0)
-		c.add(bot, c.tick+1+2*replyTicks, driveForward, placed, 0)
-	}
-}
-
-// shareNew has two free bots board a new car, and work its controls in the same tick.
-func (c *botPool) shareNew(place kind) {
-	var free []int
-	for bot, m := range c.members {
-		if m.open == 0 {
-			free = append(free, bot)
-		}
-	}
-	if len(free) < 2 {
-		return
-	}
-	placed := trainRef{placedBy, c.add(free[0], c.tick+1, place, trainRef{}, c.anyPick())}
-	for _, bot := range free[:2] {
-		c.add(bot, c.tick+2+replyTicks, ride, placed, 0)
-		input := []kind{driveForward, driveBackward, branch}[c.random.IntN(3)]
-		c.add(bot, c.tick+2+2*replyTicks, input, placed, c.anyPick())
-	}
-}
-
-func (c *botPool) fetchBack() {
-	for bot, m := range c.members {
-		if m.away && m.open == 0 && c.tick-m.awaySince > longestAway {
-			c.add(bot, c.tick+1, rejoin, trainRef{}, 0)
+func (e *explorer) fetchBack() {
+	for _, bot := range e.freeBots() {
+		if since := e.runner.bots[bot].awaySince; since > 0 && e.tick-since > longestAway {
+			e.add(bot, e.tick+1, rejoin, new(history))
 		}
 	}
 }

@@ -5,27 +5,28 @@ import (
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/action"
-	"example.com/trainbot/protocol"
 )
 
 // inTurnTicks is how far apart two actions on a train may be and still count as a pair.
 const inTurnTicks = 20
 
-// aim is something to try: an action or a pair of them, perhaps in a situation.
+// aim is something to try in a state: any action, one action or a pair of them.
 type aim struct {
-	// situation is an index, or -1 for any.
-	situation int8
-	// second is -1 for one action alone.
-	first, second int8
+	state         state
+	first, second kind
 	// gap is the ticks between a pair, up to laterGap.
-	gap int8
+	gap int
 }
 
 const laterGap = 3
 
+var anyState = state{-1, -1}
+
+func aimAt(s state) aim { return aim{s, noKind, noKind, 0} }
+
 // aims counts how often each has been planned. The explorer steers by this, and not by what the server took, so that
 // it does not keep trying what cannot be done.
-type aims map[aim]int32
+type aims map[aim]int
 
 type count struct{ taken, refused int }
 
@@ -37,38 +38,37 @@ func (c *count) add(taken bool) {
 	}
 }
 
+type counts [numKinds]count
+
 // reach is the map of what the server has answered.
 type reach struct {
-	situations      [numSituations][numKinds]count
-	sameTick, later [numKinds][numKinds]count
+	situations      [numSituations]counts
+	sameTick, later [numKinds]counts
+	// planned and answered have the kinds that were so at a train, and states those that a train has been in.
+	planned, answered [numKinds]bool
+	states            map[state]bool
+	deepest           int
 }
 
-type trainAtTick struct {
-	train protocol.GUID
-	tick  int
-}
-
-// add takes in the steps of an episode, and the situations of its trains.
-func (r *reach) add(steps []step, seen map[trainAtTick]situations) {
-	for i := range steps {
-		s := &steps[i]
-		if s.outcome == action.Unanswered {
-			continue
+// add takes in the steps that an episode added to its way.
+func (r *reach) add(e *explorer) {
+	for s, w := range e.reached {
+		r.states[s], r.deepest = true, max(r.deepest, w.tick)
+	}
+	for a := range e.aimed {
+		if a.first != noKind {
+			r.planned[a.first] = true
 		}
-		in := seen[trainAtTick{s.trainID, s.Tick}]
-		for j := i + 1; j < len(steps) && steps[j].Tick == s.Tick; j++ {
-			if steps[j].kind == rejoin {
-				in |= duringJoin
-			}
-		}
+	}
+	steps := slices.DeleteFunc(e.runner.sent(),
+		func(s step) bool { return s.Tick <= e.from.tick || s.outcome == action.Unanswered })
+	for i, s := range steps {
 		for j := i - 1; j >= 0 && steps[j].Tick >= s.Tick-inTurnTicks; j-- {
-			if steps[j].kind == rejoin && steps[j].ended > s.Tick {
-				in |= duringJoin
-			}
-			r.addPair(&steps[j], s)
+			r.addPair(&steps[j], &s)
 		}
-		for situation := range in.each() {
+		for situation := range s.in.each() {
 			r.situations[situation][s.kind].add(s.outcome == action.Taken)
+			r.answered[s.kind] = true
 		}
 	}
 }
@@ -78,7 +78,7 @@ func (r *reach) addPair(first, second *step) {
 	if first.Tick == second.Tick {
 		pairs = &r.sameTick
 	}
-	if first.train == second.train && first.outcome != action.Unanswered {
+	if first.train == second.train {
 		pairs[first.kind][second.kind].add(first.outcome == action.Taken && second.outcome == action.Taken)
 	}
 }
@@ -86,25 +86,55 @@ func (r *reach) addPair(first, second *step) {
 func (r *reach) tookAny() bool {
 	atTrain := []kind{ride, autoRunOn, autoRunOff, timetable, attachTail, removeTail}
 	return slices.ContainsFunc(atTrain, func(a kind) bool {
-		return slices.ContainsFunc(r.situations[:], func(row [numKinds]count) bool { return row[a].taken > 0 })
+		return slices.ContainsFunc(r.situations[:], func(row counts) bool { return row[a].taken > 0 })
 	})
 }
 
-func (r *reach) explored() (e result.Explored) {
-	row := func(name string, counts *[numKinds]count) result.MapRow {
-		row := result.MapRow{Name: name}
-		for _, c := range counts {
-			row.Taken, row.Refused = append(row.Taken, c.taken), append(row.Refused, c.refused)
+func (c *counts) row(name string) result.MapRow {
+	row := result.MapRow{Name: name}
+	for _, cell := range c {
+		row.Taken, row.Refused = append(row.Taken, cell.taken), append(row.Refused, cell.refused)
+	}
+	return row
+}
+
+func (r *reach) explored(lacking []action.Verb) result.Explored {
+	e := result.Explored{States: len(r.states), Deepest: r.deepest, NotReached: []result.EmptyRow{}}
+	for i, situation := range &allSituations {
+		e.Situations = append(e.Situations, r.situations[i].row(situation.name))
+		if r.situations[i] == (counts{}) {
+			e.NotReached = append(e.NotReached, result.EmptyRow{Name: situation.name, Why: r.whyNotIn(int8(i))})
 		}
-		return row
 	}
-	for i, name := range situationNames {
-		e.Situations = append(e.Situations, row(name, &r.situations[i]))
-	}
-	for a := range numKinds {
-		e.Actions = append(e.Actions, a.String())
-		e.SameTick = append(e.SameTick, row(a.String(), &r.sameTick[a]))
-		e.Later = append(e.Later, row(a.String(), &r.later[a]))
+	for k := range numKinds {
+		e.Actions = append(e.Actions, k.String())
+		e.SameTick = append(e.SameTick, r.sameTick[k].row(k.String()))
+		e.Later = append(e.Later, r.later[k].row(k.String()))
+		if !r.answered[k] {
+			e.NotReached = append(e.NotReached, result.EmptyRow{Name: k.String(), Why: r.whyNotTaken(k, lacking)})
+		}
 	}
 	return e
+}
+
+func (r *reach) whyNotIn(situation int8) string {
+	switch needs := allSituations[situation].needs; {
+	case r.states[state{situation, situation}]:
+		return "a train was so, but the hunt ended before a bot acted at one"
+	case needs != "":
+		return "no train was ever so; that needs " + needs + ", or a longer hunt"
+	}
+	return "no train was so by the end of the hunt"
+}
+
+func (r *reach) whyNotTaken(k kind, lacking []action.Verb) string {
+	switch {
+	case slices.Contains(lacking, k.verb()):
+		return "this wire has no such request"
+	case !r.planned[k]:
+		return "the hunt ended before it was tried at a train"
+	case kinds[k].NeedsMod():
+		return "it was tried, and never answered; it needs the server's master data from --train-data"
+	}
+	return "it was tried, but the world had no place for it or no answer came"
 }

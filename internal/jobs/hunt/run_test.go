@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"context"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -114,26 +115,78 @@ func TestASeedPlansTheSameHuntWhateverTheJobs(t *testing.T) {
 	assert.Positive(t, reached)
 }
 
-func TestASavedScenarioIsAPlanThatCanBeRunAgain(t *testing.T) {
-	t.Parallel()
-	config := huntOf(t, 6, "bug-8")
-	found, _ := onlyFinding(t.Context(), t, config)
-	saved, err := scenario.Load(userfile.Disk{}, found.Scenario, nil)
+func fromText(t *testing.T, config Config, text string) Config {
+	var err error
+	config.From, err = scenario.Parse("from", text)
 	require.NoError(t, err)
-	plain, err := saved.Plan()
-	require.NoError(t, err)
-	assert.Equal(t, found.Text, plain.YAML())
+	return config
+}
 
-	p := plan{watchers: plain.Watchers}
-	for i, s := range plain.Steps {
-		p.moves = append(p.moves, move{Step: s, id: i + 1})
-	}
-	p.end = p.lastTick() + plain.Wait + coveredTicks
-	h := &hunter{Config: config, starting: make(chan struct{}, 1)}
-	again, err := h.perform(t.Context(), p, 1, nil)
+const ownWorld = `
+vars: {length: 300}
+world:
+  layout:
+    points: {a: [0, 0], b: ["${length}", 0]}
+    tracks: [[a, b]]
+    trains: [{from: a, to: b, offset: 60, cars: [Loco, Wagon, Wagon, Wagon]}]
+`
+
+func TestAFailingScenarioIsShrunkInItsOwnWorld(t *testing.T) {
+	t.Parallel()
+	config := fromText(t, huntOf(t, 1, "bug-8"), ownWorld+`
+bots:
+  a: [ride: any, {repeat: 3, steps: [move: [1, 2, 3]]}, dismount, {at: 40, remove: {train: 0, car: 1}}]
+  b: [snapshot, expect: len(trains) == 1, {at: 40, remove: {train: "len(trains) - 1", car: 3}}]
+`)
+	found, explored := onlyFinding(t.Context(), t, config)
+	assert.Equal(t, []int{2, 8, 1}, []int{found.Steps, found.StepsAtFirst, explored.Episodes})
+	assert.Contains(t, textOf(t, found.Scenario), `"b": ["300", "0"]`)
+	assert.Equal(t, verdict.Desync, verdictOf(t, found.Scenario, config))
+	assert.Equal(t, verdict.Pass, verdictOf(t, found.Scenario, huntOf(t, 1)))
+}
+
+func TestAHuntGoesOnFromTheEndOfAPassingScenario(t *testing.T) {
+	t.Parallel()
+	config := fromText(t, huntOf(t, 1), ownWorld+"bots: {a: [ride: any, wait: 50 ticks]}")
+	h := newHunter(config)
+	over, err := h.followScenario(t.Context(), t.Context())
 	require.NoError(t, err)
-	require.Len(t, again.incidents, 1)
-	assert.Equal(t, found.Cause.Kind, again.incidents[0].Cause.Kind)
+	assert.False(t, over)
+	p := h.nextExplorer(rand.New(rand.NewPCG(1, 1))).plan()
+	require.Len(t, p.moves, 1)
+	assert.Equal(t, trainRef{atStart, 0}, p.moves[0].train)
+	assert.Greater(t, h.corpus.root.tick, 50)
+}
+
+func TestAScenarioThatFailsByItsOwnStepIsRefused(t *testing.T) {
+	t.Parallel()
+	_, err := Run(t.Context(), fromText(t, huntOf(t, 1), "bots: {a: [expect: tick < 0]}"))
+	assert.ErrorContains(t, err, "no desync, crash or stall")
+}
+
+func TestAKeptWayLeadsToItsStateAgain(t *testing.T) {
+	t.Parallel()
+	h := newHunter(huntOf(t, 1))
+	first := h.nextExplorer(rand.New(rand.NewPCG(1, 1)))
+	first.style.wait, first.style.length = 0, 80
+	a, err := h.perform(t.Context(), first.plan(), 1, first)
+	require.NoError(t, err)
+	h.corpus.add(a)
+
+	var deepest state
+	for s, w := range first.reached {
+		if w.tick > first.reached[deepest].tick {
+			deepest = s
+		}
+	}
+	kept := *h.corpus.ways[deepest[0]][deepest[1]]
+	require.NotEmpty(t, kept.moves)
+	h.corpus = corpus{root: kept}
+	second := h.nextExplorer(rand.New(rand.NewPCG(2, 2)))
+	second.style.wait, second.style.length = 0, 1
+	_, err = h.perform(t.Context(), second.plan(), 1, second)
+	require.NoError(t, err)
+	assert.Contains(t, second.historyOf(second.subject).in.states(), deepest)
 }
 
 func TestABugThatNeedsNoActionIsShrunkToAWait(t *testing.T) {

@@ -25,12 +25,10 @@ type planRunner struct {
 	mu sync.Mutex
 	// explorer adds moves as the run goes on. It is nil where the plan is fixed.
 	explorer *explorer
-	// queues has each bot's moves to come, and inHand the index of its latest step.
-	queues [][]move
-	inHand []int
-	steps  []step
-	end    int
-	stop   func()
+	bots     []*botState
+	steps    []*step
+	end      int
+	stop     func()
 
 	// incidentsLeft is how many more incidents it takes to end the run, and lastBad the tick of the latest.
 	incidentsLeft, lastBad int
@@ -39,26 +37,53 @@ type planRunner struct {
 	// start is the server's tick at the scenario's tick zero.
 	start       uint32
 	firstTrains []protocol.GUID
-	// placings has, by move id, the index of each step that placed a train.
-	placings map[int]int
+	// placings has, by move id, each step that placed a train.
+	placings map[int]*step
+}
+
+// botState is where one bot has got to.
+type botState struct {
+	// queue has its moves to come, and inHand the step whose outcome is not yet known.
+	queue  []move
+	inHand *step
+	seat   *protocol.Ridable
+	// awaySince is the tick at which it disconnected, or zero.
+	awaySince int
+}
+
+// train returns the one that has the bot's seat, or the zero id.
+func (b *botState) train(world *sim.World) (id protocol.GUID) {
+	if b.seat != nil {
+		if train, _ := world.FindCar(b.seat.Car); train != nil {
+			id = train.ID
+		}
+	}
+	return id
+}
+
+func (b *botState) joinsBy(tick int) bool {
+	if b.inHand != nil {
+		return b.inHand.Verb == action.Rejoin
+	}
+	return len(b.queue) > 0 && b.queue[0].Verb == action.Rejoin && b.queue[0].Tick <= tick
 }
 
 func newPlanRunner(p plan, incidents int) *planRunner {
-	runner := &planRunner{
-		queues: make([][]move, p.bots()), inHand: make([]int, p.bots()), end: p.end,
-		incidentsLeft: incidents, lastBad: -afterIncident, placings: map[int]int{},
+	runner := &planRunner{end: p.end, incidentsLeft: incidents, lastBad: -afterIncident, placings: map[int]*step{}}
+	for range p.bots() {
+		runner.bots = append(runner.bots, new(botState))
 	}
 	players := p.players()
 	for _, m := range p.moves {
 		m.Bot = slices.Index(players, m.Bot)
-		runner.queues[m.Bot] = append(runner.queues[m.Bot], m)
+		runner.bots[m.Bot].queue = append(runner.bots[m.Bot].queue, m)
 	}
 	return runner
 }
 
 func (p *planRunner) play(bot scenario.Bot) (finished bool) {
 	for {
-		due, more := p.next(bot)
+		due, sleep := p.next(bot)
 		switch {
 		case due != nil:
 			bot.AwaitTurn()
@@ -67,16 +92,16 @@ func (p *planRunner) play(bot scenario.Bot) (finished bool) {
 				return false
 			}
 			p.done(bot, result)
-		case !more:
+		case sleep == 0:
 			return true
-		case bot.NextTick() != nil:
+		case bot.Sleep(sleep) != nil:
 			return false
 		}
 	}
 }
 
-// next returns a bot's action if one is due, and whether the bot is still needed.
-func (p *planRunner) next(bot scenario.Bot) (due *action.Action, more bool) {
+// next returns a bot's action if one is due, or else how many ticks it may sleep: none once it is not needed.
+func (p *planRunner) next(bot scenario.Bot) (due *action.Action, sleep int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.began {
@@ -85,39 +110,43 @@ func (p *planRunner) next(bot scenario.Bot) (due *action.Action, more bool) {
 			p.firstTrains = append(p.firstTrains, train.ID)
 		}
 	}
-	if bot.Tick >= p.end+overtime && p.stop != nil {
-		p.stop()
-	}
-	if bot.Tick < p.end && p.explorer != nil && bot.Index == len(p.queues)-1 {
-		p.explorer.look(p, bot)
-	}
-	queue := &p.queues[bot.Index]
-	for len(*queue) > 0 && (*queue)[0].Tick <= min(bot.Tick, p.end) {
-		s := p.prepare((*queue)[0], bot)
-		*queue, p.inHand[bot.Index], p.steps = (*queue)[1:], len(p.steps), append(p.steps, s)
-		if s.outcome != action.Impossible {
-			return &s.Action, true
+	p.stopIfOver(bot.Tick)
+	b, wake := p.bots[bot.Index], p.end
+	for len(b.queue) > 0 && b.queue[0].Tick <= min(bot.Tick, p.end) {
+		s := &step{move: b.queue[0], outcome: action.Unanswered}
+		s.Tick, b.queue = bot.Tick, b.queue[1:]
+		if p.prepare(s, bot.World()) {
+			b.inHand, p.steps = s, append(p.steps, s)
+			return &s.Action, 0
 		}
 	}
 	// A bot with nothing left to do keeps the time for those that are held up.
-	return nil, bot.Tick < p.end || (bot.Tick < p.end+overtime && slices.ContainsFunc(p.inHand, p.isOpen))
+	heldUp := slices.ContainsFunc(p.bots, func(b *botState) bool { return b.inHand != nil })
+	if bot.Tick >= p.end+overtime || (bot.Tick >= p.end && !heldUp) {
+		return nil, 0
+	}
+	if len(b.queue) > 0 {
+		wake = min(wake, b.queue[0].Tick)
+	}
+	if p.explorer != nil {
+		wake = min(wake, p.explorer.start())
+	}
+	return nil, max(1, wake-bot.Tick)
 }
 
-func (p *planRunner) isOpen(index int) bool { return index < len(p.steps) && p.steps[index].ended == 0 }
-
-func (p *planRunner) prepare(m move, bot scenario.Bot) step {
-	m.Tick = bot.Tick
-	s, world := step{move: m, outcome: action.Unanswered}, bot.World()
-	possible := m.Verb == action.Rejoin
-	if world != nil {
-		s.trainID = p.resolve(m, world)
-		possible = !s.Verb.Has("train") || s.train.origin == noTrain || s.pointAtTrain(world)
-		possible = possible && (p.explorer == nil || p.explorer.aim(&s, world))
+// prepare finds a step's train, and reports whether the step can be taken.
+func (p *planRunner) prepare(s *step, world *sim.World) bool {
+	if world == nil {
+		return s.Verb == action.Rejoin
 	}
-	if !possible {
-		s.outcome, s.ended, s.seat = action.Impossible, bot.Tick, bot.Bot.Player().Riding
+	if train, err := s.Train.Find(world); err == nil && s.train.origin == noTrain { // as in a scenario's step
+		s.train = p.refTo(train.ID, world)
 	}
-	return s
+	s.trainID = p.resolve(s.train, world)
+	if p.explorer != nil {
+		s.in = p.explorer.historyOf(s.trainID).in
+	}
+	return !s.Verb.Has("train") || s.train.origin == noTrain || s.pointAtTrain(world)
 }
 
 // pointAtTrain gives a step's action the present index of its train, and the nearest car that this still has.
@@ -134,26 +163,36 @@ func (s *step) pointAtTrain(world *sim.World) bool {
 func (p *planRunner) done(bot scenario.Bot, result action.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := &p.steps[p.inHand[bot.Index]]
-	s.outcome, s.ended, s.seat = result.Outcome, bot.Tick, bot.Bot.Player().Riding
-	if s.Verb == action.Place && s.outcome == action.Taken {
-		s.placed, p.placings[s.id] = result.Train, p.inHand[bot.Index]
+	b := p.bots[bot.Index]
+	s := b.inHand
+	s.outcome, s.ended = result.Outcome, bot.Tick
+	b.inHand, b.seat = nil, bot.Bot.Player().Riding
+	switch {
+	case s.outcome != action.Taken:
+	case s.Verb == action.Place:
+		s.placed, p.placings[s.id] = result.Train, s
+	case s.Verb == action.Disconnect:
+		b.awaySince = bot.Tick
+	case s.Verb == action.Rejoin:
+		b.awaySince = 0
+	case s.Verb == action.AutoRun && p.explorer != nil:
+		p.explorer.historyOf(s.trainID).auto = s.Enabled
 	}
 }
 
-// resolve returns the train of a move, or the zero id.
-func (p *planRunner) resolve(m move, world *sim.World) (id protocol.GUID) {
-	switch ref := m.train; ref.origin {
+// resolve returns the train of a reference, or the zero id.
+func (p *planRunner) resolve(ref trainRef, world *sim.World) (id protocol.GUID) {
+	switch ref.origin {
 	case atStart:
 		if ref.n < len(p.firstTrains) {
 			id = p.firstTrains[ref.n]
 		}
 	case placedBy:
-		if at, placed := p.placings[ref.n]; placed && (p.steps[at].ended < m.Tick || p.steps[at].Bot == m.Bot) {
-			id = p.steps[at].placed
+		if s := p.placings[ref.n]; s != nil {
+			id = s.placed
 		}
 	case newcomer:
-		if others := p.newcomers(world, m.Tick); ref.n < len(others) {
+		if others := p.newcomers(world); ref.n < len(others) {
 			id = others[ref.n]
 		}
 	case noTrain:
@@ -162,19 +201,19 @@ func (p *planRunner) resolve(m move, world *sim.World) (id protocol.GUID) {
 }
 
 // refTo is the reverse of resolve.
-func (p *planRunner) refTo(id protocol.GUID, world *sim.World, tick int) trainRef {
+func (p *planRunner) refTo(id protocol.GUID, world *sim.World) trainRef {
 	if at := slices.Index(p.firstTrains, id); at >= 0 {
 		return trainRef{atStart, at}
 	}
-	if by, placed := p.placer(id, tick); placed {
+	if by, placed := p.placer(id); placed {
 		return trainRef{placedBy, by}
 	}
-	return trainRef{newcomer, max(0, slices.Index(p.newcomers(world, tick), id))}
+	return trainRef{newcomer, max(0, slices.Index(p.newcomers(world), id))}
 }
 
-func (p *planRunner) placer(id protocol.GUID, tick int) (moveID int, found bool) {
-	for moveID, at := range p.placings {
-		if p.steps[at].placed == id && p.steps[at].ended < tick {
+func (p *planRunner) placer(id protocol.GUID) (moveID int, found bool) {
+	for moveID, s := range p.placings {
+		if s.placed == id {
 			return moveID, true
 		}
 	}
@@ -182,9 +221,9 @@ func (p *planRunner) placer(id protocol.GUID, tick int) (moveID int, found bool)
 }
 
 // newcomers lists the trains that were neither there at the start nor placed, the newest first.
-func (p *planRunner) newcomers(world *sim.World, tick int) (ids []protocol.GUID) {
+func (p *planRunner) newcomers(world *sim.World) (ids []protocol.GUID) {
 	for i := world.NumTrains() - 1; i >= 0 && !slices.Contains(p.firstTrains, world.TrainAt(i).ID); i-- {
-		if _, placed := p.placer(world.TrainAt(i).ID, tick); !placed {
+		if _, placed := p.placer(world.TrainAt(i).ID); !placed {
 			ids = append(ids, world.TrainAt(i).ID)
 		}
 	}
@@ -193,6 +232,11 @@ func (p *planRunner) newcomers(world *sim.World, tick int) (ids []protocol.GUID)
 
 // watch is the behaviour that ends the run early once it has had its incidents.
 func (p *planRunner) watch(_ int, options *client.Options) func() {
+	options.Observe(client.Observer{Tick: func(tick client.Tick) { // the scripts may be asleep
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.stopIfOver(p.tickOf(tick.Number))
+	}})
 	options.Observe(client.Observer{Event: func(event client.Event) {
 		incident, is := event.(client.Incident)
 		if !is {
@@ -210,6 +254,12 @@ func (p *planRunner) watch(_ int, options *client.Options) func() {
 	return nil
 }
 
+func (p *planRunner) stopIfOver(tick int) {
+	if tick >= p.end+overtime && p.stop != nil {
+		p.stop()
+	}
+}
+
 // tickOf counts a server's tick from the scenario's start.
 func (p *planRunner) tickOf(serverTick uint32) int {
 	if !p.began {
@@ -225,8 +275,12 @@ func (p *planRunner) onOvertime(stop func()) {
 }
 
 // sent lists the steps that reached the server, in order. Call it once the run has ended.
-func (p *planRunner) sent() []step {
-	steps := slices.DeleteFunc(slices.Clone(p.steps), func(s step) bool { return s.outcome == action.Impossible })
+func (p *planRunner) sent() (steps []step) {
+	for _, s := range p.steps {
+		if s.outcome != action.Impossible {
+			steps = append(steps, *s)
+		}
+	}
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Or(a.Tick-b.Tick, a.Bot-b.Bot) })
 	return steps
 }

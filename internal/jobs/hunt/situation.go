@@ -4,137 +4,204 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+	"slices"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
-// situations is the set of those that a train is in, with a bit for each.
-type situations uint32
-
 const (
-	standing situations = 1 << iota
-	moving
-	fast
-	braking
-	onAutoRun
-	oneRider
-	twoRiders
-	singleCar
-	besideAnother
-	acrossNode
-	beforeJunction
-	beforeDeadEnd
-	atDeadEnd
-	atStation
-	passingNode
-	stopping
-	justStarted
-	justReversed
-	justChanged
-	duringJoin
-
-	// fleeting are those that last only a few ticks, so that a bot must act at once.
-	fleeting = passingNode | stopping | justStarted | justReversed | justChanged
-)
-
-var situationNames = [...]string{
-	"standing", "moving", "fast", "braking", "on auto-run", "with one rider", "with two riders or more", "of one car",
-	"on a track with another train", "across a node", "before a junction", "running at a dead end", "at a dead end",
-	"at a station", "about to pass a node", "about to stop, or just stopped", "just started", "just reversed",
-	"just placed, coupled or cut", "while a bot joins",
-}
-
-const (
-	numSituations = len(situationNames)
 	// moment is how many ticks "just" and "about to" mean. An action takes two or three to reach the server.
 	moment    = 4
 	fastSpeed = 8 // m/s
 	nearby    = 40 * sim.UnitsPerMetre
+	never     = math.MinInt32
 )
 
+// view is one train in one tick.
+type view struct {
+	*sim.Train
+	past  *history
+	world *sim.World
+	// ahead is the node that the train heads for.
+	ahead        *sim.Node
+	stations     stations
+	tick, riders int
+	// trackChanged is the tick of the latest event about rails, and joining is set while a bot waits to be let in.
+	trackChanged int
+	joining      bool
+}
+
+func (v *view) just(tick int) bool { return v.tick-tick < moment }
+
+func (v *view) moves() bool { return v.Speed != 0 }
+
+func (v *view) within(units float64) bool { return float64(v.Position.DistanceToNext) < units }
+
+func (v *view) deadEnd() bool { return v.world.Rails().IsDeadEnd(v.ahead) }
+
+func (v *view) hasCar(fits func(protocol.Car, sim.CarType) bool) bool {
+	return slices.ContainsFunc(v.Cars(), func(car protocol.Car) bool {
+		carType, _ := v.world.Data().CarType(car.TypeID)
+		return fits(car, carType)
+	})
+}
+
+func (v *view) sharesTrack() bool {
+	for other := range v.world.Trains() {
+		ours, theirs := v.Position.Nodes, other.Position.Nodes
+		if other != v.Train && len(theirs) > 1 && theirs[0].ID == ours[0].ID && theirs[1].ID == ours[1].ID {
+			return true
+		}
+	}
+	return false
+}
+
+// allSituations sorts each part of a train's state, of the track about it and of its past into a few ranges. needs is
+// what a world must have for one to come about.
+var allSituations = [...]struct {
+	name, needs string
+	holds       func(*view) bool
+}{
+	{"standing", "", func(v *view) bool { return !v.moves() }},
+	{"moving", "", (*view).moves},
+	{"fast", "a long run", func(v *view) bool { return v.Speed > fastSpeed }},
+	{"under power", "", func(v *view) bool { return v.Mascon > 0 }},
+	{"braking", "", func(v *view) bool { return v.moves() && v.Mascon < 0 }},
+	{"on auto-run", "a station", func(v *view) bool { return v.past.auto }},
+	{"with a branch chosen", "", func(v *view) bool { return v.BranchIndex != 0 }},
+	{"with one rider", "a seat", func(v *view) bool { return v.riders == 1 }},
+	{"with two riders or more", "two seats", func(v *view) bool { return v.riders > 1 }},
+	{"of one car", "", func(v *view) bool { return v.NumCars() == 1 }},
+	{"longer than at first", "", func(v *view) bool { return v.NumCars() > v.past.firstCars }},
+	{"shorter than at first", "", func(v *view) bool { return v.NumCars() < v.past.firstCars }},
+	{"made during the run", "", func(v *view) bool { return v.past.isNew }},
+	{"with no engine", "a car without one", func(v *view) bool {
+		return !v.hasCar(func(_ protocol.Car, t sim.CarType) bool { return t.Traction > 0 })
+	}},
+	{"loaded", "cargo", func(v *view) bool {
+		return v.hasCar(func(car protocol.Car, t sim.CarType) bool { return car.Weight != t.Weight })
+	}},
+	{"with a car backwards", "", func(v *view) bool {
+		return v.hasCar(func(car protocol.Car, _ sim.CarType) bool { return !car.IsFacingForward })
+	}},
+	{"on a track with another train", "", (*view).sharesTrack},
+	{"across a node", "", func(v *view) bool { return len(v.Position.Nodes) > 2 }},
+	{"before a junction", "a junction", func(v *view) bool {
+		return v.within(nearby) && isJunction(v.world.Rails(), v.ahead)
+	}},
+	{"before a dead end", "a dead end", (*view).deadEnd},
+	{"running at a dead end", "a dead end", func(v *view) bool { return v.deadEnd() && v.moves() && v.within(nearby) }},
+	{"at a dead end", "a dead end", func(v *view) bool { return v.deadEnd() && v.within(sim.UnitsPerMetre) }},
+	{"at a station", "a station", func(v *view) bool {
+		return v.within(sim.UnitsPerMetre) && v.stations.has(v.world.Rails(), v.ahead)
+	}},
+	{"docked", "a station", func(v *view) bool { return !v.moves() && v.past.docked > v.past.started }},
+	{"at or past its first stop", "a station", func(v *view) bool { return v.past.stops == 1 }},
+	{"at or past its second stop", "two stations", func(v *view) bool { return v.past.stops == 2 }},
+	{"at or past a later stop", "two stations", func(v *view) bool { return v.past.stops > 2 }},
+	{"reversed once", "", func(v *view) bool { return v.past.reversals == 1 }},
+	{"reversed again", "", func(v *view) bool { return v.past.reversals > 1 }},
+	{"sent anew many times", "", func(v *view) bool { return v.past.snapshots > 4 }},
+	{"about to pass a node", "", func(v *view) bool {
+		return v.within(moment * v.Speed * sim.TickSeconds * sim.UnitsPerMetre)
+	}},
+	{"about to stop, or just stopped", "", func(v *view) bool {
+		return v.just(v.past.stopped) || (v.moves() && v.Speed <= moment*v.past.slowing)
+	}},
+	{"just started", "", func(v *view) bool { return v.just(v.past.started) }},
+	{"just reversed", "", func(v *view) bool { return v.just(v.past.reversed) }},
+	{"just placed, coupled or cut", "", func(v *view) bool { return v.just(v.past.changed) }},
+	{"just after a change of track", "", func(v *view) bool { return v.just(v.trackChanged) }},
+	{"while a bot joins", "", func(v *view) bool { return v.joining }},
+}
+
+const numSituations = len(allSituations)
+
+// situations is the set of those that a train is in, with a bit for each.
+type situations uint64
+
+func (v *view) situations() (in situations) {
+	for i, situation := range &allSituations {
+		if situation.holds(v) {
+			in |= 1 << i
+		}
+	}
+	return in
+}
+
 // each yields the indexes of the situations.
-func (s situations) each() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for rest := uint32(s); rest != 0 && yield(bits.TrailingZeros32(rest)); {
+func (s situations) each() iter.Seq[int8] {
+	return func(yield func(int8) bool) {
+		for rest := uint64(s); rest != 0 && yield(int8(bits.TrailingZeros64(rest))); {
 			rest &= rest - 1
 		}
 	}
 }
 
-// followed is a train that the explorer keeps an eye on.
-type followed struct {
-	id protocol.GUID
+// state is two situations at once, the lower index first, or one twice. It is what can be new to a hunt.
+type state [2]int8
+
+func (s situations) states() (all []state) {
+	for a := range s.each() {
+		for b := range (s >> a << a).each() {
+			all = append(all, state{a, b})
+		}
+	}
+	return all
+}
+
+// history is what the stream has shown of a train.
+type history struct {
+	id    protocol.GUID
+	isNew bool
+	in    situations
+	// interest is the sum of the rarity of its states.
+	interest float64
 	// auto is inferred, since no event tells of it: from the bots' own requests, and from a lever that moves by itself.
 	auto bool
 
-	speed  float64
-	mascon int32
-	cars   int
-	head   protocol.Car
-	// The ticks at which it last stopped, started, reversed and changed its cars.
-	stopped, started, reversed, changed int
+	speed, slowing             float64
+	mascon                     int32
+	cars, firstCars, snapshots int
+	// The ticks at which it last did these.
+	stopped, started, docked, reversed, changed int
+	// These count from its latest snapshot, which may stand for any change in the server. A stop is a docking at
+	// another node than lastStop.
+	stops, reversals int
+	lastStop         *sim.Node
 	// latest is the last action that was planned for it, and busyUntil the tick of that.
 	latest    kind
 	busyUntil int
 }
 
-func follow(t *sim.Train) *followed {
-	const never = math.MinInt32
-	return &followed{id: t.ID, speed: t.Speed, cars: t.NumCars(), head: t.Car(0), stopped: never, started: never,
-		reversed: never, changed: never, busyUntil: never}
+func newHistory(t *sim.Train) *history {
+	return &history{id: t.ID, speed: t.Speed, cars: t.NumCars(), firstCars: t.NumCars(),
+		stopped: never, started: never, docked: never, reversed: never, changed: never, busyUntil: never}
 }
 
-// note takes in a tick.
-func (f *followed) note(t *sim.Train, tick, riders int) {
-	switch head := t.Car(0); {
-	case t.NumCars() != f.cars:
-		f.changed = tick
-	case head.ID != f.head.ID || head.IsFacingForward != f.head.IsFacingForward:
-		f.reversed = tick
+func (h *history) noteDiff(diff protocol.Diff, tick int) {
+	if diff.IsReversedThisTick {
+		h.reversed, h.reversals = tick, h.reversals+1
 	}
-	if t.Speed == 0 && f.speed != 0 {
-		f.stopped = tick
-	} else if t.Speed != 0 && f.speed == 0 {
-		f.started = tick
+	if diff.IsNowDockingSpeedZero {
+		h.docked, h.auto = tick, true
 	}
-	f.auto = f.auto || (riders == 0 && t.Mascon > max(0, f.mascon))
-	f.speed, f.mascon, f.cars, f.head = t.Speed, t.Mascon, t.NumCars(), t.Car(0)
 }
 
-// update takes in a tick, and returns the situations that the train is then in.
-func (f *followed) update(t *sim.Train, world *sim.World, stations stations, tick, riders int) situations {
-	slowing := f.speed - t.Speed
-	f.note(t, tick, riders)
-
-	rails, p := world.Rails(), &t.Position
-	ahead, moves := p.Nodes[0], t.Speed != 0
-	deadEnd, near, there := rails.IsDeadEnd(ahead), p.DistanceToNext < nearby, p.DistanceToNext < sim.UnitsPerMetre
-	return standing.when(!moves) | moving.when(moves) | fast.when(t.Speed > fastSpeed) |
-		braking.when(moves && t.Mascon < 0) | onAutoRun.when(f.auto) |
-		oneRider.when(riders == 1) | twoRiders.when(riders > 1) | singleCar.when(t.NumCars() == 1) |
-		besideAnother.when(sharesTrack(t, world)) | acrossNode.when(len(p.Nodes) > 2) |
-		beforeJunction.when(near && isJunction(rails, ahead)) | beforeDeadEnd.when(deadEnd && moves && near) |
-		atDeadEnd.when(deadEnd && there) | atStation.when(there && stations.has(rails, ahead)) |
-		passingNode.when(moves && float64(p.DistanceToNext) <= moment*t.Speed*sim.TickSeconds*sim.UnitsPerMetre) |
-		stopping.when(tick-f.stopped < moment || (moves && t.Speed <= moment*slowing)) |
-		justStarted.when(tick-f.started < moment) | justReversed.when(tick-f.reversed < moment) |
-		justChanged.when(tick-f.changed < moment)
-}
-
-func (s situations) when(holds bool) situations {
-	if holds {
-		return s
+func (h *history) noteTick(v *view) {
+	if v.NumCars() != h.cars {
+		h.changed = v.tick
 	}
-	return 0
-}
-
-func sharesTrack(t *sim.Train, world *sim.World) bool {
-	for other := range world.Trains() {
-		ours, theirs := t.Position.Nodes, other.Position.Nodes
-		if other != t && len(theirs) > 1 && theirs[0].ID == ours[0].ID && theirs[1].ID == ours[1].ID {
-			return true
-		}
+	if !v.moves() && h.speed != 0 {
+		h.stopped = v.tick
+	} else if v.moves() && h.speed == 0 {
+		h.started = v.tick
 	}
-	return false
+	if v.just(h.docked) && !v.moves() && v.ahead != h.lastStop {
+		h.stops, h.lastStop = h.stops+1, v.ahead
+	}
+	h.auto = h.auto || (v.riders == 0 && v.Mascon > max(0, h.mascon))
+	h.slowing = h.speed - v.Speed
+	h.speed, h.mascon, h.cars = v.Speed, v.Mascon, v.NumCars()
 }

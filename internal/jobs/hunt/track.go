@@ -32,8 +32,8 @@ func nodesFrom(rails *sim.Graph, from *sim.Node) (nodes []*sim.Node) {
 
 func (s *site) anyNode() *sim.Node {
 	rails := s.world.Rails()
-	first, slots := s.pick, int(rails.Slots())
-	s.pick /= 7
+	slots := int(rails.Slots())
+	first := s.random.IntN(max(1, slots))
 	for i := range slots {
 		if node := rails.Node(int32((first + i) % slots)); node != nil {
 			return node
@@ -88,7 +88,7 @@ func placeBefore(wanted func(*sim.Graph, *sim.Node) bool) func(*site) bool {
 		for _, from := range nodesFrom(rails, s.anyNode()) {
 			for _, edge := range rails.Edges(from.ID) {
 				if to := rails.Node(edge.ToNodeID); to != nil && edge.Distance > longest && wanted(rails, to) {
-					run := pickOf(s, []int32{0, 2, 8, 20, 45}) * sim.UnitsPerMetre
+					run := pickOf(s, []int32{0, 8, 25, 45}) * sim.UnitsPerMetre
 					return s.place(true, edge, edge.Distance-longest-run)
 				}
 			}
@@ -104,10 +104,7 @@ func (s *site) connect(from *sim.Node) bool {
 	to := pickOf(s, slices.DeleteFunc(append(near[:min(len(near), 6)], s.anyNode()), func(to *sim.Node) bool {
 		return from == nil || to == nil || to.ID == from.ID || rails.Distance(from, to) >= 0
 	}))
-	if to != nil {
-		s.From, s.To = int(from.ID), int(to.ID)
-	}
-	return to != nil
+	return to != nil && s.between(from.ID, to.ID)
 }
 
 func (s *site) connectAhead() bool { return s.connect(s.nodeAhead()) }
@@ -115,19 +112,18 @@ func (s *site) connectAhead() bool { return s.connect(s.nodeAhead()) }
 func (s *site) connectUnder() bool { return s.train != nil && s.connect(s.train.Position.Nodes[1]) }
 
 func (s *site) connectAgain() bool {
-	s.From, s.To = s.built.lifted[0], s.built.lifted[1]
-	return s.From != s.To
+	lifted := s.latest(action.DisconnectRails)
+	return lifted != nil && s.between(int32(lifted.From), int32(lifted.To))
 }
 
-func (s *site) lift(from, to int32) bool {
+func (s *site) between(from, to int32) bool {
 	s.From, s.To = int(from), int(to)
-	s.built.lifted = [2]int{s.From, s.To}
 	return true
 }
 
 func (s *site) liftAhead() bool {
 	edge, found := s.edgeFrom(s.nodeAhead())
-	return found && s.lift(edge.FromNodeID, edge.ToNodeID)
+	return found && s.between(edge.FromNodeID, edge.ToNodeID)
 }
 
 func (s *site) liftUnder() bool {
@@ -135,8 +131,8 @@ func (s *site) liftUnder() bool {
 		return false
 	}
 	nodes := s.train.Position.Nodes
-	at := s.pick % (len(nodes) - 1)
-	return s.lift(nodes[at+1].ID, nodes[at].ID)
+	at := s.random.IntN(len(nodes) - 1)
+	return s.between(nodes[at+1].ID, nodes[at].ID)
 }
 
 func (s *site) besideTrack() (at protocol.BlockPosition) {
@@ -156,8 +152,7 @@ func (s *site) walk() bool {
 }
 
 func (s *site) newBlock() bool {
-	s.At = s.besideTrack()
-	s.Facing, s.built.block = protocol.Facing(s.pick%4), new(s.At)
+	s.At, s.Facing = s.besideTrack(), protocol.Facing(s.random.IntN(4))
 	return true
 }
 
@@ -173,8 +168,8 @@ func (s *site) pier() bool {
 // removeBlock takes the latest block that a bot has placed, or the one that holds the node ahead.
 func (s *site) removeBlock() bool {
 	var blocks []protocol.BlockPosition
-	if s.built.block != nil {
-		blocks = append(blocks, *s.built.block)
+	if built := s.latest(action.PlaceBlock, action.Pier); built != nil {
+		blocks = append(blocks, built.At)
 	}
 	if node := s.nodeAhead(); node != nil {
 		blocks = append(blocks, node.Dest.BlockPosition)
@@ -183,7 +178,7 @@ func (s *site) removeBlock() bool {
 	return blocks != nil
 }
 
-// supplies are what a bot unlocks and gives itself the cost of, before it builds.
+// supplies are what a bot unlocks before it builds, or gives itself the cost of.
 func (s *site) supplies() []string {
 	return []string{action.StationType, action.PierType, s.carType(true)}
 }
@@ -194,7 +189,6 @@ func (s *site) unlock() bool {
 }
 
 func (s *site) give() bool {
-	which := s.pick % 3
-	s.CostOf = s.supplies()[which]
+	s.CostOf = pickOf(s, s.supplies())
 	return true
 }
