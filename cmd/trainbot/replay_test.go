@@ -103,3 +103,15 @@ func TestReplayLooksPastKnownBugs(t *testing.T) {
 	assert.Equal(t, 2, misspelt.code)
 	assert.Contains(t, misspelt.stderr, `did you mean "game/auto-run-gave-up"`)
 }
+
+func TestAReplaysReportRepeatsItsFlagsAndLinksEveryPage(t *testing.T) {
+	lines, out := fixture.Lines(t, "traces/loop-auto-docking-zero-length.jsonl.gz"), t.TempDir()
+	replayLines(t, "--out "+out, "\n", lines).requirePass(t)
+	page, err := os.ReadFile(filepath.Join(out, "report.html"))
+	require.NoError(t, err)
+	assert.Contains(t, string(page), `href="./trace.html"`)
+
+	lines[848] = ""
+	gap := replayLines(t, "--verify order --out "+out, "\n", lines)
+	assert.Regexp(t, `reproduce it: trainbot replay \S+trace.jsonl --verify order\n`, gap.stderr)
+}

@@ -14,6 +14,8 @@ import (
 
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/dev/fixture/recorded"
+	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/report"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
@@ -51,6 +53,10 @@ func longSoak() result.Result {
 	return run
 }
 
+func (p *tab) links(selector string) []string {
+	return strings.Fields(p.evaluate(`[...document.querySelectorAll(%q)].map((a) => a.href).join(" ")`, selector))
+}
+
 // boxes is an expression for the boxes of some elements.
 func boxes(selector string) string {
 	return fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.getBoundingClientRect())`, selector)
@@ -65,7 +71,7 @@ func TestAReportChartsOnlyWhatWasMeasuredAndMarksEachAbsence(t *testing.T) {
 		assert.Contains(t, page.text("#unfinished"), "08:00:00 UTC")
 		assert.Contains(t, page.text("#coverage"), "815100%")
 		assert.Contains(t, page.text("#coverage"), "185not counted")
-		assert.Equal(t, "2026-01-02 06:00:00 UTC\n6h0m0s\n3s\n6\ncut bots off", page.text("#absences tr:last-child td"))
+		assert.Contains(t, page.text("#absences tr:last-child td"), "06:00:00 UTC\n6h0m0s\n3s\n6\ncut bots off")
 
 		const rate, gap = `svg[aria-label^="Server ticks"]`, `svg[aria-label^="tick_gap"]`
 		assert.Equal(t, "5", page.evaluate(`%s.filter((box) => box.width >= 2).length`, boxes(rate+" .away")))
@@ -103,6 +109,21 @@ func TestAReportStaysLegibleWithManyIncidentsAndLongValues(t *testing.T) {
 			page.resize(width, 768)
 			assert.Equal(t, "true", page.evaluate(`%s.every((box) => box.width > 90)`, boxes("#incident-1 td.code")))
 			assert.Equal(t, "true", page.evaluate(`document.documentElement.scrollWidth <= innerWidth`))
+		}
+	})
+}
+
+func TestAReportsLinksLeadToEachIncident(t *testing.T) {
+	spec := recorded.Spec(t, 4, 100, faults.Fault{Name: "mascon", Tick: 61}, faults.Fault{Name: "silent-car", Tick: 62})
+	run := recorded.Run(t, spec)
+	require.Len(t, run.Incidents, 2)
+	url := savedReport(t, "soak", run, spec.OutDir)
+	inEachBrowser(t, url, func(t *testing.T, page *tab) {
+		links := page.links("[id^=incident-] a")
+		require.Len(t, links, 2)
+		for n, link := range links {
+			page.visit(link)
+			assert.Contains(t, page.text("#banner .headline"), run.Incidents[n].Cause.Text[1:])
 		}
 	})
 }

@@ -26,7 +26,7 @@ func (s *Summary) absencesBlock() document.Block {
 	b := document.Block{ID: "absences", Title: "The server was away", Noun: "absence", Most: 10}
 	b.Folded = len(s.Away) > mostUnfolded
 	b.Columns = document.Figures("away from", "into the run", "bots back after", "bots")
-	b.Columns = append(b.Columns, document.Column{Head: "the server"}, document.Column{Kind: document.Code})
+	b.Columns = append(b.Columns, document.Column{Head: "the server"}, document.Column{Kind: document.Name})
 	if s.AwayOmitted > 0 {
 		b.Lines = []string{"The list leaves out the first " + text.Plural(s.AwayOmitted, "absence") + "."}
 	}
