@@ -159,7 +159,7 @@ func (s *settings) measureAlone(ctx context.Context, e entrant, serverArgs ...st
 
 // watch takes its window once the joins are over.
 func (s *settings) watch(ctx context.Context, srv *server, e entrant, pid int, metrics string) (usage, error) {
-	joined, warmUp := func() bool { return descriptors(pid) >= e.bots }, time.Second
+	joined, warmUp := func() bool { return descriptors(pid) >= e.bots }, s.warmUp/2
 	if e.isTrainbot() {
 		joined = func() bool { return scrape(metrics, "trainbot_bots_connected") >= float64(e.bots) }
 		// By then the recorder has made both of its checkpoints, so that all of a bot's memory is counted.
