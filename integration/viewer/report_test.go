@@ -127,3 +127,22 @@ func TestAReportsLinksLeadToEachIncident(t *testing.T) {
 		}
 	})
 }
+
+func TestAHuntsReportHasTheStepsTheFilesTheCommandAndTheMap(t *testing.T) {
+	dir := t.TempDir()
+	rows := []result.MapRow{{Name: "at a dead end", Taken: []int{1}, Refused: []int{0}}}
+	run := result.Result{Hunt: &result.Hunt{
+		Explored: result.Explored{Actions: []string{"ride"}, Situations: rows, SameTick: rows, Later: rows},
+		Findings: []result.Finding{{
+			Scenario: filepath.Join(dir, "repro #1.yaml"), ServerOutput: filepath.Join(dir, "repro-1.log"),
+			Text: "- place: {}", PlayFlags: "--rules game",
+		}},
+	}}
+	inEachBrowser(t, savedReport(t, "hunt", run, dir), func(t *testing.T, page *tab) {
+		links := strings.Join(page.links("#finding-1 a"), " ")
+		assert.Regexp(t, `/moved/repro%20%231.yaml \S+/moved/repro-1.log`, links)
+		assert.Regexp(t, `(?s)- place: \{\}.*trainbot play 'repro #1.yaml' --rules game`, page.text("#finding-1 pre"))
+		page.click("#map summary")
+		assert.Regexp(t, `(?s)at a dead end.*ride +#`, page.text("#map pre"))
+	})
+}

@@ -53,10 +53,11 @@ func (s *Summary) huntBlocks() []document.Block {
 	if s.Hunt == nil {
 		return nil
 	}
-	const files = document.Markdown | document.Page
 	findings := document.Block{ID: "findings", Title: "Findings", Noun: "finding"}
-	for _, f := range s.Findings {
-		findings.Cards = append(findings.Cards, s.findingCard(&f))
+	for n, f := range s.Findings {
+		card := s.findingCard(&f)
+		card.ID = fmt.Sprint("finding-", n+1)
+		findings.Cards = append(findings.Cards, card)
 	}
 	explored := document.Block{ID: "map", Title: "What the hunt reached", Only: document.Page, Folded: true}
 	explored.Code = huntMap(&s.Explored)
@@ -73,7 +74,9 @@ func (s *Summary) findingCard(f *result.Finding) document.Card {
 	for line := range strings.SplitSeq(strings.TrimSpace(f.Text), "\n") {
 		steps.Code = append(steps.Code, "  "+line)
 	}
-	return document.Card{Title: f.Scenario, Blocks: []document.Block{
+	path, _ := s.pathOf(f.Scenario)
+	return document.Card{Title: path, Blocks: []document.Block{
+		{Only: document.Page, Lines: []string{fmt.Sprintf("These steps bring about incident %d.", f.Incident+1)}},
 		steps,
 		s.commandBlock("to play it", "play", f.Scenario, f.PlayFlags),
 		{Links: append(s.fileLink(f.Scenario, "The scenario"), s.fileLink(f.ServerOutput, "The server's output")...)},
