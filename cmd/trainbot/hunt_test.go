@@ -67,8 +67,8 @@ func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
 
 func TestASeedGivesOneHuntWhateverTheJobs(t *testing.T) {
 	dir := t.TempDir()
-	one := onlyFinding(t, summarised(t, "hunt --fault bug-8 --seed 6 --max-findings 1 --jobs 1 --out %s", dir))
-	three := onlyFinding(t, summarised(t, "hunt --fault bug-8 --seed 6 --max-findings 1 --jobs 3 --out %s", dir))
+	one := onlyFinding(t, summarised(t, "hunt --fault bug-9 --seed 1 --max-findings 1 --jobs 1 --out %s", dir))
+	three := onlyFinding(t, summarised(t, "hunt --fault bug-9 --seed 1 --max-findings 1 --jobs 3 --out %s", dir))
 	first := filepath.Join(dir, "earlier", "1", filepath.Base(one.Scenario))
 	assert.Equal(t, contentOf(t, first), contentOf(t, three.Scenario))
 	assert.Equal(t, []string{"1"}, namesIn(t, filepath.Join(dir, "earlier")))
@@ -115,11 +115,11 @@ func huntUntil(t *testing.T, logged, flags string) outcome {
 }
 
 func TestAnInterruptedHuntKeepsTheBestSoFar(t *testing.T) {
-	o := huntUntil(t, "found after", "--fault bug-8 --seed 6 --json -").parsed(t)
+	o := huntUntil(t, "found after", "--fault bug-9 --seed 1 --json -").parsed(t)
 	f := onlyFinding(t, o)
 	assert.False(t, f.Shrunk)
 	assert.Equal(t, 3, o.code)
-	assert.Equal(t, 3, summarised(t, "play %s --fault bug-8", f.Scenario).code)
+	assert.Equal(t, 3, summarised(t, "play %s --fault bug-9", f.Scenario).code)
 }
 
 func TestAHuntThatFindsNothingSaysWhatItTried(t *testing.T) {

@@ -38,7 +38,9 @@ func (r *repro) without(indexes ...int) plan {
 func (s *step) reliesOn(earlier *step) bool {
 	prepares := preparedBy[needs[s.Verb]] == earlier.Verb
 	unlocks := needs[s.Verb] == unlocked && earlier.Verb == action.Unlock
-	return s.train == (trainRef{placedBy, earlier.id}) || (s.Bot == earlier.Bot && prepares) || unlocks
+	needsTrack := s.Verb == action.DisconnectRails || s.Verb == action.Place
+	lays := needsTrack && earlier.Verb == action.ConnectRails && earlier.From == s.From && earlier.To == s.To
+	return s.train == (trainRef{placedBy, earlier.id}) || (s.Bot == earlier.Bot && prepares) || unlocks || lays
 }
 
 var (

@@ -79,7 +79,7 @@ func verdictOf(t *testing.T, path string, config Config) verdict.Verdict {
 
 func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
 	t.Parallel()
-	for bug, seed := range map[string]uint64{"bug-3": 1, "bug-8": 6} {
+	for bug, seed := range map[string]uint64{"bug-3": 1, "bug-9": 1} {
 		t.Run(bug, func(t *testing.T) {
 			t.Parallel()
 			config := huntOf(t, seed, bug)
@@ -105,7 +105,7 @@ func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
 
 func TestASeedPlansTheSameHuntWhateverTheJobs(t *testing.T) {
 	t.Parallel()
-	alone, together := huntOf(t, 6, "bug-8"), huntOf(t, 6, "bug-8")
+	alone, together := huntOf(t, 1, "bug-9"), huntOf(t, 1, "bug-9")
 	together.Jobs = 3
 	first, firstMap := onlyFinding(t.Context(), t, alone)
 	second, secondMap := onlyFinding(t.Context(), t, together)
@@ -200,7 +200,7 @@ func TestAnInterruptKeepsTheUnshrunkFinding(t *testing.T) {
 	t.Parallel()
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	config := huntOf(t, 6, "bug-8")
+	config := huntOf(t, 1, "bug-9")
 	config.Note = func(text string) {
 		if strings.HasPrefix(text, "found after") {
 			interrupt()

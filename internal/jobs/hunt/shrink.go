@@ -3,6 +3,7 @@ package hunt
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 )
@@ -40,8 +41,9 @@ func (s *shrinker) shrink() bool {
 func (s *shrinker) findAnew() {
 	for i := 0; i < steppedRound && s.best().size() > fewSteps && s.ctx.Err() == nil && s.err == nil; i++ {
 		best, random := s.best(), rand.New(rand.NewPCG(s.Seed, ^uint64(i)))
-		style := style{players: 4, length: 160, pause: 3, bait: 12, rest: 40, alongside: noKind}
-		verbs := verbsSince(best, best.steps[max(0, len(best.steps)-2-i/2)].Tick, true)
+		style := style{players: 6, length: 240, pause: oneOf(random, 6, 20), bait: math.Inf(1), rest: 100}
+		style.alongside = noKind
+		verbs := verbsSince(best, best.steps[max(0, len(best.steps)-1-i/6)].Tick, true)
 		for k := range numKinds {
 			if slices.Contains(verbs, k.verb()) {
 				style.kinds = append(style.kinds, k)
