@@ -13,7 +13,6 @@ import (
 
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/bots/action"
@@ -140,7 +139,7 @@ func worldYAML(w *world.Config) string {
 // summary still has the steps.
 func (h *hunter) keep(f *finding, m measured, shrunk bool) {
 	shown, incident := f.shown, m.incident
-	shown.Cause, shown.Text, shown.Steps = causeOf(&incident), secret.Hide(m.yaml()), m.stepsWithWait()
+	shown.Cause, shown.Text, shown.Steps = causeOf(&incident), m.yaml(), m.stepsWithWait()
 	shown.Reproduced, shown.Plays, shown.Shrunk = m.share(), m.plays, shrunk
 	shown.PlayFlags, shown.DoneAfter = h.PlayFlags, time.Since(h.started).Seconds()
 	var err error
@@ -160,7 +159,7 @@ func (h *hunter) keep(f *finding, m measured, shrunk bool) {
 		command := text.Line(strings.TrimSpace(filepath.Base(shown.Scenario) + " " + h.PlayFlags))
 		description := action.Quote(text.Clip(text.Line(shown.Cause.String()), 500))
 		top := fmt.Sprintf(fileTop, command, filepath.Base(stem), description)
-		write(shown.Scenario, []byte(top+secret.Hide(h.scenario(m))))
+		write(shown.Scenario, []byte(top+h.scenario(m)))
 		shown.Recording, shown.ServerOutput = write(stem+".tbrec", m.recording), write(stem+".log", m.serverOutput)
 	}
 	incident.Recording = shown.Recording

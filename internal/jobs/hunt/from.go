@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/bots/action"
 )
 
@@ -28,6 +29,7 @@ func (h *hunter) followScenario(ctx, shrinking context.Context) (over bool, err 
 	done := logged.Log.Plan(outcome.EndTick)
 	p := plan{watchers: h.From.Bots()}
 	for i, s := range done.Steps {
+		s.Text = secret.Hide(s.Text) // a command may hold a variable, and the steps are saved
 		p.moves = append(p.moves, move{Step: s, id: i + 1})
 	}
 	p.watchers -= len(p.players())
