@@ -42,7 +42,7 @@ func TestLoadCountsWhatItVerified(t *testing.T) {
 		o := summarised(t, "load --bots 10 --ticks 100 --tps 500 "+flags).requirePass(t)
 		assert.Equal(t, result.Bots{Started: 10, Joined: 10}, o.Bots)
 		assert.EqualValues(t, 1000, o.Ticks)
-		assert.Equal(t, hashes, o.Hashes.Verified)
+		assert.Equal(t, hashes, o.Verified)
 		assert.Contains(t, o.stdout, `"incidents": []`)
 	}
 }
@@ -204,7 +204,7 @@ func TestSIGTERMEndsARunInGoodOrderAndAKillLeavesARecording(t *testing.T) {
 	require.NoError(t, killed.Process.Kill())
 	o := summarised(t, "replay %s", filepath.Join(killed.Dir, "whole.tbrec"))
 	assert.Equal(t, 5, o.code, "what was cut off is not checked")
-	assert.Positive(t, o.Hashes.Verified)
+	assert.Positive(t, o.Verified)
 	assert.Contains(t, o.stderr, "cut off")
 	require.NoError(t, served.Process.Signal(os.Interrupt))
 	assert.Zero(t, served.exitCode())
@@ -226,7 +226,7 @@ func TestBotsOnBothWiresPlayInOneWorld(t *testing.T) {
 			"railConnectionEdit"} {
 			assert.Positive(t, o.Metrics[metrics.Labelled(metrics.RequestTime, request)].Count, request)
 		}
-		t.Logf("%d ticks, %d hashes, %d requests", o.Ticks, o.Hashes.Verified, o.Metrics[metrics.RequestTime].Count)
+		t.Logf("%d ticks, %d hashes, %d requests", o.Ticks, o.Verified, o.Metrics[metrics.RequestTime].Count)
 	}
 }
 
@@ -236,7 +236,7 @@ func TestAHugeWorldJoins(t *testing.T) {
 	}
 	for _, wire := range []string{"ws", "tcp"} {
 		assert.NotZero(t, summarised(t,
-			"load --bots 2 --ticks 40 --trains 5000 --nodes 100000 --wire "+wire).requirePass(t).Hashes.Verified)
+			"load --bots 2 --ticks 40 --trains 5000 --nodes 100000 --wire "+wire).requirePass(t).Verified)
 	}
 }
 

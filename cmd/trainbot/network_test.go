@@ -149,7 +149,7 @@ func TestAServerMayWriteEveryCommonFormOfCBOR(t *testing.T) {
 			assert.NoError(t, err)
 			return frame
 		}}.start(t)
-		assert.Positive(t, summarised(t, "load %s --bots 1 --ticks 10", url).requirePass(t).Hashes.Verified)
+		assert.Positive(t, summarised(t, "load %s --bots 1 --ticks 10", url).requirePass(t).Verified)
 	}
 }
 

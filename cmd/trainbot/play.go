@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -120,7 +121,7 @@ func (f *playFlags) specs() (specs []engine.Spec, err error) {
 	for i := range specs {
 		warnings, specs[i].Warnings = append(warnings, specs[i].Warnings...), nil
 	}
-	specs[0].Warnings = append(warnings, notPlayed(f.Scenarios, specs)...)
+	specs[0].Warnings = slices.Concat(warnings, notPlayed(f.Scenarios, specs))
 	return specs, nil
 }
 

@@ -46,7 +46,7 @@ a live bot uses, and report the first incident of each. FILE.pcap#2 is one conne
   trainbot replay trainbot-out/session-1.tbrec --against client-states.jsonl
   trainbot replay night.tbrec --print-trace > night.jsonl`,
 		Args: onePath,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.replay(&f, args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error { return a.replay(&f, args[0]) },
 	}, &f)
 	cmd.Flag("out").Usage = "write the reports, and the viewer's page of each file, to this `DIR`"
 	for _, pair := range [][]string{{"json", "train"}, {"json", "ticks"}, {"out", "train"}, {"out", "ticks"}} {

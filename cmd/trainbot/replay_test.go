@@ -27,11 +27,11 @@ func replayLines(t *testing.T, flags, separator string, lines []string) outcome 
 func TestReplayPassesTheReferenceTraces(t *testing.T) {
 	for _, name := range fixture.TraceNames(t) {
 		assert.NotZero(t,
-			summarised(t, "replay %s", fixture.Path("traces/"+name+".jsonl.gz")).requirePass(t).Hashes.Verified)
+			summarised(t, "replay %s", fixture.Path("traces/"+name+".jsonl.gz")).requirePass(t).Verified)
 	}
 	lines := fixture.Lines(t, "traces/dead-ends-reversal.jsonl.gz")
 	lines[0] = "\ufeff" + lines[0]
-	assert.EqualValues(t, 350, replayLines(t, "", "\r\n\r\n", lines).requirePass(t).Hashes.Verified)
+	assert.EqualValues(t, 350, replayLines(t, "", "\r\n\r\n", lines).requirePass(t).Verified)
 }
 
 func TestReplayVerdicts(t *testing.T) {

@@ -114,7 +114,7 @@ func TestLateJoinersVerifyTheNetwork(t *testing.T) {
 		o := summarised(t, "soak --bots 4 --actions=false --seed %s --ticks %s --tps %s --churn 1m", itoa(seed),
 			itoa(sized(3000, 100_000)), itoa(sized(3000, 15_000))).requirePass(t)
 		assert.Greater(t, o.MovingTicks, o.Ticks*9/10)
-		hashes, joins = hashes+o.Hashes.Verified, joins+uint64(o.Metrics[metrics.JoinTime].Count)
+		hashes, joins = hashes+o.Verified, joins+uint64(o.Metrics[metrics.JoinTime].Count)
 	}
 	t.Logf("%d hashes verified over %d joins", hashes, joins)
 }

@@ -23,7 +23,8 @@ func TestACommandsServerIsSteppedOnEitherWireAndEndsTheSameWay(t *testing.T) {
 	t.Parallel()
 	dir := folderWith(t, "plan.yaml", comingAndGoing)
 	plan, data := filepath.Join(dir, "plan.yaml"), filepath.Join(dir, "train.json")
-	native := summarised(t, "play %s --server-cmd %s", plan, serveCommand(t, "--write-train-data "+text.ShellWord(data)))
+	command := serveCommand(t, "--write-train-data "+text.ShellWord(data))
+	native := summarised(t, "play %s --server-cmd %s", plan, command)
 	onTCP := serveCommand(t, "--listen tcp://127.0.0.1:0") + " | { read -r ws; cat; }"
 	game := summarised(t, "play %s --server-cmd %s --train-data %s", plan, onTCP, data)
 
@@ -46,7 +47,7 @@ func TestACommandsServerKeepsItsOwnTimeIfItMustOrIsAskedTo(t *testing.T) {
 		o := summarised(t, command+" --server-cmd %s", serveCommand(t, "--tps 100 "+flags))
 		assert.False(t, o.Stepped, command)
 		assert.Equal(t, result.TargetCommand, o.Target, command)
-		assert.NotZero(t, o.Hashes.Verified, command)
+		assert.NotZero(t, o.Verified, command)
 	}
 }
 

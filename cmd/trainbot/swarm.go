@@ -98,7 +98,7 @@ func (s *session) runSwarm(ctx context.Context, f *swarmFlags, makeSpec func() (
 			progress.Done = r.Elapsed.Seconds() / spec.Duration.Seconds()
 		}
 		if ticks := spec.Bot.Ticks; ticks > 0 {
-			progress.Done = max(progress.Done, float64(r.Stats.Ticks)/float64(ticks)/float64(max(r.Bots.Joined, 1)))
+			progress.Done = max(progress.Done, float64(r.Ticks)/float64(ticks)/float64(max(r.Bots.Joined, 1)))
 		}
 		s.console.Show(progress)
 	})

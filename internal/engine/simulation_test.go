@@ -75,14 +75,13 @@ func randomPlan(t *testing.T, d dice, harmed bool) plan {
 			p.storms = append(p.storms, d.upTo(p.duration))
 		}
 	}
-	switch {
-	case p.command == "check":
-	case d.oneIn(3):
+	canBeSlowed := p.command != "check"
+	if canBeSlowed && d.oneIn(3) {
 		impairment := pick(d, "wifi", "3g", "satellite", "freeze=1s/5s", "cut=4s", "rate=512B")
 		var err error
 		p.links, err = link.ParseSpecs([]string{impairment + pick(d, ",share=50%", "")})
 		require.NoError(t, err)
-	case d.oneIn(3):
+	} else if canBeSlowed && d.oneIn(3) {
 		p.pauses = randomPauses(d, p.duration)
 	}
 	for range count(harmed) * (1 + d.IntN(3)) {

@@ -40,7 +40,7 @@ func followStream(t *testing.T, stream *streams.Stream) {
 	assert.Equal(t, slices.Contains([]string{"junctions", "cars", "chaos"}, path.Base(t.Name())), neverDocks)
 	if stream.Rule == "" {
 		assert.Empty(t, got.Incidents)
-		assert.InDelta(t, ticks/4, got.Hashes.Verified, 2)
+		assert.InDelta(t, ticks/4, got.Verified, 2)
 		return
 	}
 	require.NotEmpty(t, got.Incidents)
@@ -57,6 +57,6 @@ func TestALateBotJoinsAStreamOnLoopback(t *testing.T) {
 			Bot: client.Options{TrainData: stream.Data, Ticks: 40},
 		})
 		assert.Empty(t, got.Incidents)
-		assert.Positive(t, got.Hashes.Verified)
+		assert.Positive(t, got.Verified)
 	}
 }

@@ -18,9 +18,10 @@ func elements(t *testing.T, page string) (tags []string, text string) {
 	root, err := html.Parse(strings.NewReader(page))
 	require.NoError(t, err)
 	for node := range root.Descendants() {
-		if node.Type == html.ElementNode {
+		switch node.Type {
+		case html.ElementNode:
 			tags = append(tags, node.Data)
-		} else if node.Type == html.TextNode {
+		case html.TextNode:
 			text += node.Data
 		}
 	}

@@ -70,17 +70,17 @@ var changes = map[string]func(r *result.Result, foreign string){
 	"running":   func(r *result.Result, _ string) { r.Running = true },
 	"cut short": func(r *result.Result, _ string) { r.CutShort, r.Elapsed = true, 4*time.Second },
 	"order":     func(r *result.Result, _ string) { r.OrderOnly = true },
-	"still":     func(r *result.Result, _ string) { r.Stats.MovingTicks = 0 },
+	"still":     func(r *result.Result, _ string) { r.MovingTicks = 0 },
 	"unjoined":  func(r *result.Result, _ string) { r.Bots = result.Bots{Started: 9, Joined: 7} },
 	"slow":      func(r *result.Result, _ string) { r.Metrics[metrics.TPS] = trend("ticks/s", 10) },
-	"no hash":   func(r *result.Result, foreign string) { r.Stats.Verified, r.LastFailure = 0, foreign },
+	"no hash":   func(r *result.Result, foreign string) { r.Verified, r.LastFailure = 0, foreign },
 	"no reply":  func(r *result.Result, _ string) { r.Requests.Unanswered = 1200 },
 	"warning": func(r *result.Result, foreign string) {
 		r.Warnings, r.Skipped = []string{foreign}, []string{foreign}
 	},
 	"away": func(r *result.Result, _ string) {
 		r.Coverage = &result.Coverage{Checked: 25 * time.Second, Away: 75 * time.Second}
-		r.Away, r.Stats.Reconnects, r.Restarts = []result.Absence{{From: started, Seconds: 7.5, Bots: 10}}, 3, 1
+		r.Away, r.Reconnects, r.Restarts = []result.Absence{{From: started, Seconds: 7.5, Bots: 10}}, 3, 1
 	},
 	"stalls": func(r *result.Result, _ string) {
 		for n := range 5 {

@@ -52,7 +52,7 @@ func (x *indexer) noteSeat(s seat) seat {
 		}
 	}
 	if runs := x.subjects.runs; len(runs) == 0 || runs[len(runs)-1].train != s.train {
-		x.subjects.runs = append(runs, subject{x.number(), s.train})
+		x.subjects.runs = append(x.subjects.runs, subject{x.number(), s.train})
 	}
 	return s
 }

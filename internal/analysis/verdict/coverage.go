@@ -47,11 +47,11 @@ func nothingChecked(r *result.Result) bool {
 	case r.Target == result.TargetRecording && !GoalsMet(r): // the hashes may lie beyond the damage
 		return false
 	case r.OrderOnly:
-		return r.Stats.Ticks == 0
+		return r.Ticks == 0
 	case r.HasKnown() && r.Coverage != nil: // a known bug that fails every hash leaves no room to find another
-		return r.Stats.Verified == 0
+		return r.Verified == 0
 	}
-	return r.Stats.Verified+r.Stats.Mismatched == 0
+	return r.Verified+r.Stats.Mismatched == 0
 }
 
 // JudgedCoverage is that of all bots, or of the unimpaired ones if that is worse. It is nil for a replay.

@@ -14,7 +14,7 @@ import (
 func TestAddedDelayFailsOnlyAThresholdThatNamesItsGroup(t *testing.T) {
 	decide := func(groups map[string]result.Group, failed ...string) Verdict {
 		r := result.Result{Groups: groups}
-		r.Stats.Verified = 1
+		r.Verified = 1
 		for _, text := range failed {
 			threshold, err := metrics.ParseThreshold(text)
 			require.NoError(t, err)

@@ -64,10 +64,10 @@ func (f Finding) RecordedAt(path string) Finding {
 
 func (f Finding) String() string {
 	did := fmt.Sprintf("%s %s after tick %d", f.Session, f.Did, f.Tick)
-	switch {
-	case f.Stream == Wrong:
+	switch f.Stream {
+	case Wrong:
 		return did + ", and its stream had gone wrong: the fault is the server's"
-	case f.Stream == Unchecked:
+	case Unchecked:
 		return did + ", and it is not known whether its stream was right"
 	}
 	did += " although its stream was right: if it saw a desync, the fault is the client's"

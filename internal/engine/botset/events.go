@@ -192,12 +192,12 @@ func (m *member) onIncident(seen *reconcile.Incident) {
 
 // countIncident adds what the set knows to a report, and says whether the server answers for it.
 func (m *member) countIncident(report *incident.Report) bool {
-	s, kind := m.set, report.Incident.Kind
+	s, kind := m.set, report.Kind
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	unserved := kind == reconcile.KindStall || kind == reconcile.KindOutage
 	noWayIn := kind == reconcile.KindOutage && (s.counts().Joined == 0 || s.config.Bot.Ticks != 0 && !m.excused)
-	s.pointless = s.pointless || report.Incident.UnknownHash || noWayIn
+	s.pointless = s.pointless || report.UnknownHash || noWayIn
 	if unserved && m.excused {
 		return false // it shows only in the figures of the bot's group
 	}

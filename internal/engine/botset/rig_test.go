@@ -72,7 +72,7 @@ func withRig(t *testing.T, s setup, test func(*testing.T, *rig)) {
 		defer func() {
 			r.Abort()
 			r.incidents.Close()
-			files.Close()
+			_ = files.Close()
 			require.NoError(t, r.server.Close())
 		}()
 		test(t, r)

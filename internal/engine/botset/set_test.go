@@ -242,7 +242,7 @@ func TestADesyncIsReportedAndTheBotGoesOn(t *testing.T) {
 		result := r.finish()
 		require.Len(t, result.Incidents, 1)
 		assert.True(t, result.Incidents[0].Kind.IsDesync())
-		assert.EqualValues(t, 1, result.Stats.Resyncs)
+		assert.EqualValues(t, 1, result.Resyncs)
 		assert.Equal(t, 4*time.Second, result.Coverage.Total())
 		assert.Greater(t, result.Coverage.Checked, 3*time.Second)
 	})

@@ -19,7 +19,7 @@ func TestASearchWaitsForOtherBotsButNotForLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		files, err := recorder.New(recorder.Config{})
 		require.NoError(t, err)
-		defer files.Close()
+		defer func() { require.NoError(t, files.Close()) }()
 		announced := make(chan result.Incident, 1)
 		l := New(Config{Recorder: files, OnIncident: func(i result.Incident) { announced <- i }})
 		failing := l.Bot(0, "bot-0", files.Attach(0, new(client.Options)), nil)

@@ -115,7 +115,7 @@ func (j *judge) skipTheRest(cutShort bool) {
 func (j *judge) skipWithoutData(rules ...rule) {
 	for _, r := range rules {
 		if j.unmodelled != nil {
-			j.skip(r, "the server's "+j.unmodelled.Error())
+			j.skip(r, "the server's %v", j.unmodelled)
 		} else if j.data == nil && !j.native() {
 			j.skip(r, "it needs the server's train.json; pass --train-data")
 		}

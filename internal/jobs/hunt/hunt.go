@@ -20,12 +20,11 @@ import (
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/clock"
-	"example.com/trainbot/internal/base/secret"
-	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/refserver/world"
+	"example.com/trainbot/internal/report"
 )
 
 // Grace is how long after its Duration a hunt goes on shrinking the finding in hand.
@@ -102,11 +101,12 @@ func Run(ctx context.Context, config Config) (result.Result, error) {
 	if err == nil {
 		err = h.search(ctx)
 	}
-	if errors.Is(err, errOwnFailure) || (err != nil && h.total.Bots.Started == 0) {
+	endedEarly := err != nil
+	if !errors.Is(err, errOwnFailure) {
+		err = report.KeepFindings(&h.total, err)
+	}
+	if err != nil {
 		return result.Result{}, err
-	} else if err != nil { // what has been seen stands
-		why := "the hunt ended early: " + text.Line(secret.Hide(err.Error()))
-		h.total.Goals = h.total.Goals.With(result.Goal{What: "remaining runs", Planned: 1, All: true, Why: why})
 	}
 	if h.total.Bots.Joined > 0 && len(h.findings) == 0 && !h.reach.tookAny() {
 		h.warn("the server took no action at a train, so the hunt has tested little")
@@ -115,7 +115,7 @@ func Run(ctx context.Context, config Config) (result.Result, error) {
 		h.total.Goals = h.total.Goals.With(result.Goal{What: "episodes", Planned: 1, Why: "the hunt ended first"})
 	}
 	result := h.soFar()
-	result.Running, result.CutShort = false, err != nil || (ctx.Err() != nil && h.Duration > 0)
+	result.Running, result.CutShort = false, endedEarly || (ctx.Err() != nil && h.Duration > 0)
 	return result, nil
 }
 
@@ -290,11 +290,11 @@ func (h *hunter) soFar() result.Result {
 	r.Started, r.Elapsed = h.started.UTC(), time.Since(h.started)
 	r.Warnings, r.Incidents = slices.Clone(h.warnings), nil
 	r.Hunt = &result.Hunt{Findings: []result.Finding{}, Shrinking: h.shrinking}
-	r.Hunt.Explored = h.reach.explored(h.unknownVerbs)
-	r.Hunt.Explored.Episodes, r.Hunt.Explored.Trials = h.episodes, h.trials
+	r.Explored = h.reach.explored(h.unknownVerbs)
+	r.Explored.Episodes, r.Hunt.Explored.Trials = h.episodes, h.trials
 	for _, f := range h.findings {
 		f.shown.Incident = len(r.Incidents)
-		r.Hunt.Findings = append(r.Hunt.Findings, f.shown)
+		r.Findings = append(r.Hunt.Findings, f.shown)
 		r.Incidents, r.Faults = append(r.Incidents, f.incident), append(r.Faults, f.best.faults...)
 	}
 	for _, incident := range h.met {

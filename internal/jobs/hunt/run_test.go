@@ -55,9 +55,9 @@ func onlyFinding(ctx context.Context, t *testing.T, config Config) (result.Findi
 	t.Helper()
 	result, err := Run(ctx, config)
 	require.NoError(t, err)
-	require.Len(t, result.Hunt.Findings, 1)
+	require.Len(t, result.Findings, 1)
 	assert.Equal(t, verdict.Desync, verdict.Decide(&result).Verdict)
-	return result.Hunt.Findings[0], result.Hunt.Explored
+	return result.Findings[0], result.Hunt.Explored
 }
 
 func textOf(t *testing.T, path string) string {
@@ -226,7 +226,7 @@ func TestASoundServerGivesNoFinding(t *testing.T) {
 	}
 	result, err := Run(ctx, config)
 	require.NoError(t, err)
-	assert.Empty(t, result.Hunt.Findings)
-	assert.GreaterOrEqual(t, result.Hunt.Explored.Episodes, 2)
+	assert.Empty(t, result.Findings)
+	assert.GreaterOrEqual(t, result.Explored.Episodes, 2)
 	assert.Equal(t, verdict.Pass, verdict.Decide(&result).Verdict)
 }

@@ -73,8 +73,8 @@ func (t *test) report(locusts, ours object, finished bool) (exitCode, forMaster 
 	if len(result.Series) > 0 {
 		t.cpu = result.Series[len(result.Series)-1].CPU
 	}
-	stats.addCount("ticks", int64(result.Stats.Ticks-t.reported.Ticks))
-	stats.addCount("hashes_verified", int64(result.Stats.Verified-t.reported.Verified))
+	stats.addCount("ticks", int64(result.Ticks-t.reported.Ticks))
+	stats.addCount("hashes_verified", int64(result.Verified-t.reported.Verified))
 	t.reported = result.Stats
 	for key, f := range failures(&result) {
 		if more := f.bots - t.told[key]; more > 0 {
@@ -86,7 +86,7 @@ func (t *test) report(locusts, ours object, finished bool) (exitCode, forMaster 
 	stats.into(locusts, t.since, now)
 	t.since = now
 
-	checked := result.Stats.Verified+result.Stats.Mismatched > 0 || (result.OrderOnly && result.Stats.Ticks > 0)
+	checked := result.Verified+result.Stats.Mismatched > 0 || (result.OrderOnly && result.Stats.Ticks > 0)
 	if d := verdict.Decide(&result); d.Rule != verdict.StillRunning && (checked || len(result.Incidents) > 0) {
 		exitCode, forMaster = d.Verdict.ExitCode(), apartFromCoverage(result).ExitCode()
 	}

@@ -96,8 +96,8 @@ func TestEveryLinkVerifiesThoughPacketsRepeatAndOvertake(t *testing.T) {
 		assert.Equal(t, verdict.Pass, verdict.Decide(r).Verdict, c)
 		second, err := checkCapture(t, out.Bytes(), "#2", stream.Data)
 		require.NoError(t, err)
-		assert.NotZero(t, second.Stats.Verified)
-		assert.Equal(t, 2*second.Stats.Verified, r.Stats.Verified)
+		assert.NotZero(t, second.Verified)
+		assert.Equal(t, 2*second.Verified, r.Stats.Verified)
 		require.Len(t, r.Clients, 1)
 		assert.Equal(t, session.Right, r.Clients[0].Stream)
 	}

@@ -38,8 +38,8 @@ func TestAServedRecordingGivesEachClientTheSameDesync(t *testing.T) {
 				require.NoError(t, err)
 				for event := range bot.Events() {
 					if desync, ok := event.(client.Incident); ok {
-						assert.Equal(t, live.FirstBadTick, desync.Incident.FirstBadTick)
-						assert.True(t, encoding != protocol.CBOR || len(desync.Incident.Diff) > 0)
+						assert.Equal(t, live.FirstBadTick, desync.FirstBadTick)
+						assert.True(t, encoding != protocol.CBOR || len(desync.Diff) > 0)
 						break
 					}
 				}

@@ -116,9 +116,9 @@ func replay(t *testing.T, path string) recording.Result {
 	return found
 }
 
-func findingsOf(r result.Result, name string) (findings []string) {
+func findingsOfFirst(r result.Result) (findings []string) {
 	for _, f := range r.Clients {
-		if f.Session == name {
+		if f.Session == "session-1" {
 			findings = append(findings, string(f.Did)+" "+string(f.Stream))
 		}
 	}
@@ -152,7 +152,7 @@ func TestTheBlameIsRight(t *testing.T) {
 			r := tap.end()
 			assert.Equal(t, c.data == wrong || c.faults != nil, stats.Mismatched > 0)
 			assert.Equal(t, c.verdict, verdict.Decide(&r).Verdict)
-			assert.Equal(t, c.findings, findingsOf(r, "session-1"))
+			assert.Equal(t, c.findings, findingsOfFirst(r))
 			_, known := server.Players()
 			assert.Equal(t, r.Bots.Joined, known, "the tap adds no player")
 			assert.Positive(t, r.Coverage.Total())
@@ -160,7 +160,7 @@ func TestTheBlameIsRight(t *testing.T) {
 			var again replaying.Check
 			require.NoError(t, again.Add(playback.Input{Path: path}))
 			if c.faults == nil {
-				assert.Equal(t, c.findings, findingsOf(again.Result(), "session-1"), "a replay gives the same blame")
+				assert.Equal(t, c.findings, findingsOfFirst(again.Result()), "a replay gives the same blame")
 			}
 			replayed := replay(t, path)
 			require.Equal(t, c.faults != nil, replayed.Incident != nil)
@@ -245,7 +245,7 @@ func TestTheWitnessExplainsADesyncOfTheGame(t *testing.T) {
 	assert.NotEmpty(t, r.Incidents[0].Diff)
 	assert.Equal(t, r.Incidents[0].DiffTick, replay(t, r.Incidents[0].Recording).Incident.DiffTick)
 	assert.Greater(t, r.Ticks, uint64(stream.FirstBadHash), "the checks go on from the witness's snapshot")
-	assert.Equal(t, []string{"left wrong"}, findingsOf(r, "session-1"))
+	assert.Equal(t, []string{"left wrong"}, findingsOfFirst(r))
 }
 
 func TestASilentServerIsAStallAndADeadOneAnOutage(t *testing.T) {
@@ -286,6 +286,6 @@ func TestAClientThatDoesNotReadIsNoStall(t *testing.T) {
 	}
 	r := tap.observe()
 	assert.Empty(t, r.Incidents)
-	assert.Equal(t, []string{"stopped reading right"}, findingsOf(r, "session-1"))
+	assert.Equal(t, []string{"stopped reading right"}, findingsOfFirst(r))
 	require.NoError(t, c.recorder.Close())
 }

@@ -39,9 +39,9 @@ func liveView(p Progress, width int, color bool) string {
 		trendRows(p, row)
 	}
 	if p.OrderOnly {
-		row("ticks in order", text.Grouped(p.Stats.Ticks))
+		row("ticks in order", text.Grouped(p.Ticks))
 	} else {
-		row("hashes verified", text.Grouped(p.Stats.Verified))
+		row("hashes verified", text.Grouped(p.Verified))
 	}
 	if count := len(p.Incidents); count == 0 {
 		row("incidents", good.Render("none"))
