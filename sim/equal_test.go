@@ -32,11 +32,10 @@ func worldToChange() *World {
 // changes has, for each field of a world, a smallest change that Equal has to notice. Nil marks a field that is no
 // state.
 var changes = map[string]func(*World){
-	"World.data":       func(w *World) { w.data = new(TrainData) },
-	"World.rails":      func(w *World) { w.rails = NewGraph(new(protocol.RailGraph)) },
-	"World.trains":     func(w *World) { slices.Reverse(w.trains) },
-	"World.byID":       nil, // follows from trains
-	"World.prefetched": nil,
+	"World.data":   func(w *World) { w.data = new(TrainData) },
+	"World.rails":  func(w *World) { w.rails = NewGraph(new(protocol.RailGraph)) },
+	"World.trains": func(w *World) { slices.Reverse(w.trains) },
+	"World.byID":   nil, // follows from trains
 
 	"Train.ID":           func(w *World) { w.trains[0].ID[15]++ },
 	"Train.Motion":       func(w *World) { w.trains[0].Speed++ },

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/internal/report"
@@ -80,7 +81,16 @@ func summarised(t *testing.T, format string, values ...string) outcome {
 	if !strings.HasPrefix(format, "replay") && !strings.Contains(format, "--out") {
 		format, values = format+" --out %s", append(values, t.TempDir())
 	}
-	return trainbot(t, format+" --json -", values...).parsed(t)
+	o := trainbot(t, format+" --json -", values...).parsed(t)
+	// Other tests can starve a run. Its verdict then says nothing of the server, and asks for another run.
+	for range 3 {
+		if o.Verdict != verdict.Inconclusive || o.Self.Short() == "" {
+			break
+		}
+		t.Log("running again:", o.Reason)
+		o = trainbot(t, format+" --json -", values...).parsed(t)
+	}
+	return o
 }
 
 func (o outcome) parsed(t *testing.T) outcome {

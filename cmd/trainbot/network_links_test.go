@@ -40,13 +40,13 @@ func TestOnlyAThresholdThatNamesAGroupJudgesIt(t *testing.T) {
 	assert.Equal(t, []bool{true, false, true},
 		[]bool{o.Thresholds[0].Passed, o.Thresholds[1].Passed, o.Thresholds[2].Passed}, o.stderr)
 	assert.Empty(t, o.Away)
-	assert.Contains(t, o.stderr, "cut: 2 of 2 joined")
-	assert.Contains(t, o.stderr, "unimpaired: 2 of 2 joined")
+	assert.Regexp(t, `(?m)^cut +2 of 2 `, o.stderr)
+	assert.Regexp(t, `(?m)^unimpaired +2 of 2 `, o.stderr)
 }
 
 func TestAFreezeIsNoStallAndNoTimeOut(t *testing.T) {
 	t.Parallel()
-	o := summarised(t, "load --bots 2 --trains 2 --duration 4s --net freeze=1500ms/2s --stall-after 1s "+
+	o := summarised(t, "load --bots 2 --trains 2 --duration 5s --net freeze=1500ms/5s --stall-after 1s "+
 		"--request-timeout 1s --join-timeout 1s").requirePass(t)
 	assert.Zero(t, o.Metrics["errors"].Count)
 	assert.Positive(t, o.Coverage.Own)

@@ -55,7 +55,7 @@ func TestTheReportInABrowser(t *testing.T) {
 	dumped, err := exec.CommandContext(t.Context(), browser, args...).Output()
 	require.NoError(t, err)
 	page := string(dumped)
-	assert.Regexp(t, `<body>\s*<header class="desync" id="verdict"><h1>desync</h1>`, page)
+	assert.Regexp(t, `<body>\s*<header class="desync" id="verdict">\s*<h1>desync</h1>`, page)
 	for _, part := range []string{`id="incident-1"`, "<code>mascon</code>", `class="bot-train"`, `class="server-train"`,
 		`class="mark"`, `id="metrics"`, "&lt;img id=injected"} {
 		assert.Contains(t, page, part)
