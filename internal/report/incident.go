@@ -186,7 +186,8 @@ func exampleFacts(i *result.Incident) (facts document.Facts) {
 	add := func(label string, values ...string) {
 		facts.Add(label, text.Clip(cmp.Or(strings.Join(values, "; "), "no train"), maxSentence))
 	}
-	add("example", "for train "+names.ShortTrain(e.Train))
+	add("example", fmt.Sprintf("for train %s, ending between the steps of ticks %d and %d",
+		names.ShortTrain(e.Train), e.Tick, e.Tick+1))
 	add("before", before...)
 	for _, diff := range e.Diff {
 		add("diff", string(sim.JSON(diff)))

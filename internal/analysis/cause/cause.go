@@ -80,13 +80,17 @@ type traits struct {
 	fields sim.Fields
 	// needs are the events without which it has not been seen, and had all that came with it.
 	needs, had circumstances
+	// shared are the circumstances that set its wrong steps apart.
+	shared []condition
 	// related are other rules that could be behind it.
 	related []string
 	// lastBits is set if nothing differs that rounding could not explain.
 	lastBits bool
 	// once is the wrong trial, without its states, if there was only one.
-	once    *trial
-	clarity clarity
+	once *trial
+	// undecided is set for a change that could as well be a wrong step.
+	undecided bool
+	clarity   clarity
 	// name identifies the explanation that is stated or guessed, and repeat is that explanation if it holds for good.
 	name   string
 	repeat *explanation
@@ -148,7 +152,17 @@ func (c *Cause) excludes(other *Cause) bool {
 }
 
 func (c *Cause) couldBe(other *Cause) bool {
+	if c.undecided && other.covers(*c.once) {
+		return true
+	}
 	return other.Rule != "" && (c.Rule == other.Rule || slices.Contains(c.related, other.Rule))
+}
+
+// covers reports whether c is a step that keeps going wrong in the root field and the circumstances of a trial. One
+// with a name does not, since the name would have fitted.
+func (c *Cause) covers(t trial) bool {
+	return c.Is(Physics) && c.Lasting() && c.clarity != named && !c.lastBits && c.Field == t.differs.Root().Name() &&
+		slices.ContainsFunc(t.steps, (&tally{shared: c.shared}).matches)
 }
 
 // Clearer reports whether c says more than another cause that is the Same.
@@ -163,6 +177,19 @@ func (c *Cause) Since(earlier *Cause) *Cause {
 		since.Tick, since.Ticks, since.Train = earlier.Tick, earlier.Ticks, earlier.Train
 	}
 	return &since
+}
+
+// Repeated returns the cause of an incident that came several times, which must not say that it happened once.
+func (c *Cause) Repeated(times int) *Cause {
+	if times < 2 || c == nil || c.once == nil || c.When == "" {
+		return c
+	}
+	repeated := *c
+	if len(c.shared) == 0 {
+		repeated.When = c.once.happened()
+	}
+	repeated.When = fmt.Sprintf("in %d desyncs of the run; as for the one shown, %s", times, repeated.When)
+	return &repeated
 }
 
 // Alike reports whether two causes are the same sort of mistake, whichever tick and train it hit. Use it to compare

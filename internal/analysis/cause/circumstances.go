@@ -195,10 +195,13 @@ func (t *tally) matches(s step) bool {
 	return !slices.ContainsFunc(t.shared, func(c condition) bool { return !c.holds(s) })
 }
 
+// unlikely is the chance below which something is not put down to chance.
+const unlikely = 0.01
+
 // rarest picks the condition that the wrong trials are least likely to share by chance, or -1 if any could be chance.
 func (t *tally) rarest(candidates []condition, right []step) int {
 	const fewestWithout = 5
-	best, least := -1, 0.01
+	best, least := -1, unlikely
 	right = slices.DeleteFunc(slices.Clone(right), func(s step) bool { return !t.matches(s) })
 	for n, c := range candidates {
 		both := func(s step) bool { return c.holds(s) && t.matches(s) }
@@ -209,6 +212,8 @@ func (t *tally) rarest(candidates []condition, right []step) int {
 		chance := t.chance(&c, float64(with+1)/float64(len(right)+2))
 		if len(t.wrong) == 1 {
 			chance = t.wrong[0].chanceAlone(&c, with)
+		} else if c.isEvent() && with == 0 && chance < unlikely {
+			chance = 0 // an event that fails every time fits better than the state that it comes in
 		}
 		if chance < least && len(right)-with >= fewestWithout {
 			best, least = n, chance
@@ -294,6 +299,11 @@ func (t *tally) words() string {
 	suspect, before, since := t.counts()
 	if len(t.wrong) == 1 && len(t.shared) == 0 {
 		return fmt.Sprintf("once, beside %s; %s", text.Plural(len(t.right), "right step"), t.wrong[0].happened())
+	}
+	// It has a start only if chance would hardly put all the wrong ticks after the first among the later steps.
+	lateShare := float64(suspect+since) / float64(suspect+since+before)
+	if math.Pow(lateShare, float64(len(t.ticks())-1)) >= unlikely {
+		before, since = 0, since+before
 	}
 	such := text.Plural(suspect+since, "step")
 	for _, c := range t.shared {

@@ -88,6 +88,10 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	if changed == 0 || (otherNode && after.Position.Exists() && after.Position.Nodes[0].ID != right.ApproachingNodeID) {
 		return
 	}
+	// A train that has stopped where its diff docks it did dock, whatever else would stop it there.
+	if u.simulate(point+1).did&docking != 0 && changed == sim.FieldAccumulated {
+		return
+	}
 	e.field = changed.Root()
 	u.offerStep(point, u.wordDiff(e, point, sent, right))
 }

@@ -214,7 +214,13 @@ func (s *solution) cause(group []int) *Cause {
 		as.kind = "" // any one wrong step can be taken for a change just after it
 	}
 	c := s.locate(wrong, as)
-	if c.Kind != e.kind {
+	if c.undecided {
+		c.Guess = "either the step is wrong; or " + e.says(inTicks(e.tick, e.tick))
+	}
+	if c.Kind != e.kind || c.undecided {
+		// What passes for a change just before a step may be that step's doing.
+		first, last := wrong[0].ticks()
+		c.setTicks(first, max(last, e.tick))
 		return c
 	}
 	if s.verified || !u.exact || e.kind == StaleSnapshot {

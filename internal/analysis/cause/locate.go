@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"example.com/trainbot/internal/base/text"
@@ -155,7 +156,14 @@ func (s *search) locate(own []trial, as solvedAs) *Cause {
 	}
 	t, best := s.tallyOf(wrong, right), shortestIn(root, wrong)
 	kind := cmp.Or(as.kind, s.kindOf(t, best, as.round))
-	if seen := slices.Concat(s.wrongTrials(), later); as.kind == "" && kind != SilentChange {
+	known, undecided := s.coveredBy(wrong), false
+	if s.couldBeStep(kind, as) {
+		undecided = known == nil && t.lacksLikeSteps()
+		if known != nil {
+			kind = Physics
+		}
+	}
+	if seen := slices.Concat(s.wrongTrials(), later); as.kind == "" && (kind != SilentChange || undecided) {
 		best = cmp.Or(shortestIn(root, seen), best) // a change that was solved for is not what happened
 	}
 	c := &Cause{Kind: kind, Field: root.Name(), When: t.words(), Example: best.example()}
@@ -167,14 +175,59 @@ func (s *search) locate(own []trial, as solvedAs) *Cause {
 	c.Rule, c.Text = ruleID(c.Kind, c.Field, t.idFor(c.Kind)), best.sentence(c.Kind, root)
 	c.Evidence = s.observed(own, wrong)
 	c.traits = t.traits(root, best)
-	switch c.Kind {
-	case Physics:
+	c.undecided = undecided
+	c.advise(t, best, known)
+	return c
+}
+
+// advise adds what depends on the kind. known is the earlier cause that covers it, if any.
+func (c *Cause) advise(t *tally, best *trial, known *Cause) {
+	root := sim.FieldNamed(c.Field)
+	switch {
+	case c.undecided:
+		c.Text = best.sentence(Unknown, root)
+		c.Next = "let the run go on: a wrong step fails again in like circumstances, and a change beside it does not"
+	case c.Is(Physics):
 		c.fields, c.Next = sim.MotionFields, t.termAdvice(root)
-	case Diff:
+		if known != nil && !c.Lasting() {
+			c.Rule = known.Rule
+		}
+	case c.Is(Diff):
 		c.needs &= reversing // the other events come with most diffs
 		c.fields = family(root)
+		if best.missesDocking() {
+			c.Next = "stop a train that docks as clients do, with its speed and its accumulated distance both at 0"
+		}
 	}
-	return c
+}
+
+// couldBeStep reports whether what seems a silent change could as well be the result of a wrong step.
+func (s *search) couldBeStep(kind Kind, as solvedAs) bool {
+	return kind == SilentChange && as.kind == "" && !as.round && !s.others.Verified
+}
+
+// coveredBy returns the earlier cause that some trials are further cases of, or nil.
+func (s *search) coveredBy(wrong []trial) *Cause {
+	for _, e := range s.earlier {
+		if countFunc(wrong, e.covers) == len(wrong) {
+			return e
+		}
+	}
+	return nil
+}
+
+// lacksLikeSteps is for one wrong speed, where the train has not been seen to make such a step rightly: with that
+// lever, and at about that speed.
+func (t *tally) lacksLikeSteps() bool {
+	const near = 1 // m/s
+	w := &t.wrong[0]
+	untried := involved(w.steps) & (underPower | braking | coasting)
+	for _, r := range t.right {
+		if r.train == w.train && math.Abs(r.speed-w.steps[0].speed) < near {
+			untried &^= r.did
+		}
+	}
+	return len(t.wrong) == 1 && len(t.shared) == 0 && w.differs.Root() == sim.FieldSpeed && untried != 0
 }
 
 // shortestIn returns the shortest of the trials that differ in a field, or nil.
@@ -210,7 +263,7 @@ func family(root sim.Fields) sim.Fields {
 
 func (t *tally) traits(root sim.Fields, best *trial) traits {
 	const longStretch = 12
-	all := traits{fields: root, needs: t.needs(), lastBits: inLastBits(t.wrong), clarity: located}
+	all := traits{fields: root, needs: t.needs(), shared: t.shared, lastBits: inLastBits(t.wrong), clarity: located}
 	if root&sim.PlaceFields != 0 {
 		all.fields = sim.PlaceFields
 	}
@@ -252,6 +305,8 @@ func (s *search) kindOf(t *tally, best *trial, round bool) Kind {
 		return StaleSnapshot
 	case root&(sim.FieldMascon|sim.FieldBranch) != 0, best.missesReversal(), best.missesNode():
 		return Diff
+	case best.missesDocking(), t.needs()&docking != 0 && len(t.ticks()) > 1:
+		return Diff
 	case root&sim.MotionFields != 0 && s.stepIsWrong(t, round):
 		return Physics
 	}
@@ -288,6 +343,13 @@ func (t *trial) missesReversal() bool {
 		return maps.Equal(weights(game), weights(server))
 	}
 	return slices.Equal(turned(game), server) && t.differs&sim.FieldNodes != 0
+}
+
+// missesDocking reports whether a diff has docked the train, and the server has not left it at rest as that says.
+func (t *trial) missesDocking() bool {
+	const stopped = sim.FieldSpeed | sim.FieldAccumulated
+	return involved(t.steps)&docking != 0 && t.differs.Root()&stopped != 0 && t.game != nil &&
+		t.game.Simulation.CurrentSpeed == 0 && t.game.Simulation.AccumulatedDistance == 0
 }
 
 // missesNode reports whether the server took the train, at the game's speed, to nodes that no diff led clients to.

@@ -139,6 +139,47 @@ func TestABugThatNobodyForesawIsLocatedWithItsCircumstances(t *testing.T) {
 	}
 }
 
+func TestOneMoreWrongStepIsPartOfALastingCause(t *testing.T) {
+	applies := func(t *world.Train) bool { return t.Speed > 9 }
+	b := newBuggy(t, dragIf(func(t *world.Train) bool { return applies(t) }))
+	lasting := cause.Find(b.desync(t, 60), b.Data)
+	require.Equal(t, "physics/speed/fast", lasting.Rule)
+
+	from, acted := b.Stream.Tick+10, false
+	applies = func(t *world.Train) bool {
+		now := !acted && b.Stream.Tick > from && t.Speed > 10
+		acted = acted || now
+		return now
+	}
+	incident := b.desync(t, 0)
+	alone := cause.Find(incident, b.Data)
+	require.Equal(t, cause.SilentChange, alone.Kind, alone)
+	assert.Contains(t, alone.Repeated(3).When, "in 3 desyncs")
+	assert.Equal(t, lasting.Rule, cause.Find(incident, b.Data, lasting).Rule)
+}
+
+func TestADockingThatComesOutOtherwiseIsADiff(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		b.EditBundle = func(bundle *protocol.TickDiffBundle) {
+			for _, diff := range bundle.Diffs {
+				for _, train := range b.Trains {
+					if diff.IsNowDockingSpeedZero && train.ID == diff.TrainID {
+						train.Accumulated = math.Sqrt(0.5)
+					}
+				}
+			}
+		}
+	})
+	var earlier []*cause.Cause
+	for range 3 {
+		found := cause.Find(b.desync(t, 0), b.Data, earlier...)
+		assert.Equal(t, "diff/accumulated_distance", found.Rule, found)
+		assert.Contains(t, found.Text, "after the docking")
+		assert.Contains(t, found.When, "into a dock")
+		earlier = append(earlier, found)
+	}
+}
+
 func TestANameIsWithdrawnWhenLaterEvidenceRefutesIt(t *testing.T) {
 	limit := 5.0
 	b := newBuggy(t, afterStep(func(t *world.Train, _ float64) float64 { return min(t.Speed, limit) }))

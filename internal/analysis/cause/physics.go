@@ -67,11 +67,11 @@ func gameSpeed(b *sim.Body, speed float64, lever int32) float64 {
 }
 
 // tryStep considers one change to the step. text follows the words "the server".
-func (r *ruleSearch) tryStep(id string, cost float64, text string, p physics) bool {
+func (r *ruleSearch) tryStep(id string, cost float64, text string, p physics) {
 	if p.Constants == (sim.Constants{}) {
 		p.Constants = r.data.Constants()
 	}
-	return r.consider(explanation{
+	r.consider(explanation{
 		hypothesis: hypothesis{physics: &p}, cost: cost,
 		kind: Physics, id: ruleID(Physics, id), text: "the server " + text,
 	})
@@ -204,7 +204,7 @@ func (r *ruleSearch) tryLoad(id protocol.GUID, was, now load, until uint32) {
 	} {
 		text := fmt.Sprintf("moves %s by %s that it had until tick %d, where its cars now have %s kg and %s N",
 			trainName(id), old.what, until, number(now.weight), number(now.traction))
-		r.tryStep(old.rule, 5, text, physics{only: id, load: func(t *sim.Train, l *load) {
+		r.tryStep(old.rule, 5, text, physics{only: id, load: func(_ *sim.Train, l *load) {
 			if l.weight == now.weight && l.traction == now.traction {
 				l.weight, l.traction = old.weight, old.traction
 			}

@@ -188,6 +188,17 @@ func (l *timeline) tickAt(point int) uint32 {
 	return l.id.Tick()
 }
 
+// lastStepped is the tick of the last step before a point.
+func (l *timeline) lastStepped(point int) uint32 {
+	if next := l.stepNear(point-1, 1); next >= 0 {
+		return l.tickAt(next) - 1
+	}
+	if last := l.stepNear(point, -1); last >= 0 {
+		return l.tickAt(last)
+	}
+	return l.id.Tick()
+}
+
 // initial returns every train at point 0.
 func (l *timeline) initial() []train {
 	world := make([]train, len(l.ids))

@@ -103,7 +103,7 @@ func (t *trial) inLastBits() bool {
 
 // Example is the shortest stretch that is known to go wrong, with exact values. It makes a unit test of a server.
 type Example struct {
-	// Tick is the tick at whose end Server and Game are.
+	// Server and Game are from after the step of Tick, and before the next step.
 	Tick  uint32        `json:"tick"`
 	Train protocol.GUID `json:"train"`
 	// Before is the train ahead of the first step, and is null if it did not exist.
@@ -137,7 +137,7 @@ func (t *trial) example() *Example {
 		return nil
 	}
 	e := &Example{
-		Tick: s.tickAt(max(t.from, t.to-1)), Train: t.train, Diff: []StepDiff{},
+		Tick: s.lastStepped(t.to), Train: t.train, Diff: []StepDiff{},
 		Server: stateOf(t.server, t.differs), Game: stateOf(t.game, t.differs),
 	}
 	if t.before != nil {

@@ -177,6 +177,9 @@ func (t *trial) occasion(kind Kind) string {
 	case kind == Diff && involved(t.steps)&reversing != 0 && t.missesReversal():
 		at := slices.IndexFunc(t.steps, func(one step) bool { return one.did&reversing != 0 })
 		return fmt.Sprintf("after the reversal in tick %d of", t.steps[at].tick)
+	case kind == Diff && t.missesDocking():
+		at := slices.IndexFunc(t.steps, func(one step) bool { return one.did&docking != 0 })
+		return fmt.Sprintf("after the docking in tick %d of", t.steps[at].tick)
 	case len(points) == 0:
 		return fmt.Sprintf("in tick %d, for", s.tickAt(t.from))
 	case len(points) == 1:

@@ -96,6 +96,7 @@ func (l *List) All() ([]result.Incident, map[reconcile.Kind]int) {
 	incidents := make([]result.Incident, len(l.entries))
 	for i, e := range l.entries {
 		incidents[i] = e.Incident
+		incidents[i].Cause = e.Cause.Repeated(e.Count)
 		if l.followsReplicas() {
 			incidents[i].Scope = e.scope()
 		}

@@ -169,7 +169,7 @@ func TestIncidentsPastTheLimitAreCountedButNoCauseIsLost(t *testing.T) {
 	for n := range uint32(maxIncidents + 5) {
 		l.Add(stallAt(n))
 	}
-	placeWith(l, mismatch(0, 0, 900, "cars"), &cause.Cause{Kind: cause.Diff, Rule: "diff/cars"})
+	_, _ = placeWith(l, mismatch(0, 0, 900, "cars"), &cause.Cause{Kind: cause.Diff, Rule: "diff/cars"})
 	incidents, omitted := l.All()
 	require.Len(t, incidents, maxIncidents+1)
 	assert.Equal(t, "diff/cars", incidents[maxIncidents].Cause.Rule)
@@ -180,11 +180,12 @@ func TestOneRuleIsOneIncidentAndAKnownOneTakesInNothingElse(t *testing.T) {
 	l := NewList(Config{Known: result.KnownRules{"diff/mascon"}})
 	for n := range uint32(3 * maxTicks) {
 		for bot := range 2 {
-			placeWith(l, mismatch(bot, 8*n, 8*n+4, "mascon"), &cause.Cause{Kind: cause.Diff, Rule: "diff/mascon/power"})
+			narrower := &cause.Cause{Kind: cause.Diff, Rule: "diff/mascon/power"}
+			_, _ = placeWith(l, mismatch(bot, 8*n, 8*n+4, "mascon"), narrower)
 			l.recent = nil // so that each bot's report is placed by itself
 		}
 	}
-	placeWith(l, mismatch(0, 9000, 9004, "mascon"), &cause.Cause{Kind: cause.Unknown})
+	_, _ = placeWith(l, mismatch(0, 9000, 9004, "mascon"), &cause.Cause{Kind: cause.Unknown})
 	require.Len(t, all(l), 2)
 	known, other := all(l)[0], all(l)[1]
 	assert.Equal(t, [3]int{3 * maxTicks, maxTicks, 2}, [3]int{known.Count, len(known.Ticks), known.Bots})

@@ -140,7 +140,7 @@ function exampleSection({ train, before, diff, tick }, after, link) {
   return html("section", { id: "example" }, html("h3", {}, "Counter-example", html("small", {}, `train ${shortTrain(train)}`)),
     table("fields", ["Before", ""], before ? scalars(before).map(([name, value]) => row(name, exact(value))) : [row("train", "none")]),
     steps.length > 0 && table("fields", ["Diffs", ""], steps),
-    table("fields", [html("span", {}, "After ", link(tick)), ...sideHeads("Game")], after.map(differenceRow)));
+    table("fields", [html("span", {}, "After the step of ", link(tick)), ...sideHeads("Game")], after.map(differenceRow)));
 }
 
 /**
