@@ -11,6 +11,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/trainbot/internal/dev/fixture"
 )
 
 // badNetwork returns the URL of a proxy that delays, slices, throttles and cuts the connections to another URL.
@@ -35,10 +37,7 @@ func badNetwork(t *testing.T, url string) string {
 }
 
 func TestABadNetworkIsNoDesync(t *testing.T) {
-	ticks := "400"
-	if os.Getenv("TRAINBOT_LONG") != "" {
-		ticks = "12000"
-	}
+	ticks := fixture.Size("400", "400", "12000")
 	for _, wire := range []string{"ws", "tcp"} {
 		t.Run(wire, func(t *testing.T) {
 			t.Parallel()

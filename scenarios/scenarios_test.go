@@ -34,7 +34,7 @@ func bundled(t *testing.T) []string {
 
 func TestBundledScenariosPassOnBothWiresAndEndTheSameEachTime(t *testing.T) {
 	for _, name := range bundled(t) {
-		for _, wire := range []string{"ws", "tcp"} {
+		for _, wire := range fixture.Size([]string{"tcp"}, []string{"ws", "tcp"}, []string{"ws", "tcp"}) {
 			options := scenarios.Options{Files: scenarios.Bundled(), Wire: wire}
 			first, second := scenarios.Test(t, name, options), scenarios.Test(t, name, options)
 			assert.Equal(t, fmt.Sprint(first.EndTick, first.EndHash), fmt.Sprint(second.EndTick, second.EndHash), name)
@@ -54,7 +54,7 @@ func TestSavedScenariosStillPass(t *testing.T) {
 
 func TestAHundredRunsOfARaceForSeatsEndOnOneTickAndHash(t *testing.T) {
 	endings := map[string]int{}
-	for range 100 {
+	for range fixture.Size(10, 100, 100) {
 		result := scenarios.Test(t, fixture.Path("scenarios/v1/scramble.yaml"), scenarios.Options{Seed: 7})
 		endings[fmt.Sprint(result.EndTick, result.EndHash)]++
 	}

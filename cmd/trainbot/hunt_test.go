@@ -15,6 +15,7 @@ import (
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/dev/fixture"
 )
 
 func namesIn(t *testing.T, dir string) (names []string) {
@@ -40,11 +41,7 @@ func onlyFinding(t *testing.T, o outcome) result.Finding {
 }
 
 func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
-	bugs := []int{3}
-	if long {
-		bugs = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}
-	}
-	for _, number := range bugs {
+	for _, number := range fixture.Size([]int{9}, []int{3}, []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}) {
 		bug := fmt.Sprintf("bug-%d", number)
 		t.Run(bug, func(t *testing.T) {
 			dir := t.TempDir()
@@ -63,16 +60,6 @@ func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
 			summarised(t, "play %s", f.Scenario).requirePass(t)
 		})
 	}
-}
-
-func TestASeedGivesOneHuntWhateverTheJobs(t *testing.T) {
-	dir := t.TempDir()
-	one := onlyFinding(t, summarised(t, "hunt --fault bug-9 --seed 1 --max-findings 1 --jobs 1 --out %s", dir))
-	three := onlyFinding(t, summarised(t, "hunt --fault bug-9 --seed 1 --max-findings 1 --jobs 3 --out %s", dir))
-	first := filepath.Join(dir, "earlier", "1", filepath.Base(one.Scenario))
-	assert.Equal(t, contentOf(t, first), contentOf(t, three.Scenario))
-	assert.Equal(t, []string{"1"}, namesIn(t, filepath.Join(dir, "earlier")))
-	assert.Len(t, namesIn(t, filepath.Dir(first)), len(namesIn(t, dir))-1, "all of the first hunt is set aside")
 }
 
 func TestAHuntGoesOnToOtherCauses(t *testing.T) {

@@ -231,7 +231,7 @@ func TestBotsOnBothWiresPlayInOneWorld(t *testing.T) {
 }
 
 func TestAHugeWorldJoins(t *testing.T) {
-	if !long {
+	if !fixture.Long {
 		t.Skip("takes TRAINBOT_LONG")
 	}
 	for _, wire := range []string{"ws", "tcp"} {

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/internal/report"
@@ -37,15 +38,7 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-// long is set for the full runs that docs/contributing.md names.
-var long = os.Getenv("TRAINBOT_LONG") != ""
-
-func sized(quick, full int) int {
-	if long {
-		return full
-	}
-	return quick
-}
+func sized(usual, long int) int { return fixture.Size(usual, usual, long) }
 
 // outcome is a finished run of the program.
 type outcome struct {

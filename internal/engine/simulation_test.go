@@ -3,7 +3,6 @@ package engine_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -11,16 +10,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/bots/dial/link"
+	"example.com/trainbot/internal/dev/fixture"
 )
 
 const hiccup = 200 * time.Millisecond
 
 // Every third seed has a healthy server. One seed runs alone with -run 'Simulated/^123$'.
 func TestSimulatedServersAreJudgedByWhatTheyDid(t *testing.T) {
-	seeds := 300
-	if os.Getenv("TRAINBOT_LONG") != "" {
-		seeds = 10_000
-	}
+	seeds := fixture.Size(60, 300, 10_000)
 	verdicts := map[string]int{}
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -2,7 +2,6 @@ package refserver_test
 
 import (
 	"context"
-	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/refserver/world"
@@ -69,10 +69,7 @@ func TestEachDesyncIsReportedWhenClientsCanSeeIt(t *testing.T) {
 }
 
 func TestRandomFaultsShow(t *testing.T) {
-	count, acted := uint64(16), uint64(0)
-	if os.Getenv("TRAINBOT_LONG") != "" {
-		count = 1000
-	}
+	count, acted := fixture.Size[uint64](4, 16, 1000), uint64(0)
 	for seed := range count {
 		fault := faults.Random(seed, 400)
 		again, err := faults.Parse(fault.String())

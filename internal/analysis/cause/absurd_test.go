@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/analysis/cause"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/protocol"
 )
 
@@ -51,10 +52,7 @@ func absurdly(random *rand.Rand) func(*buggy) {
 }
 
 func TestAnAbsurdServerStillGetsACause(t *testing.T) {
-	seeds := uint64(40)
-	if long {
-		seeds = 3000
-	}
+	seeds := fixture.Size[uint64](8, 40, 3000)
 	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		b := newBuggy(t, absurdly(random))

@@ -50,7 +50,7 @@ var commonMistakes = []string{
 
 func TestAFaultIsOneIncidentWithItsCauseLiveAndInAReplay(t *testing.T) {
 	faults := commonMistakes
-	if long {
+	if fixture.Long {
 		faults = nil
 		for _, name := range slices.Sorted(maps.Keys(sentences)) {
 			faults = append(faults, name+"@21")
@@ -58,7 +58,7 @@ func TestAFaultIsOneIncidentWithItsCauseLiveAndInAReplay(t *testing.T) {
 	}
 	for i, text := range faults {
 		for variant := range 4 {
-			if !long && variant != i%4 {
+			if !fixture.Long && variant != i%4 {
 				continue
 			}
 			wire, scheme := wires[variant%2], sim.Scheme(variant/2)

@@ -18,6 +18,7 @@ import (
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
@@ -150,8 +151,6 @@ func fault(t testing.TB, text string) faults.Fault {
 	return f
 }
 
-var long = os.Getenv("TRAINBOT_LONG") != ""
-
 var wires = []string{"ws", "tcp"}
 
 // These two are the measures that docs/contributing.md quotes. TRAINBOT_FIRST_SEED moves them to other seeds.
@@ -162,11 +161,7 @@ func TestRandomFaultsAmongPlayers(t *testing.T) {
 }
 
 func scoreRandomFaults(t *testing.T, behaviours ...behaviour.Behaviour) {
-	count := uint64(8)
-	if long {
-		count = 1000
-	}
-	count, err := strconv.ParseUint(cmp.Or(os.Getenv("TRAINBOT_SEEDS"), fmt.Sprint(count)), 10, 64)
+	count, err := strconv.ParseUint(cmp.Or(os.Getenv("TRAINBOT_SEEDS"), fixture.Size("2", "8", "1000")), 10, 64)
 	require.NoError(t, err)
 	first, err := strconv.ParseUint(cmp.Or(os.Getenv("TRAINBOT_FIRST_SEED"), "0"), 10, 64)
 	require.NoError(t, err)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -16,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol"
@@ -216,10 +216,7 @@ func (p plan) play(t *testing.T, share bool) (logs [][]string, replicas int) {
 }
 
 func TestBotsThatShareSeeWhatTheyWouldAlone(t *testing.T) {
-	runs, sharedRuns, desyncRuns := 20, 0, 0
-	if os.Getenv("TRAINBOT_LONG") != "" {
-		runs = 1000
-	}
+	runs, sharedRuns, desyncRuns := fixture.Size(20, 20, 1000), 0, 0
 	parkedBefore := parkedFrames.Load()
 	for seed := range runs {
 		p := rapid.Custom(drawPlan).Example(seed)

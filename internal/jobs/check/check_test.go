@@ -27,8 +27,6 @@ import (
 	"example.com/trainbot/sim"
 )
 
-var long = os.Getenv("TRAINBOT_LONG") != ""
-
 func TestTheReferenceServerPassesEveryRule(t *testing.T) {
 	o := setup{check: check.Config{Encoding: protocol.CBOR, Actions: true}}.run(t)
 	assert.Len(t, o.rules(result.RulePassed), len(o.Checks), o.String())
@@ -43,7 +41,7 @@ func TestTheReferenceServerPassesEveryRule(t *testing.T) {
 
 func TestNoWorldFailsARuleByItself(t *testing.T) {
 	seeds := 1
-	if long {
+	if fixture.Long {
 		seeds = 25
 	}
 	for seed := range uint64(seeds) {
@@ -122,13 +120,13 @@ func TestEachFaultFailsTheRuleThatItBreaks(t *testing.T) {
 		late-subscribe@70 lost-ticks@50 stall@70 pause@70:500ms delay@30:11s slowest-client@0`)
 	planted := slices.Clone(mustAct)
 	for _, name := range faults.Names() {
-		if long && name != "pause" && name != "delay" && !strings.HasPrefix(name, "bug-") {
+		if fixture.Long && name != "pause" && name != "delay" && !strings.HasPrefix(name, "bug-") {
 			planted = append(planted, name+"@0", name+"@50")
 		}
 	}
 	for i, text := range planted {
 		for name, encoding := range wires {
-			if long || (encoding == protocol.CBOR) == (i%2 == 0) {
+			if fixture.Long || (encoding == protocol.CBOR) == (i%2 == 0) {
 				t.Run(text+"/"+name, func(t *testing.T) { checkFault(t, text, encoding, i < len(mustAct)) })
 			}
 		}

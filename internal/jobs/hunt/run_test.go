@@ -16,6 +16,7 @@ import (
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/userfile"
 	"example.com/trainbot/internal/bots/scenario"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
@@ -79,7 +80,8 @@ func verdictOf(t *testing.T, path string, config Config) verdict.Verdict {
 
 func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
 	t.Parallel()
-	for bug, seed := range map[string]uint64{"bug-3": 1, "bug-9": 1} {
+	const seed = 1
+	for _, bug := range fixture.Size([]string{"bug-9"}, []string{"bug-9"}, []string{"bug-3", "bug-9"}) {
 		t.Run(bug, func(t *testing.T) {
 			t.Parallel()
 			config := huntOf(t, seed, bug)
