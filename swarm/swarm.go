@@ -112,7 +112,7 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 		Text: summary.Text(),
 		Stats: reconcile.Stats{
 			Ticks: summary.Ticks, MovingTicks: summary.MovingTicks,
-			Verified: summary.Verified, Mismatched: summary.Hashes.Mismatched,
+			Verified: summary.Verified, Mismatched: summary.Mismatched,
 		},
 	}
 	for _, incident := range summary.Incidents {

@@ -318,8 +318,12 @@ async def main() -> None:
     parser.add_argument("--port", type=int, default=8080, help="the port on 127.0.0.1; 0 picks a free one")
     port, server = parser.parse_args().port, Server()
     async with websockets.serve(
-        server.serve, "127.0.0.1", port,
-        subprotocols=["trainbot.v1"], compression=None, process_request=refuse_other_hosts,
+        server.serve,
+        "127.0.0.1",
+        port,
+        subprotocols=["trainbot.v1"],
+        compression=None,
+        process_request=refuse_other_hosts,
     ) as listener:
         print(f"ws://127.0.0.1:{next(iter(listener.sockets)).getsockname()[1]}", flush=True)
         await (asyncio.Event().wait() if STEPPED else server.run_ticks())

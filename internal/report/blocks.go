@@ -142,7 +142,7 @@ func (s *Summary) workFacts() (facts document.Facts) {
 	} else {
 		facts.Addf("ticks", "%s applied, %s with a train moving", text.Grouped(s.Ticks), text.Grouped(s.MovingTicks))
 		facts.Addf("hashes", "%s verified, %s mismatched%s",
-			text.Grouped(s.Verified), text.Grouped(s.Hashes.Mismatched), ifSet(" (%s)", s.HashScheme))
+			text.Grouped(s.Verified), text.Grouped(s.Mismatched), ifSet(" (%s)", s.HashScheme))
 	}
 	facts.Add("actions", s.actions())
 	if s.Coverage != nil {

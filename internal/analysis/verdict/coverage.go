@@ -51,7 +51,7 @@ func nothingChecked(r *result.Result) bool {
 	case r.HasKnown() && r.Coverage != nil: // a known bug that fails every hash leaves no room to find another
 		return r.Verified == 0
 	}
-	return r.Verified+r.Stats.Mismatched == 0
+	return r.Verified+r.Mismatched == 0
 }
 
 // JudgedCoverage is that of all bots, or of the unimpaired ones if that is worse. It is nil for a replay.

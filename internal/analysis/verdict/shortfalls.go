@@ -70,7 +70,7 @@ func Shortfalls(r *result.Result) (found []Shortfall) {
 	unfinished := func(s result.Scenario) bool { return len(s.NotReached) > 0 }
 	note(StepsNotReached, slices.ContainsFunc(r.Scenarios, unfinished))
 	note(FaultsUnfired, len(r.UnfiredFaults) > 0)
-	note(NothingMoved, r.Coverage != nil && r.Ticks > 0 && r.Stats.MovingTicks == 0 && !r.OrderOnly)
+	note(NothingMoved, r.Coverage != nil && r.Ticks > 0 && r.MovingTicks == 0 && !r.OrderOnly)
 	return found
 }
 

@@ -60,7 +60,7 @@ func thresholds(passed ...bool) change {
 
 func running(r *result.Result)   { r.Running = true }
 func noHash(r *result.Result)    { r.Verified = 0 }
-func orderOnly(r *result.Result) { r.OrderOnly, r.Verified, r.Stats.MovingTicks = true, 0, 0 }
+func orderOnly(r *result.Result) { r.OrderOnly, r.Verified, r.MovingTicks = true, 0, 0 }
 func noJoin(r *result.Result)    { r.Bots.Joined, r.Stats = 0, result.Stats{} }
 func short(r *result.Result)     { r.Self.ShortOf = []string{host.CPU} }
 func noPorts(r *result.Result)   { r.Self = host.Tally{Samples: 1, ShortOf: []string{host.Ports}} }
@@ -96,7 +96,7 @@ func TestTheFirstRuleThatAppliesDecides(t *testing.T) {
 	is(pass, "starved briefly",
 		covered(result.Coverage{Checked: 2 * second, Own: 2 * second, Starved: 2 * second}))
 	is(pass, "an expected mismatch", expected(mismatch),
-		func(r *result.Result) { r.Verified, r.Stats.Mismatched = 0, 1 })
+		func(r *result.Result) { r.Verified, r.Mismatched = 0, 1 })
 	is(pass, "the time that an expected stall takes", expected(stall), low, unserved(time.Minute))
 	is(pass, "the time that an expected gap takes", expected(gap), low)
 	is(pass, "the overload that ends a search", held, incident(stall), incident(outage), low, unserved(time.Minute))
@@ -239,7 +239,7 @@ func TestEachShortfallIsSaidFromItsLimitOn(t *testing.T) {
 
 func TestAnExpectedMismatchCountsAsACheckedHash(t *testing.T) {
 	r := healthy(expected(reconcile.KindMismatch),
-		func(r *result.Result) { r.Verified, r.Stats.Mismatched = 1, 1 })
+		func(r *result.Result) { r.Verified, r.Mismatched = 1, 1 })
 	assert.Equal(t, Pass, Decide(r).Verdict)
 }
 

@@ -101,13 +101,21 @@ func Run(ctx context.Context, config Config) (result.Result, error) {
 	if err == nil {
 		err = h.search(ctx)
 	}
-	endedEarly := err != nil
+	cutShort := h.isCutShort(ctx, err)
 	if !errors.Is(err, errOwnFailure) {
 		err = report.KeepFindings(&h.total, err)
 	}
 	if err != nil {
 		return result.Result{}, err
 	}
+	return h.conclude(cutShort), nil
+}
+
+func (h *hunter) isCutShort(ctx context.Context, err error) bool {
+	return err != nil || (ctx.Err() != nil && h.Duration > 0)
+}
+
+func (h *hunter) conclude(cutShort bool) result.Result {
 	if h.total.Bots.Joined > 0 && len(h.findings) == 0 && !h.reach.tookAny() {
 		h.warn("the server took no action at a train, so the hunt has tested little")
 	}
@@ -115,8 +123,8 @@ func Run(ctx context.Context, config Config) (result.Result, error) {
 		h.total.Goals = h.total.Goals.With(result.Goal{What: "episodes", Planned: 1, Why: "the hunt ended first"})
 	}
 	result := h.soFar()
-	result.Running, result.CutShort = false, endedEarly || (ctx.Err() != nil && h.Duration > 0)
-	return result, nil
+	result.Running, result.CutShort = false, cutShort
+	return result
 }
 
 func (h *hunter) search(ctx context.Context) (err error) {
@@ -291,10 +299,10 @@ func (h *hunter) soFar() result.Result {
 	r.Warnings, r.Incidents = slices.Clone(h.warnings), nil
 	r.Hunt = &result.Hunt{Findings: []result.Finding{}, Shrinking: h.shrinking}
 	r.Explored = h.reach.explored(h.unknownVerbs)
-	r.Explored.Episodes, r.Hunt.Explored.Trials = h.episodes, h.trials
+	r.Explored.Episodes, r.Explored.Trials = h.episodes, h.trials
 	for _, f := range h.findings {
 		f.shown.Incident = len(r.Incidents)
-		r.Findings = append(r.Hunt.Findings, f.shown)
+		r.Findings = append(r.Findings, f.shown)
 		r.Incidents, r.Faults = append(r.Incidents, f.incident), append(r.Faults, f.best.faults...)
 	}
 	for _, incident := range h.met {

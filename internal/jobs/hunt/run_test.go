@@ -23,7 +23,8 @@ import (
 )
 
 // huntOf is the one place that builds a hunt: for one finding, on a stepped server with some faults.
-func huntOf(t *testing.T, seed uint64, faultTexts ...string) Config {
+func huntOf(t *testing.T, faultTexts ...string) Config {
+	const seed = 1
 	var planted []faults.Fault
 	for _, text := range faultTexts {
 		fault, err := faults.Parse(text)
@@ -58,7 +59,7 @@ func onlyFinding(ctx context.Context, t *testing.T, config Config) (result.Findi
 	require.NoError(t, err)
 	require.Len(t, result.Findings, 1)
 	assert.Equal(t, verdict.Desync, verdict.Decide(&result).Verdict)
-	return result.Findings[0], result.Hunt.Explored
+	return result.Findings[0], result.Explored
 }
 
 func textOf(t *testing.T, path string) string {
@@ -80,11 +81,10 @@ func verdictOf(t *testing.T, path string, config Config) verdict.Verdict {
 
 func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
 	t.Parallel()
-	const seed = 1
 	for _, bug := range fixture.Size([]string{"bug-9"}, []string{"bug-9"}, []string{"bug-3", "bug-9"}) {
 		t.Run(bug, func(t *testing.T) {
 			t.Parallel()
-			config := huntOf(t, seed, bug)
+			config := huntOf(t, bug)
 			if bug == "bug-3" {
 				config.Spec = withTrains(config.Spec, 2) // among which it is found soon
 			}
@@ -96,7 +96,7 @@ func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
 			assert.InDelta(t, 1, found.Reproduced, 0)
 			assert.Contains(t, textOf(t, found.Scenario), "trainbot play repro-1.yaml --fault "+bug+"\n")
 			assert.Equal(t, verdict.Desync, verdictOf(t, found.Scenario, config))
-			assert.Equal(t, verdict.Pass, verdictOf(t, found.Scenario, huntOf(t, seed)))
+			assert.Equal(t, verdict.Pass, verdictOf(t, found.Scenario, huntOf(t)))
 
 			left, err := filepath.Glob(filepath.Join(config.OutDir, "*"))
 			require.NoError(t, err)
@@ -107,7 +107,7 @@ func TestAFindingIsShrunkToAScenarioThatFailsUntilTheBugIsFixed(t *testing.T) {
 
 func TestASeedPlansTheSameHuntWhateverTheJobs(t *testing.T) {
 	t.Parallel()
-	alone, together := huntOf(t, 1, "bug-9"), huntOf(t, 1, "bug-9")
+	alone, together := huntOf(t, "bug-9"), huntOf(t, "bug-9")
 	together.Jobs = 3
 	first, firstMap := onlyFinding(t.Context(), t, alone)
 	second, secondMap := onlyFinding(t.Context(), t, together)
@@ -135,7 +135,7 @@ world:
 
 func TestAFailingScenarioIsShrunkInItsOwnWorld(t *testing.T) {
 	t.Parallel()
-	config := fromText(t, huntOf(t, 1, "bug-8"), ownWorld+`
+	config := fromText(t, huntOf(t, "bug-8"), ownWorld+`
 bots:
   a: [ride: any, {repeat: 3, steps: [move: [1, 2, 3]]}, dismount, {at: 40, remove: {train: 0, car: 1}}]
   b: [snapshot, expect: len(trains) == 1, {at: 40, remove: {train: "len(trains) - 1", car: 3}}]
@@ -144,12 +144,12 @@ bots:
 	assert.Equal(t, []int{2, 8, 1}, []int{found.Steps, found.StepsAtFirst, explored.Episodes})
 	assert.Contains(t, textOf(t, found.Scenario), `"b": ["300", "0"]`)
 	assert.Equal(t, verdict.Desync, verdictOf(t, found.Scenario, config))
-	assert.Equal(t, verdict.Pass, verdictOf(t, found.Scenario, huntOf(t, 1)))
+	assert.Equal(t, verdict.Pass, verdictOf(t, found.Scenario, huntOf(t)))
 }
 
 func TestAHuntGoesOnFromTheEndOfAPassingScenario(t *testing.T) {
 	t.Parallel()
-	config := fromText(t, huntOf(t, 1), ownWorld+"bots: {a: [ride: any, wait: 50 ticks]}")
+	config := fromText(t, huntOf(t), ownWorld+"bots: {a: [ride: any, wait: 50 ticks]}")
 	h := newHunter(config)
 	over, err := h.followScenario(t.Context(), t.Context())
 	require.NoError(t, err)
@@ -162,13 +162,13 @@ func TestAHuntGoesOnFromTheEndOfAPassingScenario(t *testing.T) {
 
 func TestAScenarioThatFailsByItsOwnStepIsRefused(t *testing.T) {
 	t.Parallel()
-	_, err := Run(t.Context(), fromText(t, huntOf(t, 1), "bots: {a: [expect: tick < 0]}"))
+	_, err := Run(t.Context(), fromText(t, huntOf(t), "bots: {a: [expect: tick < 0]}"))
 	assert.ErrorContains(t, err, "no desync, crash or stall")
 }
 
 func TestAKeptWayLeadsToItsStateAgain(t *testing.T) {
 	t.Parallel()
-	h := newHunter(huntOf(t, 1))
+	h := newHunter(huntOf(t))
 	first := h.nextExplorer(rand.New(rand.NewPCG(1, 1)))
 	first.style.wait, first.style.length = 0, 80
 	a, err := h.perform(t.Context(), first.plan(), 1, first)
@@ -193,7 +193,7 @@ func TestAKeptWayLeadsToItsStateAgain(t *testing.T) {
 
 func TestABugThatNeedsNoActionIsShrunkToAWait(t *testing.T) {
 	t.Parallel()
-	found, _ := onlyFinding(t.Context(), t, huntOf(t, 1, "silent-rail@25"))
+	found, _ := onlyFinding(t.Context(), t, huntOf(t, "silent-rail@25"))
 	assert.Equal(t, 1, found.Steps)
 	assert.Regexp(t, `^bots:\n  waiter:\n    - wait: \d+ ticks\n$`, found.Text)
 }
@@ -202,7 +202,7 @@ func TestAnInterruptKeepsTheUnshrunkFinding(t *testing.T) {
 	t.Parallel()
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	config := huntOf(t, 1, "bug-9")
+	config := huntOf(t, "bug-9")
 	config.Note = func(text string) {
 		if strings.HasPrefix(text, "found after") {
 			interrupt()
@@ -217,7 +217,7 @@ func TestASoundServerGivesNoFinding(t *testing.T) {
 	t.Parallel()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	config, runs := huntOf(t, 1), 0
+	config, runs := huntOf(t), 0
 	spec := config.Spec
 	config.Spec = func(scenario *scenario.Scenario) (engine.Spec, error) {
 		runs++

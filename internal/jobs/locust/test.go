@@ -86,7 +86,7 @@ func (t *test) report(locusts, ours object, finished bool) (exitCode, forMaster 
 	stats.into(locusts, t.since, now)
 	t.since = now
 
-	checked := result.Verified+result.Stats.Mismatched > 0 || (result.OrderOnly && result.Stats.Ticks > 0)
+	checked := result.Verified+result.Mismatched > 0 || (result.OrderOnly && result.Ticks > 0)
 	if d := verdict.Decide(&result); d.Rule != verdict.StillRunning && (checked || len(result.Incidents) > 0) {
 		exitCode, forMaster = d.Verdict.ExitCode(), apartFromCoverage(result).ExitCode()
 	}

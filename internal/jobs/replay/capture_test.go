@@ -97,7 +97,7 @@ func TestEveryLinkVerifiesThoughPacketsRepeatAndOvertake(t *testing.T) {
 		second, err := checkCapture(t, out.Bytes(), "#2", stream.Data)
 		require.NoError(t, err)
 		assert.NotZero(t, second.Verified)
-		assert.Equal(t, 2*second.Verified, r.Stats.Verified)
+		assert.Equal(t, 2*second.Verified, r.Verified)
 		require.Len(t, r.Clients, 1)
 		assert.Equal(t, session.Right, r.Clients[0].Stream)
 	}

@@ -109,5 +109,5 @@ func statusLine(p Progress) string {
 	}
 	return fmt.Sprintf("%7s  %s bots  %s tps  tick_gap p(99) %s ms  %s ticks  %s hashes verified  %s",
 		p.Elapsed.Round(time.Second), text.Grouped(p.Connected), tps, text.Figure(now.TickGap),
-		text.Grouped(p.Ticks), text.Grouped(p.Stats.Verified), text.Plural(len(p.Incidents), "incident"))
+		text.Grouped(p.Ticks), text.Grouped(p.Verified), text.Plural(len(p.Incidents), "incident"))
 }
