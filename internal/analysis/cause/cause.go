@@ -152,7 +152,7 @@ func (c *Cause) excludes(other *Cause) bool {
 }
 
 func (c *Cause) couldBe(other *Cause) bool {
-	if c.undecided && other.covers(*c.once) {
+	if c.undecided && c.once != nil && other.covers(*c.once) {
 		return true
 	}
 	return other.Rule != "" && (c.Rule == other.Rule || slices.Contains(c.related, other.Rule))
@@ -161,8 +161,13 @@ func (c *Cause) couldBe(other *Cause) bool {
 // covers reports whether c is a step that keeps going wrong in the root field and the circumstances of a trial. One
 // with a name does not, since the name would have fitted.
 func (c *Cause) covers(t trial) bool {
-	return c.Is(Physics) && c.Lasting() && c.clarity != named && !c.lastBits && c.Field == t.differs.Root().Name() &&
+	return c.keepsMissing(t.differs.Root()) && c.clarity != named &&
 		slices.ContainsFunc(t.steps, (&tally{shared: c.shared}).matches)
+}
+
+// keepsMissing reports whether c is a step that keeps going wrong in a root field, by more than a rounding.
+func (c *Cause) keepsMissing(root sim.Fields) bool {
+	return c.Is(Physics) && c.Lasting() && !c.lastBits && c.Field == root.Name()
 }
 
 // Clearer reports whether c says more than another cause that is the Same.

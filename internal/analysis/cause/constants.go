@@ -198,7 +198,7 @@ func (r *ruleSearch) solveConstants(set []constant, probes []trial) {
 
 func (r *ruleSearch) considerConstants(set []constant, solved []float64, digits int, asFloat32 bool) bool {
 	const shortBits, nothing = 14, 1e-3
-	e := explanation{kind: Physics, id: ruleID(Physics, set[0].id)}
+	e := explanation{kind: Physics, id: ruleID(Physics, set[0].id), fitted: len(set)}
 	x, values := make([]float64, len(set)), make([]string, len(set))
 	for i, c := range set {
 		short := rounded(solved[i], digits)

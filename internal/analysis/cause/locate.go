@@ -157,8 +157,8 @@ func (s *search) locate(own []trial, as solvedAs) *Cause {
 	t, best := s.tallyOf(wrong, right), shortestIn(root, wrong)
 	kind := cmp.Or(as.kind, s.kindOf(t, best, as.round))
 	known, undecided := s.coveredBy(wrong), false
-	if s.couldBeStep(kind, as) {
-		undecided = known == nil && t.lacksLikeSteps()
+	if recurs := s.mayRecur(t, root); s.couldBeStep(kind, as, recurs && root&sim.PlaceFields != 0) {
+		undecided = known == nil && (recurs || t.lacksLikeSteps())
 		if known != nil {
 			kind = Physics
 		}
@@ -201,9 +201,18 @@ func (c *Cause) advise(t *tally, best *trial, known *Cause) {
 	}
 }
 
-// couldBeStep reports whether what seems a silent change could as well be the result of a wrong step.
-func (s *search) couldBeStep(kind Kind, as solvedAs) bool {
-	return kind == SilentChange && as.kind == "" && !as.round && !s.others.Verified
+// couldBeStep reports whether what seems a silent change could as well be the result of a wrong step. A round
+// value speaks against that, unless placeRecurs: a step that misplaces trains does so by whole units too.
+func (s *search) couldBeStep(kind Kind, as solvedAs, placeRecurs bool) bool {
+	return kind == SilentChange && as.kind == "" && (!as.round || placeRecurs) && !s.others.Verified
+}
+
+// mayRecur reports whether just one stretch has gone wrong, with no event to blame, in a root field that the step is
+// known to get wrong. That is too little to show a second bug.
+func (s *search) mayRecur(t *tally, root sim.Fields) bool {
+	oneStretch := !slices.ContainsFunc(t.wrong, func(w trial) bool { return w.stretch != t.wrong[0].stretch })
+	return oneStretch && t.needs()&(afterEvent|afterRailEdit) == 0 &&
+		slices.ContainsFunc(s.earlier, func(e *Cause) bool { return e.keepsMissing(root) })
 }
 
 // coveredBy returns the earlier cause that some trials are further cases of, or nil.

@@ -158,6 +158,56 @@ func TestOneMoreWrongStepIsPartOfALastingCause(t *testing.T) {
 	assert.Equal(t, lasting.Rule, cause.Find(incident, b.Data, lasting).Rule)
 }
 
+func TestOneCaseShowsNoRivalToALastingCause(t *testing.T) {
+	extra := func(*world.Train) int32 { return 0 }
+	b := newBuggy(t, func(b *buggy) {
+		b.Step = func(t *world.Train) (int32, error) {
+			units, err := t.Body.Step(&t.Motion, t.Mascon)
+			return units + extra(t), err
+		}
+	})
+	slip := func(applies func(*world.Train) bool, times int) {
+		from := b.Stream.Tick + 10
+		extra = func(t *world.Train) int32 {
+			if times == 0 || b.Stream.Tick < from || t.Speed < 1 || !applies(t) {
+				return 0
+			}
+			times--
+			return 7
+		}
+	}
+	first := func(t *world.Train) bool { return t == b.Trains[0] }
+	slip(first, 1000)
+	lasting := cause.Find(b.desync(t, 30), b.Data)
+	require.Equal(t, "physics/distance_to_next", lasting.Rule, lasting)
+
+	slip(first, 1)
+	incident := b.desync(t, 0)
+	require.Equal(t, cause.SilentChange, cause.Find(incident, b.Data).Kind)
+	assert.Equal(t, lasting.Rule, cause.Find(incident, b.Data, lasting).Rule)
+
+	slip(func(t *world.Train) bool { return !first(t) }, 1)
+	other := cause.Find(b.desync(t, 0), b.Data, lasting)
+	assert.False(t, other.Same(lasting) || other.Matches(lasting.Rule), other)
+	assert.NotContains(t, other.Text, "no event said so")
+	assert.Contains(t, other.Guess, "either the step is wrong")
+}
+
+func TestANumberFittedToOneCaseIsAGuess(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		b.Step = func(t *world.Train) (int32, error) {
+			if t != b.Trains[0] {
+				return t.Body.Step(&t.Motion, t.Mascon)
+			}
+			return t.Body.Step(&t.Motion, t.Mascon/2)
+		}
+	})
+	found := cause.Find(b.desync(t, 0), b.Data)
+	assert.Equal(t, cause.Physics, found.Kind, found)
+	assert.Contains(t, found.Guess, "the server's step uses")
+	assert.False(t, found.Lasting(), found)
+}
+
 func TestADockingThatComesOutOtherwiseIsADiff(t *testing.T) {
 	b := newBuggy(t, func(b *buggy) {
 		b.EditBundle = func(bundle *protocol.TickDiffBundle) {

@@ -22,9 +22,14 @@ type explanation struct {
 	tick *uint32
 	// free is set if it has a number that could have been fitted to anything, and unproven if it is only a guess.
 	free, unproven bool
+	// fitted counts its numbers that were solved for, however short.
+	fitted int
 	// unhashed is set if the server's hashes cover what it sends, and so cannot confirm what it has.
 	unhashed bool
 }
+
+// ofOneTrain reports whether it is about one train's own numbers, which other trains and later cars cannot refute.
+func (e *explanation) ofOneTrain() bool { return e.physics != nil && !e.physics.only.IsZero() }
 
 const (
 	// onceCost is the cost of naming a tick and a train for a single event.
@@ -113,6 +118,10 @@ func (r *ruleSearch) keep(e explanation) {
 	if e.unproven {
 		e.cost += unprovenCost
 	}
+	// Short numbers that fit one case each speak for a wrong step, but not for which of its numbers are wrong.
+	if cases := len(r.wrong); 0 < cases && cases <= e.fitted {
+		e.unproven = true
+	}
 	if r.best == nil || e.cost < r.best.cost {
 		r.best = &e
 	}
@@ -177,7 +186,7 @@ func (s *search) ruleCause(e *explanation) *Cause {
 		return s.unlocated()
 	}
 	c := s.locate(trials, solvedAs{kind: e.kind})
-	if e.physics != nil && e.physics.only.IsZero() || e.diffs != nil {
+	if e.physics != nil && (!e.ofOneTrain() || !e.unproven) || e.diffs != nil {
 		c.repeat = new(*e)
 		c.repeat.from = 0
 	}
@@ -222,7 +231,7 @@ func (s *search) reproduced(e *explanation) string {
 func (s *search) refuteNames(c *Cause) {
 	for _, e := range s.earlier {
 		if e.repeat == nil || e.name == c.name || e.clarity != named || c.clarity == blurred || !e.Same(c) ||
-			e.Kind != c.Kind {
+			e.Kind != c.Kind || e.repeat.ofOneTrain() {
 			continue
 		}
 		if s.hashFailed() && s.fitsHashes(&e.repeat.hypothesis, s.allTrains(), 1) {
