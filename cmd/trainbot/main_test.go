@@ -45,6 +45,8 @@ type outcome struct {
 	code           int
 	stdout, stderr string
 	report.Summary
+	// again, if set, runs the same command once more.
+	again func() outcome
 }
 
 // words splits a command line. A format's values may hold spaces, since they are filled in afterwards.
@@ -75,14 +77,7 @@ func summarised(t *testing.T, format string, values ...string) outcome {
 		format, values = format+" --out %s", append(values, t.TempDir())
 	}
 	o := trainbot(t, format+" --json -", values...).parsed(t)
-	// Other tests can starve a run. Its verdict then says nothing of the server, and asks for another run.
-	for range 3 {
-		if o.Verdict != verdict.Inconclusive || o.Self.Short() == "" {
-			break
-		}
-		t.Log("running again:", o.Reason)
-		o = trainbot(t, format+" --json -", values...).parsed(t)
-	}
+	o.again = func() outcome { return summarised(t, format, values...) }
 	return o
 }
 
@@ -95,6 +90,11 @@ func (o outcome) parsed(t *testing.T) outcome {
 
 func (o outcome) requirePass(t *testing.T) outcome {
 	t.Helper()
+	// Other tests can starve a run. Its verdict then says nothing of the server, and asks for another run.
+	for tries := 0; tries < 3 && o.again != nil && o.Verdict == verdict.Inconclusive && o.Self.Short() != ""; tries++ {
+		t.Log("running again:", o.Reason)
+		o = o.again()
+	}
 	require.Zero(t, o.code, o.stderr)
 	return o
 }

@@ -64,14 +64,18 @@ func (g gateway) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 			}
 		}
 	})
+	// A dial that the end of the run cut short never became a bot's connection.
+	spoke := false
 	for err == nil {
 		var frame []byte
 		if _, frame, err = bot.Read(ctx); err == nil {
+			spoke = true
 			err = server.Write(ctx, websocket.MessageBinary, frame)
 		}
 	}
 	_ = server.CloseNow()
-	if down.Wait(); g.ended != nil {
+	down.Wait()
+	if g.ended != nil && spoke {
 		g.ended(err)
 	}
 }

@@ -22,13 +22,14 @@ func reportWithHostileText(t *testing.T) (dir string) {
 name: "<img id=injected src=x><script>document.body.id='injected'</script>]]>\e[2J"
 world: {trains: 4, faults: [mascon@30]}
 bots: {a: [wait: 3s, expect: 'bot.name == "</pre><b id=injected>"']}`), 0o600))
-	o := trainbot(t, "play %s --out %s --tps 100", path, dir)
+	o := trainbot(t, "play %s --out %s --realtime", path, dir)
 	require.Equal(t, 3, o.code, o.stderr)
 	assert.NotContains(t, o.stdout+o.stderr, "\x1b")
 	return dir
 }
 
 func TestJUnitIsWellFormed(t *testing.T) {
+	t.Parallel()
 	content, err := os.ReadFile(filepath.Join(reportWithHostileText(t), "junit.xml"))
 	require.NoError(t, err)
 	var parsed struct {
@@ -45,6 +46,7 @@ func TestJUnitIsWellFormed(t *testing.T) {
 }
 
 func TestTheReportInABrowser(t *testing.T) {
+	t.Parallel()
 	browser := fixture.Needs(t, "chromium", "chromium-browser", "google-chrome")
 	args := words(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 		--disable-component-update --disable-sync --user-data-dir=%s --dump-dom file://%s`,
