@@ -280,3 +280,23 @@ func TestADesyncThatHealsGetsItsTrainFromTheHash(t *testing.T) {
 	assert.Contains(t, found.Guess, "had its lever at 0")
 	assert.Nil(t, found.Example)
 }
+
+func TestAWrongHashThatItsOwnSnapshotSharesIsNotMistimed(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		b.AfterBundle = func() {
+			if position := &b.Trains[0].Position; b.Stream.Tick > 10 {
+				position.Nodes = append(position.Nodes, position.Nodes[0])
+			}
+		}
+	})
+	incident := b.desync(t, 0)
+	var snapshots []reconcile.Snapshot
+	var events []protocol.Message
+	for range 10 {
+		snapshots = append(snapshots, b.snapshot())
+		events = append(events, b.tick()...)
+	}
+	incident.Evidence.Pairs = reconcile.PairsOf(snapshots, events)
+	found := cause.Find(incident, b.Data)
+	assert.Equal(t, "encoding/untrimmed-nodes", found.Rule, found)
+}

@@ -196,15 +196,19 @@ func (s *search) outdatedHash(bad check, ours hashes) *Cause {
 	return s.laggingInPairs()
 }
 
-// laggingInPairs looks for a later wrong hash among those of the snapshots around it.
+// laggingInPairs looks for a later wrong hash among those of the snapshots of other ticks.
 func (s *search) laggingInPairs() *Cause {
 	ticks := map[uint32]uint32{}
 	for _, p := range s.pairs {
-		ticks[p.reference.Trains.UnitsHash] = p.reference.Trains.ServerTick
+		// A hash that the game does not give for the snapshot's tick either is wrong in more than its timing.
+		if sent := p.reference.Trains; sent.UnitsHash == p.hashTrains(snapshots(p.atEnd)) {
+			ticks[sent.UnitsHash] = sent.ServerTick
+		}
 	}
 	for _, p := range s.pairs {
 		for _, bad := range p.badHashes() {
-			if tick, found := ticks[bad.theirs.trains]; found && bad.ours.trains != bad.theirs.trains {
+			tick, found := ticks[bad.theirs.trains]
+			if found && tick != bad.tick && bad.ours.trains != bad.theirs.trains {
 				c := timingCause(bad.tick, tick > bad.tick)
 				c.Text = fmt.Sprintf("the server's train hash of tick %d is that of its snapshot of tick %d", bad.tick,
 					tick)

@@ -26,14 +26,16 @@ const (
 type pause struct {
 	tick         uint32
 	length, wall time.Duration
+	// messages is how many the watcher had received before the bundle.
+	messages int
 }
 
 // pauses returns those before the watcher's bundles.
 func (j *judge) pauses() (pauses []pause) {
 	var last *message
-	for _, m := range j.watcher.messages {
+	for i, m := range j.watcher.messages {
 		if bundle, ok := m.Event.(*protocol.TickDiffBundle); ok && last != nil {
-			pauses = append(pauses, pause{bundle.ServerTick, m.waited - last.waited, m.at - last.at})
+			pauses = append(pauses, pause{bundle.ServerTick, m.waited - last.waited, m.at - last.at, i})
 		}
 		if m.tag == tagBundle {
 			last = m
@@ -72,13 +74,31 @@ func (j *judge) rewound() bool {
 			continue
 		}
 		f := problem("the tick number went back").at("serverTick").want(newest+1, p.tick)
-		if at := slices.IndexFunc(j.steps, func(s *step) bool { return newest-s.tick <= 2 }); at >= 0 {
-			f = rightAfter(j.steps[at], *f)
+		if s := j.stepBeforeRewind(newest, p); s != nil {
+			f = rightAfter(s, *f)
 		}
 		j.fail(ruleCadence, f)
 		return true
 	}
 	return false
+}
+
+// stepBeforeRewind returns the step that the server dealt with just as it went back from a tick, or nil. A busy server
+// may come to a step many ticks after it was taken, and its snapshot then has a tick from either side of the jump.
+func (j *judge) stepBeforeRewind(from uint32, back pause) *step {
+	const within = 2
+	for _, s := range j.steps {
+		if s.messages > back.messages {
+			break // it was taken after the jump
+		}
+		served := s.servedIn()
+		justBefore := from-s.tick <= within || from-served <= within
+		justAfter := served < s.tick && back.tick-served <= within
+		if justBefore || justAfter {
+			return s
+		}
+	}
+	return nil
 }
 
 // pace sums up the pauses that the slow reader had no part in.

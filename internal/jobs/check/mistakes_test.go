@@ -3,7 +3,9 @@ package check_test
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/stretchr/testify/assert"
@@ -159,4 +161,21 @@ func TestAFirstAttemptsMistakesAreNamed(t *testing.T) {
 			assert.Contains(t, describe(broken), c.says)
 		})
 	}
+}
+
+func TestTicksThatGoBackAreTracedToAJoinThatWasServedLate(t *testing.T) {
+	var joined atomic.Bool
+	goBack := func(f *frame) {
+		if joined.Load() {
+			f.Body[0] = f.Body[0].(uint64) - 30
+		}
+	}
+	o := setup{wrap: func(client int, conn wire.Conn) wire.Conn {
+		if client == 0 {
+			return mistake{conn, client, "TickDiffBundle", goBack}
+		}
+		time.Sleep(320 * time.Millisecond)
+		return mistake{conn, client, "trainUnitFullSnapshot", func(*frame) { joined.Store(true) }}
+	}}.run(t)
+	assert.Contains(t, o.rule("bundle-cadence").Text, "went back, right after another client joined", o.String())
 }

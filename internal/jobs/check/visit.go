@@ -66,6 +66,8 @@ type step struct {
 	kind stepKind
 	tick uint32
 	by   *connection
+	// messages is how many the watcher had received by then.
+	messages int
 	// calls are its requests, if it has any.
 	calls []*call
 	// snapshot is what it brought. The judge sets it, and only if it is whole.
@@ -158,7 +160,7 @@ func (v *visit) nextBundle(ctx context.Context, within time.Duration) bool {
 }
 
 func (v *visit) note(kind stepKind, by *connection) *step {
-	s := &step{kind: kind, by: by, tick: v.watcher.newest}
+	s := &step{kind: kind, by: by, tick: v.watcher.newest, messages: len(v.watcher.messages)}
 	v.steps = append(v.steps, s)
 	return s
 }
