@@ -145,7 +145,7 @@ async def main()`
 		rule, says string
 	}{
 		"a world for each client": {
-			[]string{"async def main()", worldEach, "server.serve, ", "serve_alone, ", "self.rail_hash = ",
+			[]string{"async def main()", worldEach, "server.serve,", "serve_alone,", "self.rail_hash = ",
 				"[setattr(x, 'guid', uuid.UUID(int=i + 1)) for i, x in enumerate(self.rails + self.trains)]; " +
 					"self.rail_hash = "},
 			"late-join", "share one world",
