@@ -44,7 +44,7 @@ func newRetries(seed uint64, name string) retries {
 }
 
 func (r retries) next() time.Duration {
-	return time.Duration(float64(r.schedule.NextBackOff()) * (0.1 + 0.9*r.jitter.Float64()))
+	return time.Duration(float64(r.schedule.NextBackOff()) * (0.1 + float64(0.9*r.jitter.Float64())))
 }
 
 // after is the wait that follows a failure: the next backoff, or more if the server asked for more. That too has

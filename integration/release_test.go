@@ -39,10 +39,12 @@ func TestInstalledAndReleasedBinariesRunOutsideTheCheckout(t *testing.T) {
 	}
 }
 
-// The traces cannot be run for another processor here, but its code can be read.
-func TestTheMotionStepIsNotFusedOnARM(t *testing.T) {
+// The traces and golden files cannot be run for another processor here, but its code can be read. ARM fuses the most.
+func TestTheSimulationAndTheReferenceWorldAreNotFusedOnARM(t *testing.T) {
 	t.Setenv("GOARCH", "arm64")
-	assembly := run(t, fixture.Root(), "go", "build", "-gcflags=-S", "./sim")
+	assembly := run(t, fixture.Root(), "go", "build", "-gcflags=-S",
+		"./sim", "./internal/refserver/world", "./internal/refserver/faults")
 	require.Regexp(t, `motion\.go:\d+\)\s+FMULD`, assembly)
-	assert.Empty(t, regexp.MustCompile(`motion\.go:\d+\)\s+FN?M(ADD|SUB)`).FindString(assembly))
+	fused := regexp.MustCompile(`\w+\.go:\d+\)\s+FN?M(ADD|SUB)`).FindAllString(assembly, -1)
+	assert.Empty(t, fused, "wrap each product in float64() or float32(), so that every processor rounds it")
 }

@@ -110,10 +110,12 @@ func carViews(world *sim.World, id protocol.GUID) []CarView {
 		car.Front = bogieAt(world, train, ends[i], ahead)
 		car.Rear = bogieAt(world, train, ends[i+1], &car.Front)
 		a, b := car.Front.Position, car.Rear.Position
-		car.Position, ahead = protocol.Vec3{X: a.X/2 + b.X/2, Y: a.Y/2 + b.Y/2, Z: a.Z/2 + b.Z/2}, &car.Rear
+		car.Position, ahead = protocol.Vec3{X: midway(a.X, b.X), Y: midway(a.Y, b.Y), Z: midway(a.Z, b.Z)}, &car.Rear
 	}
 	return cars
 }
+
+func midway(a, b float32) float32 { return float32(a/2) + float32(b/2) }
 
 // carEnds gives the distance from the nose to each joint. The train's own length rules, should the cars of the
 // train data not add up to it.
@@ -138,7 +140,7 @@ func bogieAt(world *sim.World, train *sim.Train, behindNose int32, ahead *Bogie)
 	b := Bogie{Edge: Lane{spot.From.ID, spot.To.ID}, Offset: spot.Offset, Position: finite(spot.Point())}
 	curve := lane.Float4{Y: spot.Fraction(), Z: 1, W: 1}
 	if ahead == nil {
-		braking := train.Speed * train.Speed / (2 * world.Data().Brake()) * sim.UnitsPerMetre
+		braking := float64(train.Speed * train.Speed / (2 * world.Data().Brake()) * sim.UnitsPerMetre)
 		if reach := (float64(spot.Offset) + braking) / float64(spot.Length); reach < 1 {
 			curve.Z = float32(reach)
 		}

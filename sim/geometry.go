@@ -32,7 +32,7 @@ func (s Spot) Point() protocol.Vec3 {
 		lengths[i] = lengths[i-1] + math.Hypot(math.Hypot(b[0]-a[0], b[1]-a[1]), b[2]-a[2])
 	}
 	// The curve's parameter does not run at a steady speed, so find it by length.
-	t, wanted := 0.0, float64(s.Fraction())*lengths[pieces]
+	t, wanted := 0.0, float64(float64(s.Fraction())*lengths[pieces])
 	for i := range pieces {
 		if piece := lengths[i+1] - lengths[i]; piece > 0 && wanted >= lengths[i] {
 			t = (float64(i) + min((wanted-lengths[i])/piece, 1)) / pieces
@@ -71,7 +71,8 @@ func norm(v protocol.Vec3) float64 {
 func (c Curve) at(t float64) [3]float64 {
 	u := 1 - t
 	axis := func(from, out, in, to float32) float64 {
-		return u*u*u*float64(from) + 3*u*u*t*float64(out) + 3*u*t*t*float64(in) + t*t*t*float64(to)
+		return float64(u*u*u*float64(from)) + float64(3*u*u*t*float64(out)) +
+			float64(3*u*t*t*float64(in)) + float64(t*t*t*float64(to))
 	}
 	a, out, in, b := c[0], c[1], c[2], c[3]
 	return [3]float64{axis(a.X, out.X, in.X, b.X), axis(a.Y, out.Y, in.Y, b.Y), axis(a.Z, out.Z, in.Z, b.Z)}

@@ -14,7 +14,7 @@ func solve(x []float64, misses func([]float64) []float64) bool {
 	for round := 0; round < rounds && norm(miss) > 0; round++ {
 		slopes := make([][]float64, len(x))
 		for i := range x {
-			moved, by := slices.Clone(x), nudge*max(math.Abs(x[i]), 1e-2)
+			moved, by := slices.Clone(x), float64(nudge*max(math.Abs(x[i]), 1e-2))
 			moved[i] += by
 			slopes[i] = misses(moved)
 			for j := range miss {

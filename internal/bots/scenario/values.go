@@ -167,7 +167,7 @@ func (c *compiler) ticks(v *value) int {
 			v.fail(fmt.Sprintf("%q is not a unit of time; use ms, s, m, h or ticks", part[2]))
 		}
 		count, _ := strconv.ParseFloat(part[1], 64) // the pattern has checked it
-		total, rest = total+count*perUnit, rest[len(part[0]):]
+		total, rest = total+float64(count*perUnit), rest[len(part[0]):]
 	}
 	if total > maxTicks {
 		v.fail(fmt.Sprintf("a time may be at most %d ticks", maxTicks))

@@ -77,7 +77,7 @@ func (c *corpus) pick(random *rand.Rand, avoid []action.Verb) way {
 
 // rarity falls from 1 as bursts are tried in a state: slowly at first, since it takes several to try each action.
 func rarity(bursts int) float64 {
-	worn := 1 + float64(bursts)/8
+	worn := float64(8+bursts) / 8
 	return 1 / (worn * worn)
 }
 

@@ -99,7 +99,7 @@ func (s *stage) build() {
 	// The train's nose is at 0. The straightest branch of the fork is the longer one, and both are very short.
 	s.nodes = s.world.BuildRails(world.Layout{
 		Points: []world.Point{
-			{X: -loco.Length*float64(cars) - forkMetres, Z: z, Station: true},
+			{X: -float64(loco.Length*float64(cars)) - forkMetres, Z: z, Station: true},
 			{X: forkMetres, Z: z}, {X: forkMetres + 0.01, Z: z}, {X: forkMetres + 0.01, Z: z + 0.004},
 			{X: 300, Z: z, Station: true},
 		},

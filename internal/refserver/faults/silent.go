@@ -60,7 +60,7 @@ func changeSilently(field string, fits func(*world.Train) bool, change func(*fau
 
 // shiftFraction counts in ulps of the sum that the fraction is about to go into, since a smaller change is lost there.
 func shiftFraction(f *fault, t *world.Train) {
-	sum := t.Accumulated + t.Speed*sim.TickSeconds*sim.UnitsPerMetre
+	sum := t.Accumulated + float64(t.Speed*sim.TickSeconds*sim.UnitsPerMetre)
 	ulp := addUlps(sum, 1) - sum
 	t.Accumulated = min(max(0, t.Accumulated+float64(float64(f.Size)*ulp)), addUlps(1, -1))
 }

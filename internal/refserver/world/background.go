@@ -48,10 +48,10 @@ func (b *backgroundEvents) changeSidings(w *World) {
 	}
 	from := w.Rails.Node(2 * w.Random.Int32N(b.points))
 	heading := from.FrontControlPoint
-	// A siding leaves forwards and to one side.
+	// A siding leaves forwards and to one side. The conversions keep Go from fusing a product with a sum.
 	origin := protocol.Vec3{
-		X: from.OriginPoint.X + 3*heading.X - heading.Z,
-		Z: from.OriginPoint.Z + 3*heading.Z + heading.X,
+		X: from.OriginPoint.X + float32(3*heading.X) - heading.Z,
+		Z: from.OriginPoint.Z + float32(3*heading.Z) + heading.X,
 	}
 	if len(w.Rails.Edges(from.ID)) < maxEdgesPerNode && origin != from.OriginPoint {
 		siding := w.addPoint(origin, heading)

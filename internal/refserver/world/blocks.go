@@ -108,7 +108,7 @@ func (w *World) placeBlock(block *moddata.Entry, placement protocol.Placement) *
 		return w.addNodes(origin, heading, at, 0)
 	case stationType:
 		entry := w.addNodes(origin, heading, at, 0)
-		origin.X, origin.Z = origin.X+along.X*length, origin.Z+along.Z*length
+		origin.X, origin.Z = origin.X+float32(along.X*length), origin.Z+float32(along.Z*length)
 		exit := w.addNodes(origin, heading, at, 1)
 		w.layTrack(entry, exit, w.railType)
 		w.stations[at], w.Platforms[TrackKey(entry.ID, exit.ID)] = true, true

@@ -151,7 +151,7 @@ func (g *generator) network() {
 	sections := max(4, (g.Trains+1)/2, (g.Nodes+2*pointsPerSection-1)/(2*pointsPerSection))
 	at := func(section, point int) int { return section%sections*pointsPerSection + point }
 	for s := range sections {
-		spread := 15 + 15*g.random.Float64()
+		spread := 15 + float64(15*g.random.Float64())
 		for point, place := range [pointsPerSection][2]float64{
 			{0, 0}, {100, -spread}, {100, spread}, {200, 0}, {260, 0}, {320, 0}, {320, 0}, {430, 40 + 2*spread},
 		} {

@@ -164,7 +164,7 @@ func (w *World) leverToStop(t *Train) int32 {
 	const creep, brakeShare = sim.UnitsPerMetre / 6.0, 7.0 / 8
 	brake, full := w.Data.Brake(), float64(w.Data.MasconMax())
 	metres := float64(max(1, float32(creep)+float32(t.Remaining))) / sim.UnitsPerMetre
-	limit := math.Sqrt(2 * (brake*brakeShare + t.Body.Resistance(t.Speed)) * metres)
+	limit := math.Sqrt(2 * (float64(brake*brakeShare) + t.Body.Resistance(t.Speed)) * metres)
 	switch wanted := (limit - t.Speed) / sim.TickSeconds; {
 	case wanted < 0:
 		return -int32(math.RoundToEven(full * min(-wanted/brake, 1)))

@@ -244,7 +244,7 @@ func straightest(from *sim.Node, branches []*sim.Node) int32 {
 func bearing(from, to *sim.Node) float64 {
 	hx, hz := float64(from.FrontControlPoint.X), float64(from.FrontControlPoint.Z)
 	dx, dz := float64(to.OriginPoint.X-from.OriginPoint.X), float64(to.OriginPoint.Z-from.OriginPoint.Z)
-	return math.Round(1e6 * math.Atan2(hz*dx-hx*dz, hx*dx+hz*dz))
+	return math.Round(1e6 * math.Atan2(float64(hz*dx)-float64(hx*dz), float64(hx*dx)+float64(hz*dz)))
 }
 
 // clientFollows reports whether a client, told only the last node, would cross the same ones.

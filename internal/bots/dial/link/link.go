@@ -148,7 +148,8 @@ func (l *Link) untilCut() time.Duration {
 
 // delay is the time that one piece of data takes.
 func (l *Link) delay(jitter *rand.Rand) time.Duration {
-	return max(0, l.spec.Latency+time.Duration((2*jitter.Float64()-1)*float64(l.spec.Jitter)))
+	share := 2 * (float64(jitter.Float64()) - 0.5)
+	return max(0, l.spec.Latency+time.Duration(share*float64(l.spec.Jitter)))
 }
 
 // The seed feeds one stream of numbers for each of these purposes.
