@@ -120,6 +120,7 @@ func TestLateJoinersVerifyTheNetwork(t *testing.T) {
 }
 
 func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
+	fixture.Heavy(t)
 	var heaps, goroutines []int
 	measure := func() {
 		var memory runtime.MemStats
@@ -128,9 +129,6 @@ func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
 		heaps, goroutines = append(heaps, int(memory.HeapAlloc>>10)), append(goroutines, runtime.NumGoroutine())
 	}
 	tps := sized(2000, 6000)
-	if fixture.Race {
-		tps = 600
-	}
 	done := make(chan outcome)
 	args := words("soak --bots 8 --json - --ticks %s --tps %s", itoa(sized(6*tps, 1_900_000)), itoa(tps))
 	go func() { done <- runUntil(t.Context(), io.Discard, args) }()
@@ -146,7 +144,7 @@ func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
 			assert.Greater(t, o.Ticks, uint64(sized(0, 10_000_000)))
 			median := func(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }
 			// The histograms are allocated with the first samples, two seconds in.
-			from, tenth := sized(len(heaps)/2, 0), len(heaps)/10
+			from, tenth := sized(len(heaps)/2, 0), max(1, len(heaps)/10)
 			t.Logf("%d bot-ticks, %d joins; heap %d KiB, then %d; goroutines %d, then %d", o.Ticks,
 				o.Metrics[metrics.JoinTime].Count,
 				median(heaps[from:from+tenth]), median(heaps[len(heaps)-tenth:]), median(goroutines[from:from+tenth]),

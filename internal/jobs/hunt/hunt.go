@@ -301,8 +301,9 @@ func (h *hunter) soFar() result.Result {
 	r.Explored = h.reach.explored(h.unknownVerbs)
 	r.Explored.Episodes, r.Explored.Trials = h.episodes, h.trials
 	for _, f := range h.findings {
-		f.shown.Incident = len(r.Incidents)
-		r.Findings = append(r.Findings, f.shown)
+		shown := f.shown
+		shown.Incident = len(r.Incidents)
+		r.Findings = append(r.Findings, shown)
 		r.Incidents, r.Faults = append(r.Incidents, f.incident), append(r.Faults, f.best.faults...)
 	}
 	for _, incident := range h.met {
