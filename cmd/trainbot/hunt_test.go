@@ -63,7 +63,6 @@ func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
 }
 
 func TestAHuntGoesOnToOtherCauses(t *testing.T) {
-	fixture.Heavy(t)
 	o := summarised(t, "hunt --fault bug-7 --fault bug-8 --seed 6 --max-findings 2 --duration 5m")
 	require.Len(t, o.Findings, 2)
 	var codes []int

@@ -46,8 +46,8 @@ func TestOnlyAThresholdThatNamesAGroupJudgesIt(t *testing.T) {
 
 func TestAFreezeIsNoStallAndNoTimeOut(t *testing.T) {
 	t.Parallel()
-	o := summarised(t, "load --bots 2 --trains 2 --duration 5s --net freeze=1500ms/5s --stall-after 1s "+
-		"--request-timeout 1s --join-timeout 1s").requirePass(t)
+	o := summarised(t, "load --bots 2 --trains 2 --duration 9s --net freeze=3s/9s --stall-after 2s "+
+		"--request-timeout 2s --join-timeout 2s").requirePass(t)
 	assert.Zero(t, o.Metrics["errors"].Count)
 	assert.Positive(t, o.Coverage.Own)
 }

@@ -17,7 +17,6 @@ import (
 
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/reconcile"
 )
 
@@ -120,7 +119,6 @@ func TestLateJoinersVerifyTheNetwork(t *testing.T) {
 }
 
 func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
-	fixture.Heavy(t)
 	var heaps, goroutines []int
 	measure := func() {
 		var memory runtime.MemStats

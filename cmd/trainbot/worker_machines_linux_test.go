@@ -93,7 +93,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) site {
-	c := newCluster(t)
+	c := newClusterAlone(t) // a worker that other tests starve would count as lost too
 	hub := newHub(t)
 	s := site{cluster: c, server: hub.plugIn(1), master: hub.plugIn(2)}
 	s.workers = []*machine{hub.plugIn(3), hub.plugIn(4), hub.plugIn(5)}

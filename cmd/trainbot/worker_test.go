@@ -59,8 +59,12 @@ func unusedPort(t *testing.T) string {
 }
 
 func newCluster(t *testing.T) *cluster {
-	c := &cluster{t: t, locust: fixture.Needs(t, "locust"), dir: t.TempDir()}
 	t.Parallel()
+	return newClusterAlone(t)
+}
+
+func newClusterAlone(t *testing.T) *cluster {
+	c := &cluster{t: t, locust: fixture.Needs(t, "locust"), dir: t.TempDir()}
 	c.port = unusedPort(t)
 	c.write("locustfile.py", trainbot(t, "worker --locustfile").stdout+steering)
 	return c
