@@ -65,7 +65,11 @@ func TestAParkedConnectionGivesTheSameFramesAndTheSameEnd(t *testing.T) {
 			require.Equal(t, wantEnd, gotEnd)
 		})
 	})
-	assert.Greater(t, parkedFrames, 100)
+	least := 100
+	if testing.Short() {
+		least /= 5 // as rapid divides its checks
+	}
+	assert.Greater(t, parkedFrames, least)
 }
 
 func TestWhatEndsParking(t *testing.T) {
