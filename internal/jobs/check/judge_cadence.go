@@ -92,7 +92,8 @@ func (j *judge) stepBeforeRewind(from uint32, back pause) *step {
 			break // it was taken after the jump
 		}
 		served := s.servedIn()
-		justBefore := from-s.tick <= within || from-served <= within
+		// The tick in which it was served may be the very one whose bundle went back.
+		justBefore := from-s.tick <= within || from-served <= within || served == from+1
 		justAfter := served < s.tick && back.tick-served <= within
 		if justBefore || justAfter {
 			return s
