@@ -44,7 +44,7 @@ func TestABadNetworkIsNoDesync(t *testing.T) {
 			dir := t.TempDir()
 			trainData := filepath.Join(dir, "train.json")
 			url := badNetwork(t, serve(t, wire, "--trains", "5", "--write-train-data", trainData))
-			// The proxy cuts connections at random, an audit's too, and trainbot cannot tell that from a server that does.
+			// The proxy cuts bots and audits at random, which looks the same as a server that does.
 			t.Log(run(t, dir, trainbot(t), "soak", url, "--actions", "--train-data", trainData, "--ticks", ticks,
 				"--join-timeout", "1m", "--min-coverage", "0.5", "--audit", "0", "--json", "summary.json"))
 
