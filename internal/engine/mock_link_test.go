@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/base/network"
 	"example.com/trainbot/internal/bots/dial"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/protocol/wire"
@@ -17,8 +18,11 @@ import (
 
 // impair sends the bots of a spec through the real code of --net, to sockets in memory on the game's wire.
 func (s *mockServer) impair(t *testing.T, spec *engine.Spec) {
-	plan, err := dial.New(dial.Config{URL: spec.Target.URL, Links: s.plan.links, Socket: s.socket})
+	plan, err := dial.New(dial.Config{URL: spec.Target.URL, Links: s.plan.links})
 	require.NoError(t, err)
+	before := network.Dial
+	network.Dial = s.socket
+	t.Cleanup(func() { network.Dial = before })
 	run := plan.NewRun()
 	spec.Groups, spec.GroupOf, spec.Admit = plan.Groups(), run.GroupOf, run.Admit
 	spec.Observers = append(spec.Observers, run.Observe)
@@ -63,7 +67,7 @@ type mockSocket struct {
 
 func (s mockSocket) CloseWrite() error { return s.far.Close() }
 
-func (s *mockServer) socket(ctx context.Context, _ *net.Dialer, _ string) (net.Conn, error) {
+func (s *mockServer) socket(_ *net.Dialer, ctx context.Context, _, _ string) (net.Conn, error) {
 	linked := ctx.Value(linkedKey{}).(*linkedConn)
 	conn, err := s.dialer(linked.bot, linked.name)(ctx, wire.Address{})
 	if err != nil {

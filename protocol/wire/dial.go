@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/trainbot/internal/base/network"
 	"example.com/trainbot/internal/base/proxy"
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/protocol"
@@ -115,7 +116,7 @@ func (d Dialer) openSocket(ctx context.Context, hostPort string) (net.Conn, erro
 	if d.Connect != nil {
 		return d.Connect(ctx, &dialer, hostPort)
 	}
-	return dialer.DialContext(ctx, "tcp", hostPort)
+	return network.Dial(&dialer, ctx, "tcp", hostPort)
 }
 
 func (d Dialer) openWebSocket(ctx context.Context, socket net.Conn, address Address) (Conn, error) {

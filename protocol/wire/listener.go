@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/base/loopback"
+	"example.com/trainbot/internal/base/network"
 	"example.com/trainbot/protocol"
 )
 
@@ -35,7 +36,7 @@ func Listen(address Address, accept func(Conn)) (*Listener, error) {
 	if address.url.Port() == "" {
 		return nil, errors.New("a URL to listen on needs a port, as in ws://127.0.0.1:8080; port 0 picks one")
 	}
-	socket, err := net.Listen("tcp", address.url.Host)
+	socket, err := network.Listen("tcp", address.url.Host)
 	if err != nil {
 		return nil, err
 	}

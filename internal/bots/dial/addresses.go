@@ -12,6 +12,7 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/connections"
+	"example.com/trainbot/internal/base/network"
 )
 
 // nextAddressAfter is how long a silent address is given when there is another. It allows for one lost SYN.
@@ -24,14 +25,14 @@ func (p *Plan) addressesFor(ctx context.Context, bot int, host string, local net
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return []netip.Addr{ip}, nil
 	}
-	network := "ip"
+	family := "ip"
 	if source, ok := local.(*net.TCPAddr); ok {
-		network = "ip6"
+		family = "ip6"
 		if source.IP.To4() != nil {
-			network = "ip4"
+			family = "ip4"
 		}
 	}
-	found, err := p.config.Lookup(ctx, network, host)
+	found, err := p.config.Lookup(ctx, family, host)
 	if err != nil {
 		return nil, err
 	} else if len(found) == 0 {
@@ -75,7 +76,7 @@ func (b *botNetwork) connect(ctx context.Context, dialer net.Dialer, hostPort st
 			dialer.Timeout = 0
 		}
 		address := net.JoinHostPort(ip.String(), port)
-		socket, err := b.run.plan.config.Socket(ctx, &dialer, address)
+		socket, err := network.Dial(&dialer, ctx, "tcp", address)
 		if err == nil {
 			b.count(connections.Address{Address: address, Connections: 1})
 			b.warnOf(misses, host)

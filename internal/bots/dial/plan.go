@@ -45,8 +45,6 @@ type Config struct {
 	BotNumber func(index int) int
 	// Lookup resolves a name. Nil means the system's resolver.
 	Lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	// Socket opens a bot's connection to one address. Nil means the dialer's own DialContext.
-	Socket func(ctx context.Context, dialer *net.Dialer, address string) (net.Conn, error)
 }
 
 // Plan is a checked Config. It does not change, so it serves any number of runs.
@@ -61,11 +59,6 @@ type Plan struct {
 func New(config Config) (*Plan, error) {
 	if config.Lookup == nil {
 		config.Lookup = net.DefaultResolver.LookupNetIP
-	}
-	if config.Socket == nil {
-		config.Socket = func(ctx context.Context, dialer *net.Dialer, address string) (net.Conn, error) {
-			return dialer.DialContext(ctx, "tcp", address)
-		}
 	}
 	config.URL = strings.TrimSpace(config.URL)
 	secret.Add(secret.OfTyped(config.URL)...)

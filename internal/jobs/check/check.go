@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/network"
 	"example.com/trainbot/internal/bots/dial/link"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
@@ -98,7 +99,7 @@ func Over(setUp func(number int, name string) (wire.Dialer, wire.Address, error)
 			if c.Number == slowClient {
 				link.Shrink(d, slowReaderBytes)
 			}
-			socket, err := d.DialContext(ctx, "tcp", hostPort)
+			socket, err := network.Dial(d, ctx, "tcp", hostPort)
 			connected.Store(err == nil)
 			return socket, err
 		}
