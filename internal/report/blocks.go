@@ -122,19 +122,11 @@ func (s *Summary) target() string {
 
 func (s *Summary) duration() time.Duration { return s.Elapsed.Round(10 * time.Millisecond) }
 
-// noun is what the run's connections are.
-func (s *Summary) noun() string {
-	if s.purpose == tapping {
-		return "client"
-	}
-	return "bot"
-}
-
 // workFacts says how much the bots did.
 func (s *Summary) workFacts() (facts document.Facts) {
 	if s.Target != result.TargetRecording {
 		joined, started := text.Grouped(s.Bots.Joined), text.Grouped(s.Bots.Started)
-		facts.Addf(s.noun()+"s", "%s of %s joined, over %s", joined, started, s.duration())
+		facts.Addf(s.Noun()+"s", "%s of %s joined, over %s", joined, started, s.duration())
 	}
 	if s.OrderOnly {
 		facts.Addf("ticks", "%s applied", text.Grouped(s.Ticks))

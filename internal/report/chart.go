@@ -100,7 +100,7 @@ func sampled(value float64) (float64, bool) { return value, value > 0 }
 
 func (s *Summary) curves() []curve {
 	curves := []curve{
-		{"Connected " + s.noun() + "s", func(p result.Point) (float64, bool) { return float64(p.Bots), true }},
+		{"Connected " + s.Noun() + "s", func(p result.Point) (float64, bool) { return float64(p.Bots), true }},
 		{"trainbot's own CPU, % of its cores", func(p result.Point) (float64, bool) { return sampled(100 * p.CPU) }},
 	}
 	if s.Stepped {

@@ -90,5 +90,6 @@ func lostCoverage(r *result.Result) string {
 	lost(c.Away, "refused, cut off or backing off")
 	lost(c.Stuck, "joined with no ticks")
 	lost(c.Unchecked, "applying ticks with no real hash")
-	return "only " + percent(c.Share()) + " of the bot time was checked: bots were " + strings.Join(losses, ", and ")
+	return "only " + percent(c.Share()) + " of the " + r.Noun() + " time was checked: " +
+		r.Noun() + "s were " + strings.Join(losses, ", and ")
 }

@@ -155,6 +155,9 @@ func TestATapSpeaksOfClients(t *testing.T) {
 	text := reportsOf(t, "tap", "x", "desync")["text"]
 	assert.Contains(t, text, "clients   10 of 10 joined")
 	assert.Contains(t, text, "10 clients (all clients)")
+	text = reportsOf(t, "tap", "x", "unjoined", "away")["text"]
+	assert.Contains(t, text, "2 clients had not joined")
+	assert.Contains(t, text, "of the client time was checked: clients were")
 }
 
 func TestForeignTextStaysText(t *testing.T) {

@@ -199,7 +199,7 @@ func exampleFacts(i *result.Incident) (facts document.Facts) {
 
 // who says which bots met an incident.
 func (s *Summary) who(i *result.Incident) string {
-	line := text.Plural(i.Bots, s.noun()) + ifSet(" (%s)", strings.ReplaceAll(scopeWords[i.Scope], "bot", s.noun()))
+	line := text.Plural(i.Bots, s.Noun()) + ifSet(" (%s)", strings.ReplaceAll(scopeWords[i.Scope], "bot", s.Noun()))
 	if len(i.Ticks) > 1 {
 		line += fmt.Sprintf(", %s times, last at tick %d", text.Grouped(i.Count), i.Ticks[len(i.Ticks)-1])
 	} else {

@@ -26,6 +26,7 @@ type forms map[string]string
 func reportsOf(t *testing.T, command, foreign string, changeNames ...string) forms {
 	t.Helper()
 	result := soundRun()
+	result.Tapped = command == "tap"
 	for _, name := range changeNames {
 		require.Contains(t, changes, name)
 		changes[name](&result, foreign)

@@ -35,7 +35,7 @@ func grounds(r *result.Result, d verdict.Decision) string {
 	case verdict.GoalMissed:
 		return describeGoal(r.Goals[d.Index])
 	case verdict.HeldUp:
-		return "too little was checked, since bots were joining or held up by trainbot or --net (" +
+		return "too little was checked, since " + r.Noun() + "s were joining or held up by trainbot or --net (" +
 			botSeconds(*r.Coverage) + ")"
 	case verdict.StillRunning:
 		return "the run had not ended when this was written"
@@ -121,12 +121,12 @@ func describeShortfall(r *result.Result, what verdict.Shortfall) []string {
 		return []string{lostCoverage(r)}
 	case verdict.MostlyUnjoined:
 		spent := botSeconds(*verdict.JudgedCoverage(r))
-		return say("bots spent most of the run joining or held up by trainbot (%s)", spent)
+		return say("%ss spent most of the run joining or held up by trainbot (%s)", r.Noun(), spent)
 	case verdict.NotStarted:
 		return say("the run ended before %s of its %s had been started",
 			text.Grouped(r.Plan.Bots-r.Bots.Started), text.Plural(r.Plan.Bots, "bot"))
 	case verdict.NotJoined:
-		return say("%s had not joined when the run ended", text.Plural(r.Bots.Started-r.Bots.Joined, "bot"))
+		return say("%s had not joined when the run ended", text.Plural(r.Bots.Started-r.Bots.Joined, r.Noun()))
 	case verdict.GroupUntested:
 		return describeUntestedGroups(r)
 	case verdict.ServerAway:

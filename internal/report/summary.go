@@ -56,11 +56,10 @@ const (
 	verifying purpose = iota
 	measuring
 	playing
-	tapping
 )
 
 // purposes is all that the reports know of commands.
-var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": playing, "tap": tapping}
+var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": playing}
 
 // New sums up a result, and gives its verdict.
 func New(command string, r result.Result) *Summary {

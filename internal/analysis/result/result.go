@@ -21,6 +21,8 @@ type Result struct {
 	Target TargetKind `json:"target,omitempty"`
 	// Stepped is set if the server waited for the bots, and so ran by no clock.
 	Stepped bool `json:"stepped,omitempty"`
+	// Tapped is set if the connections are those of real clients, and not of bots.
+	Tapped bool `json:"-"`
 	// Program is the server's, if a command started it.
 	Program string        `json:"-"`
 	Seed    uint64        `json:"seed"`
@@ -91,6 +93,14 @@ type Result struct {
 	// Faults are those that the embedded server acted out, and UnfiredFaults those that it never could.
 	Faults        []Fault  `json:"faults,omitempty"`
 	UnfiredFaults []string `json:"-"`
+}
+
+// Noun is what the run's connections are.
+func (r *Result) Noun() string {
+	if r.Tapped {
+		return "client"
+	}
+	return "bot"
 }
 
 // TargetKind says whose server a result is about.

@@ -42,6 +42,8 @@ const (
 	lastWait = 2 * time.Second
 	// maxLeaves bounds the findings about clients that merely left.
 	maxWarnings, maxLeaves = 50, 1000
+	// witnessName is not a run's default, or the two witnesses would lock each other out when bots are the clients.
+	witnessName = "trainbot-tap-witness"
 )
 
 // Config describes a tap.
@@ -167,7 +169,8 @@ func (t *Tap) Run(ctx context.Context) result.Result {
 
 func (t *Tap) assemble(running context.Context) {
 	config := &t.config
-	t.running, t.total.Started = running, time.Now()
+	t.running, t.total = running, result.Result{Started: time.Now(), Tapped: true}
+	config.Group.WitnessName = witnessName
 	t.recorder, _ = recorder.New(recorder.Config{ // only the recording of a whole run can fail
 		Dir: config.OutDir, Header: t.header, Warn: func(text string) { t.offer(func() { t.warn(text) }) },
 	})

@@ -215,13 +215,13 @@ func TestSilencesShortOfAStallCountAgainstCoverage(t *testing.T) {
 }
 
 // watch is a client that joins, and then only reads.
-func watch(t *testing.T, url string) wire.Conn {
+func watch(t *testing.T, url, name string) wire.Conn {
 	address, err := wire.ParseAddress(url)
 	require.NoError(t, err)
 	conn, err := wire.Dialer{}.Dial(t.Context(), address)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	hello := &protocol.Handshake{Identity: client.Identity("watcher")}
+	hello := &protocol.Handshake{Identity: client.Identity(name)}
 	require.NoError(t, conn.WriteFrame(conn.Encoding().EncodeCall(hello.Tag(), 1, hello)))
 	go func() {
 		for _, err := conn.ReadFrame(); err == nil; _, err = conn.ReadFrame() {
@@ -235,7 +235,7 @@ func TestTheWitnessExplainsADesyncOfTheGame(t *testing.T) {
 	t.Parallel()
 	stream := streams.Load(t, "cut")
 	tap := start(t, stream.Serve(t, 1, 100).Listen(), func(tap *Tap) { tap.config.Bot.TrainData = stream.Data })
-	conn := watch(t, tap.URL())
+	conn := watch(t, tap.URL(), "watcher")
 	tap.await(t, "incident mismatch")
 	require.NoError(t, conn.Close())
 	tap.await(t, "left")
@@ -248,6 +248,17 @@ func TestTheWitnessExplainsADesyncOfTheGame(t *testing.T) {
 	assert.Equal(t, []string{"left wrong"}, findingsOfFirst(r))
 }
 
+func TestTheWitnessGetsInBesideThatOfAClient(t *testing.T) {
+	_, url := serve(t, "ws", "gravity")
+	tap := start(t, url, nil)
+	watch(t, tap.URL(), client.DefaultName+"-witness")
+	tap.await(t, "incident mismatch")
+	r := tap.end()
+	assert.NotEmpty(t, r.Incidents[0].Diff)
+	assert.Empty(t, r.Warnings)
+	assert.Equal(t, "client", r.Noun())
+}
+
 func TestASilentServerIsAStallAndADeadOneAnOutage(t *testing.T) {
 	t.Parallel()
 	stream := streams.Load(t, "cut")
@@ -255,7 +266,7 @@ func TestASilentServerIsAStallAndADeadOneAnOutage(t *testing.T) {
 	tap := start(t, url.Address().String(), func(tap *Tap) {
 		tap.config.Bot.TrainData, tap.config.Bot.StallAfter = stream.Data, pace
 	})
-	watch(t, tap.URL())
+	watch(t, tap.URL(), "watcher")
 	server := <-conns
 	_, err := server.ReadFrame()
 	require.NoError(t, err)

@@ -107,7 +107,7 @@ func statusLine(p Progress) string {
 	if now.HasTPS {
 		tps = text.Figure(now.TPS)
 	}
-	return fmt.Sprintf("%7s  %s bots  %s tps  tick_gap p(99) %s ms  %s ticks  %s hashes verified  %s",
-		p.Elapsed.Round(time.Second), text.Grouped(p.Connected), tps, text.Figure(now.TickGap),
+	return fmt.Sprintf("%7s  %s %ss  %s tps  tick_gap p(99) %s ms  %s ticks  %s hashes verified  %s",
+		p.Elapsed.Round(time.Second), text.Grouped(p.Connected), p.Noun(), tps, text.Figure(now.TickGap),
 		text.Grouped(p.Ticks), text.Grouped(p.Verified), text.Plural(len(p.Incidents), "incident"))
 }

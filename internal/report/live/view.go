@@ -82,7 +82,7 @@ func trendRows(p Progress, row func(label, value string)) {
 		}
 	}
 	bots := sparkline(recent, func(p result.Point) float64 { return float64(p.Bots) })
-	row("bots", fmt.Sprintf("%-11s %s", text.Grouped(p.Connected), bots))
+	row(p.Noun()+"s", fmt.Sprintf("%-11s %s", text.Grouped(p.Connected), bots))
 	trend("server tps", "", true, func(p result.Point) float64 { return p.TPS })
 	trend("tick_gap p(99)", " ms", true, func(p result.Point) float64 { return p.TickGap })
 	trend("tick_spread p(99)", " ms", true, func(p result.Point) float64 { return p.TickSpread })
