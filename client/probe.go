@@ -61,19 +61,19 @@ func StartProbe(address wire.Address, options Options) *Probe {
 // Overhear takes an event of any connection. On the game's wire the probe is away between two snapshots, so it needs
 // a bot's events to make a pair of them.
 func (p *Probe) Overhear(message protocol.Message) {
-	if p.bot.address.Encoding() != protocol.CBOR {
+	if _, ordered := message.(protocol.Ordered); ordered && p.bot.address.Encoding() != protocol.CBOR {
 		p.keepEvent(message)
 	}
 }
 
 func (p *Probe) keepEvent(message protocol.Message) {
-	if _, ordered := message.(protocol.Ordered); !ordered {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.ended && len(p.events) < buffer.DefaultLimit {
-		p.events = append(p.events, message)
+	switch message.(type) {
+	case protocol.Ordered, *protocol.RidingState:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if !p.ended && len(p.events) < buffer.DefaultLimit {
+			p.events = append(p.events, message)
+		}
 	}
 }
 

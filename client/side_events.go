@@ -36,6 +36,7 @@ func (s *session) handleSideEvent(event protocol.Message) bool {
 	case *protocol.RidingState:
 		s.bot.driver.ridingChanged(e)
 		s.bot.emit(RidingChanged{*e})
+		return false // the replica keeps it as evidence
 	case *protocol.Notification:
 		s.bot.emit(Notified{*e})
 	case *protocol.BadEvent:

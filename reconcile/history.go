@@ -14,6 +14,7 @@ const (
 	messageWeight    = 16
 	checkpointWeight = 1 << 20
 	maxHeldWeight    = 4 * checkpointWeight
+	maxSeatChanges   = 8
 )
 
 var errHistoryFull = errors.New("more is held back than the buffer's limit allows")
@@ -30,6 +31,20 @@ type history struct {
 	// join stands in for a checkpoint when the snapshot itself was at fault.
 	join         *Snapshot
 	older, newer *Checkpoint
+
+	// seats are the latest few. They stay out of the lists, which replicas share. last is the newest of those.
+	seats []seatChange
+	last  protocol.Message
+}
+
+// seatChange has no id, so its place in the stream is the message that came before it.
+type seatChange struct{ event, after protocol.Message }
+
+func (h *history) addSeat(event *protocol.RidingState) {
+	if len(h.seats) == maxSeatChanges {
+		h.seats = slices.Delete(h.seats, 0, 1)
+	}
+	h.seats = append(h.seats, seatChange{event, h.last})
 }
 
 // messageList is the replica's own slice, or under Shared.ShareWorlds a log that it has in common with others.
@@ -74,6 +89,7 @@ func (h *history) full() bool { return h.carried+h.added > maxHeldWeight }
 func (h *history) add(message protocol.Message) error {
 	if !h.full() {
 		h.recent.add(message)
+		h.last = message
 		h.added += weigh(message)
 	}
 	if h.full() {
@@ -104,6 +120,11 @@ func (r *Replica) rotateHistory() {
 // evidence returns a copy that later messages do not change.
 func (h *history) evidence(reference *Snapshot) *Evidence {
 	messages := slices.Concat(h.earlier.log.Messages(), h.earlier.own, h.recent.log.Messages(), h.recent.own)
+	for _, seat := range slices.Backward(h.seats) {
+		if at := slices.Index(messages, seat.after); at >= 0 {
+			messages = slices.Insert(messages, at+1, seat.event)
+		}
+	}
 	e := &Evidence{Join: h.join, Messages: messages, Reference: reference}
 	if h.older != nil {
 		e.Checkpoint = h.older.clone()

@@ -196,6 +196,8 @@ func (r *Replica) Queue(message protocol.Message) bool {
 		r.noteBundle(m.ServerTick)
 	case *protocol.Unknown:
 		r.noteUnknown(m)
+	case *protocol.RidingState:
+		r.history.addSeat(m)
 	case *protocol.RailFullSnapshot, *protocol.TrainFullSnapshot:
 		r.noteUnasked(m)
 	}

@@ -59,12 +59,16 @@ type Pair struct {
 }
 
 // PairsOf pairs each snapshot with the next. The events may come from several connections, in any order and more than
-// once. A pair that lacks an id is left out.
+// once. A pair that lacks an id is left out. A message with no id stays behind the event that it followed.
 func PairsOf(snapshots []Snapshot, events []protocol.Message) (pairs []Pair) {
-	byID := map[buffer.TickUnifiedID]protocol.Message{}
+	byID, behind := map[buffer.TickUnifiedID]protocol.Message{}, map[buffer.TickUnifiedID][]protocol.Message{}
+	var last buffer.TickUnifiedID
 	for _, message := range events {
 		if event, ordered := message.(protocol.Ordered); ordered {
-			byID[buffer.NewTickUnifiedID(event.Order())] = event
+			last = buffer.NewTickUnifiedID(event.Order())
+			byID[last] = event
+		} else {
+			behind[last] = append(behind[last], message)
 		}
 	}
 	ids := slices.Sorted(maps.Keys(byID))
@@ -76,6 +80,9 @@ func PairsOf(snapshots []Snapshot, events []protocol.Message) (pairs []Pair) {
 			if pair.From.Watermark() < id && id <= nextBundle {
 				pair.Messages = append(pair.Messages, byID[id])
 				order.Receive(byID[id])
+			}
+			if pair.From.Watermark() <= id && id < nextBundle {
+				pair.Messages = append(pair.Messages, behind[id]...)
 			}
 		}
 		if pair.From.Watermark() < pair.To.Watermark() && pair.To.Watermark() <= order.Applied() {

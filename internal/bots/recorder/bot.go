@@ -88,15 +88,9 @@ func (b *Bot) recordCompared(snapshot reconcile.Snapshot, audit bool) {
 
 func (b *Bot) received(event protocol.Message, _ int, at time.Time) {
 	b.arrivals.note(event, at)
-	switch event.(type) {
-	case *protocol.Notification:
+	if _, isNotification := event.(*protocol.Notification); isNotification {
 		frame := protocol.CBOR.EncodeEvent(event)
 		b.keep(note{kind: recording.KindMessage, at: at.UnixMicro(), tag: event.Tag(), data: frame})
-	case *protocol.RidingState:
-		// Every bot hears of every seat, which would push its own requests out of its notes.
-		if b.whole != nil {
-			b.whole.add(recording.Record{Kind: recording.KindMessage, Time: at, Message: event})
-		}
 	}
 }
 
