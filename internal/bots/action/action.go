@@ -114,9 +114,6 @@ func AtCar(verb Verb, world *sim.World, car protocol.CarID) (a Action, found boo
 	return Action{Verb: verb, Train: TrainWithID(train.ID), Car: index}, true
 }
 
-// NeedsWorld reports whether the action reads the trains, the rails or the train data.
-func (a Action) NeedsWorld() bool { return a.Verb.Has("train") || a.Verb.Has("from") || a.NeedsMod() }
-
 // NeedsMod reports whether the action takes ids from the server's master data.
 func (a Action) NeedsMod() bool {
 	switch a.Verb {

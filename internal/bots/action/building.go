@@ -49,21 +49,9 @@ func (p *Player) find(text string, kinds ...moddata.Kind) (*moddata.Entry, error
 	return entry, err
 }
 
-// tool needs no master data if it is given as a guid.
-func (p *Player) tool(text string) (protocol.GUID, error) {
-	if id, err := protocol.ParseGUID(text); err == nil {
-		return id, nil
-	}
-	tool, err := p.find(text, moddata.Tool)
-	if err != nil {
-		return protocol.GUID{}, err
-	}
-	return tool.GUID, nil
-}
-
 // placement fetches the world's blocks too, since they show how the server numbers the facings.
 func (p *Player) placement(a Action) (placement protocol.Placement, standing *protocol.WorldData, err error) {
-	block, err := p.find(a.Type, moddata.Block)
+	block, err := p.find(cmp.Or(a.Type, PierType), moddata.Block)
 	if err != nil {
 		return placement, nil, err
 	}
@@ -105,12 +93,11 @@ func (p *Player) placeBlock(a Action) error {
 }
 
 func (p *Player) pier(a Action) error {
-	from, fromErr := findNode(p.World(), a.From)
-	tool, toolErr := p.tool(cmp.Or(a.Tool, toolType))
+	from, fromErr := p.node(a.From)
+	tool, toolErr := p.tool(a)
 	if err := cmp.Or(fromErr, toolErr); err != nil {
 		return err
 	}
-	a.Type = cmp.Or(a.Type, PierType)
 	pier, _, err := p.placement(a)
 	if err != nil {
 		return err
@@ -134,10 +121,10 @@ func (p *Player) research(name string) error {
 func (p *Player) unlock(names []string) error {
 	for _, name := range names {
 		entry, err := p.find(name, moddata.Block, moddata.Car, moddata.Tool)
-		if err != nil {
-			return err
+		if err == nil {
+			err = p.unlockEntry(entry)
 		}
-		if err := p.unlockEntry(entry); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -40,7 +40,7 @@ func outcomeOf(err error, sent bool) Outcome {
 		return Impossible
 	case refused:
 		return Refused
-	case sent, errors.Is(err, ErrStopped), errors.Is(err, client.ErrNotJoined):
+	case sent, errors.Is(err, client.ErrNotJoined):
 		return Unanswered
 	}
 	return Impossible

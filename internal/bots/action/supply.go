@@ -92,7 +92,7 @@ func (p *Player) giveCostOf(a Action) error {
 		}
 		return p.give(Action{CostOf: car.ID.String(), Count: 1})
 	case ConnectRails:
-		to, err := findNode(p.World(), a.To)
+		to, err := p.node(a.To)
 		if err != nil {
 			return err
 		}
@@ -112,12 +112,10 @@ func (p *Player) giveCostOf(a Action) error {
 
 func (p *Player) giveTrack(a Action, to protocol.Vec3) error {
 	const curveAllowance = 1.25 // the game charges for the curve, which is longer than the straight line
-	if rail, err := a.railTool(p.World().Rails()); err == nil && a.Verb == ConnectRails {
-		a.Tool = rail.String()
-	}
-	from, fromErr := findNode(p.World(), a.From)
-	tool, toolErr := p.find(cmp.Or(a.Tool, toolType), moddata.Tool)
-	if err := cmp.Or(fromErr, toolErr); err != nil {
+	from, fromErr := p.node(a.From)
+	id, idErr := p.tool(a)
+	tool, toolErr := p.find(id.String(), moddata.Tool)
+	if err := cmp.Or(fromErr, idErr, toolErr); err != nil {
 		return err
 	}
 	at := from.OriginPoint

@@ -5,12 +5,16 @@ import (
 	"math/rand/v2"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/bots/behaviour/random"
 	"example.com/trainbot/protocol"
 )
 
 // Behaviour sets up what one bot does, by changing its options. It adds its hooks with Options.Observe.
 // The function that it returns, if any, runs once the bot has ended.
 type Behaviour func(index int, options *client.Options) (ended func())
+
+// RandomPlay makes every bot play at random.
+type RandomPlay = random.Play
 
 // Warn tells the user something, once for the run however many bots say it. Call it from a hook, or once the bot has
 // ended.

@@ -20,69 +20,63 @@ const (
 // WatchRoutes makes the first bot follow the routes of the first few trains, and warn when an auto-running one is
 // stuck or has no way to its stop.
 func WatchRoutes(index int, options *client.Options) func() {
-	if index == 0 {
-		watch := &routeWatch{warn: func(text string) { Warn(options, text) }}
-		options.Observe(client.Observer{Tick: watch.check})
+	if index != 0 {
+		return nil
 	}
+	var trains []*watchedTrain
+	options.Observe(client.Observer{Tick: func(tick client.Tick) {
+		if tick.Number%routeCheckTicks == 0 && tick.Replica.World() != nil {
+			trains = watched(trains, tick)
+			for _, t := range trains {
+				t.check(options, tick.Bot.Route(t.id))
+			}
+		}
+	}})
 	return nil
 }
 
-type routeWatch struct {
-	warn   func(string)
-	trains []watchedTrain
-}
-
+// watchedTrain counts the checks in a row at which a train had no route, and the server gave no timetable for it.
 type watchedTrain struct {
-	id     protocol.GUID
-	failed int
-	// untold counts the checks in a row for which the server has given no timetable.
-	untold int
+	id             protocol.GUID
+	failed, untold int
 }
 
-// noteTimetable lets a few checks pass, since the train may have gone on the server before it goes in the replica.
-func (t *watchedTrain) noteTimetable(bot *client.Bot, route client.Route) {
-	t.untold++
-	if !route.Owner.State.Has(lane.Failed) || !route.Timetable.TrainID.IsZero() {
-		t.untold = 0
-	}
-	if t.untold == failedChecks {
-		const text = "routes were not followed, because va:getTrainTimetable gives no timetable for trains that exist"
-		bot.Warn(client.Warning{Text: text, Unchecked: true})
-	}
-}
-
-func (w *routeWatch) check(tick client.Tick) {
-	if tick.Number%routeCheckTicks != 0 || tick.Replica.World() == nil {
-		return
-	}
+// watched replaces the trains that have gone.
+func watched(trains []*watchedTrain, tick client.Tick) []*watchedTrain {
 	world := tick.Replica.World()
-	w.trains = slices.DeleteFunc(w.trains, func(t watchedTrain) bool {
+	trains = slices.DeleteFunc(trains, func(t *watchedTrain) bool {
 		gone := world.Train(t.id) == nil
 		if gone {
 			tick.Bot.ForgetRoute(t.id)
 		}
 		return gone
 	})
-	for i := range min(world.NumTrains(), maxWatchedRoutes) {
+	for i := 0; i < world.NumTrains() && len(trains) < maxWatchedRoutes; i++ {
 		id := world.TrainAt(i).ID
-		if len(w.trains) < maxWatchedRoutes &&
-			!slices.ContainsFunc(w.trains, func(t watchedTrain) bool { return t.id == id }) {
-			w.trains = append(w.trains, watchedTrain{id: id})
+		if !slices.ContainsFunc(trains, func(t *watchedTrain) bool { return t.id == id }) {
+			trains = append(trains, &watchedTrain{id: id})
 		}
 	}
-	for i := range w.trains {
-		t := &w.trains[i]
-		route := tick.Bot.Route(t.id)
-		t.noteTimetable(tick.Bot, route)
-		t.failed++
-		if !route.Timetable.AutoRun || !route.Owner.State.Has(lane.Failed) {
-			t.failed = 0
-		}
-		if t.failed == failedChecks {
-			w.warn(fmt.Sprintf("train %s is on auto-run, but has no route to its next stop", t.id))
-		} else if route.Owner.State.Has(lane.Stuck) && !route.Owner.State.Has(lane.Failed) {
-			w.warn(fmt.Sprintf("train %s is stuck: on auto-run and not docked, it has not moved for %d ticks", t.id,
-				client.StuckTicks))
-		}
+	return trains
+}
+
+func (t *watchedTrain) check(options *client.Options, route client.Route) {
+	failed := route.Owner.State.Has(lane.Failed)
+	t.failed, t.untold = t.failed+1, t.untold+1
+	if !failed || !route.Timetable.AutoRun {
+		t.failed = 0
+	}
+	if !failed || !route.Timetable.TrainID.IsZero() {
+		t.untold = 0
+	}
+	switch {
+	case t.untold == failedChecks: // not at once, since the train may go on the server before it does in the replica
+		WarnUnchecked(options,
+			"routes were not followed, because va:getTrainTimetable gives no timetable for trains that exist")
+	case t.failed == failedChecks:
+		Warn(options, fmt.Sprintf("train %s is on auto-run, but has no route to its next stop", t.id))
+	case !failed && route.Owner.State.Has(lane.Stuck):
+		Warn(options, fmt.Sprintf("train %s is stuck: on auto-run and not docked, it has not moved for %d ticks", t.id,
+			client.StuckTicks))
 	}
 }

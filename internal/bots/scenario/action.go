@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/base/yamlfile"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
-
-// try takes a step's action once.
-type try func(*actor) (action.Outcome, error)
 
 // kept has the verbs that take "as", with a value of the type that each gives its variable.
 var kept = map[action.Verb]any{
@@ -45,69 +45,93 @@ func besideAction(verb action.Verb) []string {
 	return []string{"refused", "at"}
 }
 
-func (c *compiler) actionStep(verb action.Verb, v *value, beside fields) func(*actor) error {
-	once := try((*actor).rideAny)
-	if verb != action.Ride || v.shape == mapping {
-		once = c.action(verb, v).try(c.keptName(beside.get("as"), verb))
-	} else if v.shape != scalar || keyword(c.text(v)) != "any" {
+// actionStep is an action with what stands beside it.
+type actionStep struct {
+	*draft
+	anySeat  bool
+	keepAs   string
+	expected action.Refusal
+	// notBefore holds it back until a tick, unless it is -1. A server's delay may make it late, which is no failure.
+	notBefore int
+}
+
+func (c *compiler) actionStep(verb action.Verb, v *value, beside fields) func(*actor) {
+	s := &actionStep{notBefore: -1, anySeat: verb == action.Ride && v.kind != yaml.MappingNode}
+	switch {
+	case !s.anySeat:
+		s.draft = c.action(verb, v)
+	case v.kind == yaml.ScalarNode && keyword(c.text(v)) == "any":
+		s.draft, c.scenario.NeedsWorld = &draft{Action: action.Action{Verb: verb}}, true
+	default:
 		v.fail("expected any, or a train, as in ride: {train: 0}")
 	}
-	switch verb {
-	case action.Disconnect, action.Rejoin: // no server refuses these
-		return func(a *actor) error {
-			_, err := once(a)
-			return err
-		}
-	case action.Ride:
-		c.scenario.NeedsWorld = true
-		once = countingDrivers(once)
+	if as := beside.get("as"); as != nil {
+		s.keepAs = c.text(as)
+		c.declare(as, s.keepAs, kept[verb])
 	}
-	expected := c.expectedRefusal(beside.get("refused"))
-	return func(a *actor) error { return a.act(once, expected, beside.place) }
+	s.expected = c.expectedRefusal(beside.get("refused"))
+	if at := beside.get("at"); at != nil {
+		s.notBefore = c.tick(at)
+	}
+	return s.run
 }
 
-func (c *compiler) keptName(as *value, verb action.Verb) string {
-	if as == nil {
-		return ""
+func (s *actionStep) run(a *actor) {
+	if s.notBefore >= 0 {
+		a.Sleep(s.notBefore - a.Tick)
+		a.awaitTurn()
 	}
-	c.declare(as.place, c.text(as), kept[verb])
-	return c.text(as)
+	if s.Verb == action.Disconnect || s.Verb == action.Rejoin { // no server refuses these
+		_, err := a.Do(s.Action)
+		a.must(err)
+		return
+	}
+	for !s.settle(a) {
+		a.Sleep(second + a.random.IntN(4*second))
+	}
 }
 
-func (d *draft) try(keepAs string) try {
-	return func(a *actor) (action.Outcome, error) {
-		act, err := d.complete(a)
-		if err != nil {
+// settle takes the action once and judges the outcome. It is false if a bot of a swarm should try again.
+func (s *actionStep) settle(a *actor) bool {
+	if a.Replica == nil {
+		a.must(action.ErrOffline)
+	}
+	try := s.try
+	if s.Verb == action.Ride {
+		try = s.tryToRide
+	}
+	outcome, err := try(a)
+	_, refused := action.AsRefusal(err)
+	mayWorkLater := errors.Is(err, client.ErrNotJoined) || (refused && !errors.Is(err, protocol.ErrNotRiding))
+	switch {
+	case s.expected != "" && (refused || err == nil):
+		a.must(checkRefusal(s.expected, err))
+	case a.letsPass(refused, outcome):
+		a.warn(fmt.Sprintf("%s: the step did nothing, which allow_refusals lets pass (%v)", a.at.place(), err))
+	case a.roles.mode.Mixed && mayWorkLater:
+		return false
+	default:
+		a.must(err)
+	}
+	return true
+}
+
+func (s *actionStep) try(a *actor) (action.Outcome, error) {
+	if s.anySeat {
+		return a.rideAny()
+	}
+	act := s.Action
+	act.Stops = slices.Clone(act.Stops)
+	for _, fill := range s.late {
+		if err := fill(a, &act); err != nil {
 			return action.Impossible, err
 		}
-		result, err := a.Do(act)
-		if err == nil && keepAs != "" {
-			a.keep(keepAs, act, result)
-		}
-		return result.Outcome, err
 	}
-}
-
-// act adds to an action what they all share: an expected refusal, and retries in a swarm.
-func (a *actor) act(once try, expected action.Refusal, at place) error {
-	for a.Replica != nil {
-		outcome, err := once(a)
-		_, refused := action.AsRefusal(err)
-		mayWorkLater := errors.Is(err, client.ErrNotJoined) || (refused && !errors.Is(err, protocol.ErrNotRiding))
-		switch {
-		case expected != "" && (refused || err == nil):
-			return checkRefusal(expected, err)
-		case a.letsPass(refused, outcome):
-			a.warn(fmt.Sprintf("%s: the step did nothing, which allow_refusals lets pass (%v)", at, err))
-			return nil
-		case !a.roles.mode.Mixed || !mayWorkLater:
-			return err
-		}
-		if err := a.Sleep(protocol.TicksPerSecond + a.random.IntN(4*protocol.TicksPerSecond)); err != nil {
-			return err
-		}
+	result, err := a.Do(act)
+	if err == nil && s.keepAs != "" {
+		a.keep(s.keepAs, act, result)
 	}
-	return action.ErrOffline
+	return result.Outcome, err
 }
 
 // mostWarnings bounds those of a bot that repeats its steps for ever.
@@ -140,7 +164,7 @@ func (c *compiler) expectedRefusal(v *value) action.Refusal {
 	known := append(action.Refusals(), anyRefusal)
 	given := strings.ReplaceAll(keyword(c.text(v)), "_", " ")
 	if !slices.Contains(known, given) {
-		v.fail(fmt.Sprintf("no refusal is called %q; %s", v.text, suggest(v.text, known)))
+		v.fail("no refusal is called %q; %s", v.text, yamlfile.Suggest(v.text, known))
 	}
 	return action.Refusal(given)
 }
@@ -158,19 +182,15 @@ func checkRefusal(expected action.Refusal, err error) error {
 	return fmt.Errorf("expected the refusal %q, but got %q", string(expected), string(got))
 }
 
-func countingDrivers(board try) try {
-	return func(a *actor) (action.Outcome, error) {
-		a.roles.countOnce(&a.wanted, &a.roles.drivers.Wanted)
-		outcome, err := board(a)
-		// A seat can come back with a reconnect, and then the bot has what it wanted.
-		if a.roles.mode.Mixed && errors.Is(err, protocol.ErrAlreadyRiding) {
-			outcome, err = action.Taken, nil
-		}
-		if err == nil {
-			a.roles.countOnce(&a.seated, &a.roles.drivers.Seated)
-		}
+func (s *actionStep) tryToRide(a *actor) (action.Outcome, error) {
+	a.roles.countOnce(&a.wanted, &a.roles.drivers.Wanted)
+	outcome, err := s.try(a)
+	// A seat can come back with a reconnect, and then the bot has what it wanted.
+	if err != nil && (!a.roles.mode.Mixed || !errors.Is(err, protocol.ErrAlreadyRiding)) {
 		return outcome, err
 	}
+	a.roles.countOnce(&a.seated, &a.roles.drivers.Seated)
+	return action.Taken, nil
 }
 
 // rideAny starts each bot of a role at another train, so that they seldom ask for the same seat.

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
+
+	"go.yaml.in/yaml/v3"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/bots/action"
@@ -17,17 +18,6 @@ import (
 type draft struct {
 	action.Action
 	late []func(*actor, *action.Action) error
-}
-
-func (d *draft) complete(a *actor) (action.Action, error) {
-	act := d.Action
-	act.Stops = slices.Clone(act.Stops)
-	for _, fill := range d.late {
-		if err := fill(a, &act); err != nil {
-			return act, err
-		}
-	}
-	return act, nil
 }
 
 const maxGiven = 1_000_000
@@ -75,15 +65,15 @@ func (c *compiler) action(verb action.Verb, v *value) *draft {
 	case form.Bare != "":
 		readers[form.Bare](c, v, d)
 	case form.Fields == nil:
-		if v.shape != empty && keyword(v.text) != "true" {
+		if v.kind != empty && keyword(v.text) != "true" {
 			v.fail("this step takes no value")
 		}
-	case verb == action.AutoRun && v.shape != mapping:
+	case verb == action.AutoRun && v.kind != yaml.MappingNode:
 		readers["enabled"](c, v, d)
-	case verb != action.GetTimetable || v.shape != empty:
+	case verb != action.GetTimetable || v.kind != empty:
 		c.actionFields(v, form.Fields, d)
 	}
-	c.scenario.NeedsWorld = c.scenario.NeedsWorld || d.NeedsWorld()
+	c.scenario.NeedsWorld = c.scenario.NeedsWorld || verb.Has("train") || verb.Has("from") || d.NeedsMod()
 	c.scenario.needsMod = c.scenario.needsMod || d.NeedsMod()
 	return d
 }
@@ -109,9 +99,6 @@ func (c *compiler) actionFields(v *value, known []action.Field, d *draft) {
 
 // literal reports whether a value is a plain whole number, which needs no expression.
 func (c *compiler) literal(v *value) (int, bool) {
-	if v.shape != scalar {
-		return 0, false
-	}
 	text := c.text(v)
 	n, err := strconv.Atoi(text)
 	return n, err == nil && strconv.Itoa(n) == text
@@ -186,7 +173,7 @@ func (c *compiler) train(v *value, d *draft) {
 
 func (c *compiler) stops(v *value, d *draft) {
 	for i, item := range v.list() {
-		c.spend(item.place, 1)
+		c.spend(item, 1)
 		node, stop := c.stop(item, "10", "node", "wait", "until")
 		d.Stops = append(d.Stops, stop)
 		c.node(node, d, func(a *action.Action, id int) { a.Stops[i].Node = id })
@@ -196,7 +183,7 @@ func (c *compiler) stops(v *value, d *draft) {
 // stop reads all of a stop but its node, which a step and a layout name in different ways.
 func (c *compiler) stop(v *value, example string, keys ...string) (node *value, stop action.Stop) {
 	stop = action.StopAt(0)
-	if v.shape != mapping {
+	if v.kind != yaml.MappingNode {
 		return v, stop
 	}
 	f := v.fields(keys...)
@@ -213,17 +200,15 @@ func (c *compiler) stop(v *value, example string, keys ...string) (node *value, 
 }
 
 func (c *compiler) types(v *value, d *draft) {
-	for _, item := range v.list() {
-		c.spend(item.place, 1)
-		d.Types = append(d.Types, c.text(item))
-	}
+	c.spend(v, len(v.list()))
+	d.Types = c.texts(v)
 	if d.Types == nil {
 		v.fail("expected a type of block, car or connect tool here, or a list of them")
 	}
 }
 
 func (c *compiler) cell(v *value) protocol.BlockPosition {
-	if v.shape != sequence || len(v.items) != 3 {
+	if v.kind != yaml.SequenceNode || len(v.items) != 3 {
 		v.fail("expected a block's position, [x, y, z], in whole metres")
 	}
 	coordinate := func(i int) int32 { return int32(c.whole(v.items[i], math.MinInt32, math.MaxInt32, 0)) }

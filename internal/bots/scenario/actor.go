@@ -1,12 +1,14 @@
 package scenario
 
 import (
-	"errors"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/protocol"
 )
@@ -30,8 +32,10 @@ type actor struct {
 	began   int
 	started bool
 	// tickCame is when the latest tick closed, and tickTime about how long one takes.
-	tickCame  time.Time
-	tickTime  time.Duration
+	tickCame time.Time
+	tickTime time.Duration
+	// at is the step in hand, and budget how many more may follow in this tick.
+	at        *value
 	budget    int
 	variables variables
 
@@ -39,9 +43,10 @@ type actor struct {
 	// joinedAt is the tick of the latest join.
 	joinedAt uint32
 	// offline is set while a bot that is Away really has no connection.
-	offline                  bool
-	warnings                 []string
-	wanted, seated, finished bool
+	offline  bool
+	warnings []string
+	// These are set once the roles have counted the bot so.
+	present, wanted, seated, finished bool
 }
 
 func (a *actor) onTick(tick client.Tick) {
@@ -132,9 +137,8 @@ func (a *actor) advance() {
 }
 
 func (a *actor) playRole(*action.Player) {
-	if a.perform(a.role.steps) == nil {
-		a.markFinished()
-	}
+	a.perform(a.role.steps)
+	a.markFinished()
 }
 
 // markFinished counts the role as finished. One that repeats for ever runs for as long as the others need.
@@ -156,27 +160,31 @@ func (a *actor) end() {
 	a.Stop()
 }
 
-// perform runs steps until one fails. It reports the failure, and gives action.ErrStopped to the steps around it.
-func (a *actor) perform(steps []step) error {
+func (a *actor) perform(steps []step) {
 	for _, s := range steps {
-		if err := a.spend(); err != nil {
-			return err
-		}
-		if err := s.run(a); err != nil {
-			if !errors.Is(err, action.ErrStopped) {
-				a.roles.fail(a, s.at, err)
-			}
-			return action.ErrStopped
-		}
+		a.spend()
+		a.at = s.at
+		s.run(a)
 		a.roles.reach(s.id)
 	}
-	return a.spend()
+	a.spend()
 }
 
-func (a *actor) spend() error {
+func (a *actor) spend() {
 	a.budget--
 	if a.budget < 0 {
-		return a.NextTick()
+		a.NextTick()
 	}
-	return nil
+}
+
+// must fails the step in hand if there is an error, and then does not return. seen is what a check saw.
+func (a *actor) must(err error, seen ...result.Seen) {
+	if err != nil {
+		a.roles.fail(result.Failure{
+			At: a.at.place(), Bot: a.name, Tick: a.ServerTick, Bots: 1, Seen: seen,
+			Source:  secret.Hide(a.at.source()),
+			Message: strings.ReplaceAll(secret.Hide(err.Error()), "\n", "; "),
+		})
+		a.Quit()
+	}
 }

@@ -17,10 +17,12 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
+	"go.yaml.in/yaml/v3"
 
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/base/yamlfile"
 )
 
 // variables is what an expression can see. Its values are as dynamic as the language.
@@ -32,21 +34,14 @@ var builtIn = variables{
 	"points": map[string]int{},
 }
 
-// newScope gives what a role's first step can see. Expressions are checked against these values' types.
-func newScope(constants variables) variables {
-	names := maps.Clone(builtIn)
-	maps.Copy(names, constants)
-	return names
-}
-
 var nameForm = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 
-func checkName(at place, name string) {
+func checkName(at *value, name string) {
 	if _, taken := builtIn[name]; taken {
-		at.fail(fmt.Sprintf("%q is built in, so it cannot name a variable", name))
+		at.fail("%q is built in, so it cannot name a variable", name)
 	}
 	if !nameForm.MatchString(name) {
-		at.fail(fmt.Sprintf("%q cannot name a variable; use letters, digits and _", name))
+		at.fail("%q cannot name a variable; use letters, digits and _", name)
 	}
 }
 
@@ -73,8 +68,6 @@ type expression struct {
 	program *vm.Program
 	// mentions has every name and field in it, so that only what it reads is worked out.
 	mentions map[string]bool
-	// operands are the parts to show when it is false.
-	operands []*expression
 	// fixedPart is the first point, or train by its index, that it names.
 	fixedPart string
 }
@@ -94,41 +87,34 @@ func (e *expression) Visit(node *ast.Node) {
 	}
 }
 
-func compile(text string, names variables) (*expression, ast.Node, error) {
+func compile(text string, names variables) (*expression, error) {
+	e := &expression{text: text, mentions: map[string]bool{}}
+	var err error
 	// The clock is left out because a scenario must give the same result every time.
-	program, err := expr.Compile(text, expr.Env(names), expr.DisableBuiltin("now"), expr.Patch(meter{}), chargeFunction)
-	if err != nil {
-		return nil, nil, err
-	}
-	tree, err := parser.Parse(text)
-	if err != nil {
-		return nil, nil, err
-	}
-	e := &expression{text: text, program: program, mentions: map[string]bool{}}
-	ast.Walk(&tree.Node, e)
-	return e, tree.Node, nil
+	e.program, err = expr.Compile(text, expr.Env(names), expr.DisableBuiltin("now"),
+		expr.Patch(e), expr.Patch(meter{}), chargeFunction)
+	return e, err
 }
 
 // expression compiles a value, which must be able to give one of some kinds. With none named, any will do.
 func (c *compiler) expression(v *value, wanted string, kinds ...reflect.Kind) *expression {
-	if v.shape != scalar {
-		v.fail("expected " + wanted + " here; put quotes round an expression that starts with [ or {")
+	if v.kind != yaml.ScalarNode {
+		v.fail("expected %s here; put quotes round an expression that starts with [ or {", wanted)
 	}
 	text := strings.TrimSpace(c.text(v))
 	e := c.compiled[text]
 	if e == nil {
-		c.spend(v.place, 4+len(text)/8)
-		compiled, root, err := compile(text, c.names)
+		c.spend(v, 4+len(text)/8)
+		var err error
+		e, err = compile(text, c.names)
 		if err != nil {
 			c.failInside(v, err)
 		}
-		e = compiled
-		e.addOperands(root, c.names)
 		c.compiled[text] = e
 	}
 	kind := reflect.TypeOf(e.sample()).Kind()
 	if len(kinds) > 0 && e.hasType() && !slices.Contains(kinds, kind) {
-		v.fail(fmt.Sprintf("expected %s here, but this gives %s", wanted, cmp.Or(kindNames[kind], "an object")))
+		v.fail("expected %s here, but this gives %s", wanted, cmp.Or(kindNames[kind], "an object"))
 	}
 	if e.fixedPart != "" {
 		c.assume(v, e.fixedPart)
@@ -149,45 +135,37 @@ func (c *compiler) failInside(v *value, err error) {
 	located, ok := errors.AsType[*file.Error](err)
 	if !ok {
 		firstLine, _, _ := strings.Cut(err.Error(), "\n")
-		v.fail(firstLine)
+		v.fail("%s", firstLine)
 	}
-	at, message := v.place, located.Message
+	at, message := v.null(), located.Message
 	at.column += located.Column
 	if v.quoted {
 		at.column++
 	}
 	switch match := unknownName.FindStringSubmatch(message); {
 	case match != nil && match[1] != "":
-		message += "; " + suggest(match[1], slices.Sorted(maps.Keys(c.names)))
+		message += "; " + yamlfile.Suggest(match[1], slices.Sorted(maps.Keys(c.names)))
 	case match != nil:
-		message = fmt.Sprintf("%s has no field %q; %s", match[2], match[3], suggest(match[3], viewFields[match[2]]))
-	case !v.quoted && strings.Contains(at.text(), " #"):
+		at.fail("%s has no field %q; %s", match[2], match[3], yamlfile.Suggest(match[3], viewFields[match[2]]))
+	case !v.quoted && strings.Contains(v.file.Line(v.line), " #"):
 		message += `; YAML takes " #" for the start of a comment, so put quotes round the expression`
 	case strings.Contains(message, `Operator("=")`):
 		message += "; to compare, write =="
 	}
-	at.fail(message)
+	at.fail("%s", message)
 }
 
-func (e *expression) addOperands(node ast.Node, names variables) {
-	const most = 8
+// operands lists the parts of an expression that lie between its operators, and are no literals.
+func operands(node ast.Node) []string {
 	switch n := node.(type) {
 	case *ast.BinaryNode:
-		e.addOperands(n.Left, names)
-		e.addOperands(n.Right, names)
+		return append(operands(n.Left), operands(n.Right)...)
 	case *ast.UnaryNode:
-		e.addOperands(n.Node, names)
+		return operands(n.Node)
 	case *ast.IntegerNode, *ast.FloatNode, *ast.StringNode, *ast.BoolNode, *ast.NilNode:
-	default:
-		text := node.String()
-		listed := slices.ContainsFunc(e.operands, func(o *expression) bool { return o.text == text })
-		if listed || len(e.operands) == most {
-			return
-		}
-		if operand, _, err := compile(text, names); err == nil {
-			e.operands = append(e.operands, operand)
-		}
+		return nil
 	}
+	return []string{node.String()}
 }
 
 func (e *expression) evaluate(env variables) (any, error) {
@@ -199,10 +177,17 @@ func (e *expression) evaluate(env variables) (any, error) {
 	return result, err
 }
 
-// seen gives the value of each operand.
-func (e *expression) seen(env variables) []result.Seen {
-	var all []result.Seen
-	for _, operand := range e.operands {
+// seen gives the values of the first few operands.
+func (e *expression) seen(env variables) (all []result.Seen) {
+	const most = 8
+	tree, _ := parser.Parse(e.text) // it has compiled
+	listed := map[string]bool{}
+	for _, part := range operands(tree.Node) {
+		operand, err := compile(part, env)
+		if err != nil || listed[part] || len(all) == most {
+			continue
+		}
+		listed[part] = true
 		r, err := operand.evaluate(env)
 		s, jsonErr := json.Marshal(r)
 		switch {
@@ -231,10 +216,10 @@ func (e *expression) sample() any {
 	return new(any) // the checker looks through the pointer, and finds a value of any type
 }
 
-func (c *compiler) declare(at place, name string, sample any) {
+func (c *compiler) declare(at *value, name string, sample any) {
 	checkName(at, name)
 	if earlier, known := c.names[name]; known && reflect.TypeOf(earlier) != reflect.TypeOf(sample) {
-		at.fail(fmt.Sprintf("%q already holds a value of another type; use a new name", name))
+		at.fail("%q already holds a value of another type; use a new name", name)
 	}
 	c.names[name] = sample
 }

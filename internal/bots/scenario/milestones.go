@@ -2,35 +2,15 @@ package scenario
 
 import (
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"example.com/trainbot/internal/analysis/result"
 )
 
-// milestone is a step, or the end of a role, that some bot should get through.
-type milestone struct {
-	at place
-	// check is set for a step that tests something. optional is set for one that need never end.
-	check, optional bool
-}
-
-// milestone adds one for a step's verb, or with "" for the end of a role, and returns its index.
-func (c *compiler) milestone(at place, verb string) int {
-	s := c.scenario
-	s.milestones = append(s.milestones, milestone{
-		at:       at,
-		check:    verb == "expect" || verb == "eventually" || verb == "always",
-		optional: verb == "repeat" || verb == "include",
-	})
-	return len(s.milestones) - 1
-}
-
-// forgetMilestones is for steps that are not meant to run.
-func (c *compiler) forgetMilestones(from int) {
-	for i := from; i < len(c.scenario.milestones); i++ {
-		c.scenario.milestones[i].optional = true
-	}
+// milestone numbers a step, or the end of a role, so that a run can note which of them some bot got through.
+func (c *compiler) milestone() int {
+	c.scenario.milestones++
+	return c.scenario.milestones - 1
 }
 
 func (rs *Roles) reach(id int) {
@@ -41,20 +21,17 @@ func (rs *Roles) reach(id int) {
 
 // NotReached lists, by role, the steps that no bot got through. Of a role that repeats for ever, only checks count.
 func (rs *Roles) NotReached() (all []result.Unreached) {
-	first := 0
 	for _, r := range rs.scenario.roles {
 		unreached, finished := result.Unreached{Role: r.name}, rs.reached[r.end].Load()
-		for id := first; id < r.end; id++ {
-			m := rs.scenario.milestones[id]
-			if rs.reached[id].Load() || m.optional || (finished && !m.check) {
+		for _, s := range r.required {
+			if rs.reached[s.id].Load() || (finished && !s.isCheck) {
 				continue
 			}
 			unreached.Steps++
 			if unreached.Steps == 1 {
-				unreached.At, unreached.Source = m.at.String(), strings.TrimSpace(m.at.text())
+				unreached.At, unreached.Source = s.at.place(), s.at.source()
 			}
 		}
-		first = r.end + 1
 		if unreached.Steps > 0 {
 			all = append(all, unreached)
 		}
@@ -62,25 +39,27 @@ func (rs *Roles) NotReached() (all []result.Unreached) {
 	return all
 }
 
-func (rs *Roles) noteWatched(at place, ticks, tested int) {
+func (rs *Roles) noteWatched(at *value, ticks, tested int) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	goal := result.Goal{What: "ticks of the always at " + at.String(), Planned: ticks, Checked: min(tested, ticks)}
+	goal := result.Goal{What: "ticks of the always at " + at.place(), Planned: ticks, Checked: min(tested, ticks)}
 	rs.watched = rs.watched.With(goal)
 }
 
 // Goals says how many of the scenario's checks some bot got through, and which always steps missed ticks.
 func (rs *Roles) Goals() result.Goals {
 	checks := result.Goal{What: "expectations", All: true}
-	for id, m := range rs.scenario.milestones {
-		if !m.check || m.optional {
-			continue
-		}
-		checks.Planned++
-		if rs.reached[id].Load() {
-			checks.Checked++
-		} else if checks.Why == "" {
-			checks.Why = "no bot got through the one at " + m.at.String()
+	for _, r := range rs.scenario.roles {
+		for _, s := range r.required {
+			if !s.isCheck {
+				continue
+			}
+			checks.Planned++
+			if rs.reached[s.id].Load() {
+				checks.Checked++
+			} else if checks.Why == "" {
+				checks.Why = "no bot got through the one at " + s.at.place()
+			}
 		}
 	}
 	rs.mu.Lock()

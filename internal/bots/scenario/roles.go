@@ -1,7 +1,7 @@
 package scenario
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -14,7 +14,6 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/protocol"
@@ -48,20 +47,19 @@ type Roles struct {
 
 	mu sync.Mutex
 	// actors are those of the bots that have not ended.
-	actors   []*actor
-	present  map[*actor]bool
-	signals  map[string]int
-	failures []result.Failure
-	finished int
-	drivers  result.Drivers
+	actors            []*actor
+	signals           map[string]int
+	failures          []result.Failure
+	present, finished int
+	drivers           result.Drivers
 	// watched has the ticks of each always step.
 	watched result.Goals
 }
 
 // Roles returns the roles for one run.
 func (s *Scenario) Roles(mode Mode) *Roles {
-	rs := &Roles{scenario: s, mode: mode, present: map[*actor]bool{}, signals: map[string]int{}}
-	rs.reached = make([]atomic.Bool, len(s.milestones))
+	rs := &Roles{scenario: s, mode: mode, signals: map[string]int{}}
+	rs.reached = make([]atomic.Bool, s.milestones)
 	rs.ready.Store(mode.Mixed)
 	rs.nextTick.Store(new(make(chan struct{})))
 	return rs
@@ -132,13 +130,7 @@ const longestStartWait = 60 * protocol.TicksPerSecond
 // joined starts a play's steps once all its bots are in.
 func (rs *Roles) joined(a *actor, tick uint32) {
 	rs.start.CompareAndSwap(0, uint64(tick)+1)
-	if rs.ready.Load() {
-		return
-	}
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.present[a] = true
-	if len(rs.present) == rs.scenario.Bots() {
+	if !rs.ready.Load() && rs.countOnce(&a.present, &rs.present) == rs.scenario.Bots() {
 		if wanted := rs.scenario.StartTick; wanted > tick && wanted-tick <= longestStartWait {
 			tick = wanted
 		}
@@ -196,13 +188,16 @@ func (rs *Roles) wentOffline(a *actor) {
 	}()
 }
 
-func (rs *Roles) countOnce(counted *bool, count *int) {
+// countOnce returns the new count, or 0 if this had been counted before.
+func (rs *Roles) countOnce(counted *bool, count *int) int {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	if !*counted {
-		*counted = true
-		*count++
+	if *counted {
+		return 0
 	}
+	*counted = true
+	*count++
+	return *count
 }
 
 func (rs *Roles) raise(name string, clock int) {
@@ -221,15 +216,7 @@ func (rs *Roles) raisedBefore(name string, clock int) bool {
 	return raised && first < clock
 }
 
-func (rs *Roles) fail(a *actor, at place, err error) {
-	failure := result.Failure{
-		At: at.String(), Bot: a.name, Tick: a.ServerTick, Bots: 1,
-		Source:  secret.Hide(strings.TrimSpace(at.text())),
-		Message: strings.ReplaceAll(secret.Hide(err.Error()), "\n", "; "),
-	}
-	if check, ok := errors.AsType[*unmet](err); ok {
-		failure.Seen = check.seen
-	}
+func (rs *Roles) fail(failure result.Failure) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	same := slices.IndexFunc(rs.failures, func(f result.Failure) bool { return f.At == failure.At })
@@ -250,10 +237,7 @@ func (rs *Roles) Failures() []result.Failure {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	return slices.SortedFunc(slices.Values(rs.failures), func(a, b result.Failure) int {
-		if a.Tick != b.Tick {
-			return int(int32(a.Tick - b.Tick))
-		}
-		return strings.Compare(a.At, b.At)
+		return cmp.Or(int(int32(a.Tick-b.Tick)), strings.Compare(a.At, b.At))
 	})
 }
 
@@ -262,7 +246,7 @@ func (rs *Roles) MissingIncidents(incidents []result.Incident) (failures []resul
 	for _, e := range rs.scenario.expected {
 		if !slices.ContainsFunc(incidents, func(i result.Incident) bool { return e.matches(&i) }) {
 			failures = append(failures, result.Failure{
-				At: e.at.String(), Source: strings.TrimSpace(e.at.text()), Tick: rs.Tick(),
+				At: e.at.place(), Source: e.at.source(), Tick: rs.Tick(),
 				Message: fmt.Sprintf("the expected %s incident did not happen", e.kind),
 			})
 		}

@@ -12,9 +12,12 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/base/userfile"
+	"example.com/trainbot/internal/base/yamlfile"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/core/moddata"
 	"example.com/trainbot/internal/refserver/faults"
@@ -48,7 +51,7 @@ type Scenario struct {
 	Log *action.Log
 
 	roles          []*role
-	milestones     []milestone
+	milestones     int
 	expected       []expectation
 	constants      variables
 	mod            action.Mod
@@ -62,12 +65,13 @@ type role struct {
 	name          string
 	count, weight int
 	steps         []step
-	// end is the milestone that follows those of its steps.
-	end int
+	// required are the steps, at any depth, that some bot should get through. end is the milestone after them.
+	required []step
+	end      int
 }
 
 type expectation struct {
-	at    place
+	at    *value
 	kind  reconcile.Kind
 	tick  int // -1 for any
 	field string
@@ -91,7 +95,8 @@ type compiler struct {
 
 	vars   map[string]string
 	points map[string]int
-	// names is what the role in hand has captured so far.
+	// role is the one in hand, and names what its next step can see. Expressions are checked against their types.
+	role     *role
 	names    variables
 	raised   map[string]bool
 	awaited  []*value
@@ -158,7 +163,7 @@ func Parse(name, text string) (*Scenario, error) {
 func IsStepList(files fs.FS, name string) (is bool) {
 	_ = located(func() { // Load gives the error
 		root, err := newCompiler(name, files).read(name)
-		is = err == nil && root.shape == sequence
+		is = err == nil && root.kind == yaml.SequenceNode
 	})
 	return is
 }
@@ -192,32 +197,26 @@ func (c *compiler) read(name string) (*value, error) {
 }
 
 // spend bounds what includes, aliases and variables can expand to.
-func (c *compiler) spend(at place, values int) {
+func (c *compiler) spend(at *value, values int) {
 	c.spent += values
 	if c.spent > maxValues {
-		at.fail(fmt.Sprintf("written out in full, the scenario is more than the limit of %d values", maxValues))
+		at.fail("written out in full, the scenario is more than the limit of %d values", maxValues)
 	}
 }
 
 func (c *compiler) top(root *value, vars map[string]string) {
-	switch root.shape {
+	switch root.kind {
 	case empty:
 		root.fail("the file is empty; a scenario needs at least bots")
-	case sequence:
+	case yaml.SequenceNode:
 		root.fail("this is a list of steps, which a scenario can include; a scenario itself has name, world and bots")
-	default:
 	}
 	s := c.scenario
 	f := root.fields("name", "description", "seed", "vars", "world", "bots",
 		"expect_incident", "allow_refusals", "start_tick")
-	c.readVars(f.get("vars"), vars, root.place)
-	s.Name = strings.TrimSuffix(path.Base(c.including[0]), path.Ext(c.including[0]))
-	if v := f.get("name"); v != nil {
-		s.Name = c.text(v)
-	}
-	if v := f.get("description"); v != nil {
-		s.Description = c.text(v)
-	}
+	c.readVars(f.get("vars"), vars, root)
+	fileName := strings.TrimSuffix(path.Base(c.including[0]), path.Ext(c.including[0]))
+	s.Name, s.Description = cmp.Or(c.text(f.get("name")), fileName), c.text(f.get("description"))
 	s.Seed = uint64(c.whole(f.get("seed"), 0, maxTicks, 1))
 	s.StartTick = uint32(c.whole(f.get("start_tick"), 0, maxTicks, 0))
 	s.allowsRefusals = c.flag(f.get("allow_refusals"), false)
@@ -231,16 +230,16 @@ func (c *compiler) top(root *value, vars map[string]string) {
 	}
 	for _, v := range c.awaited {
 		if name := c.text(v); !c.raised[name] {
-			v.fail(fmt.Sprintf("no bot raises the signal %q; %s", name,
-				suggest(name, slices.Sorted(maps.Keys(c.raised)))))
+			v.fail("no bot raises the signal %q; %s", name,
+				yamlfile.Suggest(name, slices.Sorted(maps.Keys(c.raised))))
 		}
 	}
 }
 
-func (c *compiler) readVars(declared *value, given map[string]string, top place) {
+func (c *compiler) readVars(declared *value, given map[string]string, top *value) {
 	c.scenario.constants = variables{}
 	_, public := c.files.(Public)
-	set := func(at place, name, text string, quoted bool) {
+	set := func(at *value, name, text string, quoted bool) {
 		if _, isGiven := given[name]; isGiven || !public {
 			secret.Add(secret.OfValue(text)...)
 		}
@@ -254,7 +253,7 @@ func (c *compiler) readVars(declared *value, given map[string]string, top place)
 			if !overridden {
 				text = c.text(items[i])
 			}
-			set(key.place, key.text, text, items[i].quoted)
+			set(key, key.text, text, items[i].quoted)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
@@ -268,22 +267,21 @@ func (c *compiler) roles(v *value) {
 	keys, items := v.pairs("driver: [...]")
 	bots := 0
 	for i, key := range keys {
-		r, steps := &role{name: key.text, count: 1}, items[i]
-		if steps.shape == mapping {
+		r, steps := &role{name: key.text, count: 1, weight: 1}, items[i]
+		if steps.kind == yaml.MappingNode {
 			f := steps.fields("count", "weight", "steps")
-			r.count, r.weight = c.whole(f.get("count"), 1, maxBots, 1), c.whole(f.get("weight"), 1, maxBots, 0)
+			r.count = c.whole(f.get("count"), 1, maxBots, 1)
+			r.weight = c.whole(f.get("weight"), 1, maxBots, r.count)
 			steps = f.need("steps", "[...]")
-		}
-		if r.weight == 0 {
-			r.weight = r.count
 		}
 		bots += r.count
 		if bots > maxBots {
-			key.fail(fmt.Sprintf("a scenario may have at most %d bots", maxBots))
+			key.fail("a scenario may have at most %d bots", maxBots)
 		}
-		c.names, c.compiled = newScope(c.scenario.constants), map[string]*expression{}
+		c.role, c.names, c.compiled = r, maps.Clone(builtIn), map[string]*expression{}
+		maps.Copy(c.names, c.scenario.constants)
 		r.steps = c.steps(steps)
-		r.end = c.milestone(key.place, "")
+		r.end = c.milestone()
 		c.scenario.roles = append(c.scenario.roles, r)
 	}
 	if bots == 0 {
@@ -292,14 +290,12 @@ func (c *compiler) roles(v *value) {
 }
 
 func (c *compiler) expectation(v *value) expectation {
-	e, kind := expectation{at: v.place, tick: -1}, v
-	if v.shape == mapping {
+	e, kind := expectation{at: v, tick: -1}, v
+	if v.kind == yaml.MappingNode {
 		f := v.fields("kind", "tick", "field")
 		kind, e.tick = f.need("kind", "mismatch"), c.whole(f.get("tick"), 0, maxTicks, -1)
-		if field := f.get("field"); field != nil {
-			e.field = c.choice(field, strings.Fields(`exists speed accumulated_distance mascon branch_index cars length
-				distance_to_next nodes guid dest origin front_control back_control edges`)...)
-		}
+		e.field = c.choice(f.get("field"), strings.Fields(`exists speed accumulated_distance mascon branch_index cars
+			length distance_to_next nodes guid dest origin front_control back_control edges`)...)
 	}
 	e.kind = reconcile.Kind(c.choice(kind, "mismatch", "gap", "simulation", "unverified", "protocol", "stall",
 		"outage"))

@@ -9,17 +9,11 @@ type Bot struct {
 	AwaitTurn func()
 }
 
-// Scripted returns a scenario whose bots each run a script, which reports whether it got to its end.
-func Scripted(name string, bots int, script func(Bot) (finished bool)) *Scenario {
-	run := func(a *actor) error {
-		if !script(Bot{a.Player, a.awaitTurn}) {
-			return action.ErrStopped
-		}
-		return nil
-	}
+// Scripted returns a scenario whose bots each run a script.
+func Scripted(name string, bots int, script func(Bot)) *Scenario {
+	only := step{run: func(a *actor) { script(Bot{a.Player, a.awaitTurn}) }}
 	s := newScenario(name)
-	s.Name, s.NeedsWorld, s.needsMod = name, true, true
-	s.roles = []*role{{name: "bot", count: bots, weight: bots, steps: []step{{run: run}}}}
-	s.milestones = []milestone{{}} // the end of the role
+	s.Name, s.NeedsWorld, s.needsMod, s.milestones = name, true, true, 1
+	s.roles = []*role{{name: "bot", count: bots, weight: bots, steps: []step{only}}}
 	return s
 }

@@ -8,20 +8,25 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"example.com/trainbot/internal/base/yamlfile"
 	"example.com/trainbot/internal/bots/action"
 )
 
 // step is one thing that a bot does. It runs inside the player's script, and so may wait.
 type step struct {
-	at  place
+	at  *value
 	id  int // among the scenario's milestones
-	run func(*actor) error
+	run func(*actor)
+	// isCheck is set for a step that tests something.
+	isCheck bool
 }
 
 // verb is a kind of step: the keys that may stand beside it, and how to compile its argument if it is no action.
 type verb struct {
 	beside  []string
-	compile func(c *compiler, argument *value, beside fields) func(*actor) error
+	compile func(c *compiler, argument *value, beside fields) func(*actor)
 }
 
 // verbs is filled in by init, since repeat and include lead back to it.
@@ -54,16 +59,16 @@ func isVerb(word string) bool {
 func Verbs() []string { return slices.Sorted(maps.Keys(verbs)) }
 
 func (c *compiler) steps(v *value) []step {
-	if v.shape != sequence && v.shape != empty {
+	if v.kind != yaml.SequenceNode && v.kind != empty {
 		v.fail(`expected a list of steps here, each on a line that starts with "- "`)
 	}
 	c.depth++
-	if c.depth > maxNesting {
-		v.fail(fmt.Sprintf("repeats and includes are nested deeper than the limit of %d", maxNesting))
+	if c.depth > yamlfile.MaxNesting {
+		v.fail("repeats and includes are nested deeper than the limit of %d", yamlfile.MaxNesting)
 	}
 	steps := make([]step, len(v.items))
 	for i, item := range v.items {
-		c.spend(item.place, 1)
+		c.spend(item, 1)
 		steps[i] = c.step(item)
 	}
 	c.depth--
@@ -71,23 +76,23 @@ func (c *compiler) steps(v *value) []step {
 }
 
 func (c *compiler) step(v *value) step {
-	if v.shape == scalar {
-		v = &value{place: v.place, shape: mapping, keys: []*value{v}, items: []*value{{place: v.place}}}
+	if word := v; word.kind == yaml.ScalarNode {
+		v = v.null()
+		v.kind, v.keys, v.items = yaml.MappingNode, []*value{word}, []*value{v.null()}
 	}
-	if v.shape != mapping || len(v.keys) == 0 {
+	if v.kind != yaml.MappingNode || len(v.keys) == 0 {
 		v.fail("expected a step here, such as wait: 2s")
 	}
 	name := verbOf(v)
 	f := v.fields(append([]string{name}, verbs[name].beside...)...)
-	s, argument := step{at: v.place, id: c.milestone(v.place, name)}, f.byKey[name]
-	switch {
-	case verbs[name].compile != nil:
-		s.run = verbs[name].compile(c, argument, f)
-	default:
-		s.run = c.actionStep(action.Verb(name), argument, f)
-		if at := f.get("at"); at != nil {
-			s.run = notBefore(c.tick(at), s.run)
-		}
+	s := step{at: v, id: c.milestone(), isCheck: name == "expect" || name == "eventually" || name == "always"}
+	if name != "repeat" && name != "include" {
+		c.role.required = append(c.role.required, s)
+	}
+	if compile := verbs[name].compile; compile != nil {
+		s.run = compile(c, f.byKey[name], f)
+	} else {
+		s.run = c.actionStep(action.Verb(name), f.byKey[name], f)
 	}
 	return s
 }
@@ -103,68 +108,59 @@ func verbOf(v *value) (name string) {
 			continue
 		}
 		if name != "" && name != word {
-			key.fail(fmt.Sprintf(`%q and %q are two steps; start each with "- "`, name, key.text))
+			key.fail(`%q and %q are two steps; start each with "- "`, name, key.text)
 		}
 		name = word
 	}
 	if first := v.keys[0]; name == "" {
-		hint := suggest(keyword(first.text), Verbs())
+		hint := yamlfile.Suggest(keyword(first.text), Verbs())
 		word, _, joined := strings.Cut(strings.NewReplacer(":", " ", "：", " ").Replace(first.text), " ")
 		if joined && isVerb(word) {
 			hint = fmt.Sprintf(`put ": " after %q`, word)
 		}
-		first.fail(fmt.Sprintf("unknown step %q; %s", first.text, hint))
+		first.fail("unknown step %q; %s", first.text, hint)
 	}
 	return name
 }
 
-func (c *compiler) include(v *value, _ fields) func(*actor) error {
+func (c *compiler) include(v *value, _ fields) func(*actor) {
 	name := strings.ReplaceAll(c.text(v), `\`, "/")
 	if !filepath.IsAbs(name) {
-		name = path.Join(path.Dir(v.source.path), name)
+		name = path.Join(path.Dir(v.file.Path), name)
 	}
 	if slices.Contains(c.including, name) {
-		v.fail("the includes form a cycle: " + strings.Join(append(c.including, name), " → "))
+		v.fail("the includes form a cycle: %s", strings.Join(append(c.including, name), " → "))
 	}
 	root, err := c.read(name)
 	if err != nil {
-		v.fail("cannot include it: " + err.Error())
+		v.fail("cannot include it: %v", err)
 	}
 	c.including = append(c.including, name)
 	steps := c.steps(root)
 	c.including = c.including[:len(c.including)-1]
-	return func(a *actor) error { return a.perform(steps) }
+	return func(a *actor) { a.perform(steps) }
 }
 
-func (c *compiler) repeat(v *value, f fields) func(*actor) error {
+func (c *compiler) repeat(v *value, f fields) func(*actor) {
 	forever, times := keyword(c.text(v)) == "forever", 0
 	if !forever {
 		times = c.whole(v, 0, 1_000_000, 0)
 	}
-	first := len(c.scenario.milestones)
+	before := c.role.required
 	steps := c.steps(f.need("steps", "[...]"))
 	if !forever && times == 0 {
-		c.forgetMilestones(first)
+		c.role.required = before
 	}
-	return func(a *actor) error {
+	return func(a *actor) {
 		if forever {
 			a.markFinished()
 		}
 		for round := 0; forever || round < times; round++ {
 			began := a.Tick
-			err := a.perform(steps)
-			if err == nil && forever && a.Tick == began {
-				err = a.NextTick()
-			}
-			if err != nil {
-				return err
+			a.perform(steps)
+			if forever && a.Tick == began {
+				a.NextTick()
 			}
 		}
-		return nil
 	}
-}
-
-func (c *compiler) wait(v *value, _ fields) func(*actor) error {
-	ticks := c.ticks(v)
-	return func(a *actor) error { return a.Sleep(ticks) }
 }

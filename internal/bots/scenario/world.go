@@ -1,12 +1,14 @@
 package scenario
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"example.com/trainbot/internal/base/yamlfile"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/internal/refserver/world"
@@ -14,36 +16,30 @@ import (
 
 func (c *compiler) world(v *value) {
 	s, f := c.scenario, v.fields("preset", "trains", "nodes", "blocks", "auto", "layout", "faults", "rules")
-	keys, _ := v.pairs("preset: line")
-	s.HasWorld = len(keys) != 1 || f.get("rules") == nil
+	s.HasWorld = len(v.keys) != 1 || f.get("rules") == nil
 	s.World = world.Config{
-		Trains: c.whole(f.get("trains"), 0, world.MaxTrains, DefaultTrains),
-		Nodes:  c.whole(f.get("nodes"), 0, world.MaxPresetNodes, 0),
-		Blocks: c.whole(f.get("blocks"), 0, world.MaxFactoryBlocks, 0),
-		Manual: !c.flag(f.get("auto"), true),
-	}
-	if rules := f.get("rules"); rules != nil {
-		s.World.GameRules = c.choice(rules, "lenient", "game") == "game"
-	}
-	if preset := f.get("preset"); preset != nil {
-		s.World.Preset = c.choice(preset, world.Presets...)
+		Trains:    c.whole(f.get("trains"), 0, world.MaxTrains, DefaultTrains),
+		Nodes:     c.whole(f.get("nodes"), 0, world.MaxPresetNodes, 0),
+		Blocks:    c.whole(f.get("blocks"), 0, world.MaxFactoryBlocks, 0),
+		Manual:    !c.flag(f.get("auto"), true),
+		GameRules: c.choice(f.get("rules"), "lenient", "game") == "game",
+		Preset:    c.choice(f.get("preset"), world.Presets...),
 	}
 	if layout := f.get("layout"); layout != nil {
 		for _, key := range []string{"preset", "trains", "nodes"} {
 			if f.get(key) != nil {
-				f.get(key).fail(fmt.Sprintf("a world with a layout cannot have %q too; list its trains inside the "+
-					"layout", key))
+				f.get(key).fail("a world with a layout cannot have %q too; list its trains inside the layout", key)
 			}
 		}
 		s.World.Layout = c.layout(layout)
 		if _, err := refserver.New(refserver.Config{World: s.World}); err != nil {
-			layout.fail(err.Error())
+			layout.fail("%v", err)
 		}
 	}
 	for _, item := range f.get("faults").list() {
 		fault, err := faults.Parse(c.text(item))
 		if err != nil {
-			item.fail(err.Error())
+			item.fail("%v", err)
 		}
 		if fault.Timed() {
 			item.fail("delay and pause go by the wall clock, and a scenario by ticks; pass them to load with --fault")
@@ -58,14 +54,14 @@ func (c *compiler) oneLine(v *value) string {
 	var items []string
 	for i, item := range v.items {
 		items = append(items, c.oneLine(item))
-		if v.shape == mapping {
+		if v.kind == yaml.MappingNode {
 			items[i] = c.oneLine(v.keys[i]) + ": " + items[i]
 		}
 	}
-	switch v.shape {
-	case mapping:
+	switch v.kind {
+	case yaml.MappingNode:
 		return "{" + strings.Join(items, ", ") + "}"
-	case sequence:
+	case yaml.SequenceNode:
 		return "[" + strings.Join(items, ", ") + "]"
 	case empty:
 		return "null"
@@ -77,7 +73,7 @@ func (c *compiler) oneLine(v *value) string {
 // assume notes that a step names a part of the world by its place in the scenario's own.
 func (c *compiler) assume(v *value, part string) {
 	if s := c.scenario; s.HasWorld && s.firstAssumption == "" {
-		s.firstAssumption = fmt.Sprintf("%s: %s", v.place, part)
+		s.firstAssumption = v.place() + ": " + part
 	}
 }
 
@@ -96,7 +92,7 @@ func (c *compiler) layout(v *value) *world.Layout {
 	names, points := f.need("points", "{a: [0, 0], b: [200, 0]}").pairs("a: [0, 0]")
 	for i, name := range names {
 		at, point := points[i], world.Point{}
-		if at.shape == mapping {
+		if at.kind == yaml.MappingNode {
 			details := at.fields("at", "station")
 			at, point.Station = details.need("at", "[0, 0]"), c.flag(details.get("station"), false)
 		}
@@ -110,7 +106,7 @@ func (c *compiler) layout(v *value) *world.Layout {
 		if len(chain.list()) < 2 {
 			chain.fail("a track is a list of two or more points, as in [a, b, c]")
 		}
-		c.spend(chain.place, len(chain.items))
+		c.spend(chain, len(chain.items))
 		for i, to := range chain.items[1:] {
 			layout.Tracks = append(layout.Tracks, world.Track{From: c.layoutNode(chain.items[i]), To: c.layoutNode(to)})
 		}
@@ -122,20 +118,15 @@ func (c *compiler) layout(v *value) *world.Layout {
 }
 
 func (c *compiler) trainPlan(v *value) world.TrainPlan {
-	c.spend(v.place, v.size)
+	c.spend(v, v.size)
 	f := v.fields("from", "to", "offset", "cars", "stops", "auto")
 	plan := world.TrainPlan{
 		From: c.layoutNode(f.need("from", "a")), To: c.layoutNode(f.need("to", "b")),
-		Auto: c.flag(f.get("auto"), !c.scenario.World.Manual), Cars: []string{"Loco"},
+		Auto: c.flag(f.get("auto"), !c.scenario.World.Manual), Offset: c.number(f.get("offset")),
+		Cars: c.texts(f.get("cars")),
 	}
-	if offset := f.get("offset"); offset != nil {
-		plan.Offset = c.number(offset)
-	}
-	if cars := f.get("cars").list(); cars != nil {
-		plan.Cars = nil
-		for _, car := range cars {
-			plan.Cars = append(plan.Cars, c.text(car))
-		}
+	if plan.Cars == nil {
+		plan.Cars = []string{"Loco"}
 	}
 	for _, item := range f.get("stops").list() {
 		node, stop := c.stop(item, "b", "node", "wait")
@@ -146,12 +137,9 @@ func (c *compiler) trainPlan(v *value) world.TrainPlan {
 
 // point resolves NAME, NAME.front or NAME.back.
 func (c *compiler) point(text string) (int, bool) {
-	if id, known := c.points[text]; known {
-		return id, true
-	}
 	dot := strings.LastIndexByte(text, '.')
-	if dot < 0 {
-		return 0, false
+	if id, known := c.points[text]; known || dot < 0 {
+		return id, known
 	}
 	id, known := c.points[text[:dot]]
 	side := slices.Index([]string{"front", "back"}, keyword(text[dot+1:]))
@@ -161,7 +149,7 @@ func (c *compiler) point(text string) (int, bool) {
 func (c *compiler) layoutNode(v *value) int32 {
 	id, known := c.point(c.text(v))
 	if !known {
-		v.fail(fmt.Sprintf("no point is called %q; %s", v.text, suggest(v.text, slices.Sorted(maps.Keys(c.points)))))
+		v.fail("no point is called %q; %s", v.text, yamlfile.Suggest(v.text, slices.Sorted(maps.Keys(c.points))))
 	}
 	return int32(id)
 }

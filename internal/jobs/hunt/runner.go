@@ -2,7 +2,6 @@ package hunt
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"sync"
 
@@ -81,21 +80,18 @@ func newPlanRunner(p plan, incidents int) *planRunner {
 	return runner
 }
 
-func (p *planRunner) play(bot scenario.Bot) (finished bool) {
+func (p *planRunner) play(bot scenario.Bot) {
 	for {
 		due, sleep := p.next(bot)
 		switch {
 		case due != nil:
 			bot.AwaitTurn()
-			result, err := bot.Do(*due)
-			if errors.Is(err, action.ErrStopped) {
-				return false
-			}
+			result, _ := bot.Do(*due) // the outcome says enough
 			p.done(bot, result)
 		case sleep == 0:
-			return true
-		case bot.Sleep(sleep) != nil:
-			return false
+			return
+		default:
+			bot.Sleep(sleep)
 		}
 	}
 }

@@ -49,6 +49,8 @@ type Log struct {
 	Ticks uint64
 	// Warnings say what could not be read.
 	Warnings []string
+
+	requests int
 }
 
 // Player is what one player sent after its handshake.
@@ -63,19 +65,16 @@ type Request struct {
 	Message *protocol.Raw
 }
 
-// Requests returns how many requests the log holds.
-func (l *Log) Requests() (total int) {
-	for _, player := range l.Players {
-		total += len(player.Requests)
-	}
-	return total
-}
-
 // file is one log's requests, with the server's own ticks.
 type file struct {
 	first, last uint64
 	records     int
-	requests    map[int32][]Request
+	requests    []logged
+}
+
+type logged struct {
+	Request
+	player int32
 }
 
 // Read reads a log, a recording or a capture. Of a folder it reads every packets_*.bin, or else every session of a tap.
@@ -84,43 +83,55 @@ func Read(files fs.FS, name string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{left: MaxBytes, sessions: file{requests: map[int32][]Request{}}}
+	r := &reader{left: MaxBytes, sessions: new(file), tags: map[string]bool{}}
 	for _, r.name = range names {
 		if err := r.read(files); err != nil {
 			return nil, err
 		}
 	}
-	log := &r.log
-	log.merge(slices.DeleteFunc(append(r.logs, &r.sessions), func(f *file) bool { return f.records == 0 }))
+	r.merge(slices.DeleteFunc(append(r.logs, r.sessions), func(f *file) bool { return f.records == 0 }))
+	r.name = name
 	if r.leftOut > 0 {
-		log.Warnings = append(log.Warnings,
-			fmt.Sprintf("%s has %d requests that were not kept or cannot be read; they are left out", name, r.leftOut))
+		r.warn("has %d requests that were not kept or cannot be read; they are left out", r.leftOut)
 	}
-	if len(log.Players) == 0 {
-		reasons := append([]string{name + " holds no request of a player who had joined"}, log.Warnings...)
+	if len(r.Players) == 0 {
+		reasons := append([]string{name + " holds no request of a player who had joined"}, r.Warnings...)
 		return nil, errors.New(strings.Join(reasons, "; "))
 	}
-	if tags := log.tags(); tags > MaxTags {
-		return nil,
-			fmt.Errorf("%s has requests with %d different tags, which is past the limit of %d", name, tags, MaxTags)
+	if len(r.tags) > MaxTags {
+		return nil, fmt.Errorf("%s has requests with %d different tags, which is past the limit of %d",
+			name, len(r.tags), MaxTags)
 	}
-	return log, nil
+	return new(r.Log), nil
 }
 
 // reader gathers the files of one run.
 type reader struct {
-	log Log
+	Log
 	// name is that of the file in hand, and left how many more bytes may be kept.
 	name string
 	left int64
 	logs []*file
 	// sessions has what the clients of recordings and captures sent. Each is a player, whose ticks count from its join.
-	sessions file
+	sessions *file
 	players  int32
 	leftOut  int
+	tags     map[string]bool
 }
 
-func (r *reader) warn(warning string) { r.log.Warnings = append(r.log.Warnings, r.name+" "+warning) }
+func (r *reader) warn(format string, arguments ...any) {
+	r.Warnings = append(r.Warnings, r.name+" "+fmt.Sprintf(format, arguments...))
+}
+
+// keep takes a request, unless it could not be read.
+func (r *reader) keep(f *file, player int32, tick uint64, message *protocol.Raw, err error) {
+	if err != nil {
+		r.leftOut++
+	} else if message.Tag() != new(protocol.Handshake).Tag() { // a bot has a handshake of its own
+		f.requests = append(f.requests, logged{Request{tick, message}, player})
+		r.tags[message.Tag()] = true
+	}
+}
 
 func (r *reader) read(files fs.FS) error {
 	disk, err := files.Open(r.name)
@@ -149,25 +160,19 @@ func (r *reader) readLog(in io.Reader) error {
 		return err
 	}
 	r.left -= int64(len(content))
-	if r.left < 0 {
+	switch {
+	case r.left < 0:
 		return fmt.Errorf("%s takes the logs past the limit of %d bytes", r.name, MaxBytes)
+	case !bytes.HasPrefix([]byte(magic), content[:min(len(content), len(magic))]):
+		return fmt.Errorf("%s is not a packet log of the game (packets_*.bin), a recording or a capture", r.name)
+	case len(content) < headerBytes:
+		r.warn("is cut off before the end of its header")
+		return nil
 	}
-	f, err := parse(content, r.warn)
-	if err != nil {
-		return fmt.Errorf("%s %w", r.name, err)
+	if found := binary.LittleEndian.Uint32(content[len(magic):]); found != version {
+		return fmt.Errorf("%s is a packet log of version %d, and trainbot reads version %d", r.name, found, version)
 	}
-	r.logs = append(r.logs, f)
-	return nil
-}
-
-func (l *Log) tags() int {
-	seen := map[string]bool{}
-	for _, player := range l.Players {
-		for _, request := range player.Requests {
-			seen[request.Message.Tag()] = true
-		}
-	}
-	return len(seen)
+	return r.readRecords(content)
 }
 
 func logNames(files fs.FS, name string) (names []string, err error) {
@@ -189,52 +194,31 @@ func logNames(files fs.FS, name string) (names []string, err error) {
 	return nil, fmt.Errorf("the folder %s has no packets_*.bin and no session-*.tbrec", name)
 }
 
-// parse words its errors and warnings to follow the file's name.
-func parse(content []byte, warn func(string)) (*file, error) {
-	f := &file{requests: map[int32][]Request{}}
-	if err := checkHeader(content); err != nil {
-		return nil, err
-	}
-	if len(content) < headerBytes {
-		warn("is cut off before the end of its header")
-		return f, nil
-	}
-	undecodable := 0
+func (r *reader) readRecords(content []byte) error {
+	f := new(file)
+	r.logs = append(r.logs, f)
 	// A crash can leave zeros where the last records were to go.
 	end := len(bytes.TrimRight(content, "\x00"))
-	for at := headerBytes; at < len(content); {
-		r, size, err := readRecord(content[at:])
-		if at >= end && (err != nil || r.tick < f.last) || errors.Is(err, errCutOff) {
-			warn(fmt.Sprintf("is cut off at byte %d; what comes before that is used", at))
+	for at := headerBytes; at < len(content); f.records++ {
+		next, err := readRecord(content[at:])
+		if f.records == 0 {
+			f.first = next.tick
+		}
+		if at >= end && (err != nil || next.tick < f.last) || errors.Is(err, errCutOff) {
+			r.warn("is cut off at byte %d; what comes before that is used", at)
 			break
 		}
-		if err == nil && f.records > 0 && r.tick > f.first && r.tick-f.first > maxFileTicks {
-			err = fmt.Errorf("its tick, %d, is more than a day after the first", r.tick)
+		if err == nil && next.tick > f.first && next.tick-f.first > maxFileTicks {
+			err = fmt.Errorf("its tick, %d, is more than a day after the first", next.tick)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("is damaged: the record at byte %d: %w", at, err)
+			return fmt.Errorf("%s is damaged: the record at byte %d: %w", r.name, at, err)
 		}
-		at += size
-		if !f.add(r) {
-			undecodable++
+		at, f.last = at+recordHeadBytes+len(next.packet), max(f.last, next.tick)
+		if next.kind == kindPacket && next.player != 0 { // a connection has no player before its handshake
+			message, err := protocol.ParseRaw(next.packet)
+			r.keep(f, next.player, f.last, message, err)
 		}
-	}
-	if undecodable > 0 {
-		warn(fmt.Sprintf("has %d packets that are not requests in MessagePack; they are left out", undecodable))
-	}
-	return f, nil
-}
-
-// checkHeader goes by as much of the header as there is.
-func checkHeader(content []byte) error {
-	if !bytes.HasPrefix([]byte(magic), content[:min(len(content), len(magic))]) {
-		return errors.New("is not a packet log of the game (packets_*.bin), a recording or a capture")
-	}
-	if len(content) < headerBytes {
-		return nil
-	}
-	if found := binary.LittleEndian.Uint32(content[len(magic):]); found != version {
-		return fmt.Errorf("is a packet log of version %d, and trainbot reads version %d", found, version)
 	}
 	return nil
 }
@@ -248,40 +232,22 @@ type record struct {
 
 var errCutOff = errors.New("cut off")
 
-func readRecord(in []byte) (r record, size int, err error) {
+func readRecord(in []byte) (r record, err error) {
 	if len(in) < recordHeadBytes {
-		return r, 0, errCutOff
+		return r, errCutOff
 	}
 	r = record{tick: binary.LittleEndian.Uint64(in), kind: in[8], player: int32(binary.LittleEndian.Uint32(in[9:]))}
 	switch length := int(int32(binary.LittleEndian.Uint32(in[13:]))); {
 	case r.kind != kindPacket && r.kind != kindDisconnect:
-		return r, 0, fmt.Errorf("its kind is %d, where %d and %d are known", r.kind, kindPacket, kindDisconnect)
+		return r, fmt.Errorf("its kind is %d, where %d and %d are known", r.kind, kindPacket, kindDisconnect)
 	case length < 0 || length > protocol.MaxRequestBytes:
-		return r, 0, fmt.Errorf("its length, %d, is outside the limit of %d bytes", length, protocol.MaxRequestBytes)
+		return r, fmt.Errorf("its length, %d, is outside the limit of %d bytes", length, protocol.MaxRequestBytes)
 	case length > len(in)-recordHeadBytes:
-		return r, 0, errCutOff
+		return r, errCutOff
 	default:
 		r.packet = in[recordHeadBytes : recordHeadBytes+length]
-		return r, recordHeadBytes + length, nil
+		return r, nil
 	}
-}
-
-// add returns false for a packet that is not a request. A bot has a handshake and a connection of its own, so what
-// belongs to the logged player's is left out.
-func (f *file) add(r record) bool {
-	f.records++
-	if f.records == 1 {
-		f.first = r.tick
-	}
-	f.last = max(f.last, r.tick)
-	if r.kind == kindDisconnect || r.player == 0 {
-		return true
-	}
-	message, err := protocol.ParseRaw(r.packet)
-	if err == nil && message.Tag() != new(protocol.Handshake).Tag() {
-		f.requests[r.player] = append(f.requests[r.player], Request{f.last, message})
-	}
-	return err == nil
 }
 
 // merge puts the files end to end, by their ticks.
@@ -296,11 +262,10 @@ func (l *Log) merge(files []*file) {
 				start += f.first - earlier.last - 1
 			}
 		}
-		for id, requests := range f.requests {
-			for _, request := range requests {
-				players[id] = append(players[id], Request{start + request.Tick - f.first, request.Message})
-			}
+		for _, r := range f.requests {
+			players[r.player] = append(players[r.player], Request{start + r.Tick - f.first, r.Message})
 		}
+		l.requests += len(f.requests)
 		l.Ticks = start + f.last - f.first + 1
 	}
 	// A log of a moment would otherwise be repeated on every tick.

@@ -16,7 +16,7 @@ import (
 // Replay returns the behaviour in which each bot sends one logged player's requests, from its first on and over and
 // over, as far apart in the server's ticks as they were. With more bots than players, players are taken again.
 func (l *Log) Replay(measured *playerload.Collector) behaviour.Behaviour {
-	measured.CountReplay(func(r *result.PacketReplay) { r.Players, r.Logged = len(l.Players), l.Requests() })
+	measured.CountReplay(func(r *result.PacketReplay) { r.Players, r.Logged = len(l.Players), l.requests })
 	return func(index int, options *client.Options) func() {
 		r := &replay{measured: measured, requests: l.Players[index%len(l.Players)].Requests, loopTicks: l.Ticks,
 			wake: make(chan struct{}, 1)}

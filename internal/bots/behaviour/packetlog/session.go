@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/tinylib/msgp/msgp"
@@ -34,7 +35,7 @@ func (r *reader) readRecording(in io.Reader) error {
 	c := r.newSender()
 	for record, err := range recording.All(source) {
 		if _, cutOff := errors.AsType[*recording.CutOff](err); cutOff {
-			r.warn("ends early, and what comes before that is used: " + err.Error())
+			r.warn("ends early, and what comes before that is used: %v", err)
 		} else if err != nil {
 			return err
 		} else if err := r.add(c, record); err != nil {
@@ -55,42 +56,36 @@ func (r *reader) readCapture(in *bufio.Reader) error {
 	found, err := capture.Read(in, session.Options{OrderOnly: true}, add)
 	for _, c := range found.Connections {
 		if c.Err != nil {
-			r.warn(fmt.Sprintf("does not have all of connection %d: %v", c.Number, c.Err))
+			r.warn("does not have all of connection %d: %v", c.Number, c.Err)
 		} else if c.MissedRequests {
-			r.warn(fmt.Sprintf("missed a request of connection %d; what comes before that is used", c.Number))
+			r.warn("missed a request of connection %d; what comes before that is used", c.Number)
 		}
 	}
 	if found.Damage != nil {
-		r.warn("is used in part: " + found.Damage.Error())
+		r.warn("is used in part: %v", found.Damage)
 	}
 	return err
 }
 
-// ofConnection reports whether a request is one that a bot makes for itself, and no player's doing.
-func ofConnection(frame *recording.Frame) bool {
-	isHandshake, isStep := frame.Tag == new(protocol.Handshake).Tag(), frame.Tag == new(protocol.Step).Tag()
-	return isHandshake || isStep || frame.AsksForSnapshot()
-}
+// ownTags are of requests that a bot makes for itself, as it does those for snapshots. They are no player's doing.
+var ownTags = []string{new(protocol.Handshake).Tag(), new(protocol.Step).Tag()}
 
 func (r *reader) add(c *sender, record recording.Record) error {
 	if _, isBundle := record.Message.(*protocol.TickDiffBundle); isBundle {
 		c.ticks++
 		r.sessions.last = max(r.sessions.last, c.ticks)
 	}
-	if record.Kind != recording.KindRequest || ofConnection(record.Frame) {
+	frame := record.Frame
+	if record.Kind != recording.KindRequest || slices.Contains(ownTags, frame.Tag) || frame.AsksForSnapshot() {
 		return nil
 	}
-	message, err := parseRequest(record.Frame)
-	if err != nil {
-		r.leftOut++
-		return nil //nolint:nilerr // it is counted
-	}
-	r.left -= int64(len(record.Frame.Data))
+	r.left -= int64(len(frame.Data))
 	if r.left < 0 {
 		return fmt.Errorf("its requests take the logs past the limit of %d bytes", MaxBytes)
 	}
-	r.sessions.records++
-	r.sessions.requests[c.player] = append(r.sessions.requests[c.player], Request{c.ticks, message})
+	message, err := parseRequest(frame)
+	r.keep(r.sessions, c.player, c.ticks, message, err)
+	r.sessions.records = len(r.sessions.requests)
 	return nil
 }
 

@@ -22,9 +22,7 @@ const (
 type player struct {
 	*action.Player
 	random *rand.Rand
-	count  func(action.Verb, action.Outcome)
-	// tool connects rails. If it is zero, the type of a nearby rail is used.
-	tool protocol.GUID
+	run    *Play
 
 	// driven is the train that the player has taken off auto-run, to be handed back.
 	driven *action.Train
@@ -39,15 +37,9 @@ type player struct {
 	canConnect bool
 }
 
-// New returns the player of one bot. count is told what became of each of its actions.
-func New(seed uint64, bot int, railTool protocol.GUID, count func(action.Verb, action.Outcome)) *action.Player {
-	p := &player{random: rand.New(rand.NewPCG(seed, uint64(bot))), tool: railTool, count: count}
-	p.Player = action.NewPlayer(p.play)
-	return p.Player
-}
-
 func (p *player) play(*action.Player) {
-	for p.Sleep(1+p.random.IntN(maxRest)) == nil {
+	for {
+		p.Sleep(1 + p.random.IntN(maxRest))
 		switch choice := p.random.IntN(20); {
 		case p.World() == nil:
 		case choice < 9:
@@ -65,12 +57,10 @@ func (p *player) play(*action.Player) {
 	}
 }
 
-// Do leaves out of the count what the end of the run cut short.
+// Do also counts the outcome.
 func (p *player) Do(a action.Action) (action.Result, error) {
 	result, err := p.Player.Do(a)
-	if !errors.Is(err, action.ErrStopped) {
-		p.count(a.Verb, result.Outcome)
-	}
+	p.run.count(a.Verb, result.Outcome)
 	return result, err
 }
 
@@ -231,8 +221,8 @@ func (p *player) editRails() {
 		verb, undoVerb = undoVerb, verb
 	}
 	p.edited = protocol.Ends(from, to)
-	edit := action.Action{Verb: verb, From: int(from.ID), To: int(to.ID), Tool: cmp.Or(p.tool, edge.RailType).String()}
-	edit.Supply = true
+	edit := action.Action{Verb: verb, From: int(from.ID), To: int(to.ID), Supply: true}
+	edit.Tool = cmp.Or(p.run.RailTool, edge.RailType).String()
 	_, err := p.Do(edit)
 	// With the reply lost, the edit may have been made, and undoing one that was not is harmless.
 	if !errors.As(err, new(protocol.RailEditError)) {

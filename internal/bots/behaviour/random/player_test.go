@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/trainbot/client"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/internal/bots/behaviour/random"
-	"example.com/trainbot/protocol"
 	"example.com/trainbot/scenarios/testserver"
 	"example.com/trainbot/sim"
 )
@@ -27,11 +27,8 @@ func count(world *sim.World) (cars, edges int) {
 func TestAPlayerTakesBackWhatItBuilds(t *testing.T) {
 	var cars, edges []int
 	rode := false
-	taken := map[action.Verb]bool{}
-	player := random.New(1, 0, protocol.GUID{}, func(verb action.Verb, outcome action.Outcome) {
-		taken[verb] = taken[verb] || outcome == action.Taken
-	})
-	options := client.Options{OnTick: player.OnTick, OnEvent: player.OnEvent}
+	play, options := new(random.Play), client.Options{Seed: 1}
+	ended := play.Behaviour(0, &options)
 	options.Observe(client.Observer{Tick: func(tick client.Tick) {
 		c, e := count(tick.Replica.World())
 		cars, edges = append(cars, c), append(edges, e)
@@ -41,10 +38,14 @@ func TestAPlayerTakesBackWhatItBuilds(t *testing.T) {
 	bot := server.Bot(options)
 	server.Step(6000)
 	bot.Close()
-	player.Stop()
+	ended()
+	var r result.Result
+	play.Observe(&r)
 
 	assert.True(t, rode)
-	assert.True(t, taken[action.Ride] && taken[action.Place] && taken[action.ConnectRails], taken)
+	for _, verb := range []action.Verb{action.Ride, action.Place, action.ConnectRails} {
+		assert.Positive(t, r.Actions[string(verb)].Taken, verb)
+	}
 	assert.Equal(t, []int{cars[0], cars[0] + 4}, []int{slices.Min(cars), slices.Max(cars)})
 	assert.Equal(t, []int{edges[0] - 2, edges[0] + 2}, []int{slices.Min(edges), slices.Max(edges)}, "one track")
 }
