@@ -14,10 +14,9 @@ type CarChange struct {
 	Added bool
 }
 
-func carsOf(train *sim.Train) []CarChange {
-	cars := make([]CarChange, train.NumCars())
-	for i := range cars {
-		cars[i] = CarChange{train.Car(i).ID, train.ID, true}
+func carsOf(train *sim.Train) (cars []CarChange) {
+	for i := 0; train != nil && i < train.NumCars(); i++ {
+		cars = append(cars, CarChange{train.Car(i).ID, train.ID, true})
 	}
 	return cars
 }
@@ -42,9 +41,7 @@ func (r *Replica) allCars() []CarChange {
 
 func (r *Replica) carsTouchedBy(event protocol.Ordered) []CarChange {
 	if snapshot, ok := event.(*protocol.TrainSnapshot); ok {
-		if train := r.World().Train(snapshot.Subject()); train != nil {
-			return carsOf(train)
-		}
+		return carsOf(r.World().Train(snapshot.Subject()))
 	}
 	return nil
 }

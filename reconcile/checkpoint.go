@@ -47,10 +47,7 @@ func (r *Replica) Checkpoint() (*Checkpoint, error) {
 
 func (r *Replica) capture(c *Checkpoint) {
 	c.applied, c.at, c.scheme = r.Applied(), r.at, r.scheme
-	c.pending, c.routes = c.pending[:0], nil
-	if r.buffer.Len() > 0 {
-		c.pending = r.Pending()
-	}
+	c.pending, c.routes = r.Pending(), nil
 	r.saveWorld(c)
 	if r.options.Routes != nil {
 		c.routes = r.options.Routes()

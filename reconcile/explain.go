@@ -45,40 +45,35 @@ func (r *Replica) Abandon(why string) {
 }
 
 func (r *Replica) pursue(overflow error) {
-	if !r.Unexplained() {
-		return
-	}
-	if reference := r.fault.reference; reference != nil {
-		watermark := reference.Watermark()
-		for r.Applied() < watermark && r.forceStep() {
-		}
-		switch {
-		case r.Applied() == watermark:
-			r.compare(r.fault.incident, *reference)
-			r.conclude()
-		case r.Applied() > watermark:
-			r.Abandon("the server's snapshot is older than the fault")
-		case r.pastGapWindow():
-			r.Abandon(fmt.Sprintf("id %s, on the way to the server's snapshot, never came", r.Applied()+1))
-		}
+	if r.Unexplained() && r.fault.reference != nil {
+		r.runTo(*r.fault.reference)
 	}
 	if overflow != nil {
 		r.Abandon(overflow.Error())
 	}
 }
 
-// forceStep takes the next entry whatever its hash says. The world is known to be wrong, so failures are ignored.
-func (r *Replica) forceStep() bool {
-	next := r.Applied() + 1
-	if event, found := r.buffer.Flush(next); found {
-		_, _ = r.mutate(event)
-		return true
+// runTo steps on whatever the hashes say, as far as what has arrived allows, and compares if it gets there.
+func (r *Replica) runTo(reference Snapshot) {
+	for r.Applied() < reference.Watermark() {
+		switch id, event, hash := r.next(); {
+		case event != nil:
+			_, _ = r.mutate(event) // the world is known to be wrong
+		case hash != nil:
+			r.buffer.AdvanceTick()
+		case r.pastGapWindow():
+			r.Abandon(fmt.Sprintf("id %s, on the way to the server's snapshot, never came", id))
+			return
+		default:
+			return
+		}
 	}
-	_, found := r.buffer.Hash(next)
-	if found {
-		r.buffer.AdvanceTick()
+	if r.Applied() > reference.Watermark() {
+		r.Abandon("the server's snapshot is older than the fault")
+		return
 	}
-	return found
+	r.compare(r.fault.incident, reference)
+	r.conclude()
 }
 
 func (r *Replica) conclude() {

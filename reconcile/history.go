@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -118,18 +119,17 @@ func (r *Replica) rotateHistory() {
 }
 
 // evidence returns a copy that later messages do not change.
-func (h *history) evidence(reference *Snapshot) *Evidence {
+func (r *Replica) evidence(reference *Snapshot) *Evidence {
+	h := &r.history
 	messages := slices.Concat(h.earlier.log.Messages(), h.earlier.own, h.recent.log.Messages(), h.recent.own)
 	for _, seat := range slices.Backward(h.seats) {
 		if at := slices.Index(messages, seat.after); at >= 0 {
 			messages = slices.Insert(messages, at+1, seat.event)
 		}
 	}
-	e := &Evidence{Join: h.join, Messages: messages, Reference: reference}
-	if h.older != nil {
-		e.Checkpoint = h.older.clone()
-	} else if h.newer != nil {
-		e.Checkpoint = h.newer.clone()
+	e := &Evidence{Join: h.join, Messages: messages, Reference: reference, Data: r.options.Data}
+	if oldest := cmp.Or(h.older, h.newer); oldest != nil {
+		e.Checkpoint = oldest.clone()
 	}
 	return e
 }

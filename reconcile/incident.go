@@ -141,12 +141,6 @@ func (r *Replica) Report(kind Kind, detail string) *Incident {
 	return incident
 }
 
-func (r *Replica) evidence(reference *Snapshot) *Evidence {
-	evidence := r.history.evidence(reference)
-	evidence.Data = r.options.Data
-	return evidence
-}
-
 func (r *Replica) newIncident(kind Kind, firstBad uint32, detail string) *Incident {
 	return &Incident{
 		Kind: kind, Detail: detail, Diff: []Difference{},

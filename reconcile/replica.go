@@ -236,18 +236,27 @@ func (r *Replica) Step() (Step, bool) {
 		if r.audit != nil {
 			r.checkAudit()
 		}
-		next := r.Applied() + 1
-		if event, found := r.buffer.Flush(next); found {
+		switch id, event, hash := r.next(); {
+		case event != nil:
 			r.apply(event)
-			return Step{ID: next, Event: event}, true
-		}
-		if hash, found := r.buffer.Hash(next); found {
-			bundle := hash.(*protocol.TickDiffBundle)
-			return Step{ID: next, Hash: bundle, Verified: r.gate(bundle)}, true
+			return Step{ID: id, Event: event}, true
+		case hash != nil:
+			return Step{ID: id, Hash: hash, Verified: r.gate(hash)}, true
 		}
 	}
 	r.settle()
 	return Step{}, false
+}
+
+// next takes out the event with the next id, or else looks up the hash with it. There may be neither.
+func (r *Replica) next() (id buffer.TickUnifiedID, event protocol.Ordered, hash *protocol.TickDiffBundle) {
+	id = r.Applied() + 1
+	event, found := r.buffer.Flush(id)
+	if !found {
+		carrier, _ := r.buffer.Hash(id)
+		hash, _ = carrier.(*protocol.TickDiffBundle)
+	}
+	return id, event, hash
 }
 
 // settle runs when nothing more can be applied.

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"iter"
 	"math"
 
 	"example.com/trainbot/protocol"
@@ -52,46 +51,24 @@ func (r *Replica) Entity(l Lane) lane.Entity {
 	return entityOf(r.World().Rails(), l)
 }
 
-// Lane returns the lane that an entity stands for, if the rails have it.
-func (r *Replica) Lane(entity lane.Entity) (Lane, bool) {
-	if r.hasWorld() {
-		for l, number := range lanesFrom(r.World().Rails(), int32(entity/entitiesPerNode)) {
-			if number == entity {
-				return l, true
-			}
-		}
-	}
-	return Lane{}, false
-}
-
 const entitiesPerNode = (math.MaxInt32 + 1) / (protocol.MaxNodeID + 1)
 
 var noLane = Lane{protocol.NoNode, protocol.NoNode}
 
-// lanesFrom numbers the lanes that leave a node. Two node ids do not fit in an entity, so it has the first and the low
+// entityOf numbers the lanes that leave a node. Two node ids do not fit in an entity, so it has the first and the low
 // bits of the second. In the rare case that those clash, the later lane takes the next free number.
-func lanesFrom(rails *sim.Graph, from int32) iter.Seq2[Lane, lane.Entity] {
-	return func(yield func(Lane, lane.Entity) bool) {
-		var taken [entitiesPerNode]bool
-		edges := rails.Edges(from)
-		for _, edge := range edges[:min(len(edges), entitiesPerNode)] {
-			low := uint32(edge.ToNodeID) % entitiesPerNode
-			for taken[low] {
-				low = (low + 1) % entitiesPerNode
-			}
-			taken[low] = true
-			if !yield(Lane{from, edge.ToNodeID}, lane.Entity(from*entitiesPerNode+int32(low))) {
-				return
-			}
+func entityOf(rails *sim.Graph, l Lane) lane.Entity {
+	var taken [entitiesPerNode]bool
+	edges := rails.Edges(l.From)
+	for _, edge := range edges[:min(len(edges), entitiesPerNode)] {
+		low := uint32(edge.ToNodeID) % entitiesPerNode
+		for taken[low] {
+			low = (low + 1) % entitiesPerNode
 		}
-	}
-}
-
-func entityOf(rails *sim.Graph, wanted Lane) lane.Entity {
-	for l, entity := range lanesFrom(rails, wanted.From) {
-		if l == wanted {
-			return entity
+		if edge.ToNodeID == l.To {
+			return lane.Entity(l.From*entitiesPerNode + int32(low))
 		}
+		taken[low] = true
 	}
 	return lane.Null
 }

@@ -47,9 +47,9 @@ func checkBogies(t *rapid.T, r *reconcile.Replica, train *sim.Train) {
 		require.InDeltaSlice(t, []float32{(a.X + b.X) / 2, (a.Y + b.Y) / 2, (a.Z + b.Z) / 2},
 			[]float32{view.Position.X, view.Position.Y, view.Position.Z}, 0.01)
 		for _, bogie := range []reconcile.Bogie{view.Front, view.Rear} {
-			edge, _ := r.Lane(bogie.Lane)
-			curve := bogie.CurvePosition
-			require.Equal(t, bogie.Edge, edge)
+			edge, curve := bogie.Edge, bogie.CurvePosition
+			require.NotEqual(t, lane.Null, bogie.Lane)
+			require.Equal(t, r.Entity(edge), bogie.Lane)
 			deadEnd := r.World().Rails().IsDeadEnd(r.World().Rails().Node(edge.To))
 			require.Equal(t, deadEnd, bogie.LaneFlags&lane.LaneEndOfPath != 0)
 			length := r.World().Rails().Distance(r.World().Rails().Node(edge.From), r.World().Rails().Node(edge.To))
@@ -151,15 +151,13 @@ func TestEveryLaneHasItsOwnEntity(t *testing.T) {
 	}
 	graph.GraphHash = sim.NewGraph(graph).Hash(sim.Additive)
 	r := load(t, snapshot, reconcile.Options{Data: fixture.LoadTrace(t, "fifty-trains").Data})
+	seen := []lane.Entity{lane.Null}
 	for _, edge := range graph.Connections {
-		want := reconcile.Lane{From: from, To: edge.ToNodeID}
-		got, found := r.Lane(r.Entity(want))
-		assert.True(t, found)
-		assert.Equal(t, want, got)
+		entity := r.Entity(reconcile.Lane{From: from, To: edge.ToNodeID})
+		assert.NotContains(t, seen, entity)
+		seen = append(seen, entity)
 	}
 	assert.Equal(t, lane.Null, r.Entity(reconcile.Lane{From: from, To: 8}))
-	_, found := r.Lane(lane.Null)
-	assert.False(t, found)
 }
 
 func TestAReplicaWaitsWhileItHoldsAnEventThatIsNotNext(t *testing.T) {

@@ -49,10 +49,10 @@ type Server struct {
 	// stepper is nil if the server ticks by itself.
 	stepper *stepper.Stepper
 
-	stepping sync.Mutex
+	stepping sync.Mutex // also guards bots
+	bots     []*client.Bot
 
 	mu        sync.Mutex
-	bots      []*client.Bot
 	incidents []client.Incident
 }
 
@@ -156,9 +156,7 @@ func (s *Server) Bot(options client.Options) *client.Bot {
 	s.t.Helper()
 	s.stepping.Lock()
 	defer s.stepping.Unlock()
-	s.mu.Lock()
 	options.Name = cmp.Or(options.Name, fmt.Sprintf("bot-%d", len(s.bots)))
-	s.mu.Unlock()
 	options.TrainData = cmp.Or(options.TrainData, s.TrainData())
 	options.Observe(client.Observer{Event: func(event client.Event) {
 		if incident, ok := event.(client.Incident); ok {
@@ -168,8 +166,6 @@ func (s *Server) Bot(options client.Options) *client.Bot {
 		}
 	}})
 	bot := s.join(options)
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.bots = append(s.bots, bot)
 	return bot
 }

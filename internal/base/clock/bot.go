@@ -2,6 +2,7 @@ package clock
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -88,9 +89,8 @@ func (b *Bot) ServerTimeAt(t time.Time) time.Duration {
 
 // Timer is a time.Timer that goes by ServerTime.
 type Timer struct {
-	mu    sync.Mutex
-	timer *time.Timer // nil once stopped
-	due   time.Duration
+	timer   *time.Timer
+	stopped atomic.Bool
 }
 
 // AfterFunc calls do after d of the server's time, on a goroutine of its own.
@@ -103,48 +103,24 @@ func (b *Bot) AfterFunc(d time.Duration, do func()) *Timer {
 
 // Repeat is AfterFunc, but calls do again after each wait that it returns, until that is zero.
 func (b *Bot) Repeat(d time.Duration, do func() (again time.Duration)) *Timer {
-	t := &Timer{due: b.ServerTime() + d}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.timer = time.AfterFunc(d, func() {
-		if !t.fires(b.ServerTime()) {
+	t, due := new(Timer), b.ServerTime()+d
+	t.timer = time.AfterFunc(forever, func() {
+		if t.stopped.Load() {
 			return
 		}
-		if again := do(); again > 0 {
-			t.reset(b.ServerTime(), again)
+		if early := due - b.ServerTime(); early > 0 { // own time has put it off
+			t.timer.Reset(max(early, ShortestWait))
+		} else if again := do(); again > 0 {
+			due = b.ServerTime() + again
+			t.timer.Reset(again)
 		}
 	})
+	t.timer.Reset(d) // only now that the function can see its timer
 	return t
-}
-
-// fires reports whether the timer is due. If own time has put that off, it waits on.
-func (t *Timer) fires(now time.Duration) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.timer == nil {
-		return false
-	}
-	if now < t.due {
-		t.timer.Reset(max(t.due-now, ShortestWait))
-	}
-	return now >= t.due
-}
-
-func (t *Timer) reset(now, wait time.Duration) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.timer != nil {
-		t.due = now + wait
-		t.timer.Reset(wait)
-	}
 }
 
 // Stop keeps the timer from firing again.
 func (t *Timer) Stop() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.timer != nil {
-		t.timer.Stop()
-		t.timer = nil
-	}
+	t.stopped.Store(true)
+	t.timer.Stop()
 }

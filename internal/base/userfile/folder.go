@@ -32,44 +32,33 @@ func WorkerFolder(flag, shared string, index int) Folder {
 
 // Layout says which of a folder's files are trainbot's.
 type Layout struct {
-	// always are written every time. The files that match found depend on what a run finds.
-	always []namedFile
-	found  []namePattern
-}
-
-type namedFile struct {
-	name string
-	kind *Kind
-}
-
-type namePattern struct {
-	name *regexp.Regexp
-	kind *Kind
-}
-
-func pattern(name string, kind *Kind) namePattern {
-	return namePattern{regexp.MustCompile(`\A` + name + `\z`), kind}
+	// always are written every time, by their paths within it. Those of the kinds in found depend on what a run finds.
+	always []Output
+	found  map[*Kind]*regexp.Regexp
 }
 
 // The layouts of the folders that commands write.
 var (
-	// A comparison in a run's folder goes with the run that it is about.
 	runLayout = Layout{
-		always: []namedFile{
-			{"summary.json", Summary}, {"summary.md", SummaryMarkdown}, {"junit.xml", JUnit}, {"report.html", Report},
+		always: []Output{
+			{Path: "summary.json", Kind: Summary}, {Path: "summary.md", Kind: SummaryMarkdown},
+			{Path: "junit.xml", Kind: JUnit}, {Path: "report.html", Kind: Report},
 		},
-		found: []namePattern{
-			pattern(`.+\.tbrec`, Recording),
-			pattern(`.+\.html`, Page),
-			pattern(`repro-\d+\.yaml`, Repro),
-			pattern(`repro-\d+\.log`, ReproLog),
-			pattern(`.+-server-\d+\.log`, ServerLog),
-			pattern(`compare\.json`, Comparison),
-			pattern(`compare\.md`, ComparisonMarkdown),
+		found: map[*Kind]*regexp.Regexp{
+			Recording: startsWith(`.+\.tbrec\z`),
+			Page:      startsWith(`.+\.html\z`),
+			Repro:     startsWith(`repro-\d+\.yaml\z`),
+			ReproLog:  startsWith(`repro-\d+\.log\z`),
+			ServerLog: startsWith(`.+-server-\d+\.log\z`),
+			// A comparison in a run's folder goes with the run that it is about.
+			Comparison:         startsWith(`compare\.json\z`),
+			ComparisonMarkdown: startsWith(`compare\.md\z`),
 		},
 	}
 	// CompareLayout leaves a run's own files alone.
-	CompareLayout = Layout{always: []namedFile{{"compare.json", Comparison}, {"compare.md", ComparisonMarkdown}}}
+	CompareLayout = Layout{
+		always: []Output{{Path: "compare.json", Kind: Comparison}, {Path: "compare.md", Kind: ComparisonMarkdown}},
+	}
 )
 
 // outputs lists the files that are always written.
@@ -78,7 +67,7 @@ func (f Folder) outputs() (outputs []Output) {
 		return nil
 	}
 	for _, file := range f.Layout.always {
-		outputs = append(outputs, Output{f.Flag, filepath.Join(f.Path, file.name), file.kind})
+		outputs = append(outputs, Output{f.Flag, filepath.Join(f.Path, file.Path), file.Kind})
 	}
 	return outputs
 }
@@ -87,9 +76,9 @@ func (f Folder) outputs() (outputs []Output) {
 func (f Folder) present() (found []Output) {
 	entries, _ := os.ReadDir(f.Path) // a folder that cannot be listed is checked as each file is written
 	for _, entry := range entries {
-		for _, pattern := range f.Layout.found {
-			if pattern.name.MatchString(entry.Name()) {
-				found = append(found, Output{f.Flag, filepath.Join(f.Path, entry.Name()), pattern.kind})
+		for kind, name := range f.Layout.found {
+			if name.MatchString(entry.Name()) {
+				found = append(found, Output{f.Flag, filepath.Join(f.Path, entry.Name()), kind})
 			}
 		}
 	}

@@ -52,13 +52,6 @@ func (p *Plan) addressesFor(ctx context.Context, bot int, host string, local net
 	return slices.Concat(all[own:own+1], rest[turn:], rest[:turn]), nil
 }
 
-// miss is an address that did not connect.
-type miss struct {
-	ip      netip.Addr
-	address string
-	err     error
-}
-
 // connect tries a host's addresses in turn, and says which one it reached.
 func (b *botNetwork) connect(ctx context.Context, dialer net.Dialer, hostPort string) (net.Conn, string, error) {
 	host, port, err := net.SplitHostPort(hostPort)
@@ -69,7 +62,7 @@ func (b *botNetwork) connect(ctx context.Context, dialer net.Dialer, hostPort st
 	if err != nil {
 		return nil, "", err
 	}
-	var misses []miss
+	var misses []error
 	for i, ip := range ips {
 		dialer.Timeout = nextAddressAfter
 		if i == len(ips)-1 {
@@ -79,7 +72,7 @@ func (b *botNetwork) connect(ctx context.Context, dialer net.Dialer, hostPort st
 		socket, err := network.Dial(&dialer, ctx, "tcp", address)
 		if err == nil {
 			b.count(connections.Address{Address: address, Connections: 1})
-			b.warnOf(misses, host)
+			b.warnOf(misses, ips, host)
 			return socket, address, nil
 		}
 		// A bot that gave up says nothing about the address.
@@ -89,19 +82,18 @@ func (b *botNetwork) connect(ctx context.Context, dialer net.Dialer, hostPort st
 		if ctx.Err() != nil {
 			return nil, "", err
 		}
-		misses = append(misses, miss{ip, address, err})
+		misses = append(misses, err)
 	}
 	// On a machine without IPv6, what an IPv4 address said is the cause.
-	firstV4 := slices.IndexFunc(misses, func(m miss) bool { return m.ip.Is4() })
-	return nil, "", misses[max(firstV4, 0)].err
+	return nil, "", misses[max(0, slices.IndexFunc(ips, netip.Addr.Is4))]
 }
 
 // warnOf passes over a machine without IPv6, and a server on only one of localhost's addresses.
-func (b *botNetwork) warnOf(misses []miss, host string) {
-	for _, m := range misses {
-		noIPv6 := m.ip.Is6() && (errors.Is(m.err, syscall.ENETUNREACH) || errors.Is(m.err, syscall.EADDRNOTAVAIL))
-		if host != "localhost" && !noIPv6 && b.run.firstToMiss(m.address) {
-			b.warn(fmt.Sprintf("one address of %s could not be reached, so bots went to another: %s", host, m.err))
+func (b *botNetwork) warnOf(misses []error, ips []netip.Addr, host string) {
+	for i, err := range misses {
+		noIPv6 := ips[i].Is6() && (errors.Is(err, syscall.ENETUNREACH) || errors.Is(err, syscall.EADDRNOTAVAIL))
+		if host != "localhost" && !noIPv6 {
+			b.warn(fmt.Sprintf("one address of %s could not be reached, so bots went to another: %s", host, err))
 		}
 	}
 }

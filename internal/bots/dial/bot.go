@@ -42,16 +42,6 @@ func allowFor(spec link.Spec, o *client.Options) {
 	o.MaxOutage = cmp.Or(o.MaxOutage, client.DefaultMaxOutage) + join
 }
 
-// AttachProbe makes a probe connect as the first bot's witness would.
-func (r *Run) AttachProbe(firstBot string, options *client.Options) {
-	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(0), firstBot), options: options}
-	r.mu.Lock()
-	b.identity.jar = cmp.Or(r.firstJar, b.identity.jar)
-	r.mu.Unlock()
-	options.Dial = b.dial
-	options.Observe(client.Observer{Dialing: func(dialing client.Dialing) { b.dialing = dialing }})
-}
-
 func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn, error) {
 	try := b.dialing
 	if b.spec != nil && b.link == nil && try.Witness == "" {
@@ -84,21 +74,10 @@ func (b *botNetwork) dial(ctx context.Context, started wire.Address) (wire.Conn,
 		return impairment.Wrap(ctx, socket)
 	}
 	conn, err := dialer.Dial(ctx, address)
-	if try.Witness == "" {
-		b.noteAnswer(err)
+	if refusal, refused := errors.AsType[*wire.RefusedError](err); refused && try.Witness == "" {
+		b.noteRefusal(refusal)
 	}
 	return conn, err
-}
-
-func (r *Run) firstToMiss(address string) bool {
-	const maxWarnings = 8
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.missed[address] || len(r.missed) == maxWarnings {
-		return false
-	}
-	r.missed[address] = true
-	return true
 }
 
 func (b *botNetwork) onEvent(event client.Event) {
@@ -131,11 +110,7 @@ func (b *botNetwork) noteEnd(err error, failure connections.Address) {
 	}
 }
 
-func (b *botNetwork) noteAnswer(err error) {
-	e, refused := errors.AsType[*wire.RefusedError](err)
-	if !refused {
-		return
-	}
+func (b *botNetwork) noteRefusal(e *wire.RefusedError) {
 	b.run.mu.Lock()
 	first := b.run.counts.AddRefusal(connections.Refusal{
 		Status: e.Status, ByProxy: e.ByProxy, Location: e.Location, Body: e.Body,

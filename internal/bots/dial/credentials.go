@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/base/userfile"
 )
 
@@ -64,9 +65,24 @@ func ReadFile(files fs.FS, path string) (*File, error) {
 	return &File{path, text}, nil
 }
 
-// parse reads the columns that placeholders name. {bot} and {name} need none, but a column of that name takes their
-// place.
-func (c *credentials) parse(text string, placeholders []string) error {
+// parse reads the columns that placeholders name, and makes them secret: all rows, since the server may know those of
+// another worker's bots too.
+func (f *File) parse(placeholders []string) (*credentials, error) {
+	c := &credentials{path: f.path}
+	if err := c.read(f.text, placeholders); err != nil {
+		return nil, fmt.Errorf("--credentials: %s: %w", f.path, err)
+	}
+	if len(c.rows) == 0 {
+		return nil, fmt.Errorf("--credentials: %s has no row below its header", f.path)
+	}
+	for _, row := range c.rows {
+		secret.Add(row.cells...)
+	}
+	return c, nil
+}
+
+// read needs no column for {bot} and {name}, but one of that name takes their place.
+func (c *credentials) read(text string, placeholders []string) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("the file is empty; it needs a row that names the columns, and a row for each bot")
 	}
@@ -86,7 +102,7 @@ func (c *credentials) parse(text string, placeholders []string) error {
 			return fmt.Errorf("line %d has two columns called %s", header.line, key)
 		case place >= 0:
 			c.columns, places = append(c.columns, key), append(places, place)
-		case key != botPlaceholder && key != namePlaceholder:
+		case needsColumn(key):
 			// The other names are not listed: in a file with no header, they would be somebody's credentials.
 			return fmt.Errorf("no column is called %s; a row above the values must name the columns", key)
 		}

@@ -64,42 +64,20 @@ func New(config Config) (*Plan, error) {
 	secret.Add(secret.OfTyped(config.URL)...)
 	secret.Add(secret.OfHeader(config.Header)...)
 	p := &Plan{config: config}
-	placeholders, err := config.placeholders()
+	headerValues := slices.Concat(slices.Collect(maps.Values(config.Header))...)
+	placeholders, err := placeholdersIn(append(headerValues, config.URL)...)
 	if err != nil {
 		return nil, err
 	}
 	if file := config.Credentials; file != nil {
-		p.credentials = &credentials{path: file.path}
-		if err := p.credentials.parse(file.text, placeholders); err != nil {
-			return nil, fmt.Errorf("--credentials: %s: %w", file.path, err)
-		}
-		for _, row := range p.credentials.rows { // the server may know those of another worker's bots too
-			secret.Add(row.cells...)
-		}
+		p.credentials, err = file.parse(placeholders)
+	} else if at := slices.IndexFunc(placeholders, needsColumn); at >= 0 {
+		err = fmt.Errorf("nothing fills {%s}: without --credentials there are only {bot} and {name}", placeholders[at])
 	}
-	for _, key := range placeholders {
-		if key != botPlaceholder && key != namePlaceholder && p.credentials == nil {
-			return nil, fmt.Errorf("nothing fills {%s}: without --credentials there are only {bot} and {name}", key)
-		}
-	}
-	if p.credentials != nil && len(p.credentials.rows) == 0 {
-		return nil, fmt.Errorf("--credentials: %s has no row below its header", p.credentials.path)
-	}
-	if err := p.checkRow(0); err != nil {
+	if err := cmp.Or(err, p.checkRow(0)); err != nil {
 		return nil, err
 	}
 	return p, p.checkTarget()
-}
-
-func (c Config) placeholders() ([]string, error) {
-	var keys []string
-	for _, text := range slices.Concat(append(slices.Collect(maps.Values(c.Header)), []string{c.URL})...) {
-		if err := template(text).check(); err != nil {
-			return nil, err
-		}
-		keys = append(keys, template(text).placeholders()...)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(keys))), nil
 }
 
 // urlParts finds the host and the path of a URL that url.Parse would refuse for its placeholders.
@@ -114,11 +92,11 @@ func (p *Plan) checkTarget() error {
 	}
 	parts := urlParts.FindStringSubmatch(p.config.URL)
 	if parts != nil {
-		for _, key := range template(parts[1] + parts[2]).placeholders() {
-			if p.credentials != nil && slices.Contains(p.credentials.columns, key) {
-				return fmt.Errorf("{%s} cannot stand in the URL's host, which is public: "+
-					"it goes to DNS and into every report", key)
-			}
+		inHost, _ := placeholdersIn(parts[1] + parts[2]) // New has checked the whole URL
+		isColumn := func(key string) bool { return slices.Contains(first.columns, key) }
+		if at := slices.IndexFunc(inHost, isColumn); at >= 0 {
+			return fmt.Errorf("{%s} cannot stand in the URL's host, which is public: "+
+				"it goes to DNS and into every report", inHost[at])
 		}
 	}
 	address, err := p.address(first, wire.Address{})
@@ -131,7 +109,7 @@ func (p *Plan) checkTarget() error {
 	if parts == nil {
 		return errors.New("the URL is malformed")
 	}
-	shown, err := wire.ParseAddress(template(parts[1]+parts[2]).fill(first.value) + parts[3])
+	shown, err := wire.ParseAddress(fill(parts[1]+parts[2], first.value) + parts[3])
 	if err != nil {
 		return err
 	}
@@ -174,11 +152,8 @@ func (p *Plan) checkRow(number int) error {
 
 // check reports whether there are credentials for so many bots.
 func (p *Plan) check(bots int) error {
-	if p.credentials == nil {
-		return nil
-	}
 	highest := 0
-	for index := range bots {
+	for index := 0; index < bots && p.credentials != nil; index++ {
 		number := p.number(index)
 		if number < len(p.credentials.rows) && p.credentials.rows[number].fault != nil {
 			return p.checkRow(number)
@@ -243,22 +218,18 @@ func (id identity) value(key string) string {
 	return id.name
 }
 
-func (p *Plan) filledURL(id identity) string {
-	return template(p.config.URL).fill(func(key string) string { return escapeForURL(id.value(key)) })
-}
-
 func (p *Plan) address(id identity, started wire.Address) (wire.Address, error) {
 	if p.config.URL == "" {
 		return started, nil
 	}
-	return wire.ParseAddress(p.filledURL(id))
+	return wire.ParseAddress(fill(p.config.URL, func(key string) string { return escapeForURL(id.value(key)) }))
 }
 
 func (p *Plan) dialer(id identity) wire.Dialer {
 	dialer := wire.Dialer{TLS: p.config.TLS, Secrets: id.cells, Header: p.config.Header.Clone(), Jar: id.jar}
 	for _, values := range dialer.Header {
 		for i, value := range values {
-			values[i] = template(value).fill(id.value)
+			values[i] = fill(value, id.value)
 		}
 	}
 	if ips := p.config.LocalIPs; len(ips) > 0 {

@@ -22,15 +22,13 @@ type Run struct {
 	admitted int
 	// groups holds the group of each impaired bot that has been started.
 	groups map[int]string
-	// missed holds the addresses that have been reported as unreachable.
-	missed map[string]bool
 	// firstJar has the first bot's cookies, which lead the probe to its server.
 	firstJar *cookiejar.Jar
 }
 
 // NewRun returns a run with no bots yet.
 func (p *Plan) NewRun() *Run {
-	r := &Run{plan: p, groups: map[int]string{}, missed: map[string]bool{}}
+	r := &Run{plan: p, groups: map[int]string{}}
 	r.counts.Proxy, r.counts.Links = p.shownProxy, map[string]string{}
 	for _, spec := range p.config.Links {
 		r.counts.Links[spec.Name] = spec.String()
@@ -52,18 +50,32 @@ func (r *Run) Admit(bots int) error {
 // Attach makes a bot connect as the plan says, and counts its connections. Admit must have let its index in,
 // and the options must have their Clock.
 func (r *Run) Attach(index int, options *client.Options) (ended func()) {
-	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(index), options.Name), options: options}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	b := r.connect(index, options.Name, options)
 	r.firstJar = cmp.Or(r.firstJar, b.identity.jar)
 	b.spec = link.Assign(r.plan.config.Links, options.Seed, index)
 	if b.spec != nil {
 		allowFor(*b.spec, options)
 		r.groups[index] = b.spec.Name
 	}
-	options.Dial = b.dial
-	options.Observe(client.Observer{Event: b.onEvent, Dialing: func(dialing client.Dialing) { b.dialing = dialing }})
+	options.Observe(client.Observer{Event: b.onEvent})
 	return nil
+}
+
+// AttachProbe makes a probe connect as the first bot's witness would.
+func (r *Run) AttachProbe(firstBot string, options *client.Options) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b := r.connect(0, firstBot, options)
+	b.identity.jar = cmp.Or(r.firstJar, b.identity.jar)
+}
+
+func (r *Run) connect(index int, name string, options *client.Options) *botNetwork {
+	b := &botNetwork{run: r, identity: r.plan.identity(r.plan.number(index), name), options: options}
+	options.Dial = b.dial
+	options.Observe(client.Observer{Dialing: func(dialing client.Dialing) { b.dialing = dialing }})
+	return b
 }
 
 // GroupOf names the group of an attached bot whose link is impaired. It is empty for any other.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -21,30 +22,28 @@ var (
 	doubledForm     = regexp.MustCompile(`\{` + placeholderPattern + `\}`)
 )
 
-// template is a URL or a header's value, which may hold placeholders such as {bot}.
-type template string
-
 // columnKey makes names equal that differ in case and spacing alone.
 func columnKey(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
 
-func (t template) check() error {
-	if found := doubledForm.FindStringSubmatch(string(t)); found != nil {
-		return fmt.Errorf("write {%s} with single braces", strings.TrimSpace(found[1]))
+// placeholdersIn lists, once each, those of some URLs or values of a header.
+func placeholdersIn(texts ...string) ([]string, error) {
+	all := strings.Join(texts, "\n")
+	if found := doubledForm.FindStringSubmatch(all); found != nil {
+		return nil, fmt.Errorf("write {%s} with single braces", strings.TrimSpace(found[1]))
 	}
-	return nil
-}
-
-func (t template) placeholders() []string {
 	var keys []string
-	for _, found := range placeholderForm.FindAllStringSubmatch(string(t), -1) {
+	for _, found := range placeholderForm.FindAllStringSubmatch(all, -1) {
 		keys = append(keys, columnKey(found[1]))
 	}
-	return keys
+	slices.Sort(keys)
+	return slices.Compact(keys), nil
 }
 
+func needsColumn(key string) bool { return key != botPlaceholder && key != namePlaceholder }
+
 // fill puts values in, in one pass, so a value that looks like a placeholder stays as it is.
-func (t template) fill(value func(key string) string) string {
-	return placeholderForm.ReplaceAllStringFunc(string(t), func(found string) string {
+func fill(text string, value func(key string) string) string {
+	return placeholderForm.ReplaceAllStringFunc(text, func(found string) string {
 		return value(columnKey(found[1 : len(found)-1]))
 	})
 }

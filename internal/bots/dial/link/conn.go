@@ -29,8 +29,8 @@ type conn struct {
 func newConn(l *Link, socket net.Conn, number uint64) *conn {
 	c := &conn{Conn: socket, link: l}
 	c.life, c.end = context.WithCancelCause(context.Background())
-	c.down = newDirection(l, c.life.Done(), random(l.seed, forJitter, l.bot, 2*number))
-	c.up = newDirection(l, c.life.Done(), random(l.seed, forJitter, l.bot, 2*number+1))
+	c.down = newDirection(l, c.life.Done(), 2*number)
+	c.up = newDirection(l, c.life.Done(), 2*number+1)
 	go c.receive()
 	go c.send()
 	if l.spec.CutEvery > 0 {

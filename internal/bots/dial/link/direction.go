@@ -41,7 +41,8 @@ type direction struct {
 	stopped bool
 }
 
-func newDirection(l *Link, closed <-chan struct{}, jitter *rand.Rand) *direction {
+func newDirection(l *Link, closed <-chan struct{}, number uint64) *direction {
+	jitter := random(l.options.Seed, forJitter, uint64(l.options.Bot), number)
 	d := &direction{link: l, closed: closed, jitter: jitter, packetBytes: maxPacketBytes}
 	d.changed.L = &d.mu
 	if l.spec.Rate > 0 {

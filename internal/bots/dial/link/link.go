@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -15,15 +14,9 @@ import (
 // that the seed gives each bot. It is safe for concurrent use.
 type Link struct {
 	spec                  Spec
-	seed, bot             uint64
+	options               Options
 	firstFreeze, firstCut time.Time
-	// lifted is closed when the impairments end.
-	lifted      <-chan struct{}
-	connections atomic.Uint64
-
-	mu     sync.Mutex
-	holds  int
-	onHold func(held bool)
+	connections           atomic.Uint64
 }
 
 // Options are what a Link needs beside its Spec.
@@ -32,14 +25,15 @@ type Options struct {
 	Bot  int
 	// Lifted ends every impairment once it is closed, so that a run need not wait for a freeze to end.
 	Lifted <-chan struct{}
-	// OnHold, if set, is told when a freeze or the rate starts and stops holding data back. It must not block.
+	// OnHold, if set, is told when a freeze or the rate starts and stops holding data back. Holds may overlap.
+	// It must not block.
 	OnHold func(held bool)
 }
 
 // New returns a link whose periods start now.
 func New(spec Spec, options Options) *Link {
-	l := &Link{spec: spec, seed: options.Seed, bot: uint64(options.Bot), lifted: options.Lifted, onHold: options.OnHold}
-	now, moments := time.Now(), random(l.seed, forSchedule, l.bot, 0)
+	l := &Link{spec: spec, options: options}
+	now, moments := time.Now(), random(options.Seed, forSchedule, uint64(options.Bot), 0)
 	// The first period holds a whole freeze.
 	l.firstFreeze = now.Add(time.Duration(moments.Float64() * float64(spec.FreezeEvery-spec.Freeze)))
 	l.firstCut = now.Add(time.Duration(moments.Float64() * float64(spec.CutEvery)))
@@ -90,7 +84,7 @@ func (l *Link) Wrap(ctx context.Context, socket net.Conn) (net.Conn, error) {
 
 func (l *Link) isLifted() bool {
 	select {
-	case <-l.lifted:
+	case <-l.options.Lifted:
 		return true
 	default:
 		return false
@@ -102,11 +96,9 @@ func (l *Link) sleep(d time.Duration, stop <-chan struct{}) bool {
 	if d <= 0 {
 		return true
 	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
-	case <-l.lifted:
+	case <-time.After(d):
+	case <-l.options.Lifted:
 	case <-stop:
 		return false
 	}
@@ -118,19 +110,11 @@ func (l *Link) hold(d time.Duration, stop <-chan struct{}) bool {
 	if d <= 0 || l.isLifted() {
 		return true
 	}
-	l.countHold(1)
-	defer l.countHold(-1)
-	return l.sleep(d, stop)
-}
-
-func (l *Link) countHold(change int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	before := l.holds > 0
-	l.holds += change
-	if l.onHold != nil && before != (l.holds > 0) {
-		l.onHold(!before)
+	if tell := l.options.OnHold; tell != nil {
+		tell(true)
+		defer tell(false)
 	}
+	return l.sleep(d, stop)
 }
 
 func (l *Link) awaitThaw(stop <-chan struct{}) bool {
@@ -139,11 +123,7 @@ func (l *Link) awaitThaw(stop <-chan struct{}) bool {
 }
 
 func (l *Link) untilCut() time.Duration {
-	since := time.Since(l.firstCut)
-	if since < 0 {
-		return -since
-	}
-	return l.spec.CutEvery - since%l.spec.CutEvery
+	return l.spec.CutEvery - (time.Since(l.firstCut)+l.spec.CutEvery)%l.spec.CutEvery
 }
 
 // delay is the time that one piece of data takes.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -89,13 +90,24 @@ func TestARateLeavesTheRestWithTheSender(t *testing.T) {
 
 func TestAFreezeComesOnceInEachPeriodAndIsReportedAsHeld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
+		var mu sync.Mutex
 		var since time.Time
 		var holds []time.Duration
+		depth := 0
 		l := link.New(parse(t, "freeze=5s/1m")[0], link.Options{Seed: 1, OnHold: func(held bool) {
-			if !held {
+			mu.Lock()
+			defer mu.Unlock()
+			if depth == 0 {
+				since = time.Now()
+			}
+			if held {
+				depth++
+				return
+			}
+			depth--
+			if depth == 0 {
 				holds = append(holds, time.Since(since))
 			}
-			since = time.Now()
 		}})
 		bot, server := impaired(t, l)
 		took := delays(t, server, bot, 3600, 50*time.Millisecond)
