@@ -67,6 +67,14 @@ func TestAnEmptyWorldEarnsNoPassForHashesOrMotion(t *testing.T) {
 	assert.Subset(t, o.rules(result.RuleSkipped), []string{"rail-hash", "train-hash", "hash-timing", "motion"})
 }
 
+func TestAnEmptyWorldKeepsItsHashScheme(t *testing.T) {
+	for _, scheme := range []sim.Scheme{sim.Additive, sim.FNV} {
+		o := setup{server: refserver.Config{Scheme: scheme, World: world.Config{Preset: "empty"}}}.run(t)
+		assert.Empty(t, o.rules(result.RuleFailed), o.String())
+		assert.Equal(t, scheme, *o.Scheme)
+	}
+}
+
 func TestTheWorldIsLeftAsItWas(t *testing.T) {
 	untouched := setup{interruptAt: time.Nanosecond}.run(t)
 	watched := setup{}.run(t)

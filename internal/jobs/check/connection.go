@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -51,6 +52,7 @@ type message struct {
 type call struct {
 	request protocol.Request
 	id      int32
+	frame   []byte
 	sent    time.Duration
 	// tick and messages are how far the connection had read by then.
 	tick     uint32
@@ -68,55 +70,52 @@ func (c *call) read(into protocol.Message) bool {
 // connection keeps all that one client receives.
 type connection struct {
 	*monitor
+	visit  *visit
 	client Client
-	// conn and handshake are nil if the dial failed.
+	// conn is nil if the dial failed, and ended is then why.
 	conn      wire.Conn
-	dialErr   error
 	handshake *call
-	unwritten [][]byte
 	paused    bool
 	ended     error
 	endedAt   time.Duration
 
-	messages []*message
-	calls    []*call
+	// bundles are those of the messages that have that tag, and newest is their highest tick.
+	messages, bundles []*message
+	newest            uint32
+	calls             []*call
+	written, bytes    int
 	// first has the first event of each known tag, whether or not it decoded.
 	first map[string]*message
 	// snapshot has those halves of the join's that have come and decoded.
-	snapshot reconcile.Snapshot
-	// replica, if set, is given each event as it comes.
-	replica   *reconcile.Replica
+	snapshot  reconcile.Snapshot
 	keptBytes map[string]int
 	strays    stray.Tally
 	// unasked is the first reply with an id that no request had.
-	unasked        *message
-	bytes, bundles int
-	newest         uint32
-	lastBundleAt   time.Duration
+	unasked *message
 }
 
 // open dials and sends the handshake.
 func (v *visit) open(ctx context.Context, who Client) *connection {
-	c := &connection{monitor: v.monitor, client: who, first: map[string]*message{}, keptBytes: map[string]int{}}
-	v.opened = append(v.opened, c)
+	c := &connection{monitor: v.monitor, visit: v, client: who}
+	c.first, c.keptBytes = map[string]*message{}, map[string]int{}
 	dialling, cancel := context.WithTimeout(ctx, client.DefaultRequestTimeout)
 	defer cancel()
-	v.unlocked(func() { c.conn, c.dialErr = v.Dial(dialling, who) })
-	switch {
-	case c.dialErr == nil:
-		c.handshake = c.send(&protocol.Handshake{Identity: client.Identity(who.Name)})
-		v.transfers.Go(func() { c.readAll(v.Skips) })
+	v.unlocked(func() { c.conn, c.ended = v.Dial(dialling, who) })
+	c.handshake = c.send(&protocol.Handshake{Identity: client.Identity(who.Name)})
+	if c.ended == nil {
+		v.transfers.Go(c.readAll)
 		v.transfers.Go(func() { c.locked(c.writeAll) })
-	case ctx.Err() != nil:
-		c.conn, c.ended = nil, errWeLeft
-	default:
-		c.conn, c.ended = nil, c.dialErr
+		return c
+	}
+	c.conn = nil
+	if ctx.Err() != nil {
+		c.ended = fmt.Errorf("%w, and %w", c.ended, errWeLeft)
 	}
 	return c
 }
 
 // readAll runs outside the monitor, so that it times the frames truly.
-func (c *connection) readAll(skips []protocol.SkipRule) {
+func (c *connection) readAll() {
 	var waited time.Duration
 	for {
 		began := c.now()
@@ -127,7 +126,7 @@ func (c *connection) readAll(skips []protocol.SkipRule) {
 		}
 		m := &message{size: len(frame), at: c.now()}
 		waited += m.at - began
-		m.Envelope, m.err = c.conn.Encoding().Decode(frame, skips)
+		m.Envelope, m.err = c.visit.Encoding.Decode(frame, c.visit.Skips)
 		m.waited, m.tag = waited, m.Tag()
 		if bad, ok := errors.AsType[*protocol.DecodeError](m.err); ok {
 			m.Envelope, m.tag = protocol.Envelope{}, bad.Tag
@@ -146,9 +145,6 @@ func (c *connection) keep(m *message, frame []byte) {
 	c.messages = append(c.messages, m)
 	c.bytes += m.size
 	c.strays.Add(m.Envelope)
-	if m.Event != nil && c.replica != nil {
-		c.replica.Receive(m.Event)
-	}
 	switch _, unknown := m.Event.(*protocol.Unknown); {
 	case unknown:
 	case m.err != nil || m.Event != nil:
@@ -171,8 +167,7 @@ func (c *connection) noteEvent(m *message, frame []byte) {
 		c.keptBytes[m.tag] += m.size
 	}
 	if m.tag == tagBundle {
-		c.bundles++
-		c.lastBundleAt = m.at
+		c.bundles = append(c.bundles, m)
 	}
 	if bundle, ok := m.Event.(*protocol.TickDiffBundle); ok {
 		c.newest = max(c.newest, bundle.ServerTick)
@@ -194,17 +189,17 @@ func (c *connection) send(request protocol.Request) *call { return c.sendAs(requ
 func (c *connection) sendAs(request protocol.Request, body protocol.Message) *call {
 	id := int32(len(c.calls) + 1)
 	asked := &call{request: request, id: id, sent: c.now(), tick: c.newest, messages: len(c.messages)}
+	asked.frame = c.visit.Encoding.EncodeCall(request.Tag(), id, body)
 	c.calls = append(c.calls, asked)
-	c.unwritten = append(c.unwritten, c.conn.Encoding().EncodeCall(request.Tag(), id, body))
 	c.changed.Broadcast()
 	return asked
 }
 
 func (c *connection) writeAll() {
-	for c.await(context.Background(), func() bool { return len(c.unwritten) > 0 }) {
-		frame := c.unwritten[0]
+	for c.await(context.Background(), func() bool { return c.written < len(c.calls) }) {
+		frame := c.calls[c.written].frame
 		c.unlocked(func() { _ = c.conn.WriteFrame(frame) }) // the reader learns why a connection ended
-		c.unwritten = c.unwritten[1:]
+		c.written++
 	}
 }
 
@@ -241,7 +236,7 @@ func (c *connection) close(why error) {
 
 // leave closes the connection in good order.
 func (c *connection) leave() {
-	c.awaitUntil(context.Background(), c.now()+leaveWait, func() bool { return len(c.unwritten) == 0 })
+	c.awaitUntil(context.Background(), c.now()+leaveWait, func() bool { return c.written == len(c.calls) })
 	c.end(errWeLeft)
 	if c.conn != nil {
 		c.unlocked(func() { c.conn.Leave(leaveWait) })
@@ -274,7 +269,7 @@ func (c *connection) hasAnswered(tag string) bool {
 
 // rejection is why the handshake was turned down, or nil. A reply that does not decode may be an acceptance.
 func (c *connection) rejection() error {
-	if c.conn == nil || !c.handshake.answered() {
+	if !c.handshake.answered() {
 		return nil
 	}
 	var reply protocol.HandshakeReply
@@ -285,6 +280,15 @@ func (c *connection) rejection() error {
 		return refusal
 	}
 	return nil
+}
+
+// accepted is the player that the handshake's reply describes, or nil.
+func (c *connection) accepted() *protocol.Player {
+	var welcome protocol.HandshakeReply
+	if !c.handshake.read(&welcome) {
+		return nil
+	}
+	return welcome.Accepted
 }
 
 func (c *connection) hasBothSnapshots() bool {

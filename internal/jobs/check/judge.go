@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,14 +15,12 @@ import (
 type judge struct {
 	*visit
 	results
-	warnings    []string
 	missedRules map[rule]bool
 
 	// data is nil if there is no train data to simulate with.
 	data   *sim.TrainData
 	scheme sim.Scheme
-	// connections has the watcher's, and then those of the later joins whose dial succeeded.
-	connections []*connection
+	pauses []pause
 	// later has the steps that brought a snapshot, by its watermark.
 	later []*step
 	// watched is the watcher's stream as a bot would have followed it.
@@ -39,8 +36,8 @@ type judge struct {
 }
 
 func judgeVisit(v *visit, cutShort bool) result.Result {
-	j := &judge{visit: v, results: results{}, connections: []*connection{v.watcher}, data: v.TrainData}
-	j.missedRules = map[rule]bool{}
+	j := &judge{visit: v, results: results{}, missedRules: map[rule]bool{}, data: v.TrainData}
+	j.pauses = pausesOf(v.watcher)
 	j.judgeUpgrade()
 	if v.watcher.conn != nil {
 		j.collectSteps()
@@ -81,9 +78,8 @@ func (j *judge) collectSteps() {
 		if requested.Complete() && requested.Aligned() {
 			s.snapshot = requested
 		}
-		if s.kind == stepJoin && s.by.conn != nil {
+		if s.kind == stepJoin {
 			s.snapshot = s.by.snapshot
-			j.connections = append(j.connections, s.by)
 		}
 		if s.snapshot.Complete() {
 			j.later = append(j.later, s)
@@ -147,7 +143,3 @@ func (j *judge) result(cutShort bool) result.Result {
 }
 
 func rounded(d time.Duration) time.Duration { return d.Round(10 * time.Millisecond) }
-
-func (j *judge) warn(format string, values ...any) {
-	j.warnings = append(j.warnings, fmt.Sprintf(format, values...))
-}

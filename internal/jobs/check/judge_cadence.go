@@ -30,25 +30,29 @@ type pause struct {
 	messages int
 }
 
-// pauses returns those before the watcher's bundles.
-func (j *judge) pauses() (pauses []pause) {
-	var last *message
-	for i, m := range j.watcher.messages {
-		if bundle, ok := m.Event.(*protocol.TickDiffBundle); ok && last != nil {
-			pauses = append(pauses, pause{bundle.ServerTick, m.waited - last.waited, m.at - last.at, i})
-		}
-		if m.tag == tagBundle {
-			last = m
+func pausesOf(c *connection) (pauses []pause) {
+	for i, m := range c.bundles {
+		if bundle, ok := m.Event.(*protocol.TickDiffBundle); ok && i > 0 {
+			last := c.bundles[i-1]
+			pauses = append(pauses, pause{bundle.ServerTick, m.waited - last.waited, m.at - last.at, m.index})
 		}
 	}
 	return pauses
+}
+
+// lastBundleAt is 0 if none came.
+func (c *connection) lastBundleAt() time.Duration {
+	if len(c.bundles) == 0 {
+		return 0
+	}
+	return c.bundles[len(c.bundles)-1].at
 }
 
 // earlyStop finds a stream that ended before the visit did.
 func (j *judge) earlyStop() *failure {
 	w := j.watcher
 	f, expected, limit := problem("the bundles stopped after tick %d", w.newest), everyTick, time.Second
-	if w.bundles == 0 {
+	if len(w.bundles) == 0 {
 		f = problem("no bundle came%s", w.strays.Clause())
 		expected, limit = "the event "+tagBundle+" every tick", client.DefaultStallAfter
 	} else if j.slow.loads(w.newest) || (j.slow.connection != nil && !j.slow.readAgain) {
@@ -57,7 +61,7 @@ func (j *judge) earlyStop() *failure {
 	if w.lost() {
 		return f.want(expected, describeEnd(w.ended))
 	}
-	silence := w.endedAt - max(w.lastBundleAt, w.first[tagRails].at, w.first[tagTrains].at)
+	silence := w.endedAt - max(w.lastBundleAt(), w.first[tagRails].at, w.first[tagTrains].at)
 	if silence > j.scaled(limit) || silence >= j.scaled(client.DefaultStallAfter) {
 		return f.want(expected, fmt.Sprint("none for ", rounded(silence)))
 	}
@@ -68,14 +72,18 @@ func (j *judge) earlyStop() *failure {
 // events each, so nothing else can be judged.
 func (j *judge) rewound() bool {
 	var newest uint32
-	for _, p := range j.pauses() {
+	for _, p := range j.pauses {
 		newest = max(newest, p.tick)
 		if newest-p.tick <= reconcile.DefaultGapWindow {
 			continue
 		}
 		f := problem("the tick number went back").at("serverTick").want(newest+1, p.tick)
-		if s := j.stepBeforeRewind(newest, p); s != nil {
-			f = rightAfter(s, *f)
+		// A busy server may come to a step late, so its snapshot may be from either side of the jump.
+		atJump := func(s *step) bool {
+			return s.messages <= p.messages && (s.near(newest) || (s.servedIn() < s.tick && s.near(p.tick)))
+		}
+		if at := slices.IndexFunc(j.steps, atJump); at >= 0 {
+			f = rightAfter(j.steps[at], *f)
 		}
 		j.fail(ruleCadence, f)
 		return true
@@ -83,94 +91,59 @@ func (j *judge) rewound() bool {
 	return false
 }
 
-// stepBeforeRewind returns the step that the server dealt with just as it went back from a tick, or nil. A busy server
-// may come to a step many ticks after it was taken, and its snapshot then has a tick from either side of the jump.
-func (j *judge) stepBeforeRewind(from uint32, back pause) *step {
-	const within = 2
-	for _, s := range j.steps {
-		if s.messages > back.messages {
-			break // it was taken after the jump
-		}
-		served := s.servedIn()
-		// The tick in which it was served may be the very one whose bundle went back.
-		justBefore := from-s.tick <= within || from-served <= within || served == from+1
-		justAfter := served < s.tick && back.tick-served <= within
-		if justBefore || justAfter {
-			return s
-		}
-	}
-	return nil
-}
-
-// pace sums up the pauses that the slow reader had no part in.
-type pace struct {
-	bundles      int
-	ticks        map[uint32]bool
-	waited, wall time.Duration
-	late         []pause
-}
-
-func (p pace) rate() float64 { return float64(p.bundles) / p.wall.Seconds() }
-
-func (j *judge) measurePace() pace {
-	sum := pace{ticks: map[uint32]bool{}}
-	for _, p := range slices.DeleteFunc(j.pauses(), func(p pause) bool { return j.slow.loads(p.tick) }) {
-		sum.bundles++
-		sum.ticks[p.tick] = true
-		sum.waited += p.length
-		sum.wall += p.wall
-		if p.length > j.scaled(longestPause) {
-			sum.late = append(sum.late, p)
-		}
-	}
-	return sum
-}
-
+// judgeCadence leaves out the pauses that the slow reader may have had a part in.
 func (j *judge) judgeCadence() {
 	j.fail(ruleCadence, j.stopped)
-	p := j.measurePace()
-	if len(p.ticks) < p.bundles/2 {
-		received := fmt.Sprintf("%s in %d bundles", text.Plural(len(p.ticks), "tick"), p.bundles)
+	pauses := slices.DeleteFunc(slices.Clone(j.pauses), func(p pause) bool { return j.slow.loads(p.tick) })
+	ticks := map[uint32]bool{}
+	var waited, wall time.Duration
+	for _, p := range pauses {
+		ticks[p.tick] = true
+		waited, wall = waited+p.length, wall+p.wall
+	}
+	bundles, rate := len(pauses), float64(len(pauses))/wall.Seconds()
+	if len(ticks) < bundles/2 {
+		received := fmt.Sprintf("%s in %d bundles", text.Plural(len(ticks), "tick"), bundles)
 		j.fail(ruleCadence, problem("bundle after bundle has the same tick").at("serverTick").
 			want("one more in each bundle", received))
 	}
-	late, enough := len(p.late), p.bundles >= fewestBundles
-	slow := (enough || late > 1) && float64(p.bundles) < slowestShare*j.TicksPerSecond*p.waited.Seconds()
+	late := slices.DeleteFunc(pauses, func(p pause) bool { return p.length <= j.scaled(longestPause) })
+	enough := bundles >= fewestBundles
+	slow := (enough || len(late) > 1) && float64(bundles) < slowestShare*j.TicksPerSecond*waited.Seconds()
 	switch {
-	case (slow || late > 0) && j.starved > longestPause/2:
+	case (slow || len(late) > 0) && j.starved > longestPause/2:
 		j.miss(ruleCadence, "bundles came late, but trainbot itself got no CPU for %s, "+
 			"so this machine is too busy to time a server", rounded(j.starved))
-	case late > 0 && late < p.bundles/2:
-		j.failPauses(p.late)
+	case len(late) > 0 && len(late) < bundles/2:
+		j.failPauses(late)
 	case slow:
-		j.fail(ruleCadence, j.wrongRate("the server ticks too slowly"+giveTheRate, p))
-	case enough && late == 0 && !j.failed(ruleFrames, ruleEvents):
-		j.judgeHaste(p)
-		j.pass(ruleCadence, "%d bundles, one for each tick, at %.1f a second", j.watcher.bundles, p.rate())
+		j.fail(ruleCadence, j.wrongRate("the server ticks too slowly"+giveTheRate, rate))
+	case enough && len(late) == 0 && !j.failed(ruleFrames, ruleEvents):
+		j.judgeHaste(rate)
+		j.pass(ruleCadence, "%d bundles, one for each tick, at %.1f a second", len(j.watcher.bundles), rate)
 	}
 }
 
-func (j *judge) wrongRate(summary string, p pace) *failure {
-	return problem("%s", summary).
-		want(fmt.Sprintf("%g bundles a second", j.TicksPerSecond), fmt.Sprintf("%.1f", p.rate()))
+func (j *judge) wrongRate(summary string, rate float64) *failure {
+	return problem("%s", summary).want(fmt.Sprintf("%g bundles a second", j.TicksPerSecond), fmt.Sprintf("%.1f", rate))
 }
 
 // judgeHaste allows a server that ticks too fast, unless most ticks had the right length before other clients came.
-func (j *judge) judgeHaste(p pace) {
-	if p.rate()*slowestShare <= j.TicksPerSecond {
+func (j *judge) judgeHaste(rate float64) {
+	if rate*slowestShare <= j.TicksPerSecond {
 		return
 	}
-	pauses, right := j.pauses(), 0
-	for _, alone := range pauses[:min(len(pauses), joinerAt-1)] {
+	right := 0
+	for _, alone := range j.pauses[:min(len(j.pauses), joinerAt-1)] {
 		if share := alone.wall.Seconds() * j.TicksPerSecond; slowestShare < share && share < 1/slowestShare {
 			right++
 		}
 	}
 	if right > joinerAt*2/3 {
 		const summary = "the server kept its rate for one client, and ticked faster once others had joined"
-		j.fail(ruleOthersUnharmed, j.wrongRate(summary, p))
+		j.fail(ruleOthersUnharmed, j.wrongRate(summary, rate))
 	} else {
-		j.warn("the server runs %.0f ticks a second, not %g"+giveTheRate, p.rate(), j.TicksPerSecond)
+		j.warn("the server runs %.0f ticks a second, not %g"+giveTheRate, rate, j.TicksPerSecond)
 	}
 }
 

@@ -25,13 +25,13 @@ var ruleOfTag = map[string]rule{tagRails: ruleRailSnapshot, tagTrains: ruleTrain
 func (j *judge) judgeUpgrade() {
 	switch w := j.watcher; {
 	case !w.reached():
-		j.skip(ruleUpgrade, "the server was not reached: %v", w.dialErr)
+		j.skip(ruleUpgrade, "the server was not reached: %v", w.ended)
 	case w.conn != nil && j.native():
 		j.pass(ruleUpgrade, "the server accepted a WebSocket that offered %s", wire.Subprotocol)
 	case w.conn != nil:
 		j.pass(ruleUpgrade, "the server accepted a TCP connection, which is all that this wire needs")
 	case !errors.Is(w.ended, errWeLeft):
-		j.fail(ruleUpgrade, dialFailure("the server took the connection, but gave no WebSocket", w.dialErr))
+		j.fail(ruleUpgrade, dialFailure("the server took the connection, but gave no WebSocket", w.ended))
 	}
 }
 
@@ -125,11 +125,10 @@ func (j *judge) handshakeFailure(c *connection) *failure {
 		return problem("the server turned down the identity %s", client.Identity(c.client.Name)).
 			at("rejection").want(0, describeResult(rejection))
 	}
-	var welcome protocol.HandshakeReply
-	_, f := j.decodeReply(asked, &welcome)
-	if f == nil && welcome.Accepted != nil && welcome.Accepted.ID <= 0 {
-		return problem("player ids start at 1").at("accepted.id").want("a positive number", welcome.Accepted.ID)
+	if player := c.accepted(); player != nil && player.ID <= 0 {
+		return problem("player ids start at 1").at("accepted.id").want("a positive number", player.ID)
 	}
+	_, f := j.decodeReply(asked, new(protocol.HandshakeReply))
 	return f
 }
 

@@ -10,7 +10,6 @@ import (
 	"example.com/trainbot/buffer"
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/base/text"
-	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 )
 
@@ -52,12 +51,12 @@ func (j *judge) judgeLateJoins() {
 func (j *judge) judgeOneWorld(s *step) {
 	const window = reconcile.DefaultGapWindow
 	c, start := s.by, s.servedIn()
-	if c.snapshot.Complete() && j.watched.Replica != nil && j.watched.OfAnotherWorld(c.snapshot) {
+	if c.snapshot.Complete() && j.watched.OfAnotherWorld(c.snapshot) {
 		f := problem("a late joiner got into another world, with none of the first client's nodes and trains; " +
 			"all clients have to share one, so behind a load balancer check one server")
 		j.fail(ruleLateJoin, f.want("the first client's world", "another"))
 	}
-	stayed := c.client.Number == joinerClient && !c.lost() && c.bundles >= stayTicks
+	stayed := c.client.Number == joinerClient && !c.lost() && len(c.bundles) >= stayTicks
 	if !stayed || start+window >= s.tick || c.newest+window >= j.watcher.newest {
 		return
 	}
@@ -100,7 +99,7 @@ func (j *judge) lateJoinFailure(c *connection) *failure {
 	if c.conn == nil && errors.Is(c.ended, errWeLeft) {
 		return nil
 	} else if c.conn == nil {
-		return dialFailure("the server gave no connection", c.dialErr)
+		return dialFailure("the server gave no connection", c.ended)
 	}
 	if f := j.handshakeFailure(c); f != nil && !j.failed(ruleHandshake) {
 		return f
@@ -120,7 +119,7 @@ func (j *judge) failureAfterSnapshots(c *connection) *failure {
 		return problem("the train data never came").want(trainDataFirst, "none")
 	case c.lost() && len(c.calls) == 1:
 		return problem("the server ended the new client's connection").want(everyTick, describeEnd(c.ended))
-	case c.bundles == 0 && j.watcherBundles(c.first[tagTrains].at, c.endedAt) > 2*stayTicks:
+	case len(c.bundles) == 0 && j.watcherBundles(c.first[tagTrains].at, c.endedAt) > 2*stayTicks:
 		return problem("the new client got its snapshots and then no bundle, while the first client did").
 			want("every broadcast after the watermark", "none")
 	}
@@ -213,49 +212,39 @@ func (j *judge) judgeUnsentID(c *connection, gap *reconcile.Incident) {
 // judgePlayerIDs finds two players that were connected at the same time under one id.
 func (j *judge) judgePlayerIDs() {
 	holders := map[int32][]*connection{}
-	for _, c := range j.opened {
-		var welcome protocol.HandshakeReply
-		if c.conn == nil || !c.handshake.read(&welcome) || welcome.Accepted == nil {
+	for _, c := range j.connections {
+		player := c.accepted()
+		if player == nil {
 			continue
 		}
-		id := welcome.Accepted.ID
-		for _, other := range holders[id] {
+		for _, other := range holders[player.ID] {
 			if other.client != c.client && other.endedAt > c.handshake.reply.at {
 				f := problem("the players %s and %s were given the same id", other.client.Name, c.client.Name)
-				j.fail(ruleHandshake, f.at("accepted.id").want("an id that no other player has", id))
+				j.fail(ruleHandshake, f.at("accepted.id").want("an id that no other player has", player.ID))
 			}
 		}
-		holders[id] = append(holders[id], c)
+		holders[player.ID] = append(holders[player.ID], c)
 	}
 }
 
-// judgeSilentClients finds a client whose bundles stopped on an open connection, while the first client's went on.
+// judgeSilentClients finds a client whose bundles stopped on an open connection, for good or for a while, as the first
+// client's went on.
 func (j *judge) judgeSilentClients() {
-	for _, c := range j.opened {
-		if c == j.watcher || c == j.slow.connection || c.bundles == 0 {
+	for _, c := range j.connections[1:] {
+		if c == j.slow.connection || len(c.bundles) == 0 {
 			continue
 		}
-		if others := j.watcherBundles(c.lastBundleAt, c.endedAt); others > 2*stayTicks {
+		if others := j.watcherBundles(c.lastBundleAt(), c.endedAt); others > 2*stayTicks {
 			f := problem("the server stopped sending to %s and kept its connection open, "+
 				"while the first client got %d more bundles", c.client.Name, others)
 			j.fail(ruleBroadcasts, f.want(everyTick, fmt.Sprint("none after tick ", c.newest)))
 		}
-		j.judgeHeldBundles(c)
-	}
-}
-
-// judgeHeldBundles finds such a silence that came to an end.
-func (j *judge) judgeHeldBundles(c *connection) {
-	last := c.lastBundleAt
-	for _, m := range c.messages {
-		if m.tag != tagBundle {
-			continue
+		for i, m := range c.bundles[1:] {
+			if last := c.bundles[i].at; m.at-last > blockedAfter && j.watcherBundles(last, m.at) > 2*stayTicks {
+				f := problem("the server held back the bundles of %s, while the first client's went on", c.client.Name)
+				j.fail(ruleBroadcasts, f.want(everyTick, fmt.Sprint("none for ", rounded(m.at-last))))
+			}
 		}
-		if silence := m.at - last; silence > blockedAfter && j.watcherBundles(last, m.at) > 2*stayTicks {
-			f := problem("the server held back the bundles of %s, while the first client's went on", c.client.Name)
-			j.fail(ruleBroadcasts, f.want(everyTick, fmt.Sprint("none for ", silence.Round(time.Millisecond))))
-		}
-		last = m.at
 	}
 }
 
@@ -271,8 +260,8 @@ func (j *judge) judgeHangUps() {
 
 // watcherBundles counts those that the first client got between two times.
 func (j *judge) watcherBundles(from, to time.Duration) (bundles int) {
-	for _, m := range j.watcher.messages {
-		if m.tag == tagBundle && from < m.at && m.at <= to {
+	for _, m := range j.watcher.bundles {
+		if from < m.at && m.at <= to {
 			bundles++
 		}
 	}

@@ -20,7 +20,7 @@ func (j *judge) judgeSnapshotRequests() {
 	answered := j.judgeSnapshotReplies(steps)
 	for _, s := range aligned {
 		failures := j.snapshotFailures(s.snapshot)
-		for _, r := range []rule{ruleRailSnapshot, ruleRailHash, ruleTrainSnapshot, ruleTrainHash} {
+		for _, r := range allRules {
 			if !j.failed(r) {
 				j.fail(ruleSnapshotRequests, failures[r])
 			}

@@ -14,20 +14,17 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// ruleOfCause gives the rule that each kind of mistake breaks, and the section if that is not the rule's own.
-// A kind that is not listed breaks ruleMotion.
-var ruleOfCause = map[cause.Kind]struct {
-	rule    rule
-	section string
-}{
-	cause.HashTiming:    {rule: ruleHashTiming},
-	cause.Encoding:      {rule: ruleBundleHashes},
-	cause.IDs:           {rule: ruleIDs},
-	cause.Diff:          {ruleMotion, "docs/spec/wire.md#diffs"},
-	cause.Physics:       {ruleMotion, "docs/spec/motion.md#speed-and-distance"},
-	cause.SilentChange:  {ruleMotion, "docs/spec/wire.md#events"},
-	cause.StaleSnapshot: {rule: ruleLateJoin},
-	cause.LostEvent:     {rule: ruleBroadcasts},
+// ruleOfCause gives the rule that each kind of mistake breaks, if that is not ruleMotion.
+var ruleOfCause = map[cause.Kind]rule{
+	cause.HashTiming: ruleHashTiming, cause.Encoding: ruleBundleHashes, cause.IDs: ruleIDs,
+	cause.StaleSnapshot: ruleLateJoin, cause.LostEvent: ruleBroadcasts,
+}
+
+// sectionOfCause gives the part of the manual for the kinds that break ruleMotion.
+var sectionOfCause = map[cause.Kind]string{
+	cause.Diff:         "docs/spec/wire.md#diffs",
+	cause.Physics:      "docs/spec/motion.md#speed-and-distance",
+	cause.SilentChange: "docs/spec/wire.md#events",
 }
 
 // replayWatcher follows the watcher's stream. The watcher is a late joiner too, so a server that gives every joiner a
@@ -85,7 +82,7 @@ func (j *judge) passSimulation(r *replay) {
 		hashes = "1 hash"
 	}
 	j.pass(ruleBundleHashes, "%s matched", hashes)
-	moved := r.verified&(powered|coasted|braked) != 0
+	moved := slices.ContainsFunc(motions[:3], r.verifiedMotion)
 	if moved {
 		j.pass(ruleHashTiming, "%s matched the end of their own tick, with trains moving", hashes)
 	}
@@ -97,8 +94,9 @@ func (j *judge) passSimulation(r *replay) {
 		return
 	}
 	ticks := text.Plural(int(r.lastVerified-r.start.Trains.ServerTick), "tick")
-	kinds := strings.Join(r.verified.names(), ", ")
-	if unseen := (^r.verified).names(); len(unseen) > 0 {
+	seen := slices.DeleteFunc(slices.Clone(motions), func(name string) bool { return !r.verifiedMotion(name) })
+	kinds := strings.Join(seen, ", ")
+	if unseen := slices.DeleteFunc(slices.Clone(motions), r.verifiedMotion); len(unseen) > 0 {
 		kinds += "; not seen: " + strings.Join(unseen, ", ")
 	}
 	j.pass(ruleMotion, "%s verified, with %s", ticks, kinds)
@@ -132,8 +130,8 @@ func (j *judge) judgeMismatch(r *replay) {
 	case !found.Known() && j.noClientVerifies(r):
 		j.judgeFirstHashes(incident, f)
 	default:
-		f.Manual = ruleOfCause[found.Kind].section
-		j.fail(cmp.Or(ruleOfCause[found.Kind].rule, ruleMotion), f)
+		f.Manual = sectionOfCause[found.Kind]
+		j.fail(cmp.Or(ruleOfCause[found.Kind], ruleMotion), f)
 	}
 }
 

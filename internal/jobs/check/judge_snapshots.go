@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/trainbot/internal/analysis/cause"
@@ -13,15 +14,14 @@ import (
 
 // judgeSnapshots looks at the snapshots of every join, each by itself. A half is judged even if the other is missing.
 func (j *judge) judgeSnapshots() {
-	hashes := ownHashes(j.watcher.snapshot, graphOf(j.watcher.snapshot), sim.FNV)
-	if hashes[ruleRailHash].fits() || hashes[ruleTrainHash].fits() {
+	if len(wrongHashes(j.watcher.snapshot, sim.FNV)) < len(wrongHashes(j.watcher.snapshot, sim.Additive)) {
 		j.scheme = sim.FNV
 	}
 	var nodes, trains []int
 	for _, c := range j.connections {
 		s := c.snapshot
 		for broken, f := range j.snapshotFailures(s) {
-			hash := ownHashes(s, graphOf(s), j.scheme)[broken]
+			hash := wrongHashes(s, j.scheme)[broken]
 			if hash != nil && !hash.misplaced() && s.Complete() && !j.failed(broken) {
 				// A flaw of the ids may halt the replica first, and says nothing of a hash.
 				if found := j.cause(j.replayOf(c).incident); !found.Is(cause.IDs) {
@@ -60,28 +60,20 @@ type ownHash struct {
 	tick, seq uint32
 }
 
-func (h *ownHash) fits() bool      { return h != nil && !h.Differs() }
 func (h *ownHash) misplaced() bool { return h.Local != 0 && (h.Local == h.tick || h.Local == h.seq) }
 
-// graphOf is nil for a snapshot that lacks its rails.
-func graphOf(s reconcile.Snapshot) *sim.Graph {
-	if s.Rails == nil {
-		return nil
-	}
-	return sim.NewGraph(&s.Rails.Snapshot)
-}
-
-func ownHashes(s reconcile.Snapshot, graph *sim.Graph, scheme sim.Scheme) map[rule]*ownHash {
+func wrongHashes(s reconcile.Snapshot, scheme sim.Scheme) map[rule]*ownHash {
 	hashes := map[rule]*ownHash{}
 	if s.Rails != nil {
 		sent := &s.Rails.Snapshot
-		pair := reconcile.HashPair{Local: graph.Hash(scheme), Server: sent.GraphHash}
+		pair := reconcile.HashPair{Local: sim.NewGraph(sent).Hash(scheme), Server: sent.GraphHash}
 		hashes[ruleRailHash] = &ownHash{pair, "snapshot.graphHash", sent.GraphTick, sent.GraphTickSequenceID}
 	}
 	if sent := s.Trains; sent != nil {
 		pair := reconcile.HashPair{Local: sim.HashTrains(scheme, sent.Snapshots), Server: sent.UnitsHash}
 		hashes[ruleTrainHash] = &ownHash{pair, "unitsHash", sent.ServerTick, sent.WatermarkTickSequenceID}
 	}
+	maps.DeleteFunc(hashes, func(_ rule, hash *ownHash) bool { return !hash.Differs() })
 	return hashes
 }
 
@@ -89,18 +81,18 @@ func ownHashes(s reconcile.Snapshot, graph *sim.Graph, scheme sim.Scheme) map[ru
 func (j *judge) sound(s reconcile.Snapshot) bool { return len(j.snapshotFailures(s)) == 0 }
 
 func (j *judge) snapshotFailures(s reconcile.Snapshot) map[rule]*failure {
-	failures, graph := map[rule]*failure{}, graphOf(s)
-	for broken, hash := range ownHashes(s, graph, j.scheme) {
+	failures := map[rule]*failure{}
+	for broken, hash := range wrongHashes(s, j.scheme) {
 		f := problem("the snapshot of tick %d does not fit its own %s hash", hash.tick, j.scheme)
 		if hash.misplaced() {
 			f = problem("the snapshot's fields are in the wrong order: " +
 				"the right hash stands in a place of the watermark")
 		}
-		if hash.Differs() {
-			failures[broken] = f.at("%s", hash.field).wantHash(hash.HashPair)
-		}
+		failures[broken] = f.at("%s", hash.field).wantHash(hash.HashPair)
 	}
+	var graph *sim.Graph
 	if s.Rails != nil {
+		graph = sim.NewGraph(&s.Rails.Snapshot)
 		if f := railFlaw(&s.Rails.Snapshot, graph); f != nil {
 			failures[ruleRailSnapshot], graph = f, nil
 		}

@@ -69,7 +69,7 @@ func drop(f *frame) { f.drop = true }
 
 func TestAFirstAttemptsMistakesAreNamed(t *testing.T) {
 	const bundle, rails, trains = "TickDiffBundle", "railGraphFullSnapshot", "trainUnitFullSnapshot"
-	actionRules := []string{"ride", "place-car", "attach-car", "timetable", "rail-edit"}
+	actionRules := []string{"ride", "place-car", "attach-car", "timetable", "rail-edit", "blocks"}
 	for _, c := range []struct {
 		name, tag string
 		spoil     func(*frame)
@@ -146,6 +146,8 @@ func TestAFirstAttemptsMistakesAreNamed(t *testing.T) {
 			"timetable", "| ok | true or false |"},
 		{"any rail may be edited", "va:railConnectionEdit", func(f *frame) { f.Body[0] = true },
 			"rail-edit", "an unknown node"},
+		{"any block may be removed", "va:removeBlock", func(f *frame) { f.Body[0] = true },
+			"blocks", "removing no block"},
 		{"anything may be placed", "va:placeTrainCar", func(f *frame) { f.Body = []any{true, 0} },
 			"place-car", "3 (place refused: unknown car type) | success"},
 	} {

@@ -31,8 +31,8 @@ func (m *monitor) now() time.Duration { return m.clock.Now() - m.clock.Paused() 
 func (m *monitor) locked(task func()) {
 	m.changed.L.Lock()
 	defer m.changed.L.Unlock()
+	defer m.changed.Broadcast()
 	task()
-	m.changed.Broadcast()
 }
 
 // unlocked lets the other tasks run during something that is slow or blocks.

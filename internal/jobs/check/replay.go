@@ -21,8 +21,8 @@ type replay struct {
 	incident     *reconcile.Incident
 	unverified   bool
 	lastVerified uint32
-	// seen is what trains have done, and verified the part of it that a hash has confirmed.
-	seen, verified motions
+	// seen has the tick in which a train first did each of the motions.
+	seen map[string]uint32
 	// audits has an entry for each step whose snapshot was compared with the replica: nil, or how it differs.
 	audits map[*step]*reconcile.Incident
 	// auditing is the step that is being compared, and toAudit has those after it.
@@ -36,33 +36,13 @@ func (r *replay) failsFirstHash() bool {
 	return r.incident != nil && !r.metGap() && r.Stats().Verified == 0
 }
 
-// motions is a set of things that a train can do, in the order of motionNames.
-type motions uint8
+// motions are the things that a train can do. Only the first three show that it moved.
+var motions = []string{"power", "coasting", "braking", "passing a node", "docking", "reversing"}
 
-const (
-	powered motions = 1 << iota
-	coasted
-	braked
-	crossed
-	docked
-	reversed
-)
-
-var motionNames = []string{"power", "coasting", "braking", "passing a node", "docking", "reversing"}
-
-func (m motions) names() (list []string) {
-	for i, name := range motionNames {
-		if m&(1<<i) != 0 {
-			list = append(list, name)
-		}
-	}
-	return list
-}
-
-func (m *motions) add(what motions, happened bool) {
-	if happened {
-		*m |= what
-	}
+// verifiedMotion reports whether a hash has confirmed one of the motions.
+func (r *replay) verifiedMotion(name string) bool {
+	tick, seen := r.seen[name]
+	return seen && tick <= r.lastVerified
 }
 
 // cursor stands before a client's events. A nil event marks their end.
@@ -76,8 +56,10 @@ func (j *judge) replayOf(c *connection) *replay { return j.replay(c.snapshot, c,
 
 // replay follows a client's events from a snapshot, and on the way compares the replica with those of some steps.
 func (j *judge) replay(start reconcile.Snapshot, c *connection, toAudit []*step) *replay {
-	r := &replay{start: start, audits: map[*step]*reconcile.Incident{}, toAudit: toAudit}
+	r := &replay{start: start, seen: map[string]uint32{}, audits: map[*step]*reconcile.Incident{}, toAudit: toAudit}
 	cursor := j.cursor(start, c, r.noteIncident)
+	cursor.Seek(start.Watermark())
+	r.Replica = cursor.Replica()
 	explain := sync.OnceFunc(func() {
 		at := slices.IndexFunc(j.later, func(s *step) bool { return s.snapshot.Watermark() > r.Applied() })
 		if at >= 0 {
@@ -85,18 +67,17 @@ func (j *judge) replay(start reconcile.Snapshot, c *connection, toAudit []*step)
 		}
 	})
 	for move := range cursor.Steps() {
-		r.Replica = cursor.Replica()
 		if move.Record == nil {
 			r.noteStep(move.Step)
 			continue
 		}
-		if r.Replica != nil && r.Unexplained() {
+		if r.Unexplained() {
 			explain()
 		}
 		// The cursor would call an id that is missing at the end a gap, but it may only be late.
 		if move.Record.Kind == recording.KindMessage && move.Record.Message == nil {
 			break
-		} else if r.Replica != nil && j.data != nil {
+		} else if j.data != nil {
 			r.auditNext()
 		}
 	}
@@ -147,24 +128,26 @@ func (r *replay) noteIncident(incident *reconcile.Incident) {
 
 func (r *replay) noteStep(move reconcile.Step) {
 	if move.Verified {
-		r.lastVerified, r.verified = move.ID.Tick(), r.seen
+		r.lastVerified = move.ID.Tick()
 	}
 	bundle, isBundle := move.Event.(*protocol.TickDiffBundle)
-	world := r.World()
-	if !isBundle || world == nil {
+	if !isBundle || r.World() == nil {
 		return
 	}
-	for train := range world.Trains() {
-		if train.Speed != 0 {
-			r.seen.add(powered, train.Mascon > 0)
-			r.seen.add(coasted, train.Mascon == 0)
-			r.seen.add(braked, train.Mascon < 0)
+	saw := func(motion string, happened bool) {
+		if happened && r.seen[motion] == 0 {
+			r.seen[motion] = bundle.ServerTick
 		}
 	}
+	for train := range r.World().Trains() {
+		saw("power", train.Speed != 0 && train.Mascon > 0)
+		saw("coasting", train.Speed != 0 && train.Mascon == 0)
+		saw("braking", train.Speed != 0 && train.Mascon < 0)
+	}
 	for _, diff := range bundle.Diffs {
-		r.seen.add(crossed, diff.ApproachingNodeID != protocol.NoNode && !diff.IsNowDockingSpeedZero)
-		r.seen.add(docked, diff.IsNowDockingSpeedZero)
-		r.seen.add(reversed, diff.IsReversedThisTick)
+		saw("passing a node", diff.ApproachingNodeID != protocol.NoNode && !diff.IsNowDockingSpeedZero)
+		saw("docking", diff.IsNowDockingSpeedZero)
+		saw("reversing", diff.IsReversedThisTick)
 	}
 }
 

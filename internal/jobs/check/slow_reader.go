@@ -56,21 +56,21 @@ func (v *visit) runSlowReader(ctx context.Context) {
 	c.paused = true
 	s.connection, s.stoppedAt, s.bytesBefore = c, w.newest, c.bytes
 	// A late start, after a slow join, still gets its whole turn.
-	first, late := w.bundles, max(0, w.bundles-slowAt-stayTicks)
+	first, late := len(w.bundles), max(0, len(w.bundles)-slowAt-stayTicks)
 	asked := 0
-	for w.bundles < readAgainAt+late {
-		if filler != nil && w.bundles < fillUntil+late && asked*size < fillBytes {
+	for len(w.bundles) < readAgainAt+late {
+		if filler != nil && len(w.bundles) < fillUntil+late && asked*size < fillBytes {
 			s.lastAskedAt = w.newest
-			for range min((w.bundles-first+1)*fillBytesPerTick/size+1-asked, fillRequestsPerTick) {
+			for range min((len(w.bundles)-first+1)*fillBytesPerTick/size+1-asked, fillRequestsPerTick) {
 				c.send(filler)
 				asked++
 			}
 		}
 		if !v.nextBundle(ctx, blockedAfter) {
-			stalled, seen := ctx.Err() == nil && !w.lost(), w.bundles
+			stalled, seen := ctx.Err() == nil && !w.lost(), len(w.bundles)
 			c.close(errWeLeft)
 			// A server that was waiting in a write may crash when that write fails.
-			s.heldUp = stalled && (w.bundles > seen || v.nextBundle(ctx, goesOnWithin) || w.lost())
+			s.heldUp = stalled && (len(w.bundles) > seen || v.nextBundle(ctx, goesOnWithin) || w.lost())
 			return
 		}
 		s.endAt = w.newest
@@ -94,7 +94,7 @@ func (v *visit) chooseFiller(ctx context.Context, c *connection) (filler protoco
 		filler = new(protocol.GetRailSnapshot)
 	}
 	asked := c.send(filler)
-	c.await(ctx, func() bool { return asked.answered() || c.bundles > stayTicks/2 })
+	c.await(ctx, func() bool { return asked.answered() || len(c.bundles) > stayTicks/2 })
 	if !asked.read(filler.NewReply()) {
 		return nil, 0
 	}
@@ -110,7 +110,7 @@ func (j *judge) judgeSlowReader() {
 		j.fail(ruleSlowReader, f.want(everyTick, received))
 	}
 	var longest time.Duration
-	for _, p := range j.pauses() {
+	for _, p := range j.pauses {
 		if s.loads(p.tick) {
 			longest = max(longest, p.length)
 		}

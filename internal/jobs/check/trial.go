@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -10,9 +11,11 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// trial is the evidence for one rule about actions.
+// trial is the evidence for one rule about actions. Like a Go test, a part of it ends at once where it fails or stops.
 type trial struct {
 	*player
+	// ctx is that of the part under way.
+	ctx context.Context
 	// right lists what the server did as it should. untried is the first thing that could not be shown, and why.
 	right   []string
 	untried string
@@ -23,9 +26,10 @@ type trial struct {
 	refusing, notBegun bool
 }
 
-func (t *trial) fail(f *failure) { t.failure = cmp.Or(t.failure, f) }
-
-func (t *trial) leaveOut(what, why string) { t.untried = cmp.Or(t.untried, what+" ("+why+")") }
+func (t *trial) run(ctx context.Context, part func(*trial)) {
+	t.ctx = ctx
+	t.together(func() { part(t) })
+}
 
 func (t *trial) note(right string) {
 	if !slices.Contains(t.right, right) {
@@ -33,44 +37,59 @@ func (t *trial) note(right string) {
 	}
 }
 
-// confirm notes something that a request must have brought about.
-func (t *trial) confirm(holds bool, what string, f *failure) bool {
-	if holds {
-		t.note(what)
-	} else {
-		t.fail(f)
-	}
-	return holds
+func (t *trial) leaveOut(what, why string) { t.untried = cmp.Or(t.untried, what+" ("+why+")") }
+
+// stop leaves something out, and with it the rest of the part.
+func (t *trial) stop(what, why string) {
+	t.leaveOut(what, why)
+	runtime.Goexit()
 }
 
-// worldFor is world for a part of a trial.
-func (t *trial) worldFor(what string) *sim.World {
-	if t.world() == nil {
-		t.leaveOut(what, "the player's replica lost step")
+func (t *trial) stopIf(stuck bool, what, why string) {
+	if stuck {
+		t.stop(what, why)
 	}
+}
+
+// fail ends the part, unless f is nil.
+func (t *trial) fail(f *failure) {
+	if f != nil {
+		t.failure = cmp.Or(t.failure, f)
+		runtime.Goexit()
+	}
+}
+
+// confirm notes something that a request must have brought about.
+func (t *trial) confirm(holds bool, what string, f *failure) {
+	if !holds {
+		t.fail(f)
+	}
+	t.note(what)
+}
+
+// worldFor stops if there is no world.
+func (t *trial) worldFor(what string) *sim.World {
+	t.stopIf(t.world() == nil, what, "the player's replica lost step")
 	return t.world()
 }
 
-// settled is settle for a part of a trial.
-func (t *trial) settled(ctx context.Context, what string) bool {
-	if t.settle(ctx) {
-		return true
-	} else if t.lost() {
-		t.leaveOut(what, describeEnd(t.ended))
+// settleFor stops if the server does not settle.
+func (t *trial) settleFor(what string) {
+	if !t.settle(t.ctx) {
+		if t.lost() {
+			t.stop(what, describeEnd(t.ended))
+		}
+		t.stop(what, "the server answered no request after it")
 	}
-	t.leaveOut(what, "the server answered no request after it")
-	return false
 }
 
-// tell sends a request that has no reply, and reports whether the server has taken it.
-func (t *trial) tell(ctx context.Context, what string, request protocol.Request) bool {
+// tell sends a request that has no reply, and stops unless the server takes it.
+func (t *trial) tell(what string, request protocol.Request) {
 	asked := t.send(request)
-	if !t.settled(ctx, what) {
-		return false
-	} else if asked.answered() {
-		t.leaveOut(what, "the server answered with "+asked.reply.tag)
+	t.settleFor(what)
+	if asked.answered() {
+		t.stop(what, "the server answered with "+asked.reply.tag)
 	}
-	return !asked.answered()
 }
 
 // notPermitted are the refusals that the rules of a game may give to any request of their kind.
@@ -80,34 +99,35 @@ var notPermitted = []error{
 	protocol.ErrNoSeat, protocol.ErrRemoveInventoryFull,
 }
 
-// expect sends a request, and returns its reply if the result is one of those wanted, or with none if it is success.
-func (t *trial) expect(ctx context.Context, what string, request protocol.Request, wanted ...error) protocol.Message {
-	if t.unanswered != nil {
-		return nil
-	}
+// expect fails unless a request has one of the results wanted, or with none succeeds. The reply is nil if the server
+// does not know the request or permit it.
+func (t *trial) expect(what string, request protocol.Request, wanted ...error) protocol.Message {
 	asked := t.send(request)
-	if t.awaitReply(ctx, asked) {
-		return t.judgeReply(what, asked, wanted...)
+	if !t.awaitReply(t.ctx, asked) && t.ctx.Err() == nil {
+		t.unanswered = cmp.Or(t.unanswered, asked)
 	}
-	t.leaveOut(what, "no reply came")
-	if ctx.Err() == nil {
-		t.unanswered = asked
+	t.stopIf(!asked.answered(), what, "no reply came")
+	return t.judgeReply(what, asked, wanted...)
+}
+
+// require is expect for a request that the rest of the part needs.
+func (t *trial) require(what string, request protocol.Request, wanted ...error) protocol.Message {
+	reply := t.expect(what, request, wanted...)
+	if reply == nil {
+		runtime.Goexit()
 	}
-	return nil
+	return reply
 }
 
 func (t *trial) judgeReply(what string, asked *call, wanted ...error) protocol.Message {
 	reply := asked.request.NewReply()
 	unknown, malformed := t.visit.decodeReply(asked, reply)
-	if malformed != nil {
-		t.fail(malformed)
-		return nil
-	}
+	t.fail(malformed)
 	result := protocol.Refusal(reply)
 	if unknown == nil && result == nil {
 		t.noteNewCar(asked)
-	} else if t.marker == nil && alwaysRefused(asked.request) {
-		t.marker = asked.request
+	} else if t.refusing {
+		t.offerMarker(asked.request)
 	}
 	if len(wanted) == 0 {
 		wanted = []error{nil}
@@ -127,19 +147,6 @@ func (t *trial) judgeReply(what string, asked *call, wanted ...error) protocol.M
 	return nil
 }
 
-// alwaysRefused reports whether a request that was refused would change nothing later either.
-func alwaysRefused(request protocol.Request) bool {
-	switch r := request.(type) {
-	case *protocol.GetTimetable:
-		return true
-	case *protocol.PlaceCar:
-		return r.CarType == noSuchGUID
-	case *protocol.EditRail:
-		return r.FromGUID == noSuchGUID
-	}
-	return false
-}
-
 func (j *judge) judgeActions() {
 	for _, r := range actionRules() {
 		switch {
@@ -151,12 +158,6 @@ func (j *judge) judgeActions() {
 		default:
 			j.skipWithoutData(r)
 		}
-	}
-	if j.player != nil {
-		for _, car := range j.player.cars {
-			j.warn("car %d, which the check placed, could not be removed", car)
-		}
-		j.warnings = append(j.warnings, j.player.leftovers...)
 	}
 }
 

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -90,9 +91,10 @@ type visit struct {
 	slow    slowReader
 	player  *player
 	steps   []*step
-	// opened includes the attempts that were made again.
-	opened    []*connection
-	transfers sync.WaitGroup
+	// connections has each join's last attempt, the watcher's first.
+	connections []*connection
+	warnings    []string
+	transfers   sync.WaitGroup
 	// starved is how long trainbot itself got no CPU.
 	starved time.Duration
 }
@@ -110,7 +112,7 @@ func visitServer(ctx context.Context, config Config) *visit {
 			v.awaitReplies(ctx)
 		}
 		var leaving []func()
-		for _, c := range v.opened {
+		for _, c := range v.connections {
 			leaving = append(leaving, c.leave)
 		}
 		v.together(leaving...)
@@ -125,9 +127,13 @@ func (v *visit) scaled(d time.Duration) time.Duration {
 	return time.Duration(float64(d) * max(1, protocol.TicksPerSecond/v.TicksPerSecond))
 }
 
+func (v *visit) warn(format string, values ...any) {
+	v.warnings = append(v.warnings, fmt.Sprintf(format, values...))
+}
+
 func (v *visit) native() bool { return v.Encoding == protocol.CBOR }
 
-func (c *connection) reached() bool { return !errors.As(c.dialErr, new(UnreachedError)) }
+func (c *connection) reached() bool { return !errors.As(c.ended, new(UnreachedError)) }
 func (c *connection) joined() bool  { return c.hasBothSnapshots() && c.rejection() == nil }
 
 // join connects a client, and waits for its snapshots.
@@ -135,12 +141,11 @@ func (v *visit) join(ctx context.Context, number int) *connection {
 	giveUp := time.Now().Add(retryFor)
 	for {
 		c := v.open(ctx, v.Clients()[number])
-		if c.conn != nil {
-			deadline := c.handshake.sent + client.DefaultRequestTimeout
-			c.awaitUntil(ctx, deadline, func() bool { return c.hasBothSnapshots() || c.rejection() != nil })
-		}
+		deadline := c.handshake.sent + client.DefaultRequestTimeout
+		c.awaitUntil(ctx, deadline, func() bool { return c.hasBothSnapshots() || c.rejection() != nil })
 		again := !c.reached() || errors.Is(c.rejection(), protocol.ErrIdentityInUse)
 		if !again || ctx.Err() != nil || time.Now().After(giveUp) {
+			v.connections = append(v.connections, c)
 			return c
 		}
 		c.close(errWeLeft)
@@ -150,13 +155,13 @@ func (v *visit) join(ctx context.Context, number int) *connection {
 
 // at waits until the watcher has received so many bundles.
 func (v *visit) at(ctx context.Context, bundles int) bool {
-	return v.watcher.await(ctx, func() bool { return v.watcher.bundles >= bundles }) && ctx.Err() == nil
+	return v.watcher.await(ctx, func() bool { return len(v.watcher.bundles) >= bundles }) && ctx.Err() == nil
 }
 
 // nextBundle reports whether the watcher gets another bundle within some time.
 func (v *visit) nextBundle(ctx context.Context, within time.Duration) bool {
-	w, seen := v.watcher, v.watcher.bundles
-	return w.awaitUntil(ctx, v.now()+v.scaled(within), func() bool { return w.bundles > seen }) && ctx.Err() == nil
+	w, seen := v.watcher, len(v.watcher.bundles)
+	return w.awaitUntil(ctx, v.now()+v.scaled(within), func() bool { return len(w.bundles) > seen }) && ctx.Err() == nil
 }
 
 func (v *visit) note(kind stepKind, by *connection) *step {
@@ -217,11 +222,11 @@ func (v *visit) runJoiner(ctx context.Context) {
 // runVisitors joins and leaves again and again, for snapshots from all through the visit.
 func (v *visit) runVisitors(ctx context.Context) {
 	for i, at := range visitorsAt {
-		if i > 0 && v.watcher.bundles >= lastAt {
+		if i > 0 && len(v.watcher.bundles) >= lastAt {
 			return
 		}
 		c := v.joinAt(ctx, at, visitorClient)
-		if c == nil || !c.await(ctx, func() bool { return c.bundles >= stayTicks }) {
+		if c == nil || !c.await(ctx, func() bool { return len(c.bundles) >= stayTicks }) {
 			return
 		}
 		c.awaitReply(ctx, c.handshake)
