@@ -103,7 +103,7 @@ func (c *Connection) open(from session.Side, first []byte) {
 }
 
 func (c *Connection) emit(record recording.Record) {
-	if c.Number == 0 && c.session.Greeted() {
+	if c.Number == 0 && c.session.Greeted {
 		c.list()
 		c.URL = "tcp://" + c.toServer.destination()
 		if c.webSocket {
@@ -127,14 +127,14 @@ func (c *Connection) write(from session.Side, data []byte, ends bool) {
 	if ends {
 		c.session.Close(from, c.lastSeen)
 	}
-	c.Err = c.session.Err()
+	c.Err = c.session.Err
 	switch {
 	case errors.Is(c.Err, session.ErrNoTrainData):
 		c.reader.err = c.Err
 	case errors.Is(c.Err, session.ErrCompressed):
 		c.reader.compressed++
 		c.ignore()
-	case c.Number == 0 && (c.session.Ended() || c.bytes > maxBeforeHandshake):
+	case c.Number == 0 && (c.session.Ended || c.bytes > maxBeforeHandshake):
 		c.ignore()
 	}
 }

@@ -50,57 +50,48 @@ type Options struct {
 
 // Session reads one connection on either wire, from its first byte. It is not safe for concurrent use.
 type Session struct {
+	// Greeted is set once the client has sent the game's handshake, and Joined once it has been sent a world.
+	Greeted, Joined bool
+	// AwaitsSnapshot is set while the client has asked for a world, and not been sent it.
+	AwaitsSnapshot bool
+	// Ended is set once the session reads no more.
+	Ended bool
+	// Err says why the rest of the connection cannot be checked. A bad frame is no error, but an incident. If the
+	// server turned the player away, it is a protocol.Rejection.
+	Err error
+
 	options Options
 	sides   [2]frames
 	at      time.Time
 	// awaited is the requests that have a reply, by id.
 	awaited map[int32]protocol.Request
 
-	greeted, answered, joined bool
 	// clientLost is set once what the client sends cannot be cut into frames.
-	clientLost, ended bool
-	err               error
+	answered, clientLost bool
 
 	snapshot reconcile.Snapshot
 	// held is the events that came while the client waited for a snapshot, and may be newer than that.
-	held    []recording.Record
-	holding bool
-	newest  uint32
+	held   []recording.Record
+	newest uint32
 }
 
 // New returns a session that has seen nothing.
 func New(options Options) *Session {
 	return &Session{
 		options: options, sides: [2]frames{{side: Client}, {side: Server}},
-		awaited: map[int32]protocol.Request{}, holding: true,
+		awaited: map[int32]protocol.Request{}, AwaitsSnapshot: true,
 	}
 }
-
-// Greeted reports whether the client has sent the game's handshake.
-func (s *Session) Greeted() bool { return s.greeted }
-
-// Joined reports whether the client has been sent a world.
-func (s *Session) Joined() bool { return s.joined }
-
-// AwaitsSnapshot reports whether the client has asked for a world, and not been sent it.
-func (s *Session) AwaitsSnapshot() bool { return s.holding }
-
-// Ended reports whether the session reads no more.
-func (s *Session) Ended() bool { return s.ended }
-
-// Err says why the rest of the connection cannot be checked. A bad frame is no error, but an incident. If the server
-// turned the player away, it is a protocol.Rejection.
-func (s *Session) Err() error { return s.err }
 
 // Write takes the next bytes that a side sent, however they are cut. It does not keep them.
 func (s *Session) Write(from Side, at time.Time, data []byte) {
 	f, take := &s.sides[from], [...]func([]byte){Client: s.takeRequest, Server: s.takeFrame}[from]
-	if s.ended || (from == Client && s.clientLost) {
+	if s.Ended || (from == Client && s.clientLost) {
 		return
 	}
 	s.at = at
 	f.unread.Write(data)
-	for !s.ended {
+	for !s.Ended {
 		frame, err := f.next()
 		if err != nil {
 			s.stopReading(from, err)
@@ -118,7 +109,7 @@ func (s *Session) stopReading(from Side, err error) {
 	case isClose:
 		s.end(from, ", with "+err.Error())
 	case errors.Is(err, ErrCompressed), errors.Is(err, ErrNoUpgrade):
-		s.ended, s.err = true, err
+		s.Ended, s.Err = true, err
 	case from == Client:
 		s.clientLost = true
 	default:
@@ -137,8 +128,8 @@ func (s *Session) end(by Side, how string) {
 	if by == Server {
 		record.Reason = "the server closed the connection" + how
 	}
-	if !s.ended {
-		s.ended = true
+	if !s.Ended {
+		s.Ended = true
 		s.emit(record)
 	}
 }
@@ -170,13 +161,13 @@ func (s *Session) takeRequest(data []byte) {
 		s.awaited[id] = request
 	}
 	// The identity is all that it takes to join as a player, and whatever comes before it may be a login.
-	keep := s.greeted && tag != ""
+	keep := s.Greeted && tag != ""
 	if hello, is := request.(*protocol.Handshake); is {
 		secret.AddSent(hello.Identity[strings.IndexByte(hello.Identity, ':')+1:])
-		s.greeted, keep = true, false
+		s.Greeted, keep = true, false
 	}
 	frame := s.frame(Client, tag, id, data, keep)
-	s.holding = s.holding || frame.AsksForSnapshot()
+	s.AwaitsSnapshot = s.AwaitsSnapshot || frame.AsksForSnapshot()
 	s.emit(recording.Record{Kind: recording.KindRequest, Frame: frame})
 }
 
@@ -189,21 +180,21 @@ func (s *Session) takeFrame(data []byte) {
 	}
 	if err != nil {
 		s.refuse(data, err)
-	} else if s.snapshot.Complete() && (s.joined || s.answered || s.options.Data != nil) {
+	} else if s.snapshot.Complete() && (s.Joined || s.answered || s.options.Data != nil) {
 		s.load()
 	}
 }
 
 // refuse ends the session, since what follows a bad frame cannot be trusted.
 func (s *Session) refuse(data []byte, err error) {
-	frame := s.frame(Server, "", 0, data[:min(len(data), maxKeptBytes)], s.greeted)
+	frame := s.frame(Server, "", 0, data[:min(len(data), maxKeptBytes)], s.Greeted)
 	incident := &reconcile.Incident{
 		Kind: reconcile.KindProtocol, Detail: secret.Hide(err.Error()), Diff: []reconcile.Difference{},
 	}
-	if s.joined {
+	if s.Joined {
 		incident.FirstBadTick = s.newest + 1
 	}
-	s.ended = true
+	s.Ended = true
 	s.emit(recording.Record{Kind: recording.KindRefused, Frame: frame, Reason: incident.Detail})
 	s.emit(recording.Record{Kind: recording.KindIncident, Incident: incident})
 }
@@ -235,9 +226,9 @@ func (s *Session) takeWorld(envelope protocol.Envelope, reply protocol.Message) 
 	} else if err != nil {
 		return err
 	}
-	if !s.snapshot.Take(reply) && !s.joined {
-		s.err = protocol.Refusal(reply) // the client may try again on the same connection
-		s.answered = s.err == nil
+	if !s.snapshot.Take(reply) && !s.Joined {
+		s.Err = protocol.Refusal(reply) // the client may try again on the same connection
+		s.answered = s.Err == nil
 	}
 	return nil
 }
@@ -254,18 +245,18 @@ func (s *Session) takeEvent(event protocol.Message) error {
 		s.newest = max(s.newest, e.ServerTick)
 	case *protocol.RailNode, *protocol.RailNodeRemoved,
 		*protocol.RailConnectionCreated, *protocol.RailConnectionRemoved:
-		if s.joined {
+		if s.Joined {
 			s.snapshot = reconcile.Snapshot{}
 		}
 	}
-	if s.holding && s.snapshot.Take(event) {
+	if s.AwaitsSnapshot && s.snapshot.Take(event) {
 		return nil // one that nobody asked for is the replica's to judge
 	}
 	record := recording.Record{Kind: recording.KindMessage, Time: s.at, Message: event}
-	if s.holding && len(s.held) < buffer.DefaultLimit {
+	if s.AwaitsSnapshot && len(s.held) < buffer.DefaultLimit {
 		s.held = append(s.held, record)
 	}
-	if s.joined {
+	if s.Joined {
 		s.emit(record)
 	}
 	return nil
@@ -285,20 +276,21 @@ func (s *Session) takeTrainData(text string) (err error) {
 // load starts afresh where the client does. At a resync that may ask for the trains alone, so the rails are kept until
 // an event changes them.
 func (s *Session) load() {
-	snapshot, resync := s.snapshot, s.joined
+	snapshot, resync := s.snapshot, s.Joined
 	switch {
 	case resync:
 		snapshot.Rails = snapshot.Rails.At(snapshot.Trains)
 		s.emit(recording.Record{Kind: recording.KindReference, Snapshot: snapshot})
 	case s.options.OrderOnly:
 	case s.options.Data == nil:
-		s.ended, s.err = true, ErrNoTrainData
+		s.Ended, s.Err = true, ErrNoTrainData
 		return
 	default:
 		s.emit(recording.Record{Kind: recording.KindTrainData, Data: s.options.Data})
 	}
 	held := s.held
-	s.joined, s.holding, s.held, s.snapshot.Trains, s.newest = true, false, nil, nil, snapshot.Trains.ServerTick
+	s.Joined, s.AwaitsSnapshot = true, false
+	s.held, s.snapshot.Trains, s.newest = nil, nil, snapshot.Trains.ServerTick
 	s.emit(recording.Record{Kind: recording.KindLoad, Snapshot: snapshot})
 	for _, record := range held {
 		event, ordered := record.Message.(protocol.Ordered)

@@ -216,8 +216,8 @@ func TestWhatCannotBeRead(t *testing.T) {
 		var last recording.Record
 		s := New(Options{Emit: func(record recording.Record) { last = record }})
 		s.Write(Server, time.Time{}, []byte(answer))
-		assert.True(t, s.Ended())
-		assert.Equal(t, want, s.Err())
+		assert.True(t, s.Ended)
+		assert.Equal(t, want, s.Err)
 		assert.Equal(t, want == nil, last.Kind == recording.KindIncident, "%q", answer)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/trainbot/internal/base/secret"
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 )
 
@@ -35,10 +36,7 @@ func (k Kind) rank() int {
 }
 
 func (k Kind) String() string {
-	what := fmt.Sprint(k.Count, " messages")
-	if k.Count == 1 {
-		what = "1 message"
-	}
+	what := text.Plural(k.Count, "message")
 	switch {
 	case k.asReply:
 		return fmt.Sprintf("%s with the tag %q in the form of a reply "+

@@ -34,31 +34,49 @@ type Check struct {
 	// ofCapture has the incidents of a capture's connections, which are the bots of one run.
 	ofCapture *incident.List
 	anyWorld  bool
-	// damage is why the input in hand ended early.
+}
+
+// replayed is what an input has shown.
+type replayed struct {
+	recording.Result
+	blame session.Blame
+	// damage is why it ended early.
 	damage error
 }
 
 // Add replays an input up to its first desync. An error means that it could not be used.
 func (c *Check) Add(input playback.Input) error {
 	c.total.Started = cmp.Or(c.total.Started, time.Now().UTC())
-	if input.Connection != nil {
-		return c.addConnection(input)
-	}
-	list := incident.NewList(incident.Config{Known: c.Options.Known})
-	c.damage = nil
-	var blame session.Blame
-	r, err := c.replay(input, c.optionsWith(&blame), list)
-	if r.Header.Tapped && r.Header.Incident == nil {
-		c.total.Clients = append(c.total.Clients, blame.Findings(r.Header.Bot, input.Path)...)
-	}
-	incidents, _ := list.All()
 	goal := result.Goal{What: "recordings", Planned: 1, Checked: 1, All: true}
-	if why := cmp.Or(err, c.damage); why != nil {
+	list := incident.NewList(incident.Config{Known: c.Options.Known})
+	if input.Connection != nil {
+		c.ofCapture = cmp.Or(c.ofCapture, list)
+		goal.What, list = "connections", c.ofCapture
+	}
+	var r replayed
+	err := input.Read(c.Options.Skips, func(source recording.Source) error { return c.replay(&r, input, source, list) })
+	if err != nil {
+		err = fmt.Errorf("%s: %w", input.Path, err)
+	}
+	if why := cmp.Or(input.Unchecked(), err, r.damage); why != nil {
 		goal.Checked, goal.Why = 0, fmt.Sprintf("%s: %v", input.Name, why)
 	}
 	c.total.Goals = c.total.Goals.With(goal)
-	c.total.Incidents = append(c.total.Incidents, slices.DeleteFunc(incidents, c.hasListed)...)
-	return err
+	if input.Connection == nil {
+		incidents, _ := list.All()
+		c.total.Incidents = append(c.total.Incidents, slices.DeleteFunc(incidents, c.hasListed)...)
+	}
+	switch {
+	case input.Empty():
+		c.total.Warnings = append(c.total.Warnings, "nothing was checked of "+goal.Why)
+	case err != nil:
+		c.total.Warnings = append(c.total.Warnings, err.Error())
+		return err
+	default:
+		c.count(input, r.Result)
+		c.addBlame(input, &r)
+	}
+	return nil
 }
 
 // hasListed is true of an incident that an earlier file held too, as an incident's own file and a whole session do.
@@ -83,51 +101,17 @@ func (c *Check) Result() result.Result {
 	return total
 }
 
-func (c *Check) addConnection(input playback.Input) error {
-	goal := result.Goal{What: "connections", Planned: 1, Checked: 1, All: true}
-	if why := input.Unchecked(); why != nil {
-		goal.Checked, goal.Why = 0, fmt.Sprintf("%s: %v", input.Name, why)
-	}
-	c.total.Goals = c.total.Goals.With(goal)
-	if input.Empty() {
-		c.total.Warnings = append(c.total.Warnings, "nothing was checked of "+goal.Why)
-		return nil
-	}
-	var blame session.Blame
-	c.ofCapture = cmp.Or(c.ofCapture, incident.NewList(incident.Config{Known: c.Options.Known}))
-	r, err := c.replay(input, c.optionsWith(&blame), c.ofCapture)
-	if err != nil {
-		return err
-	}
-	if input.Connection.MissedRequests {
+// addBlame needs the whole session of a real client.
+func (c *Check) addBlame(input playback.Input, r *replayed) {
+	captured := input.Connection != nil
+	if captured && input.Connection.MissedRequests {
 		c.warn(input, "the capture missed a packet that the client sent, so what it did from then on is not known")
-	} else if input.Unchecked() == nil {
-		c.total.Clients = append(c.total.Clients, blame.Findings(r.Header.Bot, input.Path)...)
+	} else if (captured && input.Unchecked() == nil) || (r.Header.Tapped && r.Header.Incident == nil) {
+		c.total.Clients = append(c.total.Clients, r.blame.Findings(r.Header.Bot, input.Path)...)
 	}
-	return nil
 }
 
-func (c *Check) optionsWith(blame *session.Blame) recording.Options {
-	options := c.Options.ForReplay()
-	options.OnRecord = func(record recording.Record, replica *reconcile.Replica) bool {
-		blame.Note(record, replica)
-		return true
-	}
-	return options
-}
-
-func (c *Check) replay(
-	input playback.Input, options recording.Options, list *incident.List,
-) (r recording.Result, err error) {
-	err = input.Read(c.Options.Skips, func(source recording.Source) error {
-		r, err = c.listIncidents(input, source, options, list)
-		return err
-	})
-	if err != nil {
-		err = fmt.Errorf("%s: %w", input.Path, err)
-		c.total.Warnings = append(c.total.Warnings, err.Error())
-		return r, err
-	}
+func (c *Check) count(input playback.Input, r recording.Result) {
 	total := &c.total
 	total.Bots.Started++
 	if r.Incident == nil || r.Incident.SnapshotTick != 0 || r.Stats.Ticks > 0 || r.Data != nil {
@@ -148,7 +132,6 @@ func (c *Check) replay(
 			c.Notes = append(c.Notes, note)
 		}
 	}
-	return r, nil
 }
 
 func (c *Check) warn(input playback.Input, warning string) {
@@ -158,15 +141,18 @@ func (c *Check) warn(input playback.Input, warning string) {
 	c.total.Warnings = append(c.total.Warnings, warning)
 }
 
-func (c *Check) listIncidents(
-	input playback.Input, source recording.Source, options recording.Options, list *incident.List,
-) (recording.Result, error) {
+func (c *Check) replay(r *replayed, input playback.Input, source recording.Source, list *incident.List) (err error) {
+	options := c.Options.ForReplay()
+	options.OnRecord = func(record recording.Record, replica *reconcile.Replica) bool {
+		r.blame.Note(record, replica)
+		return true
+	}
 	header := new(recording.Header)
 	noteHeader := func() (recording.Record, error) {
 		record, err := source.Next()
 		header = cmp.Or(record.Header, header)
 		if _, cutOff := errors.AsType[*recording.CutOff](err); cutOff {
-			c.damage = err
+			r.damage = err
 		}
 		return record, err
 	}
@@ -183,10 +169,10 @@ func (c *Check) listIncidents(
 	if len(c.Options.Known) > 0 {
 		options.OnIncident = next
 	}
-	r, err := recording.Replay(recording.SourceFunc(noteHeader), options)
+	r.Result, err = recording.Replay(recording.SourceFunc(noteHeader), options)
 	waiting = cmp.Or(waiting, r.Incident)
 	next(nil)
-	return r, err
+	return err
 }
 
 func (c *Check) reportOf(seen *reconcile.Incident, header *recording.Header, input playback.Input) incident.Report {

@@ -92,12 +92,15 @@ func (s *Server) Listen(url string) (string, error) {
 func (s *Server) Accept(conn wire.Conn) {
 	ctx, leave := context.WithCancel(s.open)
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	c := &client{Server: s, conn: conn, requests: make(chan request, 64)}
+	c := &client{Server: s, conn: conn}
 	s.clients.Go(func() {
 		defer leave()
-		c.readRequests(ctx)
+		for frame, err := conn.ReadFrame(); err == nil; frame, err = conn.ReadFrame() {
+			if message, id, err := conn.Encoding().DecodeRequest(frame); err == nil {
+				c.answer(ctx, request{message, id})
+			}
+		}
 	})
-	s.clients.Go(func() { c.serve(ctx) })
 }
 
 // Close drops every connection and waits for their goroutines.
@@ -114,12 +117,13 @@ type request struct {
 	id int32
 }
 
-// client is one connection. Only serve writes to it.
+// client is one connection. It stays open after the end, so that a client under a debugger keeps its world.
 type client struct {
 	*Server
-	conn     wire.Conn
-	requests chan request
+	conn wire.Conn
 
+	// mu is held while a record is played, or a request answered.
+	mu     sync.Mutex
 	cursor *recording.Cursor
 	// recorded is the recording's latest snapshot since the join.
 	recorded reconcile.Snapshot
@@ -132,51 +136,12 @@ type client struct {
 	asked     []request
 }
 
-func (c *client) readRequests(ctx context.Context) {
-	for {
-		frame, err := c.conn.ReadFrame()
-		if err != nil {
-			return
-		}
-		if message, id, err := c.conn.Encoding().DecodeRequest(frame); err == nil {
-			select {
-			case c.requests <- request{message, id}:
-			case <-ctx.Done():
-			}
-		}
-	}
-}
-
-// serve keeps the connection open after the end, so that a client under a debugger keeps its world.
 func (c *client) serve(ctx context.Context) {
-	for c.handshake.Request == nil {
-		select {
-		case r := <-c.requests:
-			c.answer(r)
-		case <-ctx.Done():
-			return
-		}
-	}
 	err := c.input.Read(nil, func(source recording.Source) error { return c.play(ctx, source) })
 	if err != nil {
 		c.log(fmt.Sprintf("the recording ends early, at tick %d: %v", c.tick, err))
 	} else if ctx.Err() == nil {
 		c.log(fmt.Sprintf("a client has been sent all of the recording, to tick %d", c.tick))
-	}
-	c.waitFor(ctx, nil)
-}
-
-// waitFor answers requests meanwhile. It reports false if the client has gone.
-func (c *client) waitFor(ctx context.Context, due <-chan time.Time) bool {
-	for {
-		select {
-		case r := <-c.requests:
-			c.answer(r)
-		case <-due:
-			return true
-		case <-ctx.Done():
-			return false
-		}
 	}
 }
 
@@ -189,19 +154,26 @@ func (c *client) play(ctx context.Context, source recording.Source) error {
 		if err != nil || (c.joined && record.Kind == recording.KindDisconnect) {
 			return err
 		}
-		if _, isBundle := record.Message.(*protocol.TickDiffBundle); isBundle && c.joined && !c.waitFor(ctx, ticks.C) {
-			break
+		if _, isBundle := record.Message.(*protocol.TickDiffBundle); isBundle && c.joined {
+			select {
+			case <-ticks.C:
+			case <-ctx.Done():
+				return nil
+			}
 		}
-		if err := c.cursor.Feed(record); err != nil {
+		if err := c.take(record); err != nil {
 			return err
 		}
-		c.take(record)
 	}
 	return nil
 }
 
-func (c *client) take(record recording.Record) {
-	switch {
+func (c *client) take(record recording.Record) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch err := c.cursor.Feed(record); {
+	case err != nil:
+		return err
 	case record.Kind == recording.KindMessage && !c.joined:
 		c.early = append(c.early, record.Message)
 	case record.Kind == recording.KindMessage:
@@ -217,6 +189,7 @@ func (c *client) take(record recording.Record) {
 		}
 		c.join(playback.SnapshotOf(c.cursor.Replica()))
 	}
+	return nil
 }
 
 func (c *client) join(snapshot reconcile.Snapshot) {
@@ -243,27 +216,27 @@ func (c *client) send(event protocol.Message) {
 }
 
 func (c *client) reply(r request, body protocol.Message) {
-	tag := r.Tag()
-	if refusal, refused := body.(*protocol.ErrorReply); refused {
-		tag = refusal.Tag()
-	}
-	_ = c.conn.WriteFrame(c.conn.Encoding().EncodeCall(tag, r.id, body))
+	_ = c.conn.WriteFrame(c.conn.Encoding().EncodeCall(r.Tag(), r.id, body))
 }
 
 // answer gives the queries of a join empty replies, and refuses what would change the world.
-func (c *client) answer(r request) {
+func (c *client) answer(ctx context.Context, r request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	_, isHandshake := r.Request.(*protocol.Handshake)
 	isQuery := func(query protocol.Request) bool { return query.Tag() == r.Tag() }
 	switch {
 	case isHandshake && c.handshake.Request == nil:
 		c.handshake = r
+		c.clients.Go(func() { c.serve(ctx) })
 	case c.joined && (&recording.Frame{Tag: r.Tag()}).AsksForSnapshot():
 		c.asked = append(c.asked[max(0, len(c.asked)-1):], r)
 		c.sendSnapshot()
 	case slices.ContainsFunc(protocol.JoinQueries(), isQuery):
 		c.reply(r, r.NewReply())
 	case r.NewReply() != nil && c.conn.Encoding() == protocol.CBOR:
-		c.reply(r, &protocol.ErrorReply{Text: "this server plays a recording, which no request can change"})
+		refusal := &protocol.ErrorReply{Text: "this server plays a recording, which no request can change"}
+		_ = c.conn.WriteFrame(protocol.CBOR.EncodeCall(refusal.Tag(), r.id, refusal))
 	}
 }
 

@@ -74,8 +74,8 @@ func (c *connection) read(side session.Side, at time.Time, data []byte) {
 		c.blocked = 0
 	}
 	c.session.Write(side, at, data)
-	if c.session.Ended() {
-		c.stop(c.session.Err())
+	if c.session.Ended {
+		c.stop(c.session.Err)
 	}
 }
 
@@ -85,14 +85,14 @@ func (c *connection) closed() {
 	case c.behind.Load():
 		c.stop(errBehind)
 	case c.over || c.name == "":
+		return
 	case c.endedAt.IsZero():
 		c.recorder.Add(recording.Record{Kind: recording.KindDisconnect, Time: time.Now(), Reason: "the tap ended"})
-		c.stop(c.session.Err())
 	default:
 		c.tap.inDoubt = c.tap.inDoubt || c.endedBy == session.Server
 		c.session.Close(c.endedBy, c.endedAt)
-		c.stop(c.session.Err())
 	}
+	c.stop(c.session.Err)
 }
 
 // stop ends the checks. An error says why some of the connection went unchecked.
@@ -106,7 +106,7 @@ func (c *connection) stop(err error) {
 	if rejection, is := errors.AsType[protocol.Rejection](err); is {
 		c.tap.fail("the server turned a client away: " + rejection.Error())
 	} else if err != nil {
-		c.unchecked, c.tap.lastFailure = err, err.Error()
+		c.unchecked, c.tap.total.LastFailure = err, err.Error()
 		c.recorder.Add(recording.Record{Kind: recording.KindDisconnect, Time: time.Now(), Reason: err.Error()})
 		c.tap.warn(fmt.Sprintf("%s is no longer checked: %v", c.name, err))
 	}
@@ -151,7 +151,7 @@ func (c *connection) take(record recording.Record) {
 	t, first := c.tap, c.cursor.Replica() == nil
 	c.account.until = cmp.Or(c.account.until, record.Time)
 	if _, isBundle := record.Message.(*protocol.TickDiffBundle); isBundle {
-		c.accountFor(record.Time)
+		c.timeBundle(record.Time)
 	}
 	c.check(record)
 	switch record.Kind {
@@ -166,7 +166,7 @@ func (c *connection) take(record recording.Record) {
 		c.silent = 0
 		t.share(record.Snapshot, c)
 	case recording.KindMessage:
-		c.heard(record)
+		c.incidents.Overhear(record.Message)
 	case recording.KindDisconnect:
 		c.disconnected(record.Reason)
 	}
@@ -197,16 +197,6 @@ func (c *connection) disconnected(reason string) {
 	}
 	if reason != "" {
 		c.tap.fail(reason)
-	}
-}
-
-func (c *connection) heard(record recording.Record) {
-	c.incidents.Overhear(record.Message)
-	if _, isBundle := record.Message.(*protocol.TickDiffBundle); isBundle {
-		if !c.lastBundle.IsZero() {
-			c.tap.interval.Time(metrics.TickGap, record.Time.Sub(c.lastBundle))
-		}
-		c.silent, c.lastBundle = 0, record.Time
 	}
 }
 
@@ -281,7 +271,7 @@ func (c *connection) watch() {
 			r.End()
 			c.report(r.Report(reconcile.KindStall, fmt.Sprint("no bundle for ", limit)))
 		}
-	case c.session.Greeted() && !c.session.Joined() && c.session.Err() == nil:
+	case c.session.Greeted && !c.session.Joined && c.session.Err == nil:
 		if reaches(&c.silent, client.DefaultJoinTimeout) {
 			c.report(outage(fmt.Sprint("a client's handshake brought no snapshot for ", client.DefaultJoinTimeout)))
 		}

@@ -3,6 +3,7 @@ package tap
 import (
 	"time"
 
+	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
 )
 
@@ -36,8 +37,8 @@ func (a *account) tickClosed(verified bool) {
 	}
 }
 
-// accountFor decides the wait for a bundle.
-func (c *connection) accountFor(bundleAt time.Time) {
+// timeBundle ends the wait for a bundle.
+func (c *connection) timeBundle(bundleAt time.Time) {
 	switch a := &c.account; {
 	case c.silent > patience:
 		a.spend(&a.sums.Stuck, bundleAt)
@@ -46,6 +47,10 @@ func (c *connection) accountFor(bundleAt time.Time) {
 	default:
 		a.spend(&a.unhashed, bundleAt)
 	}
+	if !c.lastBundle.IsZero() {
+		c.tap.interval.Time(metrics.TickGap, bundleAt.Sub(c.lastBundle))
+	}
+	c.silent, c.lastBundle = 0, bundleAt
 }
 
 // coverage is as if the connection ended now.
@@ -56,7 +61,7 @@ func (c *connection) coverage() result.Coverage {
 	} else {
 		a.sums.Unchecked += a.unhashed
 	}
-	if c.silent > patience && c.session.Joined() {
+	if c.silent > patience && c.session.Joined {
 		a.sums.Stuck += c.silent
 	}
 	return a.sums

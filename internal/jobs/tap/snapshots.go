@@ -41,7 +41,7 @@ func (c *connection) review() {
 		r.Abandon(cmp.Or(t.noWitness, "the witness came too late") + ", and no client joined after it")
 	case c.wantsSnapshot():
 		t.sendWitness()
-	case !c.over && !r.Unexplained() && !c.session.AwaitsSnapshot():
+	case !c.over && !r.Unexplained() && !c.session.AwaitsSnapshot:
 		c.restart(r)
 	}
 }

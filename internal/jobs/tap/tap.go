@@ -85,9 +85,8 @@ type Tap struct {
 	metrics, interval metrics.Window
 	series            result.Series
 	lastNumber        int
-	// lastFailure is why a client last got no service, and inDoubt is set if the server may be gone.
-	lastFailure string
-	inDoubt     bool
+	// inDoubt is set if the server may be gone.
+	inDoubt bool
 	// noWitness is why there is no snapshot from the witness.
 	noWitness        string
 	fetching, ending bool
@@ -169,7 +168,10 @@ func (t *Tap) Run(ctx context.Context) result.Result {
 
 func (t *Tap) assemble(running context.Context) {
 	config := &t.config
-	t.running, t.total = running, result.Result{Started: time.Now(), Tapped: true}
+	t.running, t.total = running, result.Result{
+		URL: t.address.String(), Target: result.TargetURL, Tapped: true, Started: time.Now(), Running: true,
+		OrderOnly: config.Bot.OrderOnly, Plan: result.Plan{Duration: config.Duration, Known: config.Known},
+	}
 	config.Group.WitnessName = witnessName
 	t.recorder, _ = recorder.New(recorder.Config{ // only the recording of a whole run can fail
 		Dir: config.OutDir, Header: t.header, Warn: func(text string) { t.offer(func() { t.warn(text) }) },
@@ -269,9 +271,14 @@ func (t *Tap) passTime() {
 	t.open = open
 }
 
+// connected leaves out the connections that are open only because they wait for a diff.
+func (t *Tap) connected() int {
+	return len(slices.DeleteFunc(slices.Clone(t.open), func(c *connection) bool { return c.over }))
+}
+
 // sample closes an interval of the metrics.
 func (t *Tap) sample() {
-	point := result.Point{At: time.Since(t.total.Started), Bots: len(t.open)}
+	point := result.Point{At: time.Since(t.total.Started), Bots: t.connected()}
 	if gap := t.interval.Avg(metrics.TickGap); gap > 0 {
 		point.TPS, point.TickGap = 1000/gap, t.interval.Trend(metrics.TickGap).Percentile(99)
 	}
@@ -301,7 +308,7 @@ func (t *Tap) lookForServer() {
 
 // fail notes why a client got no service.
 func (t *Tap) fail(why string) {
-	t.lastFailure = why
+	t.total.LastFailure = why
 	t.warn(why)
 }
 
@@ -317,9 +324,8 @@ func (t *Tap) observe() result.Result {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.total
-	r.URL, r.Target, r.Running, r.OrderOnly = t.address.String(), result.TargetURL, true, t.config.Bot.OrderOnly
-	r.Started, r.Elapsed, r.Plan.Duration = r.Started.UTC(), time.Since(r.Started), t.config.Duration
-	r.Scheme, r.LastFailure, r.Connected = t.scheme.Load(), t.lastFailure, len(t.open)
+	r.Started, r.Elapsed = r.Started.UTC(), time.Since(r.Started)
+	r.Scheme, r.Connected = t.scheme.Load(), t.connected()
 	if r.Bots.Started == 0 {
 		r.LastFailure = cmp.Or(r.LastFailure, "no client connected to "+t.URL())
 	}
@@ -328,7 +334,6 @@ func (t *Tap) observe() result.Result {
 		c.addTo(&r)
 	}
 	r.Incidents, r.Omitted = t.incidents.All()
-	r.Plan.Known = t.config.Known
 	return r
 }
 
@@ -348,7 +353,7 @@ func (c *connection) addTo(r *result.Result) {
 		goal.Why = c.name + ": " + c.unchecked.Error()
 	case c.hasHalted() && c.cursor.Replica().NewestTick() > c.cursor.Replica().LastGoodTick()+patienceTicks:
 		goal.Why = c.name + ": after its desync, no snapshot came to go on from"
-	case c.session.Joined():
+	case c.session.Joined:
 		goal.Checked = 1
 	default:
 		return

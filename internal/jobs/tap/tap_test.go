@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -280,6 +281,24 @@ func TestASilentServerIsAStallAndADeadOneAnOutage(t *testing.T) {
 	r := tap.end()
 	require.Len(t, r.Incidents, 2)
 	assert.Equal(t, reconcile.KindOutage, r.Incidents[1].Kind)
+}
+
+func TestAClientThatHasLeftIsNotConnectedWhileItsDiffIsAwaited(t *testing.T) {
+	stream := streams.Load(t, "cut")
+	tap := &Tap{config: configFor(t, "", func(string) {})}
+	tap.config.Bot.TrainData, tap.config.NoWitness = stream.Data, true
+	tap.assemble(t.Context())
+	c := tap.newConnection()
+	for _, frame := range slices.Concat(stream.Join, stream.Events) {
+		c.read(session.Server, time.Now(), framed(frame))
+	}
+	assert.Equal(t, 1, tap.observe().Connected)
+	c.endedAt = time.Now()
+	c.closed()
+	tap.passTime()
+	require.True(t, c.awaitsDiff())
+	assert.Zero(t, tap.observe().Connected)
+	require.NoError(t, c.recorder.Close())
 }
 
 func TestAClientThatDoesNotReadIsNoStall(t *testing.T) {
