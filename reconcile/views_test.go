@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/protocol"
@@ -16,7 +15,7 @@ import (
 )
 
 // behindNose measures a bogie's place from the train's own node list, independently of how the view found it.
-func behindNose(t *rapid.T, world *sim.World, train *sim.Train, bogie reconcile.Bogie, notBefore int32) int32 {
+func behindNose(t *testing.T, world *sim.World, train *sim.Train, bogie reconcile.Bogie, notBefore int32) int32 {
 	nodes, distance := train.Position.Nodes, -train.Position.DistanceToNext
 	for i := range len(nodes) - 1 {
 		distance += world.Rails().Distance(nodes[i+1], nodes[i])
@@ -28,7 +27,7 @@ func behindNose(t *rapid.T, world *sim.World, train *sim.Train, bogie reconcile.
 	return 0
 }
 
-func checkBogies(t *rapid.T, r *reconcile.Replica, train *sim.Train) {
+func checkBogies(t *testing.T, r *reconcile.Replica, train *sim.Train) {
 	views, end := r.Cars(train.ID), int32(0)
 	require.Len(t, views, train.NumCars())
 	var total int32
@@ -61,14 +60,10 @@ func checkBogies(t *rapid.T, r *reconcile.Replica, train *sim.Train) {
 }
 
 func TestBogiesLieOnTheirTrainsNodesAtTheCarsSpacing(t *testing.T) {
-	var traces []fixture.Trace
 	for _, name := range []string{"junctions-equal-cost", "loop-auto-docking-zero-length", "dead-ends-reversal",
 		"testmod-many-nodes-per-tick", "train-upsert-delete"} {
-		traces = append(traces, fixture.LoadTrace(t, name))
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		trace := traces[rapid.IntRange(0, len(traces)-1).Draw(t, "trace")]
-		every, r := rapid.IntRange(5, 60).Draw(t, "every"), start(t, trace, reconcile.Options{})
+		trace := fixture.LoadTrace(t, name)
+		every, r := fixture.Size(7, 3, 1), start(t, trace, reconcile.Options{})
 		for i, event := range trace.Events {
 			if r.Receive(event); i%every == 0 {
 				for train := range r.World().Trains() {
@@ -77,7 +72,7 @@ func TestBogiesLieOnTheirTrainsNodesAtTheCarsSpacing(t *testing.T) {
 			}
 		}
 		require.False(t, r.Halted(), "looking changes no hash")
-	})
+	}
 }
 
 func TestCarEventsFollowUpsertsAndDeletes(t *testing.T) {

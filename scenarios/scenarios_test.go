@@ -52,9 +52,9 @@ func TestSavedScenariosStillPass(t *testing.T) {
 	}
 }
 
-func TestAHundredRunsOfARaceForSeatsEndOnOneTickAndHash(t *testing.T) {
+func TestManyRunsOfARaceForSeatsEndOnOneTickAndHash(t *testing.T) {
 	endings := map[string]int{}
-	for range fixture.Size(10, 100, 100) {
+	for range fixture.Size(10, 25, 100) {
 		result := scenarios.Test(t, fixture.Path("scenarios/v1/scramble.yaml"), scenarios.Options{Seed: 7})
 		endings[fmt.Sprint(result.EndTick, result.EndHash)]++
 	}

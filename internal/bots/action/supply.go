@@ -19,11 +19,15 @@ func (p *Player) give(a Action) error {
 		}
 		return p.giveStacks(item, int32(a.Count))
 	}
-	entry, err := p.find(a.CostOf, moddata.Block, moddata.Car, moddata.Tool, moddata.Research)
+	return p.pay(a.CostOf, a.Count, moddata.Block, moddata.Car, moddata.Tool, moddata.Research)
+}
+
+func (p *Player) pay(name string, times int, kinds ...moddata.Kind) error {
+	entry, err := p.find(name, kinds...)
 	if err != nil {
 		return err
 	}
-	return p.giveCost(entry, a.Count)
+	return p.giveCost(entry, times)
 }
 
 func (p *Player) giveCost(entry *moddata.Entry, times int) error {
@@ -83,14 +87,12 @@ func (p *Player) doSupplied(a Action) error {
 	return nil
 }
 
+// giveCostOf is for an action that the server has refused, so its type is known.
 func (p *Player) giveCostOf(a Action) error {
 	switch a.Verb {
 	case Place, Attach:
-		car, err := reference.CarTypeNamed(p.World().Data(), a.Type)
-		if err != nil {
-			return err
-		}
-		return p.give(Action{CostOf: car.ID.String(), Count: 1})
+		car, _ := reference.CarTypeNamed(p.World().Data(), a.Type)
+		return p.pay(car.ID.String(), 1, moddata.Car)
 	case ConnectRails:
 		to, err := p.node(a.To)
 		if err != nil {
@@ -103,11 +105,7 @@ func (p *Player) giveCostOf(a Action) error {
 			return err
 		}
 	}
-	block, err := p.find(cmp.Or(a.Type, PierType), moddata.Block)
-	if err != nil {
-		return err
-	}
-	return p.giveCost(block, 1)
+	return p.pay(cmp.Or(a.Type, PierType), 1, moddata.Block)
 }
 
 func (p *Player) giveTrack(a Action, to protocol.Vec3) error {

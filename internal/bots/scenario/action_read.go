@@ -99,9 +99,11 @@ func (c *compiler) actionFields(v *value, known []action.Field, d *draft) {
 
 // literal reports whether a value is a plain whole number, which needs no expression.
 func (c *compiler) literal(v *value) (int, bool) {
-	text := c.text(v)
-	n, err := strconv.Atoi(text)
-	return n, err == nil && strconv.Itoa(n) == text
+	if v.kind != yaml.ScalarNode {
+		return 0, false
+	}
+	n, err := strconv.Atoi(c.text(v))
+	return n, err == nil && strconv.Itoa(n) == c.text(v)
 }
 
 // integer is a whole number, or an expression for one.

@@ -114,58 +114,45 @@ func newCompiler(name string, files fs.FS) *compiler {
 	}
 }
 
-// located returns the fault at which compile fails, if it does.
-func located(compile func()) (err error) {
-	defer func() {
-		if failure := recover(); failure != nil {
-			fault, ours := failure.(*Error)
-			if !ours {
-				panic(failure)
-			}
-			err = fault
-		}
-	}()
-	compile()
-	return nil
+// catch is deferred, and turns the fault at which a value fails into an error.
+func catch(err *error) {
+	failure := recover()
+	if fault, ours := failure.(*Error); ours {
+		*err = fault
+	} else if failure != nil {
+		panic(failure)
+	}
 }
 
 // Public is files that anybody can read, so that the values of their vars are no secrets.
 type Public struct{ fs.FS }
 
 // Load reads and checks a scenario. vars take the place of the file's own. A fault in the file is an *Error.
-func Load(files fs.FS, name string, vars map[string]string) (*Scenario, error) {
+func Load(files fs.FS, name string, vars map[string]string) (_ *Scenario, err error) {
+	defer catch(&err)
 	c := newCompiler(name, files)
-	var readErr error
-	fault := located(func() {
-		var root *value
-		root, readErr = c.read(filepath.ToSlash(name))
-		if readErr == nil {
-			c.top(root, vars)
-		}
-	})
-	if err := cmp.Or(fault, readErr); err != nil {
+	root, err := c.read(filepath.ToSlash(name))
+	if err != nil {
 		return nil, err
 	}
+	c.top(root, vars)
 	c.scenario.Files = slices.Sorted(maps.Keys(c.parsed))
 	return c.scenario, nil
 }
 
 // Parse is Load for a scenario that is not in a file, and includes none.
-func Parse(name, text string) (*Scenario, error) {
+func Parse(name, text string) (_ *Scenario, err error) {
+	defer catch(&err)
 	c := newCompiler(name, embed.FS{})
-	if err := located(func() { c.top(parseYAML(name, []byte(text)), nil) }); err != nil {
-		return nil, err
-	}
+	c.top(parseYAML(name, []byte(text)), nil)
 	return c.scenario, nil
 }
 
 // IsStepList reports whether a file is a list of steps for others to include, and so no scenario itself.
-func IsStepList(files fs.FS, name string) (is bool) {
-	_ = located(func() { // Load gives the error
-		root, err := newCompiler(name, files).read(name)
-		is = err == nil && root.kind == yaml.SequenceNode
-	})
-	return is
+func IsStepList(files fs.FS, name string) bool {
+	defer catch(new(error)) // Load gives it
+	root, err := newCompiler(name, files).read(name)
+	return err == nil && root.kind == yaml.SequenceNode
 }
 
 // UseMod names the server's master folder, which is read only if a step needs it. Call it before the scenario runs.
