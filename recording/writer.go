@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -70,7 +71,12 @@ func (w *Writer) writeBlock() {
 	}
 	encoder := encoders.Get().(*zstd.Encoder)
 	defer encoders.Put(encoder)
-	packed := encoder.EncodeAll(w.block, make([]byte, 4))
+	// EncodeAll would tie the encoder to the first synctest that uses it.
+	buffer := bytes.NewBuffer(make([]byte, 4))
+	encoder.ResetContentSize(buffer, int64(len(w.block)))
+	_, _ = encoder.Write(w.block) // a buffer takes all
+	_ = encoder.Close()
+	packed := buffer.Bytes()
 	binary.BigEndian.PutUint32(packed, uint32(len(packed)-4))
 	_, w.err = w.out.Write(packed)
 	w.block = w.block[:0]

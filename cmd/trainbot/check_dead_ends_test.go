@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"net"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/base/network"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol/wire"
@@ -33,7 +35,6 @@ func (c spoiltConn) WriteFrame(frame []byte) error {
 }
 
 func TestARunNamesAFirstAttemptsMistake(t *testing.T) {
-	t.Parallel()
 	drop := func([]byte) []byte { return nil }
 	misspell := func(frame []byte) []byte { return bytes.Replace(frame, []byte("Bundle"), []byte("Bundel"), 1) }
 	misplace := func(frame []byte) []byte {
@@ -56,8 +57,7 @@ func TestARunNamesAFirstAttemptsMistake(t *testing.T) {
 		`still waiting for the rail snapshot \S+$`:               {tag: "railGraphFull", spoil: drop},
 		`still waiting for the train snapshot \S+$`:              {tag: "trainUnitFull", spoil: drop},
 	} {
-		t.Run(mistake.tag, func(t *testing.T) {
-			t.Parallel()
+		synctest.Test(t, func(t *testing.T) {
 			reference := serve(t, refserver.Config{World: world.Config{Trains: 2}}, 50, anyPort)
 			address, err := wire.ParseAddress(anyPort)
 			require.NoError(t, err)
@@ -74,17 +74,18 @@ func TestARunNamesAFirstAttemptsMistake(t *testing.T) {
 }
 
 func TestAServerThatCameUpSilentIsNotReportedAsDown(t *testing.T) {
-	t.Parallel()
-	address, listening := freeAddress(t), make(chan net.Listener, 1)
-	time.AfterFunc(500*time.Millisecond, func() {
-		listener, _ := net.Listen("tcp", address) // it never accepts, and the system completes the connections for it
-		listening <- listener
+	synctest.Test(t, func(t *testing.T) {
+		address, listening := freeAddress(t), make(chan net.Listener, 1)
+		time.AfterFunc(500*time.Millisecond, func() {
+			listener, _ := network.Listen("tcp", address) // it never accepts, though connections complete
+			listening <- listener
+		})
+		o := summarised(t, "load ws://"+address+" --bots 1 --duration 6s --join-timeout 5s")
+		listener := <-listening
+		require.NotNil(t, listener)
+		require.NoError(t, listener.Close())
+		require.NotEmpty(t, o.Incidents)
+		assert.Contains(t, o.Incidents[0].Detail, "still waiting for the answer to the upgrade")
+		assert.NotContains(t, o.Reason, "refused")
 	})
-	o := summarised(t, "load ws://"+address+" --bots 1 --duration 6s --join-timeout 5s")
-	listener := <-listening
-	require.NotNil(t, listener)
-	require.NoError(t, listener.Close())
-	require.NotEmpty(t, o.Incidents)
-	assert.Contains(t, o.Incidents[0].Detail, "still waiting for the answer to the upgrade")
-	assert.NotContains(t, o.Reason, "refused")
 }

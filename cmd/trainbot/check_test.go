@@ -3,9 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,11 +11,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/network"
 	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
@@ -25,10 +25,12 @@ import (
 )
 
 func TestCheckReportsAFailureInEveryForm(t *testing.T) {
-	t.Parallel()
 	config := refserver.Config{World: world.Config{Trains: 5}, Faults: []faults.Fault{{Name: "gravity"}}}
 	out := t.TempDir()
-	o := summarised(t, "check %s --out %s", serve(t, config, 100, anyPort).ws, out)
+	var o outcome
+	synctest.Test(t, func(t *testing.T) {
+		o = summarised(t, "check %s --out %s", serve(t, config, 100, anyPort).ws, out)
+	})
 	require.Equal(t, 1, o.code, o.stderr)
 	var summary struct{ Checks []map[string]json.RawMessage }
 	require.NoError(t, json.Unmarshal([]byte(o.stdout), &summary))
@@ -52,28 +54,29 @@ func TestCheckReportsAFailureInEveryForm(t *testing.T) {
 
 // freeAddress returns one at which nothing listens.
 func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := network.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
 	return listener.Addr().String()
 }
 
 func TestCheckTellsAnAbsentServerFromAWrongOne(t *testing.T) {
-	t.Parallel()
-	o := summarised(t, "check ws://"+freeAddress(t))
-	assert.Equal(t, 4, o.code)
-	assert.Contains(t, o.Reason, "not reached")
+	synctest.Test(t, func(t *testing.T) {
+		o := summarised(t, "check ws://"+freeAddress(t))
+		assert.Equal(t, 4, o.code)
+		assert.Contains(t, o.Reason, "not reached")
 
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.Error(w, "\x1b[31mno "+r.Header.Get("Authorization"), http.StatusNotFound)
-	}))
-	defer site.Close()
-	o = summarised(t, "check %s --header %s", strings.Replace(site.URL, "http", "ws", 1),
-		"Authorization: Bearer opensesame")
-	assert.Equal(t, 1, o.code)
-	assert.Contains(t, o.Checks[0].Received, "404")
-	assert.NotContains(t, o.stdout+o.stderr, "opensesame")
-	assert.NotContains(t, o.stderr, "\x1b")
+		site := newWebServer(t, func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, "\x1b[31mno "+r.Header.Get("Authorization"), http.StatusNotFound)
+		})
+		site.Start()
+		o = summarised(t, "check %s --header %s", strings.Replace(site.URL, "http", "ws", 1),
+			"Authorization: Bearer opensesame")
+		assert.Equal(t, 1, o.code)
+		assert.Contains(t, o.Checks[0].Received, "404")
+		assert.NotContains(t, o.stdout+o.stderr, "opensesame")
+		assert.NotContains(t, o.stderr, "\x1b")
+	})
 }
 
 func TestCheckRefusesBadFlags(t *testing.T) {
@@ -90,6 +93,7 @@ func TestCheckRefusesBadFlags(t *testing.T) {
 
 // startExampleServer returns its URL. edits are pairs of a text in its source and what is to stand there instead.
 func startExampleServer(t *testing.T, edits ...string) string {
+	onlyInCI(t)
 	source, err := os.ReadFile(filepath.Join(fixture.Root(), "examples", "server", "server.py"))
 	require.NoError(t, err)
 	for edit := range slices.Chunk(edits, 2) {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
@@ -55,19 +56,21 @@ func TestAConfigFileAndTheSameFlagsGiveTheSameRun(t *testing.T) {
 }
 
 func TestReportsCarryTheSettingsWithoutSecrets(t *testing.T) {
-	url := strings.Replace(serve(t, fiveTrains, 300, anyPort).ws, "//", "//me:hunter2@", 1) + "/?token=hunter2"
-	dir := folderWith(t, "c.yaml",
-		"url: "+url+"\nheader: {X-Token: hunter2}\nbots: 2\nticks: 12\nout: .\nlabel: [build=abc123]")
-	o := trainbot(t, "load --config %s --json -", filepath.Join(dir, "c.yaml")).parsed(t).requirePass(t)
-	assert.EqualValues(t, 2, o.Settings["bots"])
-	assert.Equal(t, "hash", o.Settings["verify"], "a default is in effect too")
-	assert.NotContains(t, o.Settings, "trains", "but not one of the embedded server")
-	for _, name := range []string{"summary.json", "summary.md", "report.html", "junit.xml"} {
-		content, err := os.ReadFile(filepath.Join(dir, name))
-		require.NoError(t, err)
-		assert.Contains(t, string(content), "abc123", name)
-		assert.NotContains(t, string(content), "hunter2", name)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		url := strings.Replace(serve(t, fiveTrains, 300, anyPort).ws, "//", "//me:hunter2@", 1) + "/?token=hunter2"
+		dir := folderWith(t, "c.yaml",
+			"url: "+url+"\nheader: {X-Token: hunter2}\nbots: 2\nticks: 12\nout: .\nlabel: [build=abc123]")
+		o := trainbot(t, "load --config %s --json -", filepath.Join(dir, "c.yaml")).parsed(t).requirePass(t)
+		assert.EqualValues(t, 2, o.Settings["bots"])
+		assert.Equal(t, "hash", o.Settings["verify"], "a default is in effect too")
+		assert.NotContains(t, o.Settings, "trains", "but not one of the embedded server")
+		for _, name := range []string{"summary.json", "summary.md", "report.html", "junit.xml"} {
+			content, err := os.ReadFile(filepath.Join(dir, name))
+			require.NoError(t, err)
+			assert.Contains(t, string(content), "abc123", name)
+			assert.NotContains(t, string(content), "hunter2", name)
+		}
+	})
 }
 
 func configSchema(t *testing.T, command string) *jsonschema.Schema {
@@ -100,13 +103,13 @@ func TestEveryFlagOfEveryRunIsAKeyOfItsSchema(t *testing.T) {
 
 func TestASummarysSettingsAreAConfigFileForTheSameRun(t *testing.T) {
 	t.Chdir(t.TempDir())
-	first := trainbot(t, "load --bots 2 --ticks 12 --tps 200 --replicas each --net share=50%,latency=1ms "+
-		"--threshold errors:count<9 --json -").parsed(t)
+	first := simulated(t, "load --bots 2 --ticks 12 --tps 200 --replicas each --net share=50%,latency=1ms "+
+		"--threshold errors:count<9 --out .")
 	text, err := json.Marshal(first.Settings)
 	require.NoError(t, err)
 	assert.NoError(t, configSchema(t, "load").Validate(first.Settings))
 	require.NoError(t, os.WriteFile("again.json", text, 0o600))
-	assert.Equal(t, first.Settings, trainbot(t, "load --config again.json").parsed(t).Settings)
+	assert.Equal(t, first.Settings, runVirtually(t, words("load --config again.json")).parsed(t).Settings)
 }
 
 func TestTheConfigSchemaFitsTheFlags(t *testing.T) {
@@ -135,7 +138,6 @@ func TestPlayNamesWhatItPassesOverInAFolder(t *testing.T) {
 }
 
 func TestCompareFailsAServerThatPauses(t *testing.T) {
-	t.Parallel()
 	dir, pairs := t.TempDir(), sized(0, 20)
 	load := func(name, texts string) string {
 		config := refserver.Config{World: fiveTrains.World}
@@ -144,10 +146,18 @@ func TestCompareFailsAServerThatPauses(t *testing.T) {
 			require.NoError(t, err)
 			config.Faults = append(config.Faults, fault)
 		}
-		s := serve(t, config, float64(sized(100, 20)), anyPort)
-		defer s.stop()
-		trainbot(t, "load %s --bots 10 --ticks %s --out %s", s.ws, fmt.Sprint(sized(40, 100)), filepath.Join(dir, name))
-		return filepath.Join(dir, name)
+		out := filepath.Join(dir, name)
+		run := func(t *testing.T) {
+			s := serve(t, config, float64(sized(100, 20)), anyPort)
+			defer s.stop()
+			trainbot(t, "load %s --bots 10 --ticks %s --out %s", s.ws, fmt.Sprint(sized(40, 100)), out)
+		}
+		if pairs > 0 {
+			run(t) // noise comes only in real time
+		} else {
+			synctest.Test(t, run)
+		}
+		return out
 	}
 	const gate = "compare %s %s --fail-on tick_gap:p(99)>+20% --json -"
 	before := load("before", "")

@@ -3,7 +3,6 @@ package main
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -23,20 +22,14 @@ func readDoc(t *testing.T, name string) string {
 
 // Each `$ ` line of the README is run, and must end on the verdict that the README shows.
 func TestTheREADMEsCommands(t *testing.T) {
-	t.Parallel()
 	readme := readDoc(t, "README.md")
 	session := regexp.MustCompile(`(?ms)^\$ (?:go run \./cmd/)?trainbot ([^\n]*)\n.*?^verdict +(\w+)`)
 	shown := session.FindAllStringSubmatch(readme, -1)
 	require.GreaterOrEqual(t, len(shown), 4)
 	require.Contains(t, readme, "\ngo run ./cmd/trainbot load")
-	self, err := os.Executable()
-	require.NoError(t, err)
-	dir := t.TempDir()
+	t.Chdir(t.TempDir())
 	for _, example := range shown {
-		cmd := exec.CommandContext(t.Context(), self, strings.Fields(example[1])...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), beTrainbot+"=1")
-		stdout, _ := cmd.Output() // a desync has an exit code
-		assert.Regexp(t, "verdict +"+example[2], string(stdout), example[1])
+		assert.Regexp(t, "verdict +"+example[2], runVirtually(t, strings.Fields(example[1])).stdout, example[1])
 	}
 }
 

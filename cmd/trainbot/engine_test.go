@@ -44,7 +44,7 @@ func TestAScenarioGivesOneSummaryHoweverItIsRun(t *testing.T) {
 	assert.Equal(t, withoutTimings(t, played.stdout), withoutTimings(t, string(inGo.Summary)))
 
 	// load goes by the wall clock, so the tick at which a resync's snapshot comes is a timing too.
-	loaded := summarised(t, "load --scenario expected-desync --bots 2 --tps 200 --ticks %s",
+	loaded := simulated(t, "load --scenario expected-desync --bots 2 --tps 200 --ticks %s",
 		fmt.Sprint(played.Scenarios[0].EndTick+100))
 	byTheClock := []string{"coverage", "ticks", "moving_ticks", "hashes", "replicas", "end_tick", "end_hash",
 		"diff_tick", "diff", "bogies", "cause"}

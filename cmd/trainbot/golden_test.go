@@ -10,13 +10,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/trainbot/internal/dev/fixture"
 )
@@ -27,31 +28,35 @@ var update = flag.Bool("update", false, "rewrite the files in testdata/golden")
 // while the code behind that changes.
 func TestGolden(t *testing.T) {
 	t.Chdir(fixture.Path(""))
-	// So many short runs would spend much of their time collecting garbage.
-	t.Setenv("GOGC", "400")
-	before := debug.SetGCPercent(400)
-	t.Cleanup(func() { debug.SetGCPercent(before) })
 	cases := goldenCases(t)
+	var running errgroup.Group
+	running.SetLimit(runtime.GOMAXPROCS(0)) // t.Parallel cannot go with t.Chdir
 	for group := range slices.Chunk(slices.Sorted(maps.Keys(cases)), fixture.Size(6, 1, 1)) {
 		name := group[0]
-		t.Run(name, func(t *testing.T) {
-			path, got := filepath.Join("golden", name+".txt"), transcript(t, cases[name])
-			if *update {
-				require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o750))
-				require.NoError(t, os.WriteFile(path, []byte(got), 0o600))
-			}
-			want, err := os.ReadFile(path)
-			require.NoError(t, err)
-			if string(want) != got {
-				assert.Equal(t, strings.Split(string(want), "\n"), strings.Split(got, "\n"),
-					"if the change is meant: go test ./cmd/trainbot -run TestGolden -update")
-			}
+		running.Go(func() error {
+			t.Run(name, func(t *testing.T) { assertGolden(t, name, transcript(t, cases[name])) })
+			return nil
 		})
 	}
+	require.NoError(t, running.Wait())
 	kept, err := fs.Glob(os.DirFS("golden"), "*/*.txt")
 	require.NoError(t, err)
 	for _, path := range kept {
 		assert.Contains(t, slices.Collect(maps.Keys(cases)), strings.TrimSuffix(path, ".txt"), "a case is gone")
+	}
+}
+
+func assertGolden(t *testing.T, name, got string) {
+	path := filepath.Join("golden", name+".txt")
+	if *update {
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o750))
+		require.NoError(t, os.WriteFile(path, []byte(got), 0o600))
+	}
+	want, err := os.ReadFile(path)
+	require.NoError(t, err)
+	if string(want) != got {
+		assert.Equal(t, strings.Split(string(want), "\n"), strings.Split(got, "\n"),
+			"if the change is meant: go test ./cmd/trainbot -run TestGolden -update")
 	}
 }
 
@@ -109,17 +114,17 @@ func transcript(t *testing.T, line string) string {
 	summaryPath := filepath.Join(dir, "summary.json")
 	args := append(strings.Fields(line), "--json", summaryPath)
 	if args[0] == "play" {
-		// A busy machine must never reach a limit that goes by the wall clock.
+		// A limit that goes by the clock ends only the cases that set it.
 		patience := strings.Fields("--stall-after 5m --join-timeout 5m --request-timeout 5m --max-outage 5m")
 		args = slices.Concat(args[:1], patience, args[1:], []string{"--out", filepath.Join(dir, "out")})
 	}
-	var stdout, stderr, out bytes.Buffer
-	code := execute(t.Context(), args, &stdout, &stderr)
-	fmt.Fprintf(&out, "$ trainbot %s\nexit %d\n\n%s\n", line, code, &stdout)
+	var out bytes.Buffer
+	o := runVirtually(t, args)
+	fmt.Fprintf(&out, "$ trainbot %s\nexit %d\n\n%s\n", line, o.code, o.stdout)
 	if summary, err := os.ReadFile(summaryPath); err == nil {
 		writeSummary(t, &out, summary)
 	} else {
-		out.Write(stderr.Bytes())
+		out.WriteString(o.stderr)
 	}
 	return withoutNoise(strings.ReplaceAll(out.String(), dir, "TEMP"), line)
 }
@@ -130,6 +135,8 @@ var noise = []struct{ command, pattern, with string }{
 	{`^play`, `(?m)^variation: .*\n`, ``},
 	{`^play`, `127\.0\.0\.1:\d+`, `127.0.0.1:*`},
 	{``, `\d{4}-\d\d-\d\d[T ][\d:.]+(Z| UTC|[+-][\d:]+)`, `*`},
+	// In virtual time a scenario may take no time at all, and then has no seconds.
+	{`^play`, `("end_hash":"\w+")\}`, `$1,"seconds":0}`},
 	{`^play`, `(joined, over |"seconds":)[\w.]+`, `$1*`},
 	{`^play`, `(?m)^(incidents\[\d+\]\.bot): .*`, `$1: *`},
 	// Of a metric the count stays. But tps is sampled each second, and tick_spread counts the bots that were not first.

@@ -41,7 +41,7 @@ func onlyFinding(t *testing.T, o outcome) result.Finding {
 }
 
 func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
-	for _, number := range fixture.Size([]int{9}, []int{3}, []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}) {
+	for _, number := range fixture.Size([]int{9}, []int{9}, []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}) {
 		bug := fmt.Sprintf("bug-%d", number)
 		t.Run(bug, func(t *testing.T) {
 			dir := t.TempDir()
@@ -63,7 +63,7 @@ func TestAHuntsScenarioFailsUntilTheBugIsFixed(t *testing.T) {
 }
 
 func TestAHuntGoesOnToOtherCauses(t *testing.T) {
-	o := summarised(t, "hunt --fault bug-7 --fault bug-8 --seed 6 --max-findings 2 --duration 5m")
+	o := summarised(t, "hunt --fault bug-9 --fault bug-8 --seed 2 --max-findings 2 --duration 5m")
 	require.Len(t, o.Findings, 2)
 	var codes []int
 	for _, f := range o.Findings {
@@ -74,7 +74,7 @@ func TestAHuntGoesOnToOtherCauses(t *testing.T) {
 
 func TestASoaksDesyncIsOfferedAsAScenarioToShrink(t *testing.T) {
 	dir := t.TempDir()
-	soaked := summarised(t, "soak --fault silent-rail@150 --trains 2 --ticks 200 --tps 400 --out %s", dir)
+	soaked := simulated(t, "soak --fault silent-rail@150 --trains 2 --ticks 200 --tps 400 --out %s", dir)
 	offered := filepath.Join(dir, "repro-1.yaml")
 	assert.Contains(t, soaked.stderr, "trainbot hunt --from "+offered+" --trains 2 --fault silent-rail@150\n")
 	f := onlyFinding(t, summarised(t, "hunt --from %s --fault silent-rail@150 --trains 2", offered))
@@ -130,7 +130,7 @@ func serveCommand(t *testing.T, flags string) string {
 // crashingAt is a server that ends with status 7 when a fault acts.
 func crashingAt(t *testing.T, fault string) string {
 	return fmt.Sprintf(`exec 3>&1; (%s 2>&1 >&3 &) | { grep -m 1 '^{' >&2; exit 7; }`,
-		serveCommand(t, "--fault "+fault))
+		serveCommand(t, "--tps 40 --fault "+fault))
 }
 
 func TestAHuntReportsACrashWithTheServersOutput(t *testing.T) {

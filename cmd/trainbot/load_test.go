@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -39,7 +39,7 @@ const firstStatus = "hashes verified"
 
 func TestLoadCountsWhatItVerified(t *testing.T) {
 	for flags, hashes := range map[string]uint64{"--wire ws": 250, "--wire tcp --hash fnv": 250, "--verify order": 0} {
-		o := summarised(t, "load --bots 10 --ticks 100 --tps 500 "+flags).requirePass(t)
+		o := simulated(t, "load --bots 10 --ticks 100 --tps 500 "+flags).requirePass(t)
 		assert.Equal(t, result.Bots{Started: 10, Joined: 10}, o.Bots)
 		assert.EqualValues(t, 1000, o.Ticks)
 		assert.Equal(t, hashes, o.Verified)
@@ -48,116 +48,121 @@ func TestLoadCountsWhatItVerified(t *testing.T) {
 }
 
 func TestNothingListeningIsAnOutageThatNamesTheAddress(t *testing.T) {
-	t.Parallel()
-	gone := serve(t, fiveTrains, 100, anyPort)
-	gone.stop()
-	o := summarised(t, "load %s --bots 3 --join-timeout 300ms", gone.ws)
-	assert.Equal(t, 4, o.code)
-	require.Len(t, o.Incidents, 1)
-	assert.Contains(t, o.Reason, gone.ws)
-	assert.Contains(t, o.Reason, "refused")
+	synctest.Test(t, func(t *testing.T) {
+		gone := serve(t, fiveTrains, 100, anyPort)
+		gone.stop()
+		o := summarised(t, "load %s --bots 3 --join-timeout 300ms", gone.ws)
+		assert.Equal(t, 4, o.code)
+		require.Len(t, o.Incidents, 1)
+		assert.Contains(t, o.Reason, gone.ws)
+		assert.Contains(t, o.Reason, "refused")
+	})
 }
 
 func TestAServerThatDiesIsAnOutageAndOneThatGoesBackIsNot(t *testing.T) {
-	t.Parallel()
-	for _, flags := range []string{"--ticks 100000 --max-outage 300ms", "--duration 2s"} {
+	synctest.Test(t, func(t *testing.T) {
+		for _, flags := range []string{"--ticks 100000 --max-outage 300ms", "--duration 2s"} {
+			s := serve(t, fiveTrains, 100, anyPort)
+			o := runUntil(t.Context(), &cue{firstStatus, func(string) { s.stop() }},
+				words("load %s --bots 3 --json - --out %s "+flags, s.ws, t.TempDir())).parsed(t)
+			require.Len(t, o.Incidents, 1, o.stderr)
+			assert.Equal(t, reconcile.KindOutage, o.Incidents[0].Kind)
+			assert.Nil(t, o.Away[0].To)
+		}
 		s := serve(t, fiveTrains, 100, anyPort)
-		o := runUntil(t.Context(), &cue{firstStatus, func(string) { s.stop() }},
-			words("load %s --bots 3 --json - --out %s "+flags, s.ws, t.TempDir())).parsed(t)
-		require.Len(t, o.Incidents, 1, o.stderr)
-		assert.Equal(t, reconcile.KindOutage, o.Incidents[0].Kind)
-		assert.Nil(t, o.Away[0].To)
-	}
-	s := serve(t, fiveTrains, 100, anyPort)
-	restart := &cue{firstStatus, func(string) { s.stop(); serve(t, fiveTrains, 100, s.ws) }}
-	o := runUntil(t.Context(), restart,
-		words("load %s --bots 3 --ticks 300 --json - --out %s", s.ws, t.TempDir())).parsed(t).requirePass(t)
-	assert.EqualValues(t, 3, o.Reconnects)
-	assert.NotNil(t, o.Away[0].To)
+		restart := &cue{firstStatus, func(string) { s.stop(); serve(t, fiveTrains, 100, s.ws) }}
+		o := runUntil(t.Context(), restart,
+			words("load %s --bots 3 --ticks 300 --json - --out %s", s.ws, t.TempDir())).parsed(t).requirePass(t)
+		assert.EqualValues(t, 3, o.Reconnects)
+		assert.NotNil(t, o.Away[0].To)
+	})
 }
 
 func TestRerunsOnTheGamesWireWarnAndAddNoPlayers(t *testing.T) {
-	t.Parallel()
-	s := serve(t, fiveTrains, 400, anyPort)
-	for range 2 {
-		o := summarised(t, "load %s --bots 4 --ticks 100 --train-data %s", s.tcp, trainDataFile(t)).requirePass(t)
-		assert.Equal(t, 1, strings.Count(o.stderr, "permanent player"))
-	}
-	_, known := s.Players()
-	assert.Equal(t, 4, known)
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, fiveTrains, 400, anyPort)
+		for range 2 {
+			o := summarised(t, "load %s --bots 4 --ticks 100 --train-data %s", s.tcp, trainDataFile(t)).requirePass(t)
+			assert.Equal(t, 1, strings.Count(o.stderr, "permanent player"))
+		}
+		_, known := s.Players()
+		assert.Equal(t, 4, known)
+	})
 }
 
 func TestTokensGoToTheServerAndNowhereElse(t *testing.T) {
-	t.Parallel()
-	s := serve(t, refserver.Config{World: fiveTrains.World, Faults: []faults.Fault{{Name: "mascon", Tick: 30}}}, 200,
-		anyPort)
-	behind, err := url.Parse(strings.Replace(s.ws, "ws", "http", 1))
-	require.NoError(t, err)
-	proxy := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") == "Bearer hunter2" {
-			httputil.NewSingleHostReverseProxy(behind).ServeHTTP(w, r)
-		}
-	}))
-	defer proxy.Close()
-	ca, out := filepath.Join(t.TempDir(), "ca.pem"), t.TempDir()
-	require.NoError(t,
-		os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}), 0o600))
-	target := strings.Replace(proxy.URL, "https", "wss", 1) + "/?token=hunter2"
-
-	o := summarised(t, "load %s --header %s --ca %s --bots 1 --ticks 100 --out %s", target,
-		"Authorization: Bearer hunter2", ca, out)
-	require.Equal(t, 3, o.code, o.stderr)
-	written := o.stdout + o.stderr + trainbot(t, "replay %s --json -", o.Incidents[0].Recording).stdout
-	for _, name := range []string{"summary.json", "junit.xml", "report.html"} {
-		content, err := os.ReadFile(filepath.Join(out, name))
+	synctest.Test(t, func(t *testing.T) {
+		config := refserver.Config{World: fiveTrains.World, Faults: []faults.Fault{{Name: "mascon", Tick: 30}}}
+		s := serve(t, config, 200, anyPort)
+		behind, err := url.Parse(strings.Replace(s.ws, "ws", "http", 1))
 		require.NoError(t, err)
-		written += string(content)
-	}
-	assert.NotContains(t, written, "hunter2")
-	summarised(t, "load %s --header %s --insecure --bots 1 --ticks 10", target,
-		"Authorization: Bearer hunter2").requirePass(t)
+		forward := httputil.NewSingleHostReverseProxy(behind)
+		forward.Transport = webTransport()
+		proxy := newWebServer(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") == "Bearer hunter2" {
+				forward.ServeHTTP(w, r)
+			}
+		})
+		proxy.StartTLS()
+		ca, out := filepath.Join(t.TempDir(), "ca.pem"), t.TempDir()
+		putFile(t, ca, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw})))
+		target := strings.Replace(proxy.URL, "https", "wss", 1) + "/?token=hunter2"
+
+		o := summarised(t, "load %s --header %s --ca %s --bots 1 --ticks 100 --out %s", target,
+			"Authorization: Bearer hunter2", ca, out)
+		require.Equal(t, 3, o.code, o.stderr)
+		written := o.stdout + o.stderr + trainbot(t, "replay %s --json -", o.Incidents[0].Recording).stdout
+		for _, name := range []string{"summary.json", "junit.xml", "report.html"} {
+			content, err := os.ReadFile(filepath.Join(out, name))
+			require.NoError(t, err)
+			written += string(content)
+		}
+		assert.NotContains(t, written, "hunter2")
+		summarised(t, "load %s --header %s --insecure --bots 1 --ticks 10", target,
+			"Authorization: Bearer hunter2").requirePass(t)
+	})
 }
 
 func TestShapesChurnAndStorms(t *testing.T) {
-	o := summarised(t, "load --stage 400ms:8 --stage 1s:8 --stage 300ms:2 --storm-at 700ms --tps 100").requirePass(t)
+	o := simulated(t, "load --stage 400ms:8 --stage 1s:8 --stage 300ms:2 --storm-at 700ms --tps 100").requirePass(t)
 	assert.Equal(t, result.Bots{Started: 8, Joined: 8}, o.Bots)
 	assert.EqualValues(t, 8, o.Reconnects)
 	assert.Empty(t, o.Away, "the server had no part in it")
 
-	o = summarised(t, "load --bots 4 --spawn-rate 50 --churn 1s --ticks 200 --tps 200").requirePass(t)
+	o = simulated(t, "load --bots 4 --spawn-rate 50 --churn 1s --ticks 200 --tps 200").requirePass(t)
 	assert.Greater(t, o.Metrics[metrics.JoinTime].Count, int64(10))
 	assert.Zero(t, o.Reconnects)
 }
 
 func TestThresholdsGateARun(t *testing.T) {
-	t.Parallel()
 	const brief = "load --bots 2 --ticks 20 --tps 200 --threshold "
-	assert.True(t, summarised(t, brief+"tick_gap:p(99)<1m").requirePass(t).Thresholds[0].Passed)
-	empty := summarised(t, brief+"resync_time:max<1m")
+	assert.True(t, simulated(t, brief+"tick_gap:p(99)<1m").requirePass(t).Thresholds[0].Passed)
+	empty := simulated(t, brief+"resync_time:max<1m")
 	assert.NotZero(t, empty.code)
 	assert.Contains(t, empty.stderr, "no samples")
-	early := summarised(t, "load --bots 2 --duration 1h --abort-on-fail --threshold tick_gap:avg<1ms")
+	early := simulated(t, "load --bots 2 --duration 1h --abort-on-fail --threshold tick_gap:avg<1ms")
 	assert.False(t, early.Thresholds[0].Passed)
 }
 
 func TestCapacitySearch(t *testing.T) {
 	const search = "load --find-capacity --max-bots 6 --step-bots 2 --step-duration 100ms --tps 100 " +
 		"--stall-after 700ms --threshold "
-	o := summarised(t, search+"join_time:count==2").requirePass(t)
+	o := simulated(t, search+"join_time:count==2").requirePass(t)
 	assert.Equal(t, 6, o.Capacity.Bots, "each step is judged on its own two joins")
 	assert.Equal(t, result.EndedByCeiling, o.Capacity.EndedBy)
 
-	o = summarised(t, search+"bytes_sent:count<1")
+	o = simulated(t, search+"bytes_sent:count<1")
 	assert.NotZero(t, o.code)
 	assert.Zero(t, o.Capacity.Bots)
 
 	wider := strings.Replace(search, "--max-bots 6", "--max-bots 200", 1)
-	o = summarised(t, wider+"errors:count<1000 --fault stall@150").requirePass(t)
-	assert.Contains(t, []string{result.EndedByStall, result.EndedByTrainbot}, o.Capacity.EndedBy)
+	o = simulated(t, wider+"errors:count<1000 --fault stall@150").requirePass(t)
+	assert.Equal(t, result.EndedByStall, o.Capacity.EndedBy)
 	assert.Positive(t, o.Capacity.Bots)
 }
 
 func TestMetricsPassPromtool(t *testing.T) {
+	onlyInCI(t)
 	t.Parallel()
 	promtool := fixture.Needs(t, "promtool")
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -172,7 +177,7 @@ func TestMetricsPassPromtool(t *testing.T) {
 				_ = response.Body.Close()
 			}
 		}})
-	runUntil(ctx, log, words("soak --tps 300 --metrics-addr :0")).requirePass(t)
+	runUntil(ctx, log, words("soak --bots 2 --tps 50 --metrics-addr :0")).requirePass(t)
 	assert.Contains(t, string(page), `trainbot_request_time_seconds_bucket{request="getTrainTimetable",le="0.05"}`)
 	check := exec.Command(promtool, "check", "metrics")
 	check.Stdin = strings.NewReader(string(page))
@@ -191,10 +196,10 @@ func TestSIGTERMEndsARunInGoodOrderAndAKillLeavesARecording(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("no SIGTERM")
 	}
-	served := spawnTrainbot(t, "serve --listen %s --tps 100", anyPort)
+	served := spawnTrainbot(t, "serve --listen %s --trains 2", anyPort)
 	address := served.await("ws://")
-	stopped := spawnTrainbot(t, "soak %s --out out", address)
-	killed := spawnTrainbot(t, "soak %s --name-prefix other --record whole.tbrec", address)
+	stopped := spawnTrainbot(t, "soak %s --bots 2 --out out", address)
+	killed := spawnTrainbot(t, "soak %s --bots 2 --name-prefix other --record whole.tbrec", address)
 	stopped.await(firstStatus)
 	require.NoError(t, stopped.Process.Signal(syscall.SIGTERM))
 	assert.Zero(t, stopped.exitCode(), stopped.seen.String())
@@ -211,23 +216,25 @@ func TestSIGTERMEndsARunInGoodOrderAndAKillLeavesARecording(t *testing.T) {
 }
 
 func TestBotsOnBothWiresPlayInOneWorld(t *testing.T) {
-	s := serve(t, refserver.Config{World: world.Config{Trains: 12}}, 400, anyPort)
-	var runs sync.WaitGroup
-	outcomes := make([]outcome, 2)
-	for i, address := range []string{s.ws, s.tcp} {
-		args := words("load %s --name-prefix %s --seed %s --train-data %s --bots 25 --actions --json - --ticks %s",
-			address, address[:2], itoa(i), trainDataFile(t), itoa(sized(600, 20_000)))
-		runs.Go(func() { outcomes[i] = runUntil(t.Context(), io.Discard, args) })
-	}
-	runs.Wait()
-	for _, o := range outcomes {
-		o = o.parsed(t).requirePass(t)
-		for _, request := range []string{"rideAction", "trainScheduleEdit", "placeTrainCar", "attachTrainCarToUnit",
-			"railConnectionEdit"} {
-			assert.Positive(t, o.Metrics[metrics.Labelled(metrics.RequestTime, request)].Count, request)
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, refserver.Config{World: world.Config{Trains: 12}}, 400, anyPort)
+		var runs sync.WaitGroup
+		outcomes := make([]outcome, 2)
+		for i, address := range []string{s.ws, s.tcp} {
+			args := words("load %s --name-prefix %s --seed %s --train-data %s --bots 25 --actions --json - --ticks %s",
+				address, address[:2], itoa(i), trainDataFile(t), itoa(sized(600, 20_000)))
+			runs.Go(func() { outcomes[i] = runUntil(t.Context(), io.Discard, args) })
 		}
-		t.Logf("%d ticks, %d hashes, %d requests", o.Ticks, o.Verified, o.Metrics[metrics.RequestTime].Count)
-	}
+		runs.Wait()
+		for _, o := range outcomes {
+			o = o.parsed(t).requirePass(t)
+			for _, request := range []string{"rideAction", "trainScheduleEdit", "placeTrainCar", "attachTrainCarToUnit",
+				"railConnectionEdit"} {
+				assert.Positive(t, o.Metrics[metrics.Labelled(metrics.RequestTime, request)].Count, request)
+			}
+			t.Logf("%d ticks, %d hashes, %d requests", o.Ticks, o.Verified, o.Metrics[metrics.RequestTime].Count)
+		}
+	})
 }
 
 func TestAHugeWorldJoins(t *testing.T) {
@@ -241,11 +248,13 @@ func TestAHugeWorldJoins(t *testing.T) {
 }
 
 func TestARunThatEndsWhileABotStillWaitsToJoinDoesNotPass(t *testing.T) {
-	s := serve(t, refserver.Config{World: fiveTrains.World,
-		Faults: []faults.Fault{{Name: "delay", Tick: 1, For: time.Hour}}}, 100, anyPort)
-	o := summarised(t, "load %s --bots 2 --spawn-rate 2 --duration 800ms --join-timeout 1s", s.ws)
-	assert.Equal(t, result.Bots{Started: 2, Joined: 1}, o.Bots)
-	assert.Equal(t, 4, o.code)
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, refserver.Config{World: fiveTrains.World,
+			Faults: []faults.Fault{{Name: "delay", Tick: 1, For: time.Hour}}}, 100, anyPort)
+		o := summarised(t, "load %s --bots 2 --spawn-rate 2 --duration 800ms --join-timeout 1s", s.ws)
+		assert.Equal(t, result.Bots{Started: 2, Joined: 1}, o.Bots)
+		assert.Equal(t, 4, o.code)
+	})
 }
 
 func TestPeersThatNeverAnswerACloseDoNotHoldUpTheReport(t *testing.T) {

@@ -5,19 +5,27 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/network"
 	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/world"
@@ -31,10 +39,17 @@ func TestMain(m *testing.M) {
 	if os.Getenv(beTrainbot) != "" {
 		main()
 	}
-	// The parallel tests mostly wait for a clock, so more of them can run at once than there are cores.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	// The parallel tests mostly wait for other processes, so more of them can run at once than there are cores.
+	if err := flag.Set("test.parallel", "4"); err != nil {
 		panic(err)
 	}
+	// So many short runs would spend much of their time collecting garbage, or under the race detector in its
+	// sleep before an exit.
+	debug.SetGCPercent(400)
+	if err := errors.Join(os.Setenv("GOGC", "400"), os.Setenv("GORACE", "atexit_sleep_ms=0")); err != nil {
+		panic(err)
+	}
+	prepareVirtualTime()
 	goleak.VerifyTestMain(m)
 }
 
@@ -73,12 +88,36 @@ func runUntil(ctx context.Context, log io.Writer, args []string) outcome {
 // summarised runs a command with --json -, and with its recordings kept out of the source tree.
 func summarised(t *testing.T, format string, values ...string) outcome {
 	t.Helper()
-	if !strings.HasPrefix(format, "replay") && !strings.Contains(format, "--out") {
-		format, values = format+" --out %s", append(values, t.TempDir())
-	}
-	o := trainbot(t, format+" --json -", values...).parsed(t)
+	o := runUntil(t.Context(), io.Discard, withSummary(t, format, values)).parsed(t)
 	o.again = func() outcome { return summarised(t, format, values...) }
 	return o
+}
+
+// simulated is summarised in virtual time, for a command that has its server inside it. A test that needs a server of
+// its own runs whole under synctest.Test.
+func simulated(t *testing.T, format string, values ...string) outcome {
+	t.Helper()
+	return runVirtually(t, withSummary(t, format, values)).parsed(t)
+}
+
+func runVirtually(t *testing.T, args []string) (o outcome) {
+	synctest.Test(t, func(t *testing.T) { o = runUntil(t.Context(), io.Discard, args) })
+	return o
+}
+
+func withSummary(t *testing.T, format string, values []string) []string {
+	args := words(format+" --json -", values...)
+	if args[0] != "replay" && !slices.Contains(args, "--out") {
+		return append(args, "--out", t.TempDir())
+	}
+	return args
+}
+
+// onlyInCI marks a test that waits long for another program.
+func onlyInCI(t *testing.T) {
+	if os.Getenv("TRAINBOT_REQUIRE_TOOLS") == "" {
+		t.Skip("takes TRAINBOT_REQUIRE_TOOLS=1, as in .ci/run")
+	}
 }
 
 func (o outcome) parsed(t *testing.T) outcome {
@@ -90,7 +129,7 @@ func (o outcome) parsed(t *testing.T) outcome {
 
 func (o outcome) requirePass(t *testing.T) outcome {
 	t.Helper()
-	// Other tests can starve a run. Its verdict then says nothing of the server, and asks for another run.
+	// Other tests can starve a run in real time. Its verdict then says nothing of the server, and asks for another run.
 	for tries := 0; tries < 3 && o.again != nil && o.Verdict == verdict.Inconclusive && o.Self.Short() != ""; tries++ {
 		t.Log("running again:", o.Reason)
 		o = o.again()
@@ -120,6 +159,22 @@ func serve(t *testing.T, config refserver.Config, tps float64, ws string) refere
 	r.stop = func() { cancel(); running.Wait(); _ = s.Close() }
 	t.Cleanup(r.stop)
 	return r
+}
+
+// newWebServer has yet to be started. Like webTransport, it works in virtual time too.
+func newWebServer(t *testing.T, handler http.HandlerFunc) *httptest.Server {
+	listener, err := network.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	t.Cleanup(server.Close)
+	return server
+}
+
+func webTransport() *http.Transport {
+	dial := func(ctx context.Context, kind, address string) (net.Conn, error) {
+		return network.Dial(new(net.Dialer), ctx, kind, address)
+	}
+	return &http.Transport{DialContext: dial, DisableKeepAlives: true}
 }
 
 const anyPort = "ws://127.0.0.1:0"

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -27,13 +26,14 @@ type gateway struct {
 func (g gateway) start(t *testing.T) (url string, wait func()) {
 	behind := serve(t, fiveTrains, 20, anyPort)
 	var relays sync.WaitGroup
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	front := newWebServer(t, func(w http.ResponseWriter, r *http.Request) {
 		relays.Add(1)
 		defer relays.Done()
 		if g.refuse == nil || !g.refuse(w, r) {
 			g.relay(t.Context(), w, r, behind.ws)
 		}
-	}))
+	})
+	front.Start()
 	wait = func() { front.Close(); relays.Wait() }
 	t.Cleanup(wait)
 	return strings.Replace(front.URL, "http", "ws", 1), wait
@@ -46,8 +46,8 @@ func (g gateway) relay(ctx context.Context, w http.ResponseWriter, r *http.Reque
 		return
 	}
 	defer func() { _ = bot.CloseNow() }()
-	//nolint:bodyclose // the library closes it
-	server, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{Subprotocols: protocols})
+	options := &websocket.DialOptions{Subprotocols: protocols, HTTPClient: &http.Client{Transport: webTransport()}}
+	server, _, err := websocket.Dial(ctx, url, options) //nolint:bodyclose // the library closes it
 	if err != nil {
 		return
 	}

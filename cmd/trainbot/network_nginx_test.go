@@ -96,6 +96,7 @@ func startNginx(t *testing.T, dir, behind string, tokens []string) (url string, 
 }
 
 func TestFiftyBotsWithATokenEachPassThroughNginxWithMutualTLS(t *testing.T) {
+	onlyInCI(t)
 	t.Parallel()
 	const bots = 50
 	dir := newCertificates(t)

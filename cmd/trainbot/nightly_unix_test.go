@@ -16,6 +16,7 @@ import (
 )
 
 func TestTheNightlyScriptPassesOnItsURLAndCanAcceptAWorseRun(t *testing.T) {
+	t.Parallel()
 	self, err := os.Executable()
 	require.NoError(t, err)
 	// Every comparison fails, as after a change for the worse.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -25,19 +26,20 @@ func trafficOf(rows []result.Traffic, tag string) result.Traffic {
 }
 
 func TestThePlayerProfileIsAnnouncedAndReported(t *testing.T) {
-	t.Parallel()
-	s, out := serve(t, refserver.Config{World: world.Config{Trains: 2, Blocks: 500}}, 100, anyPort), t.TempDir()
-	o := summarised(t, "load %s --bots 2 --ticks 100 --profile player --out %s", s.ws, out).requirePass(t)
-	assert.True(t, strings.HasPrefix(o.stderr, "warning: --profile player puts"), o.stderr)
-	assert.EqualValues(t, 2, o.PlayerLoad.Joins.Complete)
-	assert.Positive(t, trafficOf(o.PlayerLoad.Received, protocol.BlockStatesTag).Bytes)
-	assert.Regexp(t, `(?m)^va:getWorldData +2 .* ms$`, o.stderr)
-	page, err := os.ReadFile(filepath.Join(out, "report.html"))
-	require.NoError(t, err)
-	assert.Contains(t, string(page), "<td>block_states</td>")
+	synctest.Test(t, func(t *testing.T) {
+		s, out := serve(t, refserver.Config{World: world.Config{Trains: 2, Blocks: 500}}, 100, anyPort), t.TempDir()
+		o := summarised(t, "load %s --bots 2 --ticks 100 --profile player --out %s", s.ws, out).requirePass(t)
+		assert.True(t, strings.HasPrefix(o.stderr, "warning: --profile player puts"), o.stderr)
+		assert.EqualValues(t, 2, o.PlayerLoad.Joins.Complete)
+		assert.Positive(t, trafficOf(o.PlayerLoad.Received, protocol.BlockStatesTag).Bytes)
+		assert.Regexp(t, `(?m)^va:getWorldData +2 .* ms$`, o.stderr)
+		page, err := os.ReadFile(filepath.Join(out, "report.html"))
+		require.NoError(t, err)
+		assert.Contains(t, string(page), "<td>block_states</td>")
 
-	assert.Nil(t, summarised(t, "load %s --bots 1 --ticks 10", s.ws).requirePass(t).PlayerLoad,
-		"a watcher is the default")
+		assert.Nil(t, summarised(t, "load %s --bots 1 --ticks 10", s.ws).requirePass(t).PlayerLoad,
+			"a watcher is the default")
+	})
 }
 
 const loggedMove = "\x93\xb3va:playerCoordinate\x02\x93\x00\x00\x00"
@@ -58,7 +60,7 @@ func TestTheReferenceServerTakesALogOfMiningAndCrafting(t *testing.T) {
 	const mining, crafting = "\x94\xa9va:mining\x01\x00\x07", "\x93\xb0va:oneClickCraft\x02\xa4guid"
 	file := filepath.Join(t.TempDir(), "packets_700.bin")
 	require.NoError(t, os.WriteFile(file, packetLog(mining, crafting), 0o600))
-	o := summarised(t, "load --bots 2 --ticks 55 --tps 50 --wire ws --players %s", file).requirePass(t)
+	o := simulated(t, "load --bots 2 --ticks 55 --tps 50 --wire ws --players %s", file).requirePass(t)
 	assert.Equal(t, result.PacketReplay{Players: 1, Logged: 2, Sent: 12}, *o.PlayerLoad.Replay)
 }
 
@@ -69,7 +71,7 @@ func TestAPacketLogReplaysOnBothWires(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "packets_700.bin"), append(log, 1, 2), 0o600))
 	for _, wire := range []string{"ws", "tcp"} {
 		// The loop is one second, so 55 ticks hold three of them.
-		o := summarised(t, "load --bots 2 --ticks 55 --tps 50 --wire %s --players %s", wire, dir).requirePass(t)
+		o := simulated(t, "load --bots 2 --ticks 55 --tps 50 --wire %s --players %s", wire, dir).requirePass(t)
 		assert.Equal(t, result.PacketReplay{Players: 1, Logged: 3, Sent: 18, Refused: 12}, *o.PlayerLoad.Replay)
 		assert.EqualValues(t, 2, trafficOf(o.PlayerLoad.Sent, "va:initialHandshake").Count)
 		assert.Contains(t, o.stderr, "is cut off at byte")

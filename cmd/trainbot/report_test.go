@@ -22,14 +22,13 @@ func reportWithHostileText(t *testing.T) (dir string) {
 name: "<img id=injected src=x><script>document.body.id='injected'</script>]]>\e[2J"
 world: {trains: 4, faults: [mascon@30]}
 bots: {a: [wait: 3s, expect: 'bot.name == "</pre><b id=injected>"']}`), 0o600))
-	o := trainbot(t, "play %s --out %s --realtime", path, dir)
+	o := runVirtually(t, words("play %s --out %s --realtime", path, dir))
 	require.Equal(t, 3, o.code, o.stderr)
 	assert.NotContains(t, o.stdout+o.stderr, "\x1b")
 	return dir
 }
 
 func TestJUnitIsWellFormed(t *testing.T) {
-	t.Parallel()
 	content, err := os.ReadFile(filepath.Join(reportWithHostileText(t), "junit.xml"))
 	require.NoError(t, err)
 	var parsed struct {
@@ -46,6 +45,7 @@ func TestJUnitIsWellFormed(t *testing.T) {
 }
 
 func TestTheReportInABrowser(t *testing.T) {
+	onlyInCI(t)
 	t.Parallel()
 	browser := fixture.Needs(t, "chromium", "chromium-browser", "google-chrome")
 	args := words(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking

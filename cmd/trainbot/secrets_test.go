@@ -311,11 +311,10 @@ func unpacked(content []byte) string {
 }
 
 func TestUnpackedReadsRecordingsAndPages(t *testing.T) {
-	t.Parallel()
 	dir := t.TempDir()
 	recording, page := filepath.Join(dir, "a.tbrec"), filepath.Join(dir, "a.html")
 	const name = "only-in-the-packed-header"
-	summarised(t, "load --bots 1 --ticks 5 --tps 200 --name-prefix %s --record %s", name, recording)
+	simulated(t, "load --bots 1 --ticks 5 --tps 200 --name-prefix %s --record %s", name, recording)
 	trainbot(t, "view %s --out %s", recording, page).requirePass(t)
 	for _, path := range []string{recording, page} {
 		content := contentOf(t, path)

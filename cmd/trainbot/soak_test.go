@@ -2,14 +2,15 @@ package main
 
 import (
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -17,26 +18,25 @@ import (
 
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/reconcile"
 )
 
 var itoa = strconv.Itoa
 
 func TestEachFaultIsFoundExplainedAndReproduced(t *testing.T) {
-	t.Parallel()
 	for _, fault := range strings.Fields("speed mascon silent-car silent-rail stale-snapshot skip-id stall") {
 		for _, wire := range []string{"ws", "tcp"} {
 			t.Run(fault+"/"+wire, func(t *testing.T) {
-				t.Parallel()
 				for seed := 1; seed <= sized(1, 20); seed++ {
-					o := summarised(t,
+					o := simulated(t,
 						"soak --wire %s --seed %s --fault %s --ticks 260 --tps 200 --churn 4s --stall-after 1500ms",
 						wire, itoa(seed), fault+"@"+itoa(40+seed))
 					require.Len(t, o.Faults, 1)
 					require.Len(t, o.Incidents, 1, o.stderr)
 					checkIncident(t, o.Faults[0], o.Incidents[0])
 
-					again := summarised(t, "replay %s", o.Incidents[0].Recording).Incidents[0]
+					again := simulated(t, "replay %s", o.Incidents[0].Recording).Incidents[0]
 					want, _ := json.Marshal(o.Incidents[0].Incident)
 					got, _ := json.Marshal(again.Incident)
 					assert.JSONEq(t, string(want), string(got))
@@ -68,32 +68,29 @@ func checkIncident(t *testing.T, fault result.Fault, incident result.Incident) {
 }
 
 func TestAnAuditAloneFindsAStaleSnapshot(t *testing.T) {
-	t.Parallel()
-	o := summarised(t, "soak --bots 1 --actions=false --audit 3s --fault stale-snapshot@30 --ticks 200 --tps 200")
+	o := simulated(t, "soak --bots 1 --actions=false --audit 3s --fault stale-snapshot@30 --ticks 200 --tps 200")
 	require.Len(t, o.Incidents, 1)
 	assert.True(t, o.Incidents[0].Audit)
 	checkIncident(t, o.Faults[0], o.Incidents[0])
-	assert.Equal(t, o.Incidents[0].Diff, summarised(t, "replay %s", o.Incidents[0].Recording).Incidents[0].Diff)
+	assert.Equal(t, o.Incidents[0].Diff, simulated(t, "replay %s", o.Incidents[0].Recording).Incidents[0].Diff)
 }
 
 func TestWrongTrainDataIsOneIncidentThatBlamesThePhysics(t *testing.T) {
-	t.Parallel()
 	for _, wire := range []string{"ws", "tcp"} {
 		out := t.TempDir()
-		o := summarised(t, "soak --wire %s --train-data %s --ticks 400 --tps 200 --out %s", wire,
+		o := simulated(t, "soak --wire %s --train-data %s --ticks 400 --tps 200 --out %s", wire,
 			trainDataFile(t, "35300", "35301"), out)
 		require.Len(t, o.Incidents, 1, o.stderr)
 		assert.Contains(t, o.Incidents[0].Cause.Text, "35300")
 		recordings, _ := filepath.Glob(filepath.Join(out, "*.tbrec"))
 		assert.Equal(t, []string{o.Incidents[0].Recording}, recordings)
 		assert.Less(t, strings.Count(o.stderr, "incident:"), 20, "no line for each resync")
-		assert.Contains(t, summarised(t, "replay %s --train-data %s", recordings[0],
+		assert.Contains(t, simulated(t, "replay %s --train-data %s", recordings[0],
 			trainDataFile(t)).requirePass(t).stderr, "did not recur")
 	}
 }
 
 func TestSoakWarnsOfAWorldThatStandsStill(t *testing.T) {
-	t.Parallel()
 	path := filepath.Join(t.TempDir(), "stuck.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(`
 world:
@@ -102,7 +99,7 @@ world:
     tracks: [[a, b]]
     trains: [{from: a, to: b, cars: Wagon, stops: b}]
 bots: {watcher: []}`), 0o600))
-	o := summarised(t, "soak --bots 1 --scenario %s --ticks 400 --tps 300", path).requirePass(t)
+	o := simulated(t, "soak --bots 1 --scenario %s --ticks 400 --tps 300", path).requirePass(t)
 	assert.Equal(t, 1, strings.Count(o.stderr, "is stuck"))
 	assert.Contains(t, o.stderr, "no train moved")
 }
@@ -110,8 +107,8 @@ bots: {watcher: []}`), 0o600))
 func TestLateJoinersVerifyTheNetwork(t *testing.T) {
 	var hashes, joins uint64
 	for seed := range sized(2, 20) {
-		o := summarised(t, "soak --bots 4 --actions=false --seed %s --ticks %s --tps %s --churn 1m", itoa(seed),
-			itoa(sized(3000, 100_000)), itoa(sized(3000, 15_000))).requirePass(t)
+		o := simulated(t, "soak --bots 4 --actions=false --seed %s --ticks %s --tps %s --churn 1m", itoa(seed),
+			itoa(sized(3000, 100_000)), itoa(sized(300, 15_000))).requirePass(t)
 		assert.Greater(t, o.MovingTicks, o.Ticks*9/10)
 		hashes, joins = hashes+o.Verified, joins+uint64(o.Metrics[metrics.JoinTime].Count)
 	}
@@ -119,37 +116,33 @@ func TestLateJoinersVerifyTheNetwork(t *testing.T) {
 }
 
 func TestALongSoakRaisesNoAlarmAndDoesNotGrow(t *testing.T) {
+	const samples = 30
+	ticks, tps := fixture.Size(3000, 6000, 1_900_000), sized(200, 6000)
 	var heaps, goroutines []int
-	measure := func() {
-		var memory runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&memory)
-		heaps, goroutines = append(heaps, int(memory.HeapAlloc>>10)), append(goroutines, runtime.NumGoroutine())
-	}
-	tps := sized(2000, 6000)
-	done := make(chan outcome)
-	args := words("soak --bots 8 --json - --ticks %s --tps %s", itoa(sized(6*tps, 1_900_000)), itoa(tps))
-	go func() { done <- runUntil(t.Context(), io.Discard, args) }()
-	sampling := time.NewTicker(time.Duration(sized(150, 1000)) * time.Millisecond)
-	defer sampling.Stop()
-	for {
-		select {
-		case <-sampling.C:
-			measure()
-		case o := <-done:
-			o = o.parsed(t).requirePass(t)
-			assert.Greater(t, o.MovingTicks, o.Ticks*9/10)
-			assert.Greater(t, o.Ticks, uint64(sized(0, 10_000_000)))
-			median := func(values []int) int { return slices.Sorted(slices.Values(values))[len(values)/2] }
-			// The histograms are allocated with the first samples, two seconds in.
-			from, tenth := sized(len(heaps)/2, 0), max(1, len(heaps)/10)
-			t.Logf("%d bot-ticks, %d joins; heap %d KiB, then %d; goroutines %d, then %d", o.Ticks,
-				o.Metrics[metrics.JoinTime].Count,
-				median(heaps[from:from+tenth]), median(heaps[len(heaps)-tenth:]), median(goroutines[from:from+tenth]),
-				median(goroutines[len(heaps)-tenth:]))
-			assert.Less(t, median(heaps[len(heaps)-tenth:]), median(heaps[from:from+tenth])*5/4)
-			assert.LessOrEqual(t, median(goroutines[len(heaps)-tenth:]), median(goroutines[from:from+tenth])+8)
-			return
-		}
-	}
+	var o outcome
+	synctest.Test(t, func(t *testing.T) {
+		var running sync.WaitGroup
+		running.Go(func() {
+			for range samples {
+				time.Sleep(time.Duration(ticks) * time.Second / time.Duration(tps) / (samples + 1))
+				synctest.Wait()
+				var memory runtime.MemStats
+				runtime.GC()
+				runtime.ReadMemStats(&memory)
+				heaps, goroutines = append(heaps, int(memory.HeapAlloc>>10)), append(goroutines, runtime.NumGoroutine())
+			}
+		})
+		o = trainbot(t, "soak --bots 8 --json - --ticks %s --tps %s", itoa(ticks), itoa(tps))
+		running.Wait()
+	})
+	o = o.parsed(t).requirePass(t)
+	assert.Greater(t, o.MovingTicks, o.Ticks*9/10)
+	assert.Greater(t, o.Ticks, uint64(sized(0, 10_000_000)))
+	median := func(values []int) int { return slices.Sorted(slices.Values(values[:3]))[1] }
+	// The histograms are allocated with the first samples, two seconds in.
+	early, late := sized(samples/2, 0), samples-3
+	t.Logf("%d bot-ticks, %d joins; KiB of heap %v; goroutines %v",
+		o.Ticks, o.Metrics[metrics.JoinTime].Count, heaps, goroutines)
+	assert.Less(t, median(heaps[late:]), median(heaps[early:])*5/4)
+	assert.LessOrEqual(t, median(goroutines[late:]), median(goroutines[early:])+8)
 }

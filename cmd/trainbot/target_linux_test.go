@@ -47,6 +47,7 @@ func atTerminal(t *testing.T, command, keys string) (screen string, code int) {
 }
 
 func TestATerminalIsAskedBeforeBotsJoinTheGame(t *testing.T) {
+	t.Parallel()
 	const question, ctrlC, ctrlD = "adds a permanent player", "\x03", "\x04"
 	s := serve(t, fiveTrains, 200, anyPort)
 	game := s.tcp + " --train-data " + trainDataFile(t)

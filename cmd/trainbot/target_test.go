@@ -1,20 +1,21 @@
 package main
 
 import (
-	"net"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/trainbot/internal/analysis/result"
+	"example.com/trainbot/internal/base/network"
 )
 
 // countingServer hangs up on each client, and counts them.
 func countingServer(t *testing.T) (url string, clients *atomic.Int32) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := network.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	clients = new(atomic.Int32)
@@ -60,8 +61,10 @@ func TestAnEmptyVariableDoesNotStopWhatHasNoUseForIt(t *testing.T) {
 	t.Setenv("TRAINBOT_URL", "")
 	trainbot(t, "play --list").requirePass(t)
 	trainbot(t, "play --check driving").requirePass(t)
-	url := serve(t, fiveTrains, 200, anyPort).ws
-	assert.Equal(t, url, summarised(t, "load %s --bots 1 --ticks 10", url).URL)
+	synctest.Test(t, func(t *testing.T) {
+		url := serve(t, fiveTrains, 200, anyPort).ws
+		assert.Equal(t, url, summarised(t, "load %s --bots 1 --ticks 10", url).URL)
+	})
 }
 
 const (
@@ -85,17 +88,19 @@ func TestAVariableAloneDoesNotSendAScenarioWithAWorldToAServer(t *testing.T) {
 }
 
 func TestAScenarioGoesToTheServerThatWasAskedFor(t *testing.T) {
-	url := serve(t, fiveTrains, 200, anyPort).ws
-	t.Chdir(folderWith(t, "own.yaml", withWorld, "any.yaml", withoutWorld, "config.yaml", "url: "+url))
-	t.Setenv("TRAINBOT_URL", url)
-	for _, command := range []string{
-		"play any.yaml", "play own.yaml --server " + url, "play own.yaml --config config.yaml",
-		"load --bots 1 --ticks 10 --scenario own.yaml " + url,
-	} {
-		o := summarised(t, command)
-		assert.Equal(t, url, o.URL, command)
-		assert.Equal(t, result.TargetURL, o.Target, command)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		url := serve(t, fiveTrains, 200, anyPort).ws
+		t.Chdir(folderWith(t, "own.yaml", withWorld, "any.yaml", withoutWorld, "config.yaml", "url: "+url))
+		t.Setenv("TRAINBOT_URL", url)
+		for _, command := range []string{
+			"play any.yaml", "play own.yaml --server " + url, "play own.yaml --config config.yaml",
+			"load --bots 1 --ticks 10 --scenario own.yaml " + url,
+		} {
+			o := summarised(t, command)
+			assert.Equal(t, url, o.URL, command)
+			assert.Equal(t, result.TargetURL, o.Target, command)
+		}
+	})
 }
 
 func TestEveryCommandsReportsNameTheTarget(t *testing.T) {

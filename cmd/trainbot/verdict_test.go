@@ -35,10 +35,9 @@ func notCheckedIn(o outcome) (all []verdict.Shortfall) {
 }
 
 func TestEveryCommandSaysThatAFaultNeverActed(t *testing.T) {
-	t.Parallel()
 	for _, command := range []string{"play driving", "load --bots 2 --ticks 20 --tps 200",
 		"soak --bots 2 --ticks 20 --tps 200"} {
-		o := summarised(t, command+" --fault speed@5000").requirePass(t)
+		o := simulated(t, command+" --fault speed@5000").requirePass(t)
 		assert.Contains(t, notCheckedIn(o), verdict.FaultsUnfired, command)
 		assert.Contains(t, o.stderr, "speed@5000", command)
 		for _, scenario := range o.Scenarios {
@@ -51,7 +50,7 @@ func TestAScenarioWhoseChecksWereNeverReachedIsNotPassed(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "impossible.yaml")
 	require.NoError(t, os.WriteFile(file,
 		[]byte("bots:\n  a:\n    - eventually: len(trains) == 999\n      within: 30s\n    - expect: false\n"), 0o600))
-	o := summarised(t, "load --scenario %s --bots 3 --ticks 20 --tps 200", file)
+	o := simulated(t, "load --scenario %s --bots 3 --ticks 20 --tps 200", file)
 	assert.Equal(t, verdict.Inconclusive, o.Verdict)
 	assert.Contains(t, notCheckedIn(o), verdict.StepsNotReached)
 	assert.False(t, o.Scenarios[0].Passed)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,17 +31,19 @@ func (c noTimetables) ReadFrame() ([]byte, error) {
 }
 
 func TestASoakOfAWatchOnlyServerPassesWithOneWarning(t *testing.T) {
-	s := serve(t, fiveTrains, 200, anyPort)
-	address, err := wire.ParseAddress(anyPort)
-	require.NoError(t, err)
-	var ignored atomic.Int32
-	listener, err := wire.Listen(address, func(conn wire.Conn) { s.Accept(noTimetables{conn, &ignored}) })
-	require.NoError(t, err)
-	defer func() { _ = listener.Close() }()
+	synctest.Test(t, func(t *testing.T) {
+		s := serve(t, fiveTrains, 200, anyPort)
+		address, err := wire.ParseAddress(anyPort)
+		require.NoError(t, err)
+		var ignored atomic.Int32
+		listener, err := wire.Listen(address, func(conn wire.Conn) { s.Accept(noTimetables{conn, &ignored}) })
+		require.NoError(t, err)
+		defer func() { _ = listener.Close() }()
 
-	o := summarised(t, "soak %s --bots 1 --churn 0 --ticks 300 --request-timeout 200ms",
-		listener.Address().String()).requirePass(t)
-	assert.EqualValues(t, 3, ignored.Load())
-	assert.Equal(t, 1, strings.Count(strings.Join(o.Warnings, "\n"), "va:getTrainTimetable is no longer sent"),
-		o.Warnings)
+		o := summarised(t, "soak %s --bots 1 --churn 0 --ticks 300 --request-timeout 200ms",
+			listener.Address().String()).requirePass(t)
+		assert.EqualValues(t, 3, ignored.Load())
+		assert.Equal(t, 1, strings.Count(strings.Join(o.Warnings, "\n"), "va:getTrainTimetable is no longer sent"),
+			o.Warnings)
+	})
 }

@@ -64,6 +64,7 @@ func newCluster(t *testing.T) *cluster {
 }
 
 func newClusterAlone(t *testing.T) *cluster {
+	onlyInCI(t)
 	c := &cluster{t: t, locust: fixture.Needs(t, "locust"), dir: t.TempDir()}
 	c.port = unusedPort(t)
 	c.write("locustfile.py", trainbot(t, "worker --locustfile").stdout+steering)

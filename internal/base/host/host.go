@@ -30,6 +30,9 @@ const (
 	Ports       = "ports"
 )
 
+// CPUTime is the processor time that this process has used. A test in virtual time replaces it.
+var CPUTime = cpuTime
+
 // Sample is trainbot's own state over about a second.
 type Sample struct {
 	// CPU is the share of the usable cores, from 0 to 1.

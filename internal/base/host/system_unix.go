@@ -11,8 +11,7 @@ import (
 	"time"
 )
 
-// CPUTime is the processor time that this process has used.
-func CPUTime() time.Duration {
+func cpuTime() time.Duration {
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
 		return 0

@@ -7,8 +7,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// CPUTime is the processor time that this process has used.
-func CPUTime() time.Duration {
+func cpuTime() time.Duration {
 	var created, exited, kernel, user windows.Filetime
 	if windows.GetProcessTimes(windows.CurrentProcess(), &created, &exited, &kernel, &user) != nil {
 		return 0
