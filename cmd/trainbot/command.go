@@ -21,10 +21,6 @@ func (a *app) define(cmd *cobra.Command, settings any) *cobra.Command {
 		if !config.Is(f, config.Argument) {
 			cmd.Flags().AddFlag(f)
 		}
-		if choices := config.Choices(f); choices != nil {
-			complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
-			_ = cmd.RegisterFlagCompletionFunc(f.Name, complete) // the flag exists
-		}
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if wanted, _ := flags.GetBool("config-schema"); wanted {
@@ -41,6 +37,21 @@ func (a *app) define(cmd *cobra.Command, settings any) *cobra.Command {
 		return run(cmd, args)
 	}
 	return cmd
+}
+
+// completeChoices waits until a shell asks, since cobra keeps for good each flag that it is given.
+func completeChoices(running *cobra.Command, _ []string) {
+	if running.Name() != cobra.ShellCompRequestCmd {
+		return
+	}
+	for _, cmd := range running.Root().Commands() {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if choices := config.Choices(f); choices != nil {
+				complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+				_ = cmd.RegisterFlagCompletionFunc(f.Name, complete) // the flag exists
+			}
+		})
+	}
 }
 
 func (a *app) printSchema(cmd *cobra.Command, flags *config.Flags) error {

@@ -91,7 +91,7 @@ or could not write a report.`,
   trainbot soak --fault speed@60 --duration 5s   # see a desync explained
   trainbot play driving                          # run a bundled scenario
   trainbot load tcp://HOST:11564 --train-data train.json`,
-		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
+		Version: version.String(), SilenceUsage: true, SilenceErrors: true, PersistentPreRun: completeChoices,
 	}
 	a.flagsOf = map[string]*config.Flags{}
 	root.AddCommand(

@@ -68,6 +68,7 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	assert.Contains(t, trainbot(t, "--version").stdout, "trainbot version")
 	assert.Contains(t, trainbot(t, "completion bash").stdout, "__start_trainbot")
 	assert.Contains(t, trainbot(t, "__complete play j").stdout, "junction")
+	assert.Contains(t, trainbot(t, "__complete load --verify %s", "").stdout, "hash\norder\n")
 	assert.Contains(t, trainbot(t, "play --list").stdout, "two-drivers")
 }
 
