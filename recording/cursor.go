@@ -16,14 +16,14 @@ import (
 )
 
 // Cursor feeds the records of a source to a replica, one step at a time. It only moves forward: to come back to a
-// place, Save it. It is not safe for concurrent use.
+// place, give a new cursor its replica's checkpoint as a record. It is not safe for concurrent use.
 type Cursor struct {
 	source  Source
 	options Options
 	result  Result
 	record  Record
-	ended   bool
-	err     error
+	// stop is why it goes no further, which is io.EOF unless the source could not be used.
+	stop error
 
 	shared  *reconcile.Shared
 	replica *reconcile.Replica
@@ -50,8 +50,7 @@ type Step struct {
 func NewCursor(source Source, options Options) *Cursor {
 	c := &Cursor{source: source, options: options, shared: new(reconcile.Shared), skipped: map[string]bool{}}
 	c.useScheme(nil)
-	c.err = c.useData(nil)
-	c.ended = c.err != nil
+	c.stop = c.useData(nil)
 	return c
 }
 
@@ -61,7 +60,7 @@ func (c *Cursor) Replica() *reconcile.Replica { return c.replica }
 
 // Step makes one move, and reports false at the end of the source. It goes on past incidents.
 func (c *Cursor) Step() (Step, bool) {
-	if c.replica != nil && !c.ended {
+	if c.replica != nil && c.stop == nil {
 		if step, ok := c.replica.Step(); ok {
 			return Step{Step: step}, true
 		}
@@ -120,40 +119,10 @@ func (c *Cursor) SeekTick(tick uint32) bool {
 	return inTick()
 }
 
-// Saved is the state of a cursor at one step.
-type Saved struct {
-	header     Header
-	checkpoint *reconcile.Checkpoint
-}
-
-// Save copies the cursor's state. It fails if there is no replica, or that has halted.
-func (c *Cursor) Save() (*Saved, error) {
-	if c.replica == nil {
-		return nil, errors.New("there is no state before the first snapshot")
-	}
-	checkpoint, err := c.replica.Checkpoint()
-	if err != nil {
-		return nil, err
-	}
-	header := c.result.Header
-	header.Scheme = new(c.replica.Scheme())
-	return &Saved{header, checkpoint}, nil
-}
-
-// Fork returns a new cursor that stands in the saved state and goes on with rest, which stands in for the records that
-// had not been read. Its options, such as its train data, may differ.
-func (s *Saved) Fork(rest Source, options Options) *Cursor {
-	c := NewCursor(rest, options)
-	c.useHeader(s.header)
-	c.err = c.resume(s.checkpoint)
-	c.ended = c.err != nil
-	return c
-}
-
 // Result returns what has been found so far. An error means that the source could not be used.
 func (c *Cursor) Result() (Result, error) {
-	if c.err != nil {
-		return Result{}, c.err
+	if c.stop != nil && !errors.Is(c.stop, io.EOF) {
+		return Result{}, c.stop
 	}
 	result := c.result
 	if c.replica != nil {
@@ -168,18 +137,16 @@ func (c *Cursor) Result() (Result, error) {
 
 // read takes the next record, and reports whether there was one.
 func (c *Cursor) read() bool {
-	if c.ended {
+	if c.stop != nil {
 		return false
 	}
 	var err error
-	c.record, err = c.source.Next()
-	if err != nil {
-		c.ended, c.err = true, c.end(err)
-		return false
+	if c.record, err = c.source.Next(); err != nil {
+		c.stop = cmp.Or(c.end(err), io.EOF)
+	} else {
+		c.stop = c.take(&c.record)
 	}
-	c.err = c.take(&c.record)
-	c.ended = c.err != nil
-	return !c.ended
+	return c.stop == nil
 }
 
 func (c *Cursor) end(err error) error {
@@ -218,7 +185,8 @@ func (c *Cursor) warn(warnings ...string) { c.result.Warnings = append(c.result.
 func (c *Cursor) take(record *Record) error {
 	switch record.Kind {
 	case KindHeader:
-		c.useHeader(*record.Header)
+		c.result.Header, c.hasHeader = *record.Header, true
+		c.useScheme(record.Header.Scheme)
 	case KindTrainData:
 		return c.useData(record.Data)
 	case KindCheckpoint:
@@ -258,11 +226,6 @@ func (c *Cursor) takeRequest(frame *Frame) {
 	if c.replica != nil && frame.AsksForSnapshot() {
 		c.replica.End()
 	}
-}
-
-func (c *Cursor) useHeader(header Header) {
-	c.result.Header, c.hasHeader = header, true
-	c.useScheme(header.Scheme)
 }
 
 func (c *Cursor) useScheme(recorded *sim.Scheme) {

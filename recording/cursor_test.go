@@ -67,12 +67,13 @@ func TestAForkFromAnyStepEndsInTheSameState(t *testing.T) {
 		if step.Record != nil && step.Record.Message != nil {
 			unread = unread[1:]
 		}
-		saved, err := c.Save()
 		if c.Replica() == nil {
-			require.Error(t, err)
 			continue
 		}
-		fork := saved.Fork(recording.Messages(unread), recording.Options{})
+		checkpoint, err := c.Replica().Checkpoint()
+		require.NoError(t, err)
+		fork := recording.NewCursor(recording.Messages(unread), recording.Options{})
+		require.NoError(t, fork.Feed(recording.Record{Kind: recording.KindCheckpoint, Checkpoint: checkpoint}))
 		require.Equal(t, c.Replica().Applied(), fork.Replica().Applied())
 		require.Nil(t, finish(t, fork).Incident)
 		require.Equal(t, whole.Replica().Applied(), fork.Replica().Applied())

@@ -118,7 +118,7 @@ func awaitsPairs(i *reconcile.Incident) bool {
 
 // seekPairs reads on past the incident at which a replay has stopped, and replays nothing.
 func (c *Cursor) seekPairs() {
-	for n := 0; n < pairsLookahead && c.hasHeader && !c.ended && awaitsPairs(c.result.Incident); n++ {
+	for n := 0; n < pairsLookahead && c.hasHeader && c.stop == nil && awaitsPairs(c.result.Incident); n++ {
 		record, err := c.source.Next()
 		if err != nil {
 			return

@@ -24,7 +24,7 @@ func BenchmarkAnHourOf500Trains(b *testing.B) {
 	path := recorded.Hour(b)
 	b.Run("open", func(b *testing.B) {
 		for b.Loop() {
-			timeline, err := playback.Open(path, playback.Options{})
+			timeline, err := playback.Input{Path: path}.Open(playback.Options{})
 			require.NoError(b, err)
 			require.NoError(b, timeline.Close())
 		}

@@ -31,53 +31,39 @@ type block struct {
 
 var errChanged = errors.New("the file has changed since it was opened")
 
-func openFile(input Input, skips []protocol.SkipRule) (f *file, err error) {
-	err = input.Read(skips, func(source recording.Source) error {
+// open copies an input that is not a recording on the disk.
+func (f *file) open(input Input, skips []protocol.SkipRule) error {
+	return input.Read(skips, func(source recording.Source) error {
 		first, err := source.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			err = errors.New("the file is empty")
+			return errors.New("the file is empty")
 		case err != nil:
-		case first.Kind != recording.KindHeader:
-			source = recording.Concat(recording.Records(first), source)
-			f, err = copyToRecording(recording.Header{Skips: skips}, source, true)
+			return err
+		case first.Header == nil:
+			f.isTrace = true
+			return f.copy(recording.Header{Skips: skips}, recording.Concat(recording.Records(first), source))
 		case input.file != nil:
-			f, err = copyToRecording(*first.Header, source, false)
-		default:
-			f = new(file)
-			f.disk, err = os.Open(input.Path)
+			return f.copy(*first.Header, source)
 		}
+		f.disk, err = os.Open(input.Path)
 		return err
 	})
-	return f, err
 }
 
-func copyToRecording(header recording.Header, source recording.Source, isTrace bool) (*file, error) {
-	disk, err := createTemp()
-	if err != nil {
-		return nil, err
+func (f *file) copy(header recording.Header, source recording.Source) (err error) {
+	if f.disk, err = createTemp(); err != nil {
+		return err
 	}
-	f := &file{disk: disk, isCopy: true, isTrace: isTrace}
-	w := recording.NewWriter(disk, header)
+	f.isCopy = true
+	w := recording.NewWriter(f.disk, header)
 	for record, err := range recording.All(source) {
-		if err != nil {
-			f.copyEnd = err
-		} else {
+		f.copyEnd = err
+		if err == nil {
 			w.Add(record)
 		}
 	}
-	if err := w.Close(); err != nil {
-		return nil, errors.Join(err, f.close())
-	}
-	return f, nil
-}
-
-func (f *file) close() error {
-	if f.isCopy {
-		removeTemp(f.disk)
-		return nil
-	}
-	return f.disk.Close()
+	return w.Close()
 }
 
 func from(disk *os.File, offset int64) io.Reader {

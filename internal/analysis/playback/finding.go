@@ -6,6 +6,7 @@ import (
 
 	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/reconcile"
+	"example.com/trainbot/recording"
 )
 
 const (
@@ -72,13 +73,13 @@ func (t *Timeline) withEvidence(f *Finding) (*reconcile.Incident, error) {
 	if err != nil {
 		return nil, err
 	}
-	incident, options := f.Incident, t.optionsOf(f.from)
-	options.OnIncident = func(again *reconcile.Incident) {
+	incident := f.Incident
+	keep := func(again *reconcile.Incident) {
 		if again.Kind == incident.Kind && again.FirstBadTick == f.Tick && incident.Evidence == nil {
 			incident = again
 		}
 	}
-	cursor := t.cursorAt(f.from.starts[0], records, options)
+	cursor := t.cursorAt(f.from, f.from.starts[0], records, recording.Options{OnIncident: keep})
 	for range cursor.Steps() { // the hook does the work
 	}
 	_, err = cursor.Result()

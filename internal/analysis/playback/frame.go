@@ -53,8 +53,8 @@ func (n Number) MarshalJSON() ([]byte, error) {
 	return json.Marshal(float64(n))
 }
 
-// TrainState is one train at one tick. The hashed fields have the names that they have in a diff.
-type TrainState struct {
+// Motion is the hashed fields of a train but its cars, under the names that they have in a diff.
+type Motion struct {
 	ID             protocol.GUID `json:"id"`
 	Speed          Number        `json:"speed"`
 	Accumulated    Number        `json:"accumulated_distance"`
@@ -63,7 +63,20 @@ type TrainState struct {
 	Length         int32         `json:"length"`
 	DistanceToNext int32         `json:"distance_to_next"`
 	Nodes          []int32       `json:"nodes"`
-	Cars           []CarState    `json:"cars"`
+}
+
+func motionOf(t *sim.Train) Motion {
+	at := t.Position
+	return Motion{
+		t.ID, Number(t.Speed), Number(t.Accumulated), t.Mascon, t.BranchIndex,
+		at.Length, at.DistanceToNext, nodeIDs(at.Nodes),
+	}
+}
+
+// TrainState is one train at one tick.
+type TrainState struct {
+	Motion
+	Cars []CarState `json:"cars"`
 	// Bogies has the front of each car and the rear of the last, head first.
 	Bogies []BogieState `json:"bogies"`
 
@@ -165,12 +178,8 @@ func nodeIDs(nodes []*sim.Node) []int32 {
 }
 
 func hashedState(replica *reconcile.Replica, t *sim.Train) TrainState {
-	state := TrainState{
-		ID: t.ID, Speed: Number(t.Speed), Accumulated: Number(t.Accumulated),
-		Mascon: t.Mascon, BranchIndex: t.BranchIndex,
-		Length: t.Position.Length, DistanceToNext: t.Position.DistanceToNext, Nodes: nodeIDs(t.Position.Nodes),
-		Cars: make([]CarState, t.NumCars()), Bogies: make([]BogieState, 0, t.NumCars()+1),
-	}
+	state := TrainState{Motion: motionOf(t), Cars: make([]CarState, t.NumCars())}
+	state.Bogies = make([]BogieState, 0, t.NumCars()+1)
 	bogie := func(b reconcile.Bogie) BogieState {
 		return BogieState{b.Edge.From, b.Edge.To, b.Offset, b.Position.X, b.Position.Z}
 	}

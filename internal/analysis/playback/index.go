@@ -156,7 +156,7 @@ func (x *indexer) noteClosed(step recording.Step) {
 	if step.Verified {
 		x.Hashes = appendHash(x.Hashes, Moment{x.now.Part, x.closed}, false)
 	}
-	x.keepStart(x.stretch, x.cursor, x.file.records)
+	x.keepStart(x.stretch, x.replica, x.file.records)
 }
 
 func (x *indexer) noteRecord(record *recording.Record) {
@@ -206,7 +206,7 @@ func (x *indexer) beginStretch(record *recording.Record) {
 
 	first := start{tick: uint64(tick), record: x.number()}
 	if x.replica.Waiting() { // events that came before their snapshot are not in the file after it
-		first.saved, _ = x.cursor.Save() // a replica that waits has not halted
+		first.saved, _ = x.replica.Checkpoint() // a replica that waits has not halted
 		first.record++
 	}
 	x.stretch = &stretch{Range: Range{x.now.Part, tick, tick}, scheme: x.replica.Scheme(), starts: []start{first}}
@@ -325,7 +325,7 @@ func (x *indexer) stepOn(s *stretch, limit uint32) error {
 		if w.ended || w.tick() >= limit {
 			break
 		}
-		x.keepStart(s, w.cursor, w.records.next)
+		x.keepStart(s, w.replica, w.records.next)
 	}
 	x.Hashes = append(x.Hashes, hashes...)
 	return err

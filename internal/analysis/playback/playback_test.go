@@ -27,7 +27,7 @@ var everyTick = playback.Range{Part: 1, Last: 1<<32 - 1}
 
 func open(t testing.TB, path string) *playback.Timeline {
 	t.Helper()
-	timeline, err := playback.Open(path, playback.Options{})
+	timeline, err := playback.Input{Path: path}.Open(playback.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, timeline.Close()) })
 	return timeline
@@ -263,7 +263,7 @@ func TestAFileCutAnywhereOpensOrSaysWhyNot(t *testing.T) {
 		for size := 0; size < len(whole); size += len(whole) / 40 {
 			path := filepath.Join(dir, "cut")
 			require.NoError(t, os.WriteFile(path, whole[:size], 0o600))
-			timeline, err := playback.Open(path, playback.Options{})
+			timeline, err := playback.Input{Path: path}.Open(playback.Options{})
 			if err != nil {
 				require.Regexp(t, "empty|cut off|line \\d|snapshot", err.Error())
 				continue

@@ -19,25 +19,19 @@ func (w *walk) serverSide(at Moment, only *protocol.GUID) (*ServerSide, error) {
 	}
 	var trains []protocol.Train
 	for _, finding := range w.timeline.Findings {
-		if found := finding.mistakes.Load(); found != nil && w.stretch.Has(finding.Moment) {
-			trains = append(trains, serverTrains(*found, at.Tick)...)
-		}
-	}
-	return w.fromCause(trains, only)
-}
-
-func serverTrains(mistakes []cause.Finding, tick uint32) (trains []protocol.Train) {
-	for _, mistake := range mistakes {
-		if mistake.Cause == nil {
+		found := finding.mistakes.Load()
+		if found == nil || !w.stretch.Has(finding.Moment) {
 			continue
 		}
-		for _, state := range mistake.Cause.Server {
-			if state.Tick == tick {
-				trains = append(trains, state.Trains...)
+		for _, mistake := range *found {
+			for _, state := range cmp.Or(mistake.Cause, new(cause.Cause)).Server {
+				if state.Tick == at.Tick {
+					trains = append(trains, state.Trains...)
+				}
 			}
 		}
 	}
-	return trains
+	return w.fromCause(trains, only)
 }
 
 func (w *walk) load(snapshot reconcile.Snapshot) (*reconcile.Replica, error) {

@@ -3,6 +3,7 @@ package playback
 import (
 	"sort"
 
+	"example.com/trainbot/reconcile"
 	"example.com/trainbot/recording"
 	"example.com/trainbot/sim"
 )
@@ -34,7 +35,18 @@ type start struct {
 	tick   uint64
 	record int
 	// saved is the state before that record. If it is nil, the record is a snapshot or a checkpoint.
-	saved *recording.Saved
+	saved *reconcile.Checkpoint
+}
+
+// cursorAt replays a stretch, given the records from one of its starts on.
+func (t *Timeline) cursorAt(s *stretch, at start, rest recording.Source, options recording.Options) *recording.Cursor {
+	options.Data, options.OrderOnly = s.data, s.data == nil
+	options.Scheme, options.GapWindow = &s.scheme, t.Options.GapWindow
+	first := []recording.Record{{Kind: recording.KindHeader, Header: &t.Header}}
+	if at.saved != nil {
+		first = append(first, recording.Record{Kind: recording.KindCheckpoint, Checkpoint: at.saved})
+	}
+	return recording.NewCursor(recording.Concat(recording.Records(first...), rest), options)
 }
 
 func (s *stretch) startFor(tick uint32) start {
@@ -42,14 +54,14 @@ func (s *stretch) startFor(tick uint32) start {
 	return s.starts[max(after-1, 0)]
 }
 
-// keepStart saves a cursor at even steps. When there are too many, it drops every other one and doubles the step.
-func (x *indexer) keepStart(s *stretch, cursor *recording.Cursor, nextRecord int) {
+// keepStart saves a replica at even steps. When there are too many, it drops every other one and doubles the step.
+func (x *indexer) keepStart(s *stretch, replica *reconcile.Replica, nextRecord int) {
 	// A frame says when its bundle and the one before it came, so a walk has to read both.
-	tick := uint64(cursor.Replica().NewestTick()) + 2
+	tick := uint64(replica.NewestTick()) + 2
 	if tick < s.starts[len(s.starts)-1].tick+x.startTicks {
 		return
 	}
-	saved, err := cursor.Save()
+	saved, err := replica.Checkpoint()
 	if err != nil {
 		return
 	}

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // Moment is a tick of a file. A server that restarts counts its ticks again, which begins a new part. Parts are
@@ -26,6 +25,8 @@ type Range struct {
 
 // Has reports whether a moment lies in the range.
 func (r Range) Has(m Moment) bool { return m.Part == r.Part && r.First <= m.Tick && m.Tick <= r.Last }
+
+func (r Range) String() string { return fmt.Sprintf("%d to %d", r.First, r.Last) }
 
 // ParseTicks reads FIRST:LAST, FIRST:, :LAST or one tick. "-" and ".." may stand for the colon. The range is of every
 // part.
@@ -83,16 +84,8 @@ func appendRange(ranges []Range, r Range) []Range {
 
 // Ticks lists ranges in words.
 func Ticks(ranges []Range) string {
-	const most = 6
 	if len(ranges) == 0 {
 		return "no tick"
 	}
-	var texts []string
-	for _, r := range ranges[:min(len(ranges), most)] {
-		texts = append(texts, fmt.Sprintf("%d to %d", r.First, r.Last))
-	}
-	if len(ranges) > most {
-		texts = append(texts, "and more")
-	}
-	return "ticks " + strings.Join(texts, ", ")
+	return "ticks " + listed(ranges)
 }

@@ -77,7 +77,7 @@ type Timeline struct {
 	Client  []string
 	Options Options
 
-	file      *file
+	file      file
 	stretches []*stretch
 	// snapshots has the number of the record of each state that the server sent.
 	snapshots map[Moment]int
@@ -90,44 +90,46 @@ type Timeline struct {
 	walk *walk
 }
 
-// Open replays a recording or a trace to its end. A damaged file gives what it has.
-func Open(path string, options Options) (*Timeline, error) { return Input{Path: path}.Open(options) }
-
-// Open is the function Open for any input.
+// Open replays the input to its end. A damaged file gives what it has.
 func (i Input) Open(options Options) (*Timeline, error) {
-	f, err := openFile(i, options.Skips)
-	if err != nil {
-		return nil, err
-	}
 	t := &Timeline{
-		file: f, Options: options, Tags: map[string]int{}, snapshots: map[Moment]int{},
+		Options: options, Tags: map[string]int{}, snapshots: map[Moment]int{},
 		trains: map[protocol.GUID]bool{}, stations: map[protocol.BlockPosition]bool{},
 		subjects: subjects{placed: map[int]protocol.GUID{}},
 	}
-	if err := t.index(i); err != nil {
-		_ = f.close()
+	err := t.file.open(i, options.Skips)
+	if err == nil {
+		err = t.index(i)
+	}
+	if err != nil {
+		_ = t.Close() // there may be nothing to close
 		return nil, err
 	}
 	return t, nil
 }
 
 // Close releases the file.
-func (t *Timeline) Close() error { return t.file.close() }
+func (t *Timeline) Close() error {
+	if t.file.isCopy {
+		removeTemp(t.file.disk)
+		return nil
+	}
+	return t.file.disk.Close()
+}
 
 // FindTrain returns the train of the file whose guid is, or starts with, some text.
 func (t *Timeline) FindTrain(text string) (protocol.GUID, error) {
 	prefix := strings.TrimSpace(strings.TrimPrefix(strings.ToLower(strings.Trim(text, " {}")), "train"))
-	all := t.Trains()
 	found := slices.DeleteFunc(t.Trains(), func(id protocol.GUID) bool {
 		return !strings.HasPrefix(id.String(), prefix)
 	})
 	switch len(found) {
 	case 0:
-		return protocol.GUID{}, fmt.Errorf("no train's id starts with %q; the file has %s", text, listTrains(all))
+		return protocol.GUID{}, fmt.Errorf("no train's id starts with %q; the file has %s", text, listed(t.Trains()))
 	case 1:
 		return found[0], nil
 	}
-	return protocol.GUID{}, fmt.Errorf("several ids start with %q; the file has %s", text, listTrains(found))
+	return protocol.GUID{}, fmt.Errorf("several ids start with %q; the file has %s", text, listed(found))
 }
 
 // Trains returns the id of every train that the file has at any tick, in order.
@@ -137,16 +139,17 @@ func (t *Timeline) Trains() []protocol.GUID {
 	})
 }
 
-func listTrains(ids []protocol.GUID) string {
+// listed names the first few of some trains or ranges.
+func listed[T fmt.Stringer](items []T) string {
 	const most = 8
 	var texts []string
-	for _, id := range ids[:min(len(ids), most)] {
-		texts = append(texts, id.String())
+	for _, item := range items[:min(len(items), most)] {
+		texts = append(texts, item.String())
 	}
-	if len(ids) > most {
-		texts = append(texts, fmt.Sprintf("and %d more", len(ids)-most))
+	if len(items) > most {
+		texts = append(texts, fmt.Sprintf("and %d more", len(items)-most))
 	}
-	return cmp.Or(strings.Join(texts, ", "), "no trains")
+	return cmp.Or(strings.Join(texts, ", "), "none")
 }
 
 // Everything returns a range for each part that takes in all of its events, also those of ticks that have no state.

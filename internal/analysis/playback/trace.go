@@ -24,9 +24,9 @@ func PrintTrace(source recording.Source, out io.Writer) (warnings []string, err 
 		} else if err != nil {
 			return nil, err
 		}
-		events, data, err := traceLines(record)
-		if err != nil {
-			return nil, err
+		data := record.Data
+		if record.Checkpoint != nil {
+			data = record.Checkpoint.Data()
 		}
 		if data != nil && !printedData {
 			var compact bytes.Buffer
@@ -34,14 +34,31 @@ func PrintTrace(source recording.Source, out io.Writer) (warnings []string, err 
 			_, _ = fmt.Fprintf(lines, "{\"master\":%s}\n", compact.Bytes())
 			printedData = true
 		}
-		if err := printEvents(lines, events); err != nil {
+		if err := printEvents(lines, record); err != nil {
 			return nil, errors.Join(err, lines.Flush())
 		}
 	}
 	return nil, lines.Flush()
 }
 
-func printEvents(lines *bufio.Writer, events []protocol.Message) error {
+func printEvents(lines *bufio.Writer, record recording.Record) error {
+	var events []protocol.Message
+	switch record.Kind {
+	case recording.KindLoad, recording.KindReference:
+		events = append(events, record.Snapshot.Rails, record.Snapshot.Trains)
+	case recording.KindMessage:
+		events = append(events, record.Message)
+	case recording.KindCheckpoint:
+		replica, err := reconcile.Resume(record.Checkpoint, reconcile.Options{Data: record.Checkpoint.Data()})
+		if err != nil {
+			return err
+		}
+		snapshot := SnapshotOf(replica)
+		events = append(events, snapshot.Rails, snapshot.Trains)
+		for _, event := range replica.Pending() {
+			events = append(events, event)
+		}
+	}
 	for _, event := range events {
 		line, err := protocol.MarshalEvent(event)
 		if err != nil {
@@ -50,29 +67,6 @@ func printEvents(lines *bufio.Writer, events []protocol.Message) error {
 		_, _ = lines.Write(append(line, '\n')) // Flush reports a failure
 	}
 	return nil
-}
-
-func traceLines(record recording.Record) (events []protocol.Message, data *sim.TrainData, err error) {
-	switch record.Kind {
-	case recording.KindTrainData:
-		return nil, record.Data, nil
-	case recording.KindLoad, recording.KindReference:
-		return []protocol.Message{record.Snapshot.Rails, record.Snapshot.Trains}, nil, nil
-	case recording.KindMessage:
-		return []protocol.Message{record.Message}, nil, nil
-	case recording.KindCheckpoint:
-		replica, err := reconcile.Resume(record.Checkpoint, reconcile.Options{Data: record.Checkpoint.Data()})
-		if err != nil {
-			return nil, nil, err
-		}
-		snapshot := SnapshotOf(replica)
-		events = []protocol.Message{snapshot.Rails, snapshot.Trains}
-		for _, event := range replica.Pending() {
-			events = append(events, event)
-		}
-		return events, record.Checkpoint.Data(), nil
-	}
-	return nil, nil, nil
 }
 
 // SnapshotOf gives what a server in the replica's state would send.

@@ -46,24 +46,9 @@ func (t *Timeline) newWalk(s *stretch, from start) (*walk, error) {
 			}
 		}
 	})
-	options := t.optionsOf(s)
-	options.IgnoreHashes = true
 	w := &walk{timeline: t, stretch: s, records: records, arrived: map[uint32]time.Time{}}
-	w.cursor = t.cursorAt(from, source, options)
+	w.cursor = t.cursorAt(s, from, source, recording.Options{IgnoreHashes: true})
 	return w, w.next()
-}
-
-func (t *Timeline) optionsOf(s *stretch) recording.Options {
-	return recording.Options{Data: s.data, OrderOnly: s.data == nil, Scheme: &s.scheme, GapWindow: t.Options.GapWindow}
-}
-
-// cursorAt takes the records from a start on.
-func (t *Timeline) cursorAt(from start, records recording.Source, options recording.Options) *recording.Cursor {
-	if from.saved != nil {
-		return from.saved.Fork(records, options)
-	}
-	header := recording.Records(recording.Record{Kind: recording.KindHeader, Header: &t.Header})
-	return recording.NewCursor(recording.Concat(header, records), options)
 }
 
 // next moves to the end of the next tick, or to where the stretch ends. From there it returns ErrNoState.

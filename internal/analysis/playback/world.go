@@ -21,18 +21,11 @@ type World struct {
 
 // Train has the field names of a diff, and the unhashed fields too.
 type Train struct {
-	ID             protocol.GUID       `json:"id"`
-	Speed          float64             `json:"speed"`
-	Accumulated    float64             `json:"accumulated_distance"`
-	Mascon         int32               `json:"mascon"`
-	BranchIndex    int32               `json:"branch_index"`
-	Length         int32               `json:"length"`
-	DistanceToNext int32               `json:"distance_to_next"`
-	Nodes          []int32             `json:"nodes"`
-	Target         *int32              `json:"target"`
-	DockPending    bool                `json:"dock_pending"`
-	Cars           []protocol.Car      `json:"cars"`
-	Bogies         []reconcile.CarView `json:"bogies"`
+	Motion
+	Target      *int32              `json:"target"`
+	DockPending bool                `json:"dock_pending"`
+	Cars        []protocol.Car      `json:"cars"`
+	Bogies      []reconcile.CarView `json:"bogies"`
 	// Route is as of the recording's checkpoint, if the bot was following it.
 	Route *Route `json:"route,omitempty"`
 }
@@ -68,13 +61,9 @@ func describeWorld(r *reconcile.Replica, routes []reconcile.RouteState) *World {
 	rails := SnapshotOf(r).Rails.Snapshot
 	world := &World{r.Applied().Tick(), r.World().TrainsHash(r.Scheme()), rails.GraphHash, []Train{}, rails}
 	for t := range r.World().Trains() {
-		train := Train{
-			ID: t.ID, Speed: t.Speed, Accumulated: t.Accumulated, Mascon: t.Mascon, BranchIndex: t.BranchIndex,
-			Length: t.Position.Length, DistanceToNext: t.Position.DistanceToNext, DockPending: t.DockPending,
-			Cars: t.Cars(), Bogies: r.Cars(t.ID),
-		}
-		if t.Position.Exists() {
-			train.Nodes = nodeIDs(t.Position.Nodes)
+		train := Train{Motion: motionOf(t), DockPending: t.DockPending, Cars: t.Cars(), Bogies: r.Cars(t.ID)}
+		if !t.Position.Exists() {
+			train.Nodes = nil
 		}
 		if t.Target != nil {
 			train.Target = new(t.Target.ID)

@@ -22,7 +22,7 @@ func TestAPageOfLargeStatesHoldsFewerTicks(t *testing.T) {
 		Trains: slices.Repeat([]world.TrainPlan{{To: 2, Cars: slices.Repeat([]string{"Wagon"}, 64)}}, 2),
 	}
 	recorded.Run(t, spec)
-	timeline, err := playback.Open(spec.RecordTo, playback.Options{})
+	timeline, err := playback.Input{Path: spec.RecordTo}.Open(playback.Options{})
 	require.NoError(t, err)
 	defer func() { _ = timeline.Close() }()
 
