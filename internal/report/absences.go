@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,13 +14,8 @@ import (
 )
 
 // howAway says how an absence began, by why the first bot hung up.
-var howAway = []struct {
-	hungUp reconcile.Kind
-	words  string
-}{
-	{"", "cut bots off"},
-	{reconcile.KindStall, "stalled"},
-	{reconcile.KindProtocol, "broke the protocol"},
+var howAway = map[reconcile.Kind]string{
+	"": "cut bots off", reconcile.KindStall: "stalled", reconcile.KindProtocol: "broke the protocol",
 }
 
 func (s *Summary) absencesBlock() document.Block {
@@ -31,12 +28,7 @@ func (s *Summary) absencesBlock() document.Block {
 		b.Lines = []string{"The list leaves out the first " + text.Plural(s.AwayOmitted, "absence") + "."}
 	}
 	for _, a := range s.Away {
-		var how string
-		for _, way := range howAway {
-			if way.hungUp == a.HungUp {
-				how = way.words
-			}
-		}
+		how := howAway[a.HungUp]
 		if a.To == nil {
 			how += "; not all bots came back"
 		}
@@ -63,14 +55,12 @@ func describeAbsences(r *result.Result) string {
 		total += a.Length()
 	}
 	var ways []string
-	for _, way := range howAway {
-		if count := counts[way.hungUp]; count > 0 {
-			ways = append(ways, way.words+" "+text.Plural(count, "time"))
-		}
+	for _, hungUp := range slices.Sorted(maps.Keys(counts)) {
+		ways = append(ways, howAway[hungUp]+" "+text.Plural(counts[hungUp], "time"))
 	}
 	words := fmt.Sprintf("the server %s, for %s in all", strings.Join(ways, " and "), rounded(total)) +
 		ifAny(", after %s", r.AwayOmitted, "earlier absence")
-	if r.Away[len(r.Away)-1].To == nil {
+	if n := len(r.Away); n > 0 && r.Away[n-1].To == nil {
 		words += ", and some bots had not come back"
 	}
 	return words + lastFailure(r)

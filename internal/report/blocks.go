@@ -78,8 +78,8 @@ func (s *Summary) notCheckedBlock() document.Block {
 // remarksBlock is not for the terminal, which has shown each warning as it came.
 func (s *Summary) remarksBlock() document.Block {
 	b := document.Block{Only: files}
-	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
-		b.Facts.Add("label", key+"="+s.Labels[key])
+	for _, label := range Pairs(s.Labels) {
+		b.Facts.Add("label", label)
 	}
 	for _, warning := range s.Result.Warnings {
 		b.Facts.Add("warning", warning)
@@ -100,7 +100,7 @@ func (s *Summary) overviewBlock() document.Block {
 	if c := s.Capacity; c != nil {
 		b.Facts.Add("capacity", describeCapacity(c))
 	}
-	if short := s.Self.Short(); short != "" && s.purpose != playing {
+	if short := s.Self.Short(); short != "" && s.Command != "play" {
 		b.Facts.Addf("trainbot", "was short of %s, so its timings may be worse than the server's", short)
 	}
 	return b
@@ -115,9 +115,8 @@ func (s *Summary) target() string {
 		return cmp.Or(s.Program, "the server") + ", started by --server-cmd, at " + s.URL
 	case result.TargetRecording:
 		return "a recording of " + cmp.Or(s.URL, "an unnamed server")
-	default:
-		return s.URL
 	}
+	return s.URL
 }
 
 func (s *Summary) duration() time.Duration { return s.Elapsed.Round(10 * time.Millisecond) }
@@ -185,11 +184,7 @@ func settingText(setting any) string {
 	case []string:
 		return strings.Join(s, ", ")
 	case map[string]string:
-		var pairs []string
-		for _, key := range slices.Sorted(maps.Keys(s)) {
-			pairs = append(pairs, key+"="+s[key])
-		}
-		return settingText(pairs)
+		return settingText(Pairs(s))
 	}
 	return fmt.Sprint(setting)
 }

@@ -33,7 +33,9 @@ func ruleFacts(c result.Check) (facts document.Facts) {
 		facts.Add("cause", c.Cause.String())
 		facts = slices.Concat(facts, groundsOf(c.Cause), exampleFacts(&result.Incident{Cause: c.Cause}))
 	}
-	facts.Add("or", howToAccept(c.Cause))
+	if c.Cause.Known() {
+		facts.Add("or", howToAccept+c.Cause.Rule)
+	}
 	facts.Add("manual", c.Manual)
 	return facts
 }

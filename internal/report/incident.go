@@ -18,7 +18,10 @@ import (
 	"example.com/trainbot/sim"
 )
 
-const maxSentence = 600
+const (
+	maxSentence = 600
+	howToAccept = "once it is filed, look past it with --known "
+)
 
 var scopeWords = map[string]string{
 	result.ScopeAll: "all bots", result.ScopeLateJoiners: "only late joiners",
@@ -47,7 +50,8 @@ func (s *Summary) incidentBlocks() []document.Block {
 	causes := document.Block{Only: document.Markdown}
 	causes.Columns = []document.Column{{Head: "cause"}, {Head: "bots", Kind: document.Number}, {Head: "what happened"}}
 	incidents := document.Block{Title: "Incidents", Noun: "incident", Most: 5}
-	known := document.Block{Only: document.Page}
+	known, knownCards := document.Block{ID: "known", Title: "Known bugs"}, document.Block{Only: document.Page}
+	known.Columns = append(document.Figures("known bug", "times"), document.Column{Head: "what happened"})
 	for n := range s.Incidents {
 		i := &s.Incidents[n]
 		if i.Cause != nil && i.Counts() {
@@ -56,12 +60,13 @@ func (s *Summary) incidentBlocks() []document.Block {
 		card := s.incidentCard(i)
 		card.ID, card.Number = fmt.Sprint("incident-", n+1), n+1
 		if i.Known {
-			known.Cards = append(known.Cards, card)
+			known.AddRow("", i.Cause.Rule, text.Grouped(i.Count), text.Clip(i.Cause.Text, maxSentence))
+			knownCards.Cards = append(knownCards.Cards, card)
 		} else {
 			incidents.Cards = append(incidents.Cards, card)
 		}
 	}
-	return []document.Block{causes, incidents, s.knownBlock(), known, s.otherPagesBlock()}
+	return []document.Block{causes, incidents, known, knownCards, s.otherPagesBlock()}
 }
 
 // otherPagesBlock links the pages that a replay wrote for files with no incident.
@@ -76,23 +81,22 @@ func (s *Summary) otherPagesBlock() document.Block {
 	return b
 }
 
-// viewerAddress picks an incident out of those on its page. One desync can have several causes.
-func viewerAddress(i *result.Incident) string {
-	address := fmt.Sprint("incident=", i.FirstBadTick, ":")
-	if i.Cause != nil {
-		address += i.Cause.Rule
-	}
-	return address
-}
-
 // incidentCard is all that is known of an incident.
 func (s *Summary) incidentCard(i *result.Incident) document.Card {
 	const mostTrains, mostEvents = 1, 6
 	drawMaps := func() (template.HTML, error) { return draw("maps", trackMaps(i)) }
+	address := fmt.Sprint("incident=", i.FirstBadTick, ":") // on the viewer's page, a desync can have several causes
+	if i.Cause != nil {
+		address += i.Cause.Rule
+	}
+	var accept document.Block
+	if i.Counts() && i.Cause.Known() {
+		accept.Lines = []string{howToAccept + i.Cause.Rule}
+	}
 	return document.Card{Title: Headline(i), Blocks: []document.Block{
 		{Facts: causeFacts(i), Lines: []string{s.who(i)}},
 		{Code: exampleLines(i)},
-		{Only: document.Page, Links: s.pageLink(i.Recording, viewerAddress(i), "Watch it happen in the viewer")},
+		{Only: document.Page, Links: s.pageLink(i.Recording, address, "Watch it happen in the viewer")},
 		{Only: document.Terminal, Code: diffLines(i)},
 		diffTable(i),
 		{Only: document.Page, Draw: drawMaps},
@@ -103,7 +107,7 @@ func (s *Summary) incidentCard(i *result.Incident) document.Card {
 		},
 		{Lines: notes(i)},
 		s.commandBlock("reproduce it", "replay", i.Recording, s.ReplayFlags),
-		{Lines: acceptance(i)},
+		accept,
 	}}
 }
 

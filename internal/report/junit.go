@@ -126,7 +126,7 @@ func (s *Summary) JUnit() ([]byte, error) {
 		suite.add("scenario", name, s.scenarioCase(s.Scenarios[i]))
 	}
 	for _, shortfall := range s.NotChecked {
-		name := strings.ReplaceAll(string(shortfall.What), "_", " ")
+		name := strings.ReplaceAll(shortfall.What, "_", " ")
 		suite.add("not_checked", name, junitCase{Skipped: note(shortfall.Text, "")})
 	}
 	for _, warning := range s.Warnings {

@@ -2,6 +2,8 @@ package report
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"example.com/trainbot/internal/analysis/metrics"
@@ -40,7 +42,7 @@ func (s *Summary) metricBlocks() []document.Block {
 	trends := document.Block{ID: "metrics", Title: "Metrics", Only: files}
 	trends.Columns = spreadColumns("metric", metrics.Statistics)
 	counters := document.Block{Only: files, Columns: document.Figures("counter", "count", "per second")}
-	for _, name := range metrics.Ordered(s.Metrics) {
+	for _, name := range metrics.Ordered(slices.Collect(maps.Keys(s.Metrics))) {
 		stat := s.Metrics[name]
 		whole, part := metrics.Split(name)
 		inBrief := whole == metrics.Errors && part != ""
@@ -53,14 +55,14 @@ func (s *Summary) metricBlocks() []document.Block {
 			}
 			trends.AddRow("", spreadCells(name, stat, metrics.Statistics)...)
 		}
-		if inBrief && s.purpose == measuring && s.Bots.Joined > 0 {
+		if inBrief && s.Command == "load" && s.Bots.Joined > 0 {
 			brief.AddRow("", spreadCells(name, stat, briefStatistics)...)
 		}
 	}
 	if s.Stepped && len(trends.Rows) > 0 {
 		trends.Lines = []string{"The server waited for the bots, so these times say nothing of its speed."}
 	}
-	if s.purpose == playing {
+	if s.Command == "play" {
 		trends.Only = document.Page
 	}
 	return []document.Block{brief, trends, counters}

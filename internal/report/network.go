@@ -15,9 +15,6 @@ import (
 	"example.com/trainbot/internal/report/document"
 )
 
-// mostNetworkLines bounds each kind of line. The JSON has them all.
-const mostNetworkLines = 8
-
 // groupsBlock has a row for each group of bots, and says whose figures the rest of the report has.
 func (s *Summary) groupsBlock() document.Block {
 	b := document.Block{ID: "groups", Title: "Groups by link (times in ms)", Place: document.Overview}
@@ -69,13 +66,6 @@ func severalHosts(addresses []connections.Address) bool {
 		hosts[host] = true
 	}
 	return len(hosts) > 1
-}
-
-func addSome[T any](facts *document.Facts, label string, items []T, describe func(T) string) {
-	for _, item := range items[:min(len(items), mostNetworkLines)] {
-		facts.Add(label, describe(item))
-	}
-	facts.Add(label, ifAny("and %s more; --json or --out has them all", len(items)-mostNetworkLines, ""))
 }
 
 func describeAddress(a connections.Address) string {

@@ -73,7 +73,7 @@ func (s *Summary) scenariosBlock() document.Block {
 // driverFacts is for a scenario that a crowd plays, in which there may be more drivers than trains.
 func (s *Summary) driverFacts() (facts document.Facts) {
 	for _, scenario := range s.Scenarios {
-		if d := scenario.Drivers; d != nil && s.purpose != playing {
+		if d := scenario.Drivers; d != nil && s.Command != "play" {
 			facts.Addf("drivers", "%s wanted, %s seated", text.Grouped(d.Wanted), text.Grouped(d.Seated))
 		}
 	}

@@ -42,31 +42,18 @@ type Summary struct {
 	// ReplayFlags are what a replay needs to meet the incidents again, as they would be typed.
 	ReplayFlags string `json:"-"`
 
-	purpose purpose
 	// folder is where the reports are being saved, if they are.
 	folder string
 	// pages has the name of each recording's page.
 	pages map[string]string
 }
 
-// purpose is what the reader of a report came for. It decides how much room the timings get.
-type purpose int
-
-const (
-	verifying purpose = iota
-	measuring
-	playing
-)
-
-// purposes is all that the reports know of commands.
-var purposes = map[string]purpose{"soak": verifying, "load": measuring, "play": playing}
-
 // New sums up a result, and gives its verdict.
 func New(command string, r result.Result) *Summary {
 	s := &Summary{
-		Format: Format, Command: command, Version: version.String(), Result: r, purpose: purposes[command],
-		NotChecked: append(notChecked(&r), unmetRules(&r)...), Warnings: list(r.Warnings),
-		Verify: "hash", Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000,
+		Format: Format, Command: command, Version: version.String(), Result: r,
+		NotChecked: notChecked(&r), Warnings: list(r.Warnings),
+		Verify: "hash", Seconds: math.Round(r.Elapsed.Seconds()*1000) / 1000, pages: map[string]string{},
 	}
 	s.Checks = withDetails(r.Checks)
 	s.Skipped, s.Incidents = list(r.Skipped), list(r.Incidents)

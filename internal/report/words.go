@@ -2,10 +2,13 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report/document"
 )
 
 const timeLayout = "2006-01-02 15:04:05 UTC"
@@ -37,4 +40,21 @@ func rounded(d time.Duration) time.Duration {
 		return d.Round(10 * time.Millisecond)
 	}
 	return d.Round(time.Second)
+}
+
+// addSome gives a fact to each of the first few items.
+func addSome[T any](facts *document.Facts, label string, items []T, describe func(T) string) {
+	const most = 10
+	for _, item := range items[:min(len(items), most)] {
+		facts.Add(label, describe(item))
+	}
+	facts.Add(label, ifAny("and %s more; --json or --out has them all", len(items)-most, ""))
+}
+
+// Pairs spells labels or variables as KEY=VALUE, in order.
+func Pairs(values map[string]string) (pairs []string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, key+"="+values[key])
+	}
+	return pairs
 }

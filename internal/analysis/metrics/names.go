@@ -105,3 +105,16 @@ func Split(name string) (metric, label string) {
 
 // Parts lists the labels that a metric can have.
 func Parts(metric string) []string { return labels[metric] }
+
+// Ordered gives the names that are metrics once each, in the order of reports: a whole, and then its parts.
+func Ordered(names []string) (ordered []string) {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	for _, metric := range slices.Concat(Trends, Counters) {
+		for _, name := range names {
+			if whole, _ := Split(name); whole == metric {
+				ordered = append(ordered, name)
+			}
+		}
+	}
+	return ordered
+}

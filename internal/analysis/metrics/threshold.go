@@ -38,7 +38,7 @@ func ParseThreshold(text string) (Threshold, error) {
 		err = t.parseStat(parts[4] + parts[5])
 	}
 	if err == nil {
-		err = t.parseLimit(strings.ToLower(strings.ReplaceAll(parts[7], " ", "")))
+		t.limit, err = ParseLimit(strings.ToLower(strings.ReplaceAll(parts[7], " ", "")), t.isTime())
 	}
 	if err != nil {
 		return Threshold{}, fmt.Errorf("the threshold %q: %w", text, err)
@@ -83,21 +83,15 @@ func (t *Threshold) parseStat(percentile string) (err error) {
 	return nil
 }
 
-func (t *Threshold) parseLimit(text string) (err error) {
-	if !t.isTime() {
-		t.limit, err = ParseNumber(text)
-		return err
+// ParseLimit reads a plain number, or a time with its unit, which it gives in milliseconds.
+func ParseLimit(text string, isTime bool) (float64, error) {
+	if isTime {
+		d, err := time.ParseDuration(text)
+		if err != nil {
+			return 0, fmt.Errorf("%q is not a time with a unit, such as 100ms", text)
+		}
+		return float64(d) / float64(time.Millisecond), nil
 	}
-	d, err := time.ParseDuration(text)
-	if err != nil {
-		return fmt.Errorf("%q is not a time with a unit, such as 100ms", text)
-	}
-	t.limit = float64(d) / float64(time.Millisecond)
-	return nil
-}
-
-// ParseNumber reads a limit that has no unit.
-func ParseNumber(text string) (float64, error) {
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		return 0, fmt.Errorf("%q is not a plain number", text)

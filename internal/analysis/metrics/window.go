@@ -83,25 +83,13 @@ func (w *Window) Reset() {
 
 // TrendNames lists the trends that have samples, in the order of reports.
 func (w *Window) TrendNames() []string {
-	names := inOrder(Trends, slices.Sorted(maps.Keys(w.trends)))
-	return slices.DeleteFunc(names, func(name string) bool { return w.Trend(name).count == 0 })
+	names := Ordered(slices.Collect(maps.Keys(w.trends)))
+	return slices.DeleteFunc(names, func(name string) bool { return w.trends[name].count == 0 })
 }
 
 // CounterNames lists every whole counter, and the parts that have counted something.
 func (w *Window) CounterNames() []string {
-	return inOrder(Counters, slices.Sorted(maps.Keys(w.counters)))
-}
-
-func inOrder(metrics, present []string) (names []string) {
-	for _, metric := range metrics {
-		names = append(names, metric)
-		for _, name := range present {
-			if whole, label := Split(name); whole == metric && label != "" {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+	return Ordered(slices.AppendSeq(slices.Clone(Counters), maps.Keys(w.counters)))
 }
 
 func (w *Window) rate(count int64) float64 {
@@ -146,10 +134,4 @@ func (w *Window) Stats() map[string]Stat {
 		stats[name] = Stat{Count: w.Counter(name), Rate: w.rate(w.Counter(name))}
 	}
 	return stats
-}
-
-// Ordered lists the names of Stats in the order of reports.
-func Ordered(stats map[string]Stat) []string {
-	names := inOrder(slices.Concat(Trends, Counters), slices.Sorted(maps.Keys(stats)))
-	return slices.DeleteFunc(names, func(name string) bool { _, present := stats[name]; return !present })
 }

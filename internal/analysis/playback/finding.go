@@ -1,6 +1,7 @@
 package playback
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -61,8 +62,25 @@ func (t *Timeline) Explain(f *Finding) ([]cause.Finding, error) {
 		data = incident.Evidence.Data
 	}
 	found := cause.Explain(incident, data)
+	for i := range found {
+		found[i].Cause = t.confirmed(incident, found[i].Cause)
+	}
 	f.mistakes.Store(&found)
 	return found, nil
+}
+
+// confirmed gives the run's account of a cause that one incident can only guess at, if later ones showed it.
+func (t *Timeline) confirmed(seen *reconcile.Incident, own *cause.Cause) *cause.Cause {
+	for _, live := range t.Options.Run {
+		met := live.FirstBadTick == seen.FirstBadTick || slices.Contains(live.Ticks, seen.FirstBadTick)
+		if met && own.Alike(live.Cause) && own.Guess != "" && live.Cause.Guess == "" {
+			shown, run := *own, live.Cause // the tick, the example and the server's side stay those of this incident
+			shown.Rule, shown.Text, shown.When, shown.Guess = run.Rule, run.Text, run.When, ""
+			shown.Evidence, shown.Next = run.Evidence, run.Next
+			return &shown
+		}
+	}
+	return own
 }
 
 func (t *Timeline) withEvidence(f *Finding) (*reconcile.Incident, error) {

@@ -27,6 +27,8 @@ type Options struct {
 	Skips []protocol.SkipRule
 	// Known are the bugs that have been filed.
 	Known result.KnownRules
+	// Run has the incidents of the run that wrote the file, if they are known.
+	Run []result.Incident
 }
 
 // ForReplay gives the same options for recording.Replay.

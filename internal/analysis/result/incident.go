@@ -92,15 +92,3 @@ func (r *Result) AcceptInChecks(known KnownRules) {
 		}
 	}
 }
-
-// Causes lists the known causes of the incidents and the checks.
-func (r *Result) Causes() []*cause.Cause {
-	var causes []*cause.Cause
-	for i := range r.Incidents {
-		causes = append(causes, r.Incidents[i].Cause)
-	}
-	for _, check := range r.Checks {
-		causes = append(causes, check.Cause)
-	}
-	return slices.DeleteFunc(causes, func(c *cause.Cause) bool { return !c.Known() })
-}

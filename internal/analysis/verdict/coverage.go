@@ -13,6 +13,9 @@ import (
 // DefaultMinCoverage is the share of what it planned that a command must check to pass.
 const DefaultMinCoverage = 0.9
 
+// LongEnough is the least time for each bot in which a rate, or the share of joining, says anything.
+const LongEnough = 2 * time.Second
+
 // MinCoverage is the share that a result is held to.
 func MinCoverage(r *result.Result) float64 {
 	return *cmp.Or(r.Plan.MinCoverage, new(DefaultMinCoverage))
@@ -80,7 +83,7 @@ func heldUp(r *result.Result) bool {
 	below := func(share float64, rest time.Duration) bool {
 		return float64(c.Checked) < share*float64(c.Checked+rest)
 	}
-	need, brief := MinCoverage(r), longEnough*time.Duration(r.Bots.Started)
+	need, brief := MinCoverage(r), LongEnough*time.Duration(r.Bots.Started)
 	waited := c.Joining + c.Own - c.Left
 	return below(min(need, 0.5), waited) && (c.Checked == 0 || c.Total() >= brief) ||
 		below(need, c.Starved) && c.Starved >= brief
@@ -119,7 +122,7 @@ func mostlyStarved(r *result.Result) bool {
 // waitedOut reports whether a lack of CPU was a brief one in a run with no set duration. Such a run goes on until it
 // has had its ticks, so it checks them later, and no fewer.
 func waitedOut(r *result.Result) bool {
-	return r.Plan.Duration == 0 && usualCoverage(r).Starved < longEnough*time.Duration(r.Bots.Started)
+	return r.Plan.Duration == 0 && usualCoverage(r).Starved < LongEnough*time.Duration(r.Bots.Started)
 }
 
 // GoalsMet reports whether enough of each goal was checked.

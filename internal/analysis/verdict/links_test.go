@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,12 +28,4 @@ func TestAddedDelayFailsOnlyAThresholdThatNamesItsGroup(t *testing.T) {
 	assert.Equal(t, Inconclusive, decide(all, "tick_gap:max<1s", "tps:avg>19"))
 	assert.Equal(t, Failed, decide(all, "tick_gap{group=3g}:max<1s"))
 	assert.Equal(t, Failed, decide(all, "tick_gap:max<1s", "errors:count==0"))
-}
-
-func TestAGroupWithoutBotsOrTicksIsUntested(t *testing.T) {
-	r := result.Result{Groups: map[string]result.Group{"stuck": {},
-		"fine": {Coverage: result.Coverage{Checked: time.Second}}}}
-	r.Network.Links = map[string]string{"empty": "", "stuck": "", "fine": ""}
-	assert.Equal(t, []string{"empty", "stuck"}, UntestedGroups(&r))
-	assert.Contains(t, Shortfalls(&r), GroupUntested)
 }

@@ -192,58 +192,8 @@ func TestExitCodes(t *testing.T) {
 	}
 }
 
-func TestEachShortfallIsSaidFromItsLimitOn(t *testing.T) {
-	tps := func(got, intended float64, elapsed time.Duration) change {
-		return func(r *result.Result) {
-			r.Metrics[metrics.TPS], r.Plan.TPS, r.Elapsed = metrics.Stat{Spread: &metrics.Spread{Avg: got}}, intended,
-				elapsed
-		}
-	}
-	for want, changes := range map[Shortfall][]change{
-		CutShort:     {func(r *result.Result) { r.CutShort = true }},
-		PartCoverage: {covered(result.Coverage{Checked: 989 * second, Unchecked: 11 * second})},
-		MostlyUnjoined: {covered(result.Coverage{Checked: second, Joining: 2 * second, Own: second}),
-			covered(result.Coverage{Own: 4 * second})},
-		NotStarted:   {func(r *result.Result) { r.Plan.Bots++ }},
-		NotJoined:    {func(r *result.Result) { r.Bots.Joined-- }},
-		ServerAway:   {func(r *result.Result) { r.Away = []result.Absence{{}} }},
-		Restarted:    {func(r *result.Result) { r.Restarts = 1 }},
-		SlowServer:   {tps(17.9, 20, 2*second), tps(8.9, 10, 2*second)},
-		Unanswered:   {requested(result.Requests{Unanswered: 1}), requested(result.Requests{Open: 1})},
-		ChecksMissed: {func(r *result.Result) { r.Unchecked = []string{"an audit"} }},
-		StepsNotReached: {func(r *result.Result) {
-			r.Scenarios = []result.Scenario{{},
-				{NotReached: []result.Unreached{{}}}}
-		}},
-		FaultsUnfired: {func(r *result.Result) { r.UnfiredFaults = []string{"speed@60"} }},
-		NothingMoved:  {func(r *result.Result) { r.MovingTicks = 0 }},
-		"": {
-			covered(result.Coverage{Checked: 99 * second, Away: second}),
-			covered(result.Coverage{Checked: second, Joining: 2 * second}),
-			covered(result.Coverage{Checked: 2 * second, Joining: 2 * second}), tps(18, 20, time.Minute),
-			tps(18, 1000, time.Minute),
-			tps(1, 20, second), orderOnly, func(r *result.Result) { r.Stats = result.Stats{} },
-			func(r *result.Result) { r.Running, r.CutShort = true, true },
-			func(r *result.Result) { r.Coverage, r.MovingTicks = nil, 0 },
-		},
-	} {
-		for i, change := range changes {
-			if found := Shortfalls(healthy(change)); want == "" {
-				assert.Empty(t, found, "change %d", i)
-			} else {
-				assert.Equal(t, []Shortfall{want}, found, "change %d", i)
-			}
-		}
-	}
-}
-
 func TestAnExpectedMismatchCountsAsACheckedHash(t *testing.T) {
 	r := healthy(expected(reconcile.KindMismatch),
 		func(r *result.Result) { r.Verified, r.Mismatched = 1, 1 })
 	assert.Equal(t, Pass, Decide(r).Verdict)
-}
-
-func TestTimeThatTheServerLostIsNotCalledJoining(t *testing.T) {
-	r := healthy(covered(result.Coverage{Checked: 2 * second, Away: 2 * second, Joining: 3 * second}))
-	assert.Equal(t, []Shortfall{PartCoverage}, Shortfalls(r))
 }

@@ -3,7 +3,6 @@ package compare
 
 import (
 	"encoding/json"
-	"maps"
 	"math"
 	"slices"
 
@@ -91,17 +90,11 @@ func Runs(before, after *Run, options Options) *Comparison {
 	c.Changes = []Change{textChange(kindVerdict, kindVerdict, was, is, direction(float64(worseBy)))}
 	c.addFigure(before, after, kindCoverage, "rate")
 	c.addFigure(before, after, kindCapacity, "bots")
-	c.Changes = slices.Concat(
-		c.Changes,
-		causeChanges(before, after),
-		resultChanges(kindScenario, before.scenarios(), after.scenarios()),
-		resultChanges(kindThreshold, before.thresholds(), after.thresholds()),
-		resultChanges(kindCheck, before.checks(), after.checks()),
-	)
-	both := map[string]metrics.Stat{}
-	maps.Copy(both, before.Metrics)
-	maps.Copy(both, after.Metrics)
-	for _, name := range metrics.Ordered(both) {
+	c.Changes = append(c.Changes, causeChanges(before, after)...)
+	for _, kind := range []string{kindScenario, kindThreshold, kindCheck} {
+		c.Changes = append(c.Changes, resultChanges(kind, before.results(kind), after.results(kind))...)
+	}
+	for _, name := range metrics.Ordered(keysOfBoth(before.Metrics, after.Metrics)) {
 		for _, statistic := range append([]string{"count", "rate"}, metrics.Statistics...) {
 			c.addFigure(before, after, name, statistic)
 		}

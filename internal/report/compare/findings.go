@@ -89,46 +89,33 @@ const (
 	failed = "failed"
 )
 
-// results holds passed or failed by name. A name that comes twice has passed only if both did.
-type results map[string]string
-
-func (r results) add(name string, ok bool) {
-	if !ok {
-		r[name] = failed
-	} else if r[name] == "" {
-		r[name] = passed
+// results has passed or failed for each scenario, threshold or check, by name. A name that comes twice has passed
+// only if both did, and a check that was skipped has no result.
+func (r *Run) results(kind string) map[string]string {
+	all := map[string]string{}
+	add := func(of, name string, ok bool) {
+		if of == kind && !ok {
+			all[name] = failed
+		} else if of == kind && all[name] == "" {
+			all[name] = passed
+		}
 	}
-}
-
-func (r *Run) scenarios() results {
-	all := results{}
 	for i, name := range r.ScenarioNames() {
-		all.add(name, r.Scenarios[i].Passed)
+		add(kindScenario, name, r.Scenarios[i].Passed)
 	}
-	return all
-}
-
-func (r *Run) thresholds() results {
-	all := results{}
 	for _, t := range r.Thresholds {
-		all.add(t.Threshold, t.Passed)
+		add(kindThreshold, t.Threshold, t.Passed)
 	}
-	return all
-}
-
-// checks are the rules of trainbot check. One that was skipped has no result.
-func (r *Run) checks() results {
-	all := results{}
 	for _, c := range r.Checks {
 		if c.Result == result.RulePassed || c.Result == result.RuleFailed {
-			all.add(c.Rule, c.Result == result.RulePassed)
+			add(kindCheck, c.Rule, c.Result == result.RulePassed)
 		}
 	}
 	return all
 }
 
 // resultChanges lists the scenarios, thresholds or checks whose result differs.
-func resultChanges(kind string, was, is results) (changes []Change) {
+func resultChanges(kind string, was, is map[string]string) (changes []Change) {
 	for _, name := range keysOfBoth(was, is) {
 		change := textChange(kind, name, was[name], is[name], changed)
 		switch {

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/verdict"
@@ -82,16 +81,8 @@ func (r *Rule) parseLimit(operator, amount string) (err error) {
 	default:
 		return errors.New("this would fail a run that has not changed; write >+ for a rise, or <- for a fall")
 	}
-	if r.percent || unitOf(r.name, r.statistic) != "ms" {
-		r.limit, err = metrics.ParseNumber(amount)
-		return err
-	}
-	d, err := time.ParseDuration(amount)
-	if err != nil {
-		return fmt.Errorf("%q is neither a percentage nor a time with a unit, such as 50ms", amount)
-	}
-	r.limit = float64(d) / float64(time.Millisecond)
-	return nil
+	r.limit, err = metrics.ParseLimit(amount, !r.percent && unitOf(r.name, r.statistic) == "ms")
+	return err
 }
 
 // Outcome is a rule as judged.

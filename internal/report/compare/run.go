@@ -86,24 +86,16 @@ func parse(text string) (*Run, error) {
 
 // figure returns a number by the names that a rule uses for it.
 func (r *Run) figure(metric, statistic string) (value float64, present bool) {
-	switch metric {
-	case kindCoverage:
-		if r.Coverage.Share == nil {
-			return 0, false
-		}
+	switch {
+	case metric == kindCoverage && r.Coverage.Share != nil:
 		return *r.Coverage.Share, true
-	case kindCapacity:
-		if r.Capacity == nil {
-			return 0, false
-		}
+	case metric == kindCapacity && r.Capacity != nil:
 		return float64(r.Capacity.Bots), true
-	default:
-		stat, present := r.Metrics[metric]
-		whole, label := metrics.Split(metric)
-		if !present && label != "" && slices.Contains(metrics.Counters, whole) {
-			_, present = r.Metrics[whole] // a summary leaves out the classes that stayed at zero
-		}
-		value, has := stat.Figure(statistic)
-		return value, present && has
 	}
+	stat, present := r.Metrics[metric]
+	if whole, _ := metrics.Split(metric); !present && slices.Contains(metrics.Counters, whole) {
+		_, present = r.Metrics[whole] // a summary leaves out the classes that stayed at zero
+	}
+	value, has := stat.Figure(statistic)
+	return value, present && has
 }

@@ -3,14 +3,15 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/internal/report"
 	"example.com/trainbot/internal/report/document"
 )
 
@@ -31,11 +32,8 @@ func (c *Comparison) document() document.Document {
 }
 
 func (i Identity) String() string {
-	text := fmt.Sprintf("%s: %s on %s", i.Path, i.Command, i.Started.UTC().Format("2006-01-02 15:04 UTC"))
-	for _, key := range slices.Sorted(maps.Keys(i.Labels)) {
-		text += fmt.Sprintf(", %s=%s", key, i.Labels[key])
-	}
-	return text
+	run := fmt.Sprintf("%s: %s on %s", i.Path, i.Command, i.Started.UTC().Format("2006-01-02 15:04 UTC"))
+	return strings.Join(append([]string{run}, report.Pairs(i.Labels)...), ", ")
 }
 
 var causeLabels = map[string]string{worse: "new cause", better: "gone", same: "still"}

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -80,13 +81,10 @@ func describe(name, help string, label ...string) *prometheus.Desc {
 	return prometheus.NewDesc("trainbot_"+name, help, nil, labels)
 }
 
-// The labels of incidents_total and causes_total.
-var (
-	incidentKinds = []reconcile.Kind{
-		reconcile.KindMismatch, reconcile.KindGap, reconcile.KindSimulation, reconcile.KindUnverified,
-		reconcile.KindProtocol, reconcile.KindStall, reconcile.KindOutage,
-	}
-)
+var incidentKinds = []reconcile.Kind{
+	reconcile.KindMismatch, reconcile.KindGap, reconcile.KindSimulation, reconcile.KindUnverified,
+	reconcile.KindProtocol, reconcile.KindStall, reconcile.KindOutage,
+}
 
 // series sends samples to one scrape.
 type series chan<- prometheus.Metric
@@ -119,23 +117,14 @@ func (e *exporter) Collect(metric chan<- prometheus.Metric) {
 		count := r.Metrics[metrics.Labelled(metrics.Errors, class)].Count
 		out.counter("errors", "Errors, by class.", float64(count), "class", class)
 	}
-	out.coverage(r.Coverage)
-	e.incidents(out, &r)
-	e.run.Metrics(out.timings)
-}
-
-// coverage has gauges, because a bot's latest time moves to another state if its join fails or no hash comes.
-func (out series) coverage(c *result.Coverage) {
-	if c == nil {
-		c = new(result.Coverage)
-	}
+	// These are gauges, because a bot's latest time moves to another state if its join fails or no hash comes.
+	c := cmp.Or(r.Coverage, new(result.Coverage))
 	out.gauge("coverage_ratio", "The checked share of the bot time that the server answers for, so far.", c.Share())
-	for state, spent := range map[string]time.Duration{
-		"checked": c.Checked, "unchecked": c.Unchecked, "joining": c.Joining,
-		"away": c.Away, "stuck": c.Stuck, "own": c.Own,
-	} {
+	for state, spent := range c.States() {
 		out.gauge("bot_time_seconds", "Bot time so far, by state.", spent.Seconds(), "state", state)
 	}
+	e.incidents(out, &r)
+	e.run.Metrics(out.timings)
 }
 
 func (e *exporter) incidents(out series, r *result.Result) {
@@ -162,26 +151,18 @@ func (e *exporter) incidents(out series, r *result.Result) {
 }
 
 func (out series) timings(total *metrics.Window) {
-	send := func(name string) {
-		metric, request := metrics.Split(name)
-		desc := describe(metric+"_seconds", "The "+metric+" of the load guide.", "request", request)
-		out <- histogram(desc, total.Trend(name))
+	names := slices.Concat(metrics.Trends, total.TrendNames())
+	for _, request := range metrics.Parts(metrics.RequestTime) {
+		names = append(names, metrics.Labelled(metrics.RequestTime, request))
 	}
-	for _, metric := range metrics.Trends {
-		if metric != metrics.TPS && metric != metrics.RequestTime {
-			send(metric)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		// Requests go only by their tags, or a sum would count each one twice.
+		if name != metrics.TPS && name != metrics.RequestTime {
+			metric, request := metrics.Split(name)
+			desc := describe(metric+"_seconds", "The "+metric+" of the load guide.", "request", request)
+			out <- histogram(desc, total.Trend(name))
 		}
-	}
-	// Requests go only by their tags, or a sum would count each one twice.
-	requests := slices.Clone(metrics.Parts(metrics.RequestTime))
-	for _, name := range total.TrendNames() {
-		metric, request := metrics.Split(name)
-		if metric == metrics.RequestTime && request != "" && !slices.Contains(requests, request) {
-			requests = append(requests, request)
-		}
-	}
-	for _, request := range requests {
-		send(metrics.Labelled(metrics.RequestTime, request))
 	}
 }
 

@@ -3,7 +3,6 @@ package viewer
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"example.com/trainbot/internal/analysis/playback"
@@ -18,18 +17,13 @@ type library struct {
 	options playback.Options
 
 	mu   sync.RWMutex
-	open []openFile // oldest first
-}
-
-type openFile struct {
-	number   int
-	timeline *playback.Timeline
+	open map[int]*playback.Timeline // by their place in inputs
 }
 
 // with calls use with a file, which stays open meanwhile.
 func (l *library) with(number int, use func(*playback.Timeline) error) error {
 	l.mu.RLock()
-	for l.find(number) < 0 {
+	for l.open[number] == nil {
 		l.mu.RUnlock()
 		if err := l.load(number); err != nil {
 			return err
@@ -37,37 +31,35 @@ func (l *library) with(number int, use func(*playback.Timeline) error) error {
 		l.mu.RLock()
 	}
 	defer l.mu.RUnlock()
-	return use(l.open[l.find(number)].timeline)
-}
-
-func (l *library) find(number int) int {
-	return slices.IndexFunc(l.open, func(f openFile) bool { return f.number == number })
+	return use(l.open[number])
 }
 
 func (l *library) load(number int) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.find(number) >= 0 {
+	if l.open[number] != nil {
 		return nil
 	}
 	timeline, err := l.inputs[number].Open(l.options)
 	if err != nil {
 		return fmt.Errorf("%s: %w", l.inputs[number].Path, err)
 	}
-	if len(l.open) == maxOpenFiles {
-		_ = l.open[0].timeline.Close() // it was only read
-		l.open = slices.Delete(l.open, 0, 1)
+	for other, open := range l.open {
+		if len(l.open) == maxOpenFiles {
+			_ = open.Close() // it was only read
+			delete(l.open, other)
+		}
 	}
-	l.open = append(l.open, openFile{number, timeline})
+	l.open[number] = timeline
 	return nil
 }
 
 func (l *library) close() (err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, file := range l.open {
-		err = errors.Join(err, file.timeline.Close())
+	for _, open := range l.open {
+		err = errors.Join(err, open.Close())
 	}
-	l.open = nil
+	clear(l.open)
 	return err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAFileStaysOpenWhileItIsUsedAndOnlyAFewAreKept(t *testing.T) {
-	var l library
+	l := library{open: map[int]*playback.Timeline{}}
 	for range 2 * maxOpenFiles {
 		l.inputs = append(l.inputs, playback.Input{Path: fixture.Path("recordings/v1/tiny.tbrec")})
 	}

@@ -32,7 +32,7 @@ type Server struct {
 
 // NewServer opens the first input that can be opened, and fails if none can. It opens the others on request.
 func NewServer(inputs []playback.Input, options playback.Options) (*Server, error) {
-	s := &Server{library: library{inputs: inputs, options: options}, routes: http.NewServeMux()}
+	s := &Server{library{inputs: inputs, options: options, open: map[int]*playback.Timeline{}}, http.NewServeMux()}
 	var first error
 	files := make([]packedFile, len(inputs))
 	for i, input := range inputs {

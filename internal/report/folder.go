@@ -1,33 +1,19 @@
 package report
 
 import (
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/analysis/verdict"
+	"example.com/trainbot/internal/base/secret"
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/base/userfile"
 )
 
 // rewriteInterval is how often the reports of a run are rewritten while nothing happens.
 const rewriteInterval = time.Minute
-
-// forms are the reports that an output folder holds.
-var forms = []struct {
-	name    string
-	kind    *userfile.Kind
-	content func(*Summary) ([]byte, error)
-}{
-	{"summary.json", userfile.Summary, (*Summary).JSON},
-	{"summary.md", userfile.SummaryMarkdown, (*Summary).Markdown},
-	{"junit.xml", userfile.JUnit, (*Summary).JUnit},
-	{"report.html", userfile.Report, (*Summary).HTML},
-}
 
 // Folder keeps the reports in an output folder current, so that they never show an old or an early pass. With no Dir
 // it does nothing. Call its methods from one goroutine at a time.
@@ -97,32 +83,6 @@ func (f *Folder) Wait() {
 	}
 }
 
-// SaveAll writes every form of the summary into a folder, or as many of them as it can.
-func (s *Summary) SaveAll(dir string) (failures error) {
-	saved := *s
-	saved.folder = dir
-	for _, form := range forms {
-		content, err := form.content(&saved)
-		if err == nil {
-			err = form.kind.Write(filepath.Join(dir, form.name), content)
-		}
-		failures = errors.Join(failures, err)
-	}
-	return failures
-}
-
-// LostOutput takes back a pass because a file that was asked for could not be written. The reports that are already
-// in dir, if it names a folder, are made to say so.
-func (s *Summary) LostOutput(dir string, cause error) {
-	if s.Verdict != verdict.Pass {
-		return
-	}
-	s.Verdict, s.Reason = verdict.Inconclusive, text.Line("the run passed, but an output is missing: "+cause.Error())
-	if dir != "" {
-		_ = s.SaveAll(dir) // the exit code tells of the failure even if no file can
-	}
-}
-
 // Gather plans the folder if dir names one, has run carry out a run, keeps the reports current, and returns the
 // summary. That is nil if the run could not start. With a summary, an error means that a report could not be written.
 func Gather(
@@ -141,4 +101,15 @@ func Gather(
 	}
 	summary := folder.Summarise(result)
 	return summary, summary.SaveFinal(dir)
+}
+
+// KeepFindings returns the error of a run only if no bot started. Otherwise what was found stands, and the error goes
+// into the result as work left undone.
+func KeepFindings(r *result.Result, err error) error {
+	if err == nil || r.Bots.Started == 0 {
+		return err
+	}
+	why := text.Line(secret.Hide(err.Error()))
+	r.Goals = r.Goals.With(result.Goal{What: "remaining runs", Planned: 1, All: true, Why: why})
+	return nil
 }
