@@ -72,8 +72,9 @@ func TestAForkFromAnyStepEndsInTheSameState(t *testing.T) {
 		}
 		checkpoint, err := c.Replica().Checkpoint()
 		require.NoError(t, err)
-		fork := recording.NewCursor(recording.Messages(unread), recording.Options{})
-		require.NoError(t, fork.Feed(recording.Record{Kind: recording.KindCheckpoint, Checkpoint: checkpoint}))
+		start := recording.Records(recording.Record{Kind: recording.KindCheckpoint, Checkpoint: checkpoint})
+		fork := recording.NewCursor(recording.Concat(start, recording.Messages(unread)), recording.Options{})
+		fork.Step()
 		require.Equal(t, c.Replica().Applied(), fork.Replica().Applied())
 		require.Nil(t, finish(t, fork).Incident)
 		require.Equal(t, whole.Replica().Applied(), fork.Replica().Applied())

@@ -90,7 +90,7 @@ func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
 	if options.Known, err = f.KnownRules(); err != nil {
 		return err
 	}
-	options.Known = append(options.Known, knownToRun(path)...)
+	takeFromRun(&options, path)
 	ticks, err := parseTicks(f.Ticks)
 	if err != nil {
 		return err
@@ -117,18 +117,18 @@ func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
 	return nil
 }
 
-// knownToRun returns the rules of the bugs that a run looked past, if a path is its folder.
-func knownToRun(path string) (rules []string) {
+// takeFromRun adds a run's causes, and the bugs that it looked past, if a path is its folder.
+func takeFromRun(options *playback.Options, path string) {
 	run, err := compare.Load(filepath.Join(path, "summary.json"))
 	if err != nil {
-		return nil
+		return
 	}
+	options.Run = run.Incidents
 	for _, i := range run.Incidents {
 		if i.Known && i.Cause.Known() {
-			rules = append(rules, i.Cause.Rule)
+			options.Known = append(options.Known, i.Cause.Rule)
 		}
 	}
-	return rules
 }
 
 func (a *app) serveViewer(ctx context.Context, f *viewFlags, inputs []playback.Input, options playback.Options) error {

@@ -39,7 +39,7 @@ func TestAHealthyServerEarnsAFullPass(t *testing.T) {
 	assert.Equal(t, 50*second, o.Coverage.Total())
 	assert.InDelta(t, 20, o.Metrics[metrics.TPS].Avg, 0.01)
 	require.Len(t, o.NotChecked, 1, o)
-	assert.True(t, o.says(verdict.NothingMoved), "the mock's world is empty")
+	assert.True(t, o.says("nothing_moved"), "the mock's world is empty")
 }
 
 func TestServersThatRaiseNoIncidentDoNotPass(t *testing.T) {
@@ -76,7 +76,7 @@ func TestAJoinThatIsStillOpenGetsItsTimeAndCountsWithItsAge(t *testing.T) {
 	}.play(t)
 	assert.Equal(t, verdict.Broken, o.Verdict, o)
 	assert.Equal(t, result.Bots{Started: 20, Joined: 1}, o.Bots)
-	assert.True(t, o.says(verdict.NotJoined))
+	assert.True(t, o.says("bots_not_joined"))
 	assert.False(t, o.Thresholds[0].Passed)
 	assert.InDelta(t, 0.05, o.Coverage.Share(), 0.01)
 }
@@ -92,7 +92,7 @@ func TestAHoleThatOurOwnStormCutsIsSaidAndNotBlamed(t *testing.T) {
 	o := plan{bots: 1, duration: 6 * second, storms: []time.Duration{second},
 		harms: []harm{{kind: hole, span: span{0, second}, n: 15}}}.play(t)
 	assert.Equal(t, verdict.Pass, o.Verdict, o)
-	assert.True(t, o.says(verdict.ChecksMissed), o)
+	assert.True(t, o.says("checks_missed"), o)
 	assert.Contains(t, o.Text(), "it is not known whether that id would have come")
 }
 
@@ -125,13 +125,13 @@ func TestOneRestartInALongRunIsAWarning(t *testing.T) {
 		harms: []harm{{kind: restart, span: span{30 * second, 32 * second}}}}.play(t)
 	assert.Equal(t, verdict.Pass, o.Verdict, o)
 	assert.Equal(t, 1, o.Restarts)
-	assert.True(t, o.says(verdict.Restarted) && o.says(verdict.ServerAway), o)
+	assert.True(t, o.says("server_restarted") && o.says("server_away"), o)
 }
 
 func TestAServerAtHalfRateIsAWarning(t *testing.T) {
 	o := plan{bots: 2, duration: 10 * second, harms: []harm{{kind: slow, span: always, n: 2}}}.play(t)
 	assert.Equal(t, verdict.Pass, o.Verdict, o)
-	assert.True(t, o.says(verdict.SlowServer), o)
+	assert.True(t, o.says("slow_server"), o)
 	assert.InDelta(t, 10, o.Metrics[metrics.TPS].Avg, 0.1)
 }
 

@@ -55,7 +55,7 @@ func (j oracle) noPass(harmed bool, what string) {
 	assert.False(j.t, harmed && j.o.Verdict == verdict.Pass, "a false pass, over %s", what)
 }
 
-func (j oracle) noSilence(harmed bool, what string, warnings ...verdict.Shortfall) {
+func (j oracle) noSilence(harmed bool, what string, warnings ...string) {
 	j.noPass(harmed && !j.o.says(warnings...), what+" with no warning")
 }
 
@@ -79,10 +79,10 @@ func (j oracle) judgeHealthyServer() {
 	if o.did.harmed {
 		return
 	}
-	j.noAlarm(o.says(verdict.PartCoverage, verdict.ServerAway), false, "lost time")
-	j.noAlarm(o.says(verdict.SlowServer), false, "slowness")
+	j.noAlarm(o.says("coverage", "server_away"), false, "lost time")
+	j.noAlarm(o.says("slow_server"), false, "slowness")
 	// With no answer to compare it with, a request that is open at the end is always said to be.
-	j.noAlarm(o.says(verdict.Unanswered), o.did.answered == 0, "open requests")
+	j.noAlarm(o.says("requests_unanswered"), o.did.answered == 0, "open requests")
 }
 
 // mayBeMostlyJoining is true if a join takes over half a second, and bots make several or over a slow link too.
@@ -121,7 +121,7 @@ func (j oracle) judgeBlame() {
 	j.noAlarm(j.has(reconcile.KindMismatch), did.wrongHashes > 0, "a mismatch")
 	j.noAlarm(o.Verdict == verdict.Desync, did.holes+did.wrongHashes > 0, "a desync")
 	j.noAlarm(j.has(reconcile.KindProtocol), did.oldTicks > 0, "a broken protocol")
-	j.noAlarm(o.says(verdict.Restarted), did.restartsSeen+did.oldTicks > 0, "a restart")
+	j.noAlarm(o.says("server_restarted"), did.restartsSeen+did.oldTicks > 0, "a restart")
 	withholds := j.p.has(noReplies, hang, dead, restart, cutOnce, cutAfter, rewind)
 	j.noAlarm(o.Requests.Unanswered > 0, withholds, "unanswered requests")
 }
@@ -131,7 +131,7 @@ func (j oracle) judgeDesyncs() {
 	j.noPass(did.wrongHashes > 0, "a wrong hash")
 	j.noPass(did.oldTicks > j.p.bots*reconcile.DefaultGapWindow, "ticks that went back")
 	if j.p.storms != nil || slices.ContainsFunc(j.p.links, holdsBack) {
-		j.noSilence(did.holes > 0, "a hole", verdict.ChecksMissed) // our own cut can come before the id's time is up
+		j.noSilence(did.holes > 0, "a hole", "checks_missed") // our own cut can come before the id's time is up
 	} else {
 		j.noPass(did.holes > 0, "a hole")
 	}
@@ -145,8 +145,8 @@ func (j oracle) judgeService(length time.Duration) {
 		denied = max(denied, j.p.shareOf(length, hang))
 	}
 	j.noPass(denied > 0.11, "time without service")
-	j.noSilence(denied > 0.02, "time without service", verdict.PartCoverage, verdict.MostlyUnjoined, verdict.SlowServer)
-	j.noSilence(len(j.o.did.newestTick) < j.p.bots, "a bot that never joined", verdict.NotJoined)
+	j.noSilence(denied > 0.02, "time without service", "coverage", "mostly_unjoined", "slow_server")
+	j.noSilence(len(j.o.did.newestTick) < j.p.bots, "a bot that never joined", "bots_not_joined")
 	j.noPass(j.o.did.oldSnapshots > 0 && j.o.did.goodSnapshots == 0, "audits that were all in vain")
 }
 
@@ -164,10 +164,10 @@ func (j oracle) judgeWarnings() {
 		return p.awake(*s) > 2*time.Second+4*p.latency
 	})
 	j.noPass(longWithheld && o.did.answered == 0, "no request being answered")
-	j.noSilence(longWithheld, "a withheld reply", verdict.Unanswered)
-	j.noSilence(o.did.cuts > 0 && !slices.ContainsFunc(p.links, holdsBack), "a cut", verdict.ServerAway)
-	j.noSilence(o.did.restartsSeen > 0, "a restart", verdict.Restarted)
-	j.noSilence(p.shareOf(p.duration, slow) > 0.25, "slowness", verdict.SlowServer, verdict.MostlyUnjoined)
+	j.noSilence(longWithheld, "a withheld reply", "requests_unanswered")
+	j.noSilence(o.did.cuts > 0 && !slices.ContainsFunc(p.links, holdsBack), "a cut", "server_away")
+	j.noSilence(o.did.restartsSeen > 0, "a restart", "server_restarted")
+	j.noSilence(p.shareOf(p.duration, slow) > 0.25, "slowness", "slow_server", "mostly_unjoined")
 }
 
 // judgeLastStep knows that each bot's last step comes no sooner than the plan's duration after its join.

@@ -18,7 +18,6 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/dial/link"
 	"example.com/trainbot/internal/bots/scenario"
@@ -64,7 +63,7 @@ type outcome struct {
 	recording string
 }
 
-func (o outcome) says(shortfalls ...verdict.Shortfall) bool {
+func (o outcome) says(shortfalls ...string) bool {
 	return slices.ContainsFunc(o.NotChecked, func(n report.NotChecked) bool {
 		return slices.Contains(shortfalls, n.What)
 	})

@@ -13,7 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/trainbot/internal/analysis/cause"
 	"example.com/trainbot/internal/analysis/playback"
+	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/dev/fixture"
 	"example.com/trainbot/internal/dev/fixture/recorded"
@@ -337,4 +339,24 @@ func TestAResyncListsNoEventTwice(t *testing.T) {
 	}
 	assert.Equal(t, 1, count(load, event), "it was given to a new replica")
 	assert.Equal(t, 2, count(event), "the server sent it twice")
+}
+
+func TestAGuessThatTheRunConfirmedIsNoGuess(t *testing.T) {
+	spec := recorded.Spec(t, 1, 200, faults.Fault{Name: "hash-lags", Tick: 20})
+	live := recorded.Run(t, spec).Incidents[0]
+	require.Empty(t, live.Cause.Guess)
+	first := func(run ...result.Incident) *cause.Cause {
+		timeline := open(t, spec.RecordTo)
+		timeline.Options.Run = run
+		mistakes, err := timeline.Explain(timeline.Findings[0])
+		require.NoError(t, err)
+		return mistakes[0].Cause
+	}
+	require.NotEmpty(t, first().Guess, "one incident alone does not show it")
+	confirmed := first(live)
+	assert.Empty(t, confirmed.Guess)
+	assert.Equal(t, live.Cause.Text, confirmed.Text)
+
+	live.FirstBadTick, live.Ticks = 900, []uint32{900}
+	assert.NotEmpty(t, first(live).Guess, "the run did not count this desync among that bug's")
 }
