@@ -13,34 +13,34 @@ import (
 // Verb is a kind of action, by a scenario's word for it.
 type Verb string
 
-// The verbs.
-const (
-	Ride            Verb = "ride"
-	Dismount        Verb = "dismount"
-	Drive           Verb = "drive"
-	Branch          Verb = "branch"
-	SetTimetable    Verb = "timetable"
-	GetTimetable    Verb = "get_timetable"
-	AutoRun         Verb = "auto_run"
-	Place           Verb = "place"
-	Attach          Verb = "attach"
-	Remove          Verb = "remove"
-	ConnectRails    Verb = "connect_rails"
-	DisconnectRails Verb = "disconnect_rails"
-	PlaceBlock      Verb = "place_block"
-	RemoveBlock     Verb = "remove_block"
-	Pier            Verb = "pier"
-	Give            Verb = "give"
-	Research        Verb = "research"
-	Unlock          Verb = "unlock"
-	Move            Verb = "move"
-	Command         Verb = "command"
-	Snapshot        Verb = "snapshot"
-	Disconnect      Verb = "disconnect"
-	Rejoin          Verb = "rejoin"
+// The verbs, each with its form in a scenario. A field is given as KEY, or as KEY: EXAMPLE if it must be there.
+var (
+	Ride            = keyed("ride", "train: 0", "car")
+	Dismount        = keyed("dismount")
+	Drive           = bare("drive", "direction")
+	Branch          = bare("branch", "branch")
+	SetTimetable    = keyed("timetable", "train", "stops: [10, 1]")
+	GetTimetable    = keyed("get_timetable", "train")
+	AutoRun         = keyed("auto_run", "train", "enabled")
+	Place           = keyed("place", "type: Loco", "from: 0", "to: 2", "offset", "supply")
+	Attach          = keyed("attach", "train", "type: Wagon", "end", "supply")
+	Remove          = keyed("remove", "train: 0", "car")
+	ConnectRails    = keyed("connect_rails", "from: 0", "to: 2", "tool", "supply")
+	DisconnectRails = keyed("disconnect_rails", "from: 0", "to: 2")
+	PlaceBlock      = keyed("place_block", "type: Station", "at: [0, 0, 0]", "facing", "supply")
+	RemoveBlock     = bare("remove_block", "at")
+	Pier            = keyed("pier", "from: 0", "at: [0, 0, 0]", "facing", "type", "tool", "supply")
+	Give            = keyed("give", "item", "cost_of", "count")
+	Research        = bare("research", "type")
+	Unlock          = bare("unlock", "types")
+	Move            = bare("move", "position")
+	Command         = bare("command", "text")
+	Snapshot        = keyed("snapshot")
+	Disconnect      = keyed("disconnect")
+	Rejoin          = keyed("rejoin")
 )
 
-// Action is one thing that a player does. Forms says which fields each verb has.
+// Action is one thing that a player does. Its verb's form says which fields it has.
 type Action struct {
 	Verb  Verb
 	Train Train

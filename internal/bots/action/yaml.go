@@ -11,49 +11,34 @@ import (
 	"example.com/trainbot/protocol"
 )
 
-// Field is a key of an action in a scenario. One with an Example must be given.
-type Field struct{ Key, Example string }
-
-// Form is how a verb's value is written: as a mapping of Fields, as the one field Bare with no key, or not at all.
+// Form is how a verb's value is written: as a mapping of Keys, as the one field Bare with no key, or not at all.
 type Form struct {
-	Fields []Field
-	Bare   string
+	Keys []string
+	// Examples has a value for each key that must be given.
+	Examples map[string]string
+	Bare     string
 }
 
-var supply = Field{Key: "supply"}
-
 // Forms has every verb. Package scenario reads by it, since a value there may also be a variable or an expression.
-var Forms = map[Verb]Form{
-	Ride:            {Fields: []Field{{"train", "0"}, {Key: "car"}}},
-	Dismount:        {},
-	Drive:           {Bare: "direction"},
-	Branch:          {Bare: "branch"},
-	SetTimetable:    {Fields: []Field{{Key: "train"}, {"stops", "[10, 1]"}}},
-	GetTimetable:    {Fields: []Field{{Key: "train"}}},
-	AutoRun:         {Fields: []Field{{Key: "train"}, {Key: "enabled"}}},
-	Place:           {Fields: []Field{{"type", "Loco"}, {"from", "0"}, {"to", "2"}, {Key: "offset"}, supply}},
-	Attach:          {Fields: []Field{{Key: "train"}, {"type", "Wagon"}, {Key: "end"}, supply}},
-	Remove:          {Fields: []Field{{"train", "0"}, {Key: "car"}}},
-	ConnectRails:    {Fields: []Field{{"from", "0"}, {"to", "2"}, {Key: "tool"}, supply}},
-	DisconnectRails: {Fields: []Field{{"from", "0"}, {"to", "2"}}},
-	PlaceBlock:      {Fields: []Field{{"type", "Station"}, {"at", "[0, 0, 0]"}, {Key: "facing"}, supply}},
-	RemoveBlock:     {Bare: "at"},
-	Give:            {Fields: []Field{{Key: "item"}, {Key: "cost_of"}, {Key: "count"}}},
-	Research:        {Bare: "type"},
-	Unlock:          {Bare: "types"},
-	Move:            {Bare: "position"},
-	Command:         {Bare: "text"},
-	Snapshot:        {},
-	Disconnect:      {},
-	Rejoin:          {},
+var Forms = map[Verb]Form{}
 
-	Pier: {Fields: []Field{{"from", "0"}, {"at", "[0, 0, 0]"}, {Key: "facing"}, {Key: "type"}, {Key: "tool"}, supply}},
+func keyed(verb Verb, fields ...string) Verb {
+	form := Form{Examples: map[string]string{}}
+	for _, field := range fields {
+		key, example, _ := strings.Cut(field, ": ")
+		form.Keys, form.Examples[key] = append(form.Keys, key), example
+	}
+	Forms[verb] = form
+	return verb
+}
+
+func bare(verb Verb, field string) Verb {
+	Forms[verb] = Form{Bare: field}
+	return verb
 }
 
 // Has reports whether a verb's mapping has a key.
-func (v Verb) Has(key string) bool {
-	return slices.ContainsFunc(Forms[v].Fields, func(f Field) bool { return f.Key == key })
-}
+func (v Verb) Has(key string) bool { return slices.Contains(Forms[v].Keys, key) }
 
 // The words for a field's values, from the lowest value up.
 var (
@@ -92,13 +77,13 @@ func (a Action) String() string {
 	if form.Bare != "" {
 		return fmt.Sprintf("%s: %s", a.Verb, writers[form.Bare](a))
 	}
-	if form.Fields == nil {
+	if form.Keys == nil {
 		return fmt.Sprintf("%s: true", a.Verb)
 	}
 	var pairs []string
-	for _, field := range form.Fields {
-		if value := writers[field.Key](a); value != "" {
-			pairs = append(pairs, field.Key+": "+value)
+	for _, key := range form.Keys {
+		if value := writers[key](a); value != "" {
+			pairs = append(pairs, key+": "+value)
 		}
 	}
 	return fmt.Sprintf("%s: {%s}", a.Verb, strings.Join(pairs, ", "))

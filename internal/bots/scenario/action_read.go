@@ -64,35 +64,31 @@ func (c *compiler) action(verb action.Verb, v *value) *draft {
 	switch {
 	case form.Bare != "":
 		readers[form.Bare](c, v, d)
-	case form.Fields == nil:
+	case form.Keys == nil:
 		if v.kind != empty && keyword(v.text) != "true" {
 			v.fail("this step takes no value")
 		}
 	case verb == action.AutoRun && v.kind != yaml.MappingNode:
 		readers["enabled"](c, v, d)
 	case verb != action.GetTimetable || v.kind != empty:
-		c.actionFields(v, form.Fields, d)
+		c.actionFields(v, form, d)
 	}
 	c.scenario.NeedsWorld = c.scenario.NeedsWorld || verb.Has("train") || verb.Has("from") || d.NeedsMod()
 	c.scenario.needsMod = c.scenario.needsMod || d.NeedsMod()
 	return d
 }
 
-func (c *compiler) actionFields(v *value, known []action.Field, d *draft) {
-	var keys []string
-	for _, field := range known {
-		keys = append(keys, field.Key)
-	}
-	f := v.fields(keys...)
+func (c *compiler) actionFields(v *value, form action.Form, d *draft) {
+	f := v.fields(form.Keys...)
 	if d.Verb == action.Give {
 		d.Count = 1
 		if (f.get("item") == nil) == (f.get("cost_of") == nil) {
 			v.fail("give needs either item or cost_of, as in give: {item: Steel, count: 10}")
 		}
 	}
-	for _, field := range known {
-		if field.Example != "" || f.get(field.Key) != nil {
-			readers[field.Key](c, f.need(field.Key, field.Example), d)
+	for _, key := range form.Keys {
+		if example := form.Examples[key]; example != "" || f.get(key) != nil {
+			readers[key](c, f.need(key, example), d)
 		}
 	}
 }
