@@ -131,18 +131,16 @@ func symptom(i *result.Incident) string {
 // causeFacts follow the headline, which has the sentence of a known cause.
 func causeFacts(i *result.Incident) (facts document.Facts) {
 	c := i.Cause
-	switch {
-	case c == nil:
+	if c == nil {
 		return nil
-	case c.Known():
-		facts.Add("cause", string(c.Kind)+ifSet(", root field %s", c.Field)+ifSet(", rule %s", c.Rule))
-	default:
-		facts.Add("cause", text.Clip(c.String(), 2*maxSentence))
 	}
-	facts = append(facts, groundsOf(c)...)
+	what, seen := text.Clip(c.String(), 2*maxSentence), ""
 	if c.Known() {
-		facts.Add("seen", symptom(i))
+		what, seen = string(c.Kind)+ifSet(", root field %s", c.Field)+ifSet(", rule %s", c.Rule), symptom(i)
 	}
+	facts.Add("cause", what)
+	facts = append(facts, groundsOf(c)...)
+	facts.Add("seen", seen)
 	facts.Add("next", text.Clip(c.Next, maxSentence))
 	return facts
 }

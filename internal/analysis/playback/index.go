@@ -283,17 +283,6 @@ func (x *indexer) noteDocking(bundle *protocol.TickDiffBundle) {
 	}
 }
 
-// noteCall learns of stations from timetables.
-func (x *indexer) noteCall(record *recording.Record) {
-	message, _ := decodeCall(record)
-	x.noteSubject(message, record.Frame.ID)
-	if reply, ok := message.(*protocol.TimetableReply); ok && reply.Timetable != nil {
-		for _, stop := range reply.Timetable.Stops {
-			x.stations[stop.Station] = true
-		}
-	}
-}
-
 // followHalted finds out how far each replica that halted can be stepped on, and then lists the ticks with a state.
 func (x *indexer) followHalted() error {
 	for i, s := range x.stretches {

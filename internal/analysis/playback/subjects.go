@@ -1,10 +1,12 @@
 package playback
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/recording"
 )
 
 // maxPlacing bounds the requests to place a car that wait for their train.
@@ -68,9 +70,15 @@ func (x *indexer) noteRider(event *protocol.RidingState) {
 	}
 }
 
-// noteSubject finds the train of a request or a reply, given the id that they share.
-func (x *indexer) noteSubject(message protocol.Message, id int32) {
+// noteCall finds the train of a request, and learns of stations from timetables.
+func (x *indexer) noteCall(record *recording.Record) {
+	message, _ := decodeCall(record)
+	id := record.Frame.ID
 	switch call := message.(type) {
+	case *protocol.TimetableReply:
+		for _, stop := range cmp.Or(call.Timetable, new(protocol.Timetable)).Stops {
+			x.stations[stop.Station] = true
+		}
 	case *protocol.Ride:
 		if call.Target != nil {
 			x.ownSeat = seat{car: call.Target.Car}

@@ -56,30 +56,21 @@ func Load(path string) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a summary that --json wrote, or a folder that --out wrote", err)
 	}
-	run, err := parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", file, err)
-	}
-	run.Path = path
-	return run, nil
-}
-
-func parse(text string) (*Run, error) {
-	run := new(Run)
+	run := &Run{Path: path}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber() // a setting such as the seed may have more digits than a float64
-	err := decoder.Decode(run)
+	err = decoder.Decode(run)
 	if err == nil && decoder.More() {
 		err = errors.New("more follows its end")
 	}
 	switch {
 	case run.Format > report.Format:
-		const newer = "has summary format %d, and this trainbot reads %d; use a later release"
-		return nil, fmt.Errorf(newer, run.Format, report.Format)
+		const newer = "%s has summary format %d, and this trainbot reads %d; use a later release"
+		return nil, fmt.Errorf(newer, file, run.Format, report.Format)
 	case err != nil:
-		return nil, fmt.Errorf("is not the JSON summary of a run: %w", err)
+		return nil, fmt.Errorf("%s is not the JSON summary of a run: %w", file, err)
 	case run.Format != report.Format || !slices.Contains(verdicts, run.Verdict):
-		return nil, errors.New(`is not the JSON summary of a run: it lacks "format" or "verdict"`)
+		return nil, fmt.Errorf(`%s is not the JSON summary of a run: it lacks "format" or "verdict"`, file)
 	}
 	return run, nil
 }
