@@ -142,8 +142,8 @@ func (c Config) spec() (spec engine.Spec, inputs []string, err error) {
 	if c.ScenarioFiles != nil {
 		flags.Elsewhere["scenario"] = c.ScenarioFiles
 	}
-	load.OwnDial = !slices.ContainsFunc(flags.All(), func(f *pflag.Flag) bool {
-		return f.Changed && config.HeadingOf(f) == settings.ConnectionHeading
+	load.OwnDial = !slices.ContainsFunc(flags.All, func(f *pflag.Flag) bool {
+		return f.Changed && config.Tag(f, "heading") == "Connections"
 	})
 	spec, err = load.Spec()
 	spec.OutDir = c.Out
@@ -154,11 +154,11 @@ func (c Config) spec() (spec engine.Spec, inputs []string, err error) {
 		}
 		spec.Behaviours = append([]behaviour.Behaviour{own}, spec.Behaviours...)
 	}
-	inputs = flags.Values().Inputs()
+	inputs = flags.Inputs()
 	if c.ScenarioFiles != nil {
 		inputs = append(inputs, filepath.Join(c.Out, filepath.Base(c.Scenario))) // they may be the folder itself
 	}
-	return spec, inputs, err
+	return spec, inputs, cmp.Or(flags.Check(), err)
 }
 
 func (c Config) layOver(load *settings.Load) {

@@ -47,7 +47,7 @@ func TestASwarmPlaysAScenario(t *testing.T) {
 func TestABadConfigNamesTheCause(t *testing.T) {
 	for want, config := range map[string]swarm.Config{
 		"bots must be at least 1":  {},
-		"cannot be negative":       {Bots: 1, Churn: -1},
+		"churn must be at least 0": {Bots: 1, Churn: -1},
 		"embedded server":          {Bots: 1, URL: "ws://127.0.0.1:1", Trains: 10},
 		"needs the world":          {Bots: 1, Actions: true, Bot: client.Options{OrderOnly: true}},
 		"goes with --scenario":     {Bots: 1, Vars: map[string]string{"a": "1"}},

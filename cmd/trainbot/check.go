@@ -11,16 +11,12 @@ import (
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/base/secret"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/dial"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/internal/jobs/check"
 )
-
-// The rates at which a check can tell a server's pace.
-const minCheckTPS, maxCheckTPS = 1, 1000
 
 type checkFlags struct {
 	URL string `is:"argument url target" help:"the [URL] of the server"`
@@ -30,7 +26,7 @@ type checkFlags struct {
 	_       config.More `help:"on a train and a track that the check adds and removes"`
 
 	RailTool string  `help:"the [GUID] of the connect tool that --actions lays a track with"`
-	TPS      float64 `default:"20" help:"the ticks per second that the server is meant to keep"`
+	TPS      float64 `default:"20" least:"1" most:"1000" help:"the ticks per second that the server is meant to keep"`
 
 	NamePrefix string      `default:"check" help:"the clients are named PREFIX-0 to PREFIX-4,"`
 	_          config.More `help:"and a name is always the same player"`
@@ -62,8 +58,7 @@ Exit codes: 0 no rule failed, 1 a rule failed, 2 nothing ran, 4 the server was n
 				return errors.New("check takes one URL, such as ws://127.0.0.1:8080, or --server-cmd; " +
 					"trainbot serve starts a server to try it on")
 			}
-			s := a.startSession("check", f.outputFlags)
-			return s.end(s.check(cmd.Context(), &f))
+			return a.inSession(f.outputFlags, func(s *session) error { return s.check(cmd.Context(), &f) })
 		},
 	}, &f)
 	cmd.Flag("out").Usage = "write summary.json, summary.md, junit.xml and report.html to this `DIR`"
@@ -73,14 +68,13 @@ Exit codes: 0 no rule failed, 1 a rule failed, 2 nothing ran, 4 the server was n
 func (s *session) check(ctx context.Context, f *checkFlags) error {
 	asked, err := f.read()
 	plan, aimErr := f.aim(&asked, f.URL)
-	command, commandErr := f.Command()
 	known, ruleErr := f.KnownRules()
 	defer s.total.AcceptInChecks(known)
-	if err := errors.Join(err, aimErr, commandErr, ruleErr); err != nil {
+	if err := errors.Join(err, aimErr, ruleErr); err != nil {
 		return err
 	}
-	if command.Text != "" {
-		return s.checkStarted(ctx, f, asked, engine.Target{URL: plan.URL(), Command: command})
+	if f.Command().Text != "" {
+		return s.checkStarted(ctx, f, asked, plan)
 	}
 	if err := s.askToJoin(ctx, engine.Target{URL: asked.Target}); err != nil {
 		return err
@@ -98,8 +92,9 @@ func (s *session) examine(ctx context.Context, asked check.Config) {
 }
 
 // checkStarted examines a command's server in real time, and then two more that are stepped.
-func (s *session) checkStarted(ctx context.Context, f *checkFlags, asked check.Config, target engine.Target) error {
-	server, err := target.Command.Start(ctx, target.URL)
+func (s *session) checkStarted(ctx context.Context, f *checkFlags, asked check.Config, plan *dial.Plan) error {
+	command := f.Command()
+	server, err := command.Start(ctx, plan.URL())
 	if err != nil {
 		return err
 	}
@@ -108,43 +103,35 @@ func (s *session) checkStarted(ctx context.Context, f *checkFlags, asked check.C
 		return err
 	}
 	s.examine(ctx, asked)
-	s.total.Target, s.total.Program = result.TargetCommand, secret.Program(target.Command.Text)
+	s.total.Target, s.total.Program = result.TargetCommand, secret.Program(command.Text)
 	if how := server.Crash(); how != "" {
 		s.total.Warnings = append(s.total.Warnings, "the server crashed ("+how+")")
 	}
-	output := server.Stop()
+	s.serverOutput = server.Stop()
 
-	plan, _ := f.aim(&asked, f.URL) // it has passed once
-	connections := plan.NewRun()
+	command.OnOutput = func(stepped []byte) { s.serverOutput = append(s.serverOutput, stepped...) }
 	spec := engine.Spec{
-		Target: target, Bot: client.Options{Name: asked.NamePrefix, TrainData: asked.TrainData},
-		Group: client.GroupOptions{Skips: asked.Skips}, Behaviours: []behaviour.Behaviour{connections.Attach},
-		Admit: connections.Admit, ConnectProbe: connections.AttachProbe,
+		Target: engine.Target{Command: command}, Group: client.GroupOptions{Skips: asked.Skips},
+		Bot: client.Options{Name: asked.NamePrefix, TrainData: asked.TrainData, OrderOnly: s.total.Data == nil},
 	}
-	spec.Bot.OrderOnly = s.total.Data == nil
-	spec.Target.Command.OnOutput = func(stepped []byte) { output = append(output, stepped...) }
+	spec.Connect(plan)
 	s.total.Checks = append(s.total.Checks, check.Step(ctx, spec, s.total.Checks))
-	if s.total.Checks.Count(result.RuleFailed) > 0 && len(output) > 0 {
-		s.keepServerOutput(s.command, output)
+	if s.total.Checks.Count(result.RuleFailed) > 0 {
+		s.keepServerOutput(s.command)
 	}
 	return nil
 }
 
 func (f *checkFlags) read() (check.Config, error) {
-	asked := check.Config{Actions: f.Actions, TicksPerSecond: f.TPS, NamePrefix: f.NamePrefix}
-	if within := f.TPS >= minCheckTPS && f.TPS <= maxCheckTPS; !within {
-		return asked, fmt.Errorf("--tps must be from %d to %d", minCheckTPS, maxCheckTPS)
-	}
 	facts, err := f.Facts()
-	if err != nil {
-		return asked, err
+	if unmodelled := facts.Data.Unmodelled(); unmodelled != nil {
+		err = fmt.Errorf("--train-data: %w, and check runs without --train-data", unmodelled)
 	}
-	if err := facts.Data.Unmodelled(); err != nil {
-		return asked, fmt.Errorf("--train-data: %w, and check runs without --train-data", err)
-	}
-	asked.TrainData, asked.Skips = facts.Data, facts.Skips
-	asked.RailTool, err = settings.ParseRailTool(f.RailTool)
-	return asked, err
+	tool, toolErr := settings.ParseRailTool(f.RailTool)
+	return check.Config{
+		Actions: f.Actions, RailTool: tool, TicksPerSecond: f.TPS, NamePrefix: f.NamePrefix,
+		TrainData: facts.Data, Skips: facts.Skips,
+	}, cmp.Or(err, toolErr)
 }
 
 // aim makes sure that every client has its credentials before the first connects.

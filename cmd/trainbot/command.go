@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,23 +18,28 @@ func (a *app) define(cmd *cobra.Command, settings any) *cobra.Command {
 	flags, run := config.Bind(settings), cmd.RunE
 	a.flagsOf[cmd.Name()] = flags
 	cmd.Flags().SortFlags = false
-	for _, f := range flags.All() {
+	for _, f := range flags.All {
 		if !config.Is(f, config.Argument) {
 			cmd.Flags().AddFlag(f)
 		}
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a.command, a.flags = cmd.Name(), flags
 		if wanted, _ := flags.GetBool("config-schema"); wanted {
-			return a.printSchema(cmd, flags)
+			return a.writeReport("-", nil, func() ([]byte, error) {
+				return flags.Schema("A config file for " + cmd.CommandPath())
+			})
 		}
-		a.flags = flags
-		if err := a.configure(cmd, args); err != nil {
+		if err := a.configure(args); err != nil {
 			return err
 		}
 		if err := a.planOutputs(args); err != nil {
 			return err
 		}
 		defer a.outputs.Close()
+		if err := flags.Check(); err != nil {
+			return err
+		}
 		return run(cmd, args)
 	}
 	return cmd
@@ -54,17 +60,9 @@ func completeChoices(running *cobra.Command, _ []string) {
 	}
 }
 
-func (a *app) printSchema(cmd *cobra.Command, flags *config.Flags) error {
-	schema, err := flags.Schema("A config file for " + cmd.CommandPath())
-	if err == nil {
-		_, err = a.stdout.Write(schema)
-	}
-	return err
-}
-
 // configure gives the settings the command's arguments, and what the file and the variables say.
-func (a *app) configure(cmd *cobra.Command, args []string) error {
-	for _, f := range a.flags.All() {
+func (a *app) configure(args []string) error {
+	for _, f := range a.flags.All {
 		if config.Is(f, config.Argument) {
 			for _, arg := range args {
 				_ = a.flags.Set(f.Name, arg) // any text will do
@@ -74,19 +72,18 @@ func (a *app) configure(cmd *cobra.Command, args []string) error {
 	if !a.flags.TakesFile() {
 		return nil
 	}
-	otherCommand := func(key string) string {
-		for _, other := range cmd.Root().Commands() {
-			if f := other.Flags().Lookup(key); f != nil && config.IsKey(f) && other != cmd {
-				return other.Name()
-			}
+	err := a.flags.Apply(config.Program{OtherCommand: a.commandWith, Warn: func(text string) { a.warn(text) }})
+	return cmp.Or(err, a.readLabels())
+}
+
+// commandWith names the first command that has a key.
+func (a *app) commandWith(key string) string {
+	for _, name := range slices.Sorted(maps.Keys(a.flagsOf)) {
+		if f := a.flagsOf[name].Lookup(key); f != nil && config.IsKey(f) && !config.Is(f, config.Argument) {
+			return name
 		}
-		return ""
 	}
-	warn := func(text string) { a.note("warning: " + text) }
-	if err := a.flags.Apply(config.Program{OtherCommand: otherCommand, Warn: warn}); err != nil {
-		return err
-	}
-	return a.readLabels()
+	return ""
 }
 
 const (
@@ -99,7 +96,7 @@ const (
 func groupedUsage(flags *pflag.FlagSet) string {
 	headings, groups := []string{firstHeading}, map[string]*pflag.FlagSet{}
 	flags.VisitAll(func(flag *pflag.Flag) {
-		heading := cmp.Or(config.HeadingOf(flag), firstHeading)
+		heading := cmp.Or(config.Tag(flag, "heading"), firstHeading)
 		if flag.Name == "help" {
 			heading = lastHeading
 		}

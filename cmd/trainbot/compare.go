@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"io"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -56,20 +55,13 @@ func (a *app) compare(f *compareFlags, args []string) error {
 		return err
 	}
 	comparison := compare.Runs(before, after, compare.Options{Rules: rules, Strict: f.Strict})
-	if err := a.writeComparison(f, comparison); err != nil {
-		a.note("trainbot: " + err.Error())
+	if a.complain(a.writeComparison(f, comparison)) {
 		a.exitCode = verdict.Inconclusive.ExitCode()
 	}
 	if !comparison.Passed {
 		a.exitCode = comparison.Verdict.ExitCode()
 	}
-	text := a.stdout
-	if f.JSON == "-" || f.Markdown == "-" {
-		text = a.stderr
-	}
-	if _, err := io.WriteString(text, comparison.Text()); err != nil {
-		a.note("trainbot: " + err.Error())
-	}
+	a.complain(a.printBeside(comparison.Text(), f.JSON, f.Markdown))
 	return nil
 }
 

@@ -73,8 +73,7 @@ Without --server-cmd, the reference server runs in this process.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s := a.startSession("hunt", f.outputFlags)
-			return s.end(s.hunt(cmd.Context(), &f, cmd.Flags()))
+			return a.inSession(f.outputFlags, func(s *session) error { return s.hunt(cmd.Context(), &f, cmd.Flags()) })
 		},
 	}, &f)
 	cmd.Flag("server").Usage = "the `URL` at which the server of --server-cmd will listen, if it does not print one"

@@ -52,6 +52,7 @@ type app struct {
 	exitCode       int
 	// flagsOf holds each command's settings by its name, and flags those of the command that runs.
 	flagsOf map[string]*config.Flags
+	command string
 	flags   *config.Flags
 	labels  map[string]string
 	// planned is set once the command has tried to plan its outputs.
@@ -110,3 +111,17 @@ or could not write a report.`,
 
 // note writes to stderr, where a failure has nowhere to be reported.
 func (a *app) note(s string) { _, _ = fmt.Fprintln(a.stderr, text.Lines(s)) }
+
+func (a *app) warn(warnings ...string) {
+	for _, warning := range warnings {
+		a.note("warning: " + warning)
+	}
+}
+
+// complain tells of an output that could not be written, and reports whether there was one.
+func (a *app) complain(err error) bool {
+	if err != nil {
+		a.note("trainbot: " + err.Error())
+	}
+	return err != nil
+}

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -197,7 +198,9 @@ type process struct {
 }
 
 func spawn(t *testing.T, program string, args ...string) *process {
-	p := &process{Cmd: exec.CommandContext(t.Context(), program, args...), t: t}
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute) // so that a vain wait shows what was printed
+	t.Cleanup(cancel)
+	p := &process{Cmd: exec.CommandContext(ctx, program, args...), t: t}
 	p.Env, p.Dir = append(os.Environ(), beTrainbot+"=1", "PYTHONUNBUFFERED=1"), t.TempDir()
 	out, err := p.StdoutPipe()
 	require.NoError(t, err)

@@ -202,7 +202,7 @@ func TestABadNetworkFlagExitsTwoAndNamesTheCause(t *testing.T) {
 		"load --header Sec-WebSocket-Key:x":                                      "cannot be sent",
 		"load --wire tcp --header A:b":                                           "no headers",
 		"load --cert=":                                                           "--cert is empty",
-		"load --key PKI/client.key":                                              "needs --cert",
+		"load --key PKI/client.key":                                              "goes with --cert",
 		"load --cert PKI/client.pem":                                             "needs --key",
 		"load --cert TOKENS":                                                     "not a PEM file",
 		"load --cert PKI/client.pem --key PKI/server.key":                        "does not match",

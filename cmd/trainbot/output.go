@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"example.com/trainbot/internal/analysis/result"
@@ -61,8 +63,8 @@ func shownLabels(sets ...map[string]string) map[string]string {
 	return shown
 }
 
-func (a *app) summarise(command string, r result.Result) *report.Summary {
-	summary := report.New(command, r)
+func (a *app) summarise(r result.Result) *report.Summary {
+	summary := report.New(a.command, r)
 	if a.flags.TakesFile() {
 		summary.Settings, summary.Labels = settings.InEffect(a.flags), shownLabels(a.labels)
 	}
@@ -71,25 +73,24 @@ func (a *app) summarise(command string, r result.Result) *report.Summary {
 
 // conclude writes the reports and prints the verdict, which is no pass if one of them cannot be written.
 func (a *app) conclude(summary *report.Summary, f outputFlags) {
-	complain := func(err error) {
-		if err != nil {
-			a.note("trainbot: " + err.Error())
-		}
-	}
-	complain(summary.SaveFinal(f.Out))
-	if err := a.writeReport(f.JSON, userfile.Summary, summary.JSON); err != nil {
-		complain(err)
+	a.complain(summary.SaveFinal(f.Out))
+	if err := a.writeReport(f.JSON, userfile.Summary, summary.JSON); a.complain(err) {
 		summary.LostOutput(f.Out, err)
 	}
 	a.exitCode = summary.Verdict.ExitCode()
-	text := a.stdout
-	if f.JSON == "-" {
-		text = a.stderr
-	}
-	if _, err := io.WriteString(text, summary.Text()); err != nil {
-		complain(err)
+	if a.complain(a.printBeside(summary.Text(), f.JSON)) {
 		a.note("verdict: " + string(summary.Verdict))
 	}
+}
+
+// printBeside writes to stdout, or to stderr if one of some outputs has stdout to itself.
+func (a *app) printBeside(text string, outputs ...string) error {
+	to := a.stdout
+	if slices.Contains(outputs, "-") {
+		to = a.stderr
+	}
+	_, err := io.WriteString(to, text)
+	return err
 }
 
 // writeReport writes a report to the file that a flag names, or for - to stdout. It does nothing for "".
@@ -106,4 +107,18 @@ func (a *app) writeReport(path string, kind *userfile.Kind, form func() ([]byte,
 		return err
 	}
 	return userfile.Output{Path: path, Kind: kind}.Save(content)
+}
+
+// keepServerOutput saves what a command's server wrote, if anything, beside the recordings.
+func (s *session) keepServerOutput(name string) {
+	if len(s.serverOutput) == 0 {
+		return
+	}
+	output := append([]byte(userfile.ServerLogHeading), s.serverOutput...)
+	path, err := userfile.WriteNumbered(cmp.Or(s.output.Out, defaultOutDir), name+"-server-", ".log", output)
+	if err != nil {
+		s.console.Warn(err.Error())
+		return
+	}
+	s.console.Log("the server's output is in " + path)
 }

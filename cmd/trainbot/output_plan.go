@@ -27,43 +27,40 @@ var (
 	}
 )
 
-// openOutputs plans the files that a command was given. Its arguments are inputs.
-func openOutputs(flags *config.Flags, values config.Values, args []string) (*userfile.Plan, error) {
-	if values.IsDryRun() {
-		return userfile.Open(userfile.Request{})
-	}
-	request := userfile.Request{Inputs: append(values.Inputs(), args...)}
-	for _, f := range flags.All() {
-		flag, path, kind := "--"+f.Name, values.Last(f), config.Writes(f)
+// planOutputs plans the files that a command was given. Its arguments are inputs.
+func (a *app) planOutputs(args []string) (err error) {
+	request := userfile.Request{Inputs: append(a.flags.Inputs(), args...)}
+	for _, f := range a.flags.All {
+		flag, path, kind := "--"+f.Name, f.Value.String(), config.Tag(f, "writes")
 		switch {
-		case kind == "" || path == "" || (path == "-" && config.Is(f, config.OrStdout)):
-		case !f.Changed && path == f.DefValue: // by default a worker writes only recordings
+		case kind == "" || path == "" || (path == "-" && config.Is(f, config.OrStdout)) || a.flags.IsDryRun():
+		case !f.Changed: // by default a worker writes only recordings
 		case fileKinds[kind] != nil:
 			request.Files = append(request.Files, userfile.Output{Flag: flag, Path: path, Kind: fileKinds[kind]})
 		default:
 			request.Folder = folderKinds[kind](flag, path)
 		}
 	}
-	return userfile.Open(request)
-}
-
-func (a *app) planOutputs(args []string) (err error) {
 	a.planned = true
-	a.outputs, err = openOutputs(a.flags, a.flags.Values(), args)
+	a.outputs, err = userfile.Open(request)
 	return err
 }
 
 // setAsideAfterUsageError leaves no old pass on top when a command failed before it could plan its outputs.
 func (a *app) setAsideAfterUsageError(cmd *cobra.Command, commandLine []string) {
-	flags := a.flagsOf[cmd.Name()]
-	useVariables := flags != nil && flags.TakesFile()
+	a.flags = a.flagsOf[cmd.Name()]
 	if !cmd.HasParent() {
-		flags = a.flagsOf["load"] // a misspelt command is taken for a run
+		a.flags = a.flagsOf["load"] // a misspelt command is taken for a run, but not the variables for its own
 	}
-	if a.planned || flags == nil {
+	if a.planned || a.flags == nil {
 		return
 	}
-	values, args := flags.Salvage(commandLine, useVariables)
-	plan, _ := openOutputs(flags, values, args) // the usage error is the one to mend first
-	plan.Close()
+	// The usage error is the one to mend first.
+	a.flags.Salvage(commandLine)
+	if a.flags.TakesFile() {
+		quiet := config.Program{NoVariables: !cmd.HasParent(), OtherCommand: a.commandWith, Warn: func(string) {}}
+		_ = a.flags.Apply(quiet)
+	}
+	_ = a.planOutputs(a.flags.Args())
+	a.outputs.Close()
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,12 +90,11 @@ func (a *app) play(ctx context.Context, f *playFlags) error {
 		return errors.New("name a scenario file, a folder or a bundled scenario; trainbot play --list shows those")
 	}
 	if !f.Check {
-		s := a.startSession("play", f.outputFlags)
-		return s.end(s.play(ctx, f))
+		return a.inSession(f.outputFlags, func(s *session) error { return s.play(ctx, f) })
 	}
 	specs, err := f.specs()
 	for _, spec := range specs {
-		a.warn(spec.Warnings)
+		a.warn(spec.Warnings...)
 		_, err = fmt.Fprintln(a.stdout, text.Line(spec.Scenario.Path)+": ok")
 	}
 	return err
@@ -104,7 +102,7 @@ func (a *app) play(ctx context.Context, f *playFlags) error {
 
 // specs checks every scenario before any runs, and reports all that are at fault.
 func (f *playFlags) specs() (specs []engine.Spec, err error) {
-	names, err := scenarioFiles(f.Scenarios)
+	names, passedOver, err := scenarioFiles(f.Scenarios)
 	for _, name := range names {
 		spec, flagErr := f.Spec()
 		if flagErr != nil {
@@ -121,7 +119,7 @@ func (f *playFlags) specs() (specs []engine.Spec, err error) {
 	for i := range specs {
 		warnings, specs[i].Warnings = append(warnings, specs[i].Warnings...), nil
 	}
-	specs[0].Warnings = slices.Concat(warnings, notPlayed(f.Scenarios, specs))
+	specs[0].Warnings = slices.Concat(warnings, notPlayed(passedOver, f.Scenarios, specs))
 	return specs, nil
 }
 
@@ -149,9 +147,7 @@ func (s *session) play(ctx context.Context, f *playFlags) error {
 		return err
 	}
 	for _, spec := range specs {
-		var serverOutput []byte
-		spec.Target.Command.OnOutput = func(output []byte) { serverOutput = output }
-		result, err := s.run(ctx, spec)
+		result, err := s.run(ctx, spec, metricsFlags{})
 		if err != nil {
 			return fmt.Errorf("%s: %w", spec.Scenario.Path, err)
 		}
@@ -163,21 +159,9 @@ func (s *session) play(ctx context.Context, f *playFlags) error {
 		}
 		s.console.Log(fmt.Sprintf("%-4s  %s (to tick %d, in %s)",
 			word, outcome.Name, outcome.EndTick, result.Elapsed.Round(time.Millisecond)))
-		if !outcome.Passed && len(serverOutput) > 0 {
-			s.keepServerOutput(spec.Scenario.Path, serverOutput)
+		if path := spec.Scenario.Path; !outcome.Passed {
+			s.keepServerOutput(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 		}
 	}
 	return nil
-}
-
-// keepServerOutput saves what a command's server wrote during a scenario, beside the recordings.
-func (s *session) keepServerOutput(scenario string, output []byte) {
-	name := strings.TrimSuffix(filepath.Base(scenario), filepath.Ext(scenario))
-	output = append([]byte(userfile.ServerLogHeading), output...)
-	path, err := userfile.WriteNumbered(cmp.Or(s.output.Out, defaultOutDir), name+"-server-", ".log", output)
-	if err != nil {
-		s.console.Warn(err.Error())
-		return
-	}
-	s.console.Log("the server's output is in " + path)
 }

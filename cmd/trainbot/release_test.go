@@ -51,7 +51,7 @@ func TestReleasedConfigFilesKeepTheirMeaning(t *testing.T) {
 		require.NoError(t, err)
 		a.flags = a.flagsOf[cmd.Name()]
 		require.NoError(t, a.flags.Set("config", name))
-		require.NoError(t, a.configure(cmd, nil))
+		require.NoError(t, a.configure(nil))
 		text, err := json.Marshal(map[string]any{"settings": settings.InEffect(a.flags), "labels": a.labels})
 		require.NoError(t, err)
 		var got, want struct{ Settings, Labels map[string]any }

@@ -12,21 +12,23 @@ import (
 	"example.com/trainbot/internal/analysis/playback"
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/internal/engine/config"
-	"example.com/trainbot/internal/engine/settings"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/recording"
 )
 
 type replayFlags struct {
-	Train      string      `help:"print a table of the train with this [ID], or the start of it, tick by tick"`
-	Ticks      string      `help:"print a table of the ticks [FIRST:LAST]"`
-	_          config.More `help:"(default with --train: those around the first incident, or all)"`
-	PrintTrace bool        `help:"print the file as a trace in JSON Lines"`
-	WorldAt    uint32      `help:"print the trains, bogies, routes and rails at the end of this [TICK], as JSON"`
-	Against    string      `is:"input" help:"compare the states that a client or a server dumped to this [FILE]"`
+	Train string      `rivals:"json out against" help:"print a table of the train with this [ID], or the start"`
+	_     config.More `help:"of it, tick by tick"`
+	Ticks string      `rivals:"json out against" help:"print a table of the ticks [FIRST:LAST]"`
+	_     config.More `help:"(default with --train: those around the first incident, or all)"`
 
-	settings.Checks
-	settings.KnownBugs
+	PrintTrace bool        `rivals:"json out against train ticks" help:"print the file as a trace in JSON Lines"`
+	WorldAt    uint32      `rivals:"json out against train ticks print-trace" help:"print the trains, bogies,"`
+	_          config.More `help:"routes and rails at the end of this [TICK], as JSON"`
+
+	Against string `is:"input" help:"compare the states that a client or a server dumped to this [FILE]"`
+
+	offlineFlags
 	outputFlags
 }
 
@@ -49,21 +51,11 @@ a live bot uses, and report the first incident of each. FILE.pcap#2 is one conne
 		RunE: func(_ *cobra.Command, args []string) error { return a.replay(&f, args[0]) },
 	}, &f)
 	cmd.Flag("out").Usage = "write the reports, and the viewer's page of each file, to this `DIR`"
-	for _, pair := range [][]string{{"json", "train"}, {"json", "ticks"}, {"out", "train"}, {"out", "ticks"}} {
-		cmd.MarkFlagsMutuallyExclusive(append(pair, "print-trace", "world-at")...)
-	}
-	for _, printed := range []string{"train", "ticks", "print-trace", "world-at"} {
-		cmd.MarkFlagsMutuallyExclusive("against", printed)
-	}
 	return cmd
 }
 
 func (a *app) replay(f *replayFlags, path string) error {
-	options, err := playbackOptions(&f.Checks)
-	if err != nil {
-		return err
-	}
-	inputs, err := playback.Inputs(path, options)
+	inputs, options, err := f.open(path)
 	if err != nil {
 		return err
 	}
@@ -82,7 +74,7 @@ func (a *app) replay(f *replayFlags, path string) error {
 	}
 	return withSource(input, options, func(source recording.Source) error {
 		warnings, err := playback.PrintTrace(source, a.stdout)
-		a.warn(warnings)
+		a.warn(warnings...)
 		return err
 	})
 }
@@ -135,12 +127,6 @@ func withSource(input playback.Input, options playback.Options, use func(recordi
 	return nil
 }
 
-func (a *app) warn(warnings []string) {
-	for _, warning := range warnings {
-		a.note("warning: " + warning)
-	}
-}
-
 // printTables fails only if no file has a table to show, since the files of a folder cover different ticks.
 func (a *app) printTables(inputs []playback.Input, options playback.Options, f *replayFlags) error {
 	ticks, err := parseTicks(f.Ticks)
@@ -161,7 +147,7 @@ func (a *app) printTables(inputs []playback.Input, options playback.Options, f *
 		return errors.Join(failures...)
 	}
 	for _, failure := range failures {
-		a.note("warning: " + failure.Error())
+		a.warn(failure.Error())
 	}
 	return nil
 }
@@ -174,9 +160,9 @@ func (a *app) printTable(
 		return err
 	}
 	defer func() { _ = timeline.Close() }()
-	a.warn(timeline.Warnings)
+	a.warn(timeline.Warnings...)
 	if timeline.Damage != "" {
-		a.warn([]string{timeline.Damage})
+		a.warn(timeline.Damage)
 	}
 	var only *protocol.GUID
 	if train != "" {

@@ -20,11 +20,9 @@ import (
 // but it rules out a pass.
 func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *replayFlags, path string) error {
 	output := f.outputFlags
-	known, err := f.KnownRules()
-	if err := errors.Join(err, a.planPages(inputs, output.Out)); err != nil {
+	if err := a.planPages(inputs, output.Out); err != nil {
 		return err
 	}
-	options.Known = known
 	check := replay.Check{Options: options, Several: len(inputs) > 1, Pages: output.Out != ""}
 	var checked []playback.Input
 	var unreadable error
@@ -50,8 +48,8 @@ func (a *app) checkFiles(inputs []playback.Input, options playback.Options, f *r
 			return fmt.Errorf("--against: %w", err)
 		}
 	}
-	a.warn(result.Warnings)
-	summary := a.summarise("replay", result)
+	a.warn(result.Warnings...)
+	summary := a.summarise(result)
 	summary.ReplayFlags = replayFlagsOf(a.flags)
 	if output.Out != "" {
 		a.savePages(summary, checked, options, output.Out)
@@ -70,8 +68,8 @@ func replayFlagsOf(flags *config.Flags) string {
 			continue
 		}
 		for _, value := range config.Texts(flag) {
-			if full, err := filepath.Abs(value); err == nil && (name == "train-data" || name == "against") {
-				value = full
+			if config.IsPath(flag) {
+				value = absolute(value)
 			}
 			words = append(words, "--"+name, text.ShellWord(value))
 		}
@@ -104,8 +102,7 @@ func (a *app) planPages(inputs []playback.Input, dir string) (err error) {
 // savePages gives every file a page, with or without an incident, and under the flags of this replay.
 func (a *app) savePages(summary *report.Summary, inputs []playback.Input, options playback.Options, dir string) {
 	for _, input := range inputs {
-		if err := viewer.WritePage(input, options, filepath.Join(dir, pageName(input))); err != nil {
-			a.note("trainbot: " + err.Error())
+		if err := viewer.WritePage(input, options, filepath.Join(dir, pageName(input))); a.complain(err) {
 			summary.LostOutput("", err)
 		} else {
 			summary.LinkPage(input.Path, pageName(input))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -14,28 +15,24 @@ import (
 	"example.com/trainbot/internal/engine"
 )
 
-// scenarioFiles replaces each folder with the scenarios under it, and leaves out the step lists that they include.
-func scenarioFiles(args []string) (names []string, err error) {
+// scenarioFiles replaces each folder with the scenarios under it. It also says why it passed over each thing there
+// that may have been meant as one.
+func scenarioFiles(args []string) (names []string, passedOver map[string]string, err error) {
+	passedOver = map[string]string{}
 	for _, arg := range args {
-		if info, err := os.Stat(arg); err != nil || !info.IsDir() {
-			names = append(names, arg)
-			continue
+		found := []string{arg}
+		if info, _ := os.Stat(arg); info != nil && info.IsDir() {
+			found, err = readFolder(arg, passedOver)
 		}
-		found, _, err := readFolder(arg)
-		if err != nil {
-			return nil, err
-		}
-		if len(found) == 0 {
-			return nil, fmt.Errorf("the folder %s has no scenario (.yaml or .yml)", arg)
+		if err != nil || len(found) == 0 {
+			return nil, nil, cmp.Or(err, fmt.Errorf("the folder %s has no scenario (.yaml or .yml)", arg))
 		}
 		names = append(names, found...)
 	}
-	return names, nil
+	return names, passedOver, nil
 }
 
-// readFolder returns the scenarios under a folder, and why it passed over each thing that may have been meant as one.
-func readFolder(dir string) (names []string, passedOver map[string]string, err error) {
-	passedOver = map[string]string{}
+func readFolder(dir string, passedOver map[string]string) (names []string, err error) {
 	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		if below, _ := filepath.Rel(dir, path); err == nil && entry.IsDir() && userfile.IsEarlier(below) {
 			return fs.SkipDir
@@ -59,11 +56,11 @@ func readFolder(dir string) (names []string, passedOver map[string]string, err e
 		}
 		return nil
 	})
-	return names, passedOver, err
+	return names, err
 }
 
-// notPlayed gives a warning for each thing in the named folders that has steps, and that no scenario will run.
-func notPlayed(args []string, specs []engine.Spec) (warnings []string) {
+// notPlayed gives a warning for each thing that was passed over, and that is neither named nor included.
+func notPlayed(passedOver map[string]string, args []string, specs []engine.Spec) (warnings []string) {
 	used := map[string]bool{}
 	for _, arg := range args {
 		used[absolute(arg)] = true
@@ -73,20 +70,15 @@ func notPlayed(args []string, specs []engine.Spec) (warnings []string) {
 			used[absolute(name)] = true
 		}
 	}
-	for _, arg := range args {
-		_, passedOver, _ := readFolder(arg) // a file or a bundled name has nothing under it
-		for _, path := range slices.Sorted(maps.Keys(passedOver)) {
-			if !used[absolute(path)] {
-				warnings = append(warnings, fmt.Sprintf("%s was not played: %s", path, passedOver[path]))
-			}
+	for _, path := range slices.Sorted(maps.Keys(passedOver)) {
+		if !used[absolute(path)] {
+			warnings = append(warnings, fmt.Sprintf("%s was not played: %s", path, passedOver[path]))
 		}
 	}
 	return warnings
 }
 
 func absolute(path string) string {
-	if whole, err := filepath.Abs(path); err == nil {
-		return whole
-	}
-	return path
+	whole, _ := filepath.Abs(path) // it fails only without a working folder
+	return cmp.Or(whole, path)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +31,8 @@ type serveFlags struct {
 	ListFaults     bool   `is:"prints" help:"list the faults that --fault takes"`
 	Stepped        bool   `help:"stop the clock, and tick only when a client sends tb:step"`
 
-	Recording string `is:"input" help:"play this recording or capture [FILE] to each client, in place of a world"`
+	Recording string      `is:"input" rivals:"seed stepped trains nodes blocks world hash fault" help:"play this"`
+	_         config.More `help:"recording or capture [FILE] to each client, in place of a world"`
 
 	settings.Reference
 	config.File
@@ -38,7 +40,7 @@ type serveFlags struct {
 
 func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
-	cmd := a.define(&cobra.Command{
+	return a.define(&cobra.Command{
 		Use:   "serve",
 		Short: "Run the reference server",
 		Long: `Run the reference server until interrupted. It prints each URL on a line of stdout once
@@ -50,10 +52,6 @@ it listens, and a line of JSON on stderr for each fault that it acts out.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), &f) },
 	}, &f)
-	for _, name := range []string{"seed", "stepped", "trains", "nodes", "blocks", "world", "hash", "fault"} {
-		cmd.MarkFlagsMutuallyExclusive("recording", name)
-	}
-	return cmd
 }
 
 func (a *app) serve(ctx context.Context, f *serveFlags) error {
@@ -63,12 +61,12 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 	}
 	console := live.NewConsole(a.stderr)
 	defer console.Close()
+	if f.Recording != "" {
+		return a.serveRecording(ctx, f, console)
+	}
 	asked, err := f.ServerConfig(f.Seed, nil)
 	if err != nil {
 		return err
-	}
-	if f.Recording != "" {
-		return a.serveRecording(ctx, f, console)
 	}
 	asked.Stepped = f.Stepped && !slices.ContainsFunc(asked.Faults, faults.Fault.Timed)
 	if f.Stepped && !asked.Stepped {
@@ -102,15 +100,10 @@ func (a *app) listen(f *serveFlags, data *sim.TrainData, listen func(url string)
 		}
 	}
 	urls, err := settings.ParseEach("--listen", f.Listen, listen)
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = fmt.Fprintln(a.stdout, strings.Join(urls, "\n"))
 	}
-	for _, url := range urls {
-		if _, err := fmt.Fprintln(a.stdout, url); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 func (a *app) serveRecording(ctx context.Context, f *serveFlags, console *live.Console) error {

@@ -25,8 +25,9 @@ import (
 var itoa = strconv.Itoa
 
 func TestEachFaultIsFoundExplainedAndReproduced(t *testing.T) {
-	for _, fault := range strings.Fields("speed mascon silent-car silent-rail stale-snapshot skip-id stall") {
-		for _, wire := range []string{"ws", "tcp"} {
+	for i, fault := range strings.Fields("speed mascon silent-car silent-rail stale-snapshot skip-id stall") {
+		wires := []string{"ws", "tcp"}
+		for _, wire := range fixture.Size(wires[i%2:][:1], wires, wires) {
 			t.Run(fault+"/"+wire, func(t *testing.T) {
 				for seed := 1; seed <= sized(1, 20); seed++ {
 					o := simulated(t,

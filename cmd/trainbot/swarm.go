@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -8,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/engine/settings"
@@ -21,8 +21,8 @@ type swarmFlags struct {
 	outputFlags
 	_ config.Heading `help:"Reports"`
 
-	Record      string `writes:"recording" help:"record all that the first bot receives to this [FILE]"`
-	MetricsAddr string `help:"serve Prometheus metrics at this [HOST:PORT]"`
+	Record string `writes:"recording" help:"record all that the first bot receives to this [FILE]"`
+	metricsFlags
 	runFlags
 	joinFlags
 }
@@ -45,8 +45,9 @@ holds up. Without a URL, the reference server runs in this process.`,
   trainbot load tcp://game:11564 --train-data mods/vanilla`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s := a.startSession("load", f.outputFlags)
-			return s.end(s.runSwarm(cmd.Context(), &f.swarmFlags, f.Spec))
+			return a.inSession(f.outputFlags, func(s *session) error {
+				return s.runSwarm(cmd.Context(), &f.swarmFlags, f.Spec)
+			})
 		},
 	}, &f)
 }
@@ -72,27 +73,25 @@ Without a URL, the reference server runs in this process, and the bots play.`,
   trainbot soak tcp://game:11564 --train-data train.json --actions --record night.tbrec`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s := a.startSession("soak", f.outputFlags)
-			err := s.runSwarm(cmd.Context(), &f.swarmFlags, f.Spec)
-			s.offerScenario(f.ActionLog, cmd.Flags())
-			return s.end(err)
+			return a.inSession(f.outputFlags, func(s *session) error {
+				err := s.runSwarm(cmd.Context(), &f.swarmFlags, f.Spec)
+				s.offerScenario(f.ActionLog, cmd.Flags())
+				return err
+			})
 		},
 	}, &f)
 }
 
 func (s *session) runSwarm(ctx context.Context, f *swarmFlags, makeSpec func() (engine.Spec, error)) error {
 	spec, err := makeSpec()
-	spec.RecordTo = f.Record
-	if err == nil {
-		err = s.approve(ctx, spec)
-	}
-	if err == nil && f.MetricsAddr != "" {
-		s.metrics, err = live.ListenMetrics(f.MetricsAddr)
-	}
-	if err != nil {
+	if err := cmp.Or(err, f.checkMetrics()); err != nil {
 		return err
 	}
-	behaviour.Chain(&spec.Hooks.Progress, func(r result.Result) {
+	if err := s.approve(ctx, spec); err != nil {
+		return err
+	}
+	spec.RecordTo = f.Record
+	spec.Hooks.Progress = func(r result.Result) {
 		progress := live.Progress{Command: s.command, Result: r, Done: -1}
 		if spec.Duration > 0 {
 			progress.Done = r.Elapsed.Seconds() / spec.Duration.Seconds()
@@ -101,19 +100,17 @@ func (s *session) runSwarm(ctx context.Context, f *swarmFlags, makeSpec func() (
 			progress.Done = max(progress.Done, float64(r.Ticks)/float64(ticks)/float64(max(r.Bots.Joined, 1)))
 		}
 		s.console.Show(progress)
-	})
-	behaviour.Chain(&spec.Hooks.Step, func(step result.Step) {
+	}
+	spec.Hooks.Step = func(step result.Step) {
 		outcome := "did not hold"
 		if step.Held {
 			outcome = "held"
 		}
 		s.console.Log(fmt.Sprintf("%d bots: %s", step.Bots, outcome))
-	})
-	var serverOutput []byte
-	spec.Target.Command.OnOutput = func(output []byte) { serverOutput = output }
-	result, err := s.run(ctx, spec)
-	if len(result.Incidents) > 0 && len(serverOutput) > 0 {
-		s.keepServerOutput(s.command, serverOutput)
+	}
+	result, err := s.run(ctx, spec, f.metricsFlags)
+	if len(result.Incidents) > 0 {
+		s.keepServerOutput(s.command)
 	}
 	return err
 }

@@ -24,14 +24,14 @@ type tapFlags struct {
 	URL string `is:"argument url target" help:"the [URL] of the server"`
 
 	Listen    string        `default:"127.0.0.1:0" help:"take clients at this [HOST:PORT]; port 0 picks one"`
-	Duration  time.Duration `help:"how long to run; 0 is until interrupted"`
+	Duration  time.Duration `least:"0" help:"how long to run; 0 is until interrupted"`
 	NoWitness bool          `help:"never join the server for a diff, so that no player is added to its save"`
 
 	settings.Checks
 	settings.KnownBugs
 	_ config.Heading `help:"Checking"`
 
-	StallAfter time.Duration `default:"5s" help:"how long without a bundle is a stall"`
+	StallAfter time.Duration `default:"5s" least:"1ms" help:"how long without a bundle is a stall"`
 
 	_ config.Heading `help:"Connections"`
 
@@ -55,8 +55,7 @@ client that stops, resyncs or leaves although its stream was right is named.`,
   trainbot tap tcp://game:11564 --listen 0.0.0.0:11564 --train-data mods/vanilla --no-witness`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			s := a.startSession("tap", f.outputFlags)
-			return s.end(s.tap(cmd.Context(), &f))
+			return a.inSession(f.outputFlags, func(s *session) error { return s.tap(cmd.Context(), &f) })
 		},
 	}, &f)
 }
@@ -68,32 +67,22 @@ func (f *tapFlags) config() (c tap.Config, err error) {
 		return c, errors.New("name the server's URL, as in trainbot tap ws://game:8080")
 	case err != nil || strings.Contains(f.Listen, "/"):
 		return c, errors.New("--listen takes HOST:PORT, such as 127.0.0.1:8081")
-	case f.Duration < 0 || f.StallAfter <= 0:
-		return c, errors.New("--duration may not be negative, and --stall-after must be above zero")
 	}
 	facts, err := f.Facts()
-	if err != nil {
-		return c, err
-	}
+	known, ruleErr := f.KnownRules()
 	connection := settings.Connection{Source: f.Source, Header: f.Header, TLS: f.TLS}
-	asked, err := connection.DialConfig()
-	if err != nil {
-		return c, err
-	}
+	asked, dialErr := connection.DialConfig()
+	_, aimErr := settings.Aim(asked, f.URL)
 	c.Listen, c.NoWitness = net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), f.NoWitness
 	c.Dialer.TLS, c.Dialer.Header = asked.TLS, asked.Header
 	c.Spec = engine.Spec{
-		Target: engine.Target{URL: f.URL}, Duration: f.Duration,
+		Target: engine.Target{URL: f.URL}, Duration: f.Duration, Known: known,
 		Group: client.GroupOptions{Skips: facts.Skips},
 		Bot: client.Options{
 			TrainData: facts.Data, OrderOnly: f.OrderOnly(), GapWindow: f.GapWindow, StallAfter: f.StallAfter,
 		},
 	}
-	if c.Known, err = f.KnownRules(); err != nil {
-		return c, err
-	}
-	_, err = settings.Aim(asked, f.URL)
-	return c, err
+	return c, cmp.Or(err, ruleErr, dialErr, aimErr)
 }
 
 const witnessWarning = "after a desync the witness joins, which adds a permanent player to the game's save; " +
@@ -108,7 +97,7 @@ func (s *session) tap(ctx context.Context, f *tapFlags) error {
 	if err != nil {
 		return err
 	}
-	connect(&c.Spec, s.console, s.output)
+	connect(&c.Spec, s.console, s.output.Out)
 	c.Hooks.Progress = func(r result.Result) {
 		s.folder.Update(r)
 		s.console.Show(live.Progress{Command: s.command, Result: r, Done: -1})

@@ -25,7 +25,13 @@ type joinFlags struct {
 // approve checks all of a command's runs, which share a target, before the first of them joins it.
 func (a *app) approve(ctx context.Context, specs ...engine.Spec) error {
 	for _, spec := range specs {
-		spec.Target.Variable = a.flags.TargetVariable()
+		// Steps that were written for a world of their own must not meet a server that was only left in the
+		// environment. Falling back on the embedded server would pass a job that never tested the user's.
+		if variable := a.flags.TargetVariable; variable != "" && spec.Scenario != nil && spec.Scenario.HasWorld {
+			return fmt.Errorf("%s has a world of its own, and only %s names another server; to play it there, name "+
+				"that server on the command line or in the config file, and to play it in its own world, unset %[2]s",
+				spec.Scenario.Path, variable)
+		}
 		if err := spec.Check(); err != nil {
 			return err
 		}

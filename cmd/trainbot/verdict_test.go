@@ -27,7 +27,7 @@ func savedSummary(t *testing.T, dir string) (summary report.Summary) {
 	return summary
 }
 
-func notCheckedIn(o outcome) (all []verdict.Shortfall) {
+func notCheckedIn(o outcome) (all []string) {
 	for _, shortfall := range o.NotChecked {
 		all = append(all, shortfall.What)
 	}
@@ -38,7 +38,7 @@ func TestEveryCommandSaysThatAFaultNeverActed(t *testing.T) {
 	for _, command := range []string{"play driving", "load --bots 2 --ticks 20 --tps 200",
 		"soak --bots 2 --ticks 20 --tps 200"} {
 		o := simulated(t, command+" --fault speed@5000").requirePass(t)
-		assert.Contains(t, notCheckedIn(o), verdict.FaultsUnfired, command)
+		assert.Contains(t, notCheckedIn(o), "faults_unfired", command)
 		assert.Contains(t, o.stderr, "speed@5000", command)
 		for _, scenario := range o.Scenarios {
 			assert.False(t, scenario.Passed)
@@ -52,7 +52,7 @@ func TestAScenarioWhoseChecksWereNeverReachedIsNotPassed(t *testing.T) {
 		[]byte("bots:\n  a:\n    - eventually: len(trains) == 999\n      within: 30s\n    - expect: false\n"), 0o600))
 	o := simulated(t, "load --scenario %s --bots 3 --ticks 20 --tps 200", file)
 	assert.Equal(t, verdict.Inconclusive, o.Verdict)
-	assert.Contains(t, notCheckedIn(o), verdict.StepsNotReached)
+	assert.Contains(t, notCheckedIn(o), "steps_not_reached")
 	assert.False(t, o.Scenarios[0].Passed)
 	assert.Equal(t, 2, o.Scenarios[0].NotReached[0].Steps)
 }
@@ -135,6 +135,6 @@ func TestAServerThatStartsOnlyOnceLeavesWhatWasFound(t *testing.T) {
 		line := strings.ReplaceAll(c.command, "FILE", filepath.Join(dir, "a.yaml"))
 		o := summarised(t, line+" --server-cmd %s", once)
 		assert.Equal(t, c.want, o.Verdict, o.stderr)
-		assert.Contains(t, notCheckedIn(o), verdict.GoalsMissed)
+		assert.Contains(t, notCheckedIn(o), "goals_missed")
 	}
 }

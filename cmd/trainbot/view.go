@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,18 +26,16 @@ import (
 
 type viewFlags struct {
 	Out    string      `writes:"page" help:"write one self-contained page to this [FILE], and serve nothing"`
-	Ticks  string      `help:"with --out, the ticks that the page holds, as [FIRST:LAST]"`
+	Ticks  string      `needs:"out" help:"with --out, the ticks that the page holds, as [FIRST:LAST]"`
 	_      config.More `help:"(default: all, or those around the incidents of a long recording)"`
-	Listen string      `default:"127.0.0.1:0" help:"the loopback [ADDR] to serve on; port 0 picks one"`
+	Listen string      `default:"127.0.0.1:0" rivals:"out" help:"the loopback [ADDR] to serve on; port 0 picks one"`
 	NoOpen bool        `help:"do not start a browser"`
-
-	settings.Checks
-	settings.KnownBugs
+	offlineFlags
 }
 
 func (a *app) viewCommand() *cobra.Command {
 	var f viewFlags
-	cmd := a.define(&cobra.Command{
+	return a.define(&cobra.Command{
 		Use:   "view PATH",
 		Short: "Show a recording, a trace, a capture or a run's folder in the browser",
 		Long: `Show a recording, a trace, a capture or an --out folder in the browser: the track, the
@@ -47,10 +46,8 @@ is written as one page instead, which needs neither trainbot nor a network.`,
   trainbot view trainbot-out/incident-1.tbrec --out desync.html
   trainbot view night.tbrec --listen 127.0.0.1:8000 --no-open`,
 		Args: onePath,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.view(cmd, &f, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return a.view(cmd.Context(), &f, args[0]) },
 	}, &f)
-	cmd.MarkFlagsMutuallyExclusive("out", "listen")
-	return cmd
 }
 
 func onePath(cmd *cobra.Command, args []string) error {
@@ -60,14 +57,25 @@ func onePath(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// playbackOptions leaves a recording its own gap window unless the flag was given.
-func playbackOptions(checks *settings.Checks) (playback.Options, error) {
-	facts, err := checks.Facts()
-	options := playback.Options{Data: facts.Data, OrderOnly: checks.OrderOnly(), Skips: facts.Skips}
-	if checks.Given("gap-window") {
-		options.GapWindow = checks.GapWindow
+// offlineFlags are those of the commands that read recordings.
+type offlineFlags struct {
+	settings.Checks
+	settings.KnownBugs
+}
+
+// open leaves a recording its own gap window unless the flag was given.
+func (f *offlineFlags) open(path string) ([]playback.Input, playback.Options, error) {
+	facts, err := f.Facts()
+	known, ruleErr := f.KnownRules()
+	options := playback.Options{Data: facts.Data, OrderOnly: f.OrderOnly(), Skips: facts.Skips, Known: known}
+	if f.Given("gap-window") {
+		options.GapWindow = f.GapWindow
 	}
-	return options, err
+	if err := cmp.Or(err, ruleErr); err != nil {
+		return nil, options, err
+	}
+	inputs, err := playback.Inputs(path, options)
+	return inputs, options, err
 }
 
 // parseTicks gives nil for no text.
@@ -82,39 +90,23 @@ func parseTicks(text string) (*playback.Range, error) {
 	return &ticks, nil
 }
 
-func (a *app) view(cmd *cobra.Command, f *viewFlags, path string) error {
-	options, err := playbackOptions(&f.Checks)
-	if err != nil {
-		return err
-	}
-	if options.Known, err = f.KnownRules(); err != nil {
+func (a *app) view(ctx context.Context, f *viewFlags, path string) error {
+	ticks, ticksErr := parseTicks(f.Ticks)
+	inputs, options, err := f.open(path)
+	defer playback.CloseInputs(inputs)
+	if err := cmp.Or(ticksErr, err); err != nil {
 		return err
 	}
 	takeFromRun(&options, path)
-	ticks, err := parseTicks(f.Ticks)
-	if err != nil {
-		return err
-	} else if ticks != nil && f.Out == "" {
-		return errors.New("--ticks goes with --out; the served viewer shows every tick")
-	}
-	inputs, err := playback.Inputs(path, options)
-	if err != nil {
-		return err
-	}
-	defer playback.CloseInputs(inputs)
 	if f.Out == "" {
-		return a.serveViewer(cmd.Context(), f, inputs, options)
+		return a.serveViewer(ctx, f, inputs, options)
 	}
 	page, notes, err := viewer.Export(inputs, options, ticks)
-	if err != nil {
-		return err
-	}
-	a.warn(notes)
-	if err := userfile.Page.Write(f.Out, page); err != nil {
-		a.note("trainbot: " + err.Error())
+	a.warn(notes...)
+	if err == nil && a.complain(userfile.Page.Write(f.Out, page)) {
 		a.exitCode = verdict.Inconclusive.ExitCode()
 	}
-	return nil
+	return err
 }
 
 // takeFromRun adds a run's causes, and the bugs that it looked past, if a path is its folder.

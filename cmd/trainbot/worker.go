@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/url"
@@ -19,7 +18,6 @@ import (
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/userfile"
-	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/engine"
 	"example.com/trainbot/internal/engine/config"
 	"example.com/trainbot/internal/engine/settings"
@@ -36,16 +34,17 @@ type workerFlags struct {
 	URL string `is:"argument url target" help:"the [URL] of the Locust master"`
 
 	Locustfile bool `is:"prints" help:"print the master's locustfile"`
-	PackJob    bool `is:"prints hidden" help:"print these flags and their files as a job; the locustfile runs this"`
+	PackJob    bool `is:"prints" help:"print these flags and their files as a job; the locustfile runs this"`
 
-	MasterTimeout time.Duration `default:"15s" help:"stop the bots when the master has been silent for this long"`
+	// The master speaks once a second.
+	MasterTimeout time.Duration `default:"15s" least:"2s" help:"stop the bots after this long a silence of the master"`
 
 	settings.Job
 	_ config.Heading `help:"Reports"`
 
-	Out         string      `writes:"workers" default:"trainbot-out" help:"write recordings to this [DIR], and if"`
-	_           config.More `help:"the flag is given, this worker's reports to worker-INDEX inside it"`
-	MetricsAddr string      `help:"serve Prometheus metrics at this [HOST:PORT] during a test"`
+	Out string      `writes:"workers" default:"trainbot-out" help:"write recordings to this [DIR], and if"`
+	_   config.More `help:"the flag is given, this worker's reports to worker-INDEX inside it"`
+	metricsFlags
 	runFlags
 
 	// lastTest holds this worker's own folder, from the start of a test to the start of the next.
@@ -56,7 +55,7 @@ type workerFlags struct {
 
 func (a *app) workerCommand() *cobra.Command {
 	var f workerFlags
-	return a.define(&cobra.Command{
+	cmd := a.define(&cobra.Command{
 		Use:   "worker tcp://HOST:5557",
 		Short: "Bots for a Locust master",
 		Long: `Work for a Locust master, which ramps the users and gathers the statistics. One user is
@@ -78,6 +77,8 @@ them to its workers with the files that they name. A worker may have such flags 
 			return a.work(cmd.Context(), &f)
 		},
 	}, &f)
+	cmd.Flag("pack-job").Hidden = true
+	return cmd
 }
 
 func (a *app) side() locust.Side { return locust.Side{Flags: a.flags, Bundled: scenarios.Bundled()} }
@@ -108,21 +109,11 @@ func (a *app) printJob() error {
 
 func (a *app) work(ctx context.Context, f *workerFlags) error {
 	master, err := masterAddress(f.URL)
-	if err := cmp.Or(err, a.side().Check()); err != nil {
+	if err := cmp.Or(err, a.side().Check(), f.checkMetrics()); err != nil {
 		return err
 	}
 	if !f.Given("out") {
 		f.Out = "" // as for the other commands, which then write only recordings
-	}
-	if f.MasterTimeout < 2*time.Second {
-		return errors.New("--master-timeout must be at least 2s, since the master speaks once a second")
-	}
-	if f.MetricsAddr != "" {
-		listener, err := live.ListenMetrics(f.MetricsAddr)
-		if err != nil {
-			return err
-		}
-		_ = listener.Close() // each test opens it again
 	}
 	console := live.NewConsole(a.stderr)
 	defer console.Close()
@@ -143,7 +134,7 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 	if err != nil {
 		return spec, nil, err
 	}
-	connect(&spec, console, outputFlags{Out: f.Out})
+	connect(&spec, console, f.Out)
 	folder := &report.Folder{Warn: console.Warn, Summarise: func(r result.Result) *report.Summary {
 		summary := report.New("worker", r)
 		summary.Settings, summary.Labels = inEffect, shownLabels(a.labels, job.Labels)
@@ -158,16 +149,9 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 	if f.lastTest, err = userfile.Open(userfile.Request{Folder: own}); err != nil {
 		return spec, nil, err
 	}
-	behaviour.Chain(&spec.Hooks.Progress, folder.Update)
+	spec.Hooks.Progress = folder.Update
 	return spec, func(r *engine.Run) func() {
-		stopMetrics := func() {}
-		if f.MetricsAddr != "" {
-			if listener, err := live.ListenMetrics(f.MetricsAddr); err != nil {
-				console.Warn(err.Error())
-			} else {
-				stopMetrics = serveMetrics(listener, r, console)
-			}
-		}
+		stopMetrics := f.serve(r, console)
 		return func() {
 			stopMetrics()
 			result, _ := r.Wait() // the master has been told of a bot that could not start
@@ -181,13 +165,9 @@ func (a *app) prepareJob(f *workerFlags, job locust.Job, console *live.Console) 
 }
 
 func masterAddress(text string) (string, error) {
-	const form = "name the Locust master as tcp://HOST:5557"
-	if text == "" {
-		return "", errors.New(form)
-	}
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "tcp" || u.Hostname() == "" {
-		return "", fmt.Errorf("%q will not do: %s", text, form)
+		return "", errors.New("name the Locust master as tcp://HOST:5557")
 	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "5557")), nil
 }

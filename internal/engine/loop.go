@@ -21,7 +21,13 @@ const (
 // run is the engine's goroutine.
 func (r *Run) run(ctx context.Context) {
 	defer close(r.done)
-	stopWatching := r.watchForPauses()
+	stopWatching := func() {}
+	if r.spec.Sleep == nil {
+		r.spec.Sleep = clock.Sleep
+	}
+	if r.stepper == nil {
+		stopWatching = r.clock.Watch(pace, r.spec.Sleep, r.bots.NoteTimerDelay)
+	}
 	r.nextSample = time.Second
 	switch spec := &r.spec; {
 	case spec.Search != nil:
@@ -40,17 +46,6 @@ func (r *Run) run(ctx context.Context) {
 	r.closeServer()
 	r.result.LostOutput = lostOutput
 	r.stopCommand(&r.result)
-}
-
-func (r *Run) watchForPauses() (stop func()) {
-	if r.stepper != nil {
-		return func() {}
-	}
-	sleep := r.spec.Sleep
-	if sleep == nil {
-		sleep = clock.Sleep
-	}
-	return r.clock.Watch(pace, sleep, r.bots.NoteTimerDelay)
 }
 
 // follow adjusts the number of bots to a shape, if there is one, until stop returns true. It returns false if the

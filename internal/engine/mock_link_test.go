@@ -23,10 +23,9 @@ func (s *mockServer) impair(t *testing.T, spec *engine.Spec) {
 	before := network.Dial
 	network.Dial = s.socket
 	t.Cleanup(func() { network.Dial = before })
-	run := plan.NewRun()
-	spec.Groups, spec.GroupOf, spec.Admit = plan.Groups(), run.GroupOf, run.Admit
-	spec.Observers = append(spec.Observers, run.Observe)
-	spec.Behaviours = append(spec.Behaviours, run.Attach, func(bot int, options *client.Options) func() {
+	spec.Connect(plan)
+	spec.ConnectProbe = nil // a probe is never impaired, so it keeps to the pipes
+	spec.Behaviours = append(spec.Behaviours, func(bot int, options *client.Options) func() {
 		overLink := options.Dial
 		options.Dial = func(ctx context.Context, address wire.Address) (_ wire.Conn, err error) {
 			c := &linkedConn{bot: bot, name: options.Name}

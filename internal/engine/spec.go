@@ -1,5 +1,5 @@
-// Package engine is the engine. Load tests, soak runs, scenarios and the Locust worker are all one run, and differ only
-// in the target, in who sets the number of bots, and in when to stop.
+// Package engine carries out runs. Load tests, soak runs, scenarios and the Locust worker are all one run, and differ
+// only in the target, in who sets the number of bots, and in when to stop.
 package engine
 
 import (
@@ -10,6 +10,7 @@ import (
 	"example.com/trainbot/internal/analysis/metrics"
 	"example.com/trainbot/internal/analysis/result"
 	"example.com/trainbot/internal/bots/behaviour"
+	"example.com/trainbot/internal/bots/dial"
 	"example.com/trainbot/internal/bots/scenario"
 )
 
@@ -77,7 +78,15 @@ type Spec struct {
 	NoTurns bool
 }
 
-// Hooks tell the owner of a run what is happening. Any may be nil, and none may block. Add to them with behave.Chain.
+// Connect makes the bots connect by a plan, and takes the target's URL from it, which has no secrets.
+func (s *Spec) Connect(plan *dial.Plan) {
+	run := plan.NewRun()
+	s.Target.URL, s.Groups = plan.URL(), plan.Groups()
+	s.Admit, s.GroupOf, s.ConnectProbe = run.Admit, run.GroupOf, run.AttachProbe
+	s.Behaviours, s.Observers = append(s.Behaviours, run.Attach), append(s.Observers, run.Observe)
+}
+
+// Hooks tell the owner of a run what is happening. Any may be nil, and none may block.
 type Hooks struct {
 	// Incident and Warning run once for each new one, and Note for each line worth logging, on any goroutine.
 	Incident func(result.Incident)

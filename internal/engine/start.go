@@ -59,8 +59,7 @@ func (s *Spec) Check() error {
 				t, t.Group(), strings.Join(groups, ", "))
 		}
 	}
-	_, err := s.Target.check(s.Bot)
-	if err = cmp.Or(s.Target.checkScenario(s.Scenario), err); err != nil {
+	if _, err := s.Target.check(s.Bot); err != nil {
 		return err
 	}
 	if s.Search != nil {
@@ -83,6 +82,7 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
 	}
+	spec.Bot.Name = cmp.Or(spec.Bot.Name, client.DefaultName)
 	if spec.Target.Command.Text != "" {
 		return startWithCommand(ctx, spec)
 	}
@@ -123,18 +123,15 @@ func Start(ctx context.Context, spec Spec) (*Run, error) {
 // assemble connects the parts of a run: its server, its recorder, its list of incidents and its bots.
 func (r *Run) assemble() (err error) {
 	spec := &r.spec
+	spec.Group.WitnessName = cmp.Or(spec.Group.WitnessName, spec.Bot.Name+"-witness")
+	spec.Bot.Group = cmp.Or(spec.Bot.Group, client.NewGroup(spec.Group))
+	r.groups = []*client.Group{spec.Bot.Group}
 	config := botset.Config{
-		URL: spec.Target.URL, Bot: spec.Bot, Behaviours: slices.Clone(spec.Behaviours), GroupOf: spec.GroupOf,
-		Clock: r.clock, TPS: spec.Target.intendedTPS(), Warn: r.warn,
+		URL: spec.Target.URL, Bot: spec.Bot, GroupOf: spec.GroupOf, Clock: r.clock, Warn: r.warn,
+		Behaviours: append(slices.Clip(spec.Behaviours), behaviour.WatchDocking), TPS: spec.Target.intendedTPS(),
 	}
-	config.Behaviours = append(config.Behaviours, behaviour.WatchDocking)
-	config.Bot.Name = cmp.Or(config.Bot.Name, client.DefaultName)
-	spec.Group.WitnessName = cmp.Or(spec.Group.WitnessName, config.Bot.Name+"-witness")
-	config.Bot.Group = cmp.Or(config.Bot.Group, client.NewGroup(spec.Group))
-	r.groups = []*client.Group{config.Bot.Group}
-	list := incidents.Config{OnIncident: r.announce, Stepped: r.clock.Stepped()}
+	list := incidents.Config{OnIncident: r.announce, Stepped: r.clock.Stepped(), StartProbe: r.startProbe}
 	list.RecordExpected, list.Known = spec.RecordExpected, spec.Known
-	list.StartProbe = func() *client.Probe { return r.startProbe(config.Bot) }
 	if spec.Scenario != nil {
 		mode := scenario.Mode{Mixed: !spec.plays(), Stepped: r.clock.Stepped(), NoTurns: spec.NoTurns}
 		r.roles = spec.Scenario.Roles(mode)
@@ -198,17 +195,25 @@ func (r *Run) header(bot string) recording.Header {
 	}
 }
 
-// startProbe connects as the bots do, but with none of their hooks, so that it counts in no figure.
-func (r *Run) startProbe(bots client.Options) *client.Probe {
-	options := client.Options{
-		Name: bots.Name, Seed: bots.Seed, Group: bots.Group, RequestTimeout: bots.RequestTimeout,
-		Dial: bots.Dial, Sleep: bots.Sleep, Clock: &clock.Bot{Run: r.clock},
+// asProbe connects as the first bot does, but with none of its hooks, so that it counts in no figure.
+func (s *Spec) asProbe(run *clock.Run) *client.Options {
+	options := &client.Options{
+		Name: s.Bot.Name, Seed: s.Bot.Seed, Group: s.Bot.Group, RequestTimeout: s.Bot.RequestTimeout,
+		Dial: s.Bot.Dial, Sleep: s.Bot.Sleep, Clock: &clock.Bot{Run: run},
 	}
-	if r.spec.ConnectProbe != nil {
-		r.spec.ConnectProbe(botset.Name(bots.Name, 0), &options)
+	if options.Dial == nil {
+		options.Dial = wire.Dialer{}.Dial
 	}
+	if s.ConnectProbe != nil {
+		s.ConnectProbe(botset.Name(s.Bot.Name, 0), options)
+	}
+	return options
+}
+
+func (r *Run) startProbe() *client.Probe {
+	options := r.spec.asProbe(r.clock)
 	if r.stepper != nil {
-		r.stepper.Add(&options, r.spec.Group)
+		r.stepper.Add(options, r.spec.Group)
 	}
-	return client.StartProbe(r.address, options)
+	return client.StartProbe(r.address, *options)
 }

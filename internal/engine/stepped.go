@@ -8,10 +8,8 @@ import (
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/base/clock"
-	"example.com/trainbot/internal/engine/botset"
 	"example.com/trainbot/internal/engine/stepper"
 	"example.com/trainbot/protocol"
-	"example.com/trainbot/protocol/wire"
 )
 
 // firstStepWait is how long a server has to show that it knows tb:step.
@@ -39,7 +37,7 @@ func (s *Spec) startServer(ctx context.Context) (*startedServer, error) {
 	}
 	asking, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	server.stepper, err = stepper.Start(asking, s.ownDial(), server.URL, s.stepTimeout())
+	server.stepper, err = stepper.Start(asking, s.asProbe(clock.Start()).Dial, server.URL, s.stepTimeout())
 	if _, refused := errors.AsType[*protocol.ErrorReply](err); err == nil || refused {
 		knowsSteps.LoadOrStore(command.Text, !refused)
 		return server, nil
@@ -52,18 +50,6 @@ func (s *Spec) startServer(ctx context.Context) (*startedServer, error) {
 	server.command.Stepped = false
 	server.Server, err = server.command.Start(ctx, s.Target.URL)
 	return server, err
-}
-
-// ownDial connects as the first bot does, and counts in no figure.
-func (s *Spec) ownDial() stepper.Dial {
-	options := client.Options{Dial: s.Bot.Dial, Clock: &clock.Bot{Run: clock.Start()}}
-	if s.ConnectProbe != nil {
-		s.ConnectProbe(botset.Name(s.Bot.Name, 0), &options)
-	}
-	if options.Dial == nil {
-		return wire.Dialer{}.Dial
-	}
-	return options.Dial
 }
 
 // stepBot is the behaviour that has the server wait for a bot.

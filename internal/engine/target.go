@@ -5,14 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/analysis/result"
-	"example.com/trainbot/internal/bots/scenario"
 	"example.com/trainbot/internal/refserver"
 	"example.com/trainbot/internal/refserver/faults"
 	"example.com/trainbot/protocol"
@@ -26,8 +24,6 @@ type Target struct {
 	// Command, if it has a text, starts a server for this run alone. URL may then be left for the command to print.
 	Command Command
 	started *startedServer
-	// Variable names the environment variable that chose the server, if the command and its config did not.
-	Variable string
 
 	Server refserver.Config
 	// Wire is "ws" or "tcp". Empty means "ws".
@@ -68,17 +64,6 @@ func (t Target) kind() result.TargetKind {
 func (t Target) IsGame() bool {
 	address, err := wire.ParseAddress(t.URL)
 	return err == nil && address.Encoding() == protocol.MessagePack && t.kind() == result.TargetURL
-}
-
-// checkScenario keeps steps that were written for a world of their own from a server that was only left in the
-// environment. Falling back on the embedded server would pass a job that never tested the user's.
-func (t Target) checkScenario(scenario *scenario.Scenario) error {
-	if scenario == nil || !scenario.HasWorld || t.Variable == "" {
-		return nil
-	}
-	return fmt.Errorf("%s has a world of its own, and only %s names another server; to play it there, name that "+
-		"server on the command line or in the config file, and to play it in its own world, unset %[2]s",
-		scenario.Path, t.Variable)
 }
 
 // Stepped reports whether the server is sure to wait for the bots. Of a command's, only a result can tell.

@@ -36,6 +36,8 @@ func Variable(flag string) string {
 
 // Program is what Apply needs of the program around a command.
 type Program struct {
+	// NoVariables leaves the environment out.
+	NoVariables bool
 	// OtherCommand names a command that has a key which this one lacks, or returns "".
 	OtherCommand func(key string) string
 	// Warn hears of what looks like a slip.
@@ -49,63 +51,64 @@ type entry struct {
 }
 
 // Apply sets each flag that was not given from its variable, or else from the file, just as if it had been given.
+// It goes on past a mistake and returns the first, so that the outputs of a command that cannot run are still known.
 func (flags *Flags) Apply(program Program) error {
-	path := cmp.Or(flags.Lookup(fileFlag).Value.String(), os.Getenv(Variable(fileFlag)))
-	file, err := flags.readFile(path, program)
-	if err != nil {
-		return err
-	}
 	variables := flags.readVariables(program)
-	flags.setRivalsAside(variables, program)
+	path := flags.Lookup(fileFlag).Value.String()
+	if !program.NoVariables {
+		path = cmp.Or(path, os.Getenv(Variable(fileFlag)))
+	}
+	file, err := flags.readFile(path, program)
 	for _, f := range flags.settable() {
 		inFile, inVariable := file[f.Name], variables[f.Name]
 		addSecrets(f, slices.Concat(Texts(f), inVariable.texts, inFile.texts))
-		if !f.Changed && inVariable.texts != nil && !slices.Equal(inFile.texts, inVariable.texts) {
-			f.Annotations[variableKey] = []string{inVariable.origin}
+		if Is(f, Target) && !f.Changed && !slices.Equal(inFile.texts, inVariable.texts) {
+			flags.TargetVariable = cmp.Or(flags.TargetVariable, inVariable.origin)
 		}
-		if err := flags.set(f, notYetSet(f, inVariable)); err != nil {
-			return err
-		}
+	}
+	flags.setRivalsAside(variables, program)
+	for _, f := range flags.settable() {
+		err = cmp.Or(err, flags.set(f, notYetSet(f, variables[f.Name])))
 	}
 	flags.setRivalsAside(file, program)
 	for _, f := range flags.settable() {
-		inFile := notYetSet(f, file[f.Name])
-		warnOfVariables(f, inFile, program)
-		if err := flags.set(f, inFile); err != nil {
-			return err
-		}
+		e := notYetSet(f, file[f.Name])
+		warnOfVariables(f, e, program)
+		err = cmp.Or(err, flags.set(f, e))
 	}
-	return flags.refuseEmptyTarget()
+	return cmp.Or(err, flags.refuseEmptyTarget())
+}
+
+// Salvage takes from a command line that is at fault all that can be made out.
+func (flags *Flags) Salvage(commandLine []string) {
+	flags.ParseErrorsAllowlist.UnknownFlags, flags.Usage = true, func() {}
+	_ = flags.ParseAll(commandLine, func(f *pflag.Flag, text string) error {
+		_ = flags.Set(f.Name, text) // the caller has the error already
+		return nil
+	})
 }
 
 // setRivalsAside takes out of a source what cannot go with a setting that a stronger one has made.
 func (flags *Flags) setRivalsAside(source map[string]entry, program Program) {
-	names := func(f, other *pflag.Flag) bool { return slices.Contains(f.Annotations[rivalsKey], other.Name) }
-	flags.Visit(func(made *pflag.Flag) {
-		if text := strings.Join(Texts(made), ""); text == "" || text == "false" {
-			return
-		}
-		for _, f := range flags.settable() {
-			if e, found := source[f.Name]; found && !f.Changed && (names(f, made) || names(made, f)) {
+	for _, made := range slices.DeleteFunc(flags.settable(), func(f *pflag.Flag) bool { return !flags.isOn(f) }) {
+		for _, f := range flags.All {
+			if e, found := source[f.Name]; found && !f.Changed && (hasRival(f, made) || hasRival(made, f)) {
 				program.Warn(fmt.Sprintf("%s: %s is set aside, since --%s is given", e.origin, f.Name, made.Name))
 				delete(source, f.Name)
 			}
 		}
-	})
+	}
 }
 
 // notYetSet leaves out of an entry what a stronger source has set.
 func notYetSet(f *pflag.Flag, e entry) entry {
-	if !Is(f, Pairs) && f.Changed {
-		return entry{}
+	taken := map[string]bool{}
+	for _, text := range Texts(f) {
+		taken[pairKey(text)] = true
 	}
-	if Is(f, Pairs) {
-		taken := map[string]bool{}
-		for _, text := range Texts(f) {
-			taken[pairKey(text)] = true
-		}
-		e.texts = slices.DeleteFunc(e.texts, func(text string) bool { return taken[pairKey(text)] })
-	}
+	e.texts = slices.DeleteFunc(e.texts, func(text string) bool {
+		return f.Changed && (!Is(f, Pairs) || taken[pairKey(text)])
+	})
 	return e
 }
 
@@ -129,7 +132,7 @@ func (flags *Flags) readVariables(program Program) map[string]entry {
 	for _, variable := range os.Environ() {
 		name, text, _ := strings.Cut(variable, "=")
 		key, isOurs := strings.CutPrefix(name, prefix)
-		if !isOurs {
+		if !isOurs || program.NoVariables {
 			continue
 		}
 		switch f := flags.byKey(key); {
@@ -194,31 +197,17 @@ func (flags *Flags) set(f *pflag.Flag, e entry) error {
 }
 
 func (flags *Flags) refuseEmptyTarget() error {
-	if flags.Values().IsDryRun() {
-		return nil
-	}
-	for _, f := range flags.All() {
-		if !Is(f, Target) || !f.Changed || strings.TrimSpace(f.Value.String()) != "" {
-			continue
+	const remedy = "is empty; give it a value, or leave it out of the command and its config file"
+	for _, f := range flags.All {
+		switch {
+		case !Is(f, Target) || !f.Changed || strings.TrimSpace(f.Value.String()) != "" || flags.IsDryRun():
+		case flags.byKey(strings.TrimPrefix(flags.TargetVariable, prefix)) == f:
+			return fmt.Errorf("%s is set and empty; give it a value, or unset it", flags.TargetVariable)
+		case Is(f, Argument):
+			return errors.New("the URL " + remedy)
+		default:
+			return fmt.Errorf("--%s %s", f.Name, remedy)
 		}
-		if variable := annotation(f, variableKey); variable != "" {
-			return fmt.Errorf("%s is set and empty; give it a value, or unset it", variable)
-		}
-		what := "--" + f.Name
-		if Is(f, Argument) {
-			what = "the URL"
-		}
-		return fmt.Errorf("%s is empty; give it a value, or leave it out of the command and its config file", what)
 	}
 	return nil
-}
-
-// TargetVariable names the variable that chose the server. It is "" if the command line or the file did.
-func (flags *Flags) TargetVariable() (variable string) {
-	for _, f := range flags.All() {
-		if Is(f, Target) {
-			variable = cmp.Or(variable, annotation(f, variableKey))
-		}
-	}
-	return variable
 }

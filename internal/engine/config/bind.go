@@ -12,6 +12,8 @@
 //	is       its traits, with spaces between them
 //	writes   the kind of output that it names
 //	alias    a second key for it
+//	least    the lowest value that may be given, and with it most for the highest
+//	needs    the setting that it goes with
 //	rivals   the settings that it cannot go with; of two rivals, the one from the weaker source is set aside
 package config
 
@@ -19,9 +21,11 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"os"
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -49,30 +53,23 @@ type Flags struct {
 	*pflag.FlagSet
 	// Elsewhere holds the files of the settings whose paths do not lead to the disk.
 	Elsewhere map[string]fs.FS
-
-	// last is the flag that was added last.
-	last *pflag.Flag
+	// TargetVariable names the variable that chose the server. It is "" if the command line or the file did.
+	TargetVariable string
+	// All lists the flags in the order of their fields.
+	All []*pflag.Flag
 }
 
 // Bind gives a pointer to a struct of settings its defaults, and returns its flags. It panics at a faulty tag.
 func Bind(settings any) *Flags {
 	flags := &Flags{FlagSet: pflag.NewFlagSet("", pflag.ContinueOnError), Elsewhere: map[string]fs.FS{}}
-	flags.SortFlags = false
 	flags.addFields(reflect.ValueOf(settings).Elem(), "")
-	for _, f := range flags.All() {
+	for _, f := range flags.All {
 		f.Usage = strings.Replace(strings.Replace(f.Usage, "[", "`", 1), "]", "`", 1)
-		f.Hidden = Is(f, Hidden)
 		if f.Value.Type() == "stringArray" && !Is(f, Argument) {
 			f.Usage += " (repeatable)"
 		}
 	}
 	return flags
-}
-
-// All lists the flags in the order of their fields.
-func (flags *Flags) All() (all []*pflag.Flag) {
-	flags.VisitAll(func(f *pflag.Flag) { all = append(all, f) })
-	return all
 }
 
 // Given implements Source. A field that a program has changed counts too.
@@ -89,6 +86,24 @@ func (flags *Flags) Files(name string) fs.FS {
 	return userfile.Disk{}
 }
 
+// IsDryRun is true if the command only prints, whatever outputs and server its config names.
+func (flags *Flags) IsDryRun() bool {
+	return slices.ContainsFunc(flags.All, func(f *pflag.Flag) bool {
+		return (Is(f, DryRun) || Is(f, Prints)) && flags.isOn(f)
+	})
+}
+
+// Inputs lists the paths that are read.
+func (flags *Flags) Inputs() []string {
+	paths := []string{os.Getenv(Variable(fileFlag))}
+	for _, f := range flags.All {
+		if Is(f, Input) {
+			paths = append(paths, Texts(f)...)
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
+
 func (flags *Flags) addFields(settings reflect.Value, heading string) {
 	for field, value := range settings.Fields() {
 		help := field.Tag.Get("help")
@@ -96,7 +111,7 @@ func (flags *Flags) addFields(settings reflect.Value, heading string) {
 		case field.Type == reflect.TypeFor[Heading]():
 			heading = help
 		case field.Type == reflect.TypeFor[More]():
-			flags.last.Usage += " " + help
+			flags.All[len(flags.All)-1].Usage += " " + help
 		case field.Type == reflect.TypeFor[Source]():
 			value.Set(reflect.ValueOf(flags))
 		case field.Anonymous:
@@ -111,19 +126,15 @@ var wordBreak = regexp.MustCompile(`([a-z])([A-Z])`)
 
 func (flags *Flags) addField(field reflect.StructField, value reflect.Value, heading string) {
 	name, tag := strings.ToLower(wordBreak.ReplaceAllString(field.Name, "$1-$2")), field.Tag
-	traits := strings.Fields(tag.Get("is"))
-	for _, trait := range traits {
+	for trait := range strings.FieldsSeq(tag.Get("is")) {
 		if !slices.Contains(allTraits, Trait(trait)) {
 			panic(fmt.Sprintf("--%s: no trait is called %q", name, trait))
 		}
 	}
-	flags.addFlag(name, value.Addr().Interface(), tag, slices.Contains(traits, string(Commas)))
+	flags.addFlag(name, value.Addr().Interface(), tag)
 	f := flags.Lookup(name)
-	f.Annotations = map[string][]string{
-		traitsKey: traits, headingKey: {heading}, writesKey: {tag.Get("writes")},
-		aliasKey: strings.Fields(tag.Get("alias")), rivalsKey: strings.Fields(tag.Get("rivals")),
-	}
-	flags.last = f
+	f.Annotations = map[string][]string{"tags": {string(tag), "heading:" + strconv.Quote(heading)}}
+	flags.All = append(flags.All, f)
 
 	firstChoice, _, _ := strings.Cut(tag.Get("of"), "|")
 	if text := cmp.Or(tag.Get("default"), firstChoice); text != "" && value.IsZero() {
@@ -131,7 +142,7 @@ func (flags *Flags) addField(field reflect.StructField, value reflect.Value, hea
 	}
 }
 
-func (flags *Flags) addFlag(name string, field any, tag reflect.StructTag, commas bool) {
+func (flags *Flags) addFlag(name string, field any, tag reflect.StructTag) {
 	help := tag.Get("help")
 	switch p := field.(type) {
 	case *bool:
@@ -155,7 +166,7 @@ func (flags *Flags) addFlag(name string, field any, tag reflect.StructTag, comma
 			flags.StringVar(p, name, *p, help)
 		}
 	case *[]string:
-		if commas {
+		if strings.Contains(tag.Get("is"), string(Commas)) {
 			flags.StringSliceVar(p, name, *p, help)
 		} else {
 			flags.StringArrayVar(p, name, *p, help)

@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -62,7 +63,7 @@ func TestAFieldBecomesAFlag(t *testing.T) {
 	flags := config.Bind(&settings)
 	assert.Equal(t, "2", flags.Lookup("preset").DefValue)
 	assert.Equal(t, "use this `IP` as the source (repeatable)", flags.Lookup("local-ips").Usage)
-	assert.Equal(t, "Wires", config.HeadingOf(flags.Lookup("wire")))
+	assert.Equal(t, "Wires", config.Tag(flags.Lookup("wire"), "heading"))
 	assert.Equal(t, "ws", settings.Wire)
 
 	require.NoError(t, flags.Parse([]string{"--local-ips=b", "--preset=2"}))
@@ -162,4 +163,34 @@ func TestErrorsGiveTheLineAndTheCause(t *testing.T) {
 	}
 	_, _, err := apply(t, "bots: 1", "TRAINBOT_ACTIONS=maybe")
 	assert.EqualError(t, err, `TRAINBOT_ACTIONS: "maybe" is no value for actions: write true or false`)
+}
+
+func TestTheTagsSayWhatMayBeGiven(t *testing.T) {
+	type limited struct {
+		Share  float64       `least:"0" most:"1" help:"a share"`
+		Wait   time.Duration `least:"1ms" help:"a time"`
+		Search bool          `rivals:"share" help:"a switch"`
+		Step   int           `needs:"search" help:"a number"`
+	}
+	for line, want := range map[string]string{
+		"--share=1 --wait=1ms --search=false": "<nil>",
+		"--search --step=2":                   "<nil>",
+		"--share=1.1":                         "--share must be from 0 to 1",
+		"--share=NaN":                         "--share must be from 0 to 1",
+		"--wait=0":                            "--wait must be at least 1ms",
+		"--search --share=0":                  "--search cannot go with --share",
+		"--step=2 --search=false":             "--step goes with --search",
+	} {
+		flags := config.Bind(new(limited))
+		require.NoError(t, flags.Parse(strings.Fields(line)))
+		assert.Equal(t, want, fmt.Sprint(flags.Check()), line)
+	}
+}
+
+func TestWhatFollowsAMistakeIsStillTaken(t *testing.T) {
+	for _, file := range []string{"bot: 1\nout: r", "bots: x\nout: r", "bots: [1\nout: r"} {
+		got, _, err := apply(t, file, "")
+		require.Error(t, err)
+		assert.Contains(t, got, `"out":"ci`, file)
+	}
 }

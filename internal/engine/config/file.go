@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -28,54 +29,60 @@ func (c configFile) fault(at *yaml.Node, format string, values ...any) error {
 	return c.Error(at, fmt.Sprintf(format, values...)).WithoutSource()
 }
 
+// readFile returns what can be made out even with an error. Of a file that is not YAML, that is each line that is.
 func (flags *Flags) readFile(path string, program Program) (map[string]entry, error) {
+	entries := map[string]entry{}
 	if path == "" {
-		return map[string]entry{}, nil
+		return entries, nil
 	}
 	content, err := userfile.ReadFile(userfile.Disk{}, path, maxBytes)
 	if err != nil {
-		return nil, fmt.Errorf("--config: %w", err)
+		return entries, fmt.Errorf("--config: %w", err)
 	}
 	parsed, err := yamlfile.Parse(path, content)
-	if located, ok := errors.AsType[*yamlfile.Error](err); ok {
-		return nil, located.WithoutSource()
+	located, isFaulty := errors.AsType[*yamlfile.Error](err)
+	if !isFaulty {
+		return entries, configFile{parsed}.addEntries(entries, flags, program)
 	}
-	return configFile{parsed}.entries(flags, program)
+	text, _ := userfile.ReadText(userfile.Disk{}, path, maxBytes)
+	for line := range strings.Lines(text) {
+		key, _, _ := strings.Cut(line, ":")
+		if part, err := yamlfile.Parse(path, []byte(line)); err == nil && line[0] != ' ' && flags.byKey(key) != nil {
+			_ = configFile{part}.addEntries(entries, flags, program)
+		}
+	}
+	return entries, located.WithoutSource()
 }
 
-func (c configFile) entries(flags *Flags, program Program) (map[string]entry, error) {
+func (c configFile) addEntries(entries map[string]entry, flags *Flags, program Program) (failure error) {
 	const form = "flags' names with values, as in bots: 100"
 	if c.Root == nil {
-		return nil, c.fault(&yaml.Node{Line: 1, Column: 1}, "the file is empty; a config file has "+form)
+		return c.fault(&yaml.Node{Line: 1, Column: 1}, "the file is empty; a config file has "+form)
 	}
 	if c.Root.Kind != yaml.MappingNode {
-		return nil, c.fault(c.Root, "expected "+form+", with a space after each colon")
+		return c.fault(c.Root, "expected "+form+", with a space after each colon")
 	}
-	entries, lineOf := map[string]entry{}, map[string]int{}
+	lineOf := map[string]int{}
 	for pair := range slices.Chunk(c.Root.Content, 2) {
 		at, key, value := pair[0], yamlfile.Resolve(pair[0]).Value, yamlfile.Resolve(pair[1])
-		f := flags.byKey(key)
-		switch {
-		case key == "$schema":
-			continue
+		switch f := flags.byKey(key); {
+		case key == "$schema", f == nil && failure != nil:
 		case f == nil && program.OtherCommand(flagName(key)) != "":
 			owner := program.OtherCommand(flagName(key))
-			return nil, c.fault(at, "unknown key %q; it belongs to trainbot %s, not to this command", key, owner)
+			failure = c.fault(at, "unknown key %q; it belongs to trainbot %s, not to this command", key, owner)
 		case f == nil:
-			return nil, c.fault(at, "unknown key %q; %s", key, yamlfile.Suggest(flagName(key), flags.keys()))
+			failure = c.fault(at, "unknown key %q; %s", key, yamlfile.Suggest(flagName(key), flags.keys()))
 		case lineOf[f.Name] > 0:
-			return nil, c.fault(at, "%s is already set on line %d", f.Name, lineOf[f.Name])
+			failure = cmp.Or(failure, c.fault(at, "%s is already set on line %d", f.Name, lineOf[f.Name]))
 		case yamlfile.IsNull(value) && !isList(f):
-			return nil, c.fault(at, "%s has no value; give it one, or leave the key out", f.Name)
+			failure = cmp.Or(failure, c.fault(at, "%s has no value; give it one, or leave the key out", f.Name))
+		default:
+			texts, err := c.texts(f, value)
+			failure, lineOf[f.Name] = cmp.Or(failure, err), at.Line
+			entries[f.Name] = entry{texts, fmt.Sprintf("%s:%d:%d", c.Path, value.Line, value.Column)}
 		}
-		texts, err := c.texts(f, value)
-		if err != nil {
-			return nil, err
-		}
-		lineOf[f.Name] = at.Line
-		entries[f.Name] = entry{texts, fmt.Sprintf("%s:%d:%d", c.Path, value.Line, value.Column)}
 	}
-	return entries, nil
+	return failure
 }
 
 // texts gives a key's value as it would stand on the command line.

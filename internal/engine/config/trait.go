@@ -1,6 +1,7 @@
 package config
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -44,49 +45,28 @@ const (
 	DryRun Trait = "dry-run"
 	// Prints is a DryRun that only the command line can ask for.
 	Prints Trait = "prints"
-	// Hidden is left out of --help.
-	Hidden Trait = "hidden"
 )
 
 var allTraits = []Trait{
 	Input, OrName, OrStdout, Secret, URL, Command, Public, Unreported, Local,
-	Pairs, Commas, Target, Argument, DryRun, Prints, Hidden,
+	Pairs, Commas, Target, Argument, DryRun, Prints,
 }
 
-// The keys of a flag's annotations.
-const (
-	traitsKey  = "traits"
-	headingKey = "heading"
-	writesKey  = "writes"
-	aliasKey   = "alias"
-	rivalsKey  = "rivals"
-	// variableKey is put on a flag whose value only a variable gave.
-	variableKey = "variable"
-)
+// Tag returns a tag of a flag's field. The tag heading is that of the Heading before it.
+func Tag(f *pflag.Flag, key string) string {
+	return reflect.StructTag(strings.Join(f.Annotations["tags"], " ")).Get(key)
+}
 
 // Is reports whether a flag has a trait.
 func Is(f *pflag.Flag, trait Trait) bool {
-	return slices.Contains(f.Annotations[traitsKey], string(trait))
+	return slices.Contains(strings.Fields(Tag(f, "is")), string(trait))
 }
 
-func annotation(f *pflag.Flag, key string) string { return strings.Join(f.Annotations[key], "") }
-
-// HeadingOf is the heading under which --help lists a flag, or "" for one of the command's own.
-func HeadingOf(f *pflag.Flag) string { return annotation(f, headingKey) }
-
-// Writes is the kind of output that a flag names, or "".
-func Writes(f *pflag.Flag) string { return annotation(f, writesKey) }
-
 // IsPath reports whether a flag names a file or a folder.
-func IsPath(f *pflag.Flag) bool { return Is(f, Input) || Writes(f) != "" }
+func IsPath(f *pflag.Flag) bool { return Is(f, Input) || Tag(f, "writes") != "" }
 
 // IsKey reports whether a config file or a variable may set a flag.
 func IsKey(f *pflag.Flag) bool { return !Is(f, Prints) && f.Name != fileFlag }
-
-// IsFreeText is false of a number, a time, a switch or a choice.
-func IsFreeText(f *pflag.Flag) bool {
-	return Choices(f) == nil && strings.HasPrefix(f.Value.Type(), "string")
-}
 
 // Choices lists the values of a flag that has a fixed set of them.
 func Choices(f *pflag.Flag) []string {
@@ -121,11 +101,11 @@ func jsonType(f *pflag.Flag) string {
 }
 
 // keysOf lists a flag's name and its alias.
-func keysOf(f *pflag.Flag) []string { return append([]string{f.Name}, f.Annotations[aliasKey]...) }
+func keysOf(f *pflag.Flag) []string { return strings.Fields(f.Name + " " + Tag(f, "alias")) }
 
 // settable lists the flags that a config file may set.
 func (flags *Flags) settable() []*pflag.Flag {
-	return slices.DeleteFunc(flags.All(), func(f *pflag.Flag) bool { return !IsKey(f) })
+	return slices.DeleteFunc(slices.Clone(flags.All), func(f *pflag.Flag) bool { return !IsKey(f) })
 }
 
 func (flags *Flags) keys() (all []string) {
@@ -138,8 +118,8 @@ func (flags *Flags) keys() (all []string) {
 // byKey finds a flag by a key in any letter case, with _ or - between its words.
 func (flags *Flags) byKey(key string) *pflag.Flag {
 	name := flagName(key)
-	for _, f := range flags.settable() {
-		if slices.Contains(keysOf(f), name) {
+	for _, f := range flags.All {
+		if slices.Contains(keysOf(f), name) && IsKey(f) {
 			return f
 		}
 	}

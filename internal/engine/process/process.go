@@ -2,6 +2,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,20 +28,6 @@ const (
 	steppedVariable = "TRAINBOT_STEPPED="
 )
 
-// StartError says that a command did not give a server that listens.
-type StartError struct {
-	Reason string
-	// Output is the last lines that the command wrote.
-	Output string
-}
-
-func (e *StartError) Error() string {
-	if e.Output == "" {
-		return "the server command " + e.Reason
-	}
-	return "the server command " + e.Reason + "; its output ends:\n    " + strings.ReplaceAll(e.Output, "\n", "\n    ")
-}
-
 // Server is a command that has been started. Call Stop when done with it.
 type Server struct {
 	// URL is where it listens.
@@ -55,7 +42,7 @@ type Server struct {
 }
 
 // Start runs a command by the shell, and waits until it listens at a URL. With "", the URL is the first line of its
-// stdout. stepped asks it to start with its clock stopped. The error is a *StartError unless the context has ended.
+// stdout. stepped asks it to start with its clock stopped.
 func Start(ctx context.Context, command, url string, stepped bool, timeout time.Duration) (*Server, error) {
 	s := &Server{URL: url, cmd: shell(command), output: new(output)}
 	s.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, steppedVariable) })
@@ -64,21 +51,20 @@ func Start(ctx context.Context, command, url string, stepped bool, timeout time.
 	}
 	s.exited, s.drained = make(chan struct{}), make(chan struct{})
 	if url != "" && s.listens(ctx) {
-		const taken = "was not run: something listens at %s already, and would be tested in its place"
-		return nil, &StartError{Reason: fmt.Sprintf(taken, hostPort(url))}
+		return nil, fmt.Errorf("the server command was not run: something listens at %s already, "+
+			"and would be tested in its place", hostPort(url))
 	}
 	if err := s.launch(); err != nil {
-		return nil, &StartError{Reason: "could not be run: " + err.Error()}
+		return nil, fmt.Errorf("the server command could not be run: %w", err)
 	}
 	reason := s.awaitListening(ctx, timeout)
 	if reason == "" {
 		return s, nil
 	}
-	output := s.Stop()
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	if last := lastLines(s.Stop(), 10); last != "" {
+		reason += "; its output ends:\n    " + strings.ReplaceAll(last, "\n", "\n    ")
 	}
-	return nil, &StartError{reason, lastLines(output, 10)}
+	return nil, cmp.Or(ctx.Err(), errors.New("the server command "+reason))
 }
 
 // launch uses pipes of its own, so that the end of the shell is seen even while its children hold them open.

@@ -129,7 +129,7 @@ func TestACommandThatGivesNoServer(t *testing.T) {
 	} {
 		command, awaitEnd := tracked(t, c.command)
 		_, err := Start(t.Context(), command, c.url, false, c.timeout)
-		require.ErrorAs(t, err, new(*StartError), c.command)
+		require.ErrorContains(t, err, "the server command ", c.command)
 		assert.Regexp(t, c.want, err.Error())
 		awaitEnd()
 	}

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
 	"example.com/trainbot/client"
@@ -27,15 +26,15 @@ type EachBot struct {
 	OnDesync string `of:"resync|stop" help:"what a bot does after a desync"`
 	Replicas string `of:"shared|each" help:"whether bots with the same state and input simulate it once between them"`
 
-	MinCoverage float64     `default:"0.9" help:"the [SHARE] of the bots' time, audits and episodes that a pass needs"`
-	_           config.More `help:"checked; lower it for a test that restarts its server on purpose"`
+	MinCoverage float64     `default:"0.9" least:"0" most:"1" help:"the [SHARE] of the bots' time, audits and"`
+	_           config.More `help:"episodes that a pass needs checked; lower it if the server restarts on purpose"`
 
 	_ config.Heading `help:"Time-outs"`
 
-	StallAfter     time.Duration `default:"5s" help:"how long without a bundle is a stall"`
-	JoinTimeout    time.Duration `default:"10s" help:"how long a bot's first join may take before it is an outage"`
-	MaxOutage      time.Duration `default:"1m" help:"how long a later rejoin may take before it is an outage"`
-	RequestTimeout time.Duration `default:"10s" help:"how long a handshake or a request may take"`
+	StallAfter     time.Duration `default:"5s" least:"1ms" help:"how long without a bundle is a stall"`
+	JoinTimeout    time.Duration `default:"10s" least:"1ms" help:"a bot's first join is an outage after this long"`
+	MaxOutage      time.Duration `default:"1m" least:"1ms" help:"a later rejoin is an outage after this long"`
+	RequestTimeout time.Duration `default:"10s" least:"1ms" help:"how long a handshake or a request may take"`
 
 	Network
 
@@ -46,16 +45,7 @@ type EachBot struct {
 // Spec is a run against a target that has no plan yet.
 func (s *EachBot) Spec(target engine.Target) (engine.Spec, error) {
 	facts, err := s.Facts()
-	if err != nil {
-		return engine.Spec{}, err
-	}
-	if min(s.StallAfter, s.JoinTimeout, s.MaxOutage, s.RequestTimeout) <= 0 {
-		const timeouts = "--stall-after, --join-timeout, --max-outage and --request-timeout"
-		return engine.Spec{}, errors.New(timeouts + " must be above zero")
-	}
-	if within := s.MinCoverage >= 0 && s.MinCoverage <= 1; !within {
-		return engine.Spec{}, errors.New("--min-coverage must be a share from 0 to 1, such as 0.9")
-	}
+	known, ruleErr := s.KnownRules()
 	bot := s.Base
 	bot.Seed = cmp.Or(bot.Seed, s.Seed)
 	bot.Name = cmp.Or(bot.Name, s.NamePrefix)
@@ -68,15 +58,12 @@ func (s *EachBot) Spec(target engine.Target) (engine.Spec, error) {
 	bot.MaxOutage = cmp.Or(bot.MaxOutage, s.MaxOutage)
 	bot.RequestTimeout = cmp.Or(bot.RequestTimeout, s.RequestTimeout)
 	spec := engine.Spec{
-		Target: target, Bot: bot, MasterFolder: facts.Folder, MinCoverage: new(s.MinCoverage),
+		Target: target, Bot: bot, MasterFolder: facts.Folder, MinCoverage: new(s.MinCoverage), Known: known,
 		Group: client.GroupOptions{
 			Skips: facts.Skips, ShareReplicas: s.Replicas == "shared", Unpaced: target.Embedded(),
 		},
 	}
-	if spec.Known, err = s.KnownRules(); err != nil {
-		return spec, err
-	}
-	err = s.connect(&spec)
+	err = cmp.Or(err, ruleErr, s.connect(&spec))
 	return spec, err
 }
 

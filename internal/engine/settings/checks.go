@@ -6,7 +6,6 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -60,17 +59,14 @@ type Checks struct {
 	_ config.Heading `help:"Checking"`
 
 	Verify    string `of:"hash|order" help:"what to check: order checks the sequence only and simulates nothing"`
-	GapWindow uint32 `default:"20" help:"how many [ticks] an id may be late before it is a gap"`
+	GapWindow uint32 `default:"20" least:"1" help:"how many [ticks] an id may be late before it is a gap"`
 }
 
 // OrderOnly reports whether nothing is simulated.
 func (s *Checks) OrderOnly() bool { return s.Verify == "order" }
 
-// Facts checks the settings, and reads the train data.
+// Facts refuses train data that could not be simulated.
 func (s *Checks) Facts() (Facts, error) {
-	if s.GapWindow == 0 {
-		return Facts{}, errors.New("--gap-window must be at least 1")
-	}
 	facts, err := s.ServerFacts.Facts()
 	if unmodelled := facts.Data.Unmodelled(); unmodelled != nil && !s.OrderOnly() {
 		return facts, fmt.Errorf("--train-data: %w", unmodelled)

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -28,8 +29,9 @@ type Job struct {
 
 	_ config.Heading `help:"What the bots do"`
 
-	Churn    time.Duration `help:"bots leave and rejoin after this much game time on average; 0 is never"`
-	Audit    time.Duration `help:"compare the first bot with a fresh snapshot this often, in game time; 0 is never"`
+	Churn    time.Duration `least:"0" help:"bots leave and rejoin after this much game time on average; 0 is never"`
+	Audit    time.Duration `least:"0" help:"compare the first bot with a fresh snapshot this often, in game time;"`
+	_        config.More   `help:"0 is never"`
 	Actions  bool          `help:"bots ride, drive, edit timetables and build"`
 	_        config.More   `help:"(the default only for soak on the embedded server)"`
 	RailTool string        `is:"public" help:"the [GUID] of the connect tool that --actions lays rails with"`
@@ -63,15 +65,11 @@ func (s *Job) Spec(target engine.Target) (engine.Spec, error) {
 	}
 	spec.Storms = s.StormAt
 	spec.Group.Unpaced = spec.Group.Unpaced || s.userTimesJoins()
-	if spec.Thresholds, err = ParseEach("--threshold", s.Threshold, metrics.ParseThreshold); err != nil {
-		return spec, err
-	}
-	for _, add := range []func(*engine.Spec) error{s.addScenario, s.addActions, s.addChecks, s.addPlayers} {
-		if err := add(&spec); err != nil {
-			return spec, err
-		}
-	}
-	return spec, nil
+	spec.Thresholds, err = ParseEach("--threshold", s.Threshold, metrics.ParseThreshold)
+	err = cmp.Or(err, s.addScenario(&spec), s.addActions(&spec))
+	s.addChecks(&spec)
+	err = cmp.Or(err, s.addPlayers(&spec))
+	return spec, err
 }
 
 // userTimesJoins reports whether the user has said when bots join, so that they do not wait for each other.
@@ -97,9 +95,7 @@ func (s *Job) CheckAlone() error {
 }
 
 func (s *Job) addScenario(spec *engine.Spec) error {
-	if s.Scenario == "" && len(s.Var) > 0 {
-		return errors.New("--var goes with --scenario")
-	} else if s.Scenario == "" {
+	if s.Scenario == "" {
 		return nil
 	}
 	scenario, err := s.LoadScenario(s.Files("scenario"), s.Scenario)
@@ -146,10 +142,7 @@ func ParseRailTool(text string) (tool protocol.GUID, err error) {
 }
 
 // addChecks adds the rejoins and audits that bring a hidden desync to light.
-func (s *Job) addChecks(spec *engine.Spec) error {
-	if min(s.Churn, s.Audit) < 0 {
-		return errors.New("--churn and --audit cannot be negative")
-	}
+func (s *Job) addChecks(spec *engine.Spec) {
 	everyNth := 1
 	if s.Soak {
 		everyNth = 2
@@ -164,7 +157,6 @@ func (s *Job) addChecks(spec *engine.Spec) error {
 	if s.Soak {
 		spec.Behaviours = append(spec.Behaviours, behaviour.WatchRoutes)
 	}
-	return nil
 }
 
 func inTicks(d time.Duration) int { return int(min(d/(time.Second/protocol.TicksPerSecond), 1<<30)) }

@@ -20,9 +20,6 @@ import (
 
 const maxPEMBytes = 16 << 20
 
-// ConnectionHeading is the heading of the settings in Network.
-const ConnectionHeading = "Connections"
-
 // Connection says how a client reaches a server.
 type Connection struct {
 	config.Source
@@ -44,7 +41,7 @@ type Connection struct {
 type TLS struct {
 	CA       string `is:"input" help:"for wss://, trust the certificates in this PEM [FILE]"`
 	Cert     string `is:"input" help:"for wss://, show the client certificate in this PEM [FILE]"`
-	Key      string `is:"input" help:"the PEM [FILE] with the private key of --cert, if that file lacks it"`
+	Key      string `is:"input" needs:"cert" help:"the PEM [FILE] with the private key, if --cert lacks it"`
 	Insecure bool   `help:"for wss://, do not check the server's certificate"`
 }
 
@@ -91,11 +88,8 @@ func (s *Network) connect(spec *engine.Spec) error {
 	if err != nil {
 		return err
 	}
-	connections := plan.NewRun()
-	spec.Target.URL, spec.SourceAddresses, spec.Admit = plan.URL(), len(asked.LocalIPs), connections.Admit
-	spec.Groups, spec.GroupOf, spec.ConnectProbe = plan.Groups(), connections.GroupOf, connections.AttachProbe
-	spec.Behaviours = append(spec.Behaviours, connections.Attach)
-	spec.Observers = append(spec.Observers, connections.Observe)
+	spec.Connect(plan)
+	spec.SourceAddresses = len(asked.LocalIPs)
 	if s.Cert != "" && !strings.HasPrefix(plan.URL(), "wss:") {
 		spec.Warnings = append(spec.Warnings, "--cert is not used, because the server's URL is not wss://")
 	}
@@ -197,9 +191,7 @@ func (s *Connection) readRoots(config *tls.Config) error {
 var encryptedKey = regexp.MustCompile(`(?m)^(-----BEGIN |Proc-Type: 4,)ENCRYPTED`)
 
 func (s *Connection) readCertificate(config *tls.Config) error {
-	if s.Cert == "" && s.Key != "" {
-		return errors.New("--key needs --cert")
-	} else if s.Cert == "" {
+	if s.Cert == "" {
 		return nil
 	}
 	chain, err := s.readPEM("cert", s.Cert)

@@ -11,7 +11,7 @@ import (
 
 // Variables is the settings with which a scenario is read.
 type Variables struct {
-	Var []string `is:"pairs" help:"set a scenario's variable: [NAME=VALUE]"`
+	Var []string `is:"pairs" needs:"scenario" help:"set a scenario's variable: [NAME=VALUE]"`
 
 	// Bundled, if set, holds the scenarios that a bare name may stand for.
 	Bundled fs.FS

@@ -16,8 +16,6 @@ import (
 	"example.com/trainbot/sim"
 )
 
-const minTPS, maxTPS = 0.01, 1e6
-
 // Reference describes the reference server, on its own or embedded.
 type Reference struct {
 	config.Source
@@ -29,7 +27,7 @@ type Reference struct {
 	_      config.More `help:"the game's baseline world has 15000"`
 	World  string      `of:"network|line|loop|empty" help:"the world"`
 	Rules  string      `of:"lenient|game" help:"with game, fuel, docking, turning and items work as in the game"`
-	TPS    float64     `default:"20" help:"ticks per second"`
+	TPS    float64     `default:"20" least:"0.01" most:"1000000" help:"ticks per second"`
 	Hash   string      `of:"additive|fnv" help:"the hash scheme"`
 	Fault  []string    `help:"make a mistake on purpose, written [NAME@TICK]; trainbot serve --list-faults lists them"`
 }
@@ -61,9 +59,6 @@ func (s *Reference) ServerConfig(seed uint64, scenario *scenario.Scenario) (refs
 	if s.Hash == sim.FNV.String() {
 		server.Scheme = sim.FNV
 	}
-	if within := s.TPS >= minTPS && s.TPS <= maxTPS; !within {
-		return server, fmt.Errorf("--tps must be from %v to %.0f", minTPS, maxTPS)
-	}
 	planted, err := ParseEach("--fault", s.Fault, faults.Parse)
 	server.Faults = slices.Concat(server.Faults, planted)
 	if s.Given("rules") && !server.World.GameRules && slices.ContainsFunc(server.Faults, faults.Fault.OfGame) {
@@ -81,7 +76,7 @@ type Embedded struct {
 }
 
 func embeddedNames() (names []string) {
-	for _, f := range config.Bind(new(Embedded)).All() {
+	for _, f := range config.Bind(new(Embedded)).All {
 		names = append(names, f.Name)
 	}
 	return names
@@ -128,11 +123,7 @@ type Scripted struct {
 
 // Spec is a run against the chosen server. It still needs its scenario, and then Embed.
 func (s *Scripted) Spec() (engine.Spec, error) {
-	command, err := s.Command()
-	if err != nil {
-		return engine.Spec{}, err
-	}
-	return s.EachBot.Spec(engine.Target{URL: s.Server, Command: command, Wire: s.Wire})
+	return s.EachBot.Spec(engine.Target{URL: s.Server, Command: s.Command(), Wire: s.Wire})
 }
 
 // Started is the settings of a server that trainbot starts.
@@ -140,13 +131,10 @@ type Started struct {
 	ServerCmd string      `is:"command target" help:"start a fresh server for each run with this shell [COMMAND],"`
 	_         config.More `help:"which prints its URL as the first line of stdout"`
 
-	StartTimeout time.Duration `default:"20s" help:"how long the server of --server-cmd may take to listen"`
+	StartTimeout time.Duration `default:"20s" least:"1ms" help:"how long the server of --server-cmd may take to listen"`
 }
 
 // Command has no text if none was given.
-func (s *Started) Command() (engine.Command, error) {
-	if s.StartTimeout <= 0 {
-		return engine.Command{}, errors.New("--start-timeout must be above zero")
-	}
-	return engine.Command{Text: strings.TrimSpace(s.ServerCmd), StartTimeout: s.StartTimeout}, nil
+func (s *Started) Command() engine.Command {
+	return engine.Command{Text: strings.TrimSpace(s.ServerCmd), StartTimeout: s.StartTimeout}
 }

@@ -47,8 +47,9 @@ func TestTheTagsAgreeWithTheLibraries(t *testing.T) {
 	assert.Equal(t, world.Presets, config.Choices(flags.Lookup("world")))
 	assert.Equal(t, []string{sim.Additive.String(), sim.FNV.String()}, config.Choices(flags.Lookup("hash")))
 	assert.Contains(t, flags.Lookup("net").Usage, "presets "+strings.Join(link.Presets(), ", ")+" (")
-	assert.Equal(t, settings.ConnectionHeading, config.HeadingOf(flags.Lookup("net")))
-	assert.Equal(t, settings.ConnectionHeading, config.HeadingOf(flags.Lookup("header")))
+	for _, name := range []string{"net", "header"} { // package swarm finds them by it
+		assert.Equal(t, "Connections", config.Tag(flags.Lookup(name), "heading"))
+	}
 }
 
 func TestTheLengthOfARun(t *testing.T) {

@@ -3,8 +3,6 @@ package settings
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -22,9 +20,9 @@ type Swarm struct {
 	_ config.Heading `help:"Bots and time"`
 
 	Bots      int           `help:"the number of bots"`
-	Duration  time.Duration `help:"how long to run; 0 is until interrupted"`
-	Ticks     uint32        `help:"stop each bot this many ticks past the run's first snapshot"`
-	SpawnRate float64       `help:"bots to start per second (default all at once)"`
+	Duration  time.Duration `least:"0" help:"how long to run; 0 is until interrupted"`
+	Ticks     uint32        `least:"1" help:"stop each bot this many ticks past the run's first snapshot"`
+	SpawnRate float64       `least:"0" help:"bots to start per second (default all at once)"`
 	Stage     []string      `rivals:"bots spawn-rate" help:"move steadily to a number of bots over a time:"`
 	_         config.More   `help:"[DURATION:BOTS]"`
 
@@ -41,36 +39,19 @@ func (s *Swarm) Spec() (engine.Spec, error) {
 	if slices.Equal(s.Stage, []string{""}) { // it only sets a config file's stages aside
 		s.Stage = nil
 	}
-	shape, err := s.shape()
-	if err != nil {
-		return engine.Spec{}, err
-	}
-	command, err := s.Command()
-	if err != nil {
-		return engine.Spec{}, err
-	}
-	spec, err := s.Job.Spec(engine.Target{URL: s.URL, Command: command, Wire: s.Wire})
-	if err != nil {
-		return spec, err
-	}
+	shape, shapeErr := s.shape()
+	spec, err := s.Job.Spec(engine.Target{URL: s.URL, Command: s.Command(), Wire: s.Wire})
 	spec.Shape, spec.Duration, spec.AbortOnFail = shape, s.length(shape), s.AbortOnFail
 	spec.Bot.Ticks = s.Ticks
-	err = s.Embed(&spec, true)
+	err = cmp.Or(shapeErr, err, s.Embed(&spec, true))
 	return spec, err
 }
 
 func (s *Swarm) shape() (engine.Shape, error) {
-	switch {
-	case s.Duration < 0 || s.SpawnRate < 0 || math.IsNaN(s.SpawnRate):
-		return nil, errors.New("--duration and --spawn-rate cannot be negative")
-	case s.Given("ticks") && s.Ticks == 0:
-		return nil, errors.New("--ticks must be at least 1")
-	case len(s.Stage) == 0 && s.Bots < 1:
+	if len(s.Stage) == 0 && s.Bots < 1 {
 		return nil, errors.New("--bots must be at least 1")
-	case len(s.Stage) == 0:
+	} else if len(s.Stage) == 0 {
 		return engine.Ramp(0, s.Bots, s.SpawnRate), nil
-	case s.Given("bots") || s.Given("spawn-rate"):
-		return nil, errors.New("--stage sets the number of bots itself, so it cannot go with --bots or --spawn-rate")
 	}
 	stages, err := ParseEach("--stage", s.Stage, engine.ParseStage)
 	shape := engine.Shape(stages)
@@ -100,52 +81,35 @@ type Load struct {
 	Swarm
 	_ config.Heading `help:"Thresholds and capacity"`
 
-	FindCapacity bool          `rivals:"bots stage ticks" help:"raise the number of bots in steps"`
-	_            config.More   `help:"until a threshold fails; needs --threshold and --max-bots"`
-	MaxBots      int           `rivals:"bots stage ticks" help:"the most bots that --find-capacity tries"`
-	StepBots     int           `rivals:"bots stage ticks" help:"the bots that each step adds"`
-	_            config.More   `help:"(default a tenth of --max-bots)"`
-	StepDuration time.Duration `rivals:"bots stage ticks" default:"10s" help:"how long each step holds"`
-	_            config.More   `help:"once its bots have joined"`
+	FindCapacity bool        `rivals:"bots stage ticks" help:"raise the number of bots in steps until a threshold"`
+	_            config.More `help:"fails; needs --threshold and --max-bots"`
+
+	MaxBots int `needs:"find-capacity" rivals:"bots stage ticks" help:"the most bots that --find-capacity tries"`
+
+	StepBots int         `needs:"find-capacity" rivals:"bots stage ticks" least:"0" help:"the bots that each"`
+	_        config.More `help:"step adds (default a tenth of --max-bots)"`
+
+	StepDuration time.Duration `needs:"find-capacity" rivals:"bots stage ticks" least:"1ms" default:"10s" help:"how"`
+	_            config.More   `help:"long each step holds once its bots have joined"`
 }
 
 // Spec is the run that the settings ask for.
 func (s *Load) Spec() (engine.Spec, error) {
-	if err := s.checkSearch(); err != nil {
-		return engine.Spec{}, err
-	}
 	spec, err := s.Swarm.Spec()
-	if s.FindCapacity {
-		step := cmp.Or(s.StepBots, (s.MaxBots+9)/10)
-		spec.Search = &engine.Search{MaxBots: s.MaxBots, StepBots: step, Hold: s.StepDuration, SpawnRate: s.SpawnRate}
-		spec.Shape = nil
-		if !s.Given("duration") {
-			spec.Duration = 0
-		}
-	}
-	return spec, err
-}
-
-func (s *Load) checkSearch() error {
 	if !s.FindCapacity {
-		if slices.ContainsFunc([]string{"max-bots", "step-bots", "step-duration"}, s.Given) {
-			return errors.New("--max-bots, --step-bots and --step-duration go with --find-capacity")
-		}
-		return nil
-	}
-	for _, name := range []string{"bots", "stage", "ticks"} {
-		if s.Given(name) {
-			return fmt.Errorf("--find-capacity sets the bots and the length itself, so it cannot go with --%s", name)
-		}
+		return spec, err
 	}
 	if len(s.Threshold) == 0 || s.MaxBots < 1 {
-		return errors.New("--find-capacity needs --max-bots and a --threshold, " +
+		return spec, errors.New("--find-capacity needs --max-bots and a --threshold, " +
 			"as in --max-bots 2000 --threshold 'tick_gap:p(99)<100ms'")
 	}
-	if s.StepBots < 0 || s.StepDuration <= 0 {
-		return errors.New("--step-bots and --step-duration must be above zero")
+	step := cmp.Or(s.StepBots, (s.MaxBots+9)/10)
+	spec.Search = &engine.Search{MaxBots: s.MaxBots, StepBots: step, Hold: s.StepDuration, SpawnRate: s.SpawnRate}
+	spec.Shape = nil
+	if !s.Given("duration") {
+		spec.Duration = 0
 	}
-	return nil
+	return spec, err
 }
 
 // InEffect returns the settings for a summary. A default that another setting has set aside is left out.

@@ -69,9 +69,8 @@ func (l *link) send(kind string, data []byte) error {
 	if data == nil {
 		data = msgp.AppendNil(nil)
 	}
-	frame := msgp.AppendString(append(msgp.AppendString(msgp.AppendArrayHeader(nil, 3), kind), data...), l.node)
 	_ = l.socket.SetWriteDeadline(time.Now().Add(ioTimeout))
-	return l.zmq.SendMsg(zmq4.NewMsg(frame))
+	return l.zmq.SendMsg(zmq4.NewMsg(array([][]byte{str(kind), data, str(l.node)})))
 }
 
 // dropUnsent makes closing discard what is queued. If a cut link came back, those heartbeats would bring a worker that
@@ -94,14 +93,12 @@ func (l *link) receive() (m message, err error) {
 
 func parseMessage(frame []byte) (m message, err error) {
 	var text bytes.Buffer
-	var parts []json.RawMessage
 	if _, err = msgp.UnmarshalAsJSON(&text, frame); err == nil {
-		err = json.Unmarshal(text.Bytes(), &parts)
+		err = json.Unmarshal(text.Bytes(), &[]any{&m.kind, &m.data})
 	}
-	if err != nil || len(parts) < 2 || json.Unmarshal(parts[0], &m.kind) != nil {
+	if err != nil || m.kind == "" {
 		return m, errors.Join(errors.New("the master sent something other than [type, data, node id]"), err)
 	}
-	m.data = parts[1]
 	return m, nil
 }
 

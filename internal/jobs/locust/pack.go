@@ -1,6 +1,7 @@
 package locust
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -34,7 +35,7 @@ type Side struct {
 func (s Side) settings() (*settings.Job, *config.Flags) {
 	job := &settings.Job{Variables: settings.Variables{Bundled: s.Bundled}}
 	flags := config.Bind(job)
-	for _, f := range flags.All() {
+	for _, f := range flags.All {
 		if own := s.Flags.Lookup(f.Name); own.Changed {
 			for _, text := range config.Texts(own) {
 				_ = flags.Set(f.Name, text) // it has been parsed once already
@@ -58,7 +59,7 @@ func (s Side) Pack() (job Job, err error) {
 	}
 	job = Job{Flags: map[string][]string{}, Files: Files{}}
 	opened := openedFiles{}
-	for _, f := range flags.All() {
+	for _, f := range flags.All {
 		if f.Changed {
 			job.Flags[f.Name], flags.Elsewhere[f.Name] = config.Texts(f), opened
 		}
@@ -120,7 +121,7 @@ func (s Side) Unpack(job Job) (engine.Spec, map[string]any, error) {
 	spec, err := merged.Spec(engine.Target{URL: job.Host})
 	spec.Bot.Name = fmt.Sprintf("%s-w%d", spec.Bot.Name, job.Worker)
 	spec.Bot.Seed += uint64(job.Worker) << 32 // or every worker's bots would make the same choices
-	return spec, flags.InEffect(), err
+	return spec, flags.InEffect(), cmp.Or(flags.Check(), err)
 }
 
 // harmlessHost has no login and no fragment, and only placeholders in its query.
@@ -154,11 +155,11 @@ func (j Job) Seal(key Key) (string, error) {
 // secretParts names what a job has that is not known to be harmless.
 func (j Job) secretParts() (parts []string) {
 	for _, f := range jobFlags() {
-		texts := j.Flags[f.Name]
+		texts, isFreeText := j.Flags[f.Name], strings.HasPrefix(f.Value.Type(), "string")
 		switch {
 		case f.Name == "scenario" && slices.ContainsFunc(texts, j.holdsASecret):
 			parts = append(parts, "the vars in the --scenario file")
-		case texts == nil, !config.IsFreeText(f), config.Is(f, config.Public):
+		case texts == nil, !isFreeText, config.Is(f, config.Public):
 		case config.Is(f, config.Pairs) && !slices.ContainsFunc(texts, isHiddenPair):
 		default:
 			parts = append(parts, "--"+f.Name)
@@ -171,7 +172,7 @@ func (j Job) secretParts() (parts []string) {
 	return parts
 }
 
-func jobFlags() []*pflag.Flag { return config.Bind(new(settings.Job)).All() }
+func jobFlags() []*pflag.Flag { return config.Bind(new(settings.Job)).All }
 
 // holdsASecret looks in one of the job's files. Reading a scenario has put its hidden vars on the list.
 func (j Job) holdsASecret(name string) bool {

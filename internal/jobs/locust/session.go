@@ -171,7 +171,7 @@ func (s *session) report(finished bool) error {
 	if s.test != nil {
 		exitCode, forMaster = s.test.report(data, ours, finished)
 	} else {
-		new(statistics).into(data, time.Now(), time.Now())
+		newStatistics(time.Now()).into(data)
 	}
 	if s.failure != nil && exitCode == 0 {
 		exitCode, forMaster = verdict.ExitUsage, verdict.ExitUsage

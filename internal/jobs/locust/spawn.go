@@ -1,9 +1,9 @@
 package locust
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"sync"
 
 	"example.com/trainbot/internal/analysis/verdict"
 	"example.com/trainbot/internal/base/secret"
@@ -18,30 +18,6 @@ type grant struct {
 	Job    string `json:"job"`
 	// Numbers are for the bots that the worker does not have yet.
 	Numbers []int `json:"numbers"`
-}
-
-// botNumbers holds the number of each bot, by its index.
-type botNumbers struct {
-	mu      sync.Mutex
-	numbers []int
-}
-
-// of returns the index itself for a bot that has no number yet.
-func (b *botNumbers) of(index int) int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if index < len(b.numbers) {
-		return b.numbers[index]
-	}
-	return index
-}
-
-func (b *botNumbers) set(from int, numbers []int) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(numbers) > 0 {
-		b.numbers = append(b.numbers[:min(from, len(b.numbers))], numbers...)
-	}
 }
 
 func (s *session) spawn(order *spawn) error {
@@ -89,14 +65,12 @@ func (s *session) granted(data json.RawMessage) error {
 	return s.ask()
 }
 
-func (s *session) carryOut(order *spawn, g grant) error {
+func (s *session) carryOut(order *spawn, g grant) (err error) {
 	if s.failure == nil {
 		s.failure = s.scale(order, g)
-		if err := s.reportFailure(); err != nil {
-			return err
-		}
+		err = s.reportFailure()
 	}
-	return s.link.send("spawning_complete", s.userCounts().encode())
+	return cmp.Or(err, s.link.send("spawning_complete", s.userCounts().encode()))
 }
 
 func (s *session) reportFailure() error {
@@ -105,9 +79,8 @@ func (s *session) reportFailure() error {
 	}
 	s.worst = worse(s.worst, verdict.ExitUsage)
 	s.failure = secret.HideIn(s.failure)
-	reason := s.failure.Error()
-	s.Log("cannot run the test: " + reason)
-	return s.link.send("exception", object{"msg": str(reason), "traceback": str("")}.encode())
+	s.Log("cannot run the test: " + s.failure.Error())
+	return s.link.send("exception", object{"msg": str(s.failure.Error()), "traceback": str("")}.encode())
 }
 
 func (s *session) scale(order *spawn, g grant) error {
@@ -121,7 +94,9 @@ func (s *session) scale(order *spawn, g grant) error {
 			return err
 		}
 	}
-	s.test.numbers.set(s.bots(), g.Numbers)
+	for i, number := range g.Numbers {
+		s.test.numbers.Store(s.bots()+i, number)
+	}
 	if err := s.test.run.Resize(order.count()); err != nil {
 		return err
 	}

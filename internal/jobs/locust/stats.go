@@ -2,6 +2,7 @@ package locust
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,12 +27,8 @@ func whole[N int | int64](v N) []byte { return msgp.AppendInt64(nil, int64(v)) }
 func number(v float64) []byte         { return msgp.AppendFloat64(nil, v) }
 func truth(v bool) []byte             { return msgp.AppendBool(nil, v) }
 
-func texts(all []string) []byte {
-	out := msgp.AppendArrayHeader(nil, uint32(len(all)))
-	for _, one := range all {
-		out = append(out, str(one)...)
-	}
-	return out
+func array(encoded [][]byte) []byte {
+	return append(msgp.AppendArrayHeader(nil, uint32(len(encoded))), slices.Concat(encoded...)...)
 }
 
 func counts(byKey map[int64]int64) []byte {
@@ -90,10 +87,17 @@ func (r *row) encode(from, to time.Time) []byte {
 
 // statistics is one report's worth of rows and failures.
 type statistics struct {
-	rows     []*row
+	from, to time.Time
+	rows     [][]byte
 	total    row
 	failures object
 }
+
+func newStatistics(since time.Time) *statistics {
+	return &statistics{from: since, to: time.Now(), total: row{name: "Aggregated"}, failures: object{}}
+}
+
+func (s *statistics) add(r *row) { s.rows = append(s.rows, r.encode(s.from, s.to)) }
 
 func (s *statistics) addMetrics(w *metrics.Window) {
 	for _, name := range w.TrendNames() {
@@ -102,7 +106,7 @@ func (s *statistics) addMetrics(w *metrics.Window) {
 			r := &row{kind: "time", name: name}
 			r.addTimes(w.Trend(name))
 			s.total.addTimes(w.Trend(name))
-			s.rows = append(s.rows, r)
+			s.add(r)
 		}
 	}
 	for _, name := range w.CounterNames() {
@@ -115,7 +119,7 @@ func (s *statistics) addMetrics(w *metrics.Window) {
 // addCount stays out of the total, whose percentiles it would skew.
 func (s *statistics) addCount(name string, n int64) {
 	if n > 0 {
-		s.rows = append(s.rows, &row{kind: "count", name: name, untimed: n})
+		s.add(&row{kind: "count", name: name, untimed: n})
 	}
 }
 
@@ -128,23 +132,16 @@ type failure struct {
 const kindCause = "cause"
 
 func (s *statistics) addFailure(key string, f failure) {
-	if s.failures == nil {
-		s.failures = object{}
-	}
 	s.failures[key] = object{
 		"method": str(f.kind), "name": str(f.name), "error": str(f.account), "occurrences": whole(f.bots),
 	}.encode()
 	if bots := int64(f.bots); f.kind != kindCause { // its incident has been counted
-		s.rows = append(s.rows, &row{kind: f.kind, name: f.name, untimed: bots, failures: bots})
+		s.add(&row{kind: f.kind, name: f.name, untimed: bots, failures: bots})
 		s.total.untimed, s.total.failures = s.total.untimed+bots, s.total.failures+bots
 	}
 }
 
-func (s *statistics) into(report object, from, to time.Time) {
-	rows := msgp.AppendArrayHeader(nil, uint32(len(s.rows)))
-	for _, r := range s.rows {
-		rows = append(rows, r.encode(from, to)...)
-	}
-	s.total.name = "Aggregated"
-	report["stats"], report["stats_total"], report["errors"] = rows, s.total.encode(from, to), s.failures.encode()
+func (s *statistics) into(report object) {
+	report["stats"], report["stats_total"] = array(s.rows), s.total.encode(s.from, s.to)
+	report["errors"] = s.failures.encode()
 }

@@ -22,7 +22,8 @@ import (
 type test struct {
 	run      *engine.Run
 	scenario *scenario.Scenario
-	numbers  botNumbers
+	// numbers holds the number of each bot, by its index.
+	numbers sync.Map
 	// ended must be called once the run is over.
 	ended func()
 
@@ -39,7 +40,10 @@ type test struct {
 
 func startTest(w Worker, job Job) (*test, error) {
 	t := &test{since: time.Now(), told: map[string]int{}}
-	job.BotNumber = t.numbers.of
+	job.BotNumber = func(index int) int {
+		number, _ := t.numbers.LoadOrStore(index, index) // the run checks a bot's row before it has its number
+		return number.(int)
+	}
 	spec, started, err := w.Prepare(job)
 	if err != nil {
 		return nil, err
@@ -65,7 +69,7 @@ func (t *test) report(locusts, ours object, finished bool) (exitCode, forMaster 
 	if finished {
 		result, _ = t.run.Wait() // Resize has reported any bot that could not start
 	}
-	var stats statistics
+	stats := newStatistics(t.since)
 	t.mu.Lock()
 	stats.addMetrics(&t.unreported)
 	t.unreported.Reset()
@@ -82,9 +86,8 @@ func (t *test) report(locusts, ours object, finished bool) (exitCode, forMaster 
 			stats.addFailure(key, f)
 		}
 	}
-	now := time.Now()
-	stats.into(locusts, t.since, now)
-	t.since = now
+	stats.into(locusts)
+	t.since = stats.to
 
 	checked := result.Verified+result.Mismatched > 0 || (result.OrderOnly && result.Ticks > 0)
 	if d := verdict.Decide(&result); d.Rule != verdict.StillRunning && (checked || len(result.Incidents) > 0) {
@@ -112,14 +115,16 @@ func apartFromCoverage(r result.Result) verdict.Verdict {
 // conclude gives the master the words of the worker's verdict, and the expected incidents that this worker missed.
 func (t *test) conclude(ours object, result result.Result) {
 	summary := report.New("worker", result)
-	ours["reason"], ours["warnings"] = str(summary.Reason), texts(summary.Warnings)
-	var missing []string
+	var warnings, missing [][]byte
+	for _, warning := range summary.Warnings {
+		warnings = append(warnings, str(warning))
+	}
 	if t.scenario != nil {
 		for _, failure := range t.scenario.Roles(scenario.Mode{Mixed: true}).MissingIncidents(result.Incidents) {
-			missing = append(missing, failure.At+": "+failure.Message)
+			missing = append(missing, str(failure.At+": "+failure.Message))
 		}
 	}
-	ours["missing"] = texts(missing)
+	ours["reason"], ours["warnings"], ours["missing"] = str(summary.Reason), array(warnings), array(missing)
 }
 
 // failures are keyed by what they are, so that all workers' bots that met one add up in one line.
