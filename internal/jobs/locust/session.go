@@ -83,7 +83,8 @@ func (s *session) run(ctx context.Context) error {
 			return cmp.Or(s.finish(), s.link.send("quit", nil), errQuit)
 		case err = <-failed:
 		case m := <-messages:
-			s.lastHeard, err = time.Now(), s.handle(m)
+			err = s.handle(m)
+			s.lastHeard = time.Now() // only now, since nobody listened during slow work
 		case <-second.C:
 			err = cmp.Or(s.heartbeat(), s.report(false))
 			if (s.test != nil || s.speaks) && time.Since(s.lastHeard) > s.Silence {
@@ -154,7 +155,6 @@ func (s *session) heartbeatUntil(done <-chan struct{}) (err error) {
 	for {
 		select {
 		case <-done:
-			s.lastHeard = time.Now()
 			return err
 		case <-time.After(time.Second):
 			err = cmp.Or(err, s.heartbeat())
@@ -190,7 +190,7 @@ func (s *session) finish() (err error) {
 		defer t.ended()
 		err = s.heartbeatUntil(t.run.Done())
 	}
-	s.users, s.asked, s.next, s.lastHeard = nil, nil, nil, time.Now()
+	s.users, s.asked, s.next = nil, nil, nil
 	err = cmp.Or(err, s.report(true))
 	s.test = nil
 	return err

@@ -139,6 +139,21 @@ func TestAWorkerDropsItsBotsAndDialsAgain(t *testing.T) {
 	}
 }
 
+func TestAJobThatIsSlowToStartIsNoSilenceOfTheMaster(t *testing.T) {
+	const silence = 1500 * time.Millisecond
+	slowly := func(locust.Job) (engine.Spec, locust.Started, error) {
+		time.Sleep(silence)
+		return threeTrains(), func(*engine.Run) func() { return func() {} }, nil
+	}
+	m := newMaster(t, locust.Worker{Silence: silence, Prepare: slowly}, engine.Spec{})
+	m.spawn(1, 1)
+	m.grant(plainJob, 0)
+	m.await("spawning_complete")
+	m.await("stats")
+	m.send("stop", nil)
+	m.await("client_stopped")
+}
+
 func TestASealedJobOpensWithItsKey(t *testing.T) {
 	m := newMaster(t, locust.Worker{Key: "a key"}, threeTrains())
 	sealed, err := locust.Key("a key").Seal([]byte(plainJob))
