@@ -43,24 +43,31 @@ func (c Coverage) Share() float64 {
 	return float64(c.Checked) / float64(c.Checked+c.Lost())
 }
 
-// States has the states by their names in the summary.
-func (c *Coverage) States() map[string]*time.Duration {
-	return map[string]*time.Duration{
-		"checked": &c.Checked, "unchecked": &c.Unchecked, "joining": &c.Joining,
-		"away": &c.Away, "stuck": &c.Stuck, "own": &c.Own,
-	}
+type coverageJSON struct {
+	Share      float64 `json:"share"`
+	BotSeconds struct {
+		Checked   float64 `json:"checked"`
+		Unchecked float64 `json:"unchecked"`
+		Joining   float64 `json:"joining"`
+		Away      float64 `json:"away"`
+		Stuck     float64 `json:"stuck"`
+		Own       float64 `json:"own"`
+	} `json:"bot_seconds"`
 }
 
-type coverageJSON struct {
-	Share      float64            `json:"share"`
-	BotSeconds map[string]float64 `json:"bot_seconds"`
+func (j *coverageJSON) fields(c *Coverage) map[*float64]*time.Duration {
+	s := &j.BotSeconds
+	return map[*float64]*time.Duration{
+		&s.Checked: &c.Checked, &s.Unchecked: &c.Unchecked, &s.Joining: &c.Joining,
+		&s.Away: &c.Away, &s.Stuck: &c.Stuck, &s.Own: &c.Own,
+	}
 }
 
 // MarshalJSON gives the form that the summary has. The share is rounded down, so that it never reads better than it is.
 func (c Coverage) MarshalJSON() ([]byte, error) {
-	form := coverageJSON{math.Floor(c.Share()*1e6) / 1e6, map[string]float64{}}
-	for state, spent := range c.States() {
-		form.BotSeconds[state] = float64(spent.Microseconds()) / 1e6
+	form := coverageJSON{Share: math.Floor(c.Share()*1e6) / 1e6}
+	for seconds, d := range form.fields(&c) {
+		*seconds = float64(d.Microseconds()) / 1e6
 	}
 	return json.Marshal(form)
 }
@@ -69,8 +76,8 @@ func (c Coverage) MarshalJSON() ([]byte, error) {
 func (c *Coverage) UnmarshalJSON(text []byte) error {
 	var form coverageJSON
 	err := json.Unmarshal(text, &form)
-	for state, spent := range c.States() {
-		*spent = time.Duration(math.Round(form.BotSeconds[state]*1e6)) * time.Microsecond
+	for seconds, d := range form.fields(c) {
+		*d = time.Duration(math.Round(*seconds*1e6)) * time.Microsecond
 	}
 	return err
 }

@@ -120,7 +120,10 @@ func (e *exporter) Collect(metric chan<- prometheus.Metric) {
 	// These are gauges, because a bot's latest time moves to another state if its join fails or no hash comes.
 	c := cmp.Or(r.Coverage, new(result.Coverage))
 	out.gauge("coverage_ratio", "The checked share of the bot time that the server answers for, so far.", c.Share())
-	for state, spent := range c.States() {
+	for state, spent := range map[string]time.Duration{
+		"checked": c.Checked, "unchecked": c.Unchecked, "joining": c.Joining,
+		"away": c.Away, "stuck": c.Stuck, "own": c.Own,
+	} {
 		out.gauge("bot_time_seconds", "Bot time so far, by state.", spent.Seconds(), "state", state)
 	}
 	e.incidents(out, &r)
