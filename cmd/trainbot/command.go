@@ -86,36 +86,27 @@ func (a *app) commandWith(key string) string {
 	return ""
 }
 
-const (
-	helpWidth    = 120
-	firstHeading = "Flags"
-	lastHeading  = "Other flags"
-)
-
 // groupedUsage lists a command's flags under their headings. Those with none come first: they are the command's own.
-func groupedUsage(flags *pflag.FlagSet) string {
-	headings, groups := []string{firstHeading}, map[string]*pflag.FlagSet{}
+func groupedUsage(flags *pflag.FlagSet) (usage string) {
+	const width, first, last = 120, "Flags", "Other flags"
+	headings, groups := []string{first}, map[string]*pflag.FlagSet{}
 	flags.VisitAll(func(flag *pflag.Flag) {
-		heading := cmp.Or(config.Tag(flag, "heading"), firstHeading)
+		heading := cmp.Or(config.Tag(flag, "heading"), first)
 		if flag.Name == "help" {
-			heading = lastHeading
+			heading = last
 		}
-		if groups[heading] == nil {
-			groups[heading] = pflag.NewFlagSet("", pflag.ContinueOnError)
-			groups[heading].SortFlags = false
-		}
+		groups[heading] = cmp.Or(groups[heading], new(pflag.FlagSet)) // which does not sort
 		groups[heading].AddFlag(flag)
-		if heading != lastHeading && !slices.Contains(headings, heading) {
+		if heading != last && !slices.Contains(headings, heading) {
 			headings = append(headings, heading)
 		}
 	})
-	var sections []string
-	for _, heading := range append(headings, lastHeading) {
+	for _, heading := range append(headings, last) {
 		if group := groups[heading]; group != nil {
-			sections = append(sections, heading+":\n"+group.FlagUsagesWrapped(helpWidth))
+			usage += "\n" + heading + ":\n" + group.FlagUsagesWrapped(width)
 		}
 	}
-	return strings.Join(sections, "\n")
+	return strings.TrimSpace(usage)
 }
 
 func init() { cobra.AddTemplateFunc("groupedUsage", groupedUsage) }

@@ -37,7 +37,7 @@ type workerFlags struct {
 	PackJob    bool `is:"prints" help:"print these flags and their files as a job; the locustfile runs this"`
 
 	// The master speaks once a second.
-	MasterTimeout time.Duration `default:"15s" least:"2s" help:"stop the bots after this long a silence of the master"`
+	MasterTimeout time.Duration `default:"15s" least:"2s" help:"stop the bots if the master is silent this long"`
 
 	settings.Job
 	_ config.Heading `help:"Reports"`

@@ -1,7 +1,8 @@
 package process
 
 import (
-	"bytes"
+	"bufio"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -17,11 +18,11 @@ const (
 	longestURL = 8 << 10
 )
 
-// output is the end of what a command has written, and the start of its stdout.
+// output is the end of what a command has written.
 type output struct {
-	mu          sync.Mutex
-	start, tail []byte
-	written     int
+	mu      sync.Mutex
+	tail    []byte
+	written int
 }
 
 func (o *output) Write(p []byte) (int, error) {
@@ -35,23 +36,14 @@ func (o *output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// stdoutOf is the writer of an output that also keeps the start.
-type stdoutOf struct{ *output }
-
-func (o stdoutOf) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	o.start = append(o.start, p[:min(len(p), longestURL-len(o.start))]...)
-	o.mu.Unlock()
-	return o.output.Write(p)
-}
-
-// firstLine reports whether stdout has a whole line yet. Once the output has ended, a line needs no line end.
-func (o *output) firstLine(ended bool) (string, bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	line, _, whole := bytes.Cut(o.start, []byte("\n"))
-	complete := whole || len(line) == longestURL || (ended && len(line) > 0)
-	return strings.TrimSpace(strings.TrimPrefix(string(line), "\ufeff")), complete
+// copyFrom keeps what a pipe gives until it ends, and first sends its first line, if it has one.
+func (o *output) copyFrom(pipe io.ReadCloser, firstLine chan<- string) {
+	reader := bufio.NewReaderSize(io.TeeReader(pipe, o), longestURL)
+	if line, _ := reader.ReadSlice('\n'); len(line) > 0 {
+		firstLine <- strings.TrimSpace(strings.TrimPrefix(string(line), "\ufeff"))
+	}
+	_, _ = io.Copy(io.Discard, reader)
+	_ = pipe.Close()
 }
 
 // text has no secret in it.

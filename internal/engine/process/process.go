@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -35,7 +34,9 @@ type Server struct {
 
 	cmd    *exec.Cmd
 	group  *group
-	output *output
+	output output
+	// firstLine gets the first line of stdout.
+	firstLine chan string
 	// exited is closed when the shell has ended, and drained when nothing is left that could write output.
 	exited, drained chan struct{}
 	pipes           []*os.File
@@ -44,7 +45,7 @@ type Server struct {
 // Start runs a command by the shell, and waits until it listens at a URL. With "", the URL is the first line of its
 // stdout. stepped asks it to start with its clock stopped.
 func Start(ctx context.Context, command, url string, stepped bool, timeout time.Duration) (*Server, error) {
-	s := &Server{URL: url, cmd: shell(command), output: new(output)}
+	s := &Server{URL: url, cmd: shell(command), firstLine: make(chan string, 1)}
 	s.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, steppedVariable) })
 	if stepped {
 		s.cmd.Env = append(s.cmd.Env, steppedVariable+"1")
@@ -70,16 +71,16 @@ func Start(ctx context.Context, command, url string, stepped bool, timeout time.
 // launch uses pipes of its own, so that the end of the shell is seen even while its children hold them open.
 func (s *Server) launch() (err error) {
 	var copying sync.WaitGroup
-	pipeTo := func(to io.Writer) *os.File {
+	pipeTo := func(firstLine chan<- string) *os.File {
 		from, end, pipeErr := os.Pipe()
 		err = errors.Join(err, pipeErr)
 		if pipeErr == nil {
 			s.pipes = append(s.pipes, from)
-			copying.Go(func() { _, _ = io.Copy(to, from); _ = from.Close() })
+			copying.Go(func() { s.output.copyFrom(from, firstLine) })
 		}
 		return end
 	}
-	stdout, stderr := pipeTo(stdoutOf{s.output}), pipeTo(s.output)
+	stdout, stderr := pipeTo(s.firstLine), pipeTo(make(chan string, 1))
 	defer func() { _, _ = stdout.Close(), stderr.Close() }()
 	s.cmd.Stdout, s.cmd.Stderr = stdout, stderr
 	if err != nil {
@@ -101,7 +102,8 @@ func (s *Server) awaitListening(ctx context.Context, timeout time.Duration) stri
 	defer cancel()
 	for {
 		silent := isClosed(s.drained)
-		if line, printed := s.output.firstLine(silent); s.URL == "" && printed {
+		if s.URL == "" && len(s.firstLine) > 0 {
+			line := <-s.firstLine
 			secret.Add(secret.OfTyped(line)...)
 			if _, err := wire.ParseAddress(line); err != nil {
 				return fmt.Sprintf("must print %s, but printed %q: %v", urlRule, text.Clip(secret.Hide(line), 100), err)

@@ -152,11 +152,10 @@ func TestACrashIsToldByItsStatus(t *testing.T) {
 
 func TestOnlyTheEndOfALongOutputIsKept(t *testing.T) {
 	var o output
-	for range 5 {
-		_, _ = stdoutOf{&o}.Write([]byte(strings.Repeat("x", keptBytes)))
-	}
-	_, _ = o.Write([]byte("the end"))
-	assert.LessOrEqual(t, len(o.start)+len(o.tail), longestURL+2*keptBytes)
+	first := make(chan string, 1)
+	o.copyFrom(io.NopCloser(strings.NewReader(strings.Repeat("x", 5*keptBytes)+"the end")), first)
+	assert.Len(t, <-first, longestURL)
+	assert.LessOrEqual(t, len(o.tail), 2*keptBytes)
 	assert.True(t, strings.HasPrefix(string(o.text()), "[trainbot kept only the last MiB]\nxx"))
 	assert.True(t, strings.HasSuffix(string(o.text()), "xxthe end"))
 }

@@ -41,30 +41,24 @@ func (s *Reference) ServerConfig(seed uint64, scenario *scenario.Scenario) (refs
 	if server.World.Layout != nil && slices.ContainsFunc([]string{"trains", "world", "nodes"}, s.Given) {
 		return server, errors.New("the scenario has a layout of its own, so --world, --trains and --nodes do not apply")
 	}
-	if s.Given("trains") {
-		server.World.Trains = s.Trains
-	}
-	if s.Given("nodes") {
-		server.World.Nodes = s.Nodes
-	}
-	if s.Given("blocks") {
-		server.World.Blocks = s.Blocks
-	}
-	if s.Given("world") {
-		server.World.Preset = s.World
-	}
-	if s.Given("rules") {
-		server.World.GameRules = s.Rules == "game"
-	}
-	if s.Hash == sim.FNV.String() {
-		server.Scheme = sim.FNV
-	}
+	setIf(s.Given("trains"), &server.World.Trains, s.Trains)
+	setIf(s.Given("nodes"), &server.World.Nodes, s.Nodes)
+	setIf(s.Given("blocks"), &server.World.Blocks, s.Blocks)
+	setIf(s.Given("world"), &server.World.Preset, s.World)
+	setIf(s.Given("rules"), &server.World.GameRules, s.Rules == "game")
+	setIf(s.Hash == sim.FNV.String(), &server.Scheme, sim.FNV)
 	planted, err := ParseEach("--fault", s.Fault, faults.Parse)
 	server.Faults = slices.Concat(server.Faults, planted)
 	if s.Given("rules") && !server.World.GameRules && slices.ContainsFunc(server.Faults, faults.Fault.OfGame) {
 		return server, errors.New("the game's own faults need --rules game")
 	}
 	return server, err
+}
+
+func setIf[T any](wanted bool, field *T, value T) {
+	if wanted {
+		*field = value
+	}
 }
 
 // Embedded describes the reference server inside a run.
