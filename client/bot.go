@@ -59,7 +59,6 @@ type Stats struct {
 // Bot is one player. It runs on one goroutine of its own until it ends, and its methods are safe for concurrent use.
 // With 50 trains it takes about 100 KiB, when it shares a Group.
 type Bot struct {
-	// With thousands of bots each tick finds the cache cold, so what every message touches lies together.
 	mu                    sync.Mutex // held while a message is applied
 	replica               *reconcile.Replica
 	leaving, finishWanted atomic.Bool

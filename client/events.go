@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 )
 
@@ -101,6 +102,7 @@ func (b *Bot) report(incident *reconcile.Incident) {
 	bare.Evidence = nil // it is large, and whoever wants it keeps the event
 	b.lastIncident.Store(&bare)
 	b.incidents.Add(1)
+	wire.UnparkAll() // the others may hold the same frames, and their evidence is best while it is fresh
 	b.emit(Incident{incident})
 }
 

@@ -85,7 +85,7 @@ type link struct {
 	options *Options
 	clock   *clock.Bot
 	// due is when requests made now were due, if that is earlier than now. See epoch.
-	due *atomic.Int64
+	due atomic.Int64
 	// lastTrain belongs to the bot's goroutine.
 	lastTrain protocol.GUID
 

@@ -48,8 +48,8 @@ type Observer struct {
 	// Ended runs last of all, once Bot.Done is closed. Unlike the other hooks it may block, and call any method.
 	Ended func()
 
-	// MayPark says that these hooks and OnEvent are brief. A bot in a shared replica that has no other hook for each
-	// tick then runs its hooks on a reader that many bots share, while its own goroutine waits. See wire.Parker.
+	// MayPark says that these hooks and OnEvent may run up to wire.ParkDelay late. A bot in a shared replica that has
+	// no other hook for each tick then takes its frames in batches.
 	MayPark bool
 }
 

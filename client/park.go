@@ -1,12 +1,39 @@
 package client
 
 import (
+	"time"
+
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/protocol/wire"
 )
 
-// parkAfter is how many ticks a bot follows on its own goroutine before it parks, since each move has its cost.
+// parkAfter is how many ticks pass before a bot parks, or parks again, since each move has its cost.
 const parkAfter = protocol.TicksPerSecond
+
+// parking lets a bot that only watches take its frames in batches. Its state then comes into the CPU's cache once for
+// each batch, and not for each tick.
+type parking struct {
+	conn wire.Parker // nil for a bot that does not park
+	due  uint32      // in ticks of the session
+	// more is set while frames of the batch in hand are still to be read, and advanced if one has brought a new tick.
+	more, advanced bool
+}
+
+func (p *parking) arrival() (at time.Time) {
+	if p.conn == nil {
+		return time.Now()
+	}
+	at, p.more = p.conn.Arrival()
+	return at
+}
+
+// endsOnNewTick is told whether a frame brought a new tick. It holds that back until the batch has been read, so that
+// a bot never leaves with frames that it has not checked.
+func (p *parking) endsOnNewTick(advanced bool) bool {
+	advanced = advanced || p.advanced
+	p.advanced = advanced && p.more
+	return advanced && !p.more
+}
 
 // onlyWatches reports whether an observer lets the bot park, and nothing else has work for it on each tick.
 func (o *Options) onlyWatches() (allowed bool) {
@@ -19,40 +46,21 @@ func (o *Options) onlyWatches() (allowed bool) {
 	return allowed && o.OnTick == nil && o.Resume == nil && o.Group.shared.ShareWorlds
 }
 
-// readAll deals with each frame until the session is over.
-func (s *session) readAll() ending {
-	parker, parks := s.conn.(wire.Parker)
-	parks = parks && !s.audits && s.bot.options.onlyWatches()
-	end := s.review(false)
-	for parkAt := s.ticks + parkAfter; end == goOn; {
-		if parks && s.ticks >= parkAt && !s.replica.Halted() {
-			end = s.park(parker)
-			parkAt = s.ticks + parkAfter
-		} else {
-			end = s.next()
-		}
+func (s *session) allowParking() {
+	// The watchdog must not take the wait for a batch for a silence of the server's.
+	if o := &s.bot.options; o.onlyWatches() && !s.audits && o.StallAfter >= 3*wire.ParkDelay {
+		s.parking.conn, _ = s.conn.(wire.Parker)
+		s.parking.due = parkAfter
 	}
-	return end
 }
 
-// park follows the server on a reader that many bots share, until there is something to wait for.
-func (s *session) park(conn wire.Parker) ending {
-	var failure error
-	end := goOn
-	conn.Park(func(frame []byte) bool {
-		var advanced bool
-		advanced, failure = s.step(frame)
-		if failure != nil || s.replica.Halted() {
-			return false
-		}
-		end = s.review(advanced)
-		return end == goOn
-	})
-	switch {
-	case failure != nil:
-		return s.broken(failure)
-	case s.replica.Halted():
-		return s.recover()
+func (s *session) parkIfDue() {
+	b, p := s.bot, &s.parking
+	if p.conn == nil || s.ticks < p.due {
+		return
 	}
-	return end
+	p.due = s.ticks + parkAfter
+	if !b.replica.Halted() && !b.replica.Waiting() && !b.finishWanted.Load() {
+		p.conn.Park(s.clock.ReadThrough)
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"example.com/trainbot/internal/base/clock"
@@ -26,24 +25,18 @@ const (
 	endBot
 )
 
-// session is one connection, from its handshake to its end. Only the bot's goroutine uses it, or in its place the
-// reader on which it is parked.
+// session is one connection, from its handshake to its end. Only the bot's goroutine uses it.
 type session struct {
-	// These come first, and some are copies, to keep a message to few lines of cache.
 	bot       *Bot
 	clock     *clock.Bot
-	replica   *reconcile.Replica
 	conn      wire.Conn
-	decoder   *wire.Decoder
 	observers observers
-	onTick    func(Tick)
+	parking   parking
 	// arrival is when the message in hand came, and so when a request made on account of it was due.
 	arrival  time.Time
 	ticks    uint32
 	encoding protocol.Encoding
 	audits   bool
-	// due is the link's. It is kept here because it is written on every tick.
-	due      atomic.Int64
 	watchdog watchdog
 
 	link     *link
@@ -58,10 +51,9 @@ type session struct {
 
 func (s *session) attach(conn wire.Conn) {
 	o := &s.bot.options
-	s.conn, s.encoding, s.decoder = conn, conn.Encoding(), o.Group.decoder
-	s.onTick, s.audits = o.OnTick, o.AuditEvery != 0 && !o.OrderOnly
+	s.conn, s.encoding, s.audits = conn, conn.Encoding(), o.AuditEvery != 0 && !o.OrderOnly
 	conn.OnQueueWait(s.clock.Hold)
-	s.link = &link{conn: conn, options: o, clock: s.clock, lastID: handshakeID, due: &s.due}
+	s.link = &link{conn: conn, options: o, clock: s.clock, lastID: handshakeID}
 }
 
 // badFrame gives an error from decoding the same class as one from framing.
@@ -82,8 +74,8 @@ func (s *session) read() (protocol.Envelope, int, error) {
 
 // decode leaves nothing of the frame valid but its length.
 func (s *session) decode(frame []byte) (protocol.Envelope, error) {
-	s.arrival = time.Now()
-	envelope, refused, err := s.decoder.Decode(s.conn, frame)
+	s.arrival = s.parking.arrival()
+	envelope, refused, err := s.bot.options.Group.decoder.Decode(s.conn, frame)
 	if err != nil {
 		err = badFrame{secret.HideIn(err)}
 		s.observers.refused(refused, s.encoding, err)
@@ -154,7 +146,7 @@ func (s *session) load(snapshot reconcile.Snapshot) error {
 		b.options.Group.countReplicas(1)
 	}
 	replica.AnnounceCars(b.replica)
-	b.replica, s.replica = replica, replica
+	b.replica = replica
 	return nil
 }
 
@@ -175,7 +167,13 @@ func (s *session) follow() ending {
 	s.watchdog.start(b.options.StallAfter, b.silent, s.link)
 	defer func() { b.silent = s.watchdog.stop() }()
 	defer context.AfterFunc(b.ctx, s.interrupt)()
-	end := s.readAll()
+	s.allowParking()
+	end := s.review(false)
+	for end == goOn {
+		s.parkIfDue()
+		end = s.next()
+	}
+	s.clock.ReadThrough(time.Time{})
 	s.excuseOpenAudit()
 	b.link.Store(nil)
 	open := s.link.endCalls(ErrNotJoined)
@@ -198,7 +196,7 @@ func (s *session) next() ending {
 	if err != nil {
 		return s.broken(err)
 	}
-	return s.review(advanced)
+	return s.review(s.parking.endsOnNewTick(advanced))
 }
 
 // step applies a frame, and reports whether it brought a new tick.
@@ -231,7 +229,7 @@ func (s *session) handleFrame(frame []byte) error {
 		return nil
 	}
 	s.handleEvent(envelope.Event)
-	if err := s.replica.Discontinuity(); err != nil {
+	if err := s.bot.replica.Discontinuity(); err != nil {
 		return badFrame{err}
 	}
 	return nil
@@ -267,7 +265,7 @@ func (s *session) feed(event protocol.Message) {
 
 func (s *session) tickClosed(tick reconcile.Tick) {
 	b := s.bot
-	s.due.Store(int64(s.arrival.Sub(epoch)))
+	s.link.due.Store(int64(s.arrival.Sub(epoch)))
 	if b.drives.Load() {
 		b.driver.repeat(b)
 	}
@@ -275,15 +273,15 @@ func (s *session) tickClosed(tick reconcile.Tick) {
 		b.routes.update(b, b.replica)
 	}
 	closed := Tick{tick, b, b.replica}
-	if s.onTick != nil {
-		s.onTick(closed)
+	if b.options.OnTick != nil {
+		b.options.OnTick(closed)
 	}
 	for _, o := range s.observers {
 		if o.Tick != nil {
 			o.Tick(closed)
 		}
 	}
-	s.due.Store(0)
+	s.link.due.Store(0)
 }
 
 // review decides what follows a message. The bot leaves only on a new bundle, which shows the server to be alive.

@@ -20,6 +20,8 @@ const (
 	cachedSnapshotBytes = 12 << 20
 	// A snapshot is of use only to the bots that joined at its tick, so it goes after this many later frames.
 	snapshotLifetime = 128
+	// startBytes reaches a bundle's tick on both wires.
+	startBytes = 128
 )
 
 // Decoder decodes each broadcast once for all the connections that get the same bytes. Frames are compared in
@@ -27,9 +29,9 @@ const (
 type Decoder struct {
 	skips []protocol.SkipRule
 	seed  maphash.Seed
-	// latest has, for each length, the last frame that came twice. It spares nearly every call the hash and the
-	// lock, since all connections get a broadcast at about the same time.
-	latest [31]atomic.Pointer[cachedFrame]
+	// latest has the last frames that came twice, by a hash of their start. It spares nearly every call the whole
+	// hash and the lock, since all connections get a broadcast at about the same time.
+	latest [128]atomic.Pointer[cachedFrame]
 
 	mu               sync.Mutex
 	byHash           map[uint64]*cachedFrame
@@ -67,7 +69,7 @@ func NewDecoder(skips []protocol.SkipRule) *Decoder {
 // be waiting for it, and each would otherwise hold a buffer with the same bytes.
 func (d *Decoder) Decode(conn Conn, frame []byte) (envelope protocol.Envelope, refused []byte, err error) {
 	encoding := conn.Encoding()
-	latest := &d.latest[len(frame)%len(d.latest)]
+	latest := &d.latest[maphash.Bytes(d.seed, frame[:min(len(frame), startBytes)])%uint64(len(d.latest))]
 	cached := latest.Load()
 	if !cached.is(encoding, frame) {
 		if event := encoding.Unread(frame); event != nil {

@@ -1,194 +1,96 @@
 package wire
 
 import (
-	"encoding/binary"
-	"errors"
-	"io"
 	"net"
-	"os"
-	"sync"
-	"syscall"
-
-	"golang.org/x/sys/unix"
+	"time"
 )
 
-func (c *tcpConn) Park(handle func([]byte) bool)         { c.park(peekTCP, handle) }
-func (c *webSocketClient) Park(handle func([]byte) bool) { c.park(peekWebSocket, handle) }
+const (
+	// maxNoted is the most reads that wait for one connection. A busier one is better off with its own goroutine.
+	maxNoted = 128
+	// Parked connections wake in this many groups, since waking a thread costs more than a batch does.
+	wakeGroups = 10
+)
 
-// movableSocket is a TCP socket that can leave the runtime's poller, which would otherwise still wake for each frame.
-// That takes a new descriptor, so only the addresses of the embedded Conn stay valid.
-type movableSocket struct {
-	net.Conn
-	conn *socketConn
+var processStart = time.Now()
 
-	// serving is held while the shared reader uses conn.
-	serving sync.Mutex
-	peek    func(unread []byte) (headerBytes, length int)
-	handle  func(frame []byte) (stay bool)
-
-	mu sync.Mutex
-	// reader and descriptor are set while the socket is parked, and polled is valid while it is not.
-	reader     *sharedReader
-	descriptor int
-	polled     polledSocket
-	calls      int
-	unparked   chan struct{}
+// parking is what a socket has received while it was parked.
+type parking struct {
+	// noted belongs to the socket's lock, and the rest to the goroutine that calls ReadFrame.
+	noted, batch []notedRead
+	next         int
+	wake         *time.Timer
+	batchAt      time.Time
+	readThrough  func(time.Time)
 }
 
-type polledSocket interface {
-	io.ReadWriteCloser
-	syscall.Conn
+// notedRead is the bytes of one read, which all the sockets that got the same have in common.
+type notedRead struct {
+	bytes *[]byte
+	at    time.Duration // since processStart
 }
 
 func (c *socketConn) allowParking() {
 	if socket, plain := c.in.stream.(*net.TCPConn); plain {
-		c.in.stream = &movableSocket{Conn: socket, conn: c, polled: socket}
+		c.in.stream = &movableSocket{Conn: socket, polled: socket}
 	}
 }
 
-func (c *socketConn) park(peek func([]byte) (int, int), handle func([]byte) bool) {
+func (c *socketConn) Park(readThrough func(time.Time)) {
 	s, movable := c.in.stream.(*movableSocket)
-	if !movable || len(c.in.unread) > 0 || c.in.early != nil || c.in.err != nil || c.ended != nil {
+	if !movable || c.in.parked != nil || c.in.early != nil || c.in.err != nil {
 		return
 	}
-	c.message.release()
-	c.in.idle()
-	s.peek, s.handle = peek, handle
-	if !s.leavePoller() {
-		return
-	}
-	<-s.unparked
-	s.serving.Lock()
-	defer s.serving.Unlock()
-	c.in.watchSocket(s.polled)
-}
-
-func (s *movableSocket) leavePoller() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.calls > 0 {
-		return false
+	s.parking = parking{wake: time.NewTimer(ParkDelay), batchAt: time.Now(), readThrough: readThrough}
+	if s.leavePoller() {
+		c.in.parked = s
 	}
-	var err error
-	duplicate := func(fd uintptr) { s.descriptor, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }
-	if s.conn.in.socket.raw.Control(duplicate) != nil || err != nil {
-		return false
-	}
-	if s.reader = addToSharedReader(s); s.reader == nil {
-		_ = unix.Close(s.descriptor)
-		return false
-	}
-	_ = s.polled.Close()
-	s.unparked = make(chan struct{})
-	return true
 }
 
-// use gives the socket back to the runtime's poller, and keeps it there during a call.
-func (s *movableSocket) use(op string, call func(polledSocket) (int, error)) (int, error) {
-	socket := s.countCall(1)
-	defer s.countCall(-1)
-	n, err := call(socket)
-	if ofFile, ok := errors.AsType[*os.PathError](err); ok {
-		cause := os.NewSyscallError(op, ofFile.Err)
-		if errors.Is(err, os.ErrClosed) {
-			cause = net.ErrClosed
+func (c *socketConn) Arrival() (at time.Time, more bool) {
+	if c.in.parked == nil {
+		return time.Now(), false
+	}
+	s := c.in.stream.(*movableSocket)
+	if s.next == 0 { // the frame had been read before Park
+		return s.batchAt, len(c.in.unread) > 0
+	}
+	return processStart.Add(s.batch[s.next-1].at), len(c.in.unread) > 0 || s.next < len(s.batch)
+}
+
+// fill gives r the next noted read, or else its socket back.
+func (s *movableSocket) fill(r *reader) {
+	for s.next == len(s.batch) {
+		r.idle()
+		s.readThrough(s.batchAt)
+		if polled := s.awaitBatch(); polled != nil {
+			s.readThrough(time.Time{})
+			r.parked = nil
+			r.watchSocket(polled)
+			return
 		}
-		err = socketError(op, s, cause)
 	}
-	return n, err
+	r.add(*s.batch[s.next].bytes)
+	s.next++
 }
 
-func (s *movableSocket) countCall(change int) polledSocket {
+// awaitBatch returns the socket if it is no longer parked, and has nothing noted.
+func (s *movableSocket) awaitBatch() polledSocket {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.calls += change
+	clear(s.batch)
 	if s.reader != nil {
-		s.reader.remove(s)
-		// net.FileConn would need one more descriptor, and the process may have none left.
-		s.reader, s.polled = nil, os.NewFile(uintptr(s.descriptor), "socket")
-		close(s.unparked)
+		offset := time.Duration(s.descriptor%wakeGroups) * ParkDelay / wakeGroups
+		s.wake.Reset(ParkDelay - (time.Since(processStart)+offset)%ParkDelay)
+		s.mu.Unlock()
+		<-s.wake.C
+		s.mu.Lock()
 	}
-	return s.polled
-}
-
-func (s *movableSocket) Read(p []byte) (int, error) {
-	return s.use("read", func(socket polledSocket) (int, error) { return socket.Read(p) })
-}
-
-func (s *movableSocket) Write(p []byte) (int, error) {
-	return s.use("write", func(socket polledSocket) (int, error) { return socket.Write(p) })
-}
-
-func (s *movableSocket) Close() error {
-	_, err := s.use("close", func(socket polledSocket) (int, error) { return 0, socket.Close() })
-	return err
-}
-
-func (s *movableSocket) CloseWrite() error {
-	_, err := s.use("close", func(socket polledSocket) (int, error) {
-		raw, err := socket.SyscallConn()
-		if err != nil {
-			return 0, err
-		}
-		// A failure shows in the next read.
-		return 0, raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
-	})
-	return err
-}
-
-// serve runs on the shared reader when the socket is ready.
-func (s *movableSocket) serve() {
-	s.serving.Lock()
-	defer s.serving.Unlock()
-	if s.receive() && !s.handleFrames() {
-		s.countCall(0)
+	s.batch, s.noted, s.next, s.batchAt = s.noted, s.batch[:0], 0, time.Now()
+	if s.reader == nil && len(s.batch) == 0 {
+		return s.polled
 	}
-}
-
-func (s *movableSocket) receive() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	in := &s.conn.in
-	if s.reader == nil || !in.tryRead(uintptr(s.descriptor)) {
-		return false
-	}
-	in.unread = in.unread[:len(in.unread)+in.accept(in.lastTry())]
-	return true
-}
-
-func (s *movableSocket) handleFrames() (stay bool) {
-	in := &s.conn.in
-	defer in.idle()
-	for len(in.unread) >= lengthBytes {
-		headerBytes, length := s.peek(in.unread)
-		if length <= 0 || length > min(maxReadAhead, s.conn.limit) {
-			return false
-		}
-		in.wanted = headerBytes + length
-		if len(in.unread) < in.wanted {
-			return in.err == nil
-		}
-		if !s.handle(in.take(in.wanted)[headerBytes:]) {
-			return false
-		}
-	}
-	return in.err == nil && len(in.unread) == 0 // a whole ping or close frame may be as short as that
-}
-
-func peekTCP(unread []byte) (headerBytes, length int) {
-	return lengthBytes, int(int32(binary.BigEndian.Uint32(unread)))
-}
-
-// peekWebSocket gives a length only to a whole binary message with a valid header of two or four bytes.
-func peekWebSocket(unread []byte) (headerBytes, length int) {
-	const finalBinary, twoMoreBytes = 0x82, 126
-	short, long := int(unread[1]), int(binary.BigEndian.Uint16(unread[2:]))
-	switch {
-	case unread[0] != finalBinary:
-	case short < twoMoreBytes:
-		return 2, short
-	case short == twoMoreBytes && long >= twoMoreBytes:
-		return 4, long
-	}
-	return 0, 0
+	return nil
 }

@@ -2,11 +2,13 @@ package wire
 
 import (
 	"bytes"
-	"io"
+	"crypto/rand"
 	"net"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -25,36 +27,64 @@ func eachParkable(t *testing.T, test func(open func() (Conn, net.Conn), frame fu
 	}
 }
 
+// sent writes bytes to a parked connection, and returns once the shared reader has noted them.
+func sent(t require.TestingT, conn Conn, server net.Conn, bytes []byte) {
+	s := conn.(interface{ movable() *movableSocket }).movable()
+	state := func() (noted int, parked bool) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return len(s.noted), s.reader != nil
+	}
+	before, _ := state()
+	_, err := server.Write(bytes)
+	require.NoError(t, err)
+	for noted, parked := state(); parked && noted == before; noted, parked = state() {
+		runtime.Gosched()
+	}
+}
+
+func (c *socketConn) movable() *movableSocket { return c.in.stream.(*movableSocket) }
+
+func park(conn Conn) { conn.(Parker).Park(func(time.Time) {}) }
+
 func TestAParkedConnectionGivesTheSameFramesAndTheSameEnd(t *testing.T) {
 	size := rapid.OneOf(rapid.IntRange(1, 300), rapid.IntRange(maxReadAhead-20, maxReadAhead+20))
-	pattern, parkedFrames := []byte(digits(2*maxReadAhead)), 0
+	pattern, batched := []byte(digits(2*maxReadAhead)), 0
 	eachParkable(t, func(open func() (Conn, net.Conn), frame func([]byte) []byte) {
 		rapid.Check(t, func(t *rapid.T) {
 			var stream []byte
-			for i, size := range rapid.SliceOfN(size, 1, 8).Draw(t, "frames") {
+			for i, size := range rapid.SliceOfN(size, 1, 4).Draw(t, "frames") {
 				stream = append(stream, frame(pattern[i:i+size])...)
 			}
 			stream = append(stream, rapid.SliceOfN(rapid.Byte(), 0, 3).Draw(t, "junk")...)
-			piece, stay := rapid.IntRange(100, 9000).Draw(t, "piece"), rapid.IntRange(1, 9).Draw(t, "stay")
+			pieces := slices.Collect(slices.Chunk(stream, rapid.IntRange(20, 9000).Draw(t, "piece")))
+			noted := min(len(pieces), rapid.IntRange(0, 12).Draw(t, "noted"))
 			read := func(parks bool) (frames [][]byte, end string) {
 				conn, server := open()
 				defer func() { _, _ = conn.Close(), server.Close() }()
-				go func() {
-					for part := range slices.Chunk(stream, piece) {
-						_, _ = server.Write(part)
+				rest := pieces
+				if parks {
+					park(conn)
+					for _, piece := range pieces[:noted] {
+						first, itsServer := open() // the first to get some bytes does not stay parked
+						park(first)
+						sent(t, first, itsServer, piece)
+						sent(t, conn, server, piece)
+						_, _ = first.Close(), itsServer.Close()
 					}
+					rest = pieces[noted:]
+				}
+				go func() {
+					_, _ = server.Write(slices.Concat(rest...))
 					_ = server.(*net.TCPConn).CloseWrite()
 				}()
 				for {
-					if parks {
-						conn.(Parker).Park(func(frame []byte) bool {
-							frames, parkedFrames = append(frames, bytes.Clone(frame)), parkedFrames+1
-							return len(frames)%stay != 0
-						})
-					}
 					frame, err := conn.ReadFrame()
 					if err != nil {
 						return frames, err.Error()
+					}
+					if _, more := conn.(Parker).Arrival(); more {
+						batched++
 					}
 					frames = append(frames, bytes.Clone(frame))
 				}
@@ -65,37 +95,60 @@ func TestAParkedConnectionGivesTheSameFramesAndTheSameEnd(t *testing.T) {
 			require.Equal(t, wantEnd, gotEnd)
 		})
 	})
-	least := 100
-	if testing.Short() {
-		least /= 5 // as rapid divides its checks
-	}
-	assert.Greater(t, parkedFrames, least)
+	assert.Greater(t, batched, 10)
+}
+
+func TestABatchComesByItselfAndKeepsItsTimes(t *testing.T) {
+	eachParkable(t, func(open func() (Conn, net.Conn), frame func([]byte) []byte) {
+		first, itsServer := open()
+		conn, server := open()
+		var through []time.Time
+		conn.(Parker).Park(func(at time.Time) { through = append(through, at) })
+		park(first)
+		before := time.Now()
+		sent(t, first, itsServer, frame([]byte("tick")))
+		sent(t, conn, server, frame([]byte("tick")))
+		sent(t, conn, server, frame([]byte("tick")))
+		after := time.Now()
+		for _, wantMore := range []bool{true, false} {
+			got, err := conn.ReadFrame()
+			require.NoError(t, err)
+			at, more := conn.(Parker).Arrival()
+			assert.Equal(t, "tick", string(got))
+			assert.Equal(t, wantMore, more)
+			assert.WithinRange(t, at, before, after)
+		}
+		require.Len(t, through, 1)
+		assert.True(t, through[0].Before(before))
+		_, _ = first.Close(), conn.Close()
+		_, err := conn.ReadFrame()
+		assert.ErrorIs(t, err, net.ErrClosed)
+		assert.Zero(t, through[len(through)-1])
+	})
 }
 
 func TestWhatEndsParking(t *testing.T) {
 	eachParkable(t, func(open func() (Conn, net.Conn), frame func([]byte) []byte) {
-		// parkUntil runs end on the shared reader, from where it must not wait for that reader.
-		parkUntil := func(conn Conn, server net.Conn, end func()) {
-			_, err := server.Write(frame([]byte("tick")))
-			require.NoError(t, err)
-			conn.(Parker).Park(func([]byte) bool {
-				end()
-				return true
-			})
+		for name, end := range map[string]func(Conn, net.Conn){
+			"a write":     func(conn Conn, _ net.Conn) { assert.NoError(t, conn.WriteFrame([]byte("request"))) },
+			"a close":     func(conn Conn, _ net.Conn) { assert.NoError(t, conn.Close()) },
+			"other bytes": func(conn Conn, server net.Conn) { sent(t, conn, server, frame([]byte(rand.Text()))) },
+			"UnparkAll":   func(Conn, net.Conn) { UnparkAll() },
+		} {
+			conn, server := open()
+			s := conn.(interface{ movable() *movableSocket }).movable()
+			park(conn)
+			require.NotNil(t, s.reader, name)
+			end(conn, server)
+			assert.Nil(t, s.reader, name)
+			_ = conn.Close()
 		}
 		conn, server := open()
-		parkUntil(conn, server, func() { assert.NoError(t, conn.WriteFrame([]byte("request"))) })
-		_, err := io.ReadAtLeast(server, make([]byte, 64), len("request"))
-		require.NoError(t, err)
-		parkUntil(conn, server, func() { assert.NoError(t, conn.Close()) })
-		_, err = conn.ReadFrame()
-		assert.ErrorIs(t, err, net.ErrClosed)
-		assert.ErrorIs(t, conn.WriteFrame([]byte("late")), net.ErrClosed)
-
-		conn, server = open()
-		parkUntil(conn, server, func() { _, _ = server.(*net.TCPConn).SetLinger(0), server.Close() })
-		_, err = conn.ReadFrame()
+		park(conn)
+		_, _ = server.(*net.TCPConn).SetLinger(0), server.Close()
+		_, err := conn.ReadFrame()
 		assert.ErrorIs(t, err, syscall.ECONNRESET)
 		assert.NoError(t, conn.Close())
+		assert.ErrorIs(t, conn.WriteFrame([]byte("late")), net.ErrClosed)
 	})
 }

@@ -3,3 +3,6 @@
 package wire
 
 func (*socketConn) allowParking() {}
+
+// UnparkAll does nothing here, since only Linux parks.
+func UnparkAll() {}

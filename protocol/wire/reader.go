@@ -18,11 +18,13 @@ type reader struct {
 	// early is read first. It is the stream, after any bytes that came with the upgrade's response.
 	early  io.Reader
 	socket readySocket
+	// parked stands in for the socket while a shared reader has it, and until all that was noted there is read.
+	parked interface{ fill(*reader) }
 	// leaving is set once another goroutine may be taking bytes from the stream.
 	leaving atomic.Bool
 
 	held   *buffer
-	unread []byte // within held, with the free room as its capacity
+	unread []byte // within held, with the free room as its capacity, or else from add
 	wanted int    // by the call of need that is under way
 	// filled is set if the last read of a stream that is not a plain socket left no room, so that more is likely
 	// waiting.
@@ -60,6 +62,8 @@ func (r *reader) fill() {
 	var n int
 	var err error
 	switch {
+	case r.parked != nil:
+		r.parked.fill(r)
 	case r.early != nil:
 		room := r.room(false)
 		// A short read has emptied the upgrade's buffer, which can now be collected.
@@ -78,6 +82,17 @@ func (r *reader) fill() {
 	if r.err != nil {
 		r.idle()
 	}
+}
+
+// add appends bytes that another reader took from the socket. They never change, so they need no copy.
+func (r *reader) add(read []byte) {
+	if len(r.unread) == 0 {
+		r.idle()
+		r.unread = read[:len(read):len(read)]
+		return
+	}
+	r.moveTo(borrow(len(r.unread) + len(read)))
+	r.unread = append(r.unread, read...)
 }
 
 // accept notes the result of a read, and returns how many of its bytes may be used.
@@ -144,7 +159,7 @@ func (r *reader) shrink() {
 
 // Read serves the body of a long or fragmented message. Long parts go straight from the socket into p.
 func (r *reader) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 && len(p) >= smallestBuffer && r.early == nil && r.err == nil {
+	if len(r.unread) == 0 && len(p) >= smallestBuffer && r.early == nil && r.parked == nil && r.err == nil {
 		r.idle()
 		return r.accept(r.stream.Read(p)), nil
 	}

@@ -45,10 +45,6 @@ func (r *reader) readWhenReady() (int, error) {
 		// A socket that has been parked is a file, whose one error here is that it is closed.
 		return 0, socketError("read", r.stream, cmp.Or(errors.Unwrap(err), net.ErrClosed))
 	}
-	return r.lastTry()
-}
-
-func (r *reader) lastTry() (int, error) {
 	switch {
 	case r.socket.errno != 0:
 		return 0, socketError("read", r.stream, os.NewSyscallError("read", r.socket.errno))

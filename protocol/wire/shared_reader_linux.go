@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -19,12 +21,18 @@ const (
 	gatherTime = 200 * time.Microsecond
 	// idleMillis is how soon a reader ends after its last socket has left.
 	idleMillis = 100
+	// recentReads is how many different reads a reader knows again.
+	recentReads = 16
+	// hangUps are left to the socket's own goroutine, since a socket gives its error only once.
+	hangUps = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
 )
 
 // sharedReader is one goroutine that reads many parked sockets.
 type sharedReader struct {
 	epoll   int
 	sockets map[int32]*movableSocket
+	buffer  [maxReadAhead]byte
+	recent  []*[]byte // newest first
 }
 
 // sharedReaders also guards the sockets of each.
@@ -45,11 +53,11 @@ func addToSharedReader(s *movableSocket) *sharedReader {
 		if err != nil {
 			return nil
 		}
-		all.running = slices.Insert(all.running, 0, &sharedReader{epoll, map[int32]*movableSocket{}})
+		all.running = slices.Insert(all.running, 0, &sharedReader{epoll: epoll, sockets: map[int32]*movableSocket{}})
 		go all.running[0].run()
 	}
 	r := all.running[0]
-	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(s.descriptor)}
+	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET | hangUps, Fd: int32(s.descriptor)}
 	if unix.EpollCtl(r.epoll, unix.EPOLL_CTL_ADD, s.descriptor, &event) != nil {
 		return nil
 	}
@@ -64,34 +72,85 @@ func (r *sharedReader) remove(s *movableSocket) {
 	delete(r.sockets, int32(s.descriptor))
 }
 
+// UnparkAll gives every parked connection of the process back to its own goroutine.
+func UnparkAll() {
+	var parked []*movableSocket
+	sharedReaders.Lock()
+	for _, r := range sharedReaders.running {
+		parked = slices.AppendSeq(parked, maps.Values(r.sockets))
+	}
+	sharedReaders.Unlock()
+	for _, s := range parked {
+		s.countCall(0)
+	}
+}
+
 func (r *sharedReader) run() {
-	events := make([]unix.EpollEvent, socketsPerReader)
-	var ready []*movableSocket
+	events, ready := make([]unix.EpollEvent, socketsPerReader), make([]*movableSocket, socketsPerReader)
 	for parked := 1; parked > 0; {
 		count, _ := unix.EpollWait(r.epoll, events, idleMillis) // only a signal makes it fail
-		ready, parked = r.lookUp(events[:max(count, 0)], ready[:0])
-		for _, s := range ready {
-			s.serve()
+		count = max(count, 0)
+		parked = r.lookUp(events[:count], ready)
+		for i, s := range ready[:count] {
+			if s != nil {
+				r.serve(s, events[i].Events&hangUps != 0)
+			}
 		}
-		if parked >= gatherFrom && len(ready) < gatherFrom {
+		if parked >= gatherFrom && count < gatherFrom {
 			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(gatherTime))), nil) // time.Sleep takes 1 ms at least
 		}
 	}
 }
 
-// lookUp appends the sockets of the events, and returns how many are parked. With none, the reader is closed.
-func (r *sharedReader) lookUp(events []unix.EpollEvent, ready []*movableSocket) ([]*movableSocket, int) {
+// lookUp finds the sockets of the events, and returns how many are parked. With none, the reader is closed.
+func (r *sharedReader) lookUp(events []unix.EpollEvent, ready []*movableSocket) int {
 	all := &sharedReaders
 	all.Lock()
 	defer all.Unlock()
-	for _, event := range events {
-		if s := r.sockets[event.Fd]; s != nil {
-			ready = append(ready, s)
-		}
+	for i, event := range events {
+		ready[i] = r.sockets[event.Fd]
 	}
 	if len(r.sockets) == 0 {
 		all.running = slices.DeleteFunc(all.running, func(other *sharedReader) bool { return other == r })
 		_ = unix.Close(r.epoll)
 	}
-	return ready, len(r.sockets)
+	return len(r.sockets)
+}
+
+// serve reads a socket once. It stays parked if it got just what another socket has had, and has no more.
+func (r *sharedReader) serve(s *movableSocket, hungUp bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reader != r {
+		return
+	}
+	if hungUp {
+		s.unpark()
+		return
+	}
+	n, errno := receive(uintptr(s.descriptor), r.buffer[:])
+	if errno == unix.EAGAIN {
+		return
+	}
+	var known bool
+	if n > 0 {
+		read := notedRead{at: time.Since(processStart)}
+		read.bytes, known = r.keep(r.buffer[:n])
+		s.noted = append(s.noted, read)
+	}
+	if !known || n == len(r.buffer) || len(s.noted) == maxNoted {
+		s.unpark()
+	}
+}
+
+// keep returns a copy of a read that never changes, and whether it had one already.
+func (r *sharedReader) keep(read []byte) (kept *[]byte, known bool) {
+	for _, recent := range r.recent {
+		if bytes.Equal(*recent, read) {
+			return recent, true
+		}
+	}
+	kept = new(bytes.Clone(read))
+	r.recent = slices.Insert(r.recent[:min(len(r.recent), recentReads-1)], 0, kept)
+	return kept, false
 }

@@ -84,10 +84,18 @@ func (e *CloseError) Error() string {
 	return fmt.Sprintf("closed with code %d: %q", e.Code, e.Reason)
 }
 
-// Parker is a Conn whose frames can be read by a goroutine that many connections share, which costs far less.
+// ParkDelay is the longest that a parked connection keeps a frame from ReadFrame.
+const ParkDelay = time.Second
+
+// Parker is a Conn that can be read in batches, which costs far less. Its methods belong to the reading goroutine.
 type Parker interface {
-	// Park stands in for a loop over ReadFrame, and has that goroutine call handle, which must not wait. It returns
-	// when handle says so, when the connection is written to or closed, and at anything but a small data frame, which
-	// it leaves to ReadFrame. It returns at once unless the connection is a plain TCP socket from a Dialer.
-	Park(handle func(frame []byte) (stay bool))
+	// Park hands a plain TCP socket from a Dialer to a reader that many connections share, and does nothing with any
+	// other. That reader only compares what comes with what other sockets got, and notes the time. The connection
+	// stays parked until it gets bytes that no other has had, is written to or closed, or UnparkAll is called.
+	//
+	// Before ReadFrame waits for a batch, it gives readThrough the time up to which it has returned everything. It
+	// gives the zero time once it reads the socket itself again.
+	Park(readThrough func(time.Time))
+	// Arrival returns when the last frame came, and whether its batch has more.
+	Arrival() (at time.Time, more bool)
 }

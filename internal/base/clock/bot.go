@@ -1,6 +1,7 @@
 package clock
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,6 +36,7 @@ type Bot struct {
 	holds int
 	// wall and stepped are as of the last call of Hold.
 	wall, stepped Reading
+	readThrough   time.Time
 }
 
 // Hold begins or ends one reason for which trainbot holds the bot up, such as a queue. Reasons may overlap.
@@ -73,6 +75,21 @@ func (b *Bot) Read(t time.Time) Reading {
 		return b.bySteps(t)
 	}
 	return b.byTheWall(t)
+}
+
+// ReadThrough says that the bot has yet to look at what came after a moment. The zero time ends that.
+func (b *Bot) ReadThrough(t time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.readThrough = t
+}
+
+// Present returns the latest reading at which it is known what the bot had received.
+func (b *Bot) Present() Reading {
+	b.mu.Lock()
+	t := cmp.Or(b.readThrough, time.Now())
+	b.mu.Unlock()
+	return b.Read(t)
 }
 
 // ServerTime returns the time that has not been trainbot's own. Time-outs go by it, so it follows the wall even in a

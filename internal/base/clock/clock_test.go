@@ -45,9 +45,23 @@ func TestAMomentBeforeAPauseOrAHoldIsNotMadeOlderByIt(t *testing.T) {
 		time.Sleep(second)
 		arrival := time.Now()
 		pause(bot.Run, time.Minute)
-		assert.Equal(t, bot.ServerTime(), bot.ServerTimeAt(arrival))
+		assert.Equal(t, bot.ServerTime()-clock.Slack, bot.ServerTimeAt(arrival))
 		hold(bot, func() { time.Sleep(time.Minute) })
 		assert.Equal(t, bot.ServerTime(), bot.ServerTimeAt(arrival))
+	})
+}
+
+func TestAMomentBeforeAPauseKeepsItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bot := &clock.Bot{Run: clock.Start()}
+		pause(bot.Run, 4*second)
+		bot.ReadThrough(time.Now())
+		then := bot.Read(time.Now())
+		time.Sleep(second)
+		pause(bot.Run, 8*second)
+		assert.Equal(t, then, bot.Present())
+		bot.ReadThrough(time.Time{})
+		assert.Equal(t, 12*second, bot.Present().Paused)
 	})
 }
 

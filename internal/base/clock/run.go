@@ -17,6 +17,8 @@ const (
 	Slack = 50 * time.Millisecond
 
 	forever = math.MaxInt64 / 2
+	// keptPauses reach back further than a parked bot's frames wait.
+	keptPauses = 32
 )
 
 // Run is the time of a run, from its start.
@@ -27,8 +29,13 @@ type Run struct {
 	timer   atomic.Pointer[watchedTimer]
 }
 
-// watchedTimer is when a timer should next fire. paused sums the pauses before it, and resumed is when the last ended.
-type watchedTimer struct{ due, paused, resumed time.Duration }
+// watchedTimer is when a timer should next fire. paused sums the pauses before it.
+type watchedTimer struct {
+	due, paused time.Duration
+	latest      []pause // newest first
+}
+
+type pause struct{ length, ended time.Duration }
 
 // Start returns a clock that goes by the wall.
 func Start() *Run { return StartStepped(0) }
@@ -66,21 +73,28 @@ func (r *Run) Paused() time.Duration {
 	return paused
 }
 
-// byTheWall returns the time since the start, and how much of it was pauses. The two must agree, so a moment before
-// the last pause is moved to its end. An overdue timer counts at once, since a bot may wake from a pause before it.
+// byTheWall returns the time from the start to a recent moment, and how much of it was pauses. An overdue timer counts
+// at once, since a bot may wake from a pause before it.
 func (r *Run) byTheWall(t time.Time) (now, paused time.Duration) {
 	timer := r.timer.Load()
-	now = max(t.Sub(r.started), timer.resumed)
-	return now, timer.paused + max(0, now-timer.due-Slack)
+	now = t.Sub(r.started)
+	paused = timer.paused + max(0, now-timer.due-Slack)
+	for _, p := range timer.latest {
+		if p.ended <= now {
+			break
+		}
+		paused -= min(p.length, p.ended-now)
+	}
+	return now, paused
 }
 
 // expect says that a timer has just fired, and should fire again after d.
 func (r *Run) expect(d time.Duration) {
 	last := r.timer.Load()
 	now, paused := r.byTheWall(time.Now())
-	next := &watchedTimer{due: now + d, paused: paused, resumed: last.resumed}
+	next := &watchedTimer{due: now + d, paused: paused, latest: last.latest}
 	if paused > last.paused {
-		next.resumed = now
+		next.latest = append([]pause{{paused - last.paused, now}}, last.latest[:min(len(last.latest), keptPauses)]...)
 	}
 	r.timer.Store(next)
 }

@@ -186,7 +186,7 @@ func (p plan) play(t *testing.T, share bool) (logs [][]string, replicas int) {
 						AuditEvery: bot.AuditEvery, RequestTimeout: time.Second, CarEvents: i%2 == 1,
 						OnEvent: func(event client.Event) { w.note(event) },
 					}
-					options.Observe(client.Observer{Tick: w.onTick, MayPark: true})
+					options.Observe(client.Observer{Tick: w.onTick})
 					dialInMemory(&options, s, bot.deliverer())
 					w.bot, err = client.Start(p.URL, options)
 					require.NoError(t, err)
@@ -217,7 +217,6 @@ func (p plan) play(t *testing.T, share bool) (logs [][]string, replicas int) {
 
 func TestBotsThatShareSeeWhatTheyWouldAlone(t *testing.T) {
 	runs, sharedRuns, desyncRuns := fixture.Size(20, 20, 1000), 0, 0
-	parkedBefore := parkedFrames.Load()
 	for seed := range runs {
 		p := rapid.Custom(drawPlan).Example(seed)
 		alone, each := p.play(t, false)
@@ -234,6 +233,72 @@ func TestBotsThatShareSeeWhatTheyWouldAlone(t *testing.T) {
 	}
 	t.Logf("of %d runs, %d shared a world and %d had a desync with a diff", runs, sharedRuns, desyncRuns)
 	assert.Greater(t, sharedRuns, runs/2)
+	assert.NotZero(t, desyncRuns)
+}
+
+// watchUpToDesync plays a plan without its actions. It returns what each bot saw until its first incident, and when.
+func (p plan) watchUpToDesync(t *testing.T, park bool) (logs [][]string) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := refserver.New(p.Server)
+		require.NoError(t, err)
+		group, watchers := client.NewGroup(client.GroupOptions{ShareReplicas: park}), make([]watcher, len(p.Bots))
+		for tick := range 2 * runTicks {
+			for i, bot := range p.Bots {
+				if tick == bot.Joins {
+					options := client.Options{Name: fmt.Sprint(i), Group: group, TrainData: world.TrainData()}
+					options.Ticks, options.StopOnDesync = runTicks, true
+					options.Observe(watchers[i].upToIncident(park))
+					dialInMemory(&options, s, bot.deliverer())
+					watchers[i].bot, err = client.Start(p.URL, options)
+					require.NoError(t, err)
+				}
+				synctest.Wait()
+				s.ServeRequests()
+				synctest.Wait()
+			}
+			s.Tick()
+			time.Sleep(time.Second / protocol.TicksPerSecond)
+		}
+		require.NoError(t, s.Close())
+		for i := range watchers {
+			watchers[i].bot.Close()
+			logs = append(logs, watchers[i].log)
+		}
+	})
+	return logs
+}
+
+func (w *watcher) upToIncident(park bool) client.Observer {
+	var arrival time.Time
+	over := false
+	return client.Observer{
+		MayPark:  park,
+		Received: func(_ protocol.Message, _ int, at time.Time) { arrival = at },
+		Tick: func(tick client.Tick) {
+			if !over {
+				w.note(arrival)
+				w.onTick(tick)
+			}
+		},
+		Event: func(event client.Event) {
+			if i, is := event.(client.Incident); is && !over {
+				over = true
+				w.note(i.Kind, i.LastGoodTick, i.FirstBadTick, i.Symptom)
+			}
+		},
+	}
+}
+
+func TestParkedBotsSeeWhatTheyWouldAloneAndAwake(t *testing.T) {
+	runs, parkedBefore, desyncRuns := fixture.Size(10, 10, 1000), parkedFrames.Load(), 0
+	for seed := range runs {
+		p := rapid.Custom(drawPlan).Example(seed)
+		awake := p.watchUpToDesync(t, false)
+		require.Equal(t, awake, p.watchUpToDesync(t, true), "seed %d of %+v", seed, p)
+		if strings.Contains(fmt.Sprint(awake), "reconcile.Kind") {
+			desyncRuns++
+		}
+	}
 	assert.NotZero(t, desyncRuns)
 	assert.Greater(t, parkedFrames.Load()-parkedBefore, int64(runs*runTicks/2))
 }

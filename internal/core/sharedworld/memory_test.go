@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"sync/atomic"
+	"time"
 
 	"example.com/trainbot/client"
 	"example.com/trainbot/internal/dev/fixture"
@@ -23,14 +24,64 @@ type changingConn struct {
 }
 
 // parkingConn is the client's end of a pipe, which parks as a socket does.
-type parkingConn struct{ wire.Conn }
+type parkingConn struct {
+	wire.Conn
+	arrivals chan arrival
+	last     arrival
+	parked   atomic.Bool
+	// batch is how many of the arrivals came before batchAt.
+	batch       int
+	batchAt     time.Time
+	readThrough func(time.Time)
+}
+
+type arrival struct {
+	frame []byte
+	err   error
+	at    time.Time
+}
 
 var parkedFrames atomic.Int64
 
-func (c parkingConn) Park(handle func([]byte) bool) {
-	for frame, err := c.ReadFrame(); err == nil && handle(frame); frame, err = c.ReadFrame() {
-		parkedFrames.Add(1)
+func newParkingConn(pipe wire.Conn) *parkingConn {
+	c := &parkingConn{Conn: pipe, arrivals: make(chan arrival, 1000), readThrough: func(time.Time) {}}
+	go func() {
+		for next := (arrival{}); next.err == nil; c.arrivals <- next {
+			next.frame, next.err = pipe.ReadFrame()
+			next.at = time.Now()
+		}
+	}()
+	return c
+}
+
+func (c *parkingConn) Park(readThrough func(time.Time)) {
+	if !c.parked.Swap(true) {
+		c.readThrough, c.batchAt = readThrough, time.Now()
 	}
+}
+
+func (c *parkingConn) Arrival() (time.Time, bool) { return c.last.at, c.batch > 0 }
+
+func (c *parkingConn) WriteFrame(frame []byte) error {
+	c.parked.Store(false)
+	return c.Conn.WriteFrame(frame)
+}
+
+func (c *parkingConn) ReadFrame() ([]byte, error) {
+	for c.batch == 0 && c.parked.Load() {
+		c.readThrough(c.batchAt)
+		time.Sleep(wire.ParkDelay)
+		c.batch, c.batchAt = len(c.arrivals), time.Now()
+		parkedFrames.Add(int64(c.batch))
+	}
+	if c.batch == 0 {
+		c.readThrough(time.Time{})
+	}
+	c.batch = max(0, c.batch-1)
+	if c.last.err == nil {
+		c.last = <-c.arrivals
+	}
+	return c.last.frame, c.last.err
 }
 
 func unchanged(_ protocol.Encoding, frame []byte) [][]byte { return [][]byte{frame} }
@@ -48,7 +99,7 @@ func dialInMemory(options *client.Options, s *refserver.Server, deliver func(pro
 		const queue = 256
 		clientEnd, serverEnd := fixture.Pipe(address.Encoding(), queue, queue)
 		s.Accept(changingConn{serverEnd, deliver})
-		return parkingConn{clientEnd}, nil
+		return newParkingConn(clientEnd), nil
 	}
 }
 

@@ -63,7 +63,7 @@ func TestOneChangedByteOnOneConnectionOfAThousandIsThatBotsDesync(t *testing.T) 
 			var change leverChange
 			parkedBefore := parkedFrames.Load()
 			r, err := swarm.Run(ctx, swarm.Config{
-				URL: url, Bots: bots, Duration: 3 * time.Second,
+				URL: url, Bots: bots, Duration: 4 * time.Second,
 				Bot: client.Options{TrainData: world.TrainData()},
 				Behaviour: func(bot int, options *client.Options) {
 					deliver := unchanged
@@ -87,6 +87,8 @@ func TestOneChangedByteOnOneConnectionOfAThousandIsThatBotsDesync(t *testing.T) 
 			assert.EqualValues(t, 1, r.Stats.Mismatched)
 			assert.EqualValues(t, 1, summary.Resyncs)
 			assert.Equal(t, 2, summary.Replicas)
+			assert.InDelta(t, 50, summary.Metrics["tick_gap"].P99, 1, "a batch keeps the times of its ticks")
+			assert.Zero(t, summary.Metrics["tick_spread"].P99)
 			require.Len(t, summary.Incidents, 1)
 			incident := summary.Incidents[0]
 			assert.Equal(t, result.ScopeOne, incident.Scope)

@@ -139,7 +139,7 @@ func (a *account) advance(read clock.Reading) {
 
 func (a *account) decide(state *time.Duration) { *state, a.undecided = *state+a.undecided, 0 }
 
-func (a *account) endPlan() { a.planned = min(a.planned, a.now) }
+func (a *account) endPlan(now time.Duration) { a.planned = min(a.planned, max(now, a.now)) }
 
 // dialled starts a join. A joined bot dials only for the witness.
 func (a *account) dialled() {

@@ -83,7 +83,7 @@ func (l *timeline) lose() *timeline {
 }
 
 func (l *timeline) endPlan() *timeline {
-	l.account.endPlan()
+	l.account.endPlan(l.account.now)
 	return l
 }
 

@@ -17,6 +17,9 @@ import (
 	"example.com/trainbot/sim"
 )
 
+// The first bots never park, so that a run follows the server without delay.
+const awakeBots = 16
+
 // member is one bot, and what the set knows of it.
 type member struct {
 	set       *Set
@@ -60,11 +63,12 @@ func (m *member) setJoined(joined bool) {
 }
 
 // attach adds the hooks through which the engine sees a bot.
-func (m *member) attach(options *client.Options) {
+func (m *member) attach(index int, options *client.Options) {
 	collector := m.group.collector
 	options.Observe(client.Observer{
 		Event: m.onEvent, Received: m.received, Tick: m.tickClosed, Loaded: m.loaded,
-		Replied: m.replied, Dialing: m.dialing, MayPark: options.OnEvent == nil,
+		Replied: m.replied, Dialing: m.dialing,
+		MayPark:      index >= awakeBots && options.OnEvent == nil && !m.clock.Run.Stepped(),
 		InputApplied: func(took time.Duration) { collector.Time(metrics.InputLatency, "", took) },
 		Sent: func(bytes int, late time.Duration) {
 			collector.Count(metrics.BytesSent, "", int64(bytes))
@@ -90,7 +94,7 @@ func (m *member) dialing(client.Dialing) {
 func (m *member) update(change func(*account)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.account.advance(m.clock.Read(time.Now()))
+	m.account.advance(m.clock.Present())
 	change(&m.account)
 }
 

@@ -17,6 +17,7 @@ import (
 	"example.com/trainbot/internal/bots/behaviour"
 	"example.com/trainbot/internal/bots/recorder"
 	"example.com/trainbot/internal/engine/incidents"
+	"example.com/trainbot/protocol/wire"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
@@ -131,7 +132,7 @@ func (s *Set) Resize(size int, due time.Duration) error {
 
 func (s *Set) start(index int, due time.Duration) (err error) {
 	m := &member{set: s, clock: clock.Bot{Run: s.config.Clock}, unjoinedAt: due}
-	m.account = newAccount(&s.expect, due, m.clock.Read(time.Now()))
+	m.account = newAccount(&s.expect, due, m.clock.Present())
 	options := s.config.Bot
 	options.Name, options.Clock = Name(options.Name, index), &m.clock
 	var endings []func()
@@ -148,7 +149,7 @@ func (s *Set) start(index int, due time.Duration) (err error) {
 	}
 	m.shard, m.recorder = m.group.collector.Shard(index), s.config.Recorder.Attach(index, &options)
 	m.incidents = s.config.Incidents.Bot(index, options.Name, m.recorder, m.evidence)
-	m.attach(&options)
+	m.attach(index, &options)
 	// A goroutine that waited for each bot would cost it a second stack.
 	options.Observe(client.Observer{Ended: func() {
 		s.locked(func() {}) // waits for the rest of start
@@ -177,7 +178,7 @@ func (s *Set) stop(m *member) {
 	if m.stopped {
 		return
 	}
-	m.update((*account).endPlan)
+	m.update(func(a *account) { a.endPlan(s.config.Clock.Now()) })
 	m.bot.Finish()
 	m.stopped = true
 	if m.ended {
@@ -249,6 +250,7 @@ func (s *Set) Finish() <-chan struct{} {
 	for m := range s.members {
 		s.stop(m)
 	}
+	wire.UnparkAll()
 	bot, ended := s.config.Bot, make(chan struct{})
 	requestTimeout := cmp.Or(bot.RequestTimeout, client.DefaultRequestTimeout)
 	overdue := time.AfterFunc(max(s.stallAfter(), requestTimeout)+2*time.Second, s.Abort)
