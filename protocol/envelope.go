@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-
-	"github.com/tinylib/msgp/msgp"
 )
 
 // Encoding is the form of a wire's frames.
@@ -77,10 +75,8 @@ func (e Encoding) EncodeEvent(m Message) []byte {
 	}
 	return e.write(gameEventTag, 0, func(c *coder) {
 		c.writeArray(func() {
-			tag := m.Tag()
-			c.text("", &tag)
-			c.data = msgp.AppendBytes(c.data, e.encodePayload(m))
-			c.keys++
+			c.key("", new(m.Tag()))
+			c.key("", new(e.encodePayload(m)))
 			c.unused()
 		})
 	})
@@ -140,13 +136,13 @@ func (e Encoding) isEvent(tag string, id int32) bool {
 func (e Encoding) head(frame []byte) (c coder, tag string, id int32) {
 	c = coder{format: e.format()}
 	var err error
-	c.keys, _, c.data, err = c.format.readArray(frame)
+	c.count, _, c.data, err = c.format.readArray(frame)
 	if err != nil {
 		c.refuse(frame, "", "an array", err)
 	}
 	c.require(2)
 	c.tag(&tag)
-	c.i32("", &id)
+	c.id(&id)
 	return c, tag, id
 }
 
@@ -155,8 +151,7 @@ func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err er
 	var unknown error
 	err = e.read(frame, func(c *coder, tag string, requestID int32) {
 		id = requestID
-		if newMessage := newRequest[tag]; newMessage != nil {
-			request = newMessage()
+		if request = copyOf(requests[tag]); request != nil {
 			e.body(c, request)
 		} else {
 			unknown = unknownRequest(tag)
@@ -167,7 +162,7 @@ func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err er
 
 func (e Encoding) body(c *coder, m Message) {
 	if e == MessagePack {
-		m.fields(c)
+		c.keysOf(m)
 	} else {
 		c.payload(m)
 	}
@@ -188,17 +183,17 @@ func hasPayload(event Message) bool {
 	return true
 }
 
-func (e Encoding) encodePayload(m Message) []byte {
+func (e Encoding) encodePayload(m any) []byte {
 	c := coder{format: e.format(), writing: true}
-	c.object("", m)
+	c.key("", m)
 	return c.data
 }
 
 func (e Encoding) write(tag string, id int32, body func(*coder)) []byte {
 	c := coder{format: e.format(), writing: true, data: make([]byte, 0, 128)}
 	c.writeArray(func() {
-		c.text("", &tag)
-		c.i32("", &id)
+		c.tag(&tag)
+		c.id(&id)
 		body(&c)
 	})
 	return c.data

@@ -263,3 +263,13 @@ func Example() {
 	fmt.Println(envelope.Event.Tag(), envelope.Event.(*protocol.TickDiffBundle).ServerTick)
 	// Output: va:event:trainUnitTickDiffBundle 101
 }
+
+func TestASignallingNaNKeepsItsBits(t *testing.T) {
+	const bits = 0x7fa00001
+	node := &protocol.RailNode{OriginPoint: protocol.Vec3{X: math.Float32frombits(bits)}}
+	for _, encoding := range encodings {
+		back, err := encoding.Decode(encoding.EncodeEvent(node), nil)
+		require.NoError(t, err)
+		assert.EqualValues(t, bits, math.Float32bits(back.Event.(*protocol.RailNode).OriginPoint.X))
+	}
+}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -16,13 +17,11 @@ const (
 	ErrAlreadyJoined
 )
 
-func (e Rejection) Error() string {
-	return refused("handshake", e, reason(e, "the identity has the wrong form", "the identity is already connected",
-		"the socket closed", "this connection has already joined"))
-}
+// A Rejection has no Reason, since it ends a join and not just a request.
+func (e Rejection) Error() string { return Code[Handshake](e).Error() }
 
-// RideError is why a Ride was refused. Zero means success.
-type RideError int32
+// RideError is why a Ride was refused.
+type RideError = Code[Ride]
 
 // The values of RideError.
 const (
@@ -33,15 +32,8 @@ const (
 	ErrInvalidPlayer
 )
 
-func (e RideError) Error() string { return refused("ride", e, e.Reason()) }
-
-// Reason names the code, or is empty if it is not known.
-func (e RideError) Reason() string {
-	return reason(e, "no seat", "car not found", "already riding", "not riding", "invalid player")
-}
-
 // ScheduleError is why a timetable request was refused.
-type ScheduleError int32
+type ScheduleError = Code[EditSchedule]
 
 // The values of ScheduleError.
 const (
@@ -52,15 +44,8 @@ const (
 	ErrScheduleBadSide
 )
 
-func (e ScheduleError) Error() string { return refused("timetable", e, e.Reason()) }
-
-// Reason names the code, or is empty if it is not known.
-func (e ScheduleError) Reason() string {
-	return reason(e, "no train", "no block", "not a station", "bad request", "bad side")
-}
-
 // PlaceError is why a PlaceCar was refused.
-type PlaceError int32
+type PlaceError = Code[PlaceCar]
 
 // The values of PlaceError.
 const (
@@ -72,16 +57,8 @@ const (
 	ErrPlaceItemsShort
 )
 
-func (e PlaceError) Error() string { return refused("place", e, e.Reason()) }
-
-// Reason names the code, or is empty if it is not known.
-func (e PlaceError) Reason() string {
-	return reason(e,
-		"bad request", "no such rail", "unknown car type", "bad position", "locked", "items short")
-}
-
 // AttachError is why an AttachCar was refused.
-type AttachError int32
+type AttachError = Code[AttachCar]
 
 // The values of AttachError.
 const (
@@ -94,16 +71,8 @@ const (
 	ErrAttachItemsShort
 )
 
-func (e AttachError) Error() string { return refused("attach", e, e.Reason()) }
-
-// Reason names the code, or is empty if it is not known.
-func (e AttachError) Reason() string {
-	return reason(e,
-		"bad request", "no such rail", "unknown car type", "bad position", "no train", "locked", "items short")
-}
-
 // RemoveCarError is why a RemoveCar was refused.
-type RemoveCarError int32
+type RemoveCarError = Code[RemoveCar]
 
 // The values of RemoveCarError.
 const (
@@ -112,15 +81,8 @@ const (
 	ErrRemoveInventoryFull
 )
 
-func (e RemoveCarError) Error() string { return refused("remove", e, e.Reason()) }
-
-// Reason names the code, or is empty if it is not known.
-func (e RemoveCarError) Reason() string {
-	return reason(e, "no train", "no car", "inventory full")
-}
-
 // RailEditError is why an EditRail was refused.
-type RailEditError int32
+type RailEditError = Code[EditRail]
 
 // The values of RailEditError.
 const (
@@ -135,16 +97,8 @@ const (
 	ErrRailOther
 )
 
-func (e RailEditError) Error() string { return refused("rail edit", e, e.Reason()) }
-
-// Reason names the code, or is empty if it is not known.
-func (e RailEditError) Reason() string {
-	return reason(e, "bad node", "train on it", "inside a station", "bad mode",
-		"items short", "inventory full", "too long", "locked", "other")
-}
-
 // RemoveBlockError is why a RemoveBlock was refused.
-type RemoveBlockError int32
+type RemoveBlockError = Code[RemoveBlock]
 
 // The values of RemoveBlockError.
 const (
@@ -152,28 +106,45 @@ const (
 	ErrBlockOther
 )
 
-func (e RemoveBlockError) Error() string { return refused("block removal", e, e.Reason()) }
-
-// Reason names the code, or is empty if it is not known.
-func (e RemoveBlockError) Reason() string {
-	return reason(e, "train on it", "other")
-}
-
 // ErrRefused is a refusal for which the game gives no reason, as of a ConnectWithPier or a CompleteResearch.
 var ErrRefused = errors.New("refused: no reason given")
 
-func reason[Code ~int32](code Code, names ...string) string {
-	if code < 1 || int(code) > len(names) {
-		return ""
-	}
-	return names[code-1]
+// Code is why a request of some type was refused. Zero means success.
+type Code[R any] int32
+
+// codeWords has, for each type of code, a word for its request and then the name of each code from 1.
+var codeWords = map[error][]string{
+	Code[Handshake](0): {
+		"handshake", "the identity has the wrong form", "the identity is already connected", "the socket closed",
+		"this connection has already joined",
+	},
+	RideError(0):     {"ride", "no seat", "car not found", "already riding", "not riding", "invalid player"},
+	ScheduleError(0): {"timetable", "no train", "no block", "not a station", "bad request", "bad side"},
+	PlaceError(0): {
+		"place", "bad request", "no such rail", "unknown car type", "bad position", "locked", "items short",
+	},
+	AttachError(0): {
+		"attach", "bad request", "no such rail", "unknown car type", "bad position", "no train", "locked",
+		"items short",
+	},
+	RemoveCarError(0): {"remove", "no train", "no car", "inventory full"},
+	RailEditError(0): {
+		"rail edit", "bad node", "train on it", "inside a station", "bad mode", "items short", "inventory full",
+		"too long", "locked", "other",
+	},
+	RemoveBlockError(0): {"block removal", "train on it", "other"},
 }
 
-func refused[Code ~int32](request string, code Code, reason string) string {
-	if reason == "" {
-		return fmt.Sprintf("%s refused: code %d", request, int32(code))
+// Reason names the code, or is empty if it is not known.
+func (e Code[R]) Reason() string {
+	if words := codeWords[Code[R](0)]; e > 0 && int(e) < len(words) {
+		return words[e]
 	}
-	return request + " refused: " + reason
+	return ""
+}
+
+func (e Code[R]) Error() string {
+	return codeWords[Code[R](0)][0] + " refused: " + cmp.Or(e.Reason(), fmt.Sprint("code ", int32(e)))
 }
 
 // Refusal returns the reason code of a reply as an error, or nil if the reply reports success.

@@ -23,8 +23,6 @@ type Unread struct {
 // Tag implements Message.
 func (u *Unread) Tag() string { return u.Name }
 
-func (*Unread) fields(*coder) {}
-
 var (
 	blockState   = &Unread{blockStateTag}
 	unreadEvents = [...]*Unread{
@@ -98,5 +96,3 @@ type BadEvent struct {
 
 // Tag implements Message.
 func (b *BadEvent) Tag() string { return b.Name }
-
-func (*BadEvent) fields(*coder) {}
