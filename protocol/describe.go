@@ -58,42 +58,15 @@ func describeCBOR(in []byte) (string, error) {
 }
 
 func (msgpackFormat) describe(in []byte) string {
-	if len(in) == 0 {
+	head, _, err := appendHeadAsCBOR(nil, in)
+	switch {
+	case len(in) == 0:
 		return endOfMessage
+	case err != nil:
+		return fmt.Sprintf("the byte 0x%02x", in[0])
+	case head[0] == cborNull && !msgp.IsNil(in):
+		return "an extension"
 	}
-	if text, err := describeMsgpack(in); err == nil {
-		return text
-	}
-	return fmt.Sprintf("the byte 0x%02x", in[0])
-}
-
-func describeMsgpack(in []byte) (string, error) {
-	switch kind := msgp.NextType(in); kind {
-	case msgp.NilType:
-		return "null", nil
-	case msgp.BoolType:
-		v, _, err := msgp.ReadBoolBytes(in)
-		return fmt.Sprint(v), err
-	case msgp.IntType, msgp.UintType:
-		v, _, err := msgp.ReadIntfBytes(in)
-		return fmt.Sprint("the integer ", v), err
-	case msgp.Float32Type, msgp.Float64Type:
-		v, _, err := msgp.ReadIntfBytes(in)
-		return fmt.Sprint("the float ", v), err
-	case msgp.StrType:
-		v, _, err := msgp.ReadStringZC(in)
-		return "a text of " + count(uint64(len(v)), "byte"), err
-	case msgp.BinType:
-		n, _, err := msgp.ReadBytesHeader(in)
-		return "a byte string of " + count(uint64(n), "byte"), err
-	case msgp.ArrayType:
-		n, _, err := msgp.ReadArrayHeaderBytes(in)
-		return "an array of " + count(uint64(n), "item"), err
-	case msgp.MapType:
-		n, _, err := msgp.ReadMapHeaderBytes(in)
-		return "a map of " + count(uint64(n), "pair"), err
-	default:
-		_, err := msgp.Skip(in)
-		return "an extension", err
-	}
+	text, _ := describeCBOR(head) // it is well formed
+	return text
 }

@@ -60,39 +60,39 @@ func (m *Raw) keys(c *coder) {
 	case m.known != nil:
 		c.keysOf(m.known)
 	default:
-		rest := m.data
-		for range m.count {
-			c.data, rest = appendAsCBOR(c.data, rest)
+		var err error // ParseRaw has checked the values, so this only makes sure that the loop ends
+		for rest := m.data; len(rest) > 0 && err == nil; {
+			c.data, rest, err = appendHeadAsCBOR(c.data, rest)
 		}
 		c.count += m.count
 	}
 }
 
-// appendAsCBOR converts one value, which ParseRaw has checked. What CBOR has no plain form for becomes null.
+// appendHeadAsCBOR converts one value. Of an array or a map it converts only the head, since the items follow it in
+// both encodings. What CBOR has no plain form for becomes null.
 //
 // WHY_NEW_IMPLEMENTATION: msgp reads into a map only if its keys are text, and the game's dictionaries have others.
-func appendAsCBOR(out, in []byte) (converted, rest []byte) {
-	var values uint64
+func appendHeadAsCBOR(out, in []byte) (converted, rest []byte, err error) {
 	switch msgp.NextType(in) {
 	case msgp.ArrayType:
-		n, after, _ := msgp.ReadArrayHeaderBytes(in)
-		out, rest, values = appendCBORHead(out, cborArray, uint64(n)), after, uint64(n)
+		n, rest, err := msgp.ReadArrayHeaderBytes(in)
+		return appendCBORHead(out, cborArray, uint64(n)), rest, err
 	case msgp.MapType:
-		n, after, _ := msgp.ReadMapHeaderBytes(in)
-		out, rest, values = appendCBORHead(out, cborMap, uint64(n)), after, 2*uint64(n)
+		n, rest, err := msgp.ReadMapHeaderBytes(in)
+		return appendCBORHead(out, cborMap, uint64(n)), rest, err
 	case msgp.StrType:
-		text, after, _ := msgpackFormat{}.readText(in)
-		return cborFormat{}.appendText(out, text), after
-	case msgp.BinType, msgp.IntType, msgp.UintType, msgp.BoolType, msgp.Float32Type, msgp.Float64Type:
-		value, after, _ := msgp.ReadIntfBytes(in)
-		encoded, _ := cbor.Marshal(value)
-		return append(out, encoded...), after
+		text, rest, err := msgpackFormat{}.readText(in)
+		return cborFormat{}.appendText(out, text), rest, err
+	case msgp.BinType:
+		n, rest, err := msgp.ReadBytesHeader(in)
+		size := min(int64(n), int64(len(rest))) // an error may have to describe one that is cut off
+		return append(appendCBORHead(out, cborBytes, uint64(n)), rest[:size]...), rest[size:], err
+	case msgp.IntType, msgp.UintType, msgp.BoolType, msgp.Float32Type, msgp.Float64Type:
+		value, rest, err := msgp.ReadIntfBytes(in)
+		encoded, _ := cbor.Marshal(value) // it takes any such value
+		return append(out, encoded...), rest, err
 	default:
-		rest, _ = msgp.Skip(in)
-		return append(out, cborNull), rest
+		rest, err = msgp.Skip(in)
+		return append(out, cborNull), rest, err
 	}
-	for range values {
-		out, rest = appendAsCBOR(out, rest)
-	}
-	return out, rest
 }

@@ -37,8 +37,6 @@ type Field struct {
 	Name string
 	// Value returns the field of a train in a form that is ready for JSON.
 	Value func(*protocol.Train) any
-
-	equal func(a, b *protocol.Train) bool
 }
 
 // JSON returns the field of a train as a JSON value.
@@ -53,55 +51,40 @@ func JSON(v any) json.RawMessage {
 	return value
 }
 
-// trainFields is in the order in which a diff lists them.
+// trainFields is in the order in which a diff lists them. A nil train has only the first.
 var trainFields = []Field{
-	floatField(FieldSpeed, "speed", func(t *protocol.Train) float64 { return t.Simulation.CurrentSpeed }),
-	floatField(FieldAccumulated, "accumulated_distance", func(t *protocol.Train) float64 {
-		return t.Simulation.AccumulatedDistance
-	}),
-	intField(FieldMascon, "mascon", func(t *protocol.Train) int32 { return t.Simulation.MasconLevel }),
-	intField(FieldBranch, "branch_index", func(t *protocol.Train) int32 {
-		return t.Simulation.ManualBranchSelectionIndex
-	}),
-	{
-		Is:    FieldCars,
-		Name:  "cars",
-		Value: func(t *protocol.Train) any { return carValues(t.Simulation.Cars) },
-		equal: func(a, b *protocol.Train) bool { return slices.Equal(a.Simulation.Cars, b.Simulation.Cars) },
-	},
-	intField(FieldLength, "length", func(t *protocol.Train) int32 { return placeOf(t).TrainLength }),
-	intField(FieldDistance, "distance_to_next", func(t *protocol.Train) int32 { return placeOf(t).DistanceToNextNode }),
-	{
-		Is:    FieldNodes,
-		Name:  "nodes",
-		Value: func(t *protocol.Train) any { return destValues(placeOf(t).RailNodes) },
-		equal: func(a, b *protocol.Train) bool { return slices.Equal(placeOf(a).RailNodes, placeOf(b).RailNodes) },
-	},
-}
-
-// existsField is the only field that a nil train has.
-var existsField = Field{
-	Is:    FieldExists,
-	Name:  "exists",
-	Value: func(t *protocol.Train) any { return t != nil },
+	{FieldExists, "exists", func(t *protocol.Train) any { return t != nil }},
+	{FieldSpeed, "speed", func(t *protocol.Train) any { return t.Simulation.CurrentSpeed }},
+	{FieldAccumulated, "accumulated_distance", func(t *protocol.Train) any { return t.Simulation.AccumulatedDistance }},
+	{FieldMascon, "mascon", func(t *protocol.Train) any { return t.Simulation.MasconLevel }},
+	{FieldBranch, "branch_index", func(t *protocol.Train) any { return t.Simulation.ManualBranchSelectionIndex }},
+	{FieldCars, "cars", func(t *protocol.Train) any { return carValues(t.Simulation.Cars) }},
+	{FieldLength, "length", func(t *protocol.Train) any { return placeOf(t).TrainLength }},
+	{FieldDistance, "distance_to_next", func(t *protocol.Train) any { return placeOf(t).DistanceToNextNode }},
+	{FieldNodes, "nodes", func(t *protocol.Train) any { return destValues(placeOf(t).RailNodes) }},
 }
 
 // Compare returns the fields in which two trains differ. Floats are compared by their bits. A nil train is one that
 // does not exist.
-func Compare(a, b *protocol.Train) (differ Fields) {
+func Compare(a, b *protocol.Train) Fields {
 	if a == b {
 		return 0
 	}
 	if a == nil || b == nil {
 		return FieldExists
 	}
-	for i := range trainFields {
-		if !trainFields[i].equal(a, b) {
-			differ |= trainFields[i].Is
-		}
-	}
-	return differ
+	s, t, p, q := &a.Simulation, &b.Simulation, placeOf(a), placeOf(b)
+	return FieldSpeed.unless(math.Float64bits(s.CurrentSpeed) == math.Float64bits(t.CurrentSpeed)) |
+		FieldAccumulated.unless(math.Float64bits(s.AccumulatedDistance) == math.Float64bits(t.AccumulatedDistance)) |
+		FieldMascon.unless(s.MasconLevel == t.MasconLevel) |
+		FieldBranch.unless(s.ManualBranchSelectionIndex == t.ManualBranchSelectionIndex) |
+		FieldCars.unless(slices.Equal(s.Cars, t.Cars)) |
+		FieldLength.unless(p.TrainLength == q.TrainLength) |
+		FieldDistance.unless(p.DistanceToNextNode == q.DistanceToNextNode) |
+		FieldNodes.unless(slices.Equal(p.RailNodes, q.RailNodes))
 }
+
+func (f Fields) unless(same bool) Fields { return f * Fields(bit(!same)) }
 
 // FieldNamed returns the field with a name, or the empty set.
 func FieldNamed(name string) Fields {
@@ -116,9 +99,6 @@ func FieldNamed(name string) Fields {
 // All yields the set's fields in the order of a diff.
 func (f Fields) All() iter.Seq[*Field] {
 	return func(yield func(*Field) bool) {
-		if f&FieldExists != 0 && !yield(&existsField) {
-			return
-		}
 		for i := range trainFields {
 			if f&trainFields[i].Is != 0 && !yield(&trainFields[i]) {
 				return
@@ -136,24 +116,6 @@ func (f Fields) Name() string {
 		return field.Name
 	}
 	return ""
-}
-
-func floatField(is Fields, name string, of func(*protocol.Train) float64) Field {
-	return Field{
-		Is:    is,
-		Name:  name,
-		Value: func(t *protocol.Train) any { return of(t) },
-		equal: func(a, b *protocol.Train) bool { return math.Float64bits(of(a)) == math.Float64bits(of(b)) },
-	}
-}
-
-func intField(is Fields, name string, of func(*protocol.Train) int32) Field {
-	return Field{
-		Is:    is,
-		Name:  name,
-		Value: func(t *protocol.Train) any { return of(t) },
-		equal: func(a, b *protocol.Train) bool { return of(a) == of(b) },
-	}
 }
 
 // nowhere stands for the position of a train that has none. It is only read.

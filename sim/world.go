@@ -61,16 +61,10 @@ func (w *World) sortIDs() {
 	slices.SortFunc(w.byID, func(a, b int32) int { return bytes.Compare(w.trains[a].ID[:], w.trains[b].ID[:]) })
 }
 
-func (w *World) rank(id *protocol.GUID) (int, bool) {
-	low, high := 0, len(w.byID)
-	for low < high {
-		if middle := (low + high) / 2; bytes.Compare(w.trains[w.byID[middle]].ID[:], id[:]) < 0 {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return low, low < len(w.byID) && w.trains[w.byID[low]].ID == *id
+func (w *World) rank(id protocol.GUID) (int, bool) {
+	return slices.BinarySearchFunc(w.byID, id, func(index int32, id protocol.GUID) int {
+		return bytes.Compare(w.trains[index].ID[:], id[:])
+	})
 }
 
 // Data returns the train data that the world runs on.
@@ -99,7 +93,7 @@ func (w *World) Trains() iter.Seq[*Train] {
 
 // Train returns the train with an id, or nil.
 func (w *World) Train(id protocol.GUID) *Train {
-	if rank, found := w.rank(&id); found {
+	if rank, found := w.rank(id); found {
 		return &w.trains[w.byID[rank]]
 	}
 	return nil
@@ -133,7 +127,7 @@ func (w *World) Apply(event protocol.Message) error {
 
 func (w *World) upsert(snapshot *protocol.Train) (failure error) {
 	id := snapshot.Simulation.TrainID
-	rank, found := w.rank(&id)
+	rank, found := w.rank(id)
 	if !found {
 		w.byID = slices.Insert(w.byID, rank, int32(len(w.trains)))
 		w.trains = append(w.trains, Train{})
@@ -143,7 +137,7 @@ func (w *World) upsert(snapshot *protocol.Train) (failure error) {
 }
 
 func (w *World) delete(id protocol.GUID) {
-	rank, found := w.rank(&id)
+	rank, found := w.rank(id)
 	if !found {
 		return
 	}
@@ -186,7 +180,7 @@ func (w *World) locate(id *protocol.GUID, guess int) int {
 			return at
 		}
 	}
-	if rank, found := w.rank(id); found {
+	if rank, found := w.rank(*id); found {
 		return int(w.byID[rank])
 	}
 	return -1
