@@ -1,7 +1,6 @@
 package refserver
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -21,42 +20,20 @@ type request struct {
 	arrived time.Time
 }
 
-// inbox is the open connections, and the one queue that all their requests share.
+// inbox is the one queue that the requests of all connections share.
 type inbox struct {
 	mu       sync.Mutex
-	peers    map[*peer]bool
 	requests []request
-	closed   bool
 }
 
-func (in *inbox) admit(p *peer, start func()) bool {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.closed {
-		return false
-	}
-	if in.peers == nil {
-		in.peers = map[*peer]bool{}
-	}
-	in.peers[p] = true
-	start()
-	return true
-}
-
+// put reports whether the peer is still within its limits.
 func (in *inbox) put(r request) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	r.peer.waiting, r.peer.waitingBytes = r.peer.waiting+1, r.peer.waitingBytes+r.bytes
-	in.requests = append(in.requests, r)
-	return r.peer.waiting <= maxWaitingRequests && r.peer.waitingBytes <= maxWaitingBytes
-}
-
-func (in *inbox) remove(r request) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	delete(in.peers, r.peer)
 	r.arrived = time.Now()
 	in.requests = append(in.requests, r)
+	return r.peer.waiting <= maxWaitingRequests && r.peer.waitingBytes <= maxWaitingBytes
 }
 
 // take returns the requests that had arrived by a time, but only so many of each peer, so that a flood from one cannot
@@ -77,11 +54,4 @@ func (in *inbox) take(arrivedBy time.Time) (taken []request, more bool) {
 		return true
 	})
 	return taken, more
-}
-
-func (in *inbox) close() []*peer {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.closed = true
-	return slices.Collect(maps.Keys(in.peers))
 }

@@ -1,6 +1,7 @@
 package refserver
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 // peer is one connection. It has a goroutine each way, so a slow client holds up nobody else.
 type peer struct {
 	conn           wire.Conn
+	open           context.Context
+	close          context.CancelFunc
 	handshakeTimer *time.Timer
 	// These belong to the inbox's lock.
 	waiting, waitingBytes int
@@ -38,32 +41,27 @@ type peer struct {
 	mu                    sync.Mutex
 	queue                 [][]byte
 	backlog, backlogBytes int
-	closed                bool
 }
 
 // Accept serves a connection that is already open, and closes it when the client leaves or the server closes. It does
 // not block. It needs no listener, so a server can run on in-memory connections in virtual time.
 func (s *Server) Accept(conn wire.Conn) {
 	p := &peer{conn: conn, wake: make(chan struct{}, 1), drained: make(chan struct{}, 1)}
-	p.handshakeTimer = time.AfterFunc(handshakeTimeout, p.close)
-	admitted := s.inbox.admit(p, func() {
+	p.open, p.close = context.WithCancel(s.open)
+	context.AfterFunc(p.open, func() { _ = conn.Close() })
+	s.accepting.Lock()
+	defer s.accepting.Unlock()
+	if !p.IsClosed() {
+		p.handshakeTimer = time.AfterFunc(handshakeTimeout, p.close)
 		s.tasks.Go(p.writeAll)
 		s.tasks.Go(func() { s.readAll(p) })
-	})
-	if !admitted {
-		p.handshakeTimer.Stop()
-		p.close()
 	}
 }
 
 func (s *Server) readAll(p *peer) {
 	rank, introduced := 0, false
-	for {
-		frame, err := p.conn.ReadFrame()
-		if err != nil {
-			break
-		}
-		r := request{peer: p, arrived: time.Now(), bytes: len(frame)}
+	for frame, err := p.conn.ReadFrame(); err == nil; frame, err = p.conn.ReadFrame() {
+		r := request{peer: p, bytes: len(frame)}
 		r.message, r.id, r.err = p.Encoding().DecodeRequest(frame)
 		if handshake, ok := r.message.(*protocol.Handshake); ok {
 			introduced = true
@@ -85,7 +83,7 @@ func (s *Server) readAll(p *peer) {
 	}
 	p.handshakeTimer.Stop()
 	// In this order, a client that has seen the connection close cannot come back to find its identity in use.
-	s.inbox.remove(request{peer: p, rank: rank, left: true})
+	s.inbox.put(request{peer: p, rank: rank, left: true})
 	s.serveIfStepped()
 	p.close()
 }
@@ -93,19 +91,19 @@ func (s *Server) readAll(p *peer) {
 // Encoding, Send, IsClosed and Backlog make a peer a world.Link.
 func (p *peer) Encoding() protocol.Encoding { return p.conn.Encoding() }
 
+func (p *peer) IsClosed() bool { return p.open.Err() != nil }
+
 func (p *peer) Send(frame []byte) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.backlog, p.backlogBytes = p.backlog+1, p.backlogBytes+len(frame)
-	behind := p.backlogBytes > hardBacklogBytes || (p.backlog > maxBacklogFrames && p.backlogBytes > maxBacklogBytes)
-	closed := p.closed
-	if !closed {
-		p.queue = append(p.queue, frame)
-	}
-	p.mu.Unlock()
-	if behind && !closed {
+	if p.backlogBytes > hardBacklogBytes || (p.backlog > maxBacklogFrames && p.backlogBytes > maxBacklogBytes) {
 		p.close()
 	}
-	signal(p.wake)
+	if !p.IsClosed() {
+		p.queue = append(p.queue, frame)
+		signal(p.wake)
+	}
 }
 
 func signal(c chan<- struct{}) {
@@ -116,18 +114,20 @@ func signal(c chan<- struct{}) {
 }
 
 func (p *peer) writeAll() {
+	defer signal(p.drained)
+	defer p.close()
 	var batch [][]byte
-	for range p.wake {
+	for {
+		select {
+		case <-p.open.Done():
+			return
+		case <-p.wake:
+		}
 		p.mu.Lock()
 		batch, p.queue = p.queue, batch[:0]
-		closed := p.closed
 		p.mu.Unlock()
-		if closed {
-			return
-		}
 		for i, frame := range batch {
 			if p.conn.WriteFrame(frame) != nil {
-				p.close()
 				return
 			}
 			batch[i] = nil
@@ -139,25 +139,10 @@ func (p *peer) writeAll() {
 	}
 }
 
-func (p *peer) close() {
-	p.mu.Lock()
-	p.closed, p.queue = true, nil
-	p.mu.Unlock()
-	_ = p.conn.Close()
-	signal(p.wake)
-	signal(p.drained)
-}
-
-func (p *peer) IsClosed() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.closed
-}
-
 func (p *peer) Backlog() <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || p.backlog == 0 {
+	if p.IsClosed() || p.backlog == 0 {
 		return nil
 	}
 	return p.drained

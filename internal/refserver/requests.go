@@ -14,10 +14,10 @@ import (
 func (s *Server) ServeRequests() (more bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.world.Frozen {
+	if s.stalled {
 		return false
 	}
-	requests, more := s.inbox.take(time.Now().Add(-s.world.RequestDelay))
+	requests, more := s.inbox.take(time.Now().Add(-s.faults.RequestDelay))
 	requests, s.postponed = slices.Concat(s.postponed, requests), nil
 	if s.config.Rank != nil {
 		slices.SortStableFunc(requests, func(a, b request) int { return a.order() - b.order() })

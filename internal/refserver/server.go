@@ -38,12 +38,19 @@ type Config struct {
 type Server struct {
 	config Config
 	inbox  inbox
-	tasks  sync.WaitGroup
+
+	// open ends when the server closes. accepting keeps a connection from adding tasks after that.
+	open      context.Context
+	stop      context.CancelFunc
+	accepting sync.Mutex
+	tasks     sync.WaitGroup
 
 	mu        sync.Mutex
 	world     *world.World
 	faults    *faults.Set
 	listeners []*wire.Listener
+	// stalled is set from a tick that a fault has held back until the next that runs. No request is served meanwhile.
+	stalled bool
 	// postponed is the requests that the world has said must wait.
 	postponed []request
 }
@@ -59,7 +66,8 @@ func New(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{config: config, world: w, faults: installed}, nil
+	open, stop := context.WithCancel(context.Background())
+	return &Server{config: config, open: open, stop: stop, world: w, faults: installed}, nil
 }
 
 // Listen serves one more wire, and returns the URL that clients use.
@@ -88,9 +96,9 @@ func (s *Server) Close() error {
 	for _, listener := range listeners {
 		err = errors.Join(err, listener.Close())
 	}
-	for _, p := range s.inbox.close() {
-		p.close()
-	}
+	s.accepting.Lock()
+	s.stop()
+	s.accepting.Unlock()
 	s.tasks.Wait()
 	return err
 }
@@ -103,7 +111,7 @@ func (s *Server) Run(ctx context.Context, ticksPerSecond float64) {
 	defer timer.Stop()
 	for due := time.Now().Add(interval); ; due = due.Add(interval) {
 		s.mu.Lock()
-		pause := s.world.Pause()
+		pause := s.faults.Pause()
 		s.mu.Unlock()
 		timer.Reset(time.Until(due) + pause)
 		select {
@@ -115,9 +123,7 @@ func (s *Server) Run(ctx context.Context, ticksPerSecond float64) {
 			due = now
 		}
 		s.Tick()
-		s.mu.Lock()
-		s.world.WaitAfterTick(ctx, interval, &s.mu)
-		s.mu.Unlock()
+		s.faults.WaitForClients(ctx, interval, &s.mu)
 		s.ServeRequests()
 	}
 }
@@ -126,8 +132,10 @@ func (s *Server) Run(ctx context.Context, ticksPerSecond float64) {
 func (s *Server) Tick() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.world.Tick()
-	return !s.world.Frozen
+	if s.stalled = s.faults.Stalls(); !s.stalled {
+		s.world.Tick()
+	}
+	return !s.stalled
 }
 
 // State returns the current tick and the hashes of the world as it stands, whatever a fault makes of them.

@@ -6,40 +6,27 @@ import (
 
 	"example.com/trainbot/internal/refserver/world"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
-// basicFaults draw from the world's own random source, and are too large to be rounded away.
 func basicFaults() []*faultType {
 	basic := func(name, kind, help string, install func(*fault)) *faultType {
-		return &faultType{name: name, kind: kind, help: help, install: install}
+		return &faultType{name: name, kind: kind, help: help, basic: true, install: install}
 	}
 	return []*faultType{
-		basic("speed", KindSilentChange, "bit 30 of one train's speed flips", onMovingTrain("speed", flipSpeedBit)),
-		basic("mascon", KindDiff, "one diff has 4096 too much on the lever", onMovingTrain("mascon", raiseLeverInDiff)),
-		basic("silent-car", KindSilentChange, "a car gains 1,000 kg", onMovingTrain("cars", loadLastCar)),
-		basic("silent-rail", KindSilentChange, "an edge changes its rail type", changeRailTypeSilently),
+		basic("speed", KindSilentChange, "bit 30 of one train's speed flips", changeSilently("speed", keepsMoving,
+			func(_ *fault, t *world.Train) { t.Speed = math.Float64frombits(math.Float64bits(t.Speed) ^ 1<<30) })),
+		basic("mascon", KindDiff, "one diff has 4096 too much on the lever",
+			changeSilently("mascon", keepsMoving, raiseLeverInDiff)),
+		basic("silent-car", KindSilentChange, "a car gains 1,000 kg", changeSilently("cars", keepsMoving,
+			func(f *fault, t *world.Train) { f.addWeight(t, len(t.Cars)-1, 1000) })),
+		basic("silent-rail", KindSilentChange, "an edge changes its rail type",
+			inOneEdge(func(f *fault, edge *sim.Edge) { edge.RailType = world.NewGUID(f.random) })),
 		basic("skip-id", KindIDs, "an id is taken and never sent", skipID),
 		basic("stale-snapshot", KindStaleSnapshot, "the next joiner gets one train with an old speed",
 			sendStaleSpeedOnce),
 	}
 }
-
-func onMovingTrain(field string, change func(*fault, *world.Train)) func(*fault) {
-	return func(f *fault) {
-		f.BeforeMove = f.whilePending(func() {
-			if t := f.drawTrain(f.world.Random, keepsMoving); t != nil {
-				change(f, t)
-				f.report(f.effect(t, field))
-			}
-		})
-	}
-}
-
-func flipSpeedBit(_ *fault, t *world.Train) {
-	t.Speed = math.Float64frombits(math.Float64bits(t.Speed) ^ 1<<30)
-}
-
-func loadLastCar(f *fault, t *world.Train) { f.addWeight(t, len(t.Cars)-1, 1000) }
 
 // raiseLeverInDiff changes the next bundle. A train that has no diff there gets one.
 func raiseLeverInDiff(f *fault, t *world.Train) {
@@ -52,16 +39,6 @@ func raiseLeverInDiff(f *fault, t *world.Train) {
 		}
 		b.Diffs[at].MasconLevelDiff += 4096
 	}
-}
-
-func changeRailTypeSilently(f *fault) {
-	w := f.world
-	f.BeforeMove = f.whilePending(func() {
-		if edge, found := f.pickPlatformEdge(w.Random); found {
-			edge.RailType = world.NewGUID(w.Random)
-			f.report(f.changeEdgeSilently(edge))
-		}
-	})
 }
 
 func skipID(f *fault) {
@@ -79,7 +56,7 @@ func sendStaleSpeedOnce(f *fault) {
 		if f.reported || f.set.staleSpeed != nil {
 			return
 		}
-		if t := f.drawTrain(w.Random, keepsMoving); t != nil {
+		if t := f.drawTrain(keepsMoving); t != nil {
 			old, f.set.staleSpeed = t.Snapshot().Simulation, f
 		}
 	}

@@ -29,10 +29,11 @@ func diffFaults() []*faultType {
 		{name: "diff-late", size: ticksUpTo(3), help: "one change of a lever comes N ticks late", install: delayDiff},
 		{name: "diffs-late", help: "every bundle has the diffs of the tick before", install: delayAllDiffs},
 		{name: "diffs-absolute", help: "diffs have the lever's value, not its change",
-			install: inEveryLeverDiff(func(t *world.Train, _ int32) int32 { return t.Mascon })},
+			install: inEveryDiff("mascon", func(t *world.Train, d *protocol.Diff) { d.MasconLevelDiff = t.Mascon })},
 		{name: "diffs-negated", help: "diffs have the old lever less the new one",
-			install: inEveryLeverDiff(func(_ *world.Train, change int32) int32 { return -change })},
-		{name: "diffs-no-target", help: "no diff has a train's new target", install: leaveOutTargets},
+			install: inEveryDiff("mascon", func(_ *world.Train, d *protocol.Diff) { d.MasconLevelDiff *= -1 })},
+		{name: "diffs-no-target", help: "no diff has a train's new target",
+			install: inEveryDiff("", func(_ *world.Train, d *protocol.Diff) { d.ApproachingNodeID = protocol.NoNode })},
 		{name: "diffs-after-step", help: "a change of the lever applies after its tick's step",
 			install: stepWithOldLever},
 	}
@@ -113,27 +114,16 @@ func delayAllDiffs(f *fault) {
 	}
 }
 
-func inEveryLeverDiff(wrong func(t *world.Train, change int32) int32) func(*fault) {
+func inEveryDiff(field string, change func(t *world.Train, d *protocol.Diff)) func(*fault) {
 	return func(f *fault) {
 		f.EditBundle = func(b *protocol.TickDiffBundle) {
-			for i, diff := range b.Diffs {
-				if t := f.world.ByID[diff.TrainID]; t != nil {
-					b.Diffs[i].MasconLevelDiff = wrong(t, diff.MasconLevelDiff)
-					if b.Diffs[i] != diff {
-						f.suspect(f.effect(nil, "mascon"))
-					}
+			for i, right := range b.Diffs {
+				if t := f.world.ByID[right.TrainID]; t != nil {
+					change(t, &b.Diffs[i])
 				}
-			}
-		}
-	}
-}
-
-func leaveOutTargets(f *fault) {
-	f.EditBundle = func(b *protocol.TickDiffBundle) {
-		for i := range b.Diffs {
-			if d := &b.Diffs[i]; d.ApproachingNodeID != protocol.NoNode {
-				d.ApproachingNodeID = protocol.NoNode
-				f.suspect(f.effect(nil, ""))
+				if b.Diffs[i] != right {
+					f.suspect(f.effect(nil, field))
+				}
 			}
 		}
 	}

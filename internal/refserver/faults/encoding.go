@@ -103,9 +103,10 @@ func inBundleHashes(change func(world.Hashes) world.Hashes) func(*fault) {
 
 func inHash(change func(*protocol.Train)) func(*fault) {
 	return func(f *fault) {
-		f.HashTrains = func(trains []protocol.Train, hash uint32) ([]protocol.Train, uint32) {
-			trains = edited(trains, change)
-			return trains, f.replaceHash(hash, sim.HashTrains(f.world.Scheme, trains), f.tick())
+		f.HashTrains = func(trains []protocol.Train) []protocol.Train {
+			hashed := edited(trains, change)
+			f.replaceHash(sim.HashTrains(f.world.Scheme, trains), sim.HashTrains(f.world.Scheme, hashed), f.tick())
+			return hashed
 		}
 	}
 }
@@ -118,7 +119,7 @@ func inHashedGUIDs(change func(*protocol.GUID)) func(*fault) {
 				change(&t.Simulation.Cars[i].TypeID)
 			}
 		})(f)
-		f.HashRails = func(rails *sim.Graph, hash uint32) (*sim.Graph, uint32) {
+		f.HashRails = func(rails *sim.Graph) *sim.Graph {
 			graph := rails.Snapshot()
 			for i := range graph.Nodes {
 				change(&graph.Nodes[i].GUID)
@@ -126,8 +127,9 @@ func inHashedGUIDs(change func(*protocol.GUID)) func(*fault) {
 			for i := range graph.Connections {
 				change(&graph.Connections[i].RailType)
 			}
-			rails = sim.NewGraph(&graph)
-			return rails, f.replaceHash(hash, rails.Hash(f.world.Scheme), f.tick())
+			hashed := sim.NewGraph(&graph)
+			f.replaceHash(rails.Hash(f.world.Scheme), hashed.Hash(f.world.Scheme), f.tick())
+			return hashed
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
+	"time"
 
 	"example.com/trainbot/internal/refserver/world"
 )
@@ -15,8 +16,11 @@ type Set struct {
 	onReport func(Report)
 	// staleSpeed is the stale-snapshot fault that has the next joiner.
 	staleSpeed *fault
-	// stalledBefore is the tick that the last stall held back.
+	// stalledBefore is the tick that the last stall held back, and stalledFor the clients that it still waits for.
 	stalledBefore uint32
+	stalledFor    []*world.Client
+	// RequestDelay is how long a request is to wait before it is served.
+	RequestDelay time.Duration
 }
 
 // fault is a Fault in one server.
@@ -54,7 +58,12 @@ func Install(w *world.World, list []Fault, seed uint64, onReport func(Report)) (
 		for _, part := range parts {
 			f := &fault{Fault: wanted, faultType: part, set: set, world: w, random: random, optional: part != t}
 			f.Name, f.From = part.name, f.Tick
-			part.install(f)
+			if part.basic {
+				f.random = w.Random
+			}
+			if part.install != nil {
+				part.install(f)
+			}
 			f.watchForEffect()
 			w.AddHooks(&f.Hooks)
 			set.faults = append(set.faults, f)

@@ -18,7 +18,9 @@ type faultType struct {
 	size             sizeRange
 	// group, if set, is the heading that it stands under in place of its kind. Random never draws such a fault.
 	group string
-	// install sets the fault's hooks.
+	// basic is set for a fault that draws from the world's own random source, and is too large to be rounded away.
+	basic bool
+	// install sets the fault's hooks, if it has any.
 	install func(*fault)
 }
 

@@ -38,9 +38,11 @@ func (f *fault) report(report Report) {
 	}
 }
 
-// suspect reports an effect on the state if the next hash shows it.
+// suspect reports an effect on the state if the next hash shows it, or at once if it is sure to.
 func (f *fault) suspect(report Report) {
-	if f.pending() {
+	if f.faultType.basic {
+		f.report(report)
+	} else if f.pending() {
 		f.suspected = &report
 	}
 }

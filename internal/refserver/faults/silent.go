@@ -43,7 +43,8 @@ func silentFaults() []*faultType {
 			install: announceThenChange},
 		{name: "silent-new-train", help: "a train appears", install: addTrainSilently},
 		{name: "silent-lost-train", help: "a train disappears", install: deleteTrainSilently},
-		{name: "silent-drawable", help: "an edge changes whether it is drawn", install: flipDrawableSilently},
+		{name: "silent-drawable", help: "an edge changes whether it is drawn",
+			install: inOneEdge(func(_ *fault, edge *sim.Edge) { edge.IsDrawable = !edge.IsDrawable })},
 	}
 }
 
@@ -131,11 +132,13 @@ func deleteTrainSilently(f *fault) {
 	})(f)
 }
 
-func flipDrawableSilently(f *fault) {
-	f.BeforeMove = f.whilePending(func() {
-		if edge, found := f.pickPlatformEdge(f.random); found {
-			edge.IsDrawable = !edge.IsDrawable
-			f.suspect(f.changeEdgeSilently(edge))
-		}
-	})
+func inOneEdge(change func(*fault, *sim.Edge)) func(*fault) {
+	return func(f *fault) {
+		f.BeforeMove = f.whilePending(func() {
+			if edge, found := f.pickPlatformEdge(); found {
+				change(f, &edge)
+				f.suspect(f.changeEdgeSilently(edge))
+			}
+		})
+	}
 }

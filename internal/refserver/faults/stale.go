@@ -56,7 +56,7 @@ func inJoinedTrain(field string, change func(j *world.JoinState, at int)) func(*
 		var t *world.Train
 		f.EditJoin = func(j *world.JoinState) {
 			if f.pending() {
-				t = f.drawTrain(f.random, keepsMoving)
+				t = f.drawTrain(keepsMoving)
 			}
 			if t == nil {
 				return
@@ -137,7 +137,7 @@ func sendStaleRail(f *fault) {
 		if old != nil {
 			return
 		}
-		if edge, found := f.pickPlatformEdge(f.random); found {
+		if edge, found := f.pickPlatformEdge(); found {
 			old, edge.RailType = f.edgeEvent(edge), world.NewGUID(f.random)
 			event := f.edgeEvent(edge)
 			event.ServerTick, event.TickSequenceID = w.Stream.NextID()

@@ -11,16 +11,13 @@ import (
 
 const slowestClient = "slowest-client"
 
-// timingFaults leave the state alone.
+// timingFaults leave the state alone. The server asks its Set for them, since the world has no clock.
 func timingFaults() []*faultType {
 	return []*faultType{
-		{name: "stall", help: "the server freezes until everyone who was connected has given up",
-			install: stall},
-		{name: "pause", help: "that tick comes late by that much", install: pause},
-		{name: "delay", help: "from then on, every request waits that much longer",
-			install: delayRequests},
-		{name: slowestClient, help: "a tick waits until every client's socket has taken the one before",
-			install: waitForSlowestClient},
+		{name: "stall", help: "the server freezes until everyone who was connected has given up"},
+		{name: "pause", help: "that tick comes late by that much"},
+		{name: "delay", help: "from then on, every request waits that much longer", install: delayRequests},
+		{name: slowestClient, help: "a tick waits until every client's socket has taken the one before"},
 	}
 }
 
@@ -33,48 +30,54 @@ func (f *fault) actsBeforeTick() bool {
 	return true
 }
 
-func pause(f *fault) {
-	f.Pause = func() time.Duration {
-		if f.actsBeforeTick() {
+// Pause returns how much longer than usual the coming tick is to take.
+func (s *Set) Pause() time.Duration {
+	for _, f := range s.faults {
+		if f.Name == "pause" && f.actsBeforeTick() && f.For > 0 {
 			return f.For
 		}
-		return 0
 	}
+	return 0
 }
 
-// stall lasts until all who were connected at its start have given up. No two stalls hold back the same tick.
-func stall(f *fault) {
-	var waiting []*world.Client
-	f.Freezes = func() bool {
+// Stalls reports whether the coming tick is held back, and with it all requests. That lasts until all who were
+// connected at its start have given up. No two stalls hold back the same tick.
+func (s *Set) Stalls() bool {
+	for _, f := range s.faults {
 		subscribers, coming := f.world.Stream.Subscribers, f.tick()+1
-		if len(subscribers) > 0 && f.set.stalledBefore != coming && f.actsBeforeTick() {
-			waiting = slices.Clone(subscribers)
-			f.set.stalledBefore = coming
+		if f.Name == "stall" && len(subscribers) > 0 && s.stalledBefore != coming && f.actsBeforeTick() {
+			s.stalledBefore, s.stalledFor = coming, slices.Clone(subscribers)
 		}
-		waiting = slices.DeleteFunc(waiting, (*world.Client).IsClosed)
-		return len(waiting) > 0
+	}
+	s.stalledFor = slices.DeleteFunc(s.stalledFor, (*world.Client).IsClosed)
+	return len(s.stalledFor) > 0
+}
+
+// WaitForClients acts, if a fault says so, as a server that writes to its sockets from its tick loop. It takes the
+// world's lock itself, and does not hold it while it waits.
+func (s *Set) WaitForClients(ctx context.Context, interval time.Duration, lock sync.Locker) {
+	for _, f := range s.faults {
+		if f.Name == slowestClient {
+			f.waitForClients(ctx, interval, lock)
+		}
 	}
 }
 
-// waitForSlowestClient acts as a server that writes to its sockets from its tick loop.
-func waitForSlowestClient(f *fault) {
-	f.WaitAfterTick = func(ctx context.Context, interval time.Duration, lock sync.Locker) {
-		subscribers := slices.Clone(f.world.Stream.Subscribers)
-		lock.Unlock()
-		defer lock.Lock()
-		late := time.NewTimer(interval)
-		defer late.Stop()
-		for _, c := range subscribers {
-			for backlog := c.Backlog(); backlog != nil; backlog = c.Backlog() {
-				select {
-				case <-backlog:
-				case <-late.C:
-					lock.Lock()
-					f.actsBeforeTick()
-					lock.Unlock()
-				case <-ctx.Done():
-					return
-				}
+func (f *fault) waitForClients(ctx context.Context, interval time.Duration, lock sync.Locker) {
+	lock.Lock()
+	due, subscribers := f.Tick <= f.tick(), slices.Clone(f.world.Stream.Subscribers)
+	lock.Unlock()
+	late := time.After(interval)
+	for _, c := range subscribers {
+		for backlog := c.Backlog(); due && backlog != nil; backlog = c.Backlog() {
+			select {
+			case <-backlog:
+			case <-late:
+				lock.Lock()
+				f.actsBeforeTick()
+				lock.Unlock()
+			case <-ctx.Done():
+				return
 			}
 		}
 	}
@@ -82,7 +85,7 @@ func waitForSlowestClient(f *fault) {
 
 func delayRequests(f *fault) {
 	f.BeforeMove = f.whilePending(func() {
-		f.world.RequestDelay = f.For
+		f.set.RequestDelay = f.For
 		f.report(f.effect(nil, ""))
 	})
 }

@@ -2,7 +2,6 @@ package faults
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"example.com/trainbot/internal/refserver/world"
@@ -19,7 +18,7 @@ func keepsMoving(t *world.Train) bool {
 }
 
 // drawTrain draws one of the trains that fit, if there is any, and holds edits to it.
-func (f *fault) drawTrain(random *rand.Rand, fits func(*world.Train) bool) *world.Train {
+func (f *fault) drawTrain(fits func(*world.Train) bool) *world.Train {
 	var fit []*world.Train
 	for _, t := range f.world.Trains {
 		if fits(t) {
@@ -29,14 +28,14 @@ func (f *fault) drawTrain(random *rand.Rand, fits func(*world.Train) bool) *worl
 	if len(fit) == 0 {
 		return nil
 	}
-	t := fit[random.IntN(len(fit))]
+	t := fit[f.random.IntN(len(fit))]
 	f.world.HoldEdits(t)
 	return t
 }
 
-// pickTrain leaves alone the trains that a fault has just been at.
+// pickTrain leaves alone the trains that a fault has just been at, unless this one is basic.
 func (f *fault) pickTrain(fits func(*world.Train) bool) *world.Train {
-	return f.drawTrain(f.random, func(t *world.Train) bool { return !f.world.EditsHeld(t) && fits(t) })
+	return f.drawTrain(func(t *world.Train) bool { return (f.faultType.basic || !f.world.EditsHeld(t)) && fits(t) })
 }
 
 func anyTrain(*world.Train) bool { return true }
@@ -60,7 +59,7 @@ func addUlps(x float64, n int64) float64 {
 }
 
 // pickPlatformEdge prefers a platform, which cannot be lifted, so that a change to it stays until someone has seen it.
-func (f *fault) pickPlatformEdge(random *rand.Rand) (sim.Edge, bool) {
+func (f *fault) pickPlatformEdge() (sim.Edge, bool) {
 	edges := f.world.Rails.Snapshot().Connections
 	platforms := slices.DeleteFunc(slices.Clone(edges), func(e sim.Edge) bool {
 		return !f.world.Platforms[world.TrackKey(e.FromNodeID, e.ToNodeID)]
@@ -71,7 +70,7 @@ func (f *fault) pickPlatformEdge(random *rand.Rand) (sim.Edge, bool) {
 	if len(edges) == 0 {
 		return sim.Edge{}, false
 	}
-	return edges[random.IntN(len(edges))], true
+	return edges[f.random.IntN(len(edges))], true
 }
 
 // changeEdgeSilently gives an edge new values that no client hears of, and describes that.

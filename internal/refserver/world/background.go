@@ -41,7 +41,9 @@ func (w *World) runBackgroundEvents() {
 
 func (b *backgroundEvents) changeSidings(w *World) {
 	if len(b.sidings) > w.Random.IntN(maxSidings) {
-		if at := w.Random.IntN(len(b.sidings)); w.removePoint(b.sidings[at]) {
+		if at := w.Random.IntN(len(b.sidings)); !w.underTrain(b.sidings[at]) {
+			w.removeNodes(b.sidings[at])
+			w.deleteBlock(b.sidings[at].Dest.BlockPosition)
 			b.sidings = slices.Delete(b.sidings, at, at+1)
 		}
 		return
@@ -54,7 +56,7 @@ func (b *backgroundEvents) changeSidings(w *World) {
 		Z: from.OriginPoint.Z + float32(3*heading.Z) + heading.X,
 	}
 	if len(w.Rails.Edges(from.ID)) < maxEdgesPerNode && origin != from.OriginPoint {
-		siding := w.addPoint(origin, heading)
+		siding := w.addPoint(pierType, origin, heading)
 		w.layTrack(from, siding, w.railType)
 		b.sidings = append(b.sidings, siding)
 	}

@@ -36,19 +36,29 @@ var blockIDs = sync.OnceValue(func() map[string]protocol.BlockID {
 	return ids
 })
 
+// block is what stands in a cell.
+type block struct {
+	station bool
+	// reach is the longest track that it takes, in metres, if it has a limit of its own.
+	reach float64
+	// lastDocked is the train that docked last at a station. It may have left since.
+	lastDocked *Train
+}
+
+func (w *World) isStation(at protocol.BlockPosition) bool {
+	return w.blocks[at] != nil && w.blocks[at].station
+}
+
 // addBlock takes a cell, which must be free.
 func (w *World) addBlock(blockType string, at protocol.BlockPosition, facing protocol.Facing) {
 	w.lastInstance++
-	w.blocks[at] = true
-	block := protocol.Block{ID: blockIDs()[blockType], Position: at, Direction: facing, Instance: w.lastInstance}
-	w.blockList = append(w.blockList, block)
+	w.blocks[at] = &block{station: blockType == stationType}
+	listed := protocol.Block{ID: blockIDs()[blockType], Position: at, Direction: facing, Instance: w.lastInstance}
+	w.blockList = append(w.blockList, listed)
 }
 
 func (w *World) deleteBlock(at protocol.BlockPosition) {
 	delete(w.blocks, at)
-	delete(w.stations, at)
-	delete(w.reach, at)
-	delete(w.lastDocked, at)
 	if w.gameRules {
 		w.dropStops(at)
 	}
@@ -68,7 +78,7 @@ func (w *World) buy(p *Client, placement protocol.Placement, track []moddata.Sta
 	blocks, at := Master().All(moddata.Block), placement.Position
 	i := slices.IndexFunc(blocks, func(e *moddata.Entry) bool { return e.ID == int32(placement.Block) })
 	switch {
-	case i < 0, w.blocks[at], placement.Direction < protocol.North, placement.Direction > protocol.West:
+	case i < 0, w.blocks[at] != nil, placement.Direction < protocol.North, placement.Direction > protocol.West:
 	case max(math.Abs(float64(at.X)), math.Abs(float64(at.Y)), math.Abs(float64(at.Z))) > maxCoordinate:
 	case len(w.blockList) >= maxBlocks, w.Rails.Slots() > protocol.MaxNodeID-4-2*maxSidings:
 	case blocks[i].Type == pierType && !isHeading(placement.RailDirection):
@@ -92,18 +102,18 @@ func cellOrigin(at protocol.BlockPosition) protocol.Vec3 {
 }
 
 // placeBlock returns the front node of a pier.
-func (w *World) placeBlock(block *moddata.Entry, placement protocol.Placement) *sim.Node {
+func (w *World) placeBlock(kind *moddata.Entry, placement protocol.Placement) *sim.Node {
 	at, origin, along := placement.Position, cellOrigin(placement.Position), placement.Direction.Vector()
-	if block.Type == pierType {
+	if kind.Type == pierType {
 		along = *placement.RailDirection
 	}
 	heading := protocol.Vec3{X: along.X * controlMetres, Z: along.Z * controlMetres}
-	w.addBlock(block.Type, at, placement.Direction)
+	w.addBlock(kind.Type, at, placement.Direction)
 	length := float32(stationMetres)
 	if w.gameRules {
-		w.reach[at], length = block.LongestTrack, gameStationMetres
+		w.blocks[at].reach, length = kind.LongestTrack, gameStationMetres
 	}
-	switch block.Type {
+	switch kind.Type {
 	case pierType:
 		return w.addNodes(origin, heading, at, 0)
 	case stationType:
@@ -111,7 +121,7 @@ func (w *World) placeBlock(block *moddata.Entry, placement protocol.Placement) *
 		origin.X, origin.Z = origin.X+float32(along.X*length), origin.Z+float32(along.Z*length)
 		exit := w.addNodes(origin, heading, at, 1)
 		w.layTrack(entry, exit, w.railType)
-		w.stations[at], w.Platforms[TrackKey(entry.ID, exit.ID)] = true, true
+		w.Platforms[TrackKey(entry.ID, exit.ID)] = true
 	}
 	return nil
 }
@@ -149,7 +159,7 @@ func (w *World) removeBlock(at protocol.BlockPosition) protocol.RemoveBlockError
 	switch {
 	case slices.ContainsFunc(fronts, w.underTrain):
 		return protocol.ErrBlockTrainOnIt
-	case !w.blocks[at], w.background != nil && slices.ContainsFunc(fronts, w.background.needs):
+	case w.blocks[at] == nil, w.background != nil && slices.ContainsFunc(fronts, w.background.needs):
 		return protocol.ErrBlockOther
 	}
 	if len(fronts) == 2 {

@@ -41,21 +41,13 @@ func (w *World) checkPlacement(
 		return none, carType, protocol.ErrPlaceBadPosition
 	}
 	position, err := sim.NewPosition(w.Rails, at)
-	if err != nil || (w.gameRules && w.crossesJoint(position)) {
+	if err != nil || (w.gameRules && anyEdge(position, w.isJoint)) {
 		return none, carType, protocol.ErrPlaceBadPosition
 	}
 	return position, carType, 0
 }
 
-// crossesJoint reports whether a position has an edge of no length.
-func (w *World) crossesJoint(position sim.Position) bool {
-	for i, behind := range position.Nodes[1:] {
-		if w.Rails.Distance(behind, position.Nodes[i]) == 0 {
-			return true
-		}
-	}
-	return false
-}
+func (w *World) isJoint(from, to *sim.Node) bool { return w.Rails.Distance(from, to) == 0 }
 
 func (w *World) placeCar(request *protocol.PlaceCar) protocol.PlaceError {
 	position, carType, reason := w.checkPlacement(&request.Position, request.CarType)

@@ -2,7 +2,6 @@ package world
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/tinylib/msgp/msgp"
@@ -72,7 +71,7 @@ func (w *World) broadcastStates() {
 	var changed []protocol.BlockPosition
 	for range (f.machines + blocksPerChange - 1) / blocksPerChange {
 		f.next = (f.next + 1) % f.machines
-		if w.blocks[machineAt(f.next)] && !requested[machineAt(f.next)] {
+		if w.blocks[machineAt(f.next)] != nil && !requested[machineAt(f.next)] {
 			changed = append(changed, machineAt(f.next))
 		}
 	}
@@ -86,30 +85,21 @@ func (w *World) broadcastStates() {
 	if len(changed) == 0 || len(w.Stream.Subscribers) == 0 {
 		return
 	}
-	var state [stateBytes]byte
-	states := msgp.AppendArrayHeader(make([]byte, 0, (stateBytes+32)*len(changed)), uint32(len(changed)))
+	// Each is [state, position]. They are encoded by hand, since a tick has hundreds.
+	state := map[string]any{"CommonMachine": make([]byte, stateBytes)}
+	head, _ := msgp.AppendIntf(msgp.AppendArrayHeader(nil, 2), state) // it takes these types
+	states := msgp.AppendArrayHeader(make([]byte, 0, (len(head)+16)*len(changed)), uint32(len(changed)))
 	for _, at := range changed {
-		states = msgp.AppendArrayHeader(states, 2)
-		states = msgp.AppendMapHeader(states, 1)
-		states = msgp.AppendString(states, "CommonMachine")
-		states = msgp.AppendBytes(states, state[:])
-		states = appendInts(states, at.X, at.Y, at.Z)
+		states = msgp.AppendArrayHeader(append(states, head...), 3)
+		states = msgp.AppendInt32(msgp.AppendInt32(msgp.AppendInt32(states, at.X), at.Y), at.Z)
 	}
-	w.Stream.broadcast(rawMessage(protocol.BlockStatesTag, states))
+	w.Stream.broadcast(rawMessage(protocol.BlockStatesTag, msgp.Raw(states)))
 }
 
-func appendInts(out []byte, values ...int32) []byte {
-	out = msgp.AppendArrayHeader(out, uint32(len(values)))
-	for _, v := range values {
-		out = msgp.AppendInt32(out, v)
-	}
-	return out
-}
-
-// rawMessage makes a message that package protocol has no layout for, from the MessagePack of its fields.
-func rawMessage(tag string, fields ...[]byte) *protocol.Raw {
-	head := msgp.AppendInt(msgp.AppendString(msgp.AppendArrayHeader(nil, uint32(2+len(fields))), tag), 0)
-	message, err := protocol.ParseRaw(slices.Concat(head, slices.Concat(fields...)))
+// rawMessage makes a message that package protocol has no type for.
+func rawMessage(tag string, fields ...any) *protocol.Raw {
+	frame, _ := msgp.AppendIntf(nil, append([]any{tag, 0}, fields...)) // a frame that is cut short fails to parse
+	message, err := protocol.ParseRaw(frame)
 	if err != nil {
 		panic(err) // the fields are the server's own
 	}
@@ -127,23 +117,17 @@ func (w *World) answerQuery(player int32, message protocol.Request) protocol.Mes
 		if !m.Terrain {
 			return &protocol.MapData{Chunks: new(int32(terrainChunks))}
 		} else if m.Chunk >= 0 && m.Chunk < terrainChunks {
-			return rawMessage(m.Tag(), msgp.AppendBytes(nil, make([]byte, chunkBytes)))
+			return rawMessage(m.Tag(), make([]byte, chunkBytes))
 		}
 	case *protocol.Query:
-		if m.Name == "va:playerInvRequest" {
-			return rawMessage(m.Name, msgp.AppendInt32(nil, player), w.economy.inventory(player),
-				appendInts(nil, 0, 0), appendInts(nil), msgp.AppendInt(nil, 0))
+		if m.Name != "va:playerInvRequest" {
+			return rawMessage(m.Name, []any{})
 		}
-		return rawMessage(m.Name, appendInts(nil))
+		var stacks []any
+		for _, item := range Master().All(moddata.Item) {
+			stacks = append(stacks, []any{item.ID, w.economy.items[holding{player, item.ID}]})
+		}
+		return rawMessage(m.Name, player, stacks, []any{0, 0}, []any{}, 0)
 	}
 	return nil
-}
-
-func (e *economy) inventory(player int32) []byte {
-	items := Master().All(moddata.Item)
-	out := msgp.AppendArrayHeader(nil, uint32(len(items)))
-	for _, item := range items {
-		out = appendInts(out, item.ID, e.items[holding{player, item.ID}])
-	}
-	return out
 }

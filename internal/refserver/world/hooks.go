@@ -1,11 +1,8 @@
 package world
 
 import (
-	"context"
 	"iter"
 	"slices"
-	"sync"
-	"time"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -13,15 +10,11 @@ import (
 
 // Hooks are the points at which what the server does can be changed. Any may be nil.
 type Hooks struct {
-	// From is the first tick in which the hooks run. TickEnded, Pause and Freezes run before it too.
+	// From is the first tick in which the hooks run. TickEnded runs before it too.
 	From uint32
 
 	// TickEnded sees the state that a tick's hash covers.
 	TickEnded func()
-	// Pause returns how much longer than usual the coming tick is to take.
-	Pause func() time.Duration
-	// Freezes reports whether the coming tick is held back, and with it all requests.
-	Freezes func() bool
 	// TickBegan runs once the riders' input is in. BeforeMove runs after every TickBegan, and may change the state.
 	TickBegan, BeforeMove func()
 	// Step takes the place of a train's motion step.
@@ -35,14 +28,10 @@ type Hooks struct {
 	// EditBundle gets each bundle just before it goes out.
 	EditBundle  func(b *protocol.TickDiffBundle)
 	AfterBundle func()
-	// WaitAfterTick may hold up a server that ticks by the clock. It must release the server's lock while it waits.
-	WaitAfterTick func(ctx context.Context, interval time.Duration, lock sync.Locker)
 
-	// HashTrains and HashRails get a state and its hash, and return those that are to count instead.
-	HashTrains func(trains []protocol.Train, hash uint32) ([]protocol.Train, uint32)
-	HashRails  func(rails *sim.Graph, hash uint32) (*sim.Graph, uint32)
-	// SendTrains returns the trains that go out to clients. Like the two above, it must not change its argument.
-	SendTrains func(trains []protocol.Train) []protocol.Train
+	// These return what is hashed, or sent to clients, in place of a state. They must not change their argument.
+	HashTrains, SendTrains func(trains []protocol.Train) []protocol.Train
+	HashRails              func(rails *sim.Graph) *sim.Graph
 	// OnBroadcast sees each broadcast event, and EditFrame changes its bytes.
 	OnBroadcast func(event protocol.Message)
 	EditFrame   func(encoding protocol.Encoding, event protocol.Message, frame []byte) []byte
@@ -103,43 +92,6 @@ func call(hook func()) {
 	}
 }
 
-// Pause returns how much longer than usual the coming tick is to take.
-func (w *World) Pause() time.Duration {
-	for _, h := range w.Stream.hooks {
-		if h.Pause == nil {
-			continue
-		}
-		if pause := h.Pause(); pause > 0 {
-			return pause
-		}
-	}
-	return 0
-}
-
-func (w *World) freezes() bool {
-	return slices.ContainsFunc(w.Stream.hooks, func(h *Hooks) bool { return h.Freezes != nil && h.Freezes() })
-}
-
-// WaitAfterTick runs the hooks of that name. The caller holds the lock.
-func (w *World) WaitAfterTick(ctx context.Context, interval time.Duration, lock sync.Locker) {
-	for h := range w.Stream.dueHooks() {
-		if h.WaitAfterTick != nil {
-			h.WaitAfterTick(ctx, interval, lock)
-		}
-	}
-}
-
-func (w *World) applyBundleHooks(b *protocol.TickDiffBundle) {
-	for h := range w.Stream.dueHooks() {
-		if h.EditHash != nil && h.From < b.ServerTick {
-			h.EditHash(b, b.ServerTick-1)
-		}
-		if h.EditBundle != nil {
-			h.EditBundle(b)
-		}
-	}
-}
-
 func (w *World) beforeSnapshot(c *Client) {
 	for h := range w.Stream.dueHooks() {
 		if h.BeforeSnapshot != nil {
@@ -157,18 +109,8 @@ func (w *World) step(t *Train) (int32, error) {
 	return t.Body.Step(&t.Motion, t.Mascon)
 }
 
-func (w *World) stopAtDeadEnd(t *Train) {
-	if !w.Stream.anyHook(func(h *Hooks) bool { return h.KeepsSpeed != nil && h.KeepsSpeed(t) }) {
-		t.Speed = 0
-	}
-}
-
 func (w *World) desyncs(rule Desync, t *Train) bool {
 	return w.Stream.anyHook(func(h *Hooks) bool { return h.Desyncs != nil && h.Desyncs(rule, t) })
-}
-
-func (s *Stream) withheld(p *Client, event protocol.Message) bool {
-	return s.anyHook(func(h *Hooks) bool { return h.Withholds != nil && h.Withholds(p, event) })
 }
 
 // asSent returns trains in the form in which they go out.
@@ -183,21 +125,19 @@ func (s *Stream) asSent(trains []protocol.Train) []protocol.Train {
 
 // TrainsHash returns the hash that clients get for some trains.
 func (w *World) TrainsHash(trains []protocol.Train) uint32 {
-	hash := sim.HashTrains(w.Scheme, trains)
 	for h := range w.Stream.dueHooks() {
 		if h.HashTrains != nil {
-			trains, hash = h.HashTrains(trains, hash)
+			trains = h.HashTrains(trains)
 		}
 	}
-	return hash
+	return sim.HashTrains(w.Scheme, trains)
 }
 
 func (w *World) hashRails(rails *sim.Graph) uint32 {
-	hash := rails.Hash(w.Scheme)
 	for h := range w.Stream.dueHooks() {
 		if h.HashRails != nil {
-			rails, hash = h.HashRails(rails, hash)
+			rails = h.HashRails(rails)
 		}
 	}
-	return hash
+	return rails.Hash(w.Scheme)
 }

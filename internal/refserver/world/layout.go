@@ -86,11 +86,11 @@ func (w *World) build(layout Layout) error {
 // BuildRails adds a layout's points and tracks, and returns the node that each of its node numbers has become.
 func (w *World) BuildRails(layout Layout) (nodes []*sim.Node) {
 	for i, heading := range layout.headings() {
-		point, add := layout.Points[i], w.addPoint
+		point, blockType := layout.Points[i], pierType
 		if point.Station {
-			add = w.addStationPoint
+			blockType = stationType
 		}
-		front := add(protocol.Vec3{X: float32(point.X), Z: float32(point.Z)}, heading)
+		front := w.addPoint(blockType, protocol.Vec3{X: float32(point.X), Z: float32(point.Z)}, heading)
 		nodes = append(nodes, front, w.Rails.Opposite(front))
 	}
 	for _, track := range layout.Tracks {
@@ -192,7 +192,7 @@ func (w *World) BuildTrain(plan TrainPlan) (*Train, error) {
 func (w *World) plannedStops(plans []StopPlan) (stops []protocol.Stop, err error) {
 	for _, plan := range plans {
 		node := w.Rails.Node(plan.Node)
-		if node == nil || !w.stations[node.Dest.BlockPosition] {
+		if node == nil || !w.isStation(node.Dest.BlockPosition) {
 			return nil, fmt.Errorf("node %d is not a station", plan.Node)
 		}
 		stops = append(stops, protocol.StopAt(node.Dest, plan.WaitTicks))

@@ -1,12 +1,11 @@
 package world
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/trainbot/protocol"
 )
-
-const seatsPerCar = 2
 
 // Player is someone who has joined, now or earlier.
 type Player struct {
@@ -20,8 +19,13 @@ type Player struct {
 // players is everyone who has ever joined, and the seats of those who are connected.
 type players struct {
 	byIdentity map[string]*Player
-	seats      map[protocol.CarID]*[seatsPerCar]*Player
+	seats      map[seat]*Player
 	drivers    []*Player
+}
+
+type seat struct {
+	car   protocol.CarID
+	index int32
 }
 
 // connect finds or makes the player of an identity.
@@ -34,8 +38,8 @@ func (w *World) connect(identity string) *Player {
 	p.connected = true
 	// A seat outlives a disconnect, unless its car is gone or someone else has taken it.
 	if p.Riding != nil {
-		if seats := w.seats[p.Riding.Car]; w.ByCar[p.Riding.Car] != nil && (seats == nil || seats[p.Seat] == nil) {
-			w.occupy(p)
+		if old := (seat{p.Riding.Car, p.Seat}); w.ByCar[old.car] != nil && w.seats[old] == nil {
+			w.seats[old] = p
 		} else {
 			p.Riding, p.Seat = nil, -1
 		}
@@ -45,7 +49,9 @@ func (w *World) connect(identity string) *Player {
 
 // Leave takes out a client that has joined.
 func (w *World) Leave(c *Client) {
-	w.Stream.leave(c)
+	all := w.Stream.Subscribers
+	all[slices.Index(all, c)] = all[len(all)-1]
+	w.Stream.Subscribers = slices.Delete(all, len(all)-1, len(all))
 	c.Player.connected = false
 	w.vacate(c.Player)
 }
@@ -59,53 +65,39 @@ func (w *World) IsConnected(identity string) bool {
 // KnownPlayers returns how many players have ever joined.
 func (w *World) KnownPlayers() int { return len(w.byIdentity) }
 
-func (w *World) occupy(p *Player) {
-	if w.seats[p.Riding.Car] == nil {
-		w.seats[p.Riding.Car] = new([seatsPerCar]*Player)
-	}
-	w.seats[p.Riding.Car][p.Seat] = p
-}
-
 func (w *World) vacate(p *Player) {
 	p.Push = 0
-	if p.Riding == nil {
-		return
-	}
-	seats := w.seats[p.Riding.Car]
-	seats[p.Seat] = nil
-	if *seats == ([seatsPerCar]*Player{}) {
-		delete(w.seats, p.Riding.Car)
+	if p.Riding != nil {
+		delete(w.seats, seat{p.Riding.Car, p.Seat})
 	}
 }
 
+// ride gives a player the lowest free seat of a car, or takes it off its seat.
 func (w *World) ride(p *Player, request *protocol.Ride) *protocol.RideReply {
-	refused := func(reason protocol.RideError) *protocol.RideReply {
-		return &protocol.RideReply{Result: reason, Seat: -1}
-	}
-	switch {
+	reply := &protocol.RideReply{Seat: -1}
+	switch target := request.Target; {
 	case request.Action == protocol.ActionDismount && p.Riding == nil:
-		return refused(protocol.ErrNotRiding)
+		reply.Result = protocol.ErrNotRiding
 	case request.Action == protocol.ActionDismount:
 		w.dismount(p)
-		return &protocol.RideReply{Seat: -1}
 	case p.Riding != nil:
-		return refused(protocol.ErrAlreadyRiding)
-	case request.Target == nil, *request.Target != *protocol.RidableCar(request.Target.Car),
-		w.ByCar[request.Target.Car] == nil:
-		return refused(protocol.ErrCarNotFound)
+		reply.Result = protocol.ErrAlreadyRiding
+	case target == nil, *target != *protocol.RidableCar(target.Car), w.ByCar[target.Car] == nil:
+		reply.Result = protocol.ErrCarNotFound
+	case !slices.Contains(w.riders(target.Car), nil):
+		reply.Result = protocol.ErrNoSeat
+	default:
+		p.Riding, p.Seat = target, int32(slices.Index(w.riders(target.Car), nil))
+		w.seats[seat{target.Car, p.Seat}], reply.Seat = p, p.Seat
+		event := &protocol.RidingState{PlayerID: p.ID, Action: protocol.ActionRide, Target: target, Seat: p.Seat}
+		w.Stream.broadcast(event)
 	}
-	seat := 0
-	if seats := w.seats[request.Target.Car]; seats != nil {
-		seat = slices.Index(seats[:], nil)
-		if seat < 0 {
-			return refused(protocol.ErrNoSeat)
-		}
-	}
-	p.Riding, p.Seat = request.Target, int32(seat)
-	w.occupy(p)
-	event := &protocol.RidingState{PlayerID: p.ID, Action: protocol.ActionRide, Target: p.Riding, Seat: p.Seat}
-	w.Stream.broadcast(event)
-	return &protocol.RideReply{Seat: p.Seat}
+	return reply
+}
+
+// riders returns who is in each of a car's two seats, or nil for one that is free.
+func (w *World) riders(car protocol.CarID) []*Player {
+	return []*Player{w.seats[seat{car, 0}], w.seats[seat{car, 1}]}
 }
 
 func (w *World) dismount(p *Player) {
@@ -116,18 +108,16 @@ func (w *World) dismount(p *Player) {
 
 // Evict empties a car that is about to go.
 func (w *World) Evict(car protocol.CarID) {
-	if seats := w.seats[car]; seats != nil {
-		for _, p := range *seats {
-			if p != nil {
-				w.dismount(p)
-			}
+	for _, p := range w.riders(car) {
+		if p != nil {
+			w.dismount(p)
 		}
 	}
 }
 
 // Aboard reports whether a connected player rides a train.
 func (w *World) Aboard(t *Train) bool {
-	return slices.ContainsFunc(t.Cars, func(car protocol.Car) bool { return w.seats[car.ID] != nil })
+	return slices.ContainsFunc(t.Cars, func(car protocol.Car) bool { return cmp.Or(w.riders(car.ID)...) != nil })
 }
 
 func (w *World) input(p *Player, input *protocol.RidingInput) {

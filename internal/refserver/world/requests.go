@@ -83,8 +83,7 @@ func (p *Client) denyRailEdit(reason protocol.RailEditError) {
 		return
 	}
 	id := "denied.railEdit."
-	_, words, _ := strings.Cut(reason.Error(), ": ")
-	for word := range strings.FieldsSeq(words) {
+	for word := range strings.FieldsSeq(reason.Reason()) {
 		id += strings.ToUpper(word[:1]) + word[1:]
 	}
 	p.deny(id)

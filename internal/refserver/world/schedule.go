@@ -126,11 +126,11 @@ func (w *World) dock(t *Train) bool {
 	if length := w.Rails.StationLength(station); length != 0 && length != w.lengthOf(t.Cars[:1]) {
 		return false
 	}
-	other := w.lastDocked[station]
+	other := w.blocks[station].lastDocked
 	if other != nil && other.Docked && other.Stop.Dest.BlockPosition == station && w.ByID[other.ID] == other {
 		return false
 	}
-	w.lastDocked[station] = t
+	w.blocks[station].lastDocked = t
 	return true
 }
 

@@ -40,7 +40,7 @@ func (w *World) Join(link Link, identity string) *Client {
 	}
 	c.Send(snapshots.graph.frame(encoding))
 	c.Send(snapshots.units.frame(encoding))
-	w.Stream.join(c)
+	w.Stream.Subscribers = append(w.Stream.Subscribers, c)
 	return c
 }
 

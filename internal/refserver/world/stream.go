@@ -16,7 +16,6 @@ type Link interface {
 type Client struct {
 	Link
 	Player *Player
-	index  int // in the stream's subscribers
 }
 
 // Stream is the one allocator of ids, and the players who hear what takes them.
@@ -57,23 +56,10 @@ func (s *Stream) broadcast(event protocol.Message) {
 		}
 	}
 	for _, p := range s.Subscribers {
-		if !s.withheld(p, event) {
+		if !s.anyHook(func(h *Hooks) bool { return h.Withholds != nil && h.Withholds(p, event) }) {
 			p.Send(shared.frame(p.Encoding()))
 		}
 	}
-}
-
-func (s *Stream) join(p *Client) {
-	p.index = len(s.Subscribers)
-	s.Subscribers = append(s.Subscribers, p)
-}
-
-func (s *Stream) leave(p *Client) {
-	last := len(s.Subscribers) - 1
-	s.Subscribers[p.index] = s.Subscribers[last]
-	s.Subscribers[p.index].index = p.index
-	s.Subscribers[last] = nil
-	s.Subscribers = s.Subscribers[:last]
 }
 
 // sharedEvent encodes an event at most once for each wire.

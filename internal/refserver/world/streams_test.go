@@ -66,6 +66,9 @@ func (r *recorded) world(t *testing.T) *World {
 	w, err := New(Config{Layout: new(Layout), GameRules: true}, 1, sim.Additive)
 	require.NoError(t, err)
 	w.Data, w.Rails = r.Data, sim.NewGraph(&r.rails)
+	for node := range w.Rails.Nodes() {
+		w.blocks[node.Dest.BlockPosition] = new(block)
+	}
 	w.AddHooks(&Hooks{Desyncs: func(Desync, *Train) bool { return true }})
 	return w
 }

@@ -5,12 +5,8 @@ import "example.com/trainbot/protocol"
 // HashInterval is the number of ticks from one real hash to the next.
 const HashInterval = 4
 
-// Tick runs one tick up to the point where requests are served, unless a hook freezes the world.
+// Tick runs one tick up to the point where requests are served.
 func (w *World) Tick() {
-	w.Frozen = w.freezes()
-	if w.Frozen {
-		return
-	}
 	for _, h := range w.Stream.hooks {
 		call(h.TickEnded)
 	}
@@ -33,7 +29,14 @@ func (w *World) Tick() {
 	var needsSnapshot []*Train
 	bundle.Diffs, needsSnapshot = w.moveTrains()
 	bundle.ServerTick, bundle.DiffTickSequenceID = w.Stream.NextID()
-	w.applyBundleHooks(bundle)
+	for h := range w.Stream.dueHooks() {
+		if h.EditHash != nil && h.From < bundle.ServerTick {
+			h.EditHash(bundle, bundle.ServerTick-1)
+		}
+		if h.EditBundle != nil {
+			h.EditBundle(bundle)
+		}
+	}
 	w.Stream.broadcast(bundle)
 	for _, t := range needsSnapshot {
 		w.Announce(t)

@@ -33,9 +33,9 @@ func (w *World) editSchedule(request *protocol.EditSchedule) *protocol.ScheduleR
 func (w *World) checkStops(stops []protocol.Stop) protocol.ScheduleError {
 	for _, stop := range stops {
 		switch {
-		case !w.blocks[stop.Station]:
+		case w.blocks[stop.Station] == nil:
 			return protocol.ErrScheduleNoBlock
-		case !w.stations[stop.Station]:
+		case !w.isStation(stop.Station):
 			return protocol.ErrScheduleNotStation
 		case stop.Side != protocol.SideFront && stop.Side != protocol.SideBack:
 			return protocol.ErrScheduleBadSide

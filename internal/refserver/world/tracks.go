@@ -29,27 +29,16 @@ func (w *World) ChangeRails(event protocol.Message) {
 	w.Stream.broadcast(event)
 }
 
-// addPoint makes a block at a point of track, and returns the node that faces along heading.
-func (w *World) addPoint(origin, heading protocol.Vec3) *sim.Node {
-	return w.addNodes(origin, heading, w.addBlockAbove(pierType, origin), 0)
-}
-
-// addStationPoint makes a station of no length, whose one component is both its entry and its exit. Components are
-// hashed, so numbering this one otherwise would change the world of every seed.
-func (w *World) addStationPoint(origin, heading protocol.Vec3) *sim.Node {
-	block := w.addBlockAbove(stationType, origin)
-	w.stations[block] = true
-	return w.addNodes(origin, heading, block, 0)
-}
-
-// addBlockAbove takes the lowest free cell at a spot, since points of track may coincide.
-func (w *World) addBlockAbove(blockType string, origin protocol.Vec3) protocol.BlockPosition {
-	block := protocol.BlockPosition{X: int32(math.Floor(float64(origin.X))), Z: int32(math.Floor(float64(origin.Z)))}
-	for w.blocks[block] {
-		block.Y++
+// addPoint makes a block at a point of track, and returns the node that faces along heading. A station made so has no
+// length, and its one component is both its entry and its exit. Components are hashed, so numbering this one otherwise
+// would change the world of every seed.
+func (w *World) addPoint(blockType string, origin, heading protocol.Vec3) *sim.Node {
+	at := protocol.BlockPosition{X: int32(math.Floor(float64(origin.X))), Z: int32(math.Floor(float64(origin.Z)))}
+	for w.blocks[at] != nil { // points of track may coincide
+		at.Y++
 	}
-	w.addBlock(blockType, block, protocol.North)
-	return block
+	w.addBlock(blockType, at, protocol.North)
+	return w.addNodes(origin, heading, at, 0)
 }
 
 // addNodes makes the front and the back node of one component of a block, and returns the first.
@@ -70,16 +59,6 @@ func (w *World) addNodes(origin, heading protocol.Vec3, block protocol.BlockPosi
 		front, back = back, front
 	}
 	return w.Rails.Node(id)
-}
-
-// removePoint takes out a point and its tracks, unless a train is on one of them.
-func (w *World) removePoint(front *sim.Node) bool {
-	if w.underTrain(front) {
-		return false
-	}
-	w.removeNodes(front)
-	w.deleteBlock(front.Dest.BlockPosition)
-	return true
 }
 
 func (w *World) underTrain(front *sim.Node) bool {
@@ -158,7 +137,8 @@ func (w *World) trackCost(from, to *sim.Node) []moddata.Stack {
 
 // longestTrack returns the units that a node's block allows.
 func (w *World) longestTrack(node *sim.Node) float64 {
-	return cmp.Or(w.reach[node.Dest.BlockPosition], maxTrackMetres) * sim.UnitsPerMetre
+	there := cmp.Or(w.blocks[node.Dest.BlockPosition], new(block)) // a planned pier has none yet
+	return cmp.Or(there.reach, maxTrackMetres) * sim.UnitsPerMetre
 }
 
 func (w *World) checkTrack(from, to *sim.Node, tool protocol.GUID) protocol.RailEditError {
@@ -201,8 +181,12 @@ func (w *World) disconnectRails(p *Player, from, to *sim.Node) protocol.RailEdit
 
 // LiesOn reports whether any part of the train is on a track, given by its TrackKey.
 func (t *Train) LiesOn(track [2]int32) bool {
-	for i, node := range t.Position.Nodes[1:] {
-		if TrackKey(node.ID, t.Position.Nodes[i].ID) == track {
+	return anyEdge(t.Position, func(from, to *sim.Node) bool { return TrackKey(from.ID, to.ID) == track })
+}
+
+func anyEdge(position sim.Position, fits func(from, to *sim.Node) bool) bool {
+	for i, behind := range position.Nodes[1:] {
+		if fits(behind, position.Nodes[i]) {
 			return true
 		}
 	}

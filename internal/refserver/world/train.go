@@ -208,7 +208,9 @@ func (w *World) nextNode(t *Train, move *trainMove) *sim.Node {
 	branches := w.leftToRight(t.Head())
 	switch count := int32(len(branches)); count {
 	case 0:
-		w.stopAtDeadEnd(t)
+		if !w.Stream.anyHook(func(h *Hooks) bool { return h.KeepsSpeed != nil && h.KeepsSpeed(t) }) {
+			t.Speed = 0
+		}
 		return nil
 	case 1:
 		return branches[0]

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"time"
 
 	"example.com/trainbot/internal/core/moddata"
 	"example.com/trainbot/protocol"
@@ -31,10 +30,6 @@ type World struct {
 	Scheme sim.Scheme
 	Random *rand.Rand
 	Stream Stream
-	// RequestDelay is how long a request is to wait before it is served.
-	RequestDelay time.Duration
-	// Frozen is set from a tick that a hook has held back until the next that runs. No request is to be served.
-	Frozen bool
 	// gameRules is Config.GameRules, and generated is set for a preset.
 	gameRules, generated bool
 
@@ -44,18 +39,14 @@ type World struct {
 	Rails     *sim.Graph
 	freePairs []int32 // even node ids, ascending
 	railType  protocol.GUID
-	// blockList has every block, oldest first. Each takes one cell, which is in blocks, and in stations if it is one.
-	blockList        []protocol.Block
-	blocks, stations map[protocol.BlockPosition]bool
-	lastInstance     int32
-	factory          factory
-	economy          economy
+	// blockList has every block, oldest first. Each takes one cell, which is in blocks.
+	blockList    []protocol.Block
+	blocks       map[protocol.BlockPosition]*block
+	lastInstance int32
+	factory      factory
+	economy      economy
 	// Platforms are the tracks inside a station, by TrackKey.
 	Platforms map[[2]int32]bool
-	// reach has the longest track, in metres, that each placed block takes.
-	reach map[protocol.BlockPosition]float64
-	// lastDocked has the train that docked last at each station. It may have left since.
-	lastDocked map[protocol.BlockPosition]*Train
 	// unfuelled has the cars that were placed after the last fuel was handed out.
 	unfuelled map[protocol.CarID]bool
 
@@ -71,20 +62,17 @@ func New(config Config, seed uint64, scheme sim.Scheme) (*World, error) {
 		Data:      TrainData(),
 		Scheme:    scheme,
 		Random:    rand.New(rand.NewPCG(seed, 0x7261696C73)),
-		players:   players{byIdentity: map[string]*Player{}, seats: map[protocol.CarID]*[seatsPerCar]*Player{}},
+		players:   players{byIdentity: map[string]*Player{}, seats: map[seat]*Player{}},
 		Rails:     sim.NewGraph(&protocol.RailGraph{}),
-		blocks:    map[protocol.BlockPosition]bool{},
-		stations:  map[protocol.BlockPosition]bool{},
+		blocks:    map[protocol.BlockPosition]*block{},
 		Platforms: map[[2]int32]bool{},
 		ByID:      map[protocol.GUID]*Train{},
 		ByCar:     map[protocol.CarID]*Train{},
 
-		gameRules:  config.GameRules,
-		generated:  config.Layout == nil,
-		economy:    economy{items: map[holding]int32{}, limited: config.GameRules},
-		reach:      map[protocol.BlockPosition]float64{},
-		lastDocked: map[protocol.BlockPosition]*Train{},
-		unfuelled:  map[protocol.CarID]bool{},
+		gameRules: config.GameRules,
+		generated: config.Layout == nil,
+		economy:   economy{items: map[holding]int32{}, limited: config.GameRules},
+		unfuelled: map[protocol.CarID]bool{},
 	}
 	w.railType = NewGUID(w.Random)
 	if w.gameRules {
