@@ -54,14 +54,14 @@ func init() {
 // asReply is embedded in a reply, to give it the tag that it has in calls.
 type asReply[Self any] struct{}
 
-func (asReply[Self]) Tag() string { return callOf[reflect.TypeFor[*Self]()].tag }
+func (*asReply[Self]) Tag() string { return callOf[reflect.TypeFor[*Self]()].tag }
 
 // asRequest is embedded in a request, to give it the tag and the reply that it has in calls.
 type asRequest[Self any] struct{ asReply[Self] }
 
-func (asRequest[Self]) NewReply() Message { return copyOf(callOf[reflect.TypeFor[*Self]()].reply) }
+func (*asRequest[Self]) NewReply() Message { return copyOf(callOf[reflect.TypeFor[*Self]()].reply) }
 
-func (asRequest[Self]) isRequest() {}
+func (*asRequest[Self]) isRequest() {}
 
 // copyOf returns a new message like one from a table, or nil for nil.
 func copyOf[M Message](model M) M {

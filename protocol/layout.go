@@ -40,14 +40,26 @@ func cached[T any](cache *sync.Map, t reflect.Type, build func(reflect.Type) T) 
 
 // key reads or writes what a pointer points to, as the next key.
 func (c *coder) key(name string, pointer any) {
-	v := reflect.ValueOf(pointer)
+	v := unwrapped(reflect.ValueOf(pointer))
 	cached(&layouts, v.Type().Elem(), layoutOf)(c, name, v.UnsafePointer())
 }
 
 // keysOf reads or writes the keys of a message, within the current array.
 func (c *coder) keysOf(m Message) {
-	v := reflect.ValueOf(m)
+	v := unwrapped(reflect.ValueOf(m))
 	cached(&structKeys, v.Type().Elem(), keysOf)(c, v.UnsafePointer())
+}
+
+// unwrapped looks through a struct that starts with another message, as one does that gives it another tag.
+func unwrapped(v reflect.Value) reflect.Value {
+	if s := reflect.Indirect(v); s.Kind() == reflect.Struct && s.NumField() > 0 {
+		if first := s.Field(0); first.Kind() == reflect.Interface {
+			return unwrapped(first.Elem())
+		} else if first.Kind() == reflect.Pointer {
+			return unwrapped(first)
+		}
+	}
+	return v
 }
 
 func layoutOf(t reflect.Type) layout {
@@ -89,34 +101,14 @@ func structLayout(t reflect.Type) layout {
 	}
 }
 
-// keysOf takes a struct's exported fields in their order, with those of an embedded struct in its place. The tag
-// wire:"required" refuses an array that ends before the field, and wire:"node" a number that is no node's id. A field
-// with wire:"-" or json:"-" does not travel.
 func keysOf(t reflect.Type) keys {
 	if _, is := reflect.New(t).Interface().(irregular); is {
 		return func(c *coder, at unsafe.Pointer) { reflect.NewAt(t, at).Interface().(irregular).keys(c) }
 	}
-	type field struct {
-		name   string
-		offset uintptr
-		code   layout
-	}
-	var fields []field
-	var required int
-	for _, f := range reflect.VisibleFields(t) {
-		name, rule := nameOf(f), f.Tag.Get("wire")
-		if f.Anonymous || name == "-" || rule == "-" || (!f.IsExported() && f.Name != "_") {
-			continue
-		}
-		for depth := 1; depth < len(f.Index); depth++ {
-			f.Offset += t.FieldByIndex(f.Index[:depth]).Offset
-		}
-		fields = append(fields, field{name, f.Offset, layoutOf(f.Type)})
-		switch rule {
-		case "required":
-			required = len(fields)
-		case "node":
-			fields[len(fields)-1].code = nodeIDLayout
+	fields, required := fieldsOf(t, 0), 0
+	for i, f := range fields {
+		if f.required {
+			required = i + 1
 		}
 	}
 	return func(c *coder, at unsafe.Pointer) {
@@ -125,6 +117,31 @@ func keysOf(t reflect.Type) keys {
 			fields[i].code(c, fields[i].name, unsafe.Add(at, fields[i].offset))
 		}
 	}
+}
+
+type field struct {
+	name     string
+	offset   uintptr
+	code     layout
+	required bool
+}
+
+// fieldsOf lists a struct's exported fields in their order, with those of an embedded struct in its place. The tag
+// wire:"required" refuses an array that ends before the field, and wire:"node" a number that is no node's id. A field
+// with wire:"-" or json:"-" does not travel.
+func fieldsOf(t reflect.Type, offset uintptr) (fields []field) {
+	for f := range t.Fields() {
+		switch name, rule := nameOf(f), f.Tag.Get("wire"); {
+		case f.Anonymous && f.Type.Kind() == reflect.Struct:
+			fields = append(fields, fieldsOf(f.Type, offset+f.Offset)...)
+		case name == "-", rule == "-", !f.IsExported() && f.Name != "_":
+		case rule == "node" && f.Type.Kind() == reflect.Int32:
+			fields = append(fields, field{name, offset + f.Offset, nodeIDLayout, false})
+		default:
+			fields = append(fields, field{name, offset + f.Offset, layoutOf(f.Type), rule == "required"})
+		}
+	}
+	return fields
 }
 
 // nameOf returns what errors call a field: its name in traces, with a small first letter.

@@ -273,3 +273,15 @@ func TestASignallingNaNKeepsItsBits(t *testing.T) {
 		assert.EqualValues(t, bits, math.Float32bits(back.Event.(*protocol.RailNode).OriginPoint.X))
 	}
 }
+
+func TestAWrappedMessageTravelsAsTheOneThatItEmbeds(t *testing.T) {
+	move := &protocol.MovePlayer{Position: protocol.Vec3{X: 1}}
+	for _, encoding := range encodings {
+		for _, wrapped := range []protocol.Message{
+			struct{ protocol.Request }{move}, struct{ *protocol.MovePlayer }{move},
+			&struct{ protocol.MovePlayer }{*move},
+		} {
+			assert.Equal(t, encoding.EncodeCall("t", 1, move), encoding.EncodeCall("t", 1, wrapped))
+		}
+	}
+}
