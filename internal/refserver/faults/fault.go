@@ -80,9 +80,9 @@ func Parse(text string) (Fault, error) {
 	head, size, sized := strings.Cut(text, ":")
 	name, when, hasTick := strings.Cut(head, "@")
 	f := Fault{Name: strings.ToLower(strings.TrimSpace(name))}
-	t := faultTypeNamed(f.Name)
-	if t == nil {
-		return f, unknownFault(name)
+	t, err := faultTypeNamed(f.Name)
+	if err != nil {
+		return f, err
 	}
 	if hasTick {
 		tick, err := strconv.ParseUint(strings.TrimSpace(when), 10, 32)
@@ -92,7 +92,6 @@ func Parse(text string) (Fault, error) {
 		f.Tick = uint32(tick)
 	}
 	size = strings.TrimSpace(size)
-	var err error
 	switch {
 	case f.takesDuration():
 		f.For, err = time.ParseDuration(size)

@@ -69,12 +69,8 @@ func hashBeforeEvents(f *fault) {
 }
 
 func hashLags(f *fault) {
-	var recent []world.Hashes // oldest first
-	f.TickEnded = func() {
-		recent = append(recent, f.world.Hashes())
-		recent = recent[max(0, len(recent)-1-int(f.Size)):]
-	}
-	f.replaceHashes(func(*protocol.TickDiffBundle) world.Hashes { return recent[0] })
+	recent := remember(f, f.Size+1, f.world.Hashes)
+	f.replaceHashes(func(*protocol.TickDiffBundle) world.Hashes { return (*recent)[0] })
 }
 
 // replaceHash returns the wrong hash, and reports the fault unless that happens to be right.

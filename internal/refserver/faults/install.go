@@ -42,9 +42,9 @@ type fault struct {
 func Install(w *world.World, list []Fault, seed uint64, onReport func(Report)) (*Set, error) {
 	set := &Set{onReport: onReport}
 	for i, wanted := range list {
-		t := faultTypeNamed(wanted.Name)
-		if t == nil {
-			return nil, unknownFault(wanted.Name)
+		t, err := faultTypeNamed(wanted.Name)
+		if err != nil {
+			return nil, err
 		}
 		if wanted.Size != 0 && !t.size.allows(wanted.Size) {
 			return nil, t.sizeError()

@@ -73,11 +73,12 @@ func ofKind(kind string, types []*faultType) []*faultType {
 	return types
 }
 
-func faultTypeNamed(name string) *faultType {
-	if at := slices.IndexFunc(allFaultTypes, func(t *faultType) bool { return t.name == name }); at >= 0 {
-		return allFaultTypes[at]
+func faultTypeNamed(name string) (*faultType, error) {
+	at := slices.IndexFunc(allFaultTypes, func(t *faultType) bool { return t.name == name })
+	if at < 0 {
+		return nil, fmt.Errorf("no fault is called %q; trainbot serve --list-faults lists them", name)
 	}
-	return nil
+	return allFaultTypes[at], nil
 }
 
 // The groups of faults beside the kinds of cause.
@@ -91,10 +92,6 @@ func typesIn(group string) []*faultType {
 	return slices.DeleteFunc(slices.Clone(allFaultTypes), func(t *faultType) bool {
 		return group != cmp.Or(t.group, t.kind, timingGroup)
 	})
-}
-
-func unknownFault(name string) error {
-	return fmt.Errorf("no fault is called %q; trainbot serve --list-faults lists them", name)
 }
 
 // Names lists the faults in alphabetical order.
@@ -114,26 +111,15 @@ func Help() string {
 	for _, group := range slices.Concat(faultKinds, []string{timingGroup, gameGroup, actionsGroup}) {
 		_, _ = fmt.Fprintf(table, "\n%s:\n", group) // a Builder never fails
 		for _, t := range typesIn(group) {
-			_, _ = fmt.Fprintf(table, "  %s\t%s\n", t.usage(), t.description())
+			usage, help := t.name, t.help
+			if (Fault{Name: t.name}).takesDuration() {
+				usage += "@TICK:DURATION"
+			} else if t.size.max != 0 {
+				usage, help = usage+"[:N]", fmt.Sprintf("%s (default %d)", help, t.size.standard)
+			}
+			_, _ = fmt.Fprintf(table, "  %s\t%s\n", usage, help)
 		}
 	}
 	_ = table.Flush()
 	return text.String()[1:]
-}
-
-func (t *faultType) usage() string {
-	switch {
-	case Fault{Name: t.name}.takesDuration():
-		return t.name + "@TICK:DURATION"
-	case t.size.max != 0:
-		return t.name + "[:N]"
-	}
-	return t.name
-}
-
-func (t *faultType) description() string {
-	if t.size.max == 0 {
-		return t.help
-	}
-	return fmt.Sprintf("%s (default %d)", t.help, t.size.standard)
 }

@@ -96,35 +96,29 @@ func sendStaleWeight(f *fault) {
 	}
 }
 
-// rememberTrains returns a function that gives the trains of Size ticks ago, or nil while the server is younger.
-func rememberTrains(f *fault) func() []protocol.Train {
-	var recent [][]protocol.Train // oldest first
-	f.TickEnded = func() {
-		recent = append(recent, f.world.TrainSnapshots())
-		recent = recent[max(0, len(recent)-int(f.Size)):]
-	}
-	return func() []protocol.Train {
-		if len(recent) < int(f.Size) {
-			return nil
-		}
-		return recent[0]
-	}
+// remember takes a value at the end of each tick. The list that it returns keeps the last few, oldest first.
+func remember[T any](f *fault, ticks int64, take func() T) *[]T {
+	var recent []T
+	f.TickEnded = func() { recent = append(recent[max(0, len(recent)+1-int(ticks)):], take()) }
+	return &recent
 }
 
 func sendOldTrain(f *fault) {
-	old := rememberTrains(f)
+	recent := remember(f, f.Size, f.world.TrainSnapshots)
 	inJoinedTrain("", func(j *world.JoinState, at int) {
-		if was := slices.IndexFunc(old(), hasID(j.Trains[at].Simulation.TrainID)); was >= 0 {
-			j.Trains[at] = old()[was]
+		if old := *recent; len(old) == int(f.Size) {
+			if was := slices.IndexFunc(old[0], hasID(j.Trains[at].Simulation.TrainID)); was >= 0 {
+				j.Trains[at] = old[0][was]
+			}
 		}
 	})(f)
 }
 
 func sendOldWorld(f *fault) {
-	old := rememberTrains(f)
+	recent := remember(f, f.Size, f.world.TrainSnapshots)
 	f.EditJoin = func(j *world.JoinState) {
-		if old() != nil {
-			j.Trains = slices.Clone(old())
+		if old := *recent; len(old) == int(f.Size) {
+			j.Trains = slices.Clone(old[0])
 			f.suspectJoin(j, f.joinEffect(j, nil, ""))
 		}
 	}

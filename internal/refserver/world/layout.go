@@ -176,9 +176,12 @@ func (w *World) BuildTrain(plan TrainPlan) (*Train, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.stops, err = w.plannedStops(plan.Stops)
-	if err != nil {
-		return nil, err
+	for _, stop := range plan.Stops {
+		node := w.Rails.Node(stop.Node)
+		if node == nil || !w.isStation(node.Dest.BlockPosition) {
+			return nil, fmt.Errorf("node %d is not a station", stop.Node)
+		}
+		t.stops = append(t.stops, protocol.StopAt(node.Dest, stop.WaitTicks))
 	}
 	if w.gameRules {
 		w.SetAuto(t, plan.Auto)
@@ -187,15 +190,4 @@ func (w *World) BuildTrain(plan TrainPlan) (*Train, error) {
 	}
 	w.AddTrain(t)
 	return t, nil
-}
-
-func (w *World) plannedStops(plans []StopPlan) (stops []protocol.Stop, err error) {
-	for _, plan := range plans {
-		node := w.Rails.Node(plan.Node)
-		if node == nil || !w.isStation(node.Dest.BlockPosition) {
-			return nil, fmt.Errorf("node %d is not a station", plan.Node)
-		}
-		stops = append(stops, protocol.StopAt(node.Dest, plan.WaitTicks))
-	}
-	return slices.Clip(stops), nil
 }

@@ -47,18 +47,14 @@ func (w *World) Join(link Link, identity string) *Client {
 // joinSnapshots returns the snapshots for a joiner: the shared ones, unless a hook edits them.
 func (w *World) joinSnapshots(c *Client) *snapshots {
 	w.beforeSnapshot(c)
-	var j *JoinState
-	for h := range w.Stream.dueHooks() {
-		if h.EditJoin == nil {
-			continue
-		}
-		if j == nil {
-			j = &JoinState{Client: c, Rails: w.Rails, Trains: w.TrainSnapshots(), Seq: w.Stream.Seq}
-		}
-		h.EditJoin(j)
-	}
-	if j == nil {
+	if !w.Stream.anyHook(func(h *Hooks) bool { return h.EditJoin != nil }) {
 		return w.currentSnapshots()
+	}
+	j := &JoinState{Client: c, Rails: w.Rails, Trains: w.TrainSnapshots(), Seq: w.Stream.Seq}
+	for h := range w.Stream.dueHooks() {
+		if h.EditJoin != nil {
+			h.EditJoin(j)
+		}
 	}
 	return w.newSnapshots(j.Rails, j.Trains, j.Seq)
 }
