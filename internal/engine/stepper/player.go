@@ -96,8 +96,13 @@ type conn struct {
 	wire.Conn
 	player  *player
 	changed chan struct{}
-	// broken belongs to the stepping goroutine, and is set once the socket is of no more use.
+
+	// These belong to the stepping goroutine. broken is set once the socket is of no more use.
 	broken bool
+	// last is the latest frame, and inStep is set if the last step ended with the same one as on its carrier.
+	last            []byte
+	inStep          bool
+	unwantedReplies int
 
 	// These belong to the stepper's lock. The bot may read the first few of incoming, as many as are released.
 	outgoing [][]byte

@@ -25,6 +25,8 @@ const (
 	leaveWait    = time.Second
 	// leaveBarriers follow a leave, since an event loop may tell its server of a close only a turn or two later.
 	leaveBarriers = 3
+	// bundleWait is how long a connection is waited on for a step's last bundle, before a barrier shows it missing.
+	bundleWait = 20 * time.Millisecond
 )
 
 // ErrHangs is the failure of a server that does not answer a step in time.
@@ -55,7 +57,7 @@ func (s *server) probe(ctx context.Context) error {
 	s.spare = &conn{Conn: socket}
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 	s.spare.ask(nil, 0)
-	s.tick, err = s.spare.await()
+	err = s.spare.await(&s.tick, nil)
 	s.asked = s.tick
 	return errors.Join(err, ctx.Err())
 }
@@ -90,8 +92,9 @@ func (s *server) run(ctx context.Context, conns []*conn, ticks int) int {
 		return 0
 	}
 	s.asked += uint32(ticks)
+	carrier.last = nil
 	s.step(carrier, nil, ticks)
-	s.catchUp(slices.DeleteFunc(slices.Clone(conns), func(c *conn) bool { return c == carrier }))
+	s.follow(slices.DeleteFunc(slices.Clone(conns), func(c *conn) bool { return c == carrier }), carrier.last)
 	if s.tick < before || s.tick > s.asked {
 		s.fail(errors.New("the server answers tb:step, but its tick does not follow the steps; is its clock stopped?"))
 		return 0
@@ -102,9 +105,43 @@ func (s *server) run(ctx context.Context, conns []*conn, ticks int) int {
 // step sends frames and a step on one connection, and reads up to the reply.
 func (s *server) step(c *conn, frames [][]byte, ticks int) {
 	for ; s.barriersOwed > 0 && !c.broken; s.barriersOwed-- {
-		s.exchange(c, func() { c.ask(nil, 0) })
+		s.exchange(c, func() { c.ask(nil, 0) }, nil)
 	}
-	s.exchange(c, func() { c.ask(frames, ticks) })
+	s.exchange(c, func() { c.ask(frames, ticks) }, nil)
+}
+
+// follow reads a step's messages on the connections that did not carry it. Barriers would be most of a server's work,
+// so if the step has ended with a bundle, those that got the one before are just read up to it.
+func (s *server) follow(conns []*conn, last []byte) {
+	var others []*conn
+	for _, c := range conns {
+		if c.inStep && protocol.IsBundle(last) {
+			s.readUpTo(c, last)
+		} else {
+			others = append(others, c)
+		}
+	}
+	s.catchUp(others)
+	for _, c := range conns {
+		c.inStep = last != nil && bytes.Equal(c.last, last)
+	}
+}
+
+// readUpTo stops at the bundle even if that comes after the barrier has gone out, so that time decides nothing.
+func (s *server) readUpTo(c *conn, bundle []byte) {
+	asked := make(chan struct{})
+	missing := time.AfterFunc(bundleWait, func() {
+		c.ask(nil, 0)
+		close(asked)
+	})
+	c.last = nil
+	s.exchange(c, func() {}, bundle)
+	if !missing.Stop() {
+		<-asked
+		if bytes.Equal(c.last, bundle) {
+			c.unwantedReplies++
+		}
+	}
 }
 
 // catchUp reads what is queued on some connections. Those barriers change nothing, so they go out together.
@@ -118,18 +155,18 @@ func (s *server) catchUp(conns []*conn) {
 		c.ask(nil, 0)
 	}
 	for _, c := range conns {
-		s.exchange(c, func() {})
+		s.exchange(c, func() {}, nil)
 	}
 }
 
-// exchange runs send, and reads up to the reply to a step, within the server's time for that.
-func (s *server) exchange(c *conn, send func()) {
+// exchange runs send and then await, within the server's time for a step.
+func (s *server) exchange(c *conn, send func(), last []byte) {
 	if c.broken || s.failure != nil {
 		return
 	}
 	overdue := time.AfterFunc(s.patience, func() { _ = c.Conn.Close() })
 	send()
-	tick, err := c.await()
+	err := c.await(&s.tick, last)
 	_, undecodable := errors.AsType[*protocol.DecodeError](err)
 	refusal, refused := errors.AsType[*protocol.ErrorReply](err)
 	switch {
@@ -140,7 +177,6 @@ func (s *server) exchange(c *conn, send func()) {
 	case undecodable:
 		s.fail(fmt.Errorf("the server's reply to a step is wrong: %w", secret.HideIn(err)))
 	case err == nil:
-		s.tick = tick
 		return
 	}
 	c.end(cmp.Or(s.failure, err))
@@ -165,22 +201,32 @@ func (c *conn) ask(frames [][]byte, ticks int) {
 	}
 }
 
-// await keeps what comes for the bot, until the reply to a step.
-func (c *conn) await() (tick uint32, err error) {
+// await keeps what comes for the bot, up to the frame last or else the reply to a step, from which it takes the tick.
+func (c *conn) await(tick *uint32, last []byte) error {
 	for size := 0; size <= maxStepBytes; {
 		frame, err := c.Conn.ReadFrame()
 		if err != nil {
-			return 0, err
-		}
-		if envelope, isReply := c.Encoding().ReplyTo(stepID, frame); isReply {
-			var reply protocol.StepReply
-			err := envelope.DecodeReply(&reply)
-			return reply.Tick, err
+			return err
 		}
 		size += len(frame) + frameCost
-		c.keep(arrival{frame: bytes.Clone(frame)})
+		envelope, isReply := c.Encoding().ReplyTo(stepID, frame)
+		switch {
+		case isReply && c.unwantedReplies > 0:
+			c.unwantedReplies--
+		case isReply:
+			reply := protocol.StepReply{Tick: *tick}
+			err := envelope.DecodeReply(&reply)
+			*tick = reply.Tick
+			return err
+		default:
+			c.last = bytes.Clone(frame)
+			c.keep(arrival{frame: c.last})
+			if last != nil && bytes.Equal(frame, last) {
+				return nil
+			}
+		}
 	}
-	return 0, &wire.FrameError{Reason: fmt.Sprintf("more than the limit of %d bytes came in one step", maxStepBytes)}
+	return &wire.FrameError{Reason: fmt.Sprintf("more than the limit of %d bytes came in one step", maxStepBytes)}
 }
 
 func (c *conn) keep(next arrival) {

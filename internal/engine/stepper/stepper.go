@@ -155,7 +155,7 @@ func (s *Stepper) Serve(ctx context.Context) {
 	}
 	if acted {
 		s.actedAt = s.passed
-		s.Collect(ctx)
+		s.deliver(ctx, conns) // what it has set off for the others comes with the next tick
 	}
 }
 
