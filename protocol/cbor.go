@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 	"math"
 
@@ -110,6 +109,10 @@ func withoutTag(in []byte, tag uint64) []byte {
 }
 
 func (cborFormat) guidForm() string { return "a guid of 16 bytes" }
+
+func (cborFormat) isNull(in []byte) bool {
+	return len(in) > 0 && (in[0] == cborNull || in[0] == cborUndefined)
+}
 
 // skippedValue has the library check a value and step over it, without a copy.
 type skippedValue struct{}
@@ -256,13 +259,4 @@ func (cborFormat) appendGUID(out []byte, v GUID) []byte {
 
 func (cborFormat) appendBytes(out, v []byte) []byte {
 	return append(appendCBORHead(out, cborBytes, uint64(len(v))), v...)
-}
-
-var errIntegerRange = errors.New("an integer does not fit in 64 signed bits")
-
-func signed(v uint64) (int64, error) {
-	if v > math.MaxInt64 {
-		return 0, errIntegerRange
-	}
-	return int64(v), nil
 }

@@ -122,9 +122,7 @@ func TestJoinRepliesAreReadByTheGamesKeys(t *testing.T) {
 	var unlocks protocol.UnlockState
 	decode(&unlocks, none, none, none, none, none, none, none, none,
 		none, none, []any{id.String()}, none, none, none, false)
-	empty := []protocol.GUID{}
-	assert.Equal(t, protocol.UnlockState{LockedBlocks: empty, UnlockedBlocks: empty, LockedCars: []protocol.GUID{id},
-		UnlockedCars: empty, LockedTools: empty, UnlockedTools: empty}, unlocks)
+	assert.Equal(t, protocol.UnlockState{LockedCars: []protocol.GUID{id}}, unlocks)
 
 	for _, c := range []struct {
 		terrain []any

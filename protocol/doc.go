@@ -26,6 +26,7 @@ const TicksPerSecond = 20
 type Message interface {
 	// Tag is the name that the message travels under. A reply has the tag of its request.
 	Tag() string
+	layout
 }
 
 // Request is a message that a client sends.
@@ -33,7 +34,6 @@ type Request interface {
 	Message
 	// NewReply returns an empty reply to decode into, or nil for a request that is never answered.
 	NewReply() Message
-	isRequest()
 }
 
 // Ordered is an event that takes an id in the stream's order.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+
+	"github.com/tinylib/msgp/msgp"
 )
 
 // Encoding is the form of a wire's frames.
@@ -75,8 +77,10 @@ func (e Encoding) EncodeEvent(m Message) []byte {
 	}
 	return e.write(gameEventTag, 0, func(c *coder) {
 		c.writeArray(func() {
-			c.key("", new(m.Tag()))
-			c.key("", new(e.encodePayload(m)))
+			tag := m.Tag()
+			c.text("", &tag)
+			c.data = msgp.AppendBytes(c.data, e.encodePayload(m))
+			c.keys++
 			c.unused()
 		})
 	})
@@ -136,13 +140,13 @@ func (e Encoding) isEvent(tag string, id int32) bool {
 func (e Encoding) head(frame []byte) (c coder, tag string, id int32) {
 	c = coder{format: e.format()}
 	var err error
-	c.count, _, c.data, err = c.format.readArray(frame)
+	c.keys, _, c.data, err = c.format.readArray(frame)
 	if err != nil {
 		c.refuse(frame, "", "an array", err)
 	}
 	c.require(2)
 	c.tag(&tag)
-	c.id(&id)
+	c.i32("", &id)
 	return c, tag, id
 }
 
@@ -151,7 +155,8 @@ func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err er
 	var unknown error
 	err = e.read(frame, func(c *coder, tag string, requestID int32) {
 		id = requestID
-		if request = copyOf(requests[tag]); request != nil {
+		if newMessage := newRequest[tag]; newMessage != nil {
+			request = newMessage()
 			e.body(c, request)
 		} else {
 			unknown = unknownRequest(tag)
@@ -162,7 +167,7 @@ func (e Encoding) DecodeRequest(frame []byte) (request Request, id int32, err er
 
 func (e Encoding) body(c *coder, m Message) {
 	if e == MessagePack {
-		c.keysOf(m)
+		m.fields(c)
 	} else {
 		c.payload(m)
 	}
@@ -183,17 +188,17 @@ func hasPayload(event Message) bool {
 	return true
 }
 
-func (e Encoding) encodePayload(m any) []byte {
+func (e Encoding) encodePayload(m Message) []byte {
 	c := coder{format: e.format(), writing: true}
-	c.key("", m)
+	c.object("", m)
 	return c.data
 }
 
 func (e Encoding) write(tag string, id int32, body func(*coder)) []byte {
 	c := coder{format: e.format(), writing: true, data: make([]byte, 0, 128)}
 	c.writeArray(func() {
-		c.tag(&tag)
-		c.id(&id)
+		c.text("", &tag)
+		c.i32("", &id)
 		body(&c)
 	})
 	return c.data

@@ -16,6 +16,8 @@ type TrainData struct{ Text string }
 // Tag implements Message.
 func (*TrainData) Tag() string { return "tb:event:trainData" }
 
+func (d *TrainData) fields(c *coder) { c.text("text", &d.Text) }
+
 // RidingState tells everyone that a player took or left a seat.
 type RidingState struct {
 	PlayerID int32 `json:"PlayerId"`
@@ -26,6 +28,13 @@ type RidingState struct {
 
 // Tag implements Message.
 func (*RidingState) Tag() string { return "va:event:ridingState" }
+
+func (s *RidingState) fields(c *coder) {
+	c.i32("playerId", &s.PlayerID)
+	c.i32("action", (*int32)(&s.Action))
+	optional(c, "target", &s.Target)
+	c.i32("seat", &s.Seat)
+}
 
 // Notification is a message for one player. Category 1 means that a request was denied.
 type Notification struct {
@@ -39,6 +48,11 @@ func (*Notification) Tag() string { return "va:event:notification" }
 // Denied reports whether the notification is the refusal of a request.
 func (n *Notification) Denied() bool { return n.Category == 1 }
 
+func (n *Notification) fields(c *coder) {
+	c.i32("category", &n.Category)
+	c.text("messageId", &n.MessageID)
+}
+
 // Unknown is an event whose tag this package has no type for. Its payload is not read.
 type Unknown struct {
 	Name string `json:"-"`
@@ -46,6 +60,8 @@ type Unknown struct {
 
 // Tag implements Message.
 func (u *Unknown) Tag() string { return u.Name }
+
+func (*Unknown) fields(*coder) {}
 
 // SkipRule describes an event that takes an id but means nothing to trains: its tag, and the keys of its payload
 // that hold the tick and the sequence id.
@@ -67,7 +83,7 @@ func ParseSkipRule(text string) (SkipRule, error) {
 			if last == 2 {
 				tag = "va:event:" + tag
 			}
-			if events[tag] != nil {
+			if newEvent[tag] != nil {
 				return SkipRule{}, fmt.Errorf("%s is an event that trainbot reads, so it cannot be skipped", tag)
 			}
 			return SkipRule{Tag: tag, TickKey: int(tick), SeqKey: int(seq)}, nil
@@ -97,40 +113,47 @@ func (s *Skipped) Tag() string { return s.Rule.Tag }
 // Order implements Ordered.
 func (s *Skipped) Order() (tick, seq uint32) { return s.ServerTick, s.TickSequenceID }
 
-func (s *Skipped) keys(c *coder) {
+func (s *Skipped) fields(c *coder) {
 	keys := max(s.Rule.TickKey, s.Rule.SeqKey) + 1
 	c.require(keys)
 	for key := range keys {
 		switch key {
 		case s.Rule.TickKey:
-			c.key("serverTick", &s.ServerTick)
+			c.u32("serverTick", &s.ServerTick)
 		case s.Rule.SeqKey:
-			c.key("tickSequenceId", &s.TickSequenceID)
+			c.u32("tickSequenceId", &s.TickSequenceID)
 		default:
 			c.unused()
 		}
 	}
 }
 
-// byTag makes a table of empty messages.
-func byTag(messages ...Message) map[string]Message {
-	table := map[string]Message{}
-	for _, m := range messages {
-		table[m.Tag()] = m
+func byTag[M Message](makers ...func() M) map[string]func() M {
+	table := make(map[string]func() M, len(makers))
+	for _, newMessage := range makers {
+		table[newMessage().Tag()] = newMessage
 	}
 	return table
 }
 
-var events = byTag(
-	new(TickDiffBundle), new(TrainSnapshot), new(TrainFullSnapshot),
-	new(RailNode), new(RailNodeRemoved), new(RailConnectionCreated), new(RailConnectionRemoved), new(RailFullSnapshot),
-	new(TrainData), new(RidingState), new(Notification),
+var newEvent = byTag(
+	func() Message { return new(TickDiffBundle) },
+	func() Message { return new(TrainSnapshot) },
+	func() Message { return new(TrainFullSnapshot) },
+	func() Message { return new(RailNode) },
+	func() Message { return new(RailNodeRemoved) },
+	func() Message { return new(RailConnectionCreated) },
+	func() Message { return new(RailConnectionRemoved) },
+	func() Message { return new(RailFullSnapshot) },
+	func() Message { return new(TrainData) },
+	func() Message { return new(RidingState) },
+	func() Message { return new(Notification) },
 )
 
 // eventFor returns the empty event that a tag's payload decodes into.
 func eventFor(tag string, skips []SkipRule) Message {
-	if event := events[tag]; event != nil {
-		return copyOf(event)
+	if newMessage := newEvent[tag]; newMessage != nil {
+		return newMessage()
 	}
 	if event := unreadEvent([]byte(tag)); event != nil {
 		return event
@@ -148,14 +171,14 @@ func eventFor(tag string, skips []SkipRule) Message {
 // Nearest returns the known tag that is most like the event's, and whether it is so like it that the event's is
 // probably a misspelling. It is the event's own if that belongs to a request, whose reply may not come as an event.
 func (u *Unknown) Nearest() (tag string, misspelt bool) {
-	if requests[u.Name] != nil || u.Name == errorTag {
+	if newRequest[u.Name] != nil || u.Name == errorTag {
 		return u.Name, false
 	}
-	return nearestTag(u.Name, events)
+	return nearestTag(u.Name, newEvent)
 }
 
 func unknownRequest(tag string) error {
-	nearest, _ := nearestTag(tag, requests)
+	nearest, _ := nearestTag(tag, newRequest)
 	return fmt.Errorf("unknown request %q; the nearest known one is %q", tag, nearest)
 }
 

@@ -13,6 +13,8 @@ type msgpackFormat struct{}
 
 func (msgpackFormat) guidForm() string { return "a guid as text" }
 
+func (msgpackFormat) isNull(in []byte) bool { return msgp.IsNil(in) }
+
 func (msgpackFormat) skip(in []byte) ([]byte, error) { return skipMsgpack(in, MaxNesting) }
 
 // skipMsgpack walks containers itself, because msgp.Skip allows a far deeper nesting.

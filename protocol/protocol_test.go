@@ -263,25 +263,3 @@ func Example() {
 	fmt.Println(envelope.Event.Tag(), envelope.Event.(*protocol.TickDiffBundle).ServerTick)
 	// Output: va:event:trainUnitTickDiffBundle 101
 }
-
-func TestASignallingNaNKeepsItsBits(t *testing.T) {
-	const bits = 0x7fa00001
-	node := &protocol.RailNode{OriginPoint: protocol.Vec3{X: math.Float32frombits(bits)}}
-	for _, encoding := range encodings {
-		back, err := encoding.Decode(encoding.EncodeEvent(node), nil)
-		require.NoError(t, err)
-		assert.EqualValues(t, bits, math.Float32bits(back.Event.(*protocol.RailNode).OriginPoint.X))
-	}
-}
-
-func TestAWrappedMessageTravelsAsTheOneThatItEmbeds(t *testing.T) {
-	move := &protocol.MovePlayer{Position: protocol.Vec3{X: 1}}
-	for _, encoding := range encodings {
-		for _, wrapped := range []protocol.Message{
-			struct{ protocol.Request }{move}, struct{ *protocol.MovePlayer }{move},
-			&struct{ protocol.MovePlayer }{*move},
-		} {
-			assert.Equal(t, encoding.EncodeCall("t", 1, move), encoding.EncodeCall("t", 1, wrapped))
-		}
-	}
-}

@@ -4,8 +4,7 @@ import "slices"
 
 // Query is a request with no fields, whose reply trainbot does not read.
 type Query struct {
-	asRequest[Query]
-	Name string `wire:"-"`
+	Name string
 }
 
 // Tag implements Message.
@@ -14,17 +13,26 @@ func (m *Query) Tag() string { return m.Name }
 // NewReply implements Request.
 func (m *Query) NewReply() Message { return &Unread{m.Name} }
 
+func (*Query) fields(*coder) {}
+
 // JoinQueries returns the eight requests that the game's client sends at once when its handshake is accepted.
 func JoinQueries() []Request {
 	return []Request{
-		&Query{Name: "va:mapObjectInfo"}, new(GetWorldData), &Query{Name: "va:playerInvRequest"}, new(GetUnlockState),
-		new(GetMapData), &Query{Name: "va:getChallengeInfo"}, &Query{Name: "va:getPlayedSkitIds"},
-		&Query{Name: "va:getResearchInfo"},
+		&Query{"va:mapObjectInfo"}, new(GetWorldData), &Query{"va:playerInvRequest"}, new(GetUnlockState),
+		new(GetMapData), &Query{"va:getChallengeInfo"}, &Query{"va:getPlayedSkitIds"}, &Query{"va:getResearchInfo"},
 	}
 }
 
 // GetWorldData asks for every block in the world.
-type GetWorldData struct{ asRequest[GetWorldData] }
+type GetWorldData struct{}
+
+// Tag implements Message.
+func (*GetWorldData) Tag() string { return "va:getWorldData" }
+
+// NewReply implements Request.
+func (*GetWorldData) NewReply() Message { return new(WorldData) }
+
+func (*GetWorldData) fields(*coder) {}
 
 // Block is a block that stands in the world.
 type Block struct {
@@ -34,11 +42,22 @@ type Block struct {
 	Instance  int32
 }
 
+func (m *Block) fields(c *coder) {
+	c.i32("id", (*int32)(&m.ID))
+	c.object("position", &m.Position)
+	c.i32("direction", (*int32)(&m.Direction))
+	c.i32("instance", &m.Instance)
+}
+
 // WorldData answers a GetWorldData.
 type WorldData struct {
-	asReply[WorldData]
 	Blocks []Block
 }
+
+// Tag implements Message.
+func (*WorldData) Tag() string { return new(GetWorldData).Tag() }
+
+func (m *WorldData) fields(c *coder) { list(c, "blocks", &m.Blocks) }
 
 // At returns the block that was placed at a position.
 func (m *WorldData) At(position BlockPosition) (Block, bool) {
@@ -60,15 +79,34 @@ func (m *WorldData) Numbered(facing Facing) Facing {
 }
 
 // GetUnlockState asks what research has unlocked.
-type GetUnlockState struct{ asRequest[GetUnlockState] }
+type GetUnlockState struct{}
+
+// Tag implements Message.
+func (*GetUnlockState) Tag() string { return "va:getGameUnlockState" }
+
+// NewReply implements Request.
+func (*GetUnlockState) NewReply() Message { return new(UnlockState) }
+
+func (*GetUnlockState) fields(*coder) {}
 
 // UnlockState answers a GetUnlockState.
 type UnlockState struct {
-	asReply[UnlockState]
-	_                            [8]unusedKey
 	LockedBlocks, UnlockedBlocks []GUID
 	LockedCars, UnlockedCars     []GUID
 	LockedTools, UnlockedTools   []GUID
+}
+
+// Tag implements Message.
+func (*UnlockState) Tag() string { return new(GetUnlockState).Tag() }
+
+func (m *UnlockState) fields(c *coder) {
+	c.unusedKeys(8)
+	c.guids("lockedBlocks", &m.LockedBlocks)
+	c.guids("unlockedBlocks", &m.UnlockedBlocks)
+	c.guids("lockedCars", &m.LockedCars)
+	c.guids("unlockedCars", &m.UnlockedCars)
+	c.guids("lockedTools", &m.LockedTools)
+	c.guids("unlockedTools", &m.UnlockedTools)
 }
 
 // Locked reports whether a type of block, car or connect tool is still locked.
@@ -82,12 +120,40 @@ func (m *UnlockState) Lists(id GUID) bool {
 	return m.Locked(id) || slices.Contains(slices.Concat(m.UnlockedBlocks, m.UnlockedCars, m.UnlockedTools), id)
 }
 
+func (c *coder) unusedKeys(keys int) {
+	for range keys {
+		c.unused()
+	}
+}
+
+func (c *coder) guids(name string, ids *[]GUID) {
+	if c.writing {
+		c.writeArray(func() {
+			for i := range *ids {
+				c.guid("", &(*ids)[i])
+			}
+		})
+	} else if c.present(name) {
+		c.readArray(name, func() {
+			for c.err == nil && c.keys > 0 {
+				var id GUID
+				c.guid("", &id)
+				if !id.IsZero() {
+					*ids = append(*ids, id)
+				}
+			}
+		})
+	}
+}
+
 // GetMapData asks for the map's layout, or with Terrain for one chunk of its terrain.
 type GetMapData struct {
-	asRequest[GetMapData]
 	Terrain bool
 	Chunk   int32
 }
+
+// Tag implements Message.
+func (*GetMapData) Tag() string { return "va:mapData" }
 
 // NewReply implements Request.
 func (m *GetMapData) NewReply() Message {
@@ -97,40 +163,43 @@ func (m *GetMapData) NewReply() Message {
 	return new(MapData)
 }
 
-func (m *GetMapData) keys(c *coder) {
+func (m *GetMapData) fields(c *coder) {
 	var mode int32
 	if m.Terrain {
 		mode = 1
 	}
-	c.key("mode", &mode)
+	c.i32("mode", &mode)
 	if !c.writing {
 		m.Terrain = mode == 1
 	}
-	c.key("chunk", &m.Chunk)
+	c.i32("chunk", &m.Chunk)
 }
 
 // MapData answers a GetMapData for the layout.
 type MapData struct {
-	asReply[MapData]
 	// Chunks is how many the terrain has. It is nil if the reply does not say.
 	Chunks *int32
 }
 
+// Tag implements Message.
+func (*MapData) Tag() string { return new(GetMapData).Tag() }
+
 // The game nests the terrain's facts in one key. Its earlier builds, and the native wire, lay them out flat from there.
-func (m *MapData) keys(c *coder) {
+func (m *MapData) fields(c *coder) {
 	const keysBeforeChunks = 4
-	c.key("", new([3]unusedKey))
+	c.unusedKeys(3)
 	terrain := func() {
-		c.key("", new([keysBeforeChunks]unusedKey))
-		if !c.writing && c.count > 0 && !c.atNull() {
+		c.unusedKeys(keysBeforeChunks)
+		if !c.writing && c.keys > 0 && !c.format.isNull(c.data) {
 			m.Chunks = new(int32)
 		}
 		if m.Chunks != nil {
-			c.key("chunks", m.Chunks)
+			c.i32("chunks", m.Chunks)
 		}
 	}
+	_, native := c.format.(cborFormat)
 	switch {
-	case c.writing && !c.native():
+	case c.writing && !native:
 		c.writeArray(terrain)
 	case !c.writing && c.itemsAhead() > keysBeforeChunks && c.present("terrain"):
 		c.readArray("terrain", terrain)
@@ -150,6 +219,13 @@ func (c *coder) itemsAhead() int {
 
 // RequestBlockState makes the server put a block's state into its next broadcast, which goes to everyone.
 type RequestBlockState struct {
-	asRequest[RequestBlockState]
 	Position BlockPosition
 }
+
+// Tag implements Message.
+func (*RequestBlockState) Tag() string { return "va:requestBlockState" }
+
+// NewReply implements Request.
+func (*RequestBlockState) NewReply() Message { return nil }
+
+func (m *RequestBlockState) fields(c *coder) { c.object("position", &m.Position) }

@@ -5,7 +5,7 @@ import "fmt"
 // RailNode is one direction of one point of track. As a message it creates that node. Inside a RailGraph its
 // tick and sequence id mean nothing.
 type RailNode struct {
-	ID                int32 `json:"NodeId" wire:"node"`
+	ID                int32 `json:"NodeId"`
 	GUID              GUID  `json:"NodeGuid"`
 	Dest              Dest  `json:"ConnectionDestination"`
 	OriginPoint       Vec3
@@ -29,6 +29,21 @@ func (n *RailNode) Validate() error {
 	return nil
 }
 
+func (n *RailNode) fields(c *coder) {
+	at := c.data
+	c.i32("nodeId", &n.ID)
+	if !c.writing && n.Validate() != nil {
+		c.refuse(at, "nodeId", "a node id", n.Validate())
+	}
+	c.guid("nodeGuid", &n.GUID)
+	c.object("connectionDestination", &n.Dest)
+	c.object("originPoint", &n.OriginPoint)
+	c.object("frontControlPoint", &n.FrontControlPoint)
+	c.object("backControlPoint", &n.BackControlPoint)
+	c.u32("serverTick", &n.ServerTick)
+	c.u32("tickSequenceId", &n.TickSequenceID)
+}
+
 // RailNodeRemoved removes a node and every edge from or to it, if that id still holds that guid.
 type RailNodeRemoved struct {
 	ID             int32 `json:"NodeId"`
@@ -43,6 +58,13 @@ func (*RailNodeRemoved) Tag() string { return "va:event:railNodeRemoved" }
 // Order implements Ordered.
 func (n *RailNodeRemoved) Order() (tick, seq uint32) { return n.ServerTick, n.TickSequenceID }
 
+func (n *RailNodeRemoved) fields(c *coder) {
+	c.i32("nodeId", &n.ID)
+	c.guid("nodeGuid", &n.GUID)
+	c.u32("serverTick", &n.ServerTick)
+	c.u32("tickSequenceId", &n.TickSequenceID)
+}
+
 // RailEnds names a directed edge. The guids guard against a node id that has been reused.
 type RailEnds struct {
 	FromNodeID int32 `json:"FromNodeId"`
@@ -53,6 +75,13 @@ type RailEnds struct {
 
 // Ends names the edge between two nodes.
 func Ends(from, to *RailNode) RailEnds { return RailEnds{from.ID, from.GUID, to.ID, to.GUID} }
+
+func (e *RailEnds) inline(c *coder) {
+	c.i32("fromNodeId", &e.FromNodeID)
+	c.guid("fromGuid", &e.FromGUID)
+	c.i32("toNodeId", &e.ToNodeID)
+	c.guid("toGuid", &e.ToGUID)
+}
 
 // RailConnectionCreated adds one directed edge, or updates it in place.
 type RailConnectionCreated struct {
@@ -70,6 +99,15 @@ func (*RailConnectionCreated) Tag() string { return "va:event:railConnectionCrea
 // Order implements Ordered.
 func (e *RailConnectionCreated) Order() (tick, seq uint32) { return e.ServerTick, e.TickSequenceID }
 
+func (e *RailConnectionCreated) fields(c *coder) {
+	e.inline(c)
+	c.i32("distance", &e.Distance)
+	c.u32("serverTick", &e.ServerTick)
+	c.guid("railTypeGuid", &e.RailType)
+	c.flag("isDrawable", &e.IsDrawable)
+	c.u32("tickSequenceId", &e.TickSequenceID)
+}
+
 // RailConnectionRemoved removes one directed edge.
 type RailConnectionRemoved struct {
 	RailEnds
@@ -83,13 +121,24 @@ func (*RailConnectionRemoved) Tag() string { return "va:event:railConnectionRemo
 // Order implements Ordered.
 func (e *RailConnectionRemoved) Order() (tick, seq uint32) { return e.ServerTick, e.TickSequenceID }
 
+func (e *RailConnectionRemoved) fields(c *coder) {
+	e.inline(c)
+	c.u32("serverTick", &e.ServerTick)
+	c.u32("tickSequenceId", &e.TickSequenceID)
+}
+
 // RailFullSnapshot holds the whole rail graph as of a watermark.
 type RailFullSnapshot struct {
-	Snapshot RailGraph `wire:"required"`
+	Snapshot RailGraph
 }
 
 // Tag implements Message.
 func (*RailFullSnapshot) Tag() string { return "va:event:railGraphFullSnapshot" }
+
+func (s *RailFullSnapshot) fields(c *coder) {
+	c.require(1)
+	c.object("snapshot", &s.Snapshot)
+}
 
 // RailGraph is the content of a RailFullSnapshot.
 type RailGraph struct {
@@ -100,6 +149,14 @@ type RailGraph struct {
 	GraphTickSequenceID uint32 `json:"GraphTickSequenceId"`
 }
 
+func (g *RailGraph) fields(c *coder) {
+	list(c, "nodes", &g.Nodes)
+	list(c, "connections", &g.Connections)
+	c.u32("graphHash", &g.GraphHash)
+	c.u32("graphTick", &g.GraphTick)
+	c.u32("graphTickSequenceId", &g.GraphTickSequenceID)
+}
+
 // RailEdge is a directed stretch of track. Distance is in units of 1/1024 m.
 type RailEdge struct {
 	FromNodeID int32 `json:"FromNodeId"`
@@ -107,6 +164,14 @@ type RailEdge struct {
 	Distance   int32
 	RailType   GUID `json:"RailTypeGuid"`
 	IsDrawable bool
+}
+
+func (e *RailEdge) fields(c *coder) {
+	c.i32("fromNodeId", &e.FromNodeID)
+	c.i32("toNodeId", &e.ToNodeID)
+	c.i32("distance", &e.Distance)
+	c.guid("railTypeGuid", &e.RailType)
+	c.flag("isDrawable", &e.IsDrawable)
 }
 
 // At gives a track that has not changed the watermark of a later snapshot.

@@ -11,9 +11,8 @@ import (
 // Raw is a message whose fields are given as MessagePack, such as a request from one of the game's packet logs. On
 // the game's wire they go out byte for byte.
 type Raw struct {
-	asRequest[Raw]
 	tag   string
-	count int
+	keys  int
 	data  []byte
 	known Request // the same request, if this package has a type that reads it
 }
@@ -22,7 +21,7 @@ type Raw struct {
 func ParseRaw(frame []byte) (*Raw, error) {
 	c, tag, _ := MessagePack.head(frame)
 	fields := c
-	for fields.err == nil && fields.count > 0 {
+	for fields.err == nil && fields.keys > 0 {
 		fields.unused()
 	}
 	if fields.err != nil {
@@ -31,8 +30,8 @@ func ParseRaw(frame []byte) (*Raw, error) {
 	if tag == "" || len(fields.data) > 0 {
 		return nil, errors.New("undecodable message: it is not one array with a tag")
 	}
-	m := &Raw{tag: tag, count: c.count, data: c.data}
-	if requests[tag] != nil {
+	m := &Raw{tag: tag, keys: c.keys, data: c.data}
+	if newRequest[tag] != nil {
 		if known, _, err := MessagePack.DecodeRequest(frame); err == nil {
 			m.known = known
 		}
@@ -51,20 +50,32 @@ func (m *Raw) NewReply() Message {
 	return m.known.NewReply()
 }
 
-// keys only writes. A known request goes to the native wire by its type, since a guid is not text there.
-func (m *Raw) keys(c *coder) {
+// AlwaysAnswered reports whether every server answers a request, so that a client may wait for the reply.
+func AlwaysAnswered(request Request) bool {
+	switch r := request.(type) {
+	case *RemoveCar:
+		return false
+	case *Raw:
+		return r.known != nil && AlwaysAnswered(r.known)
+	}
+	return request.NewReply() != nil
+}
+
+// fields only writes. A known request goes to the native wire by its type, since a guid is not text there.
+func (m *Raw) fields(c *coder) {
+	_, native := c.format.(cborFormat)
 	switch {
 	case !c.writing:
-	case !c.native():
-		c.data, c.count = append(c.data, m.data...), c.count+m.count
+	case !native:
+		c.data, c.keys = append(c.data, m.data...), c.keys+m.keys
 	case m.known != nil:
-		c.keysOf(m.known)
+		m.known.fields(c)
 	default:
 		var err error // ParseRaw has checked the values, so this only makes sure that the loop ends
 		for rest := m.data; len(rest) > 0 && err == nil; {
 			c.data, rest, err = appendHeadAsCBOR(c.data, rest)
 		}
-		c.count += m.count
+		c.keys += m.keys
 	}
 }
 

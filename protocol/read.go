@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/fxamacker/cbor/v2"
@@ -17,7 +18,7 @@ func (e Encoding) read(frame []byte, body func(c *coder, tag string, id int32)) 
 		c.require(2)
 		c.tag(&tag)
 		c.root("tag")
-		c.id(&id)
+		c.i32("", &id)
 		c.root("id")
 		if c.err == nil {
 			body(&c, tag, id)
@@ -49,23 +50,32 @@ func (c *coder) malformed(frame []byte, tag string, cause error) *DecodeError {
 	return err
 }
 
+func (c *coder) tag(tag *string) {
+	at := c.data
+	c.text("", tag)
+	if len(*tag) > maxTagBytes {
+		*tag = ""
+		c.refuse(at, "", "a short text", fmt.Errorf("a tag is longer than the limit of %d bytes", maxTagBytes))
+	}
+}
+
 // needed is present for a key that must have a value.
 func (c *coder) needed(expected, what string) bool {
 	if c.err != nil {
 		return false
 	}
-	if c.count == 0 {
+	if c.keys == 0 {
 		c.refuseArray("one more item", errors.New(what+" is missing"))
-	} else if c.atNull() {
+	} else if c.format.isNull(c.data) {
 		c.refuse(c.data, "", expected, errors.New(what+" is missing"))
 	}
 	return c.err == nil
 }
 
 // payload reads or writes a message as an array of its own, from which the paths in errors start.
-func (c *coder) payload(m any) {
+func (c *coder) payload(m Message) {
 	if c.writing || c.needed("an array", "the payload") {
-		c.key("", m)
+		c.object("", m)
 	}
 	c.root("body")
 }
@@ -104,7 +114,7 @@ func (c *coder) nestedEvent(event Message) {
 		c.refuse(c.data, "", "a byte string", err)
 		return
 	}
-	nested := coder{format: c.format, data: payload, count: 1}
+	nested := coder{format: c.format, data: payload, keys: 1}
 	nested.event(event)
 	c.data, c.err = rest, nested.err
 	if c.err != nil {

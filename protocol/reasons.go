@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 )
@@ -17,11 +16,13 @@ const (
 	ErrAlreadyJoined
 )
 
-// A Rejection has no Reason, since it ends a join and not just a request.
-func (e Rejection) Error() string { return Code[Handshake](e).Error() }
+func (e Rejection) Error() string {
+	return refused("handshake", e, reason(e, "the identity has the wrong form", "the identity is already connected",
+		"the socket closed", "this connection has already joined"))
+}
 
-// RideError is why a Ride was refused.
-type RideError = Code[Ride]
+// RideError is why a Ride was refused. Zero means success.
+type RideError int32
 
 // The values of RideError.
 const (
@@ -32,8 +33,15 @@ const (
 	ErrInvalidPlayer
 )
 
+func (e RideError) Error() string { return refused("ride", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e RideError) Reason() string {
+	return reason(e, "no seat", "car not found", "already riding", "not riding", "invalid player")
+}
+
 // ScheduleError is why a timetable request was refused.
-type ScheduleError = Code[EditSchedule]
+type ScheduleError int32
 
 // The values of ScheduleError.
 const (
@@ -44,8 +52,15 @@ const (
 	ErrScheduleBadSide
 )
 
+func (e ScheduleError) Error() string { return refused("timetable", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e ScheduleError) Reason() string {
+	return reason(e, "no train", "no block", "not a station", "bad request", "bad side")
+}
+
 // PlaceError is why a PlaceCar was refused.
-type PlaceError = Code[PlaceCar]
+type PlaceError int32
 
 // The values of PlaceError.
 const (
@@ -57,8 +72,16 @@ const (
 	ErrPlaceItemsShort
 )
 
+func (e PlaceError) Error() string { return refused("place", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e PlaceError) Reason() string {
+	return reason(e,
+		"bad request", "no such rail", "unknown car type", "bad position", "locked", "items short")
+}
+
 // AttachError is why an AttachCar was refused.
-type AttachError = Code[AttachCar]
+type AttachError int32
 
 // The values of AttachError.
 const (
@@ -71,8 +94,16 @@ const (
 	ErrAttachItemsShort
 )
 
+func (e AttachError) Error() string { return refused("attach", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e AttachError) Reason() string {
+	return reason(e,
+		"bad request", "no such rail", "unknown car type", "bad position", "no train", "locked", "items short")
+}
+
 // RemoveCarError is why a RemoveCar was refused.
-type RemoveCarError = Code[RemoveCar]
+type RemoveCarError int32
 
 // The values of RemoveCarError.
 const (
@@ -81,8 +112,15 @@ const (
 	ErrRemoveInventoryFull
 )
 
+func (e RemoveCarError) Error() string { return refused("remove", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e RemoveCarError) Reason() string {
+	return reason(e, "no train", "no car", "inventory full")
+}
+
 // RailEditError is why an EditRail was refused.
-type RailEditError = Code[EditRail]
+type RailEditError int32
 
 // The values of RailEditError.
 const (
@@ -97,8 +135,16 @@ const (
 	ErrRailOther
 )
 
+func (e RailEditError) Error() string { return refused("rail edit", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e RailEditError) Reason() string {
+	return reason(e, "bad node", "train on it", "inside a station", "bad mode",
+		"items short", "inventory full", "too long", "locked", "other")
+}
+
 // RemoveBlockError is why a RemoveBlock was refused.
-type RemoveBlockError = Code[RemoveBlock]
+type RemoveBlockError int32
 
 // The values of RemoveBlockError.
 const (
@@ -106,45 +152,28 @@ const (
 	ErrBlockOther
 )
 
+func (e RemoveBlockError) Error() string { return refused("block removal", e, e.Reason()) }
+
+// Reason names the code, or is empty if it is not known.
+func (e RemoveBlockError) Reason() string {
+	return reason(e, "train on it", "other")
+}
+
 // ErrRefused is a refusal for which the game gives no reason, as of a ConnectWithPier or a CompleteResearch.
 var ErrRefused = errors.New("refused: no reason given")
 
-// Code is why a request of some type was refused. Zero means success.
-type Code[R any] int32
-
-// codeWords has, for each type of code, a word for its request and then the name of each code from 1.
-var codeWords = map[error][]string{
-	Code[Handshake](0): {
-		"handshake", "the identity has the wrong form", "the identity is already connected", "the socket closed",
-		"this connection has already joined",
-	},
-	RideError(0):     {"ride", "no seat", "car not found", "already riding", "not riding", "invalid player"},
-	ScheduleError(0): {"timetable", "no train", "no block", "not a station", "bad request", "bad side"},
-	PlaceError(0): {
-		"place", "bad request", "no such rail", "unknown car type", "bad position", "locked", "items short",
-	},
-	AttachError(0): {
-		"attach", "bad request", "no such rail", "unknown car type", "bad position", "no train", "locked",
-		"items short",
-	},
-	RemoveCarError(0): {"remove", "no train", "no car", "inventory full"},
-	RailEditError(0): {
-		"rail edit", "bad node", "train on it", "inside a station", "bad mode", "items short", "inventory full",
-		"too long", "locked", "other",
-	},
-	RemoveBlockError(0): {"block removal", "train on it", "other"},
-}
-
-// Reason names the code, or is empty if it is not known.
-func (e Code[R]) Reason() string {
-	if words := codeWords[Code[R](0)]; e > 0 && int(e) < len(words) {
-		return words[e]
+func reason[Code ~int32](code Code, names ...string) string {
+	if code < 1 || int(code) > len(names) {
+		return ""
 	}
-	return ""
+	return names[code-1]
 }
 
-func (e Code[R]) Error() string {
-	return codeWords[Code[R](0)][0] + " refused: " + cmp.Or(e.Reason(), fmt.Sprint("code ", int32(e)))
+func refused[Code ~int32](request string, code Code, reason string) string {
+	if reason == "" {
+		return fmt.Sprintf("%s refused: code %d", request, int32(code))
+	}
+	return request + " refused: " + reason
 }
 
 // Refusal returns the reason code of a reply as an error, or nil if the reply reports success.

@@ -8,14 +8,28 @@ const MaxStepTicks = 1000
 // Step has a server whose clock is stopped take in all that the connection has sent, and then run some ticks. With
 // none it is a barrier. It is optional on both wires, and may come before the handshake.
 type Step struct {
-	asRequest[Step]
 	Ticks uint32
 }
 
+// Tag implements Message.
+func (*Step) Tag() string { return "tb:step" }
+
+// NewReply implements Request.
+func (*Step) NewReply() Message { return new(StepReply) }
+
+func (m *Step) fields(c *coder) { c.u32("ticks", &m.Ticks) }
+
 // StepReply has the tick that the server is in after a Step.
 type StepReply struct {
-	asReply[StepReply]
-	Tick uint32 `wire:"required"`
+	Tick uint32
+}
+
+// Tag implements Message.
+func (*StepReply) Tag() string { return new(Step).Tag() }
+
+func (m *StepReply) fields(c *coder) {
+	c.require(1)
+	c.u32("tick", &m.Tick)
 }
 
 // ReplyTo returns a frame as the reply to a request, if it is that. It reads only the head, and keeps the frame.

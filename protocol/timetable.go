@@ -36,6 +36,13 @@ type Stop struct {
 	WaitTicks int32
 }
 
+func (m *Stop) fields(c *coder) {
+	c.object("station", &m.Station)
+	c.i32("side", (*int32)(&m.Side))
+	c.i32("departure", (*int32)(&m.Departure))
+	c.i32("waitTicks", &m.WaitTicks)
+}
+
 // Exit returns the node at which a train stops: the one by which it will leave the station on that side.
 func (m *Stop) Exit() Dest {
 	if m.Side == SideFront {
@@ -52,48 +59,85 @@ type Timetable struct {
 	Stops   []Stop
 }
 
+func (m *Timetable) fields(c *coder) {
+	c.guid("trainID", &m.TrainID)
+	c.flag("autoRun", &m.AutoRun)
+	c.i32("current", &m.Current)
+	list(c, "stops", &m.Stops)
+}
+
 // EditSchedule replaces a train's timetable or switches its auto-run.
 type EditSchedule struct {
-	asRequest[EditSchedule]
 	TrainID   GUID
 	Operation ScheduleOperation
 	Stops     []Stop
 	AutoRun   bool
 }
 
+// Tag implements Message.
+func (*EditSchedule) Tag() string { return "va:trainScheduleEdit" }
+
+// NewReply implements Request.
+func (*EditSchedule) NewReply() Message { return new(ScheduleReply) }
+
+func (m *EditSchedule) fields(c *coder) {
+	c.guid("trainID", &m.TrainID)
+	c.i32("operation", (*int32)(&m.Operation))
+	list(c, "stops", &m.Stops)
+	c.flag("autoRun", &m.AutoRun)
+}
+
 // ScheduleReply answers an EditSchedule. AutoRun is the resulting state, which may be off although OK is set.
 type ScheduleReply struct {
-	asReply[ScheduleReply]
 	OK        bool
 	Reason    ScheduleError
 	Operation ScheduleOperation
 	AutoRun   bool
 }
 
+// Tag implements Message.
+func (*ScheduleReply) Tag() string { return new(EditSchedule).Tag() }
+
+func (m *ScheduleReply) fields(c *coder) {
+	c.flag("ok", &m.OK)
+	c.i32("reason", (*int32)(&m.Reason))
+	c.i32("operation", (*int32)(&m.Operation))
+	c.flag("autoRun", &m.AutoRun)
+}
+
 // GetTimetable asks for a train's timetable.
 type GetTimetable struct {
-	asRequest[GetTimetable]
 	TrainID GUID
 }
 
+// Tag implements Message.
+func (*GetTimetable) Tag() string { return "va:getTrainTimetable" }
+
+// NewReply implements Request.
+func (*GetTimetable) NewReply() Message { return new(TimetableReply) }
+
+func (m *GetTimetable) fields(c *coder) { c.guid("trainID", &m.TrainID) }
+
 // TimetableReply answers a GetTimetable.
 type TimetableReply struct {
-	asReply[TimetableReply]
 	Found     bool
 	Timetable *Timetable
 }
 
+// Tag implements Message.
+func (*TimetableReply) Tag() string { return new(GetTimetable).Tag() }
+
 // The game sends the timetable or nil. Its earlier builds, and the native wire, put Found before that.
-func (m *TimetableReply) keys(c *coder) {
-	withFound := c.native()
+func (m *TimetableReply) fields(c *coder) {
+	_, withFound := c.format.(cborFormat)
 	if !c.writing {
 		_, _, err := c.format.readBool(c.data)
-		withFound = err == nil && !c.atNull()
+		withFound = err == nil && !c.format.isNull(c.data)
 	}
 	if withFound {
-		c.key("found", &m.Found)
+		c.flag("found", &m.Found)
 	}
-	c.key("timetable", &m.Timetable)
+	optional(c, "timetable", &m.Timetable)
 	if !withFound && !c.writing {
 		m.Found = m.Timetable != nil
 	}

@@ -23,6 +23,8 @@ type Unread struct {
 // Tag implements Message.
 func (u *Unread) Tag() string { return u.Name }
 
+func (*Unread) fields(*coder) {}
+
 var (
 	blockState   = &Unread{blockStateTag}
 	unreadEvents = [...]*Unread{
@@ -96,3 +98,5 @@ type BadEvent struct {
 
 // Tag implements Message.
 func (b *BadEvent) Tag() string { return b.Name }
+
+func (*BadEvent) fields(*coder) {}

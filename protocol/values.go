@@ -33,8 +33,10 @@ func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 // UnmarshalText reads the hyphenated form.
 func (g *GUID) UnmarshalText(text []byte) error {
 	if len(text) == guidTextLength && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' {
-		digits := append(append(append(make([]byte, 0, 32), text[:8]...), text[9:13]...), text[14:18]...)
-		digits = append(append(digits, text[19:23]...), text[24:]...)
+		digits := make([]byte, 0, 32)
+		for _, group := range [...][]byte{text[:8], text[9:13], text[14:18], text[19:23], text[24:]} {
+			digits = append(digits, group...)
+		}
 		if _, err := hex.Decode(g[:], digits); err == nil {
 			return nil
 		}
@@ -61,6 +63,12 @@ func (id *CarID) UnmarshalJSON(data []byte) error {
 // Vec3 is a point or an offset in metres. Y is up.
 type Vec3 struct{ X, Y, Z float32 }
 
+func (v *Vec3) fields(c *coder) {
+	c.f32("x", &v.X)
+	c.f32("y", &v.Y)
+	c.f32("z", &v.Z)
+}
+
 func (v *Vec3) setNull() { *v = Vec3{-1, -1, -1} }
 
 // UnmarshalJSON reads null as (-1, -1, -1), as the game does.
@@ -71,6 +79,12 @@ func (v *Vec3) UnmarshalJSON(data []byte) error {
 
 // BlockPosition is the grid cell of a block.
 type BlockPosition struct{ X, Y, Z int32 }
+
+func (p *BlockPosition) fields(c *coder) {
+	c.i32("x", &p.X)
+	c.i32("y", &p.Y)
+	c.i32("z", &p.Z)
+}
 
 // Dest names a rail node by where it is. Unlike a node id, it is never reused for another place.
 type Dest struct {
@@ -91,6 +105,11 @@ func (d Dest) String() string {
 	return fmt.Sprintf("(%d,%d,%d)#%d/%s", at.X, at.Y, at.Z, d.ComponentIndex, side)
 }
 
+func (d *Dest) fields(c *coder) {
+	c.object("blockPosition", &d.BlockPosition)
+	c.i32("componentIndex", &d.ComponentIndex)
+	c.flag("isFrontSide", &d.IsFrontSide)
+}
 func (d *Dest) setNull() { *d = DefaultDest() }
 
 // UnmarshalJSON reads null as DefaultDest, as the game does.
