@@ -48,22 +48,6 @@ func (t HashTerm) Fits(train *protocol.Train) bool {
 	return t.scheme.chain(t.start, input.words) == t.end
 }
 
-// Solve returns, for each time that a part of one word occurs in the train, by how much it would have to change to
-// give the hash. Every word has such a change, so only a small or a round one means anything.
-func (t HashTerm) Solve(train *protocol.Train, part HashPart) (changes []int32) {
-	input, at := record{labelled: true}, 0
-	input.train(t.scheme, train)
-	for _, value := range input.values {
-		if value.Part == part {
-			before := t.scheme.chain(t.start, input.words[:at])
-			after := t.scheme.unmix(t.scheme.unchain(t.end, input.words[at+1:]))
-			changes = append(changes, int32((before^after)-input.words[at]))
-		}
-		at += len(value.Words)
-	}
-	return changes
-}
-
 // unmix undoes Mix, up to the xor of the word.
 func (s Scheme) unmix(h uint32) uint32 {
 	if s == FNV {

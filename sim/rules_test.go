@@ -77,7 +77,6 @@ func TestAHashIsSolvedForOneTrain(t *testing.T) {
 			term := terms[ours[i].Simulation.TrainID]
 			assert.True(t, term.Fits(&theirs[i]))
 			assert.False(t, term.Fits(&ours[i]))
-			assert.Equal(t, []int32{-12}, term.Solve(&ours[i], sim.PartMascon))
 		}
 	}
 }

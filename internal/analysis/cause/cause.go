@@ -4,6 +4,7 @@
 package cause
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,8 @@ var Kinds = []Kind{HashTiming, Encoding, IDs, Diff, Physics, SilentChange, Stale
 // Cause is why a bot and the server disagreed. It is plain data, and its JSON form is part of the summary.
 type Cause struct {
 	Kind Kind `json:"kind"`
-	// Rule is a stable id, such as "physics/speed-limit". Every known cause has one.
+	// Rule is a stable id, such as "physics/speed". Every known cause has one. It leaves out the circumstances and the
+	// name, since those depend on how far the evidence of a run goes.
 	Rule string `json:"rule,omitempty"`
 	// Tick is where the mistake first shows, if the evidence says which tick that is.
 	Tick *uint32 `json:"tick,omitempty"`
@@ -74,23 +76,16 @@ type ServerState struct {
 	Trains []protocol.Train
 }
 
-// traits are what tells whether two causes with different rules are one bug, and which says more about it.
+// traits are what later searches of the run, and the list of incidents, need to know of a cause.
 type traits struct {
-	// fields are the root fields that the bug may show in. With none, only its rule identifies it.
-	fields sim.Fields
-	// needs are the events without which it has not been seen, and had all that came with it.
-	needs, had circumstances
-	// shared are the circumstances that set its wrong steps apart.
-	shared []condition
-	// related are other rules that could be behind it.
+	// related are other rules under which the same bug can come out.
 	related []string
-	// lastBits is set if nothing differs that rounding could not explain.
-	lastBits bool
-	// once is the wrong trial, without its states, if there was only one.
-	once *trial
-	// undecided is set for a change that could as well be a wrong step.
-	undecided bool
-	clarity   clarity
+	clarity clarity
+	// cases are the steps that it rests on, and happened what came with the one that it shows.
+	cases    *tally
+	happened string
+	// pooled is set if its cases include an earlier cause's, and revises if together they give another rule.
+	pooled, revises bool
 	// name identifies the explanation that is stated or guessed, and repeat is that explanation if it holds for good.
 	name   string
 	repeat *explanation
@@ -121,98 +116,67 @@ func (c *Cause) Lasting() bool { return c.Known() && c.clarity >= recurring }
 
 func (c *Cause) String() string { return fmt.Sprintf("%s: %s", c.Kind, c.Text) }
 
-// Matches reports whether the cause has a rule, or a narrower one: "physics/speed" takes in "physics/speed/power".
+// Matches reports whether the cause has a rule, or could as well have it. "physics" takes in "physics/speed".
 func (c *Cause) Matches(rule string) bool {
-	return c.Known() && (c.Rule == rule || strings.HasPrefix(c.Rule, rule+"/"))
+	under := func(own string) bool { return own == rule || strings.HasPrefix(own, rule+"/") }
+	return c.Known() && (under(c.Rule) || slices.ContainsFunc(c.related, under))
 }
 
-// Same reports whether two causes, found in one run, are one bug: they have one rule, or they have one root field and
-// their circumstances do not tell them apart. Two unknown causes are never the same.
-func (c *Cause) Same(other *Cause) bool {
-	switch {
-	case c == nil || other == nil:
+// Same reports whether two causes, found in one run, are one bug.
+func (c *Cause) Same(other *Cause) bool { return c.Includes(other) || other.Includes(c) }
+
+// Includes reports whether another cause has c's rule, or one that c's bug can come out under. Either may be nil.
+func (c *Cause) Includes(other *Cause) bool {
+	if c == nil || other == nil || (other.Rule == "" && other.Field == "") {
 		return false
-	case c.couldBe(other) || other.couldBe(c):
-		return true
-	case c.excludes(other) || other.excludes(c):
-		return false
-	case c.Kind == other.Kind && c.fields&other.fields != 0:
-		return true
 	}
-	// A single case can pass for another kind, or have another part of the motion as its root.
-	sameEvent := c.needs&other.had != 0 || other.needs&c.had != 0
-	vague := c.clarity == blurred || other.clarity == blurred || (c.lastBits && other.lastBits)
-	return family(c.fields)&family(other.fields) != 0 && (sameEvent || vague)
+	return c.key() == other.key() || slices.Contains(c.related, other.key())
 }
 
-// excludes reports whether c needs an event that another cause has done without. What one case came with says little
-// against a bug that has been seen to recur.
-func (c *Cause) excludes(other *Cause) bool {
-	return c.needs&^other.had != 0 && (c.Lasting() || !other.Lasting())
-}
-
-func (c *Cause) couldBe(other *Cause) bool {
-	if c.undecided && c.once != nil && other.covers(*c.once) {
-		return true
-	}
-	return other.Rule != "" && (c.Rule == other.Rule || slices.Contains(c.related, other.Rule))
-}
-
-// covers reports whether c is a step that keeps going wrong in the root field and the circumstances of a trial. One
-// with a name does not, since the name would have fitted.
-func (c *Cause) covers(t trial) bool {
-	return c.keepsMissing(t.differs.Root()) && c.clarity != named &&
-		slices.ContainsFunc(t.steps, (&tally{shared: c.shared}).matches)
-}
-
-// keepsMissing reports whether c is a step that keeps going wrong in a root field, by more than a rounding.
-func (c *Cause) keepsMissing(root sim.Fields) bool {
-	return c.Is(Physics) && c.Lasting() && !c.lastBits && c.Field == root.Name()
-}
+// key stands in for the rule of a cause whose field is known and whose kind is not.
+func (c *Cause) key() string { return cmp.Or(c.Rule, ruleID(c.Kind, c.Field)) }
 
 // Clearer reports whether c says more than another cause that is the Same.
 func (c *Cause) Clearer(other *Cause) bool {
-	return c.Known() && (!other.Known() || c.clarity > other.clarity)
+	return c.Known() && (!other.Known() || c.clarity > other.clarity || (c.revises && c.Rule != other.Rule))
 }
 
 // Since returns a copy of a named cause that has the tick and the train at which an earlier account first met it.
 func (c *Cause) Since(earlier *Cause) *Cause {
 	since := *c
-	if earlier.Known() && c.clarity == named && c.fields != 0 {
+	if earlier.Known() && c.clarity == named && c.cases != nil {
 		since.Tick, since.Ticks, since.Train = earlier.Tick, earlier.Ticks, earlier.Train
 	}
 	return &since
 }
 
-// Repeated returns the cause of an incident that came several times, which must not say that it happened once.
-func (c *Cause) Repeated(times int) *Cause {
-	if times < 2 || c == nil || c.once == nil || c.When == "" {
+// CountedAs returns the cause with the circumstances of a later one that is the Same, if that has counted them both.
+func (c *Cause) CountedAs(later *Cause) *Cause {
+	if c == nil || later == nil || c.cases == nil || !later.pooled {
 		return c
 	}
-	repeated := *c
-	if len(c.shared) == 0 {
-		repeated.When = c.once.happened()
-	}
-	repeated.When = fmt.Sprintf("in %d desyncs of the run; as for the one shown, %s", times, repeated.When)
-	return &repeated
+	counted := *c
+	counted.cases, counted.When = later.cases, later.cases.words(c.happened)
+	counted.clarity = max(c.clarity, later.cases.clarity())
+	counted.related = distinct(slices.Concat(c.related, later.related))
+	return &counted
 }
 
 // Alike reports whether two causes are the same sort of mistake, whichever tick and train it hit. Use it to compare
-// the causes of different runs, whose evidence may not go equally far.
+// the causes of different runs.
 func (c *Cause) Alike(other *Cause) bool {
-	switch {
-	case !c.Known() || !other.Known() || c.Kind != other.Kind:
+	if !c.Known() || !other.Known() {
 		return false
-	case c.Field == "" || gameRemedies[c.Rule] != "" || gameRemedies[other.Rule] != "":
-		return c.Rule == other.Rule
 	}
-	return c.couldBe(other) || c.Field == other.Field || c.fields&other.fields != 0
+	if c.Is(StaleSnapshot) && c.Field != "" && other.Field != "" {
+		return c.Same(other) && family(sim.FieldNamed(c.Field)) == family(sim.FieldNamed(other.Field))
+	}
+	return c.Same(other)
 }
 
-// ruleID joins a kind and the parts that narrow it down. Empty parts are left out.
+// ruleID joins a kind and the parts that narrow it down.
 func ruleID(kind Kind, parts ...string) string {
-	parts = slices.DeleteFunc(append([]string{string(kind)}, parts...), func(part string) bool { return part == "" })
-	return strings.Join(parts, "/")
+	return strings.Join(append([]string{string(kind)}, parts...), "/")
 }
 
 func (c *Cause) setTicks(first, last uint32) {
@@ -236,7 +200,7 @@ var nextSteps = map[Kind]string{
 	IDs:        "give each event the next id of its tick as it is sent; a snapshot's watermark is the last id given",
 	Diff: "build each diff after the step, from what clients were last told; a change between ticks belongs in " +
 		"the next diff or in a snapshot event",
-	Physics:       "make the example a unit test of the server's step, and compare that with docs/spec/motion.md",
+	Physics:       "make the example a unit test of the step, and compare that with docs/spec/motion.md",
 	SilentChange:  "find the code that makes this change, and have it send an event once the change is complete",
 	StaleSnapshot: "build a joiner's snapshots from the live state, in the same moment as their watermark",
 	LostEvent:     "send every event after its watermark to every client, from the moment that its snapshot is taken",

@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
@@ -23,9 +22,6 @@ func (u *suspect) tryChanges() {
 				u.solveMotion(point, fields)
 			}
 		}
-	}
-	if u.mayBeStale() && u.exact && u.seen != nil && u.points[0] == 0 {
-		u.tryAges()
 	}
 }
 
@@ -216,60 +212,60 @@ func (u *suspect) offerChange(point int, change func(*train)) {
 	if changed == 0 || loose > 1 || (loose > 0 && changed&^sim.MotionFields != 0) {
 		return
 	}
-	lastBits := (&trial{game: before, server: after, differs: changed}).inLastBits()
+	lastBits := inLastBits(before, after)
 	e.cost, e.field, e.round = cost, changed.Root(), cost <= roundBits && !lastBits
 	if point == 0 && u.mayBeStale() && (!lastBits || u.others.Verified) {
 		u.offerStale(e, changed, before, after)
 	}
-	if !u.others.Verified && u.describeChange(&e, changed, before, after) {
-		u.found = append(u.found, e)
+	// Two numbers can make up for a wrong step in each of several ticks.
+	contrived := changed&^sim.PlaceFields == sim.FieldSpeed|sim.FieldAccumulated && !e.round
+	if !u.others.Verified && !contrived && u.describeChange(&e, changed, before, after) {
+		u.keep(e)
 	}
 }
 
 func (u *suspect) offerStale(e event, changed sim.Fields, sent, right *protocol.Train) {
 	e.kind, e.tick = StaleSnapshot, u.id.Tick()
-	e.says = func(string) string { return staleSentence(u.id.Tick(), u.ids[u.index], sent, right, u.rails) }
+	e.says = func(_, _ uint32) string { return staleSentence(e.tick, u.name, sent, right, u.rails) }
 	// It takes no tick to state, unless a wrong first diff is as likely as a stale lever.
 	if changed != sim.FieldMascon || u.diffAt(u.stepNear(-1, 1), u.index).MasconLevelDiff == 0 || u.others.Verified {
 		e.cost -= onceCost - 4
 	}
-	u.found = append(u.found, e)
+	u.keep(e)
 }
 
 // describeChange gives a change its kind and its words. It is false for one that is better told as a wrong diff.
 func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *protocol.Train) bool {
-	point := e.to
 	if changed == sim.FieldExists {
-		verb := "deleted"
-		if before == nil {
-			verb = "created"
-		}
-		e.says = func(when string) string {
-			return fmt.Sprintf("the server %s %s %s, and no event said so", verb, u.name, when)
+		e.says = func(first, last uint32) string {
+			return existenceSentence(u.name, inTicks(first, last), after != nil)
 		}
 		return true
 	}
-	changes := contrasts(changed, before, after, u.graphs[point])
-	if how := (&trial{game: before, server: after, differs: changed}).rounding(); how != "" {
-		changes[0].second += " (the same " + how + ")"
+	point, ending := e.to, ", and no event said so"
+	if previous := u.stepNear(point, -1); previous >= u.points[0] {
+		e.from = previous
 	}
-	change := worded(changes, "%s went from %s to %s")
-	ending := ", and no event said so"
-	switch previous := u.stepNear(point, -1); {
+	switch {
 	case u.justReplaced(u.index, point):
 		if u.describeEvent(e, changed, before, after) {
 			return true
 		}
 		ending += "; the train's snapshot of that tick was sent before the change"
 	case changed&^(sim.FieldMascon|sim.FieldBranch) == 0:
-		e.kind, e.cost, ending = Diff, e.cost+1, ", after the step, and no diff said so"
 		if !u.isHashed(point) {
 			return false
 		}
-	case previous >= u.points[0]:
-		e.from = previous
+		e.cost, ending = e.cost+1, ", after the step, and no diff said so"
+		if u.simulate(point).did&(reversing|docking|passingNode) != 0 {
+			e.kind, e.part = Diff, changed.Name() // it came of the step, whose diff should have had it
+		}
 	}
-	e.says = func(when string) string { return fmt.Sprintf("%s on %s %s%s", change, u.name, when, ending) }
+	changes := contrasts(changed, before, after, u.graphs[point])
+	if how := speedRounding(before, after); how != "" {
+		changes[0].second += " (the same " + how + ")"
+	}
+	e.says = saying(worded(changes, "%s went from %s to %s")+" on "+u.name, ending)
 	return true
 }
 
@@ -293,31 +289,8 @@ func (u *suspect) describeEvent(e *event, changed sim.Fields, sent, own *protoco
 		how = ": either the event is wrong, or it was sent before a change"
 	}
 	values := worded(contrasts(changed, sent, own, u.graphs[e.to]), "%s as %s where the server goes on from %s")
-	e.says = func(string) string {
+	e.says = func(_, _ uint32) string {
 		return fmt.Sprintf("the snapshot event for %s in tick %d gives %s%s", u.name, u.tickAt(e.to-1), values, how)
 	}
 	return true
-}
-
-// tryAges is for a snapshot that holds the train as it was some ticks earlier.
-func (u *suspect) tryAges() {
-	const oldest, cost = 8, 6 - onceCost
-	lever := u.fixedChange(0, sim.FieldMascon)
-	for age := 1; age <= oldest && u.atGood[u.index].Speed != 0; age++ {
-		e := event{kind: StaleSnapshot, cost: cost, tick: u.id.Tick(), round: true}
-		e.edits = []edit{u.change(0, func(t *train) {
-			lever(t)
-			for range age {
-				u.step(t, u.rails, nil)
-			}
-		})}
-		e.says = func(string) string { return ageSentence(e.tick, u.name, age) }
-		if u.matches(e.edits...) {
-			u.found = append(u.found, e)
-		}
-	}
-}
-
-func ageSentence(tick uint32, name string, age int) string {
-	return fmt.Sprintf("the snapshot of tick %d holds %s as of %s earlier", tick, name, text.Plural(age, "tick"))
 }

@@ -3,7 +3,6 @@ package cause
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -14,52 +13,66 @@ import (
 
 // constant is a number of the motion step that the search can solve for.
 type constant struct {
-	// id is for the rule. name is as in train.json, if inFile is set.
-	id, name string
-	inFile   bool
-	game     float64
-	set      func(*physics, float64)
+	name string
+	game float64
+	set  func(*physics, float64)
 	// only is the train that the number belongs to, if it is one train's own. Such a number is whole.
 	only protocol.GUID
+	// scales is what its effect depends on, if that is not the speed.
+	scales func(*trial) float64
 }
 
-func (r *ruleSearch) constants(probes []trial) []constant {
-	const settingScale, kmh = 1e7, 3.6
+func leverOf(t *trial) float64 { return float64(t.game.Simulation.MasconLevel) }
+
+// sorts counts the wrong trials that some constants act on differently. A brake that ignores the lever passes for a
+// stronger brake while the lever has had one value.
+func (r *ruleSearch) sorts(set []constant) (most int) {
+	for _, c := range set {
+		values := map[float64]bool{}
+		for _, t := range filter(r.wrong, func(t trial) bool { return t.game != nil }) {
+			if c.scales == nil {
+				values[t.game.Simulation.CurrentSpeed] = true
+			} else if value := c.scales(&t); value != 0 {
+				values[value] = true
+			}
+		}
+		most = max(most, len(values))
+	}
+	return most
+}
+
+// fileConstants are those of train.json, under their names there.
+func (r *ruleSearch) fileConstants(probes []trial) []constant {
+	const scale, kmh = 1e7, 3.6
 	game := r.data.Constants()
-	inFile := func(name string, value float64, set func(*physics, float64)) constant {
-		return constant{id: "train-data", name: name, inFile: true, game: value, set: set}
+	constants := []constant{
+		{name: "friction", game: math.Round(game.Friction * scale),
+			set: func(p *physics, x float64) { p.Friction = x / scale }},
+		{name: "airResistance", game: math.Round(game.Air * scale),
+			set: func(p *physics, x float64) { p.Air = x / scale }},
+		{name: "maxBrakeDecelerationKmhPerSecond", game: rounded(game.Brake*kmh, 7),
+			set: func(p *physics, x float64) { p.Brake = x / kmh }, scales: leverOf},
+		{name: "masconLevelMaximum", game: game.MasconMax, scales: leverOf,
+			set: func(p *physics, x float64) { p.MasconMax = x }},
 	}
-	builtIn := func(name string, value float64, set func(*physics, float64)) constant {
-		return constant{id: "constant", name: name, game: value, set: set}
-	}
-	all := []constant{
-		inFile("friction", math.Round(game.Friction*settingScale), func(p *physics, x float64) {
-			p.Friction = x / settingScale
-		}),
-		inFile("airResistance", math.Round(game.Air*settingScale), func(p *physics, x float64) {
-			p.Air = x / settingScale
-		}),
-		inFile("maxBrakeDecelerationKmhPerSecond", rounded(game.Brake*kmh, 7), func(p *physics, x float64) {
-			p.Brake = x / kmh
-		}),
-		inFile("masconLevelMaximum", game.MasconMax, func(p *physics, x float64) { p.MasconMax = x }),
-		builtIn("gravity", game.Gravity, func(p *physics, x float64) { p.Gravity = x }),
-		builtIn("the length of a tick in seconds", game.TickSeconds, func(p *physics, x float64) { p.TickSeconds = x }),
-		builtIn("the units to a metre", game.UnitsPerMetre, func(p *physics, x float64) { p.UnitsPerMetre = x }),
-	}
+	traction := func(t *trial) float64 { return new(physics).loadOf(t.game.Simulation.Cars, r.data).traction }
 	for _, id := range r.poweredTypes(probes) {
 		listed, _ := r.data.CarType(id)
-		all = append(all, inFile("the tractionForce of car type "+id.String(), float64(listed.Traction),
-			func(p *physics, x float64) {
-				traction := map[protocol.GUID]float64{id: x}
-				maps.Copy(traction, p.traction)
-				p.traction = traction
-			}))
+		constants = append(constants, constant{name: "the tractionForce of car type " + id.String(),
+			game: float64(listed.Traction), scales: traction, set: func(p *physics, x float64) { p.traction[id] = x }})
 	}
-	if !slices.ContainsFunc(r.wrong, func(t trial) bool { return t.train != probes[0].train }) {
-		all = append(r.ownConstants(&probes[0]), all...)
+	return constants
+}
+
+func (r *ruleSearch) builtInConstants() []constant {
+	game := r.data.Constants()
+	return []constant{
+		{name: "gravity", game: game.Gravity, set: func(p *physics, x float64) { p.Gravity = x }},
+		{name: "the length of a tick in seconds", game: game.TickSeconds,
+			set: func(p *physics, x float64) { p.TickSeconds = x }},
+		{name: "the units to a metre", game: game.UnitsPerMetre,
+			set: func(p *physics, x float64) { p.UnitsPerMetre = x }},
 	}
-	return all
 }
 
 // poweredTypes lists the first few car types with traction in some trials.
@@ -76,15 +89,17 @@ func (r *ruleSearch) poweredTypes(probes []trial) (types []protocol.GUID) {
 	return types
 }
 
+// ownConstants are those of a train, if no other has gone wrong.
 func (r *ruleSearch) ownConstants(t *trial) []constant {
-	now := new(physics).loadOf(t.game.Simulation.Cars, r.data)
-	own := func(what string, value float64, of func(*load) *float64) constant {
-		set := func(p *physics, x float64) { p.load = func(_ *sim.Train, l *load) { *of(l) = x } }
-		return constant{"train-" + what, "the " + what + " of " + trainName(t.train), false, value, set, t.train}
+	if len(trainsOf(r.wrong)) > 1 {
+		return nil
 	}
+	now, of := new(physics).loadOf(t.game.Simulation.Cars, r.data), " of "+trainName(t.train())
+	weight := func(p *physics, x float64) { p.load = func(l *load) { l.weight = x } }
+	traction := func(p *physics, x float64) { p.load = func(l *load) { l.traction = x } }
 	return []constant{
-		own("weight", now.weight, func(l *load) *float64 { return &l.weight }),
-		own("traction", now.traction, func(l *load) *float64 { return &l.traction }),
+		{name: "the weight" + of, game: now.weight, set: weight, only: t.train()},
+		{name: "the traction" + of, game: now.traction, set: traction, only: t.train()},
 	}
 }
 
@@ -92,26 +107,21 @@ func (r *ruleSearch) ownConstants(t *trial) []constant {
 // takes unlike ones first.
 func (r *ruleSearch) probes() []trial {
 	const most = 6
-	type sort struct {
-		did  circumstances
-		head protocol.GUID
-	}
 	var unlike, rest []trial
-	seen := map[sort]bool{}
 	for _, t := range slices.Backward(r.wrong) {
-		if t.differs&^sim.MotionFields != 0 || t.server.Simulation.CurrentSpeed == 0 ||
-			len(t.game.Simulation.Cars) == 0 {
-			continue
+		alike := func(other trial) bool {
+			sameHead := other.game.Simulation.Cars[0].TypeID == t.game.Simulation.Cars[0].TypeID
+			return sameHead && (other.did()^t.did())&^events == 0
 		}
-		key := sort{involved(t.steps) &^ events, t.game.Simulation.Cars[0].TypeID}
-		if seen[key] {
+		switch {
+		case t.differs&^sim.MotionFields != 0, t.server.Simulation.CurrentSpeed == 0, len(t.game.Simulation.Cars) == 0:
+		case slices.ContainsFunc(unlike, alike):
 			rest = append(rest, t)
-		} else {
-			seen[key], unlike = true, append(unlike, t)
+		default:
+			unlike = append(unlike, t)
 		}
 	}
-	all := slices.Concat(unlike, rest)
-	return all[:min(len(all), most)]
+	return slices.Concat(unlike, rest)[:min(len(unlike)+len(rest), most)]
 }
 
 // tryConstants solves for one constant, and then for several of those in train.json at once.
@@ -119,18 +129,17 @@ func (r *ruleSearch) tryConstants() {
 	const mostAtOnce = 4
 	narrowed := r.data.Constants()
 	narrowed.Brake = narrow(narrowed.Brake)
-	r.tryStep("constant", 5, "keeps the deceleration of the brake term as a float32, where the game keeps all 64 bits",
+	r.tryStep(5, "keeps the deceleration of the brake term as a float32, where the game keeps all 64 bits",
 		physics{Constants: narrowed})
 	probes := r.probes()
-	if len(probes) == 0 || !slices.ContainsFunc(r.wrong, func(t trial) bool { return !t.inLastBits() }) {
+	if len(probes) == 0 || all(r.wrong, func(t trial) bool { return t.lastBits }) {
 		return // any constant with enough digits would stand in for a rounding error
 	}
-	constants := r.constants(probes)
-	for _, c := range constants {
+	inFile := r.fileConstants(probes)
+	for _, c := range slices.Concat(r.ownConstants(&probes[0]), inFile, r.builtInConstants()) {
 		r.considerConstants([]constant{c}, []float64{0}, 1, false) // a term that is left out
 		r.solveConstants([]constant{c}, probes)
 	}
-	inFile := slices.DeleteFunc(constants, func(c constant) bool { return !c.inFile })
 	for size := 2; size <= mostAtOnce && r.best == nil; size++ {
 		for _, set := range subsets(inFile, size) {
 			r.solveConstants(set, probes)
@@ -151,7 +160,7 @@ func subsets[T any](items []T, size int) (all [][]T) {
 }
 
 func (r *ruleSearch) withConstants(set []constant, x []float64) *physics {
-	p := &physics{Constants: r.data.Constants(), only: set[0].only}
+	p := &physics{Constants: r.data.Constants(), only: set[0].only, traction: map[protocol.GUID]float64{}}
 	for i, c := range set {
 		c.set(p, x[i])
 	}
@@ -166,7 +175,7 @@ func misses(h *hypothesis, probes []trial) (all []float64) {
 		if units, found := lead(probe.server.RailPosition, t.Position.Snapshot(), s.graphs[s.end]); found {
 			distance = float64(units) + (server.AccumulatedDistance - t.Accumulated)
 		}
-		if involved(probe.steps)&(held|passingNode) != 0 {
+		if probe.did()&(held|passingNode) != 0 {
 			distance = 0 // the diffs lead only as far as the server got
 		}
 		all = append(all, server.CurrentSpeed-t.Speed, distance/(sim.TickSeconds*sim.UnitsPerMetre))
@@ -198,7 +207,7 @@ func (r *ruleSearch) solveConstants(set []constant, probes []trial) {
 
 func (r *ruleSearch) considerConstants(set []constant, solved []float64, digits int, asFloat32 bool) bool {
 	const shortBits, nothing = 14, 1e-3
-	e := explanation{kind: Physics, id: ruleID(Physics, set[0].id), fitted: len(set)}
+	e := explanation{kind: Physics, alike: r.sorts(set) <= len(set)}
 	x, values := make([]float64, len(set)), make([]string, len(set))
 	for i, c := range set {
 		short := rounded(solved[i], digits)
@@ -213,11 +222,11 @@ func (r *ruleSearch) considerConstants(set []constant, solved []float64, digits 
 		if x[i] == c.game || (!whole && !c.only.IsZero()) {
 			return false
 		}
-		values[i] = fmt.Sprintf("%s for %s, where clients have %s", values[i], c.name, number(c.game))
+		values[i] = fmt.Sprintf("%s for %s, in the place of %s", values[i], c.name, number(c.game))
 		e.cost += 4 + min(decimalBits(short), 3+decimalBits(rounded(short-c.game, 9)))
 		// With one train, its own numbers and those of its sort of train cannot be told apart.
 		e.free = e.free || (!whole && decimalBits(short) > shortBits) || !c.only.IsZero()
 	}
-	e.text, e.physics = "the server's step uses "+strings.Join(values, "; and "), r.withConstants(set, x)
+	e.text, e.physics = r.who.name+"'s step uses "+strings.Join(values, "; and "), r.withConstants(set, x)
 	return r.consider(e)
 }

@@ -1,16 +1,15 @@
 package cause
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
-// tryDiffs looks for one diff that should have been another or have come in another tick, and for a step that the
-// server left out or made twice.
+// tryDiffs looks for one diff that should have been another or have come in another tick.
 func (u *suspect) tryDiffs() {
 	if u.others.Verified {
 		return
@@ -18,7 +17,6 @@ func (u *suspect) tryDiffs() {
 	for _, point := range u.stepsToTry() {
 		u.tryOtherDiffs(point)
 		u.tryMovedDiffs(point)
-		u.tryStepCounts(point)
 	}
 }
 
@@ -77,7 +75,7 @@ func (u *suspect) targets(point int, diff protocol.Diff) []int32 {
 
 func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	sent := u.diffAt(point, u.index)
-	e := event{edits: []edit{u.stepWith(point, nil, right)}, kind: Diff}
+	e := event{edits: []edit{u.stepWith(u.index, point, right)}, kind: Diff}
 	if right == sent || !u.matches(e.edits...) {
 		return
 	}
@@ -93,85 +91,78 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 		return
 	}
 	e.field = changed.Root()
-	u.offerStep(point, u.wordDiff(e, point, sent, right))
+	u.wordDiff(&e, point, sent, right)
+	u.offerStep(point, e)
 }
 
-func (u *suspect) wordDiff(e event, point int, sent, right protocol.Diff) event {
-	keys := wrongKeys(sent, right)
+func (u *suspect) wordDiff(e *event, point int, sent, right protocol.Diff) {
+	var keys []contrast
+	key := func(part, name string, right, sent any) {
+		if right != sent {
+			e.part, keys = cmp.Or(e.part, part), append(keys, contrast{name, fmt.Sprint(right), fmt.Sprint(sent)})
+		}
+	}
+	key(reversalPart, "IsReversedThisTick", right.IsReversedThisTick, sent.IsReversedThisTick)
+	key(sim.FieldMascon.Name(), "MasconLevelDiff", right.MasconLevelDiff, sent.MasconLevelDiff)
+	key(sim.FieldBranch.Name(), "ManualBranchSelectionIndexDiff", right.ManualBranchSelectionIndexDiff,
+		sent.ManualBranchSelectionIndexDiff)
+	key(dockingPart, "IsNowDockingSpeedZero", right.IsNowDockingSpeedZero, sent.IsNowDockingSpeedZero)
+	key(nodePart, "ApproachingNodeIdDiff", right.ApproachingNodeID, sent.ApproachingNodeID)
 	e.cost = 2 * float64(len(keys)-1)
-	e.says = func(when string) string { return u.diffSentence(point, when, keys) }
-	excess := sent.MasconLevelDiff - right.MasconLevelDiff
-	all := sent.MasconLevelDiff
+	e.says = u.diffSentence(len(u.diffs(point, u.index)), worded(keys, "%s %s and not %s"))
+	whole, excess := sent.MasconLevelDiff, sent.MasconLevelDiff-right.MasconLevelDiff
 	if excess == 0 {
-		all = sent.ManualBranchSelectionIndexDiff
-		excess = all - right.ManualBranchSelectionIndexDiff
+		whole = sent.ManualBranchSelectionIndexDiff
+		excess = whole - right.ManualBranchSelectionIndexDiff
 	}
 	if len(keys) > 1 || excess == 0 {
-		return e
+		return
 	}
 	// The lever of a train at rest, and the branch index, act on no step, so that any tick fits. The likeliest is the
 	// one whose diff has just that much too much.
-	if excess == all {
+	if excess == whole {
 		e.cost -= margin
 	}
-	e.saysOfTicks = func(first, last uint32) string {
+	ofOneTick := e.says
+	e.says = func(first, last uint32) string {
+		if first == last {
+			return ofOneTick(first, last)
+		}
 		return fmt.Sprintf("a %s for %s is wrong or missing: those of the ticks %d to %d add up to %+d more than the "+
 			"server's own change", keys[0].what, u.name, first, last, excess)
 	}
-	return e
 }
 
-func wrongKeys(sent, right protocol.Diff) []contrast {
-	key := func(name string, right, sent any) contrast {
-		return contrast{name, fmt.Sprint(right), fmt.Sprint(sent)}
-	}
-	return slices.DeleteFunc([]contrast{
-		key("IsReversedThisTick", right.IsReversedThisTick, sent.IsReversedThisTick),
-		key("MasconLevelDiff", right.MasconLevelDiff, sent.MasconLevelDiff),
-		key("ManualBranchSelectionIndexDiff", right.ManualBranchSelectionIndexDiff,
-			sent.ManualBranchSelectionIndexDiff),
-		key("IsNowDockingSpeedZero", right.IsNowDockingSpeedZero, sent.IsNowDockingSpeedZero),
-		key("ApproachingNodeIdDiff", right.ApproachingNodeID, sent.ApproachingNodeID),
-	}, func(c contrast) bool { return c.first == c.second })
-}
-
-func (u *suspect) diffSentence(point int, when string, keys []contrast) string {
-	values := worded(keys, "%s %s and not %s")
-	switch n := len(u.diffs(point, u.index)); n {
+func (u *suspect) diffSentence(diffs int, values string) func(first, last uint32) string {
+	switch diffs {
 	case 0:
-		return fmt.Sprintf("the server sent no diff for %s %s, and should have sent one with %s", u.name, when, values)
+		return saying("the server sent no diff for "+u.name, ", and should have sent one with "+values)
 	case 1:
-		return fmt.Sprintf("the diff for %s %s was wrong: it should have had %s", u.name, when, values)
-	default:
-		return fmt.Sprintf("the bundle had %d diffs for %s %s, and clients apply them all; together they should have "+
-			"had %s", n, u.name, when, values)
+		return saying("the diff for "+u.name, " was wrong: it should have had "+values)
 	}
+	return saying(fmt.Sprintf("the bundle had %d diffs for %s", diffs, u.name),
+		", and clients apply them all; together they should have had "+values)
 }
 
-// tryMovedDiffs looks for a diff, or a part of one, that came some ticks late.
+// tryMovedDiffs looks for a lever change or a reversal that came some ticks late.
 func (u *suspect) tryMovedDiffs(point int) {
 	const farthest = 8
-	first, later := u.diffAt(point, u.index), point
-	for ticks := 1; ticks <= farthest; ticks++ {
-		later = u.stepNear(later, 1)
-		if later < 0 {
-			return
-		}
+	first, later := u.diffAt(point, u.index), u.stepNear(point, 1)
+	for ticks := 1; ticks <= farthest && later >= 0; ticks, later = ticks+1, u.stepNear(later, 1) {
 		offer := func(p diffPart, a, b protocol.Diff) {
-			e := event{edits: []edit{u.stepWith(point, nil, a), u.stepWith(later, nil, b)}, kind: Diff, field: p.field}
-			e.says = func(when string) string {
-				return fmt.Sprintf("the server applied a %s to %s %s, but sent it %s later",
-					p.name, u.name, when, text.Plural(ticks, "tick"))
-			}
+			e := event{kind: Diff, field: p.field, part: p.id}
+			e.edits = []edit{u.stepWith(u.index, point, a), u.stepWith(u.index, later, b)}
+			e.says = saying("the server applied a "+p.name+" to "+u.name,
+				", but sent it "+text.Plural(ticks, "tick")+" later")
 			if a != first && !u.deniedByEvent(e.edits[0], later) {
 				u.offerStep(point, e)
 			}
 		}
 		second := u.diffAt(later, u.index)
 		for _, sent := range u.diffs(later, u.index) {
-			offer(diffParts[1], withLever(first, sent.MasconLevelDiff), withLever(second, -sent.MasconLevelDiff))
+			offer(leverChange, withLever(first, sent.MasconLevelDiff), withLever(second, -sent.MasconLevelDiff))
 		}
-		offer(diffParts[2], diffParts[2].with(first, second), diffParts[2].with(second, noDiff))
+		offer(turn, turn.with(first, second), turn.with(second, noDiff))
 	}
 }
 
@@ -183,24 +174,4 @@ func (u *suspect) deniedByEvent(e edit, later int) bool {
 	}
 	edited := u.simulate(point, e).sent()
 	return sim.Compare(edited, u.entries[point].replaces.Snapshot)&sim.Compare(edited, u.simulate(point).sent()) != 0
-}
-
-// tryStepCounts looks for a train that was not stepped in one tick, or twice.
-func (u *suspect) tryStepCounts(point int) {
-	rails, diffs := u.graphs[point], u.diffs(point, u.index)
-	for _, count := range []int{0, 2} {
-		e := event{kind: SilentChange, cost: 1 + margin + float64(count), round: true}
-		e.edits = []edit{{train: u.index, point: point, step: func(t *train) {
-			for _, diff := range diffs {
-				t.applyDiff(diff, rails)
-			}
-			for range count {
-				u.step(t, rails, nil)
-			}
-		}}}
-		e.says = func(when string) string {
-			return fmt.Sprintf("the server stepped %s %d times %s, where clients step it once", u.name, count, when)
-		}
-		u.offerStep(point, e)
-	}
 }

@@ -14,6 +14,7 @@ const (
 	workForHashes = 4_000_000
 	workForRules  = 2_500_000
 	workForEvents = 2_500_000
+	workForCases  = 800_000
 )
 
 // Find searches for the cause of an incident, from its Evidence and what it says of other bots. data is the train
@@ -25,7 +26,16 @@ const (
 //
 // earlier are causes that were found in the same run. This incident may confirm their guesses, or refute their names.
 func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) *Cause {
-	first := find(incident, data, earlier)
+	return withAdvice(find(incident, data, server, earlier))
+}
+
+// FindInProgram is Find for the states of any program, which the incident has in the place of a server's. Only a cause
+// of the kind Physics is worded for that.
+func FindInProgram(incident *reconcile.Incident, data *sim.TrainData) *Cause {
+	return withAdvice(find(incident, data, program, nil))
+}
+
+func withAdvice(first *Cause) *Cause {
 	if first != nil {
 		for _, c := range append([]*Cause{first}, first.Also...) {
 			c.Next = cmp.Or(c.Next, nextSteps[c.Kind])
@@ -39,7 +49,7 @@ func Applies(incident *reconcile.Incident) bool {
 	return incident.Kind.IsDesync() || incident.UnknownHash || incident.Kind == reconcile.KindProtocol
 }
 
-func find(incident *reconcile.Incident, data *sim.TrainData, earlier []*Cause) *Cause {
+func find(incident *reconcile.Incident, data *sim.TrainData, who party, earlier []*Cause) *Cause {
 	if incident.Kind == reconcile.KindProtocol {
 		return OfFrame(incident.Refused)
 	}
@@ -55,24 +65,24 @@ func find(incident *reconcile.Incident, data *sim.TrainData, earlier []*Cause) *
 	case start.rails == nil:
 		return &Cause{Kind: Unknown, Text: "the search needs the train data"}
 	}
-	return newSearch(start, incident, earlier).cause()
+	return newSearch(start, incident, who, earlier).cause()
 }
 
 // search is the evidence of one mismatch.
 type search struct {
 	// stretch runs from the bot's last good hash to the snapshot that it was compared with.
 	*stretch
-	// pairs each run from one of the server's later snapshots to the next.
+	// pairs each run from one of the server's later snapshots to the next. later are their wrong trials.
 	pairs    []*stretch
+	later    []trial
 	incident *reconcile.Incident
 	others   reconcile.Others
+	who      party
 	earlier  []*Cause
-	// rounding is set if the stretch differs only as a step that rounds differently would.
-	rounding bool
 }
 
-func newSearch(from *start, incident *reconcile.Incident, earlier []*Cause) *search {
-	s := &search{incident: incident, earlier: earlier}
+func newSearch(from *start, incident *reconcile.Incident, who party, earlier []*Cause) *search {
+	s := &search{incident: incident, who: who, earlier: earlier}
 	s.stretch = newStretch(from, from.byID(), incident.Evidence.Reference)
 	if incident.Others != nil {
 		s.others = *incident.Others
@@ -81,7 +91,7 @@ func newSearch(from *start, incident *reconcile.Incident, earlier []*Cause) *sea
 		if first := from.at(pair.From, pair.Messages); first.fitsItself(pair.From) && first.fitsItself(pair.To) {
 			if p := newStretch(first, first.byID(), &pair.To); p.reference != nil {
 				p.excuseUnloadable()
-				s.pairs = append(s.pairs, p)
+				s.pairs, s.later = append(s.pairs, p), append(s.later, p.wrongTrials()...)
 			}
 		}
 	}
@@ -94,6 +104,7 @@ func (s *search) cause() *Cause {
 		s.misorderedEvents,
 		s.snapshotOfOthers,
 		s.misfitSnapshot,
+		s.backwardNodes,
 		s.auditedSnapshot,
 		s.edgeOrder,
 		s.wrongHash,
@@ -115,6 +126,9 @@ func (s *search) mayBeStale() bool {
 	keepsFailing := slices.ContainsFunc(s.earlier, func(c *Cause) bool {
 		return c.Is(Physics) || (c.Lasting() && (c.Is(SilentChange) || c.Is(Diff)))
 	})
+	if failing := count(s.pairs, (*stretch).statesDiffer); failing > 1 && 2*failing > len(s.pairs) {
+		keepsFailing = keepsFailing || s.earlierOf(StaleSnapshot) == nil
+	}
 	excused := s.others.SnapshotRight || s.id.Tick() == 0 || (keepsFailing && !s.others.Verified)
 	return s.fromSnapshot() && !excused
 }

@@ -39,12 +39,12 @@ var GameRules = slices.Sorted(maps.Keys(gameRemedies))
 // gameCost lets a known desync go before a general account of the same thing.
 const gameCost = -margin - 1
 
-// asGame sets apart a cause that is one of the game's known desyncs: no other is the same bug.
-func (c *Cause) asGame() {
-	if remedy, isGames := gameRemedies[c.Rule]; isGames {
-		c.traits = traits{clarity: named}
+// asGame gives a cause the rule of one of the game's known desyncs, if rule is set. No other is then the same bug.
+func (c *Cause) asGame(rule string) {
+	if rule != "" {
+		c.Rule, c.traits = rule, traits{clarity: named}
 		c.Next = fmt.Sprintf("this is a known desync of the game's server; to mend it, %s; to look past it, pass "+
-			"--known %s", remedy, c.Rule)
+			"--known %s", gameRemedies[rule], rule)
 	}
 }
 
@@ -60,13 +60,12 @@ func (u *suspect) tryGameEvents() {
 		u.tryGivingUpWithDetour()
 	}
 	if point := u.stepNear(-1, 1); u.fromSnapshot() && u.diffAt(point, u.index).IsReversedThisTick {
-		e := event{kind: Diff, id: lateReversal, cost: gameCost - onceCost, field: sim.FieldCars}
-		e.edits = []edit{u.withoutReversal(point, u.index)}
-		e.says = func(when string) string {
-			return fmt.Sprintf("the server reversed %s at once, as `trainAutoRun on` does, and reported that %s; this "+
-				"bot's snapshot already had the reversal, so it turned the train back", u.name, when)
-		}
-		u.offerStep(point, e)
+		u.offerStep(point, event{
+			kind: Diff, rule: lateReversal, cost: gameCost - onceCost, field: sim.FieldCars,
+			edits: []edit{u.withoutReversal(point, u.index)},
+			says: saying("the server reversed "+u.name+" at once, as `trainAutoRun on` does, and reported that",
+				"; this bot's snapshot already had the reversal, so it turned the train back"),
+		})
 	}
 }
 
@@ -82,20 +81,16 @@ func (u *suspect) tryGivingUpWithDetour() {
 			}
 		}
 		u.given = nil
-		for i := found; i < len(u.found); i++ {
-			e, first := &u.found[i], u.found[i].says
+		for _, e := range u.found[found:] {
+			own := e.says
 			e.edits = slices.Concat(e.edits, detour.edits)
-			e.says = func(when string) string {
-				return first(when) + "; then " + detour.says(inTicks(detour.tick, detour.tick))
-			}
+			e.says = func(first, last uint32) string { return own(first, last) + "; then " + detour.sentence() }
 		}
 	}
 }
 
 func (s *stretch) withoutReversal(point, index int) edit {
-	diff := s.diffAt(point, index)
-	diff.IsReversedThisTick = false
-	return edit{train: index, point: point, step: func(t *train) { s.step(t, s.graphs[point], nil, diff) }}
+	return s.stepWith(index, point, turn.with(s.diffAt(point, index), noDiff))
 }
 
 // tryGivingUp is for auto-run that steps with its lever, finds no path at a node, and switches itself off before the
@@ -104,7 +99,7 @@ func (u *suspect) tryGivingUp(point int) {
 	rails, diffs, full := u.graphs[point], u.diffs(point, u.index), u.data.MasconMax()
 	var stoppedAt *sim.Node
 	giveUp := func(lever int32) edit {
-		p := &physics{Constants: u.data.Constants(), load: func(_ *sim.Train, l *load) { l.lever = float64(lever) }}
+		p := &physics{Constants: u.data.Constants(), load: func(l *load) { l.lever = float64(lever) }}
 		p.arrive = func(t *sim.Train, a sim.Arrival) {
 			if a.Left > 0 && !a.Docked {
 				t.Speed, stoppedAt = a.Speed, t.Position.Nodes[0]
@@ -121,15 +116,11 @@ func (u *suspect) tryGivingUp(point int) {
 		return // even at full power it gets to no node
 	}
 	for _, lever := range append([]int32{u.simulate(point).Mascon, 0, full}, u.leversFor(giveUp)...) {
-		e := event{edits: []edit{giveUp(lever)}, kind: SilentChange, id: gaveUp, cost: gameCost}
+		e := event{edits: []edit{giveUp(lever)}, kind: SilentChange, rule: gaveUp, cost: gameCost}
 		if u.matches(e.edits...) && stoppedAt != nil {
-			node := names.Node(stoppedAt.ID)
-			e.says = func(when string) string {
-				return fmt.Sprintf("auto-run of %s found no path at %s %s, and switched itself off after the step; "+
-					"the "+
-					"diff carries lever 0, but the server had stepped with %d, and it zeroed the accumulated distance "+
-					"and kept the speed", u.name, node, when, lever)
-			}
+			e.says = saying(fmt.Sprintf("auto-run of %s found no path at %s", u.name, names.Node(stoppedAt.ID)),
+				fmt.Sprintf(", and switched itself off after the step; the diff carries lever 0, but the server had "+
+					"stepped with %d, and it zeroed the accumulated distance and kept the speed", lever))
 			u.offerStep(point, e)
 			return
 		}
@@ -175,15 +166,13 @@ func (u *suspect) tryLastStopRemoved(point int) {
 	if !removed || u.simulate(point).Speed == 0 {
 		return
 	}
-	e := event{kind: SilentChange, id: lastStopRemoved, cost: gameCost, field: sim.FieldSpeed}
+	e := event{kind: SilentChange, rule: lastStopRemoved, cost: gameCost, field: sim.FieldSpeed}
 	e.edits = []edit{{train: u.index, point: point, step: func(t *train) {
 		t.applyDiff(u.diffAt(point, u.index), u.graphs[point])
 		t.Motion = sim.Motion{}
 	}}}
-	e.says = func(when string) string {
-		return fmt.Sprintf("a station was removed, and auto-run of %s was left with no stop; %s the server zeroed its "+
-			"speed and accumulated distance and skipped its step, while clients rolled on", u.name, when)
-	}
+	e.says = saying("a station was removed, and auto-run of "+u.name+" was left with no stop;",
+		" the server zeroed its speed and accumulated distance and skipped its step, while clients rolled on")
 	u.offerStep(point, e)
 }
 
@@ -201,7 +190,7 @@ func (u *suspect) tryOtherRoutes(point int) {
 		if slices.Equal(route, shortest) {
 			continue
 		}
-		e := event{kind: Diff, id: otherRoute, cost: gameCost, field: sim.FieldNodes}
+		e := event{kind: Diff, rule: otherRoute, cost: gameCost, field: sim.FieldNodes}
 		e.edits = []edit{{train: u.index, point: point, step: func(t *train) {
 			t.applyDiff(diff, rails)
 			for _, node := range route[1:] {
@@ -209,11 +198,8 @@ func (u *suspect) tryOtherRoutes(point int) {
 			}
 			u.step(t, rails, nil)
 		}}}
-		e.says = func(when string) string {
-			return fmt.Sprintf("%s went by the nodes %s %s; the diff names only the last of them, and clients take "+
-				"the "+
-				"shortest way to it, by %s", u.name, routeName(route), when, routeName(shortest))
-		}
+		e.says = saying(u.name+" went by the nodes "+routeName(route),
+			"; the diff names only the last of them, and clients take the shortest way to it, by "+routeName(shortest))
 		u.offerStep(point, e)
 		e.from, e.tick = point, u.tickAt(point)
 		u.detours = append(u.detours, e)
@@ -251,9 +237,10 @@ func (r *ruleSearch) tryTractionOverflow() {
 	for i := range r.atEnd {
 		if traction := game.loadOf(r.atEnd[i].Cars(), r.data).traction; traction > math.MaxInt32 {
 			r.consider(explanation{
-				hypothesis: hypothesis{physics: game}, kind: Physics, id: tractionOverflow,
-				text: fmt.Sprintf("the traction of %s adds up to %s N, which the server sums as a float64 and clients "+
-					"as an int32, where it wraps to %d", trainName(r.ids[i]), number(traction), int32(int64(traction))),
+				hypothesis: hypothesis{physics: game}, kind: Physics, rule: tractionOverflow,
+				text: fmt.Sprintf("the traction of %s adds up to %s N, which %s sums as a float64 and the game's "+
+					"clients as an int32, where it wraps to %d", trainName(r.ids[i]), number(traction), r.who.name,
+					int32(int64(traction))),
 			})
 			return
 		}
@@ -268,20 +255,23 @@ func (r *ruleSearch) tryGameCommands() {
 		}
 	}
 	next := r.stepNear(r.bad-1, 1)
-	e := explanation{kind: Diff, id: lateReversal, field: sim.FieldCars, tick: new(r.tickAt(r.bad))}
+	e := explanation{kind: Diff, rule: lateReversal, field: sim.FieldCars, tick: new(r.tickAt(r.bad))}
 	var reversed []string
 	for i, id := range r.ids {
 		if r.diffAt(next, i).IsReversedThisTick {
-			turn := edit{train: i, point: r.bad, change: func(t *train) { t.applyDiff(reversal, r.graphs[r.bad]) }}
-			e.edits, reversed = append(e.edits, turn, r.withoutReversal(next, i)), append(reversed, trainName(id))
+			early := edit{train: i, point: r.bad, change: func(t *train) { t.applyDiff(reversal, r.graphs[r.bad]) }}
+			e.edits, reversed = append(e.edits, early, r.withoutReversal(next, i)), append(reversed, trainName(id))
 		}
 	}
-	e.text = fmt.Sprintf("the server reversed %s at once in tick %d, as `trainAutoRun on` does, and reported that "+
-		"only "+
-		"in the next tick's diff, after the hash", listed(reversed, ", "), *e.tick)
 	if len(reversed) > 0 {
+		e.text = lateReversalSentence(listed(reversed, ", "), *e.tick) + ", after the hash"
 		r.consider(e)
 	}
+}
+
+func lateReversalSentence(trains string, tick uint32) string {
+	return fmt.Sprintf("the server reversed %s at once in tick %d, as `trainAutoRun on` does, and reported that only "+
+		"in the next tick's diff", trains, tick)
 }
 
 func (r *ruleSearch) tryAutoRunOff(point int) {
@@ -289,7 +279,7 @@ func (r *ruleSearch) tryAutoRunOff(point int) {
 	if r.isStep(point) {
 		tick--
 	}
-	e := explanation{kind: SilentChange, id: autoRunOff, field: sim.FieldAccumulated, tick: &tick}
+	e := explanation{kind: SilentChange, rule: autoRunOff, field: sim.FieldAccumulated, tick: &tick}
 	driven, released := 0, 0
 	for i := range r.ids {
 		lever := r.follow(new(hypothesis), i, point).Mascon

@@ -279,8 +279,7 @@ func (g *gap) numberingCause(entries []entry, evidence string, earlier []*Cause)
 	case g.atJoin && first.want == g.id+1 && (g.others.Verified || first.id < first.want):
 		c.Rule, c.clarity = wrongWatermark, named
 		c.Text = fmt.Sprintf("the snapshot's watermark %s is not the last id that the server had given: it then "+
-			"gave %s",
-			g.id, first)
+			"gave %s", g.id, first)
 	case c.Rule == skippedID:
 		c.related = append(c.related, snapshotTakesID)
 	}

@@ -51,30 +51,16 @@ var wrongForms = []wrongForm{
 		func(s *protocol.Simulation, _ *protocol.RailPosition) {
 			s.CurrentSpeed, s.AccumulatedDistance = s.AccumulatedDistance, s.CurrentSpeed
 		}},
-	{"have the mascon and the branch index in each other's place", sim.FieldMascon,
-		func(s *protocol.Simulation, _ *protocol.RailPosition) {
-			s.MasconLevel, s.ManualBranchSelectionIndex = s.ManualBranchSelectionIndex, s.MasconLevel
-		}},
-	{"have the train's length and the distance to the next node in each other's place", sim.FieldLength,
-		func(_ *protocol.Simulation, p *protocol.RailPosition) {
-			p.TrainLength, p.DistanceToNextNode = p.DistanceToNextNode, p.TrainLength
-		}},
 	{"give the train's length in metres; it belongs in units of 1/1024 m", sim.FieldLength,
 		func(_ *protocol.Simulation, p *protocol.RailPosition) { p.TrainLength *= sim.UnitsPerMetre }},
 }
 
-// tryGarbledTrains reads the trains that the server sent in other ways: those in events, or in full snapshots too. The
-// snapshots fit their own hashes here, so if they are garbled, the hashes cover the garbled form.
-func (r *ruleSearch) tryGarbledTrains() {
+// tryGarbledEvents reads the trains of the server's events in other ways.
+func (r *ruleSearch) tryGarbledEvents() {
 	for _, form := range wrongForms {
-		e := explanation{cost: 4, kind: Encoding, id: ruleID(Encoding, "snapshot", form.field.Name()),
-			field: form.field}
-		e.readEvents, e.text = form.undo, "the server's trainUnitSnapshot events "+form.text
-		if r.consider(e) || (!r.statesDiffer() && r.failure() == nil) {
-			continue
-		}
-		e.readSnapshots, e.unhashed = form.undo, true
-		e.text = "the server's snapshots " + form.text + ", and its hash takes them in that form"
-		r.consider(e)
+		r.consider(explanation{
+			hypothesis: hypothesis{readEvents: form.undo}, cost: 4, kind: Encoding, field: form.field,
+			text: "the server's trainUnitSnapshot events " + form.text,
+		})
 	}
 }

@@ -107,12 +107,12 @@ func TestABugThatNobodyForesawIsLocatedWithItsCircumstances(t *testing.T) {
 	}{
 		"drag under the brake": {
 			dragIf(func(t *world.Train) bool { return t.Mascon < 0 }),
-			"physics/speed/brake", `steps under the brake.*, and in none of [\d,]+ other steps`,
+			"physics/speed", `steps under the brake.*, and in none of [\d,]+ other steps`,
 		},
 		"drag at speed": {
-			dragIf(func(t *world.Train) bool { return t.Speed > 9 }), "physics/speed/fast", `at 9 m/s or more`,
+			dragIf(func(t *world.Train) bool { return t.Speed > 9 }), "physics/speed", `at 9 m/s or more`,
 		},
-		"a rounding at intervals": {roundEveryTenTicks, "silent_change/speed/periodic", `10 ticks apart`},
+		"a rounding at intervals": {roundEveryTenTicks, "silent_change/speed", `10 ticks apart`},
 		"small lever changes left out": {
 			func(b *buggy) {
 				b.EditBundle = func(bundle *protocol.TickDiffBundle) {
@@ -143,7 +143,7 @@ func TestOneMoreWrongStepIsPartOfALastingCause(t *testing.T) {
 	applies := func(t *world.Train) bool { return t.Speed > 9 }
 	b := newBuggy(t, dragIf(func(t *world.Train) bool { return applies(t) }))
 	lasting := cause.Find(b.desync(t, 60), b.Data)
-	require.Equal(t, "physics/speed/fast", lasting.Rule)
+	require.Equal(t, "physics/speed", lasting.Rule)
 
 	from, acted := b.Stream.Tick+10, false
 	applies = func(t *world.Train) bool {
@@ -154,11 +154,10 @@ func TestOneMoreWrongStepIsPartOfALastingCause(t *testing.T) {
 	incident := b.desync(t, 0)
 	alone := cause.Find(incident, b.Data)
 	require.Equal(t, cause.SilentChange, alone.Kind, alone)
-	assert.Contains(t, alone.Repeated(3).When, "in 3 desyncs")
 	assert.Equal(t, lasting.Rule, cause.Find(incident, b.Data, lasting).Rule)
 }
 
-func TestOneCaseShowsNoRivalToALastingCause(t *testing.T) {
+func TestOneCaseWidensALastingCauseAndShowsNoRival(t *testing.T) {
 	extra := func(*world.Train) int32 { return 0 }
 	b := newBuggy(t, func(b *buggy) {
 		b.Step = func(t *world.Train) (int32, error) {
@@ -188,9 +187,10 @@ func TestOneCaseShowsNoRivalToALastingCause(t *testing.T) {
 
 	slip(func(t *world.Train) bool { return !first(t) }, 1)
 	other := cause.Find(b.desync(t, 0), b.Data, lasting)
-	assert.False(t, other.Same(lasting) || other.Matches(lasting.Rule), other)
+	assert.Equal(t, lasting.Rule, other.Rule, other)
 	assert.NotContains(t, other.Text, "no event said so")
-	assert.Contains(t, other.Guess, "either the step is wrong")
+	assert.Contains(t, lasting.When, "of train")
+	assert.NotContains(t, lasting.CountedAs(other).When, "of train")
 }
 
 func TestANumberFittedToOneCaseIsAGuess(t *testing.T) {
@@ -223,9 +223,9 @@ func TestADockingThatComesOutOtherwiseIsADiff(t *testing.T) {
 	var earlier []*cause.Cause
 	for range 3 {
 		found := cause.Find(b.desync(t, 0), b.Data, earlier...)
-		assert.Equal(t, "diff/accumulated_distance", found.Rule, found)
+		assert.Equal(t, "diff/docking", found.Rule, found)
 		assert.Contains(t, found.Text, "after the docking")
-		assert.Contains(t, found.When, "into a dock")
+		assert.Contains(t, found.When, "docked")
 		earlier = append(earlier, found)
 	}
 }
@@ -234,8 +234,8 @@ func TestANameIsWithdrawnWhenLaterEvidenceRefutesIt(t *testing.T) {
 	limit := 5.0
 	b := newBuggy(t, afterStep(func(t *world.Train, _ float64) float64 { return min(t.Speed, limit) }))
 	first := cause.Find(b.desync(t, 20), b.Data)
-	require.Equal(t, "physics/speed-limit", first.Rule, first)
-	assert.Equal(t, first.Rule, cause.Find(b.desync(t, 0), b.Data, first).Rule)
+	require.Contains(t, first.Text, "limits the speed to 5 m/s")
+	assert.Equal(t, first.Text, cause.Find(b.desync(t, 0), b.Data, first).Text)
 
 	limit = 5.5
 	second := cause.Find(b.desync(t, 20), b.Data, first)
@@ -298,5 +298,6 @@ func TestAWrongHashThatItsOwnSnapshotSharesIsNotMistimed(t *testing.T) {
 	}
 	incident.Evidence.Pairs = reconcile.PairsOf(snapshots, events)
 	found := cause.Find(incident, b.Data)
-	assert.Equal(t, "encoding/untrimmed-nodes", found.Rule, found)
+	assert.Equal(t, "encoding/hash", found.Rule, found)
+	assert.Contains(t, found.Text, "nodes that clients trim")
 }

@@ -9,17 +9,6 @@ import (
 	"example.com/trainbot/internal/base/text"
 )
 
-// distinct keeps the first of each item.
-func distinct[T comparable](items []T) (all []T) {
-	seen := make(map[T]bool, len(items))
-	for _, item := range items {
-		if !seen[item] {
-			seen[item], all = true, append(all, item)
-		}
-	}
-	return all
-}
-
 func sameBits(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }
 
 // ulps counts the float64 values from a to b.

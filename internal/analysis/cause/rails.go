@@ -9,8 +9,6 @@ import (
 	"example.com/trainbot/sim"
 )
 
-var staleRailsRule = ruleID(StaleSnapshot, "rails")
-
 // railContrasts words how two graphs differ, and gives a cause the first node and field that do.
 func (c *Cause) railContrasts(first, second *sim.Graph) (all []contrast) {
 	for _, d := range reconcile.DiffRails(first, second) {
@@ -86,7 +84,7 @@ func (s *search) railCause() *Cause {
 	}
 	differences := c.railContrasts(s.graphs[s.end], s.reference.rails)
 	first, last := s.tickAt(from), s.tickAt(max(from, to-1))
-	c.Kind, c.Rule, c.clarity = SilentChange, ruleID(SilentChange, "rails", c.Field), solved
+	c.Kind, c.Rule, c.clarity = SilentChange, ruleID(SilentChange, "rails"), solved
 	c.setTicks(first, last)
 	c.Text = fmt.Sprintf("%s %s, and no event said so", worded(differences, "%s went from %s to %s"),
 		inTicks(first, last))
@@ -109,9 +107,8 @@ func (s *search) edgeOrder() *Cause {
 	}
 	c := &Cause{Kind: Encoding, Rule: ruleID(Encoding, "edge-order"), Node: diff[0].Node, Field: edgeOrderField}
 	c.Tick, c.clarity = s.incident.DiffTick, named
-	c.Text = fmt.Sprintf("the rail snapshot lists the edges of %s in the order %s, and the events gave the order "+
-		"%s; no "+
-		"hash covers that, but it can decide between two paths", names.Node(*c.Node), diff[0].Server, diff[0].Local)
+	c.Text = fmt.Sprintf("the rail snapshot lists the edges of %s in the order %s, and the events gave the order %s; "+
+		"no hash covers that, but it can decide between two paths", names.Node(*c.Node), diff[0].Server, diff[0].Local)
 	c.Next = "list each node's edges in the order in which they were created"
 	return c
 }

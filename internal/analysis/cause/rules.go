@@ -14,18 +14,16 @@ type explanation struct {
 	// cost is roughly how many bits it takes to state.
 	cost float64
 	kind Kind
-	// id is the rule of one that has a name. field is set if the root field is not just the first to differ.
-	id    string
+	// rule is set for one of the game's own desyncs, and field if the root field is not just the first to differ.
+	rule  string
 	field sim.Fields
 	text  string
 	// tick is set if the mistake is not made in the tick in which it first has an effect.
 	tick *uint32
 	// free is set if it has a number that could have been fitted to anything, and unproven if it is only a guess.
 	free, unproven bool
-	// fitted counts its numbers that were solved for, however short.
-	fitted int
-	// unhashed is set if the server's hashes cover what it sends, and so cannot confirm what it has.
-	unhashed bool
+	// alike is set if its numbers were solved for from too few sorts of case to show that it is they that are wrong.
+	alike bool
 }
 
 // ofOneTrain reports whether it is about one train's own numbers, which other trains and later cars cannot refute.
@@ -50,27 +48,19 @@ type ruleSearch struct {
 
 func (s *search) bestRule() *explanation {
 	s.allow(workForRules)
-	r := &ruleSearch{search: s, wrong: slices.Concat(s.wrongTrials(), s.laterTrials(sim.AllFields))}
+	r := &ruleSearch{search: s, wrong: slices.Concat(s.wrongTrials(), s.later)}
 	for _, c := range s.earlier {
 		if c.repeat != nil && r.fits(c.repeat) {
 			return c.repeat
 		}
 	}
 	r.tryGameCommands()
-	r.tryGarbledTrains()
+	r.tryGarbledEvents()
 	if !s.others.Verified {
 		// Otherwise an older replica has followed the game's rules through the same ticks, and agreed with the server.
 		r.tryDiffRules()
 		r.tryPhysics()
 	}
-	return r.best
-}
-
-// gameCommand returns the game's console command that gives the evidence, or nil.
-func (s *search) gameCommand() *explanation {
-	s.allow(workForRules)
-	r := &ruleSearch{search: s}
-	r.tryGameCommands()
 	return r.best
 }
 
@@ -111,16 +101,12 @@ func (r *ruleSearch) keep(e explanation) {
 	case cases == 0:
 		e.unproven = r.wrongValues() < 2
 	case cases == 1:
-		e.unproven = late || e.diffs != nil || e.free || r.wrong[0].inLastBits()
+		e.unproven = late || e.diffs != nil || e.free || r.wrong[0].lastBits
 	case cases == 2:
 		e.unproven = e.free
 	}
 	if e.unproven {
 		e.cost += unprovenCost
-	}
-	// Short numbers that fit one case each speak for a wrong step, but not for which of its numbers are wrong.
-	if cases := len(r.wrong); 0 < cases && cases <= e.fitted {
-		e.unproven = true
 	}
 	if r.best == nil || e.cost < r.best.cost {
 		r.best = &e
@@ -136,16 +122,15 @@ func (r *ruleSearch) fits(e *explanation) bool {
 			return false
 		}
 	}
-	if !e.unhashed && !r.fitsHashes(h, r.allTrains(), maxBadChecks) {
+	if !r.fitsHashes(h, r.allTrains(), maxBadChecks) {
 		return false
 	}
-	if (e.unhashed || !r.hashFailed()) && !r.canTest(h) {
-		return false
+	fitsReference := r.hashFailed()
+	if r.canTest(h) {
+		fitsReference = all(r.allTrains(), func(i int) bool { return r.fitsTrain(h, i) })
 	}
-	if r.canTest(h) && slices.ContainsFunc(r.allTrains(), func(i int) bool { return !r.fitsTrain(h, i) }) {
-		return false
-	}
-	return e.edits != nil || !slices.ContainsFunc(r.pairs, func(p *stretch) bool { return p.refutes(h) })
+	refutes := func(p *stretch) bool { return p.refutes(h) }
+	return fitsReference && (e.edits != nil || !slices.ContainsFunc(r.pairs, refutes))
 }
 
 // canTest is false for a rule that needs a bundle which had not come when the reference was taken.
@@ -161,22 +146,29 @@ func (s *stretch) refutes(h *hypothesis) bool {
 	})
 }
 
-// effects returns a trial for each train that a hypothesis takes away from the game, in the order in which it does.
+// effects returns a trial for each train that a hypothesis takes away from the game, of the entry at which it first
+// does. The earliest comes first.
 func (s *search) effects(h *hypothesis) (trials []trial) {
 	for i := range s.ids {
-		game := s.follow(new(hypothesis), i, s.bad)
-		if s.differing[i] == 0 && s.differences(game, s.follow(h, i, s.bad).sent(), s.graphs[s.bad]) == 0 {
+		differsAt := func(point int) bool {
+			game := s.follow(new(hypothesis), i, point)
+			return s.differences(game, s.follow(h, i, point).sent(), s.graphs[point]) != 0
+		}
+		if s.differing[i] == 0 && !differsAt(s.bad) {
 			continue
 		}
-		if from, to, found := s.firstEffect(h, i); found {
-			trials = append(trials, s.newTrial(i, from, to, s.follow(h, i, to).sent()))
+		for to := s.good; to <= s.end; to++ {
+			if differsAt(to) {
+				trials = append(trials, s.newTrial(i, max(s.good, to-1), to, s.follow(h, i, to).sent()))
+				break
+			}
 		}
 	}
 	slices.SortStableFunc(trials, func(a, b trial) int { return a.to - b.to })
 	return trials
 }
 
-// ruleCause locates from the steps in which a rule first acts, and then gives the rule's name to that.
+// ruleCause locates from the steps in which a rule first acts, and then words that as the rule.
 func (s *search) ruleCause(e *explanation) *Cause {
 	trials := s.effects(&e.hypothesis)
 	if len(trials) == 0 {
@@ -185,40 +177,45 @@ func (s *search) ruleCause(e *explanation) *Cause {
 	if len(trials) == 0 {
 		return s.unlocated()
 	}
-	c := s.locate(trials, solvedAs{kind: e.kind})
-	if e.physics != nil && (!e.ofOneTrain() || !e.unproven) || e.diffs != nil {
+	c := s.locate(trials, e.kind)
+	if e.field != 0 {
+		c.Field, c.related = e.field.Name(), append(c.related, c.Rule)
+		c.setRule(e.field, "")
+	}
+	if (e.physics != nil && !e.alike && (!e.ofOneTrain() || !e.unproven)) || e.diffs != nil {
 		c.repeat = new(*e)
 		c.repeat.from = 0
 	}
-	if !c.state(e.text, e.text, !e.unproven, s.earlier) {
+	earlier := s.earlier
+	if e.alike {
+		earlier = nil // more cases of one sort confirm nothing
+	}
+	if !c.state(e.text, e.text, !e.unproven && !e.alike, earlier) {
 		if len(s.differingTrains()) == 0 && s.hashFailed() {
-			c.onlyByHash(s.checks[s.firstBad].tick)
+			c.onlyByHash(trainName(trials[0].train()), s.checks[s.firstBad].tick)
 		}
 		return c
-	}
-	c.Rule, c.Evidence = e.id, s.reproduced(e)
-	if e.field != 0 {
-		c.Field, c.fields = e.field.Name(), c.fields|e.field
 	}
 	if e.tick != nil {
 		c.setTicks(*e.tick, *e.tick)
 	}
-	c.asGame()
-	c.Server = s.serverStates(&e.hypothesis, indexesOf(trials), trials[0].to)
+	c.show(&trials[0])
+	c.asGame(e.rule)
+	c.Evidence, c.Server = s.reproduced(&e.hypothesis), s.serverStates(&e.hypothesis, trials, trials[0].to)
 	return c
 }
 
-func (s *search) reproduced(e *explanation) string {
+func (s *search) reproduced(h *hypothesis) string {
 	var parts []string
-	if n := len(s.badStates); n == 1 && !e.unhashed {
+	if n := len(s.badStates); n == 1 {
 		parts = append(parts, fmt.Sprintf("the hash of tick %d", s.checks[s.firstBad].tick))
-	} else if n > 1 && !e.unhashed {
+	} else if n > 1 {
 		parts = append(parts, fmt.Sprintf("%d hashes from tick %d on", n, s.checks[s.firstBad].tick))
 	}
-	if s.reference != nil && s.canTest(&e.hypothesis) {
+	if s.reference != nil && s.canTest(h) {
 		parts = append(parts, fmt.Sprintf("the snapshot of tick %d", s.reference.Trains.ServerTick))
 	}
-	if len(s.pairs) > 0 && e.edits == nil && s.pairs[0].canTest(&e.hypothesis) {
+	if len(s.pairs) > 0 && h.edits == nil && s.pairs[0].canTest(h) {
 		parts = append(parts, text.Plural(len(s.pairs), "later snapshot"))
 	}
 	if len(parts) == 0 {
@@ -227,23 +224,25 @@ func (s *search) reproduced(e *explanation) string {
 	return "simulated, it reproduces " + listed(parts, " and ")
 }
 
+// namedForAll reports whether the cause has a name that should fit every train from now on.
+func (c *Cause) namedForAll() bool {
+	return c.clarity == named && c.repeat != nil && !c.repeat.ofOneTrain()
+}
+
 // refuteNames withdraws the name of an earlier cause that has gone wrong again, in a way that the name does not give.
 func (s *search) refuteNames(c *Cause) {
 	for _, e := range s.earlier {
-		if e.repeat == nil || e.name == c.name || e.clarity != named || c.clarity == blurred || !e.Same(c) ||
-			e.Kind != c.Kind || e.repeat.ofOneTrain() {
-			continue
-		}
-		if s.hashFailed() && s.fitsHashes(&e.repeat.hypothesis, s.allTrains(), 1) {
+		if !e.namedForAll() || e.name == c.name || c.clarity == blurred || e.Kind != c.Kind || !e.Same(c) ||
+			(s.hashFailed() && s.fitsHashes(&e.repeat.hypothesis, s.allTrains(), 1)) {
 			continue
 		}
 		if wrong := s.wrongTrials(); c.clarity == named && len(wrong) > 0 {
 			// Its own name has not been held to the earlier evidence.
-			located := s.locate(wrong, solvedAs{})
+			located := s.locate(wrong, c.Kind)
 			located.Guess = c.Text
 			*c = *located
 		}
-		c.clarity, c.repeat, c.related = withdrawn, nil, append(c.related, e.Rule)
+		c.clarity, c.repeat = withdrawn, nil
 		c.Evidence += "; it refutes the earlier account, that " + e.Text
 	}
 }

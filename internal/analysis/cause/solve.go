@@ -25,10 +25,7 @@ func solve(x []float64, misses func([]float64) []float64) bool {
 		if !ok {
 			return false
 		}
-		next := slices.Clone(x)
-		for i := range x {
-			next[i] += step[i]
-		}
+		next := plus(x, 1, step)
 		nextMiss := misses(next)
 		if !(norm(nextMiss) < norm(miss)*0.9) {
 			break
@@ -49,34 +46,30 @@ func dot(a, b []float64) (sum float64) {
 func norm(a []float64) float64 { return math.Sqrt(dot(a, a)) }
 
 // leastSquares finds the sum of columns that comes closest to a target, by Gram-Schmidt. It fails if the columns
-// depend on each other, and overwrites them.
+// depend on each other.
 func leastSquares(columns [][]float64, target []float64) ([]float64, bool) {
-	n := len(columns)
-	columns = append(columns, slices.Clone(target))
-	r := make([][]float64, n)
-	sizes := make([]float64, n)
-	for i := range n {
-		sizes[i] = norm(columns[i])
+	if len(columns) == 0 {
+		return nil, true
 	}
-	for i := range n {
-		r[i] = make([]float64, n+1)
-		r[i][i] = norm(columns[i])
-		if !(r[i][i] > 1e-9*sizes[i]) {
+	first, rest := columns[0], make([][]float64, len(columns)-1)
+	share := func(v []float64) float64 { return dot(v, first) / dot(first, first) }
+	for i, column := range columns[1:] {
+		if rest[i] = plus(column, -share(column), first); !(norm(rest[i]) > 1e-9*norm(column)) {
 			return nil, false
 		}
-		for k := range columns[i] {
-			columns[i][k] /= r[i][i]
-		}
-		for j := i + 1; j <= n; j++ {
-			r[i][j] = dot(columns[i], columns[j])
-			for k := range columns[j] {
-				columns[j][k] -= float64(r[i][j] * columns[i][k])
-			}
-		}
 	}
-	x := make([]float64, n)
-	for i := n - 1; i >= 0; i-- {
-		x[i] = (r[i][n] - dot(r[i][i+1:n], x[i+1:])) / r[i][i]
+	x, ok := leastSquares(rest, plus(target, -share(target), first))
+	for i := range x {
+		target = plus(target, -x[i], columns[i+1])
 	}
-	return x, true
+	return append([]float64{share(target)}, x...), ok && norm(first) > 0
+}
+
+// plus returns a with a multiple of b added.
+func plus(a []float64, times float64, b []float64) []float64 {
+	sum := slices.Clone(a)
+	for i := range sum {
+		sum[i] += float64(times * b[i])
+	}
+	return sum
 }

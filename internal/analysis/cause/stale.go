@@ -3,34 +3,25 @@ package cause
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
 
-// staleRule takes all of the motion as one, since which part of it shows depends on the train.
-func staleRule(changed sim.Fields) string {
-	if changed&^(sim.MotionFields|sim.FieldMascon) == 0 {
-		return ruleID(StaleSnapshot, "motion")
-	}
-	return ruleID(StaleSnapshot, changed.Name())
-}
+// Which field of a stale train differs depends on the train, so the rule leaves that out.
+const staleTrainsRule, staleRailsRule = "stale_snapshot/trains", "stale_snapshot/rails"
 
-// asStale gives a cause the rules of the snapshot that some trials show to be wrong.
-func (c *Cause) asStale(wrong []trial) {
-	c.Kind, c.Rule, c.When, c.Example = StaleSnapshot, staleRule(wrong[0].differs), "", nil
-	c.traits = traits{clarity: max(c.clarity, solved)}
-	for _, t := range wrong {
-		c.related = append(c.related, staleRule(t.differs))
-	}
-	c.related = distinct(c.related)
+// asStale makes a cause one of a snapshot, which has no steps to count or to show.
+func (c *Cause) asStale(field sim.Fields) {
+	c.Kind, c.Rule, c.Field = StaleSnapshot, staleTrainsRule, field.Name()
+	c.When, c.Example, c.traits = "", nil, traits{clarity: max(c.clarity, solved)}
 }
 
 // staleSentence says how a snapshot of a tick has a train, beside how the server has it.
-func staleSentence(tick uint32, id protocol.GUID, sent, right *protocol.Train, rails *sim.Graph) string {
-	start, name := fmt.Sprintf("the snapshot of tick %d ", tick), trainName(id)
+func staleSentence(tick uint32, name string, sent, right *protocol.Train, rails *sim.Graph) string {
+	start := fmt.Sprintf("the snapshot of tick %d ", tick)
 	switch {
 	case sent == nil:
 		return start + "lacks " + name + ", which the server has"
@@ -53,101 +44,71 @@ func (s *search) auditedSnapshot() *Cause {
 		c.staleRails(tick, s.reference.rails, s.graphs[s.end])
 		return c
 	}
-	first := &wrong[0]
-	c.Tick, c.Field = &tick, first.differs.Name()
-	c.setTrains(idsOf(wrong)...)
-	c.asStale(wrong)
-	c.clarity, c.Text = recurring, staleSentence(tick, first.train, first.server, first.game, s.graphs[s.end])
+	first, name := &wrong[0], trainName(wrong[0].train())
+	c.Tick, c.clarity = &tick, recurring
+	c.setTrains(trainsOf(wrong)...)
+	c.asStale(first.differs)
 	if s.reversedEarly(wrong) {
-		c.Kind, c.Rule = Diff, lateReversal
-		c.Text = fmt.Sprintf("the server reversed %s at once in tick %d, as `trainAutoRun on` does, and reported that "+
-			"only in the next tick's diff, so whoever joins in between turns it back", trainName(first.train), tick)
-		c.asGame()
-	} else if how := first.rounding(); how != "" {
-		c.Kind, c.Text = Encoding, "the server's snapshots give each train's speed "+how+"; clients need all 64 bits"
-		c.asSnapshotForm(sim.FieldSpeed)
+		c.Kind, c.Text = Diff, lateReversalSentence(name, tick)+", so whoever joins in between turns it back"
+		c.asGame(lateReversal)
+	} else if how := speedRounding(first.game, first.server); how != "" {
+		c.asRoundedSpeed(how)
 	} else {
-		c.Text = s.withAge(c.Text, first) + andOthers("; it is also wrong about ", len(wrong)-1)
+		c.Text = s.withAge(first) + andOthers("; it is also wrong about ", len(wrong)-1)
 	}
 	return c
 }
 
-// rounding says how the server's speed is the game's rounded, if it is.
-func (t *trial) rounding() string {
-	if t.differs.Root() != sim.FieldSpeed {
+// speedRounding says how the speed of one train is that of another rounded, if it is.
+func speedRounding(exact, short *protocol.Train) string {
+	if sim.Compare(exact, short).Root() != sim.FieldSpeed {
 		return ""
 	}
-	return roundingOf(t.game.Simulation.CurrentSpeed, t.server.Simulation.CurrentSpeed)
+	return roundingOf(exact.Simulation.CurrentSpeed, short.Simulation.CurrentSpeed)
 }
 
-// withAge adds to a sentence about a stale train when it was last like that.
-func (s *search) withAge(sentence string, w *trial) string {
-	tick := s.reference.Trains.ServerTick
-	if then, found := s.lastMatch(w, sim.AllFields); found && then < tick && w.differs&sim.MotionFields != 0 {
-		return ageSentence(tick, trainName(w.train), int(tick-then))
-	}
-	if then, found := s.lastMatch(w, w.differs); found && then < tick && w.differs != sim.FieldMascon {
-		return fmt.Sprintf("%s; that is as it was until tick %d", sentence, then)
+// withAge words how the reference has a train, and when the train was last like that, if it was.
+func (s *search) withAge(w *trial) string {
+	t, now, name := s.initial()[w.index], s.reference.Trains.ServerTick, trainName(w.train())
+	plain := staleSentence(now, name, w.server, w.game, s.graphs[s.end])
+	sentence := plain
+	for point := 0; point < s.end && s.tickAt(point) < now && w.differs != sim.FieldMascon; point++ {
+		switch differs := s.differences(&t, w.server, s.graphs[point]); {
+		case !s.entries[point].isHash:
+		case differs == 0 && w.differs&sim.MotionFields != 0:
+			age := text.Plural(int(now-s.tickAt(point)), "tick")
+			sentence = fmt.Sprintf("the snapshot of tick %d holds %s as of %s earlier", now, name, age)
+		case differs&(w.differs|sim.FieldExists) == 0:
+			sentence = fmt.Sprintf("%s; that is as it was until tick %d", plain, s.tickAt(point))
+		}
+		s.advance(&t, w.index, point, new(hypothesis))
 	}
 	return sentence
 }
 
-func idsOf(trials []trial) (ids []protocol.GUID) {
-	for _, t := range trials {
-		ids = append(ids, t.train)
-	}
-	return ids
-}
-
 // reversedEarly reports whether the reference differs only by the reversals of the next tick's diffs.
 func (s *search) reversedEarly(wrong []trial) bool {
-	return !slices.ContainsFunc(wrong, func(w trial) bool {
+	return all(wrong, func(w trial) bool {
 		t := s.atEnd[w.index].clone()
 		t.applyDiff(reversal, s.graphs[s.end])
 		reverses := s.diffAt(s.stepNear(s.end-1, 1), w.index).IsReversedThisTick
-		return !reverses || s.differences(&t, w.server, s.graphs[s.end]) != 0
+		return reverses && s.differences(&t, w.server, s.graphs[s.end]) == 0
 	})
 }
 
-// lastMatch finds the last tick in which some fields of a train were as the reference has them.
-func (s *search) lastMatch(w *trial, fields sim.Fields) (tick uint32, found bool) {
-	t := s.initial()[w.index]
-	for point := range s.end {
-		differs := s.differences(&t, w.server, s.graphs[point])
-		if s.entries[point].isHash && differs&(fields|sim.FieldExists) == 0 {
-			tick, found = s.tickAt(point), true
-		}
-		s.advance(&t, w.index, point, new(hypothesis))
-	}
-	return tick, found
-}
-
 // staleByElimination is for a bot's snapshot whose wrong values could not be solved for.
-func (s *search) staleByElimination(c *Cause) *Cause {
-	tick := s.id.Tick()
-	c.setTicks(tick, tick)
-	c.Text = fmt.Sprintf("the snapshot of tick %d is not the state that the server went on from", tick)
+func (s *search) staleByElimination() *Cause {
+	c := &Cause{Kind: StaleSnapshot, Rule: staleTrainsRule, Tick: new(s.id.Tick()), traits: traits{clarity: blurred}}
+	c.Text = fmt.Sprintf("the snapshot of tick %d is not the state that the server went on from", *c.Tick)
 	c.Evidence = "the trains differ from the first hash after it, and later steps are right"
 	if s.others.Verified {
 		c.Evidence = fmt.Sprintf("a bot with an older snapshot verified tick %d", s.tickAt(s.bad))
 	}
-	c.Kind, c.Rule = StaleSnapshot, ruleID(StaleSnapshot)
-	if wrong := s.wrongTrials(); len(wrong) > 0 {
-		c.asStale(wrong)
-	}
-	c.Field, c.clarity = "", blurred
+	c.setTrains(trainsOf(s.wrongTrials())...)
 	if earlier := s.earlierOf(StaleSnapshot); earlier != nil {
-		c.related = append(c.related, earlier.Rule) // one stale snapshot may have been compared with another
+		c.related = []string{earlier.Rule} // one stale snapshot may have been compared with another
 	}
 	return c
-}
-
-// staleByHash is for a bot that fails a hash which older ones pass, and whose later snapshot is just as wrong.
-func (s *search) staleByHash() *Cause {
-	if !s.hashFailed() || !s.fromSnapshot() || !s.others.Verified || s.statesDiffer() {
-		return nil
-	}
-	return s.staleByElimination(new(Cause))
 }
 
 // CompareSnapshot holds the snapshot that an incident's bot started from against the evidence of an older replica,
@@ -161,13 +122,13 @@ func CompareSnapshot(incident *reconcile.Incident, older *reconcile.Evidence) *r
 	audit := &reconcile.Incident{Kind: reconcile.KindMismatch, Audit: true, Evidence: new(*older)}
 	audit.Evidence.Reference, audit.Evidence.Pairs = cmp.Or(incident.Evidence.Join, own.snapshot()), nil
 	c := Find(audit, older.Data)
-	if !c.Is(StaleSnapshot) && !c.Matches(ruleID(Encoding, "snapshot")) {
+	if !c.Is(StaleSnapshot) && (c == nil || c.Rule != snapshotFormRule) {
 		return nil // the bot's own evidence tells as much
 	}
 	const mostTrains = 8
 	fault := &reconcile.SnapshotFault{
 		Kind: string(c.Kind), Tick: own.id.Tick(), Node: c.Node, Field: c.Field, Text: cmp.Or(c.Guess, c.Text),
-		Rules: distinct(append([]string{c.Rule}, c.related...)),
+		Rules: []string{c.Rule},
 	}
 	if len(c.trains) <= mostTrains {
 		fault.Trains = c.trains
@@ -198,12 +159,11 @@ func (s *search) snapshotOfOthers() *Cause {
 	c.Evidence = "compared with another bot's state at the snapshot's watermark, which gives the server's hashes " +
 		"before and after it"
 	c.setTrains(fault.Trains...)
-	// Recordings of earlier releases have words in the place of rules.
-	c.Rule, c.clarity, c.related = staleRule(sim.FieldNamed(c.Field)), recurring, fault.Rules
+	c.Rule, c.clarity = staleTrainsRule, recurring
 	if c.Node != nil {
 		c.Rule = staleRailsRule
 	} else if c.Kind == Encoding {
-		c.asSnapshotForm(sim.FieldNamed(c.Field))
+		c.Rule, c.related = snapshotFormRule, []string{hashFormRule}
 	}
 	s.blameEarlier(c)
 	return c

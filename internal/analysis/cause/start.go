@@ -21,6 +21,8 @@ type start struct {
 	sent []protocol.Train
 	// arrivals is in the order in which the events came.
 	arrivals []protocol.Ordered
+	// seats have no id, so each is kept under the event that it followed.
+	seats map[protocol.Ordered][]*protocol.RidingState
 
 	// These are common to all the evidence of an incident.
 	*stepper
@@ -49,7 +51,7 @@ func readStart(incident *reconcile.Incident, data *sim.TrainData) (*start, error
 		return nil, err
 	}
 	s.id, s.scheme = replica.Applied(), replica.Scheme()
-	s.arrivals = append(replica.Pending(), ordered(evidence.Messages)...)
+	s.arrivals, s.seats = append(replica.Pending(), ordered(evidence.Messages)...), seatsOf(evidence.Messages)
 	if world := replica.World(); world != nil {
 		s.takeWorld(world, s.id.Tick() == incident.SnapshotTick)
 	}
@@ -72,7 +74,7 @@ func (s *start) takeWorld(world *sim.World, atSnapshot bool) {
 // at returns another start of the same incident, at a snapshot.
 func (s *start) at(snapshot reconcile.Snapshot, messages []protocol.Message) *start {
 	other := &start{
-		id: snapshot.Watermark(), scheme: s.scheme, arrivals: ordered(messages),
+		id: snapshot.Watermark(), scheme: s.scheme, arrivals: ordered(messages), seats: seatsOf(messages),
 		sent: append([]protocol.Train{}, snapshot.Trains.Snapshots...), stepper: s.stepper, graphsSent: s.graphsSent,
 	}
 	if s.data == nil {
@@ -116,6 +118,21 @@ func ordered(messages []protocol.Message) (events []protocol.Ordered) {
 		}
 	}
 	return events
+}
+
+// seatsOf keeps under nil those that came before any event.
+func seatsOf(messages []protocol.Message) map[protocol.Ordered][]*protocol.RidingState {
+	seats := map[protocol.Ordered][]*protocol.RidingState{}
+	var last protocol.Ordered
+	for _, message := range messages {
+		switch event := message.(type) {
+		case protocol.Ordered:
+			last = event
+		case *protocol.RidingState:
+			seats[last] = append(seats[last], event)
+		}
+	}
+	return seats
 }
 
 // byID orders the arrivals as a replica does, up to the first id that is missing.

@@ -89,15 +89,37 @@ func (s *stretch) noteStep(index, point int) {
 	if !s.isStep(point) || !t.Position.Exists() {
 		return
 	}
-	did := t.did
-	for before := point; before > 0 && !s.isStep(before-1); before-- {
-		did.addIf(afterEvent, s.justReplaced(index, before))
-		did.addIf(afterRailEdit, s.graphs[before] != s.graphs[before-1])
-	}
 	s.steps[index] = append(s.steps[index], step{
-		train: t.ID, point: point, tick: s.tickAt(point), did: did,
-		cars: t.NumCars(), speed: t.Speed, node: t.Position.Nodes[0].ID,
+		train: t.ID, point: point, tick: s.tickAt(point), did: t.did | s.requestsBefore(index, point),
+		cars: t.NumCars(), speed: t.Speed, lever: t.Mascon, node: t.Position.Nodes[0].ID,
 	})
+}
+
+// requestsBefore returns the traces of requests that bear on a train, between the last step and a point.
+func (s *stretch) requestsBefore(index, point int) (did circumstances) {
+	for ; point > 0; point-- {
+		e := &s.entries[point-1]
+		did.addIf(afterEvent, s.justReplaced(index, point))
+		did.addIf(afterRailEdit, s.graphs[point] != s.graphs[point-1])
+		if !e.isHash {
+			did |= seatChanges(s.seats[e.event], &s.atEnd[index])
+		}
+		if e.step != nil {
+			return did
+		}
+	}
+	return did | seatChanges(s.seats[nil], &s.atEnd[index])
+}
+
+func seatChanges(seats []*protocol.RidingState, t *train) (did circumstances) {
+	for _, seat := range seats {
+		// A dismount need not say from where.
+		here := seat.Target == nil ||
+			slices.ContainsFunc(t.Cars(), func(car protocol.Car) bool { return car.ID == seat.Target.Car })
+		did.addIf(boarded, here && seat.Action == protocol.ActionRide)
+		did.addIf(seatLeft, here && seat.Action == protocol.ActionDismount)
+	}
+	return did
 }
 
 // snapshots keeps a train that does not exist, with no position.
@@ -159,151 +181,3 @@ func (s *stretch) failure() *train {
 
 // agrees reports whether the game's own rules give all that the server sent.
 func (s *stretch) agrees() bool { return !s.hashFailed() && !s.statesDiffer() && s.failure() == nil }
-
-// hypothesis is a way in which the server may have behaved. The zero value is the game.
-type hypothesis struct {
-	// physics and diffs hold from the tick from on.
-	physics *physics
-	diffs   *diffRule
-	from    uint32
-	// readEvents and readSnapshots turn a train as it was sent into the train that the server has.
-	readEvents, readSnapshots garble
-	edits                     []edit
-}
-
-// edit is something that happens to one train at one point: a change, or another step than the game's.
-type edit struct {
-	train, point int
-	change, step func(*train)
-}
-
-// advance takes a train over one entry.
-func (s *stretch) advance(t *train, index, point int, h *hypothesis) {
-	e, rails := &s.entries[point], s.graphs[point]
-	switch {
-	case e.replaces != nil && e.subject == index:
-		if e.replaces.IsDeleted {
-			*t = absent(t.ID)
-		} else if sent := e.replaces.Snapshot; sent != nil {
-			s.work += 8
-			t.load(h.readEvents.of(sent), rails, s.data)
-		}
-	case e.step == nil || !t.exists:
-	case e.id.Tick() < h.from:
-		s.step(t, rails, nil, s.diffs(point, index)...)
-	case h.diffs != nil:
-		h.diffs.step(s, t, index, point)
-	default:
-		s.step(t, rails, h.physics, s.diffs(point, index)...)
-	}
-}
-
-// follow takes one train from the last good state to a point.
-func (s *stretch) follow(h *hypothesis, index, to int) *train {
-	t := s.atGood[index].clone()
-	if h.readSnapshots != nil && s.good == 0 && s.sent != nil && t.exists {
-		sent := slices.IndexFunc(s.sent, func(sent protocol.Train) bool { return sent.Simulation.TrainID == t.ID })
-		t.load(h.readSnapshots.of(&s.sent[sent]), s.rails, s.data)
-	}
-	own := make([]edit, 0, 4)
-	for _, e := range h.edits {
-		if e.train == index {
-			own = append(own, e)
-		}
-	}
-	s.work += 4
-	for point := s.good; ; point++ {
-		step := applyEdits(own, &t, point)
-		switch {
-		case point >= to:
-			return &t
-		case step != nil && t.exists:
-			step(&t)
-		default:
-			s.advance(&t, index, point, h)
-		}
-	}
-}
-
-// applyEdits makes the changes of a point, and returns the step that takes the game's place there, if any.
-func applyEdits(edits []edit, t *train, point int) (step func(*train)) {
-	for _, e := range edits {
-		if e.point == point && e.change != nil {
-			e.change(t)
-		} else if e.point == point {
-			step = e.step
-		}
-	}
-	return step
-}
-
-// fitsTrain reports whether a hypothesis gives one train as the reference has it.
-func (s *stretch) fitsTrain(h *hypothesis, index int) bool {
-	t := s.follow(h, index, s.end)
-	if s.reference == nil {
-		return t.failed == nil
-	}
-	return s.differences(t, h.readSnapshots.of(s.reference.trains[index]), s.graphs[s.end]) == 0
-}
-
-// fitsHashes reports whether a hypothesis, which bears only on some trains, gives the first few bad train hashes.
-func (s *stretch) fitsHashes(h *hypothesis, trains []int, count int) bool {
-	for n, state := range s.badStates[:min(count, len(s.badStates))] {
-		c, state := s.checks[s.firstBad+n], slices.Clone(state)
-		for _, i := range trains {
-			state[i] = s.follow(h, i, c.point).Snapshot()
-		}
-		if s.hashTrains(state) != c.trains {
-			return false
-		}
-	}
-	return true
-}
-
-// fitsHistory reports whether a hypothesis could also have held through all the ticks that were verified.
-func (s *stretch) fitsHistory(h hypothesis) bool {
-	h.from = 0
-	for i, t := range s.initial() {
-		for point := range s.good {
-			s.advance(&t, i, point, &h)
-		}
-		if s.differences(&t, s.atGood[i].sent(), s.graphs[s.good]) != 0 {
-			return false
-		}
-	}
-	return true
-}
-
-func (s *stretch) allTrains() []int {
-	all := make([]int, len(s.ids))
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
-// firstEffect finds the first entry at which a hypothesis takes a train away from the game. It returns the points on
-// either side of it, which are one for a change between two entries.
-func (s *stretch) firstEffect(h *hypothesis, index int) (from, to int, found bool) {
-	for to = s.good; to <= s.end; to++ {
-		if s.differences(s.follow(new(hypothesis), index, to), s.follow(h, index, to).sent(), s.graphs[to]) != 0 {
-			return max(s.good, to-1), to, true
-		}
-	}
-	return 0, 0, false
-}
-
-// serverStates simulates the server's side of the first few of some trains, at the end of each tick from a point on.
-func (s *stretch) serverStates(h *hypothesis, trains []int, from int) (states []ServerState) {
-	const mostTrains, mostTicks = 8, 64
-	for point := from; point <= s.end && len(states) < mostTicks; point++ {
-		if point == s.end || s.entries[point].isHash {
-			state := ServerState{Tick: s.tickAt(point)}
-			for _, i := range trains[:min(len(trains), mostTrains)] {
-				state.Trains = append(state.Trains, s.follow(h, i, point).Snapshot())
-			}
-			states = append(states, state)
-		}
-	}
-	return states
-}

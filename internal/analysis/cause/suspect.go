@@ -10,22 +10,36 @@ import (
 
 // event is something that may have happened once, to one train.
 type event struct {
-	edits []edit
+	suspect *suspect
+	edits   []edit
 	// cost is in bits, beside onceCost.
 	cost  float64
 	kind  Kind
 	field sim.Fields
-	// id is the rule of one that has a name.
-	id string
+	// part is what a wrong diff has wrong, and rule is set for one of the game's own desyncs.
+	part, rule string
 	// It lies between the points from and to, and is put down to a tick.
 	from, to int
 	tick     uint32
-	// says words it, given when it happened.
-	says func(when string) string
-	// saysOfTicks, if set, takes its place where several ticks fit.
-	saysOfTicks func(first, last uint32) string
+	// says words it, given the ticks that fit.
+	says func(first, last uint32) string
 	// round is set for a change to a value that a step does not give by itself.
 	round bool
+}
+
+// saying words an event with the same sentence, whichever ticks fit.
+func saying(before, after string) func(first, last uint32) string {
+	return func(first, last uint32) string { return before + " " + inTicks(first, last) + after }
+}
+
+func (e *event) sentence() string { return e.says(e.tick, e.tick) }
+
+// isChange reports whether nothing is known of it but that a state changed.
+func (e *event) isChange() bool { return e.kind == SilentChange && e.rule == "" }
+
+// settlesKind is false for a change and for a wrong lever or branch index, for which other bugs can pass.
+func (e *event) settlesKind() bool {
+	return e.rule != "" || (e.kind != SilentChange && sim.FieldNamed(e.part) == 0)
 }
 
 // suspect is the search for an event that explains one train.
@@ -42,7 +56,7 @@ type suspect struct {
 	term *sim.HashTerm
 	// points are the moments at which a change would make a difference of its own.
 	points []int
-	found  []event
+	found  []*event
 	// detours are the other routes that it could have taken, and given the one that is taken for granted, if any.
 	detours []event
 	given   []edit
@@ -70,10 +84,8 @@ func (s *search) newSuspect(index int) *suspect {
 
 // stepsToTry are the points at which the train's step or diff may have been another.
 func (u *suspect) stepsToTry() []int {
-	first := u.points[0]
-	return slices.DeleteFunc(u.stepPoints(first, min(u.points[len(u.points)-1]+1, u.end)), func(point int) bool {
-		return !u.simulate(point).exists
-	})
+	points := u.stepPoints(u.points[0], min(u.points[len(u.points)-1]+1, u.end))
+	return filter(points, func(point int) bool { return u.simulate(point).exists })
 }
 
 // simulate takes the train to a point under some edits.
@@ -85,9 +97,9 @@ func (u *suspect) change(point int, change func(*train)) edit {
 	return edit{train: u.index, point: point, change: change}
 }
 
-// stepWith gives the train other diffs or other physics for one step.
-func (u *suspect) stepWith(point int, p *physics, diffs ...protocol.Diff) edit {
-	return edit{train: u.index, point: point, step: func(t *train) { u.step(t, u.graphs[point], p, diffs...) }}
+// stepWith gives a train another diff for one step.
+func (s *stretch) stepWith(index, point int, diff protocol.Diff) edit {
+	return edit{train: index, point: point, step: func(t *train) { s.step(t, s.graphs[point], nil, diff) }}
 }
 
 // matches tests the train by itself. One that the reference does not show to differ must also give the first bad hash,
@@ -112,16 +124,23 @@ func (u *suspect) matches(edits ...edit) bool {
 func (u *suspect) offerStep(point int, e event) {
 	if u.matches(e.edits...) {
 		e.from, e.to, e.tick = point, point+1, u.tickAt(point)
-		u.found = append(u.found, e)
+		u.keep(e)
 	}
 }
 
-// margin is by how many bits an event has to be cheaper than another to rule that one out.
-const margin = 5
+func (u *suspect) keep(e event) {
+	e.suspect = u
+	u.found = append(u.found, &e)
+}
 
-// rivalMargin is by how many it has to be cheaper than one of another kind.
-const rivalMargin = 3
+// An event rules out another if it is cheaper by margin bits, and one of another kind by rivalMargin.
+const margin, rivalMargin = 5, 3
 
-func (u *suspect) sort() {
-	slices.SortStableFunc(u.found, func(a, b event) int { return cmp.Compare(a.cost, b.cost) })
+// try runs some searches, and reports whether they have found an event. The cheapest comes first.
+func (u *suspect) try(searches ...func(*suspect)) bool {
+	for _, search := range searches {
+		search(u)
+	}
+	slices.SortStableFunc(u.found, func(a, b *event) int { return cmp.Compare(a.cost, b.cost) })
+	return len(u.found) > 0
 }

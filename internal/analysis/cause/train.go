@@ -50,6 +50,7 @@ func (t *train) applyDiff(diff protocol.Diff, rails *sim.Graph) {
 	t.did.addIf(reversing, diff.IsReversedThisTick)
 	t.did.addIf(leverMoved, diff.MasconLevelDiff != 0)
 	t.did.addIf(branchChosen, diff.ManualBranchSelectionIndexDiff != 0)
+	t.did.addIf(emptyDiff, diff == protocol.Diff{TrainID: t.ID, ApproachingNodeID: protocol.NoNode})
 }
 
 var reversal = protocol.Diff{IsReversedThisTick: true, ApproachingNodeID: protocol.NoNode}

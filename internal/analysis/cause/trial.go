@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 
@@ -9,17 +8,61 @@ import (
 	"example.com/trainbot/sim"
 )
 
-// trial is one train going wrong between two points: from one state, the server and the game come to different ones.
+// slip is what is counted of one train going wrong. It holds no state, so a run can keep it.
+type slip struct {
+	// steps are those in which it may have gone wrong. There is always one.
+	steps   []step
+	differs sim.Fields
+	// between are the ticks of the last step before the two states that showed it, and of the last step within.
+	between [2]uint32
+	// part is the thing that diffs set which has come out otherwise, if any.
+	part string
+	// lastBits is set if nothing differs that rounding could not explain.
+	lastBits bool
+
+	// settled is the kind, if the event that gives it leaves no doubt of that.
+	settled Kind
+	// changed is set if one change between two steps gives it, and round if that is to a value which a step does not
+	// give by itself. spread is set if no one event gives it.
+	changed, round, spread bool
+}
+
+func (w *slip) train() protocol.GUID { return w.steps[0].train }
+
+func (w *slip) did() (all circumstances) {
+	for _, s := range w.steps {
+		all |= s.did
+	}
+	return all
+}
+
+// goesWith reports whether two slips can be cases of one bug.
+func (w *slip) goesWith(other *slip) bool {
+	if w.settled != "" || other.settled != "" {
+		return w.settled == other.settled && w.part == other.part
+	}
+	return family(w.differs.Root()) == family(other.differs.Root())
+}
+
+// family is the fields that one bug with some root may show in.
+func family(root sim.Fields) sim.Fields {
+	if root&sim.MotionFields != 0 {
+		return sim.MotionFields
+	}
+	return root
+}
+
+// trial is a slip with its states: from one state, the server and the game come to different ones.
 type trial struct {
+	slip
 	stretch  *stretch
 	index    int
-	train    protocol.GUID
 	from, to int
 	// A state is nil where the train does not exist.
 	before, game, server *protocol.Train
-	differs              sim.Fields
-	// steps are those in which it may have gone wrong. There is always one.
-	steps []step
+	// workedOut is set if the server's state is simulated. right are then the train's other steps in the stretch.
+	workedOut bool
+	right     []step
 }
 
 // wrongTrials has one for each train that differs from the reference.
@@ -45,30 +88,30 @@ func (s *stretch) wrongTrial(index int) trial {
 
 func (s *stretch) newTrial(index, from, to int, server *protocol.Train) trial {
 	game := s.follow(new(hypothesis), index, to)
-	return trial{
-		stretch: s, index: index, train: s.ids[index], from: from, to: to,
+	t := trial{
+		stretch: s, index: index, from: from, to: to,
 		before: s.follow(new(hypothesis), index, from).sent(), game: game.sent(), server: server,
-		differs: s.differences(game, server, s.graphs[to]), steps: s.stepsBetween(index, from, to),
 	}
+	t.differs, t.steps = s.differences(game, server, s.graphs[to]), s.stepsBetween(index, from, to)
+	t.between = [2]uint32{s.lastStepped(from), s.lastStepped(to)}
+	t.lastBits, t.part = inLastBits(t.game, server), t.missedPart()
+	return t
 }
 
 // stepsBetween returns a train's steps. If it made none, it makes one up that stands for the moment.
 func (s *stretch) stepsBetween(index, from, to int) (steps []step) {
+	moment := step{train: s.ids[index], point: from, tick: s.tickAt(from)}
 	for _, one := range s.steps[index] {
 		if from <= one.point && one.point < to {
 			steps = append(steps, one)
+		} else if one.point < from || moment.did == 0 {
+			moment.did, moment.cars, moment.speed, moment.lever = one.did&^events, one.cars, one.speed, one.lever
 		}
 	}
 	if len(steps) == 0 {
-		moment := step{train: s.ids[index], point: from, tick: s.tickAt(from)}
-		for _, near := range s.steps[index] {
-			if near.point < from || moment.did == 0 {
-				moment.did, moment.cars, moment.speed = near.did&^events, near.cars, near.speed
-			}
-		}
-		moment.did.addIf(afterEvent, s.justReplaced(index, from))
-		steps = append(steps, moment)
+		steps = []step{moment}
 	}
+	steps[len(steps)-1].did |= s.requestsBefore(index, to)
 	return steps
 }
 
@@ -90,89 +133,77 @@ func (t *trial) ticks() (first, last uint32) {
 	return min(t.stretch.tickAt(t.from), t.steps[0].tick), t.steps[len(t.steps)-1].tick
 }
 
-// inLastBits reports whether nothing differs that rounding could not explain.
-func (t *trial) inLastBits() bool {
+func inLastBits(a, b *protocol.Train) bool {
 	const fewUlps, fewUnits = 64, 1e-9
-	if t.game == nil || t.differs&^(sim.FieldSpeed|sim.FieldAccumulated) != 0 {
+	return a != nil && sim.Compare(a, b)&^(sim.FieldSpeed|sim.FieldAccumulated) == 0 &&
+		ulps(a.Simulation.CurrentSpeed, b.Simulation.CurrentSpeed) <= fewUlps &&
+		math.Abs(a.Simulation.AccumulatedDistance-b.Simulation.AccumulatedDistance) < fewUnits
+}
+
+// The things that a diff sets, beside the lever and the branch index, as a rule has them.
+const reversalPart, dockingPart, nodePart = "reversal", "docking", "node"
+
+func (t *trial) missedPart() string {
+	moves := t.differs&^sim.MotionFields == 0
+	switch did := t.did(); {
+	case t.game == nil || t.server == nil:
+	case t.missesTurn(), moves && did&reversing != 0:
+		return reversalPart
+	case moves && did&docking != 0:
+		return dockingPart
+	case t.missesNode():
+		return nodePart
+	}
+	return ""
+}
+
+// missesTurn reports whether the same cars are on both sides, and only one side has turned them round, or has turned
+// them in another way.
+func (t *trial) missesTurn() bool {
+	game, server := t.game.Simulation.Cars, t.server.Simulation.Cars
+	if t.differs.Root() != sim.FieldCars || t.differs&sim.FieldLength != 0 {
 		return false
 	}
-	game, server := &t.game.Simulation, &t.server.Simulation
-	return ulps(game.CurrentSpeed, server.CurrentSpeed) <= fewUlps &&
-		math.Abs(game.AccumulatedDistance-server.AccumulatedDistance) < fewUnits
+	if t.did()&reversing == 0 {
+		return slices.Equal(turned(game), server) && t.differs&sim.FieldNodes != 0
+	}
+	return all(game, func(car protocol.Car) bool {
+		same := func(other protocol.Car) bool { return other.ID == car.ID && other.Weight == car.Weight }
+		return slices.ContainsFunc(server, same)
+	})
 }
 
-// Example is the shortest stretch that is known to go wrong, with exact values. It makes a unit test of a server.
-type Example struct {
-	// Server and Game are from after the step of Tick, and before the next step.
-	Tick  uint32        `json:"tick"`
-	Train protocol.GUID `json:"train"`
-	// Before is the train ahead of the first step, and is null if it did not exist.
-	Before State `json:"before"`
-	// Diff has one entry for each step, in order. It is empty if the train changed between two steps.
-	Diff []StepDiff `json:"diff"`
-	// Server and Game have the fields in which the two sides differ afterwards.
-	Server State `json:"server"`
-	Game   State `json:"game"`
+// missesNode reports whether the server took the train, at the game's speed, to nodes that no diff led clients to.
+func (t *trial) missesNode() bool {
+	game, server := nodesOf(t.game), nodesOf(t.server)
+	if t.differs&^sim.PlaceFields != 0 || t.differs&sim.FieldNodes == 0 || len(game) == 0 || len(server) == 0 {
+		return false
+	}
+	parted := !slices.Contains(game, server[0]) && !slices.Contains(server, game[0])
+	return t.did()&held != 0 || (t.did()&atFork != 0 && parted)
 }
 
-// State is some fields of a train, under the names and in the forms that they have in an incident's diff.
-type State map[string]json.RawMessage
-
-// StepDiff is what a bundle said of a train.
-type StepDiff struct {
-	Tick            uint32 `json:"tick"`
-	Mascon          int32  `json:"mascon,omitempty"`
-	BranchIndex     int32  `json:"branch_index,omitempty"`
-	Reversed        bool   `json:"reversed,omitempty"`
-	Docking         bool   `json:"docking,omitempty"`
-	ApproachingNode *int32 `json:"approaching_node,omitempty"`
-}
-
-// example is nil for a trial that is too long to learn from, or in which the train is replaced.
-func (t *trial) example() *Example {
-	const mostSteps = 12
-	s := t.stretch
-	points := s.stepPoints(t.from, t.to)
-	if at := s.replacedAt(t.index, t.from); len(points) > mostSteps || (at >= 0 && at < t.to) {
+func nodesOf(t *protocol.Train) []protocol.Dest {
+	if t.RailPosition == nil {
 		return nil
 	}
-	e := &Example{
-		Tick: s.lastStepped(t.to), Train: t.train, Diff: []StepDiff{},
-		Server: stateOf(t.server, t.differs), Game: stateOf(t.game, t.differs),
-	}
-	if t.before != nil {
-		e.Before = stateOf(t.before, sim.AllFields&^sim.FieldExists)
-	}
-	for _, point := range points {
-		d := s.diffAt(point, t.index)
-		diff := StepDiff{
-			Tick: s.tickAt(point), Mascon: d.MasconLevelDiff, BranchIndex: d.ManualBranchSelectionIndexDiff,
-			Reversed: d.IsReversedThisTick, Docking: d.IsNowDockingSpeedZero,
-		}
-		if d.ApproachingNodeID != protocol.NoNode {
-			diff.ApproachingNode = &d.ApproachingNodeID
-		}
-		e.Diff = append(e.Diff, diff)
-	}
-	return e
+	return t.RailPosition.RailNodes
 }
 
-func stateOf(t *protocol.Train, fields sim.Fields) State {
-	state := State{}
-	for field := range fields.All() {
-		state[field.Name] = field.JSON(t)
-	}
-	return state
-}
-
-// shortest returns the trial with the fewest steps. One that ends in a snapshot goes before one that was worked out.
-func shortest(trials []trial) *trial {
+// shortest returns the trial with the fewest steps, of those that differ in a field if any does.
+func shortest(trials []trial, field sim.Fields) *trial {
 	length := func(t trial) int {
-		steps := 2 * max(1, len(t.stretch.stepPoints(t.from, t.to)))
-		if t.to < t.stretch.end {
-			steps++
+		if t.differs&field == 0 {
+			return math.MaxInt32
 		}
-		return steps
+		return max(1, len(t.stretch.stepPoints(t.from, t.to)))
 	}
 	return new(slices.MinFunc(trials, func(a, b trial) int { return length(a) - length(b) }))
+}
+
+func trainsOf(trials []trial) (ids []protocol.GUID) {
+	for _, t := range trials {
+		ids = append(ids, t.train())
+	}
+	return distinct(ids)
 }

@@ -13,6 +13,14 @@ import (
 	"example.com/trainbot/sim"
 )
 
+// party is whom a cause is about. here says that a value is its own, and there that it is the replica's.
+type party struct{ name, here, there string }
+
+var (
+	server  = party{"the server", "on the server", "on clients"}
+	program = party{"the program", "in the program", "in the game"}
+)
+
 func trainName(id protocol.GUID) string { return "train " + names.ShortTrain(id) }
 
 // number writes a float as people do: without an exponent unless it is very small or large.
@@ -116,12 +124,7 @@ func carList(cars []protocol.Car) string {
 	return "[" + listed(list, ", ") + "]"
 }
 
-func facing(car protocol.Car) string {
-	if car.IsFacingForward {
-		return "forward"
-	}
-	return "backward"
-}
+var facings = map[bool]string{true: "forward", false: "backward"}
 
 func carContrasts(first, second []protocol.Car) (all []contrast) {
 	if !slices.EqualFunc(first, second, func(a, b protocol.Car) bool { return a.ID == b.ID }) {
@@ -131,7 +134,7 @@ func carContrasts(first, second []protocol.Car) (all []contrast) {
 		b := second[i]
 		for _, c := range []contrast{
 			{"weight", fmt.Sprint(a.Weight), fmt.Sprint(b.Weight)},
-			{"facing", facing(a), facing(b)},
+			{"facing", facings[a.IsFacingForward], facings[b.IsFacingForward]},
 			{"type", a.TypeID.String(), b.TypeID.String()},
 		} {
 			if c.first != c.second {
@@ -143,43 +146,45 @@ func carContrasts(first, second []protocol.Car) (all []contrast) {
 }
 
 // sentence says how a trial comes out, and no more.
-func (t *trial) sentence(kind Kind, root sim.Fields) string {
-	name, rails := trainName(t.train), t.stretch.graphs[t.to]
-	first, last := t.ticks()
-	switch {
-	case t.game == nil:
-		return fmt.Sprintf("the server created %s %s, and no event said so", name, inTicks(first, last))
-	case t.server == nil:
-		return fmt.Sprintf("the server deleted %s %s, and no event said so", name, inTicks(first, last))
-	case root&sim.PlaceFields != 0:
+func (t *trial) sentence(who party, kind Kind, root sim.Fields) string {
+	name, when := trainName(t.train()), inTicks(t.ticks())
+	if t.game == nil || t.server == nil {
+		return existenceSentence(name, when, t.server != nil)
+	}
+	if root&sim.PlaceFields != 0 {
 		root = sim.PlaceFields
 	}
-	differences := contrasts(root, t.server, t.game, rails)
+	differences := contrasts(root, t.server, t.game, t.stretch.graphs[t.to])
 	if len(differences) == 0 {
-		return fmt.Sprintf("clients cannot simulate %s %s, and the server goes on with it", name, inTicks(first, last))
+		return fmt.Sprintf("the game cannot simulate %s %s, and %s goes on with it", name, when, who.name)
 	}
-	outcome := worded(differences, "%s comes out as %s on the server and as %s on clients")
+	format := "%s comes out as %s " + who.here + " and as %s " + who.there
 	if t.before != nil && t.from < t.to && sim.Compare(t.before, t.server)&root == 0 {
-		outcome = worded(differences, "the server leaves %s at %s where clients change it to %s")
+		format = who.name + " leaves %s at %s, where it changes to %s " + who.there
 	}
-	sentence := fmt.Sprintf("%s %s, %s%s", t.occasion(kind), name, outcome, t.size(root))
+	sentence := fmt.Sprintf("%s %s, %s%s", t.occasion(kind), name, worded(differences, format), t.size(root))
 	if kind == SilentChange {
 		sentence += ", and no event said so"
 	}
 	return sentence
 }
 
+func existenceSentence(name, when string, exists bool) string {
+	verb := "deleted"
+	if exists {
+		verb = "created"
+	}
+	return fmt.Sprintf("the server %s %s %s, and no event said so", verb, name, when)
+}
+
 // occasion is the start of a sentence, up to the train's name.
 func (t *trial) occasion(kind Kind) string {
 	s := t.stretch
 	points := s.stepPoints(t.from, t.to)
-	switch {
-	case kind == Diff && involved(t.steps)&reversing != 0 && t.missesReversal():
-		at := slices.IndexFunc(t.steps, func(one step) bool { return one.did&reversing != 0 })
-		return fmt.Sprintf("after the reversal in tick %d of", t.steps[at].tick)
-	case kind == Diff && t.missesDocking():
-		at := slices.IndexFunc(t.steps, func(one step) bool { return one.did&docking != 0 })
-		return fmt.Sprintf("after the docking in tick %d of", t.steps[at].tick)
+	act := map[string]circumstances{reversalPart: reversing, dockingPart: docking}[t.part]
+	switch at := slices.IndexFunc(t.steps, func(one step) bool { return one.did&act != 0 }); {
+	case kind == Diff && at >= 0:
+		return fmt.Sprintf("after the %s in tick %d of", t.part, t.steps[at].tick)
 	case len(points) == 0:
 		return fmt.Sprintf("in tick %d, for", s.tickAt(t.from))
 	case len(points) == 1:
@@ -198,7 +203,7 @@ func (t *trial) size(root sim.Fields) string {
 		game, server = t.game.Simulation.AccumulatedDistance, t.server.Simulation.AccumulatedDistance
 	case sim.PlaceFields:
 		units, found := lead(t.server.RailPosition, t.game.RailPosition, t.stretch.graphs[t.to])
-		if !found || t.missesNode() {
+		if !found || t.part == nodePart {
 			return ""
 		}
 		return fmt.Sprintf(" (%+d units along the track)", units)

@@ -126,7 +126,7 @@ func (e *entry) mayHold(i *result.Incident) bool {
 	case e.Known && !i.Known:
 		return i.Cause.Known() && (e.Cause.Matches(i.Cause.Rule) || i.Cause.Clearer(e.Cause))
 	case i.Known && !e.Known:
-		return e.Cause.Known() && i.Cause.Matches(e.Cause.Rule)
+		return i.Cause.Includes(e.Cause)
 	}
 	return true
 }
@@ -165,7 +165,7 @@ func (e *entry) recursAs(i *result.Incident) bool {
 func (l *List) mergeSame(into *entry) []string {
 	var recordings []string
 	l.entries = slices.DeleteFunc(l.entries, func(e *entry) bool {
-		isPart := e != into && into.Cause.Clearer(e.Cause) && into.Cause.Same(e.Cause)
+		isPart := e != into && into.Cause.Same(e.Cause) && (into.Cause.Clearer(e.Cause) || !e.Cause.Clearer(into.Cause))
 		if !isPart || into.Expected != e.Expected || !into.mayHold(&e.Incident) {
 			return false
 		}

@@ -96,7 +96,6 @@ func (l *List) All() ([]result.Incident, map[reconcile.Kind]int) {
 	incidents := make([]result.Incident, len(l.entries))
 	for i, e := range l.entries {
 		incidents[i] = e.Incident
-		incidents[i].Cause = e.Cause.Repeated(e.Count)
 		if l.followsReplicas() {
 			incidents[i].Scope = e.scope()
 		}
@@ -183,6 +182,8 @@ func (l *List) entryFor(p *Pending, incident result.Incident) (e *entry, isNews 
 		was := e.Cause
 		if e.improve(incident) {
 			p.accountOf = append(p.accountOf, e)
+		} else {
+			e.Cause = e.Cause.CountedAs(incident.Cause)
 		}
 		return e, e.Cause.Known() && (!was.Known() || was.Rule != e.Cause.Rule)
 	}

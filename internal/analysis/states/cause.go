@@ -109,7 +109,7 @@ func (c *Comparison) search() (*reconcile.Incident, *cause.Cause) {
 	mismatch.Others = &reconcile.Others{SnapshotRight: !c.streamWrong}
 	defer func() { mismatch.Others = nil }() // there are no other bots to report on
 	mismatch.Evidence.Pairs = reconcile.PairsOf(d.states, messages)
-	return mismatch, cause.Find(mismatch, d.data)
+	return mismatch, cause.FindInProgram(mismatch, d.data)
 }
 
 func withHashesOf(states []reconcile.Snapshot, messages []protocol.Message) []protocol.Message {
@@ -145,7 +145,7 @@ func (d *difference) causeInProgram(searched *cause.Cause, incident *reconcile.I
 			d.diff[0].Local)
 		c.Next = "print a float64 with all of its 17 digits; if the dump does, the program itself loses precision"
 	case searched.Is(cause.Physics):
-		return forProgram(searched)
+		return searched // a wrong step is the same mistake in any program; no other kind is
 	default:
 		d.explainField(c, searched, incident)
 	}
@@ -186,16 +186,6 @@ func isRounded(d reconcile.Difference) bool {
 		}
 	}
 	return float64(float32(ours)) == theirs
-}
-
-// forProgram changes whom a cause is about. A wrong step is the same mistake in any program; no other kind is.
-func forProgram(c *cause.Cause) *cause.Cause {
-	subjects := strings.NewReplacer("on the server", "in the program", "the server", "the program",
-		"on clients", "in the game", "clients change", "the game changes", "clients", "the game")
-	for _, words := range []*string{&c.Text, &c.When, &c.Guess, &c.Evidence, &c.Next} {
-		*words = subjects.Replace(*words)
-	}
-	return c
 }
 
 // explainField says which field the others follow from, and what alone may set it.
