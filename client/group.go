@@ -36,6 +36,8 @@ type GroupOptions struct {
 	// Unpaced lets bots dial tcp:// as they do ws://. Otherwise only a few at a time wait for the server's first
 	// frame, since the game's listener has a backlog of 10.
 	Unpaced bool
+	// Decoder, if set, takes the place of Skips, and lets several groups decode each broadcast once between them.
+	Decoder *wire.Decoder
 }
 
 // Group is what the bots of one run against one server share: decoded messages, the rail graph, the hash scheme and
@@ -60,7 +62,7 @@ type Group struct {
 // NewGroup returns an empty group.
 func NewGroup(options GroupOptions) *Group {
 	g := &Group{
-		decoder: wire.NewDecoder(options.Skips),
+		decoder: cmp.Or(options.Decoder, wire.NewDecoder(options.Skips)),
 		shared:  reconcile.Shared{ShareWorlds: options.ShareReplicas},
 		dials:   make(chan struct{}, maxDials),
 		witness: witness{name: cmp.Or(options.WitnessName, DefaultName+"-witness"), turn: make(chan struct{}, 1)},

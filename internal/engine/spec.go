@@ -76,6 +76,8 @@ type Spec struct {
 	Sleep func(context.Context, time.Duration)
 	// NoTurns keeps scripted bots from waiting for their turn within a tick, which virtual time cannot do.
 	NoTurns bool
+	// LeapsPastFaults lets a stepped server run several ticks at once although a fault is planted in it.
+	LeapsPastFaults bool
 }
 
 // Connect makes the bots connect by a plan, and takes the target's URL from it, which has no secrets.

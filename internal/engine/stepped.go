@@ -66,7 +66,7 @@ func (r *Run) step(ctx context.Context) {
 	quiet := 0
 	if r.roles != nil {
 		// A fault that is planted is there to be looked at in its own tick.
-		if r.spec.plays() && len(r.spec.Target.Server.Faults) == 0 {
+		if r.spec.plays() && (len(r.spec.Target.Server.Faults) == 0 || r.spec.LeapsPastFaults) {
 			quiet = r.roles.Quiet()
 		}
 		r.roles.TickOffline()

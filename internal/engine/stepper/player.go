@@ -2,6 +2,7 @@ package stepper
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net"
 	"slices"
@@ -35,6 +36,10 @@ func (s *Stepper) Add(options *client.Options, group client.GroupOptions) {
 	}
 	// With a shared witness, which bot got there first would decide when the others resync.
 	group.WitnessName = options.Name + "-witness"
+	s.update(func() {
+		s.decoder = cmp.Or(s.decoder, wire.NewDecoder(group.Skips))
+		group.Decoder = s.decoder
+	})
 	options.Group = client.NewGroup(group)
 	options.Dial, options.Sleep = p.dial, p.sleep
 	started := func(bot *client.Bot) { s.update(func() { p.bot = bot }) }

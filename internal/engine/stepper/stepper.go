@@ -36,6 +36,7 @@ type Stepper struct {
 
 	mu      sync.Mutex
 	players []*player
+	decoder *wire.Decoder
 	// passed counts the calls of Tick. hashes is the latest real pair, from the bundle of hashedAt.
 	passed   int
 	hashedAt uint32

@@ -70,7 +70,7 @@ func (h *hunter) run(
 	if p != nil && len(spec.Known) > 0 {
 		p.incidentsLeft = math.MaxInt // which incident is a known one shows only later, so none ends the run
 	}
-	spec.Behaviours = append(spec.Behaviours, behaviours...)
+	spec.Behaviours, spec.LeapsPastFaults = append(spec.Behaviours, behaviours...), p != nil
 	h.starting <- struct{}{}
 	r, err := engine.Start(ctx, spec)
 	<-h.starting

@@ -1,27 +1,33 @@
 package hunt
 
 import (
-	"cmp"
+	"iter"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"example.com/trainbot/client"
-	"example.com/trainbot/internal/bots/action"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
+
+// visitTicks is how long the bots stay at a train that they have waited for.
+const visitTicks = 16
 
 // explorer makes up the moves of one episode as it is played, from the end of a way on. It looks through the eyes of
 // the last bot, which only watches, and works under the runner's lock.
 type explorer struct {
 	random *rand.Rand
 	style  style
-	from   way
+	// visits are the moments at which to act on their trains, in order. All have the same moves.
+	visits []way
+	// An episode that only waits notes where that leads, between these ticks.
+	knownUntil, scoutsUntil int
 	// before is what the earlier episodes aimed at, and is shared. aimed is this one's.
 	before, aimed aims
-	// reached has the first time that a train was in each state.
-	reached  map[state]way
+	// reached has each moment at which a train came into other situations.
+	reached  []way
 	stations stations
 
 	runner             *planRunner
@@ -35,75 +41,30 @@ type explorer struct {
 	subject protocol.GUID
 }
 
-// style sets one episode apart from the next. Bugs hide behind each other's actions: a train never reaches a dead end
-// at speed while bots keep taking its cars away. So most episodes leave many actions out, and some are slow.
-type style struct {
-	players int
-	// The bots only watch for wait ticks, and then act for length ticks.
-	wait, length int
-	// pause is the mean number of ticks between bursts. Besides those, a train gets one at once if its interest is
-	// bait or more, and with less by chance.
-	pause int
-	bait  float64
-	// rest is how long a train is left alone after a burst, so that what it began can play out.
-	rest int
-	// kinds has each that the episode uses, as many times as its weight.
-	kinds []kind
-	// alongside is an action that concerns no one train, and goes with many bursts: a join, a snapshot or noKind.
-	alongside kind
+func (h *hunter) newExplorer(random *rand.Rand) *explorer {
+	return &explorer{
+		random: random, stations: h.stations, before: h.corpus.tried, aimed: aims{},
+		known: map[protocol.GUID]bool{}, trackChanged: never,
+	}
 }
 
-func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+// from is the way that the episode first plays again.
+func (e *explorer) from() *way { return &e.visits[0] }
 
-// newStyle gives a real-time episode more bots and less waiting, since its ticks are few and cost little CPU.
-func newStyle(random *rand.Rand, fresh, realTime bool, lacking, avoid []action.Verb) style {
-	s := style{
-		players: 3 + random.IntN(2), wait: oneOf(random, 0, 0, 0, 0, 0, 0, 100, 400),
-		length: oneOf(random, 40, 80, 80, 160), pause: oneOf(random, 2, 4, 12, 60), bait: oneOf(random, 2.0, 4, 12),
-		rest: oneOf(random, 0, 0, 100),
-	}
-	s.length += s.rest
-	if fresh { // time alone takes a world to states that no action does, and waiting is cheap
-		s.wait = oneOf(random, 0, 0, 900)
-	}
-	if realTime {
-		s.players, s.wait = 6, s.wait/3
-	}
-	allowed := func(a kind) bool { return !slices.Contains(lacking, a.verb()) && !slices.Contains(avoid, a.verb()) }
-	s.alongside = oneOf(random, rejoin, rejoin, snapshot)
-	if random.IntN(3) > 0 || !allowed(s.alongside) {
-		s.alongside = noKind
-	}
-	for share := oneOf(random, 0.2, 0.4, 1, 1); len(s.kinds) == 0; avoid = nil {
-		for a := range numKinds {
-			if random.Float64() < share && allowed(a) {
-				s.kinds = append(s.kinds, slices.Repeat([]kind{a}, max(1, 2*kinds[a].weight))...)
-			}
+func (e *explorer) lastVisit() int { return e.visits[len(e.visits)-1].tick }
+
+// nextPlanning is the first tick, from some tick on, at which the explorer may have work for a bot.
+func (e *explorer) nextPlanning(tick int) int {
+	for _, visit := range e.visits {
+		if tick < visit.tick+visitTicks {
+			return max(tick, visit.tick)
 		}
 	}
-	return s
+	return tick
 }
-
-// nextExplorer picks where an episode goes on from, and how.
-func (h *hunter) nextExplorer(random *rand.Rand) *explorer {
-	avoid := h.verbsToAvoid(random)
-	from := h.corpus.pick(random, avoid)
-	return h.newExplorer(random, from, newStyle(random, from.uses == 0, h.realTime, h.unknownVerbs, avoid))
-}
-
-func (h *hunter) newExplorer(random *rand.Rand, from way, style style) *explorer {
-	return &explorer{
-		random: random, style: style, from: from, stations: h.stations,
-		before: h.corpus.tried, aimed: aims{}, reached: map[state]way{}, known: map[protocol.GUID]bool{},
-		moves: slices.Clone(from.moves), trackChanged: never,
-	}
-}
-
-// start is the tick at which the explorer first plans.
-func (e *explorer) start() int { return e.from.tick + e.style.wait }
 
 func (e *explorer) plan() plan {
-	p := plan{moves: e.from.moves, end: e.start() + e.style.length}
+	p := plan{moves: e.from().moves, end: e.lastVisit() + e.style.length}
 	p.watchers = max(0, e.style.players-len(p.players())) + 1
 	return p
 }
@@ -152,26 +113,32 @@ func (e *explorer) look(closed client.Tick) {
 	}
 	e.world, e.tick = closed.Replica.World(), tick
 	e.followTrains()
-	if tick == e.from.tick {
-		e.subject = p.resolve(e.from.train, e.world)
-	}
 	for _, h := range e.trains {
 		e.update(h)
 	}
-	if tick < e.start() {
-		return
+	for _, visit := range e.visits {
+		e.visit(visit)
 	}
-	slices.SortStableFunc(e.trains, func(a, b *history) int { return cmp.Compare(b.interest, a.interest) })
-	for _, h := range e.trains {
-		pull := h.interest / e.style.bait
-		if (tick == e.from.tick && h.id == e.subject) || e.random.Float64() < pull*pull {
-			e.act(h, oneOf(e.random, 1, 1, 2)) // a longer burst would only spoil the state
-		}
-	}
-	if e.random.IntN(e.style.pause) == 0 {
+	if tick >= e.lastVisit() && e.random.IntN(e.style.pause) == 0 {
 		e.actAtRareTrain()
 	}
-	e.fetchBack()
+	if tick >= e.from().tick {
+		e.fetchBack()
+	}
+}
+
+// visit acts on a train when its moment has come, and again for as long as it stays as it was.
+func (e *explorer) visit(w way) {
+	if e.tick < w.tick || e.tick >= w.tick+visitTicks {
+		return
+	}
+	h := e.historyOf(e.runner.resolve(w.train, e.world))
+	if e.tick == w.tick {
+		e.subject, h.visitedIn = h.id, h.in&lasting
+	}
+	if !h.id.IsZero() && h.in&h.visitedIn == h.visitedIn && e.tick > h.busyUntil {
+		e.act(h, oneOf(e.random, 1, 1, 2)) // a longer burst would only spoil the state
+	}
 }
 
 // mostFollowed is how many of a world's first trains an episode looks at.
@@ -182,8 +149,8 @@ func (e *explorer) followTrains() {
 	e.trains = slices.DeleteFunc(e.trains, func(h *history) bool { return !onTrack(e.world.Train(h.id)) })
 	first, stride := len(e.known) == 0 && e.tick < moment, 1+e.world.NumTrains()/mostFollowed
 	offset := e.random.IntN(stride)
-	if e.from.train.origin == atStart {
-		offset = e.from.train.n % stride
+	if train := e.from().train; train.origin == atStart {
+		offset = train.n % stride
 	}
 	for i := range e.world.NumTrains() {
 		t := e.world.TrainAt(i)
@@ -210,30 +177,51 @@ func (e *explorer) update(h *history) {
 		}
 	}
 	h.noteTick(v)
-	h.in, h.interest = v.situations(), 0
-	for _, s := range h.in.states() {
+	in := v.situations()
+	if in == h.in {
+		return
+	}
+	h.in = in
+	e.weigh(h)
+	if e.tick > e.from().tick || e.scoutsUntil > 0 {
+		e.reached = append(e.reached, way{tick: e.tick, train: e.runner.refTo(h.id, e.world), in: in})
+	}
+}
+
+func (e *explorer) weigh(h *history) {
+	h.interest = 0
+	for s := range h.in.states() {
 		h.interest += rarity(e.tries(aimAt(s)))
-		if _, had := e.reached[s]; !had && e.tick > e.from.tick {
-			e.reached[s] = way{tick: e.tick, train: e.runner.refTo(h.id, e.world)}
-		}
 	}
 }
 
 func (e *explorer) tries(a aim) int { return e.before[a] + e.aimed[a] }
 
 func (e *explorer) actAtRareTrain() {
-	at := draw(e.random, len(e.trains), func(i int) float64 {
-		if e.trains[i].id == e.subject {
-			return float64(len(e.trains)) * e.trains[i].interest
-		}
-		return e.trains[i].interest
-	})
-	if at >= 0 {
-		e.act(e.trains[at], oneOf(e.random, 1, 2, 2, 2, 3, 3, 4))
-	} else {
+	if len(e.trains) == 0 {
 		e.assign([]timed{{kind: oneOf(e.random, placeBlock, pier, pier, placeBeside, connectAhead)}}, new(history))
 	}
+	size := oneOf(e.random, 2, 3, 3, 4, 4)
+	if e.style.rest > 0 {
+		size = oneOf(e.random, 1, 2, 2, 3)
+	}
+	at := draw(e.random, len(e.trains), func(i int) float64 {
+		h := e.trains[i]
+		weight := math.Sqrt(h.interest) // combinations are worth trying in common states too
+		switch {
+		case e.rests(h):
+			return 0
+		case h.id == e.subject:
+			return float64(len(e.trains)) / 2 * weight
+		}
+		return weight
+	})
+	if at >= 0 && len(e.freeBots()) >= min(size, e.style.players/2) {
+		e.act(e.trains[at], size)
+	}
 }
+
+func (e *explorer) rests(h *history) bool { return e.tick < h.busyUntil+e.style.rest }
 
 // timed is an action, some ticks after the start of its burst.
 type timed struct {
@@ -243,25 +231,23 @@ type timed struct {
 
 // act makes up several bursts of actions for a train, and plans the one that has been tried least.
 func (e *explorer) act(h *history, size int) {
-	const candidates = 12
+	const candidates = 8
 	size = min(size, len(e.freeBots()))
-	if size == 0 || e.tick < h.busyUntil+e.style.rest {
+	if size == 0 || e.rests(h) {
 		return
 	}
 	var best []timed
 	bestScore := 0.0
 	for range candidates {
-		burst, score := e.anyBurst(size), 0.0
-		for _, a := range e.aimsOf(burst, h) {
-			score += float64(max(1, kinds[burst[0].kind].weight)) / float64(1+e.tries(a))
-		}
-		if score > bestScore {
+		burst := e.anyBurst(size)
+		if score := e.novelty(burst, h); score > bestScore {
 			best, bestScore = burst, score
 		}
 	}
-	for _, a := range e.aimsOf(best, h) {
+	for a := range e.aimsOf(best, h) {
 		e.aimed[a]++
 	}
+	e.weigh(h)
 	if e.style.alongside != noKind && e.random.IntN(3) > 0 {
 		at := e.random.IntN(len(best))
 		best = slices.Insert(best, at, timed{e.style.alongside, best[at].after})
@@ -272,7 +258,7 @@ func (e *explorer) act(h *history, size int) {
 func (e *explorer) anyBurst(size int) []timed {
 	burst := []timed{{kind: oneOf(e.random, e.style.kinds...)}}
 	for last := burst[0]; len(burst) < size; burst = append(burst, last) {
-		last.after += oneOf(e.random, 0, 0, 0, 0, 0, 1, 1, 2, 3, 6)
+		last.after += oneOf(e.random, 0, 0, 0, 0, 0, 0, 0, 1, 1, 2, 5)
 		if e.random.IntN(4) == 0 { // twice over is an edge of its own
 			last.kind = oneOf(e.random, last.kind.variants()...)
 		} else {
@@ -282,22 +268,41 @@ func (e *explorer) anyBurst(size int) []timed {
 	return burst
 }
 
+// novelty is high for a burst of important actions of which little has been tried.
+func (e *explorer) novelty(burst []timed, h *history) (score float64) {
+	for a := range e.aimsOf(burst, h) {
+		if a.first == noKind {
+			continue
+		}
+		weight := max(1, kinds[a.first].weight)
+		if a.second != noKind {
+			weight = min(weight, max(1, kinds[a.second].weight))
+		}
+		score += float64(weight) / float64(1+e.tries(a))
+	}
+	return score
+}
+
 // aimsOf credits a train's states with the first action alone, since that may end them.
-func (e *explorer) aimsOf(burst []timed, h *history) (all []aim) {
-	for _, s := range h.in.states() {
-		all = append(all, aimAt(s), aim{s, burst[0].kind, noKind, 0})
-	}
-	if gap := e.tick + 1 - h.busyUntil; gap <= inTurnTicks {
-		all = append(all, aim{anyState, h.latest, burst[0].kind, min(gap, laterGap)})
-	}
-	for i, second := range burst {
-		for _, first := range burst[:i] {
-			gap := second.after - first.after
-			all = append(all, aim{anyState, first.kind, second.kind, min(gap, laterGap)})
-			for situation := range h.in.each() {
-				all = append(all, aim{state{situation, situation}, first.kind, second.kind, min(gap, 1)})
+func (e *explorer) aimsOf(burst []timed, h *history) iter.Seq[aim] {
+	return func(yield func(aim) bool) {
+		more := true
+		add := func(a aim) { more = more && yield(a) }
+		for s := range h.in.states() {
+			add(aimAt(s))
+			add(aim{s, burst[0].kind, noKind, 0})
+		}
+		if gap := e.tick + 1 - h.busyUntil; gap <= inTurnTicks {
+			add(aim{anyState, h.latest, burst[0].kind, int8(min(gap, laterGap))})
+		}
+		for i, second := range burst {
+			for _, first := range burst[:i] {
+				gap := int8(second.after - first.after)
+				add(aim{anyState, first.kind, second.kind, min(gap, laterGap)})
+				for situation := range h.in.each() {
+					add(aim{state{situation, situation}, first.kind, second.kind, min(gap, 1)})
+				}
 			}
 		}
 	}
-	return all
 }

@@ -184,6 +184,8 @@ func (h *hunter) explore(ctx context.Context, round int) (failed []*attempt, err
 	for i := range explorers {
 		explorers[i] = h.nextExplorer(rand.New(rand.NewPCG(h.Seed, uint64(round)<<32|uint64(i))))
 	}
+	// With the longest first, no job is left alone with one at the end of the round.
+	slices.SortStableFunc(explorers, func(a, b *explorer) int { return b.plan().end - a.plan().end })
 	var played []*attempt
 	err = h.each(ctx, count, func(ctx context.Context, i int) (*attempt, error) {
 		return h.perform(ctx, explorers[i].plan(), incidents, explorers[i])

@@ -69,13 +69,40 @@ func TestAServerThatFailsToStartGetsMoreTries(t *testing.T) {
 func TestEpisodesGoOnFromWhereLeastHasBeenTried(t *testing.T) {
 	c := corpus{tried: aims{aimAt(state{0, 0}): 200}}
 	removal := move{Step: action.Step{Action: kinds[removeTail].act}}
-	c.ways[0][0], c.ways[1][1] = &way{tick: 1}, &way{tick: 900, moves: []move{removal}}
+	c.ways[0][0], c.ways[1][1] = &way{tick: 300}, &way{tick: 900, moves: []move{removal}}
 	random, picked := rand.New(rand.NewPCG(1, 1)), map[int]int{}
 	for range 12 {
-		picked[c.pick(random, nil).tick]++
-		assert.NotEqual(t, 900, c.pick(random, []action.Verb{action.Remove}).tick)
+		picked[c.pick(random, far, nil).tick]++
+		assert.NotEqual(t, 900, c.pick(random, far, []action.Verb{action.Remove}).tick)
 	}
-	assert.Greater(t, picked[900], 3*picked[1])
+	assert.Greater(t, picked[900], 3*picked[300])
+	assert.Nil(t, c.pick(random, near, nil))
+}
+
+func TestOneEpisodeWaitsForSeveralTrains(t *testing.T) {
+	c := corpus{tried: aims{aimAt(state{0, 0}): 200}}
+	for train, tick := range []int{520, 500, 510} {
+		ref := trainRef{atStart, train}
+		c.waits = append(c.waits, way{tick: 10, train: ref, in: 1}, way{tick: tick, train: ref, in: 2})
+	}
+	var ticks []int
+	for _, visit := range c.pickWaits(rand.New(rand.NewPCG(1, 1))) {
+		ticks = append(ticks, visit.tick)
+	}
+	assert.Equal(t, []int{500, 510, 520}, ticks)
+}
+
+func TestEachDepthGetsItsShareOfTheTicks(t *testing.T) {
+	h, random := newHunter(Config{}), rand.New(rand.NewPCG(1, 1))
+	h.corpus.ways[0][0], h.corpus.waits = &way{tick: 3000}, []way{{tick: 700, in: 1}}
+	for range 3000 {
+		h.nextExplorer(random)
+	}
+	spent := h.corpus.spent
+	for at, share := range shares {
+		assert.InDelta(t, share, float64(spent[at])/float64(spent[near]+spent[waited]+spent[far]), 0.01)
+	}
+	assert.Equal(t, 8*firstHorizon, h.corpus.horizon)
 }
 
 func TestEachEmptyRowOfTheMapHasItsReason(t *testing.T) {

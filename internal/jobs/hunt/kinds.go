@@ -114,7 +114,7 @@ var kinds = [numKinds]struct {
 	unlock:          {act{Verb: action.Unlock}, "", 0, (*site).unlock},
 	give:            {act{Verb: action.Give, Count: 20}, "", 0, (*site).give},
 	walk:            {act{Verb: action.Move}, "", 1, (*site).walk},
-	command:         {act{Verb: action.Command}, "", 1, (*site).command},
+	command:         {act{Verb: action.Command}, "", 2, (*site).command},
 	snapshot:        {act{Verb: action.Snapshot}, "", 2, nil},
 	disconnect:      {act{Verb: action.Disconnect}, "", 3, nil},
 	rejoin:          {act{Verb: action.Rejoin}, "", 6, nil},

@@ -94,9 +94,6 @@ func (s *shrinker) settle(ctx context.Context) (m measured, shrunk bool) {
 	}
 	for played := (*repro)(nil); ; {
 		shrunk = s.shrink()
-		if !s.realTime {
-			s.findAnew()
-		}
 		if s.best() != played {
 			played = s.best()
 			m = s.measure(ctx, played, s.finalWait(played))

@@ -84,13 +84,16 @@ func (h *hunter) meetSecondServer(ctx context.Context, first *attempt) error {
 
 // checkRepeats warns if two stepped servers end one plan differently, since a finding may then not fail every time.
 func (h *hunter) checkRepeats(ctx context.Context) error {
-	var ends [2]result.Scenario
-	for i := range ends {
-		a, err := h.play(ctx, "bots: {watcher: [wait: 400 ticks]}")
-		if err != nil || ctx.Err() != nil {
-			return err
-		}
-		ends[i] = a.result.Scenarios[0]
+	var ends []result.Scenario
+	play := func(ctx context.Context, _ int) (*attempt, error) {
+		return h.play(ctx, "bots: {watcher: [wait: 400 ticks]}")
+	}
+	err := h.each(ctx, 2, play, func(_ int, a *attempt) bool {
+		ends = append(ends, a.result.Scenarios[0])
+		return true
+	})
+	if err != nil || ctx.Err() != nil {
+		return err
 	}
 	if differ := result.TwoResults(ends[0], ends[1]); differ != "" {
 		h.warn(differ)

@@ -17,7 +17,8 @@ const (
 
 func (e *explorer) freeBots() (free []int) {
 	for i, bot := range e.runner.bots[:len(e.runner.bots)-1] {
-		if len(bot.queue) == 0 && bot.inHand == nil {
+		drives := bot.lever && e.style.rest > 0 && e.rests(e.historyOf(bot.train(e.world)))
+		if len(bot.queue) == 0 && bot.inHand == nil && !drives {
 			free = append(free, i)
 		}
 	}

@@ -15,7 +15,7 @@ type aim struct {
 	state         state
 	first, second kind
 	// gap is the ticks between a pair, up to laterGap.
-	gap int
+	gap int8
 }
 
 const laterGap = 3
@@ -52,8 +52,12 @@ type reach struct {
 
 // add takes in the steps that an episode added to its way.
 func (r *reach) add(e *explorer) {
-	for s, w := range e.reached {
-		r.states[s], r.deepest = true, max(r.deepest, w.tick)
+	for _, w := range e.reached {
+		for s := range w.in.states() {
+			if !r.states[s] {
+				r.states[s], r.deepest = true, max(r.deepest, w.tick)
+			}
+		}
 	}
 	for a := range e.aimed {
 		if a.first != noKind {
@@ -61,7 +65,7 @@ func (r *reach) add(e *explorer) {
 		}
 	}
 	steps := slices.DeleteFunc(e.runner.sent(),
-		func(s step) bool { return s.Tick <= e.from.tick || s.outcome == action.Unanswered })
+		func(s step) bool { return s.Tick <= e.from().tick || s.outcome == action.Unanswered })
 	for i, s := range steps {
 		for j := i - 1; j >= 0 && steps[j].Tick >= s.Tick-inTurnTicks; j-- {
 			r.addPair(&steps[j], &s)

@@ -170,25 +170,18 @@ func TestAKeptWayLeadsToItsStateAgain(t *testing.T) {
 	t.Parallel()
 	h := newHunter(huntOf(t))
 	first := h.nextExplorer(rand.New(rand.NewPCG(1, 1)))
-	first.style.wait, first.style.length = 0, 80
 	a, err := h.perform(t.Context(), first.plan(), 1, first)
 	require.NoError(t, err)
 	h.corpus.add(a)
 
-	var deepest state
-	for s, w := range first.reached {
-		if w.tick > first.reached[deepest].tick {
-			deepest = s
-		}
-	}
-	kept := *h.corpus.ways[deepest[0]][deepest[1]]
+	kept := *h.corpus.pick(rand.New(rand.NewPCG(1, 1)), near, nil)
 	require.NotEmpty(t, kept.moves)
 	h.corpus = corpus{root: kept}
 	second := h.nextExplorer(rand.New(rand.NewPCG(2, 2)))
-	second.style.wait, second.style.length = 0, 1
+	second.style.length = 1
 	_, err = h.perform(t.Context(), second.plan(), 1, second)
 	require.NoError(t, err)
-	assert.Contains(t, second.historyOf(second.subject).in.states(), deepest)
+	assert.Equal(t, kept.in&lasting, second.historyOf(second.subject).in&lasting)
 }
 
 func TestABugThatNeedsNoActionIsShrunkToAWait(t *testing.T) {

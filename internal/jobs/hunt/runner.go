@@ -46,6 +46,8 @@ type botState struct {
 	queue  []move
 	inHand *step
 	seat   *protocol.Ridable
+	// lever is set if its last step was to drive.
+	lever bool
 	// awaySince is the tick at which it disconnected, or zero.
 	awaySince int
 }
@@ -125,7 +127,7 @@ func (p *planRunner) next(bot scenario.Bot) (due *action.Action, sleep int) {
 		wake = min(wake, b.queue[0].Tick)
 	}
 	if p.explorer != nil {
-		wake = min(wake, p.explorer.start())
+		wake = min(wake, p.explorer.nextPlanning(bot.Tick))
 	}
 	return nil, max(1, wake-bot.Tick)
 }
@@ -162,7 +164,7 @@ func (p *planRunner) done(bot scenario.Bot, result action.Result) {
 	b := p.bots[bot.Index]
 	s := b.inHand
 	s.outcome, s.ended = result.Outcome, bot.Tick
-	b.inHand, b.seat = nil, bot.Bot.Player().Riding
+	b.inHand, b.seat, b.lever = nil, bot.Bot.Player().Riding, s.Verb == action.Drive
 	switch {
 	case s.outcome != action.Taken:
 	case s.Verb == action.Place:

@@ -3,8 +3,6 @@ package hunt
 import (
 	"context"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
 )
 
@@ -34,37 +32,6 @@ func (s *shrinker) shrink() bool {
 		}
 	}
 	return s.ctx.Err() == nil && s.err == nil
-}
-
-// findAnew explores a fresh world with only the last verbs of a long repro, and shrinks what that finds. The way by
-// which a bug was first met can hold steps that a more direct one does not need.
-func (s *shrinker) findAnew() {
-	for i := 0; i < steppedRound && s.best().size() > fewSteps && s.ctx.Err() == nil && s.err == nil; i++ {
-		best, random := s.best(), rand.New(rand.NewPCG(s.Seed, ^uint64(i)))
-		style := style{players: 6, length: 240, pause: oneOf(random, 6, 20), bait: math.Inf(1), rest: 100}
-		style.alongside = noKind
-		verbs := verbsSince(best, best.steps[max(0, len(best.steps)-1-i/6)].Tick, true)
-		for k := range numKinds {
-			if slices.Contains(verbs, k.verb()) {
-				style.kinds = append(style.kinds, k)
-			}
-		}
-		if style.kinds == nil {
-			return
-		}
-		e := s.newExplorer(random, way{}, style)
-		a, err := s.perform(s.ctx, e.plan(), 1, e)
-		s.countTrial()
-		if err != nil || a.find(&best.incident) < 0 {
-			continue
-		}
-		other := *s
-		other.history, other.better = []*repro{a.repro(a.find(&best.incident))}, func(*repro) {}
-		other.shrink()
-		if other.best().simplerThan(best) {
-			s.adopt(other.best())
-		}
-	}
 }
 
 // try runs the plans that still have a try left, and hands take each that brings the cause back in a simpler way.

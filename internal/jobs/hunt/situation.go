@@ -4,7 +4,6 @@ import (
 	"iter"
 	"math"
 	"math/bits"
-	"slices"
 
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
@@ -41,10 +40,12 @@ func (v *view) within(units float64) bool { return float64(v.Position.DistanceTo
 func (v *view) deadEnd() bool { return v.world.Rails().IsDeadEnd(v.ahead) }
 
 func (v *view) hasCar(fits func(protocol.Car, sim.CarType) bool) bool {
-	return slices.ContainsFunc(v.Cars(), func(car protocol.Car) bool {
-		carType, _ := v.world.Data().CarType(car.TypeID)
-		return fits(car, carType)
-	})
+	for i := range v.NumCars() {
+		if carType, _ := v.world.Data().CarType(v.Car(i).TypeID); fits(v.Car(i), carType) {
+			return true
+		}
+	}
+	return false
 }
 
 func (v *view) sharesTrack() bool {
@@ -116,7 +117,14 @@ var allSituations = [...]struct {
 	{"while a bot joins", "", func(v *view) bool { return v.joining }},
 }
 
-const numSituations = len(allSituations)
+const (
+	numSituations = len(allSituations)
+	// brief is how many of the last ones are over in a moment.
+	brief = 7
+
+	anySituation situations = 1<<numSituations - 1
+	lasting                 = anySituation >> brief
+)
 
 // situations is the set of those that a train is in, with a bit for each.
 type situations uint64
@@ -142,20 +150,24 @@ func (s situations) each() iter.Seq[int8] {
 // state is two situations at once, the lower index first, or one twice. It is what can be new to a hunt.
 type state [2]int8
 
-func (s situations) states() (all []state) {
-	for a := range s.each() {
-		for b := range (s >> a << a).each() {
-			all = append(all, state{a, b})
+func (s situations) states() iter.Seq[state] {
+	return func(yield func(state) bool) {
+		for a := range s.each() {
+			for b := range (s >> a << a).each() {
+				if !yield(state{a, b}) {
+					return
+				}
+			}
 		}
 	}
-	return all
 }
 
 // history is what the stream has shown of a train.
 type history struct {
 	id    protocol.GUID
 	isNew bool
-	in    situations
+	// in is where it is now, and visitedIn where it was when the bots came for it.
+	in, visitedIn situations
 	// interest is the sum of the rarity of its states.
 	interest float64
 	// auto is inferred, since no event tells of it: from the bots' own requests, and from a lever that moves by itself.
