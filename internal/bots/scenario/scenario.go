@@ -49,6 +49,8 @@ type Scenario struct {
 	StartTick uint32
 	// Log, if set, gets what the bots do.
 	Log *action.Log
+	// Outline is empty for a scenario that has no text.
+	Outline Outline
 
 	roles          []*role
 	milestones     int
@@ -201,6 +203,7 @@ func (c *compiler) top(root *value, vars map[string]string) {
 	s := c.scenario
 	f := root.fields("name", "description", "seed", "vars", "world", "bots",
 		"expect_incident", "allow_refusals", "start_tick")
+	s.Outline = Outline{root: root, included: map[string]*value{}, vars: map[string]*yaml.Node{}}
 	c.readVars(f.get("vars"), vars, root)
 	fileName := strings.TrimSuffix(path.Base(c.including[0]), path.Ext(c.including[0]))
 	s.Name, s.Description = cmp.Or(c.text(f.get("name")), fileName), c.text(f.get("description"))
@@ -232,6 +235,7 @@ func (c *compiler) readVars(declared *value, given map[string]string, top *value
 		}
 		checkName(at, name)
 		c.vars[name], c.scenario.constants[name] = text, typed(text, quoted)
+		c.scenario.Outline.vars[name] = scalar(text, quoted || text == "")
 	}
 	if declared != nil {
 		keys, items := declared.pairs("speed: 2")
@@ -267,6 +271,7 @@ func (c *compiler) roles(v *value) {
 		}
 		c.role, c.names, c.compiled = r, maps.Clone(builtIn), map[string]*expression{}
 		maps.Copy(c.names, c.scenario.constants)
+		c.addPart(Part{At: key.place()})
 		r.steps = c.steps(steps)
 		r.end = c.milestone()
 		c.scenario.roles = append(c.scenario.roles, r)
@@ -274,6 +279,10 @@ func (c *compiler) roles(v *value) {
 	if bots == 0 {
 		v.fail("a scenario needs at least one bot")
 	}
+}
+
+func (c *compiler) addPart(part Part) {
+	c.scenario.Outline.Parts = append(c.scenario.Outline.Parts, part)
 }
 
 func (c *compiler) expectation(v *value) expectation {

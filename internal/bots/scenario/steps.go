@@ -89,6 +89,7 @@ func (c *compiler) step(v *value) step {
 	if name != "repeat" && name != "include" {
 		c.role.required = append(c.role.required, s)
 	}
+	c.addPart(Part{At: v.place(), IsAction: verbs[name].compile == nil, Depth: c.depth})
 	if compile := verbs[name].compile; compile != nil {
 		s.run = compile(c, f.byKey[name], f)
 	} else {
@@ -135,6 +136,8 @@ func (c *compiler) include(v *value, _ fields) func(*actor) {
 	if err != nil {
 		v.fail("cannot include it: %v", err)
 	}
+	parts := c.scenario.Outline.Parts // of which this step is the last so far
+	c.scenario.Outline.included[parts[len(parts)-1].At] = root
 	c.including = append(c.including, name)
 	steps := c.steps(root)
 	c.including = c.including[:len(c.including)-1]

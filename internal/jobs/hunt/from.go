@@ -2,7 +2,6 @@ package hunt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -10,8 +9,8 @@ import (
 	"example.com/trainbot/internal/bots/action"
 )
 
-// followScenario plays the scenario of Config.From, and makes a plan of what its bots did. If the scenario has an
-// incident, the plan is shrunk and the hunt is over. Otherwise all episodes go on from its end.
+// followScenario plays the scenario of Config.From, and makes a plan of what its bots did. If the scenario
+// fails, it is shrunk and the hunt is over. Otherwise all episodes go on from its end.
 func (h *hunter) followScenario(ctx, shrinking context.Context) (over bool, err error) {
 	logged := *h.From
 	logged.Log = new(action.Log)
@@ -21,8 +20,7 @@ func (h *hunter) followScenario(ctx, shrinking context.Context) (over bool, err 
 	}
 	outcome := played.result.Scenarios[0]
 	if len(played.incidents) == 0 && len(outcome.Failures) > 0 {
-		failure := outcome.Failures[0]
-		return true, fmt.Errorf("%s: %s; %w", failure.At, failure.Message, errOwnFailure)
+		return true, h.shrinkFailedStep(ctx, shrinking, played)
 	}
 	h.addEpisode(played)
 
@@ -50,6 +48,3 @@ func (h *hunter) followScenario(ctx, shrinking context.Context) (over bool, err 
 	h.corpus.root = way{moves: slices.Clip(movesOf(again.runner.sent())), tick: p.end}
 	return false, nil
 }
-
-var errOwnFailure = errors.New(
-	"that is no desync, crash or stall, so there is nothing to shrink, and no end to go on from")

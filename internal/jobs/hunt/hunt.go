@@ -9,7 +9,6 @@ package hunt
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -102,10 +101,7 @@ func Run(ctx context.Context, config Config) (result.Result, error) {
 		err = h.search(ctx)
 	}
 	cutShort := h.isCutShort(ctx, err)
-	if !errors.Is(err, errOwnFailure) {
-		err = report.KeepFindings(&h.total, err)
-	}
-	if err != nil {
+	if err := report.KeepFindings(&h.total, err); err != nil {
 		return result.Result{}, err
 	}
 	return h.conclude(cutShort), nil
@@ -116,7 +112,7 @@ func (h *hunter) isCutShort(ctx context.Context, err error) bool {
 }
 
 func (h *hunter) conclude(cutShort bool) result.Result {
-	if h.total.Bots.Joined > 0 && len(h.findings) == 0 && !h.reach.tookAny() {
+	if h.total.Bots.Joined > 0 && len(h.findings)+len(h.total.Scenarios) == 0 && !h.reach.tookAny() {
 		h.warn("the server took no action at a train, so the hunt has tested little")
 	}
 	if len(h.total.Goals) == 0 {
@@ -195,8 +191,10 @@ func (h *hunter) explore(ctx context.Context, round int) (failed []*attempt, err
 		if len(a.incidents) > 0 {
 			failed = append(failed, a)
 		}
-		return !h.hasNews(a)
+		// A late incident is dear to shrink, and the rest of the round may meet it sooner.
+		return !h.hasNews(a) || (!h.realTime && a.repro(0).bad > h.corpus.root.tick+2*nearTicks)
 	})
+	slices.SortStableFunc(failed, func(a, b *attempt) int { return a.repro(0).bad - b.repro(0).bad })
 	for _, a := range played {
 		h.corpus.add(a)
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -160,10 +161,34 @@ func TestAHuntGoesOnFromTheEndOfAPassingScenario(t *testing.T) {
 	assert.Greater(t, h.corpus.root.tick, 50)
 }
 
-func TestAScenarioThatFailsByItsOwnStepIsRefused(t *testing.T) {
+func TestAScenarioThatFailsByItsOwnStepIsShrunkToThatAndItsAction(t *testing.T) {
 	t.Parallel()
-	_, err := Run(t.Context(), fromText(t, huntOf(t), "bots: {a: [expect: tick < 0]}"))
-	assert.ErrorContains(t, err, "no desync, crash or stall")
+	files := fstest.MapFS{
+		"board.yaml": {Data: []byte("[move: [1, 2, 3], ride: any, snapshot]")},
+		"from.yaml": {Data: []byte(ownWorld + `
+bots:
+  idle: [snapshot, signal: ready]
+  driver:
+    - await: ready
+      within: 1s
+    - include: board.yaml
+    - capture: {cars: "len(trains)"}
+    - repeat: 2
+      steps: [wait: 2 ticks, drive: forward, expect: tick > 0, expect: cars == want]
+`)},
+	}
+	config, err := huntOf(t), error(nil)
+	config.From, err = scenario.Load(files, "from.yaml", map[string]string{"want": "2"})
+	require.NoError(t, err)
+	r, err := Run(t.Context(), config)
+	require.NoError(t, err)
+	require.Len(t, r.Scenarios, 1)
+	saved := r.Scenarios[0].File
+	_, bots, _ := strings.Cut(textOf(t, saved), "bots:")
+	assert.Equal(t, `driver: - ride: any - capture: cars: "len(trains)" - repeat: 2 steps: - drive: forward `+
+		`- expect: cars == want`, strings.Join(strings.Fields(bots), " "))
+	assert.Equal(t, verdict.Decide(&r).Verdict, verdictOf(t, saved, huntOf(t)))
+	assert.NotEqual(t, verdict.Pass, verdict.Decide(&r).Verdict)
 }
 
 func TestAKeptWayLeadsToItsStateAgain(t *testing.T) {
