@@ -24,21 +24,21 @@ type constant struct {
 
 func leverOf(t *trial) float64 { return float64(t.game.Simulation.MasconLevel) }
 
-// sorts counts the wrong trials that some constants act on differently. A brake that ignores the lever passes for a
-// stronger brake while the lever has had one value.
-func (r *ruleSearch) sorts(set []constant) (most int) {
-	for _, c := range set {
+// varied reports whether some constants act on the wrong trials in more ways than they have numbers. A brake that
+// ignores the lever passes for a stronger brake while the lever has had one value.
+func (r *ruleSearch) varied(set []constant) bool {
+	const enough = 256
+	return slices.ContainsFunc(set, func(c constant) bool {
 		values := map[float64]bool{}
-		for _, t := range filter(r.wrong, func(t trial) bool { return t.game != nil }) {
-			if c.scales == nil {
+		for _, t := range r.wrong[:min(len(r.wrong), enough)] {
+			if t.game != nil && c.scales == nil {
 				values[t.game.Simulation.CurrentSpeed] = true
-			} else if value := c.scales(&t); value != 0 {
-				values[value] = true
+			} else if t.game != nil && c.scales(&t) != 0 {
+				values[c.scales(&t)] = true
 			}
 		}
-		most = max(most, len(values))
-	}
-	return most
+		return len(values) > len(set)
+	})
 }
 
 // fileConstants are those of train.json, under their names there.
@@ -207,7 +207,7 @@ func (r *ruleSearch) solveConstants(set []constant, probes []trial) {
 
 func (r *ruleSearch) considerConstants(set []constant, solved []float64, digits int, asFloat32 bool) bool {
 	const shortBits, nothing = 14, 1e-3
-	e := explanation{kind: Physics, alike: r.sorts(set) <= len(set)}
+	e := explanation{kind: Physics, alike: !r.varied(set)}
 	x, values := make([]float64, len(set)), make([]string, len(set))
 	for i, c := range set {
 		short := rounded(solved[i], digits)

@@ -16,7 +16,7 @@ func (t *tally) cause(kind Kind) *Cause {
 	case kind != "":
 	case t.wrong[0].settled != "":
 		c.Kind = t.wrong[0].settled
-	case root == sim.FieldMascon || root == sim.FieldBranch:
+	case isSetting(root):
 		c.Kind = t.settingKind(root)
 		c.related = []string{ruleID(Diff, c.Field), ruleID(SilentChange, c.Field)} // often, no one case tells which
 	case part != "":
@@ -59,6 +59,8 @@ func (t *tally) diffPart() string {
 
 // setOffFromOutside reports whether the slips follow requests or a timer, of which the step knows nothing.
 func (t *tally) setOffFromOutside() bool { return t.periodic || t.needs()&requests != 0 }
+
+func isSetting(field sim.Fields) bool { return field == sim.FieldMascon || field == sim.FieldBranch }
 
 // settingKind is for the lever and the branch index. Before a step, a change of either looks like a missing diff.
 func (t *tally) settingKind(root sim.Fields) Kind {
@@ -142,7 +144,7 @@ func (c *Cause) apartFrom(earlier *Cause) bool {
 	switch {
 	case earlier.cases == nil || !c.cases.wrong[0].goesWith(&earlier.cases.wrong[0]):
 		return true
-	case c.Is(Unknown) || earlier.Is(Unknown), c.covers(earlier) || earlier.covers(c):
+	case c.Is(Unknown), earlier.Is(Unknown), isSetting(sim.FieldNamed(c.Field)), c.covers(earlier), earlier.covers(c):
 		return false
 	case c.Kind == earlier.Kind:
 		return c.Rule != earlier.Rule && !c.Is(Physics) && c.firm() && earlier.firm()

@@ -165,3 +165,22 @@ func TestAWrongStepIsWordedForAProgram(t *testing.T) {
 		assert.NotRegexp(t, "server|client", c.Text+c.When+c.Guess+c.Evidence+c.Next)
 	}
 }
+
+func TestASeatChangeStaysInThePairThatItCameIn(t *testing.T) {
+	b := newBuggy(t, inTicks(boarding, 3))
+	var snapshots []reconcile.Snapshot
+	var events []protocol.Message
+	for range 6 {
+		snapshots = append(snapshots, b.snapshot())
+		events = append(events, b.tick()...)
+	}
+	var from []uint32
+	for _, pair := range reconcile.PairsOf(snapshots, events) {
+		for _, message := range pair.Messages {
+			if _, isSeat := message.(*protocol.RidingState); isSeat {
+				from = append(from, pair.From.Trains.ServerTick)
+			}
+		}
+	}
+	assert.Equal(t, []uint32{2, 3}, from, "either snapshot of that tick may be the first to show what it did")
+}
