@@ -1,7 +1,7 @@
 package hunt
 
 import (
-	"math"
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -34,7 +34,7 @@ const (
 	far
 )
 
-var shares = [...]float64{near: 0.5, waited: 0.35, far: 0.15}
+var shares = [...]float64{near: 0.45, waited: 0.4, far: 0.15}
 
 const (
 	// nearTicks is where near ends.
@@ -128,15 +128,9 @@ func (c *corpus) pick(random *rand.Rand, at depth, avoid []action.Verb) *way {
 	return w
 }
 
-// pickWaits draws moments at which little has been tried, each of another train, and returns them in order.
+// pickWaits draws a moment for each of several trains, and returns them in order.
 func (c *corpus) pickWaits(random *rand.Rand) (visits []way) {
-	worth := make([]float64, len(c.waits))
-	for i, w := range c.waits {
-		for s := range w.in.states() {
-			worth[i] += rarity(c.tried[aimAt(s)] + 2*w.uses)
-		}
-		worth[i] = math.Pow(worth[i], 3) / float64(halfCost+w.tick)
-	}
+	worth := c.worthOfWaits()
 	for range mostVisits {
 		at := draw(random, len(worth), func(i int) float64 { return worth[i] })
 		if at < 0 {
@@ -146,13 +140,33 @@ func (c *corpus) pickWaits(random *rand.Rand) (visits []way) {
 		visits = append(visits, c.waits[at])
 		for i, w := range c.waits {
 			// The first decides about how long the episode is.
-			if w.train == c.waits[at].train || w.tick > visits[0].tick+nearTicks {
+			if w.train == c.waits[at].train || w.tick > visits[0].tick+2*nearTicks {
 				worth[i] = 0
 			}
 		}
 	}
 	slices.SortFunc(visits, func(a, b way) int { return a.tick - b.tick })
 	return visits
+}
+
+// worthOfWaits shares each state's rarity among the moments that have it. A state counts by how long it takes to come,
+// since other episodes meet the early ones anyway.
+func (c *corpus) worthOfWaits() []float64 {
+	var moments, earliest [numSituations][numSituations]int
+	for _, w := range c.waits {
+		for s := range w.in.states() {
+			moments[s[0]][s[1]]++
+			earliest[s[0]][s[1]] = cmp.Or(earliest[s[0]][s[1]], w.tick-c.root.tick)
+		}
+	}
+	worth := make([]float64, len(c.waits))
+	for i, w := range c.waits {
+		for s := range w.in.states() {
+			worth[i] += rarity(c.tried[aimAt(s)]+w.uses) * float64(earliest[s[0]][s[1]]) / float64(moments[s[0]][s[1]])
+		}
+		worth[i] *= worth[i] / float64(halfCost+w.tick)
+	}
+	return worth
 }
 
 // rarity falls from 1 as bursts are tried in a state: slowly at first, since it takes several to try each action.

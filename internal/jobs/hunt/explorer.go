@@ -13,7 +13,7 @@ import (
 )
 
 // visitTicks is how long the bots stay at a train that they have waited for.
-const visitTicks = 16
+const visitTicks = 24
 
 // explorer makes up the moves of one episode as it is played, from the end of a way on. It looks through the eyes of
 // the last bot, which only watches, and works under the runner's lock.
@@ -137,7 +137,7 @@ func (e *explorer) visit(w way) {
 		e.subject, h.visitedIn = h.id, h.in&lasting
 	}
 	if !h.id.IsZero() && h.in&h.visitedIn == h.visitedIn && e.tick > h.busyUntil {
-		e.act(h, oneOf(e.random, 1, 1, 2)) // a longer burst would only spoil the state
+		e.act(h, 1) // a burst would only spoil the state
 	}
 }
 

@@ -35,15 +35,16 @@ func (h *hunter) newStyle(random *rand.Rand, at depth, avoid []action.Verb) styl
 	if at != near && !h.realTime {
 		s.players = 4
 	}
-	if at == waited { // a rare moment is for the least tried of all actions
-		s.length, s.rest, share = visitTicks, 0, 1
-	}
 	allowed := func(a kind) bool {
 		return !slices.Contains(h.unknownVerbs, a.verb()) && !slices.Contains(avoid, a.verb())
 	}
 	s.alongside = oneOf(random, rejoin, rejoin, snapshot)
 	if random.IntN(4) > 0 || !allowed(s.alongside) {
 		s.alongside = noKind
+	}
+	if at == waited { // a rare moment is for the least tried of all that concerns the train
+		s.length, s.rest, share = visitTicks, 0, 1
+		avoid = slices.Concat(avoid, []action.Verb{action.Disconnect, action.Rejoin, action.Move})
 	}
 	for ; len(s.kinds) == 0; avoid = nil {
 		for a := range numKinds {
