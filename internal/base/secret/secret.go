@@ -70,11 +70,16 @@ func (l *list) add(values []string, sent bool) {
 	}
 }
 
-// placeholder stands for a secret, as {token} does, and errors must be able to name it.
-var placeholder = regexp.MustCompile(`^\{[\pL_ ][\pL\pN _.-]{0,31}\}$`)
+var placeholder = regexp.MustCompile(`^\{[\pL_ ][\pL\pN _.-]*\}$`)
+
+// IsPlaceholder reports whether a value only stands for a secret, as {token} does. Errors must be able to name it.
+func IsPlaceholder(value string) bool {
+	const longest = 34 // a count in the expression would make that take a megabyte
+	return utf8.RuneCountInString(value) <= longest && placeholder.MatchString(value)
+}
 
 func worthHiding(value string) bool {
-	return len(value) >= leastBytes && !isBoolean(value) && !placeholder.MatchString(value)
+	return len(value) >= leastBytes && !isBoolean(value) && !IsPlaceholder(value)
 }
 
 func (l *list) addForm(form string, sent bool) {

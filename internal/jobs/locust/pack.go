@@ -124,12 +124,22 @@ func (s Side) Unpack(job Job) (engine.Spec, map[string]any, error) {
 	return spec, flags.InEffect(), cmp.Or(flags.Check(), err)
 }
 
-// harmlessHost has no login and no fragment, and only placeholders in its query.
-var harmlessHost = regexp.MustCompile(`^[^@?#]*(\?(\w+=\{[\pL_][\pL\pN _.-]{0,31}\}(&|$))*)?$`)
+var queryKey = regexp.MustCompile(`^\w+$`)
+
+// isHarmless reports whether a host has no login and no fragment, and only placeholders in its query.
+func isHarmless(host string) bool {
+	_, query, _ := strings.Cut(host, "?")
+	for _, pair := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' }) {
+		if key, value, _ := strings.Cut(pair, "="); !queryKey.MatchString(key) || !secret.IsPlaceholder(value) {
+			return false
+		}
+	}
+	return !strings.ContainsAny(host, "@#")
+}
 
 // ShownHost is what Locust itself may know of the host.
 func (j Job) ShownHost() string {
-	if harmlessHost.MatchString(j.Host) {
+	if isHarmless(j.Host) {
 		return j.Host
 	}
 	if u, err := url.Parse(j.Host); err == nil && u.Host != "" {
@@ -165,7 +175,7 @@ func (j Job) secretParts() (parts []string) {
 			parts = append(parts, "--"+f.Name)
 		}
 	}
-	if !harmlessHost.MatchString(j.Host) {
+	if !isHarmless(j.Host) {
 		parts = append(parts, "the login or query in --host")
 	}
 	slices.Sort(parts)
