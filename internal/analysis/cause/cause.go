@@ -84,6 +84,8 @@ type traits struct {
 	// cases are the steps that it rests on, and happened what came with the one that it shows.
 	cases    *tally
 	happened string
+	// seen is what the snapshots themselves showed of a single desync, before any event was solved for.
+	seen []slip
 	// pooled is set if its cases include an earlier cause's, and revises if together they give another rule.
 	pooled, revises bool
 	// name identifies the explanation that is stated or guessed, and repeat is that explanation if it holds for good.

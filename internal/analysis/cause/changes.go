@@ -265,7 +265,14 @@ func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *pr
 	if how := speedRounding(before, after); how != "" {
 		changes[0].second += " (the same " + how + ")"
 	}
-	e.says = saying(worded(changes, "%s went from %s to %s")+" on "+u.name, ending)
+	what := worded(changes, "%s went from %s to %s") + " on " + u.name
+	if u.isStep(point) && !u.justReplaced(u.index, point) {
+		what += " before the step" // it may have come at the end of the tick before
+		if !e.round && changed&sim.MotionFields != 0 {
+			what = asIf + what
+		}
+	}
+	e.says = saying(what, ending)
 	return true
 }
 

@@ -45,17 +45,18 @@ const (
 	stepEvents = atDeadEnd | passingNode | atFork | starting | stopping
 )
 
-// circumstanceNames is in the order of the constants. steps follows the word "steps", and did follows "the train".
+// circumstanceNames is in the order of the constants. steps follows the word "steps", and did follows "the train",
+// except for a request.
 var circumstanceNames = []struct{ steps, did string }{
 	{"at a standstill", "stood still"},
 	{"on the move", ""},
 	{"under power", "was under power"},
 	{"under the brake", "was braking"},
 	{"with the lever at 0", "was coasting"},
-	{"just after a player boarded", "had just been boarded"},
-	{"just after some player dismounted", "was stepped just after some player dismounted"},
-	{"just after the train's snapshot event", "had just been sent in a snapshot event"},
-	{"just after a change to the rails", "was stepped just after a change to the rails"},
+	{"just after a player boarded", "a player boarded"},
+	{"just after some player dismounted", "some player dismounted"},
+	{"just after the train's snapshot event", "the train was sent in a snapshot event"},
+	{"just after a change to the rails", "the rails changed"},
 	{"with a reversal", "reversed"},
 	{"into a dock", "docked"},
 	{"into a dead end", "ran into a dead end"},
@@ -88,13 +89,15 @@ type step struct {
 	lever, node int32
 }
 
-// happened says what the train did in the ticks of a slip.
-func (w *slip) happened() string {
-	var parts []string
+// happened says what the game's train did in the ticks of a slip. The steps of the other side are not seen.
+func (w *slip) happened(who party) string {
+	var parts, asked []string
 	for bit, name := range circumstanceNames {
 		at := slices.IndexFunc(w.steps, func(s step) bool { return s.did&(1<<bit) != 0 })
 		switch {
 		case at < 0 || name.did == "":
+		case 1<<bit&requests != 0:
+			asked = append(asked, name.did)
 		case 1<<bit == passingNode:
 			parts = append(parts, name.did+" on its way to "+names.Node(w.steps[at].node))
 		case 1<<bit&(docking|atDeadEnd|held|landing) != 0:
@@ -103,11 +106,17 @@ func (w *slip) happened() string {
 			parts = append(parts, name.did)
 		}
 	}
-	switch {
-	case len(parts) == 0:
-		return "clients did not have the train then"
-	case len(w.steps) > 1:
-		return "in the course of those ticks the train " + strings.Join(parts, ", ")
+	words := "at the time, "
+	if len(w.steps) > 1 {
+		words = "in the course of those ticks, "
 	}
-	return "at the time the train " + strings.Join(parts, ", ")
+	if len(parts) == 0 {
+		words += "there was no such train " + who.there
+	} else {
+		words += who.there + " the train " + strings.Join(parts, ", ")
+	}
+	if len(asked) > 0 {
+		words += "; about then " + strings.Join(asked, ", and ")
+	}
+	return words
 }

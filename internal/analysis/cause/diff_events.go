@@ -134,14 +134,19 @@ func (u *suspect) wordDiff(e *event, point int, sent, right protocol.Diff) {
 }
 
 func (u *suspect) diffSentence(diffs int, values string) func(first, last uint32) string {
-	switch diffs {
-	case 0:
-		return saying("the server sent no diff for "+u.name, ", and should have sent one with "+values)
-	case 1:
-		return saying("the diff for "+u.name, " was wrong: it should have had "+values)
+	return func(first, last uint32) string {
+		of := u.name + " " + inTicks(first, last)
+		switch {
+		case diffs > 1:
+			const several = "the bundle had %d diffs for %s, and clients apply them all; together they should have had "
+			return fmt.Sprintf(several, diffs, of) + values
+		case first != last:
+			return "the diff for " + of + " was wrong or missing: it should have had " + values
+		case diffs == 0:
+			return "the server sent no diff for " + of + ", and should have sent one with " + values
+		}
+		return "the diff for " + of + " was wrong: it should have had " + values
 	}
-	return saying(fmt.Sprintf("the bundle had %d diffs for %s", diffs, u.name),
-		", and clients apply them all; together they should have had "+values)
 }
 
 // tryMovedDiffs looks for a lever change or a reversal that came some ticks late.
@@ -152,7 +157,7 @@ func (u *suspect) tryMovedDiffs(point int) {
 		offer := func(p diffPart, a, b protocol.Diff) {
 			e := event{kind: Diff, field: p.field, part: p.id}
 			e.edits = []edit{u.stepWith(u.index, point, a), u.stepWith(u.index, later, b)}
-			e.says = saying("the server applied a "+p.name+" to "+u.name,
+			e.says = saying(asIf+"the server applied a "+p.name+" to "+u.name,
 				", but sent it "+text.Plural(ticks, "tick")+" later")
 			if a != first && !u.deniedByEvent(e.edits[0], later) {
 				u.offerStep(point, e)

@@ -193,7 +193,8 @@ func (s *solution) cause(group []int) *Cause {
 	e, u := s.chosen[group[0]], s.chosen[group[0]].suspect
 	var wrong []trial
 	for _, n := range group {
-		if t := s.trial(n); s.verified || !u.exact || t.settled != "" {
+		// A diff that fails the hashes is no reason to blame the diffs.
+		if t := s.trial(n); s.verified || !u.exact || (t.settled != "" && (t.settled != Diff || e.rule != "")) {
 			wrong = append(wrong, t)
 		} else {
 			wrong = append(wrong, s.wrongTrial(t.index))
@@ -231,7 +232,7 @@ func (s *solution) word(c *Cause, group []int, t *trial) {
 	if c.Ticks != nil && s.verified {
 		sentence = e.says(c.Ticks[0], c.Ticks[1])
 	}
-	sentence += andOthers("; the like happened to ", len(group)-1)
+	sentence += andOthers("; the like happened to at least ", len(group)-1)
 	rivals := s.others(group[0], func(other *event) bool {
 		return other.kind != e.kind && other.cost < e.cost+rivalMargin && e.rule == "" && s.verified
 	})
@@ -240,8 +241,8 @@ func (s *solution) word(c *Cause, group []int, t *trial) {
 		c.Guess = fmt.Sprintf("either %s; or %s", sentence, rivals[0].sentence())
 	case s.verified && u.confirms(e):
 		c.Text, c.clarity = sentence, max(c.clarity, solved)
-		if c.cases != nil {
-			c.show(t)
+		if c.cases != nil && c.Ticks == nil { // otherwise the trial is of just one tick that fits
+			c.show(t, s.who)
 		}
 	case u.exact:
 		c.Guess = sentence

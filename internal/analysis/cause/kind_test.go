@@ -184,3 +184,43 @@ func TestASeatChangeStaysInThePairThatItCameIn(t *testing.T) {
 	}
 	assert.Equal(t, []uint32{2, 3}, from, "either snapshot of that tick may be the first to show what it did")
 }
+
+func TestAnEventThatAWrongStepCanPassForIsNoBugOfItsOwn(t *testing.T) {
+	// A train that gets no power in its first step moves just as if its lever had come a tick later.
+	slow := map[*world.Train]int{}
+	b := newBuggy(t, func(b *buggy) {
+		b.Step = func(t *world.Train) (int32, error) {
+			if t.Speed == 0 && t.Mascon > 0 && slow[t] < 1+int(t.ID[0])%3 {
+				slow[t]++
+				return t.Body.Step(&t.Motion, 0)
+			}
+			slow[t] = 0
+			return t.Body.Step(&t.Motion, t.Mascon)
+		}
+	})
+	var rules, texts []string
+	for _, i := range b.soak(t, 10, 12) {
+		rules, texts = append(rules, i.Cause.Rule), append(texts, i.Cause.Text+"; "+i.Cause.When)
+	}
+	assert.Equal(t, []string{"physics/speed"}, rules, texts)
+}
+
+func TestAnAuditBlamesNoSnapshotWhoseTrainIsSentAnewBeforeTheNextHash(t *testing.T) {
+	for sentAnew, want := range map[bool]cause.Kind{false: cause.StaleSnapshot, true: cause.Unknown} {
+		b := newBuggy(t, func(*buggy) {})
+		evidence := &reconcile.Evidence{Join: new(b.snapshot()), Messages: b.tick(), Reference: new(b.snapshot())}
+		audited := evidence.Reference.Trains
+		first := &audited.Snapshots[0].Simulation
+		first.Cars = slices.Clone(first.Cars)
+		first.Cars[0].Weight -= 80
+		audited.UnitsHash = b.TrainsHash(audited.Snapshots)
+		if sentAnew {
+			b.Announce(b.ByID[first.TrainID])
+		}
+		for range 8 {
+			evidence.Messages = append(evidence.Messages, b.tick()...)
+		}
+		found := cause.Find(&reconcile.Incident{Kind: reconcile.KindMismatch, Audit: true, Evidence: evidence}, b.Data)
+		assert.Equal(t, want, found.Kind, found)
+	}
+}

@@ -33,7 +33,7 @@ func (s *search) locate(own []trial, kind Kind) *Cause {
 		root = best.differs.Root()
 	}
 	c.Text = best.sentence(s.who, c.Kind, root)
-	c.show(best)
+	c.show(best, s.who)
 	c.setTicks(wrong[0].ticks())
 	c.setTrains(trainsOf(wrong)...)
 	c.Evidence = fmt.Sprintf("compared with %s's snapshot of tick %d", s.who.name, s.tickAt(max(0, s.end-1)))
@@ -45,8 +45,8 @@ func (s *search) locate(own []trial, kind Kind) *Cause {
 }
 
 // show makes a trial the example.
-func (c *Cause) show(t *trial) {
-	c.Example, c.happened = t.example(), t.happened()
+func (c *Cause) show(t *trial, who party) {
+	c.Example, c.happened = t.example(), t.happened(who)
 	c.When = c.cases.words(c.happened)
 }
 

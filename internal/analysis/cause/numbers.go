@@ -90,12 +90,15 @@ func integerBits(change int64) float64 {
 // changeBits is the cost of stating a change to a float: little if it flips a bit, or if the new value, the step or the
 // factor is round.
 func changeBits(from, to float64) float64 {
+	// A value of few digits is the rounding of all that lie near it.
+	const fewDigitsBits = 10
+	wasRounded := decimalBits(from) > fewDigitsBits && roundingOf(to, from) != ""
 	switch {
 	case sameBits(from, to):
 		return 0
 	case to == 0:
 		return 2
-	case to == -from || roundingOf(from, to) != "" || roundingOf(to, from) != "":
+	case to == -from || roundingOf(from, to) != "" || wasRounded:
 		return 6
 	case bits.OnesCount64(math.Float64bits(from)^math.Float64bits(to)) == 1:
 		return 8

@@ -199,7 +199,7 @@ func (s *search) ruleCause(e *explanation) *Cause {
 	if e.tick != nil {
 		c.setTicks(*e.tick, *e.tick)
 	}
-	c.show(&trials[0])
+	c.show(&trials[0], s.who)
 	c.asGame(e.rule)
 	c.Evidence, c.Server = s.reproduced(&e.hypothesis), s.serverStates(&e.hypothesis, trials, trials[0].to)
 	return c

@@ -3,6 +3,7 @@ package cause
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
@@ -44,6 +45,10 @@ func (s *search) auditedSnapshot() *Cause {
 		c.staleRails(tick, s.reference.rails, s.graphs[s.end])
 		return c
 	}
+	if all(wrong, s.replacedBeforeHash) {
+		return s.staleOrChanged(&wrong[0])
+	}
+	wrong = slices.DeleteFunc(wrong, s.replacedBeforeHash)
 	first, name := &wrong[0], trainName(wrong[0].train())
 	c.Tick, c.clarity = &tick, recurring
 	c.setTrains(trainsOf(wrong)...)
@@ -55,6 +60,34 @@ func (s *search) auditedSnapshot() *Cause {
 		c.asRoundedSpeed(how)
 	} else {
 		c.Text = s.withAge(first) + andOthers("; it is also wrong about ", len(wrong)-1)
+	}
+	return c
+}
+
+// replacedBeforeHash reports whether a train is sent anew between the reference and the next real hash, which then says
+// nothing of how the server had it.
+func (s *search) replacedBeforeHash(t trial) bool {
+	for point := s.end; point < len(s.entries); point++ {
+		e := &s.entries[point]
+		if bundle, _ := e.event.(*protocol.TickDiffBundle); e.isHash && bundle.UnitsHash != protocol.DummyHash {
+			return false
+		}
+		if s.justReplaced(t.index, point+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *search) staleOrChanged(t *trial) *Cause {
+	c := &Cause{Kind: Unknown, Tick: new(s.reference.Trains.ServerTick), Field: t.differs.Root().Name()}
+	c.Text = t.sentence(party{"the snapshot", "in the snapshot", "on clients"}, Unknown, t.differs.Root())
+	c.Next = "either the snapshot is wrong or the train changed with no event; it was sent anew before a hash could " +
+		"tell, so let the run go on"
+	c.setTrains(t.train())
+	c.related = []string{staleTrainsRule}
+	for _, kind := range []Kind{SilentChange, Physics, Diff} {
+		c.related = append(c.related, ruleID(kind, c.Field))
 	}
 	return c
 }

@@ -55,9 +55,23 @@ func (s *search) trainCauses() (causes []*Cause) {
 	}
 	s.refuteNames(causes[0])
 	for _, c := range causes {
+		c.seen = s.seenOf(c)
 		s.blameEarlier(c)
 	}
 	return causes
+}
+
+// seenOf is empty for a cause that no wrong step would give by chance.
+func (s *search) seenOf(c *Cause) (seen []slip) {
+	if c.cases == nil || c.isRoundChange() || c.Matches("game") {
+		return nil
+	}
+	for _, t := range s.wrongTrials() {
+		if slices.Contains(c.trains, t.train()) {
+			seen = append(seen, t.slip)
+		}
+	}
+	return seen
 }
 
 // blameEarlier makes a cause part of an earlier one that can pass for it. Two wrong lever diffs can cancel out, and
@@ -70,12 +84,27 @@ func (s *search) blameEarlier(c *Cause) {
 	oddLever := c.Is(StaleSnapshot) && c.Field == sim.FieldMascon.Name()
 	for _, e := range s.earlier {
 		switch {
-		case wrongLevers(c) && oddSpeed(e) && !e.Lasting():
+		case wrongLevers(c) && oddSpeed(e) && !e.Lasting(), c.passesFor(e):
 			c.related = append(c.related, e.key())
-		case wrongLevers(e) && (oddSpeed(c) || oddLever), e.Rule == wrongWatermark && c.Is(StaleSnapshot):
+		case wrongLevers(e) && (oddSpeed(c) || oddLever), e.Rule == wrongWatermark && c.Is(StaleSnapshot),
+			e.passesFor(c):
 			c.related, c.clarity, c.pooled, c.revises = append(c.related, e.Rule), blurred, false, false
 		}
 	}
+}
+
+// passesFor reports whether c is a lasting wrong step, in whose circumstances another cause's trains were seen to move
+// wrongly. An event that was solved for then says nothing, since a few wrong steps can add up to just what it gives.
+func (c *Cause) passesFor(other *Cause) bool {
+	if !c.Is(Physics) || !c.Lasting() || c.cases == nil || c.namedForAll() || c.cases.inLastBits() {
+		return false
+	}
+	fits := func(w slip) bool {
+		return w.differs&^sim.MotionFields == 0 && slices.ContainsFunc(w.steps, c.cases.matches)
+	}
+	// seen is of one desync, which does not speak for many, unless the circumstances are a rare event.
+	speaksForAll := !other.Lasting() || c.cases.needs() != 0
+	return len(other.seen) > 0 && speaksForAll && !other.Is(Physics) && all(other.seen, fits)
 }
 
 // unlocated is for a bad hash that no snapshot shows the reason for.

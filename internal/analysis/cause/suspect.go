@@ -27,6 +27,9 @@ type event struct {
 	round bool
 }
 
+// asIf starts the words for an event that gives all the evidence, but whose values no snapshot has shown.
+const asIf = "it is as if "
+
 // saying words an event with the same sentence, whichever ticks fit.
 func saying(before, after string) func(first, last uint32) string {
 	return func(first, last uint32) string { return before + " " + inTicks(first, last) + after }
