@@ -257,9 +257,9 @@ func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *pr
 			return false
 		}
 		e.cost, ending = e.cost+1, ", after the step, and no diff said so"
-		if u.simulate(point).did&(reversing|docking|passingNode) != 0 {
-			e.kind, e.part = Diff, changed.Name() // it came of the step, whose diff should have had it
-		}
+	}
+	if isSetting(changed.Root()) {
+		e.kind, e.part = Diff, changed.Root().Name() // however it came about, the diffs do not say it
 	}
 	changes := contrasts(changed, before, after, u.graphs[point])
 	if how := speedRounding(before, after); how != "" {

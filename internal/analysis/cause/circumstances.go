@@ -40,9 +40,8 @@ const (
 	events = ^(boarded - 1)
 	// requests are the traces that a request leaves in the stream.
 	requests = boarded | seatLeft | afterEvent | afterRailEdit
-	hasDiff  = reversing | docking | passingNode | branchChosen | leverMoved | emptyDiff
 	// stepEvents take the step through code of their own.
-	stepEvents = atDeadEnd | passingNode | atFork | starting | stopping
+	stepEvents = reversing | docking | atDeadEnd | passingNode | atFork | starting | stopping
 )
 
 // circumstanceNames is in the order of the constants. steps follows the word "steps", and did follows "the train",

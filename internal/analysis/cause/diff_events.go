@@ -86,8 +86,10 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	if changed == 0 || (otherNode && after.Position.Exists() && after.Position.Nodes[0].ID != right.ApproachingNodeID) {
 		return
 	}
-	// A train that has stopped where its diff docks it did dock, whatever else would stop it there.
-	if u.simulate(point+1).did&docking != 0 && changed == sim.FieldAccumulated {
+	// A train that has docked did so, whatever else would stop it there, and one that a dead end holds needs no dock.
+	game := u.simulate(point + 1)
+	stays := game.did&docking != 0 || game.did&(atDeadEnd|standing) == atDeadEnd|standing
+	if stays && changed == sim.FieldAccumulated {
 		return
 	}
 	e.field = changed.Root()

@@ -241,7 +241,10 @@ func (s *solution) word(c *Cause, group []int, t *trial) {
 		c.Guess = fmt.Sprintf("either %s; or %s", sentence, rivals[0].sentence())
 	case s.verified && u.confirms(e):
 		c.Text, c.clarity = sentence, max(c.clarity, solved)
-		if c.cases != nil && c.Ticks == nil { // otherwise the trial is of just one tick that fits
+		if c.Ticks != nil && u.exact {
+			t = new(s.wrongTrial(u.index)) // the one that was worked out is of just one tick that fits
+		}
+		if c.cases != nil {
 			c.show(t, s.who)
 		}
 	case u.exact:

@@ -267,7 +267,7 @@ func (g *gap) numberingCause(entries []entry, evidence string, earlier []*Cause)
 	case g.others.Watermark:
 		// Once, that may be chance: any snapshot that is taken just after a skipped id has it as its watermark.
 		c.Evidence += "; another bot's snapshot had that id as its watermark"
-		text := fmt.Sprintf("each full snapshot uses up an id, such as %s, which the other clients then wait for; a "+
+		text := fmt.Sprintf("a joiner's snapshot uses up an id, such as %s, which the other clients then wait for; a "+
 			"watermark is the last id that was given, and takes none", g.missing)
 		c.related = append(c.related, skippedID, snapshotTakesID)
 		if c.state(snapshotTakesID, text, false, earlier) {

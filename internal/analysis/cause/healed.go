@@ -68,7 +68,7 @@ func (u *suspect) tryPassingStates() {
 				"exactly on a node", func(t *train) { t.Position.Extend(rails, node) })
 		}
 	}
-	offer(SilentChange, "", "had its lever at 0, which no diff had said", func(t *train) { t.SetMascon(0) })
+	offer(Diff, sim.FieldMascon.Name(), "had its lever at 0, which no diff had said", func(t *train) { t.SetMascon(0) })
 }
 
 // tryResets tries the changes that are made most often, since the hash cannot be solved for one that has spread.

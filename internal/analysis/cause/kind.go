@@ -16,10 +16,7 @@ func (t *tally) cause(kind Kind) *Cause {
 	case kind != "":
 	case t.wrong[0].settled != "":
 		c.Kind = t.wrong[0].settled
-	case isSetting(root):
-		c.Kind = t.settingKind(root)
-		c.related = []string{ruleID(Diff, c.Field), ruleID(SilentChange, c.Field)} // often, no one case tells which
-	case part != "":
+	case isSetting(root), part != "":
 		c.Kind = Diff
 	case root&sim.MotionFields == 0:
 		c.Kind = SilentChange
@@ -61,20 +58,6 @@ func (t *tally) diffPart() string {
 func (t *tally) setOffFromOutside() bool { return t.periodic || t.needs()&requests != 0 }
 
 func isSetting(field sim.Fields) bool { return field == sim.FieldMascon || field == sim.FieldBranch }
-
-// settingKind is for the lever and the branch index. Before a step, a change of either looks like a missing diff.
-func (t *tally) settingKind(root sim.Fields) Kind {
-	const often = 3
-	inDiff := count(t.wrong, func(w slip) bool { return w.did()&hasDiff != 0 })
-	neverSent := !slices.ContainsFunc(t.right, func(s step) bool { return s.did&branchChosen != 0 })
-	switch {
-	case t.setOffFromOutside(), slices.ContainsFunc(t.wrong, func(w slip) bool { return w.changed }):
-		return SilentChange
-	case root == sim.FieldMascon, 4*inDiff >= 3*len(t.wrong), neverSent && len(t.ticks) >= often:
-		return Diff
-	}
-	return SilentChange
-}
 
 func (t *tally) motionKind() Kind {
 	switch {

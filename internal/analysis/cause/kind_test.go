@@ -77,12 +77,12 @@ func TestABugIsOneIncidentWithTheKindOfItsCircumstances(t *testing.T) {
 		bug        func(*buggy)
 		rule, when string
 	}{
-		"a speed at random":      {inTicks(gust, uneven...), "silent_change/speed", `^in 4 of [\d,]+ steps`},
-		"a branch by a timer":    {inTicks(nextBranch, even...), "silent_change/branch_index", `9\d ticks apart`},
-		"a lever by a request":   {inTicks(dismounting, uneven...), "silent_change/mascon", "dismounted, and in"},
-		"a branch by a request":  {inTicks(boarding, uneven...), "silent_change/branch_index", "boarded, and in"},
+		"a speed at random":      {inTicks(gust, uneven...), "silent_change/speed", `^in at least 4 of [\d,]+ steps`},
+		"a branch by a timer":    {inTicks(nextBranch, even...), "diff/branch_index", `9\d ticks apart`},
+		"a lever by a request":   {inTicks(dismounting, uneven...), "diff/mascon", "dismounted, and in"},
+		"a branch by a request":  {inTicks(boarding, uneven...), "diff/branch_index", "boarded, and in"},
 		"a step for some levers": {deadBand, "physics/speed", ""},
-		"a motion at a reversal": {reversalMovesFraction, "diff/reversal", "with a reversal"},
+		"a motion at a reversal": {reversalMovesFraction, "physics/accumulated_distance", "with a reversal"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			incidents := newBuggy(t, c.bug).soak(t, 4, 12)

@@ -55,6 +55,8 @@ func (c *Cause) advice() string {
 	case c.Is(Unknown):
 		return "it is either a wrong step or a change beside it; let the run go on, since a wrong step fails again " +
 			"in like circumstances, and a change does not"
+	case c.Is(Physics) && c.cases.needs()&docking != 0:
+		return "stop a train that docks as clients do: at the node, with its speed and its accumulated distance at 0"
 	case c.Is(Physics):
 		return c.cases.termAdvice(sim.FieldNamed(c.Field))
 	case c.Rule == ruleID(Diff, dockingPart):

@@ -208,7 +208,7 @@ func TestANumberFittedToOneCaseIsAGuess(t *testing.T) {
 	assert.False(t, found.Lasting(), found)
 }
 
-func TestADockingThatComesOutOtherwiseIsADiff(t *testing.T) {
+func TestADockingThatKeepsTheFractionIsAWrongStep(t *testing.T) {
 	b := newBuggy(t, func(b *buggy) {
 		b.EditBundle = func(bundle *protocol.TickDiffBundle) {
 			for _, diff := range bundle.Diffs {
@@ -220,14 +220,12 @@ func TestADockingThatComesOutOtherwiseIsADiff(t *testing.T) {
 			}
 		}
 	})
-	var earlier []*cause.Cause
-	for range 3 {
-		found := cause.Find(b.desync(t, 0), b.Data, earlier...)
-		assert.Equal(t, "diff/docking", found.Rule, found)
-		assert.Contains(t, found.Text, "after the docking")
-		assert.Contains(t, found.When, "docked")
-		earlier = append(earlier, found)
-	}
+	incidents := b.soak(t, 3, 0)
+	require.Len(t, incidents, 1)
+	found := incidents[0].Cause
+	assert.Equal(t, "physics/accumulated_distance", found.Rule, found)
+	assert.Contains(t, found.When, "steps into a dock")
+	assert.Contains(t, found.Next, "stop a train that docks")
 }
 
 func TestANameIsWithdrawnWhenLaterEvidenceRefutesIt(t *testing.T) {

@@ -30,7 +30,7 @@ var sentences = map[string]string{
 	"ids-run-on":             `again and again, the server gives the diffs`,
 	"ids-from-zero":          `again and again, the server gives the diffs of tick \d+ the id \(\d+,0\)`,
 	"event-id-reused":        `used an id twice`,
-	"snapshot-takes-id":      `each full snapshot uses up an id`,
+	"snapshot-takes-id":      `a joiner's snapshot uses up an id`,
 	"watermark-behind":       `watermark`,
 	"mascon":                 `should have (had|sent one with) MasconLevelDiff|MasconLevelDiff .* is wrong or missing`,
 	"diff-lever":             `should have (had|sent one with) MasconLevelDiff|MasconLevelDiff .* is wrong or missing`,

@@ -74,7 +74,8 @@ func (t *tally) plus(later *tally) *tally {
 		seen[trainTick{s.train, s.tick}] = true
 		return !was
 	}
-	wrong := filter(slices.Concat(t.wrong, later.wrong), func(w slip) bool {
+	news := filter(later.wrong, func(w slip) bool { return !slices.ContainsFunc(t.wrong, w.mayBe) })
+	wrong := filter(slices.Concat(t.wrong, news), func(w slip) bool {
 		return count(w.steps, isNew) == len(w.steps)
 	})
 	right := filter(slices.Concat(t.right, later.right), isNew)
@@ -138,9 +139,13 @@ func (t *tally) candidates() (candidates []condition) {
 		gentlest = 0
 	}
 	fitted := func(words string, holds func(step) bool) condition { return condition{words, 0, true, holds} }
+	// For any other field, a range of speeds would only stand for something that goes with them.
+	if t.root()&sim.MotionFields != 0 {
+		candidates = append(candidates,
+			fitted("at "+number(slowest)+" m/s or more", func(s step) bool { return s.speed >= slowest }),
+			fitted("at "+number(fastest)+" m/s or less", func(s step) bool { return s.speed <= fastest }))
+	}
 	return append(candidates,
-		fitted("at "+number(slowest)+" m/s or more", func(s step) bool { return s.speed >= slowest }),
-		fitted("at "+number(fastest)+" m/s or less", func(s step) bool { return s.speed <= fastest }),
 		fitted(fmt.Sprintf("of trains of %d cars or more", fewest), func(s step) bool { return s.cars >= fewest }),
 		fitted("with the lever off 0 by at most "+number(gentlest), func(s step) bool {
 			return s.lever != 0 && pull(s) <= gentlest
@@ -272,7 +277,7 @@ func (t *tally) words(happened string) string {
 		before, since = 0, since+before
 	}
 	words := "in "
-	if suspect > len(t.wrong) {
+	if suspect > len(t.wrong) || slices.ContainsFunc(t.wrong, func(w slip) bool { return w.workedOut }) {
 		words = "in at least "
 	}
 	words += text.Grouped(len(t.wrong)) + " of " + text.Plural(suspect+since, "step")

@@ -20,6 +20,8 @@ type slip struct {
 	// lastBits is set if nothing differs that rounding could not explain.
 	lastBits bool
 
+	// workedOut is set if the server's state is simulated, and was not seen.
+	workedOut bool
 	// settled is the kind, if the event that gives it leaves no doubt of that.
 	settled Kind
 	// changed is set if one change between two steps gives it, and round if that is to a value which a step does not
@@ -34,6 +36,17 @@ func (w *slip) did() (all circumstances) {
 		all |= s.did
 	}
 	return all
+}
+
+// mayBe reports whether two slips can be the same one, seen between other snapshots.
+func (w *slip) mayBe(other slip) bool {
+	a, b := w.between, other.between
+	return w.train() == other.train() && (a == b || (a[0] < b[1] && b[0] < a[1]) || w.at(b) || other.at(a))
+}
+
+// at reports whether a slip came between two steps, within some ticks.
+func (w *slip) at(ticks [2]uint32) bool {
+	return w.between[0] == w.between[1] && ticks[0] <= w.between[0] && w.between[0] <= ticks[1]
 }
 
 // goesWith reports whether two slips can be cases of one bug.
@@ -60,9 +73,8 @@ type trial struct {
 	from, to int
 	// A state is nil where the train does not exist.
 	before, game, server *protocol.Train
-	// workedOut is set if the server's state is simulated. right are then the train's other steps in the stretch.
-	workedOut bool
-	right     []step
+	// right are the train's other steps in the stretch, if it was worked out.
+	right []step
 }
 
 // wrongTrials has one for each train that differs from the reference.
@@ -144,12 +156,13 @@ func inLastBits(a, b *protocol.Train) bool {
 const reversalPart, dockingPart, nodePart = "reversal", "docking", "node"
 
 func (t *trial) missedPart() string {
-	moves := t.differs&^sim.MotionFields == 0
-	switch did := t.did(); {
+	// If a train has turned or stopped on both sides, the diff was right, whatever else the step has done.
+	goesOn := t.differs&^sim.MotionFields == 0 && t.differs&^sim.FieldAccumulated != 0
+	switch {
 	case t.game == nil || t.server == nil:
-	case t.missesTurn(), moves && did&reversing != 0:
+	case t.missesTurn():
 		return reversalPart
-	case moves && did&docking != 0:
+	case goesOn && t.did()&docking != 0:
 		return dockingPart
 	case t.missesNode():
 		return nodePart
