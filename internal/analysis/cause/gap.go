@@ -209,12 +209,14 @@ func (g *gap) skippedTicks(ticks []uint32) *Cause {
 func (g *gap) lost(tick uint32, sort, what string, byAll bool, evidence string) *Cause {
 	c := &Cause{Kind: LostEvent, Rule: ruleID(LostEvent, sort), Tick: &tick, Evidence: evidence}
 	c.Text, c.clarity = "this bot never got "+what, solved
-	if g.atJoin {
-		c.Rule, c.clarity = lostAtJoin, named
-		c.Text = fmt.Sprintf("the server starts a joiner's events too late: after a snapshot with the watermark %s, %s",
-			g.id, c.Text)
-	} else if byAll {
+	switch {
+	case byAll:
 		c.Text = "no bot got " + what
+	case g.atJoin:
+		// Any loss can fall just after a join.
+		c.related, c.Rule = []string{c.Rule}, lostAtJoin
+		c.Text = fmt.Sprintf("just after a snapshot with the watermark %s, %s", g.id, c.Text)
+		c.Guess = "the server starts a joiner's events too late"
 	}
 	return c
 }
