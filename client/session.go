@@ -173,11 +173,14 @@ func (s *session) follow() ending {
 		s.parkIfDue()
 		end = s.next()
 	}
-	s.clock.ReadThrough(time.Time{})
+	if b.replica.Done() {
+		wire.UnparkAll() // the others have got their last tick too
+	}
 	s.excuseOpenAudit()
 	b.link.Store(nil)
 	open := s.link.endCalls(ErrNotJoined)
 	b.emit(Disconnected{s.lost})
+	s.clock.ReadThrough(time.Time{}) // not sooner, or the wait for the last batch would count as the server's
 	if open {
 		s.leave(end != endBot)
 	}

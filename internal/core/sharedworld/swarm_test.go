@@ -48,6 +48,32 @@ func (c *leverChange) deliver(encoding protocol.Encoding, frame []byte) [][]byte
 	return [][]byte{changed}
 }
 
+func TestABotThatReachesItsLastTickInABatchReportsNoGap(t *testing.T) {
+	const bots = 40
+	synctest.Test(t, func(t *testing.T) {
+		s, err := refserver.New(refserver.Config{World: world.Config{Trains: 2}, Seed: 1})
+		require.NoError(t, err)
+		ctx, stop := context.WithCancel(t.Context())
+		var serving sync.WaitGroup
+		serving.Go(func() { s.RunWhenJoined(ctx, protocol.TicksPerSecond, bots) })
+		parkedBefore := parkedFrames.Load()
+		r, err := swarm.Run(ctx, swarm.Config{
+			URL: urls[0], Bots: bots, Bot: client.Options{Ticks: 65},
+			Behaviour: func(_ int, options *client.Options) { dialInMemory(options, s, unchanged) },
+		})
+		stop()
+		serving.Wait()
+		require.NoError(t, s.Close())
+		require.NoError(t, err)
+		require.Greater(t, parkedFrames.Load(), parkedBefore)
+		var summary report.Summary
+		require.NoError(t, json.Unmarshal(r.Summary, &summary))
+		assert.Equal(t, "pass", r.Verdict)
+		assert.InDelta(t, 50, summary.Metrics["tick_gap"].Max, 1)
+		assert.InDelta(t, 20, summary.Metrics["tps"].Avg, 0.1)
+	})
+}
+
 func TestOneChangedByteOnOneConnectionOfAThousandIsThatBotsDesync(t *testing.T) {
 	const bots, victim = 1000, 617
 	for _, url := range urls {

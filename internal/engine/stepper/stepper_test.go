@@ -3,6 +3,7 @@ package stepper_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -149,6 +150,57 @@ func TestJoinsLeavesRequestsAndResyncsHaveOneOrder(t *testing.T) {
 		for range 3 {
 			require.Equal(t, first, play(scheme))
 		}
+	}
+}
+
+// slowConn gives a bundle only once a barrier has been written since the last one.
+type slowConn struct {
+	wire.Conn
+	asked    chan struct{}
+	barriers *atomic.Int32
+}
+
+func (c slowConn) WriteFrame(frame []byte) error {
+	err := c.Conn.WriteFrame(frame)
+	c.barriers.Add(1)
+	select {
+	case c.asked <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+func (c slowConn) ReadFrame() ([]byte, error) {
+	frame, err := c.Conn.ReadFrame()
+	if c.asked != nil && protocol.IsBundle(frame) {
+		<-c.asked
+	}
+	return frame, err
+}
+
+func TestOnlyALateBundleCostsABarrierAndItsReplyIsPassedOver(t *testing.T) {
+	const ticks = 10
+	for _, asked := range []chan struct{}{nil, make(chan struct{}, 1)} {
+		r, barriers := start(t, "ws", time.Minute), new(atomic.Int32)
+		r.bot(client.Options{Name: "carrier"})
+		options := client.Options{Name: "other", StallAfter: time.Hour}
+		options.Dial = func(ctx context.Context, address wire.Address) (wire.Conn, error) {
+			conn, err := r.dial(ctx, address)
+			return slowConn{conn, asked, barriers}, err
+		}
+		r.Add(&options, client.GroupOptions{})
+		other, err := client.Start(r.url, options)
+		require.NoError(t, err)
+		t.Cleanup(other.Close)
+		r.step(1, 0)
+		barriers.Store(0)
+		r.step(ticks, 0)
+		assert.Equal(t, asked != nil, barriers.Load() > ticks/2, barriers.Load())
+		call := other.Send(new(protocol.GetTrainSnapshots))
+		r.step(0, 0)
+		assert.True(t, call.Finished(), "an earlier barrier's reply must not pass for this one's")
+		assert.EqualValues(t, 1+ticks, other.Stats().Ticks)
+		assert.NoError(t, r.Failure())
 	}
 }
 

@@ -24,6 +24,13 @@ func TestUnknownCausesAreToldApartByTheirSteps(t *testing.T) {
 	assert.False(t, by("drive", "remove").sameBug(by("timetable")))
 }
 
+func TestTwoSilentChangesOfOneFieldAreToldApartByTheirSteps(t *testing.T) {
+	changed := result.Incident{Cause: &cause.Cause{Kind: cause.SilentChange, Rule: "silent_change/speed"}}
+	removal := trigger{incident: changed, verbs: []action.Verb{action.Remove}}
+	assert.True(t, removal.sameBug(&removal))
+	assert.False(t, removal.sameBug(&trigger{incident: changed, verbs: []action.Verb{action.Command}}))
+}
+
 func TestAGuessKeepsWhatItsStepsNeed(t *testing.T) {
 	placed := trainRef{placedBy, 2}
 	r := &repro{bad: 9}

@@ -60,7 +60,8 @@ func (t *trigger) sameBug(other *trigger) bool {
 	a, b := t.incident.Cause, other.incident.Cause
 	shared := slices.ContainsFunc(t.verbs, func(verb action.Verb) bool { return slices.Contains(other.verbs, verb) })
 	if alikeEitherWay(&t.incident, &other.incident) {
-		return shared || len(t.verbs) == 0 || len(other.verbs) == 0 || (a.Known() && a.Rule != "")
+		return shared || len(t.verbs) == 0 || len(other.verbs) == 0 || a.Matches("game") ||
+			(a.Lasting() && b.Lasting())
 	}
 	nested := shared && (containsAll(t.verbs, other.verbs) || containsAll(other.verbs, t.verbs))
 	desyncs := t.incident.Kind.IsDesync() && other.incident.Kind.IsDesync()

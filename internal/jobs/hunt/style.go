@@ -46,6 +46,9 @@ func (h *hunter) newStyle(random *rand.Rand, at depth, avoid []action.Verb) styl
 		s.length, s.rest, share = visitTicks, 0, 1
 		avoid = slices.Concat(avoid, []action.Verb{action.Disconnect, action.Rejoin, action.Move})
 	}
+	if h.realTime { // where joins take many ticks, which must not be most of an episode
+		s.length += realJoinTicks
+	}
 	for ; len(s.kinds) == 0; avoid = nil {
 		for a := range numKinds {
 			if random.Float64() < share && allowed(a) {
@@ -61,6 +64,8 @@ const (
 	firstHorizon, firstRealHorizon = 1200, 300
 	// Another waits twice as long whenever waiting has taken this many times as long as the last, up to lastHorizon.
 	usesPerHorizon, lastHorizon = 32, 10_000
+	// realJoinTicks is how much longer an episode is in real time.
+	realJoinTicks = 80
 	// commandTicks is about how many ticks' worth of work it takes to start a command's server.
 	commandTicks = 300
 )
