@@ -57,11 +57,17 @@ func (t *tally) diffPart() string {
 // setOffFromOutside reports whether the slips follow requests or a timer, of which the step knows nothing.
 func (t *tally) setOffFromOutside() bool { return t.periodic || t.needs()&requests != 0 }
 
+// resetsAfterEvents reports whether each slip is one change to a round value, just after its train's snapshot event.
+// That says more than whatever else the same request made the trains do.
+func (t *tally) resetsAfterEvents() bool {
+	return all(t.wrong, func(w slip) bool { return w.changed && w.round && w.did()&afterEvent != 0 })
+}
+
 func isSetting(field sim.Fields) bool { return field == sim.FieldMascon || field == sim.FieldBranch }
 
 func (t *tally) motionKind() Kind {
 	switch {
-	case t.setOffFromOutside():
+	case t.setOffFromOutside(), t.resetsAfterEvents():
 		return SilentChange
 	case t.needs()&stepEvents != 0, len(t.ticks) > 1 && t.keepsFailing():
 		return Physics

@@ -224,3 +224,29 @@ func TestAnAuditBlamesNoSnapshotWhoseTrainIsSentAnewBeforeTheNextHash(t *testing
 		assert.Equal(t, want, found.Kind, found)
 	}
 }
+
+func TestAStopAfterAnEventIsAChangeAlthoughTheTrainsThenReverse(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		b.AfterBundle = func() {
+			for i := 0; i < 2 && b.Stream.Tick == 41; i++ {
+				b.Announce(b.Trains[i])
+				b.Trains[i].Speed = 0
+			}
+		}
+		b.BeforeMove = func() {
+			for i := 0; i < 2 && b.Stream.Tick == 42; i++ {
+				require.True(t, b.Reverse(b.Trains[i]))
+			}
+		}
+		b.EditBundle = func(bundle *protocol.TickDiffBundle) {
+			for i := 0; i < 2 && bundle.ServerTick == 42; i++ {
+				turn := protocol.Diff{TrainID: b.Trains[i].ID, ApproachingNodeID: protocol.NoNode}
+				turn.IsReversedThisTick = true
+				bundle.Diffs = append([]protocol.Diff{turn}, bundle.Diffs...)
+			}
+		}
+	})
+	found := cause.Find(b.desync(t, 0), b.Data)
+	assert.Equal(t, "silent_change/speed", found.Rule, found)
+	assert.Contains(t, found.When, "reversed")
+}
