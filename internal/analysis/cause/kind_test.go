@@ -250,3 +250,21 @@ func TestAStopAfterAnEventIsAChangeAlthoughTheTrainsThenReverse(t *testing.T) {
 	assert.Equal(t, "silent_change/speed", found.Rule, found)
 	assert.Contains(t, found.When, "reversed")
 }
+
+func TestADockingOnAFlagOfLongAgoIsADiff(t *testing.T) {
+	flagged := map[protocol.GUID]bool{}
+	b := newBuggy(t, func(b *buggy) {
+		b.EditBundle = func(bundle *protocol.TickDiffBundle) {
+			for i, diff := range bundle.Diffs {
+				if diff.IsNowDockingSpeedZero {
+					bundle.Diffs[i].IsNowDockingSpeedZero = false
+					b.ByID[diff.TrainID].Accumulated = math.Sqrt(0.5)
+				} else if !flagged[diff.TrainID] && diff.MasconLevelDiff < 0 {
+					bundle.Diffs[i].IsNowDockingSpeedZero, flagged[diff.TrainID] = true, true
+				}
+			}
+		}
+	})
+	found := cause.Find(b.desync(t, 0), b.Data)
+	assert.Equal(t, "diff/docking", found.Rule, found)
+}

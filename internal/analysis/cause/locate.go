@@ -60,8 +60,8 @@ func (c *Cause) advice() string {
 	case c.Is(Physics):
 		return c.cases.termAdvice(sim.FieldNamed(c.Field))
 	case c.Rule == ruleID(Diff, dockingPart):
-		return "flag each docking in its diff, and stop the train as clients do: at the node, with its speed and its " +
-			"accumulated distance both at 0"
+		return "flag each docking in its diff, and no other tick: clients keep a flag until the train next stops at " +
+			"its node, and then set its speed and its accumulated distance to 0"
 	}
 	return ""
 }

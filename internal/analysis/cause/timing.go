@@ -120,7 +120,11 @@ func (s *search) atOtherMoment(bad []check, which string) *Cause {
 		c := timingCause(given[0], "%s of tick %d is the game's hash of the moment %s", which, given[0], m.text)
 		c.Evidence = fmt.Sprintf("that moment gives %d of %s; any others lie outside the evidence", len(given),
 			text.Plural(len(bad), "wrong value"))
-		c.state(m.text, fmt.Sprintf("the server takes %s %s", which, m.text), len(given) > 1, s.earlier)
+		name := fmt.Sprintf("the server takes %s %s", which, m.text)
+		if s.firstBad > 0 || len(given) == 1 {
+			name = "at times " + name // other hashes were right, or may be wrong in another way
+		}
+		c.state(m.text, name, len(given) > 1, s.earlier)
 		return c
 	}
 	return nil

@@ -162,12 +162,20 @@ func (t *trial) missedPart() string {
 	case t.game == nil || t.server == nil:
 	case t.missesTurn():
 		return reversalPart
-	case goesOn && t.did()&docking != 0:
+	case t.did()&docking != 0 && (goesOn || t.docksOnOldFlag()):
 		return dockingPart
 	case t.missesNode():
 		return nodePart
 	}
 	return ""
+}
+
+// docksOnOldFlag reports whether clients dock the train in a tick whose diff does not say so. The game flags that very
+// tick, so they have kept a flag that was sent by mistake.
+func (t *trial) docksOnOldFlag() bool {
+	return slices.ContainsFunc(t.steps, func(one step) bool {
+		return one.did&docking != 0 && !t.stretch.diffAt(one.point, t.index).IsNowDockingSpeedZero
+	})
 }
 
 // missesTurn reports whether the same cars are on both sides, and only one side has turned them round, or has turned
