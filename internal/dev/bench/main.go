@@ -39,7 +39,7 @@ func main() {
 	flag.StringVar(&s.trains, "trains", "50,500", "the numbers of trains of the cost part")
 	flag.StringVar(&s.wires, "wires", "ws,tcp", "the wires to measure")
 	flag.StringVar(&s.clients, "clients", "limit,node,shared",
-		"limit, node (needs the package ws), and trainbot as shared, each, order, tls, net, actions or player")
+		"limit, node (needs the package ws), and trainbot as shared, awake, each, order, tls, net, actions or player")
 	flag.IntVar(&s.tps, "tps", 20, "the server's ticks a second")
 	flag.IntVar(&s.rounds, "rounds", 3, "how often to measure each client; the median is printed")
 	flag.DurationVar(&s.window, "window", 5*time.Second, "how long each measurement lasts")

@@ -35,6 +35,7 @@ const (
 var trainbotClients = map[string]string{
 	"shared": "--replicas=shared", "each": "--replicas=each", "order": "--verify=order", "tls": "--insecure",
 	"net": "--net=latency=40ms,jitter=10ms", "actions": "--actions", "player": "--profile=player",
+	"awake": "--stall-after=2s", // which is too short for parking
 }
 
 // entrant is a client to measure.

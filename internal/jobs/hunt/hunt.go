@@ -267,7 +267,11 @@ func hasKind(incidents []result.Incident, like result.Incident) bool {
 func (a *attempt) asGoal() result.Goal {
 	goal := result.Goal{What: "episodes", Planned: 1}
 	judged := a.result
-	judged.Scenarios = nil // the hunt itself stops steps that run over
+	// The hunt itself stops steps that run over, and then waits for no hash of the last.
+	judged.Scenarios = nil
+	if a.runner != nil && a.runner.stopped {
+		judged.Goals = nil
+	}
 	switch own := verdict.Decide(&judged).Verdict; {
 	case len(a.incidents) > 0, own == verdict.Pass, a.result.CutShort && a.result.Verified > 0:
 		goal.Checked = 1

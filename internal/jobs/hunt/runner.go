@@ -28,6 +28,8 @@ type planRunner struct {
 	steps    []*step
 	end      int
 	stop     func()
+	// stopped is set once the run has been ended for its overtime.
+	stopped bool
 
 	// incidentsLeft is how many more incidents it takes to end the run, and lastBad the tick of the latest.
 	incidentsLeft, lastBad int
@@ -254,6 +256,7 @@ func (p *planRunner) watch(_ int, options *client.Options) func() {
 
 func (p *planRunner) stopIfOver(tick int) {
 	if tick >= p.end+overtime && p.stop != nil {
+		p.stopped = true
 		p.stop()
 	}
 }
