@@ -251,7 +251,7 @@ func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *pr
 		if u.describeEvent(e, changed, before, after) {
 			return true
 		}
-		ending += "; the train's snapshot of that tick was sent before the change"
+		ending += fmt.Sprintf("; the train's snapshot event of tick %d does not have it yet", u.tickAt(point-1))
 	case changed&^(sim.FieldMascon|sim.FieldBranch) == 0:
 		if !u.isHashed(point) {
 			return false
