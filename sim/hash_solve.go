@@ -48,6 +48,39 @@ func (t HashTerm) Fits(train *protocol.Train) bool {
 	return t.scheme.chain(t.start, input.words) == t.end
 }
 
+// SolvedWord is a word that gives a hash in the place of one of a train's, with all others as they are.
+type SolvedWord struct {
+	Part HashPart
+	// Item counts the earlier values of that part, as for the second car's weight.
+	Item       int
+	Has, Takes uint32
+}
+
+// Solve returns a SolvedWord for each of a train's values that is one word long. Every word has a solution, so only a
+// likely one says anything.
+func (t HashTerm) Solve(train *protocol.Train) (solved []SolvedWord) {
+	input := record{labelled: true}
+	input.train(t.scheme, train)
+	afters, h := make([]uint32, len(input.values)), t.end
+	for i, value := range slices.Backward(input.values) {
+		afters[i], h = h, t.scheme.unchain(h, value.Words)
+	}
+	var items [PartNothing + 1]int
+	h = t.start
+	for i, value := range input.values {
+		if len(value.Words) == 1 && value.Part != PartNothing {
+			takes := t.scheme.unmix(afters[i]) ^ h
+			solved = append(solved, SolvedWord{value.Part, items[value.Part], value.Words[0], takes})
+		}
+		items[value.Part]++
+		h = t.scheme.chain(h, value.Words)
+	}
+	return solved
+}
+
+// CountTerm is what the number of trains adds to an additive hash.
+func CountTerm(trains int) uint32 { return finish(trainSeed ^ uint32(trains)) }
+
 // unmix undoes Mix, up to the xor of the word.
 func (s Scheme) unmix(h uint32) uint32 {
 	if s == FNV {

@@ -91,6 +91,8 @@ type traits struct {
 	// name identifies the explanation that is stated or guessed, and repeat is that explanation if it holds for good.
 	name   string
 	repeat *explanation
+	// refuted has the names of the earlier guesses that its evidence does not fit.
+	refuted []string
 }
 
 // clarity ranks accounts of one bug.
@@ -152,12 +154,19 @@ func (c *Cause) Since(earlier *Cause) *Cause {
 	return &since
 }
 
-// CountedAs returns the cause with the circumstances of a later one that is the Same, if that has counted them both.
+// CountedAs returns the cause in the light of a later one that is the Same: without a guess that it refutes, and with
+// its circumstances if it has counted them both.
 func (c *Cause) CountedAs(later *Cause) *Cause {
-	if c == nil || later == nil || c.cases == nil || !later.pooled {
+	if c == nil || later == nil || c.cases == nil {
 		return c
 	}
 	counted := *c
+	if slices.Contains(later.refuted, c.name) {
+		counted.Guess, counted.name, counted.repeat = "", "", nil
+	}
+	if !later.pooled {
+		return &counted
+	}
 	counted.cases, counted.When = later.cases, later.cases.words(c.happened)
 	counted.clarity = max(c.clarity, later.cases.clarity())
 	counted.related = distinct(slices.Concat(c.related, later.related))

@@ -228,5 +228,8 @@ func (r *ruleSearch) considerConstants(set []constant, solved []float64, digits 
 		e.free = e.free || (!whole && decimalBits(short) > shortBits) || !c.only.IsZero()
 	}
 	e.text, e.physics = r.who.name+"'s step uses "+strings.Join(values, "; and "), r.withConstants(set, x)
+	if e.ofOneTrain() {
+		e.text = asIf + e.text
+	}
 	return r.consider(e)
 }

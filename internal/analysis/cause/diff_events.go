@@ -89,7 +89,7 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	// A train that has docked did so, whatever else would stop it there, and one that a dead end holds needs no dock.
 	game := u.simulate(point + 1)
 	stays := game.did&docking != 0 || game.did&(atDeadEnd|standing) == atDeadEnd|standing
-	if stays && changed == sim.FieldAccumulated {
+	if stays && changed == sim.FieldAccumulated && !u.hasMet(ruleID(Diff, dockingPart)) {
 		return
 	}
 	e.field = changed.Root()

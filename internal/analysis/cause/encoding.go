@@ -44,7 +44,7 @@ func (s *search) misfitSnapshot() *Cause {
 			return hashes{sim.HashTrains(s.scheme, form.undo.all(c.trains)), c.ours.rails} == c.theirs
 		})
 	})
-	if at < 0 && !hashFits {
+	if at < 0 && (!hashFits || s.hashedOurState()) {
 		return s.describeContent(c, cases)
 	} else if at < 0 {
 		return &asHash
@@ -66,6 +66,11 @@ func (s *search) misfitSnapshot() *Cause {
 	return c
 }
 
+// hashedOurState reports whether the reference differs from the bot's state, and has that state's hash all the same.
+func (s *search) hashedOurState() bool {
+	return len(s.differingTrains()) > 0 && s.hashTrains(snapshots(s.atEnd)) == s.reference.Trains.UnitsHash
+}
+
 // describeContent is for snapshots that no form gives the hash of, as when they have lost digits or a field.
 func (s *search) describeContent(c *Cause, cases []hashCase) *Cause {
 	wrong := s.wrongTrials()
@@ -80,6 +85,10 @@ func (s *search) describeContent(c *Cause, cases []hashCase) *Cause {
 			values := contrasts(t.differs.Root(), t.server, t.game, s.graphs[s.end])
 			c.Text += "; for " + trainName(t.train()) + " it gives " + worded(values, "%s as %s where clients have %s")
 		}
+		c.setTrains(trainsOf(wrong)...)
+		c.clarity = solved
+	} else if s.solveHash(c, cases, nil) && c.Field != "" {
+		c.Next = "the snapshot and its hash have two values for this; make both take the one that the step uses"
 	}
 	return c
 }

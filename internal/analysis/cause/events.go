@@ -155,7 +155,9 @@ func (s *solution) trial(n int) trial {
 		to++
 	}
 	t.right = filter(s.steps[u.index], func(one step) bool {
-		return u.exact && one.point >= u.points[0] && (one.point < from || one.point >= to)
+		// The step after a request belongs to the same case.
+		later := one.point >= to && (one.did&requests == 0 || one.point != s.stepNear(to-1, 1))
+		return u.exact && one.point >= u.points[0] && (one.point < from || later)
 	})
 	t.between = [2]uint32{s.lastStepped(u.points[0]), s.lastStepped(s.end)}
 	t.workedOut, t.changed, t.round = true, e.isChange(), e.round || !u.exact

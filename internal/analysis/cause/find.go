@@ -141,6 +141,11 @@ func (s *search) earlierOf(kind Kind) *Cause {
 	return nil
 }
 
+// hasMet reports whether the server has been seen to break a rule again and again.
+func (s *search) hasMet(rule string) bool {
+	return slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.Lasting() && c.Rule == rule })
+}
+
 // state gives a cause the words of an explanation: as its text if that is shown, or if the same one fitted an earlier
 // incident too, and otherwise as its guess. It reports which.
 func (c *Cause) state(name, text string, shown bool, earlier []*Cause) bool {

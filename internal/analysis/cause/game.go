@@ -298,7 +298,9 @@ func (r *ruleSearch) tryAutoRunOff(point int) {
 	}
 	e.text = fmt.Sprintf("after the step of tick %d the server zeroed the lever and the accumulated distance of every "+
 		"train, as `trainAutoRun off` does; the next diff mends only the lever", tick)
-	if 2*released > driven {
+	// In one train, a wrong step that drops the fraction gives the same whenever its lever happens to go to 0.
+	stepsWrongly := len(r.later) > 0 || r.earlierOf(Physics) != nil
+	if 2*released > driven && (len(r.differingTrains()) > 1 || !stepsWrongly) {
 		r.consider(e)
 	}
 }

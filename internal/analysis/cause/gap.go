@@ -212,13 +212,22 @@ func (g *gap) lost(tick uint32, sort, what string, byAll bool, evidence string) 
 	switch {
 	case byAll:
 		c.Text = "no bot got " + what
-	case g.atJoin:
+	case g.atJoin && !g.losesAgain():
 		// Any loss can fall just after a join.
 		c.related, c.Rule = []string{c.Rule}, lostAtJoin
 		c.Text = fmt.Sprintf("just after a snapshot with the watermark %s, %s", g.id, c.Text)
 		c.Guess = "the server starts a joiner's events too late"
 	}
 	return c
+}
+
+// losesAgain reports whether ids are also missing after the first bundle that came.
+func (g *gap) losesAgain() bool {
+	entries := g.inOrder(sortedByID(g.news))
+	first := slices.IndexFunc(entries, func(e entry) bool { return e.isHash })
+	return first >= 0 && slices.ContainsFunc(g.misnumberings(entries), func(m misnumbering) bool {
+		return m.want > entries[first+1].id
+	})
 }
 
 func listMissed(missed []reconcile.Touch) string {

@@ -35,7 +35,7 @@ var hashForms = sync.OnceValue(func() []hashForm {
 			"the trains", rules: sim.HashRules{Unsorted: true}},
 		{text: "leaves out the number of trains", rules: sim.HashRules{Uncounted: true}},
 		{text: "leaves out each train's rank", rules: sim.HashRules{Unranked: true}},
-	}, orderForms())
+	}, orderForms(), valueForms())
 })
 
 var sendForms = []hashForm{
@@ -176,12 +176,48 @@ var partNames = [][]string{
 	{"an edge's end", "an edge's length", "an edge's rail type", "an edge's drawable flag"},
 }
 
+// fieldOf returns the field of a train that a part belongs to. A Dest is also part of the rails, and so has none.
+func fieldOf(part sim.HashPart) sim.Fields {
+	if sim.PartCarID <= part && part <= sim.PartWeight {
+		return sim.FieldCars
+	}
+	return map[sim.HashPart]sim.Fields{
+		sim.PartSpeed: sim.FieldSpeed, sim.PartAccumulated: sim.FieldAccumulated, sim.PartMascon: sim.FieldMascon,
+		sim.PartBranch: sim.FieldBranch, sim.PartCarCount: sim.FieldCars, sim.PartLength: sim.FieldLength,
+		sim.PartDistance: sim.FieldDistance, sim.PartNodeCount: sim.FieldNodes,
+	}[part]
+}
+
+// valueForms change every value of one part in the same way.
+func valueForms() (forms []hashForm) {
+	const either = ", or else clients are given it so"
+	for _, way := range []struct {
+		how  string
+		take func(int32) int32
+	}{
+		{"as 0", func(int32) int32 { return 0 }},
+		{"without its sign", func(x int32) int32 { return max(x, -x) }},
+		{"negated" + either, func(x int32) int32 { return -x }},
+		{"with its lowest bit inverted" + either, func(x int32) int32 { return x ^ 1 }},
+		{"cut to 16 bits", func(x int32) int32 { return x & math.MaxUint16 }},
+		{"cut to 8 bits", func(x int32) int32 { return x & math.MaxUint8 }},
+	} {
+		for part, name := range slices.Concat(partNames...) {
+			change := func(w []uint32) []uint32 { return words(uint32(way.take(int32(w[0])))) }
+			rules := reworded(1, change, sim.HashPart(part))
+			text := "takes " + name + " " + way.how
+			forms = append(forms, hashForm{text: text, field: fieldOf(sim.HashPart(part)), rules: rules})
+		}
+	}
+	return forms
+}
+
 // orderForms leave out one part, or swap two of a record.
 func orderForms() (forms []hashForm) {
 	var part sim.HashPart
 	for _, record := range partNames {
 		for i, name := range record {
-			forms = append(forms, hashForm{text: "leaves out " + name, rules: leftOut(part)})
+			forms = append(forms, hashForm{text: "leaves out " + name, field: fieldOf(part), rules: leftOut(part)})
 			for n, other := range record[i+1:] {
 				text := fmt.Sprintf("has %s and %s in each other's place", name, other)
 				forms = append(forms, hashForm{text: text, rules: swapped(part, part+1+sim.HashPart(n))})

@@ -106,9 +106,16 @@ func (s *search) wrongHash() *Cause {
 		return c
 	case !s.hashStaysWrong(len(cases) - own):
 		return nil
+	case repeatedHash(cases) != nil:
+		return repeatedHash(cases)
+	case s.solveHash(c, cases, s.moments(s.bad)):
+		return c
 	case earlier != nil:
 		return &Cause{Kind: Unknown, Text: c.Text, traits: traits{related: []string{earlier.Rule}}}
 	}
+	// It may yet be the hash of a moment that lies outside the evidence.
+	c.clarity, c.related = blurred, []string{ruleID(HashTiming)}
+	c.Next = "the hashes inside snapshots are right, so compare how and when the server takes the one for a bundle"
 	return c
 }
 

@@ -103,7 +103,6 @@ func (s *stretch) fitsHashes(h *hypothesis, trains []int, count int) bool {
 
 // fitsHistory reports whether a hypothesis could also have held through all the ticks that were verified.
 func (s *stretch) fitsHistory(h hypothesis) bool {
-	h.from = 0
 	for i, t := range s.initial() {
 		for point := range s.good {
 			s.advance(&t, i, point, &h)

@@ -71,6 +71,8 @@ func (t *tally) motionKind() Kind {
 		return SilentChange
 	case t.needs()&stepEvents != 0, len(t.ticks) > 1 && t.keepsFailing():
 		return Physics
+	case all(t.wrong, t.hasUntriedEvent):
+		return Unknown
 	case all(t.wrong, func(w slip) bool { return w.round }),
 		t.allHave(func(s step) bool { return s.did&standing != 0 }):
 		return SilentChange
@@ -97,6 +99,16 @@ func (t *tally) keepsFailing() bool {
 }
 
 func (t *tally) inLastBits() bool { return all(t.wrong, func(w slip) bool { return w.lastBits }) }
+
+// hasUntriedEvent reports whether a slip came with an event of the step that the server has never been seen to get
+// right. A change that stops a train, or follows a request, has a reason of its own.
+func (t *tally) hasUntriedEvent(w slip) bool {
+	untried := w.did() & stepEvents &^ (starting | stopping)
+	for _, r := range t.right {
+		untried &^= r.did
+	}
+	return untried != 0 && (w.did()&requests == 0 || !w.changed) && !w.spread
+}
 
 // hasLikeSteps reports whether the server has made steps like those of a slip rightly: with such events, and for a
 // wrong speed in that train, at about that speed and lever.

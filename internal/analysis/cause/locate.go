@@ -13,8 +13,10 @@ import (
 // earlier cause of the same bug its cases. kind is set if an explanation has settled it.
 func (s *search) locate(own []trial, kind Kind) *Cause {
 	seen := slices.Concat(own, s.later)
-	if kind == "" && s.looksStale(own, len(seen) > len(own)) {
-		return s.staleByElimination()
+	if kind == "" {
+		if c := s.sinceSnapshot(own); c != nil {
+			return c
+		}
 	}
 	wrong := s.oneBug(seen, len(own), kind == "")
 	c := s.pool(s.tallyOf(wrong).cause(kind), kind)
@@ -84,15 +86,14 @@ func (s *search) oneBug(trials []trial, own int, solve bool) []trial {
 }
 
 func (s *search) tallyOf(trials []trial) *tally {
-	var wrong []slip
 	right := s.rightSteps()
 	for _, p := range s.pairs {
 		right = append(right, p.rightSteps()...)
 	}
 	for _, t := range trials {
-		wrong, right = append(wrong, t.slip), append(right, t.right...)
+		right = append(right, t.right...)
 	}
-	return newTally(wrong, right)
+	return newTally(slipsOf(trials), right)
 }
 
 // pool judges a cause again, together with the cases of the earlier ones that may be the same bug.
@@ -112,16 +113,4 @@ func (s *search) pool(c *Cause, kind Kind) *Cause {
 		}
 	}
 	return c
-}
-
-// looksStale is for trains that differ from the moment of the bot's snapshot.
-func (s *search) looksStale(own []trial, failsLater bool) bool {
-	if !s.mayBeStale() || len(own) == 0 || own[0].workedOut || own[0].from > 0 {
-		return false
-	}
-	if s.others.Verified || (s.earlierOf(StaleSnapshot) != nil && !failsLater) {
-		return true
-	}
-	// Many trains do not go wrong at once, and then never again, unless they were wrong to begin with.
-	return !failsLater && len(s.pairs) > 1 && len(own) > 2 && !all(own, func(t trial) bool { return t.lastBits })
 }

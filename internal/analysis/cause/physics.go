@@ -24,6 +24,8 @@ type physics struct {
 	// arrive changes what a stop does.
 	arrive       func(*sim.Train, sim.Arrival)
 	nodeEndsMove bool
+	// during is the events that it acts at, if only at some.
+	during circumstances
 }
 
 // load is what a train brings to a step. Its sums do not wrap, as the game's clients' do.
@@ -78,9 +80,9 @@ func (r *ruleSearch) tryPhysics() {
 	}
 	r.tryTractionOverflow()
 	r.tryStep(4, "drops what is left of a tick's distance when a train passes a node, where the game goes on with it",
-		physics{nodeEndsMove: true})
+		physics{nodeEndsMove: true, during: passingNode | atFork})
 	r.tryStep(4, "keeps a train's speed at a dead end, where the game sets it to 0",
-		physics{arrive: func(t *sim.Train, a sim.Arrival) {
+		physics{during: atDeadEnd | starting | stopping, arrive: func(t *sim.Train, a sim.Arrival) {
 			if !a.Docked {
 				t.Speed = a.Speed
 			}

@@ -22,8 +22,10 @@ type explanation struct {
 	tick *uint32
 	// free is set if it has a number that could have been fitted to anything, and unproven if it is only a guess.
 	free, unproven bool
-	// alike is set if its numbers were solved for from too few sorts of case to show that it is they that are wrong.
+	// alike is set if it rests on too few sorts of case to show that it holds beyond them.
 	alike bool
+	// recent is set if the server has made steps that it does not give, and few since.
+	recent bool
 }
 
 // ofOneTrain reports whether it is about one train's own numbers, which other trains and later cars cannot refute.
@@ -50,7 +52,7 @@ func (s *search) bestRule() *explanation {
 	s.allow(workForRules)
 	r := &ruleSearch{search: s, wrong: slices.Concat(s.wrongTrials(), s.later)}
 	for _, c := range s.earlier {
-		if c.repeat != nil && r.fits(c.repeat) {
+		if c.clarity == named && c.repeat != nil && r.fits(c.repeat) && s.fitsHistory(c.repeat.hypothesis) {
 			return c.repeat
 		}
 	}
@@ -91,26 +93,46 @@ func (r *ruleSearch) consider(e explanation) bool {
 }
 
 func (r *ruleSearch) keep(e explanation) {
-	late := e.edits == nil && !r.fitsHistory(e.hypothesis)
-	if late {
-		e.cost += lateCost
+	if e.edits == nil {
+		r.weigh(&e)
 	}
+	if r.best == nil || e.cost < r.best.cost {
+		r.best = &e
+	}
+}
+
+// weigh says how far the cases in hand show a lasting rule.
+func (r *ruleSearch) weigh(e *explanation) {
+	const manyCases = 8
+	always := e.hypothesis
+	always.from = 0
+	late := !r.fitsHistory(always)
+	if late {
+		e.cost, e.from = e.cost+lateCost, max(e.from, r.tickAt(r.good))
+	}
+	cases, _ := onceEach(slipsOf(r.wrong), nil)
+	e.recent = late && e.rule == "" && (len(cases) < manyCases || e.ofOneTrain())
 	// One case does not show a rule if a single slip, or some other number, would explain as much.
-	switch cases := len(r.wrong); {
-	case e.edits != nil:
-	case cases == 0:
+	switch len(cases) {
+	case 0:
 		e.unproven = r.wrongValues() < 2
-	case cases == 1:
-		e.unproven = late || e.diffs != nil || e.free || r.wrong[0].lastBits
-	case cases == 2:
+	case 1:
+		e.unproven = late || e.diffs != nil || e.free || cases[0].lastBits
+	case 2:
 		e.unproven = e.free
 	}
 	if e.unproven {
 		e.cost += unprovenCost
 	}
-	if r.best == nil || e.cost < r.best.cost {
-		r.best = &e
+	// Cases that all come with one event may be that event's doing.
+	shared := stepEvents
+	if e.physics != nil {
+		shared &^= e.physics.during
 	}
+	for _, w := range cases {
+		shared &= w.did()
+	}
+	e.alike = e.alike || (len(cases) > 0 && shared != 0 && e.rule == "" && e.readEvents == nil)
 }
 
 // fits holds an explanation to every snapshot and hash in hand. The cheapest tests come first.
@@ -129,7 +151,7 @@ func (r *ruleSearch) fits(e *explanation) bool {
 	if r.canTest(h) {
 		fitsReference = all(r.allTrains(), func(i int) bool { return r.fitsTrain(h, i) })
 	}
-	refutes := func(p *stretch) bool { return p.refutes(h) }
+	refutes := func(p *stretch) bool { return p.contradicts(h) }
 	return fitsReference && (e.edits != nil || !slices.ContainsFunc(r.pairs, refutes))
 }
 
@@ -138,8 +160,8 @@ func (s *stretch) canTest(h *hypothesis) bool {
 	return h.diffs == nil || !h.diffs.looksAhead || s.stepNear(s.end-1, 1) >= 0
 }
 
-// refutes passes over the trains whose make-up differs, which is another bug's doing.
-func (s *stretch) refutes(h *hypothesis) bool {
+// contradicts passes over the trains whose make-up differs, which is another bug's doing.
+func (s *stretch) contradicts(h *hypothesis) bool {
 	const makeUp = sim.FieldExists | sim.FieldLength
 	return s.canTest(h) && slices.ContainsFunc(s.allTrains(), func(i int) bool {
 		return s.differing[i]&makeUp == 0 && !s.excused[i] && !s.fitsTrain(h, i)
@@ -177,20 +199,18 @@ func (s *search) ruleCause(e *explanation) *Cause {
 	if len(trials) == 0 {
 		return s.unlocated()
 	}
+	if e.alike && e.diffs != nil && len(s.wrongTrials()) > 0 {
+		return s.locate(s.wrongTrials(), "") // a wrong step at that event would pass for it
+	}
 	c := s.locate(trials, e.kind)
 	if e.field != 0 {
 		c.Field, c.related = e.field.Name(), append(c.related, c.Rule)
 		c.setRule(e.field, "")
 	}
-	if (e.physics != nil && !e.alike && (!e.ofOneTrain() || !e.unproven)) || e.diffs != nil {
-		c.repeat = new(*e)
-		c.repeat.from = 0
+	if e.physics != nil || e.diffs != nil {
+		c.repeat = e
 	}
-	earlier := s.earlier
-	if e.alike {
-		earlier = nil // more cases of one sort confirm nothing
-	}
-	if !c.state(e.text, e.text, !e.unproven && !e.alike, earlier) {
+	if !s.stateRule(c, e) {
 		if len(s.differingTrains()) == 0 && s.hashFailed() {
 			c.onlyByHash(trainName(trials[0].train()), s.checks[s.firstBad].tick)
 		}
@@ -203,6 +223,13 @@ func (s *search) ruleCause(e *explanation) *Cause {
 	c.asGame(e.rule)
 	c.Evidence, c.Server = s.reproduced(&e.hypothesis), s.serverStates(&e.hypothesis, trials, trials[0].to)
 	return c
+}
+
+// stateRule reports whether a rule is shown. A recent one may hold only in some circumstances, so it takes a second
+// desync with no right step in between. More cases of one sort confirm nothing.
+func (s *search) stateRule(c *Cause, e *explanation) bool {
+	confirming := filter(s.earlier, func(earlier *Cause) bool { return !e.alike && !s.refutes(earlier) })
+	return c.state(e.text, e.text, !e.unproven && !e.alike && !e.recent, confirming)
 }
 
 func (s *search) reproduced(h *hypothesis) string {
@@ -229,20 +256,33 @@ func (c *Cause) namedForAll() bool {
 	return c.clarity == named && c.repeat != nil && !c.repeat.ofOneTrain()
 }
 
-// refuteNames withdraws the name of an earlier cause that has gone wrong again, in a way that the name does not give.
+// refutes reports whether the steps that were right, or the first wrong hash, are not what an earlier cause's lasting
+// rule gives.
+func (s *search) refutes(earlier *Cause) bool {
+	if earlier.repeat == nil || earlier.repeat.rule != "" {
+		return false
+	}
+	h := earlier.repeat.hypothesis
+	contradicts := func(p *stretch) bool { return p.agrees() && p.contradicts(&h) }
+	return !s.fitsHistory(h) || slices.ContainsFunc(s.pairs, contradicts) ||
+		(!earlier.repeat.ofOneTrain() && s.hashFailed() && !s.fitsHashes(&h, s.allTrains(), 1))
+}
+
+// refuteNames withdraws the name or the guess of an earlier cause that has gone wrong again, and not by that rule.
 func (s *search) refuteNames(c *Cause) {
 	for _, e := range s.earlier {
-		if !e.namedForAll() || e.name == c.name || c.clarity == blurred || e.Kind != c.Kind || !e.Same(c) ||
-			(s.hashFailed() && s.fitsHashes(&e.repeat.hypothesis, s.allTrains(), 1)) {
+		if c.clarity == blurred || !e.Same(c) || (e.namedForAll() && e.Kind != c.Kind) || !s.refutes(e) {
 			continue
 		}
-		if wrong := s.wrongTrials(); c.clarity == named && len(wrong) > 0 {
-			// Its own name has not been held to the earlier evidence.
-			located := s.locate(wrong, c.Kind)
-			located.Guess = c.Text
-			*c = *located
+		if e.clarity != named {
+			c.refuted = append(c.refuted, e.name)
+			continue
 		}
-		c.clarity, c.repeat = withdrawn, nil
+		if wrong := s.wrongTrials(); c.repeat != nil && len(wrong) > 0 {
+			// Its own name has not been held to the earlier evidence.
+			*c = *s.locate(wrong, c.Kind)
+		}
+		c.clarity = withdrawn
 		c.Evidence += "; it refutes the earlier account, that " + e.Text
 	}
 }

@@ -46,7 +46,11 @@ func (s *search) auditedSnapshot() *Cause {
 		return c
 	}
 	if all(wrong, s.replacedBeforeHash) {
-		return s.staleOrChanged(&wrong[0])
+		c = staleOrChanged(&wrong[0], party{"the snapshot", "in the snapshot", "on clients"})
+		c.Tick = &tick
+		c.Next = "either the snapshot is wrong or the train changed with no event; it was sent anew before a hash " +
+			"could tell, so let the run go on"
+		return c
 	}
 	wrong = slices.DeleteFunc(wrong, s.replacedBeforeHash)
 	first, name := &wrong[0], trainName(wrong[0].train())
@@ -79,11 +83,8 @@ func (s *search) replacedBeforeHash(t trial) bool {
 	return false
 }
 
-func (s *search) staleOrChanged(t *trial) *Cause {
-	c := &Cause{Kind: Unknown, Tick: new(s.reference.Trains.ServerTick), Field: t.differs.Root().Name()}
-	c.Text = t.sentence(party{"the snapshot", "in the snapshot", "on clients"}, Unknown, t.differs.Root())
-	c.Next = "either the snapshot is wrong or the train changed with no event; it was sent anew before a hash could " +
-		"tell, so let the run go on"
+func staleOrChanged(t *trial, who party) *Cause {
+	c := &Cause{Kind: Unknown, Field: t.differs.Root().Name(), Text: t.sentence(who, Unknown, t.differs.Root())}
 	c.setTrains(t.train())
 	c.related = []string{staleTrainsRule}
 	for _, kind := range []Kind{SilentChange, Physics, Diff} {
@@ -127,6 +128,28 @@ func (s *search) reversedEarly(wrong []trial) bool {
 		reverses := s.diffAt(s.stepNear(s.end-1, 1), w.index).IsReversedThisTick
 		return reverses && s.differences(&t, w.server, s.graphs[s.end]) == 0
 	})
+}
+
+// sinceSnapshot is for trains that differ from the moment of the bot's snapshot, where no later step does. It is nil
+// for any others.
+func (s *search) sinceSnapshot(own []trial) *Cause {
+	switch {
+	case !s.mayBeStale() || len(own) == 0 || own[0].workedOut || own[0].from > 0:
+		return nil
+	case s.others.Verified, s.earlierOf(StaleSnapshot) != nil && len(s.later) == 0:
+		return s.staleByElimination()
+	case len(s.later) > 0 || len(s.pairs) < 2 || all(own, func(t trial) bool { return t.lastBits }):
+		return nil
+	}
+	// Many trains do not go wrong at once, and then get the like steps right, unless they were wrong to begin with.
+	if cases := s.tallyOf(own); len(own) > 2 && 2*count(cases.wrong, cases.hasLikeSteps) > len(own) {
+		return s.staleByElimination()
+	}
+	c := staleOrChanged(&own[0], s.who)
+	c.setTicks(own[0].ticks())
+	c.Next = fmt.Sprintf("either the snapshot of tick %d was wrong, or the train went wrong since; let the run go on, "+
+		"so that a bot with an older snapshot can tell", s.id.Tick())
+	return c
 }
 
 // staleByElimination is for a bot's snapshot whose wrong values could not be solved for.

@@ -131,7 +131,7 @@ func (s *search) unlocated() *Cause {
 			replaced = append(replaced, trainName(id))
 		}
 	}
-	if len(replaced) > 0 {
+	if !s.solveHash(c, s.badHashes(), s.moments(s.bad)) && len(replaced) > 0 {
 		c.Guess = "the difference was in " + listed(replaced, " or ") + ", and a snapshot event erased it"
 	}
 	return c

@@ -132,6 +132,11 @@ func (u *suspect) offerStep(point int, e event) {
 }
 
 func (u *suspect) keep(e event) {
+	// A bug that the run has met is likelier than a new one.
+	const metCost = -2.5
+	if u.hasMet(ruleID(e.kind, cmp.Or(e.part, e.field.Name()))) {
+		e.cost += metCost
+	}
 	e.suspect = u
 	u.found = append(u.found, &e)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/trainbot/internal/base/text"
+	"example.com/trainbot/protocol"
 )
 
 // moment is a time at which a server may take the hash that belongs at some point.
@@ -50,8 +51,12 @@ func (l *timeline) endOfTick(tick int64) int {
 	return slices.IndexFunc(l.entries, func(e entry) bool { return e.isHash && int64(e.id.Tick()) == tick })
 }
 
-// hashesAt simulates from the start, since the moment may lie before the last good hash.
 func (s *stretch) hashesAt(m moment) hashes {
+	return hashes{s.hashTrains(s.trainsAt(m)), s.graphs[m.point].Hash(s.scheme)}
+}
+
+// trainsAt simulates from the start, since the moment may lie before the last good hash.
+func (s *stretch) trainsAt(m moment) []protocol.Train {
 	world := s.initial()
 	for i := range world {
 		for point := range m.point {
@@ -61,7 +66,7 @@ func (s *stretch) hashesAt(m moment) hashes {
 			world[i].applyDiff(s.diffAt(m.point, i), s.graphs[m.point])
 		}
 	}
-	return hashes{s.hashTrains(snapshots(world)), s.graphs[m.point].Hash(s.scheme)}
+	return snapshots(world)
 }
 
 // mistimedHash looks for the bundles' wrong hashes among the game's states at other moments.
@@ -161,6 +166,20 @@ func (s *search) outdatedHash(bad check, ours hashes) *Cause {
 				"changed since", wrong.words(), bad.tick, then.tick)
 			c.Guess = "the server keeps the hash, and some change does not make it take a new one"
 			return c
+		}
+	}
+	return nil
+}
+
+// repeatedHash is for a wrong hash that comes again for another state.
+func repeatedHash(cases []hashCase) *Cause {
+	for n, first := range cases {
+		wrong := wrongSide(first.ours, first.theirs)
+		for _, again := range cases[n+1:] {
+			if wrongSide(first.theirs, again.theirs)&wrong == 0 && wrongSide(first.ours, again.ours)&wrong == wrong {
+				const format = "the server sent the same %s for the ticks %d and %d, although the state had changed"
+				return timingCause(first.tick, format, wrong.words(), first.tick, again.tick)
+			}
 		}
 	}
 	return nil

@@ -127,15 +127,19 @@ func (s *stretch) stepsBetween(index, from, to int) (steps []step) {
 	return steps
 }
 
-// rightSteps are the steps that a hash has verified, and those of the trains that agree with the reference.
+// rightSteps are the steps that a hash or the reference has borne out, before any snapshot event erased what they did.
 func (s *stretch) rightSteps() (right []step) {
+	hashed := make([]bool, s.end+1)
+	for _, c := range s.checks[:s.firstBad] {
+		hashed[c.point] = true
+	}
+	borneOut := make([]bool, s.end+1)
 	for i, steps := range s.steps {
-		agrees := s.reference != nil && s.differing[i] == 0 && s.replacedAt(i, s.good) < 0
-		for _, one := range steps {
-			if one.point < s.good || agrees {
-				right = append(right, one)
-			}
+		borneOut[s.end] = hashed[s.end] || (s.reference != nil && s.differing[i] == 0)
+		for point := s.end - 1; point >= 0; point-- {
+			borneOut[point] = hashed[point] || (borneOut[point+1] && !s.justReplaced(i, point+1))
 		}
+		right = append(right, filter(steps, func(one step) bool { return borneOut[one.point+1] })...)
 	}
 	return right
 }
@@ -220,6 +224,13 @@ func shortest(trials []trial, field sim.Fields) *trial {
 		return max(1, len(t.stretch.stepPoints(t.from, t.to)))
 	}
 	return new(slices.MinFunc(trials, func(a, b trial) int { return length(a) - length(b) }))
+}
+
+func slipsOf(trials []trial) (slips []slip) {
+	for _, t := range trials {
+		slips = append(slips, t.slip)
+	}
+	return slips
 }
 
 func trainsOf(trials []trial) (ids []protocol.GUID) {

@@ -23,6 +23,14 @@ var (
 
 func trainName(id protocol.GUID) string { return "train " + names.ShortTrain(id) }
 
+func trainNames(ids []protocol.GUID) string {
+	var all []string
+	for _, id := range ids {
+		all = append(all, trainName(id))
+	}
+	return listed(all, ", ")
+}
+
 // number writes a float as people do: without an exponent unless it is very small or large.
 func number(x float64) string {
 	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e15) {
