@@ -77,6 +77,8 @@ func TestAHashIsSolvedForOneTrain(t *testing.T) {
 			term := terms[ours[i].Simulation.TrainID]
 			assert.True(t, term.Fits(&theirs[i]))
 			assert.False(t, term.Fits(&ours[i]))
+			has := uint32(ours[i].Simulation.MasconLevel)
+			assert.Contains(t, term.Solve(&ours[i]), sim.SolvedWord{Part: sim.PartMascon, Has: has, Takes: 1<<32 - 12})
 		}
 	}
 }

@@ -95,8 +95,8 @@ func (r *ruleSearch) ownConstants(t *trial) []constant {
 		return nil
 	}
 	now, of := new(physics).loadOf(t.game.Simulation.Cars, r.data), " of "+trainName(t.train())
-	weight := func(p *physics, x float64) { p.load = func(l *load) { l.weight = x } }
-	traction := func(p *physics, x float64) { p.load = func(l *load) { l.traction = x } }
+	weight := func(p *physics, x float64) { p.with, p.load = now, func(l *load) { l.weight = x } }
+	traction := func(p *physics, x float64) { p.with, p.load = now, func(l *load) { l.traction = x } }
 	return []constant{
 		{name: "the weight" + of, game: now.weight, set: weight, only: t.train()},
 		{name: "the traction" + of, game: now.traction, set: traction, only: t.train()},

@@ -63,12 +63,17 @@ func (b *buggy) desync(t *testing.T, pairs int) (incident *reconcile.Incident) {
 			replica.Explain(b.snapshot())
 		}
 	}
-	for range pairs {
+	incident.Evidence.Pairs = b.pairs(pairs)
+	return incident
+}
+
+func (b *buggy) pairs(ticks int) (pairs []reconcile.Pair) {
+	for range ticks {
 		pair := reconcile.Pair{From: b.snapshot(), Messages: b.tick()}
 		pair.To = b.snapshot()
-		incident.Evidence.Pairs = append(incident.Evidence.Pairs, pair)
+		pairs = append(pairs, pair)
 	}
-	return incident
+	return pairs
 }
 
 // afterStep changes the speed that the step gives.

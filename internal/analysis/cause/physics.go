@@ -12,8 +12,9 @@ import (
 // physics is the game's motion step with some of its numbers or parts replaced.
 type physics struct {
 	sim.Constants
-	// only is the one train that it holds for, unless it is zero.
+	// only is the one train that it holds for, unless it is zero, and while that train has the load with.
 	only protocol.GUID
+	with load
 	// traction takes the place of the train data's for some car types.
 	traction map[protocol.GUID]float64
 	// load changes the sums of a train's weight and traction, and its lever.
@@ -43,8 +44,12 @@ func (p *physics) loadOf(cars []protocol.Car, data *sim.TrainData) (l load) {
 	return l
 }
 
+func (p *physics) holdsFor(t *sim.Train, data *sim.TrainData) bool {
+	return p.only.IsZero() || (p.only == t.ID && p.loadOf(t.Cars(), data) == p.with)
+}
+
 func (p *physics) step(t *sim.Train, data *sim.TrainData) (int32, error) {
-	if !p.only.IsZero() && p.only != t.ID {
+	if !p.holdsFor(t, data) {
 		return t.Body().Step(&t.Motion, t.Mascon)
 	}
 	l := p.loadOf(t.Cars(), data)
@@ -159,11 +164,8 @@ func (r *ruleSearch) tryEarlierLoads() {
 				text := fmt.Sprintf("moves %s by a weight of %s kg and a traction of %s N, where since tick %d "+
 					"its cars have %s kg and %s N", trainName(t.ID), number(old.weight), number(old.traction),
 					r.tickAt(point), number(now.weight), number(now.traction))
-				r.tryStep(5, text, physics{only: t.ID, load: func(l *load) {
-					if l.weight == now.weight && l.traction == now.traction {
-						l.weight, l.traction = old.weight, old.traction
-					}
-				}})
+				asBefore := func(l *load) { l.weight, l.traction = old.weight, old.traction }
+				r.tryStep(5, text, physics{only: t.ID, with: now, load: asBefore})
 			}
 		}
 		r.advance(&t, index, point, new(hypothesis))

@@ -124,7 +124,11 @@ func (r *ruleSearch) weigh(e *explanation) {
 	if e.unproven {
 		e.cost += unprovenCost
 	}
-	// Cases that all come with one event may be that event's doing.
+	e.alike = e.alike || e.confounded(cases)
+}
+
+// confounded reports whether all the cases come with one event that the rule is not about. They may be its doing.
+func (e *explanation) confounded(cases []slip) bool {
 	shared := stepEvents
 	if e.physics != nil {
 		shared &^= e.physics.during
@@ -132,7 +136,7 @@ func (r *ruleSearch) weigh(e *explanation) {
 	for _, w := range cases {
 		shared &= w.did()
 	}
-	e.alike = e.alike || (len(cases) > 0 && shared != 0 && e.rule == "" && e.readEvents == nil)
+	return len(cases) > 0 && shared != 0 && e.rule == "" && e.readEvents == nil
 }
 
 // fits holds an explanation to every snapshot and hash in hand. The cheapest tests come first.
@@ -264,8 +268,15 @@ func (s *search) refutes(earlier *Cause) bool {
 	}
 	h := earlier.repeat.hypothesis
 	contradicts := func(p *stretch) bool { return p.agrees() && p.contradicts(&h) }
-	return !s.fitsHistory(h) || slices.ContainsFunc(s.pairs, contradicts) ||
-		(!earlier.repeat.ofOneTrain() && s.hashFailed() && !s.fitsHashes(&h, s.allTrains(), 1))
+	switch {
+	case !s.fitsHistory(h), slices.ContainsFunc(s.pairs, contradicts):
+		return true
+	case earlier.repeat.ofOneTrain():
+		i, known := s.index[h.physics.only]
+		return known && h.physics.holdsFor(&s.atGood[i].Train, s.data) && s.replacedAt(i, s.good) < 0 &&
+			!s.fitsTrain(&h, i)
+	}
+	return s.hashFailed() && !s.fitsHashes(&h, s.allTrains(), 1)
 }
 
 // refuteNames withdraws the name or the guess of an earlier cause that has gone wrong again, and not by that rule.
