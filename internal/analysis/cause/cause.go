@@ -91,6 +91,8 @@ type traits struct {
 	// name identifies the explanation that is stated or guessed, and repeat is that explanation if it holds for good.
 	name   string
 	repeat *explanation
+	// atJoin is set if each of its desyncs came from a snapshot that no hash had borne out.
+	atJoin bool
 	// refuted has the names of the earlier guesses that its evidence does not fit.
 	refuted []string
 }
@@ -157,14 +159,15 @@ func (c *Cause) Since(earlier *Cause) *Cause {
 // CountedAs returns the cause in the light of a later one that is the Same: without a guess that it refutes, and with
 // its circumstances if it has counted them both.
 func (c *Cause) CountedAs(later *Cause) *Cause {
-	if c == nil || later == nil || c.cases == nil {
+	if c == nil || later == nil {
 		return c
 	}
 	counted := *c
+	counted.atJoin = c.atJoin && later.atJoin
 	if slices.Contains(later.refuted, c.name) {
 		counted.Guess, counted.name, counted.repeat = "", "", nil
 	}
-	if !later.pooled {
+	if c.cases == nil || !later.pooled {
 		return &counted
 	}
 	counted.cases, counted.When = later.cases, later.cases.words(c.happened)
@@ -211,7 +214,7 @@ var nextSteps = map[Kind]string{
 	IDs:        "give each event the next id of its tick as it is sent; a snapshot's watermark is the last id given",
 	Diff: "build each diff after the step, from what clients were last told; a change between ticks belongs in " +
 		"the next diff or in a snapshot event",
-	Physics:       "make the example a unit test of the step, and compare that with docs/spec/motion.md",
+	Physics:       stepAdvice + " with docs/spec/motion.md",
 	SilentChange:  "find the code that makes this change, and have it send an event once the change is complete",
 	StaleSnapshot: "build a joiner's snapshots from the live state, in the same moment as their watermark",
 	LostEvent:     "send every event after its watermark to every client, from the moment that its snapshot is taken",

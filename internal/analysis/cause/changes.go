@@ -18,10 +18,25 @@ func (u *suspect) tryChanges() {
 		case u.exact && u.seen == nil:
 			u.offerChange(point, func(t *train) { *t = absent(t.ID) })
 		case u.seen != nil && u.seen.RailPosition != nil && (u.exact || u.simulate(point).exists):
+			u.tryIgnoredEvent(point)
 			for _, fields := range u.fixedFields(point) {
 				u.solveMotion(point, fields)
 			}
 		}
+	}
+}
+
+// tryIgnoredEvent is for a snapshot event with a motion that the server's train never had at that moment.
+func (u *suspect) tryIgnoredEvent(point int) {
+	if !u.justReplaced(u.index, point) || point <= u.good || !u.exact {
+		return
+	}
+	earlier, sent := u.simulate(point-1), u.simulate(point).sent()
+	e := event{edits: []edit{u.change(point, func(t *train) { *t = earlier.clone() })}, from: point, to: point}
+	if changed := sim.Compare(sent, earlier.sent()); changed&sim.MotionFields != 0 && u.matches(e.edits...) {
+		e.tick, e.field = u.tickAt(point), changed.Root()
+		u.describeEvent(&e, changed, sent, earlier.sent())
+		u.keep(e)
 	}
 }
 
@@ -133,7 +148,9 @@ func (u *suspect) startSpeeds(point int, own float64, reach func(sim.Motion) *tr
 		speed += u.seen.Simulation.CurrentSpeed - reach(sim.Motion{Speed: speed}).Speed
 	}
 	speeds := []float64{speed, nudged(speed, 1), nudged(speed, -1), nudged(speed, 2), nudged(speed, -2), 0, narrow(own)}
-	return distinct(append(speeds, u.simulate(max(u.good, point-1)).Speed))
+	// A train never runs backwards, unless the server has been seen to have it so.
+	possible := func(v float64) bool { return v >= 0 || u.seen.Simulation.CurrentSpeed < 0 || v == -own }
+	return filter(distinct(append(speeds, u.simulate(max(u.good, point-1)).Speed)), possible)
 }
 
 func (u *suspect) startFractions(point int, own, more float64) []float64 {
@@ -173,6 +190,9 @@ func (u *suspect) placeBehind(own *train, distance int64, point int) *protocol.R
 	return &at
 }
 
+// roundBits is the most that it takes to state a round change.
+const roundBits = 20
+
 // changeCost is how many bits it takes to state a change. loose counts its numbers that were free to take any value.
 func changeCost(changed sim.Fields, before, after *protocol.Train, rails *sim.Graph) (cost float64, loose int) {
 	const perField, looseBits, perPlace = 3, 20, 6
@@ -199,7 +219,6 @@ func changeCost(changed sim.Fields, before, after *protocol.Train, rails *sim.Gr
 // offerChange offers a change of state at a point. Before the first step, it is also offered as a fault of the
 // snapshot.
 func (u *suspect) offerChange(point int, change func(*train)) {
-	const roundBits = 20
 	e := event{edits: []edit{u.change(point, change)}, kind: SilentChange, from: point, to: point,
 		tick: u.tickAt(point)}
 	if !u.matches(e.edits...) {

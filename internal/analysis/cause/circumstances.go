@@ -7,6 +7,7 @@ import (
 
 	"example.com/trainbot/internal/analysis/names"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
 // circumstances is a set of things that a train's tick can involve. A server's code can differ for any of them.
@@ -109,10 +110,13 @@ func (w *slip) happened(who party) string {
 	if len(w.steps) > 1 {
 		words = "in the course of those ticks, "
 	}
-	if len(parts) == 0 {
-		words += "there was no such train " + who.there
-	} else {
+	switch {
+	case len(parts) > 0:
 		words += who.there + " the train " + strings.Join(parts, ", ")
+	case w.differs&sim.FieldExists != 0:
+		words += "there was no such train " + who.there
+	default:
+		words += who.there + " the train made no step"
 	}
 	if len(asked) > 0 {
 		words += "; about then " + strings.Join(asked, ", and ")

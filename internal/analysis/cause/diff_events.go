@@ -86,10 +86,11 @@ func (u *suspect) offerDiff(point int, right protocol.Diff) {
 	if changed == 0 || (otherNode && after.Position.Exists() && after.Position.Nodes[0].ID != right.ApproachingNodeID) {
 		return
 	}
-	// A train that has docked did so, whatever else would stop it there, and one that a dead end holds needs no dock.
-	game := u.simulate(point + 1)
-	stays := game.did&docking != 0 || game.did&(atDeadEnd|standing) == atDeadEnd|standing
-	if stays && changed == sim.FieldAccumulated && !u.hasMet(ruleID(Diff, dockingPart)) {
+	// A docking passes for anything that keeps a train at rest on a node, and so needs a train that came moving. One
+	// that has docked did so, whatever else would stop it there.
+	docksAtRest := right.IsNowDockingSpeedZero && !sent.IsNowDockingSpeedZero && u.simulate(point).Speed == 0
+	docked := u.simulate(point+1).did&docking != 0 && changed == sim.FieldAccumulated
+	if docked || (docksAtRest && !u.hasMet(ruleID(Diff, dockingPart))) {
 		return
 	}
 	e.field = changed.Root()

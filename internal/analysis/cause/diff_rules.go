@@ -51,6 +51,9 @@ var (
 )
 
 func (r *ruleSearch) tryDiffRules() {
+	if r.reference == nil && !r.hashFailed() {
+		return // nothing would test them
+	}
 	try := func(p diffPart, cost float64, text string, rule diffRule) {
 		h := hypothesis{diffs: &rule}
 		r.consider(explanation{hypothesis: h, cost: cost, kind: Diff, field: p.field, text: text})

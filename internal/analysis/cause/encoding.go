@@ -36,7 +36,7 @@ func (s *search) misfitSnapshot() *Cause {
 		return c
 	}
 	c := cases[0].cause("the snapshot of tick %d does not fit its own %s")
-	c.related = []string{hashFormRule, snapshotFormRule}
+	c.related = []string{hashFormRule, snapshotFormRule, eitherFormRule}
 	asHash, shown := *c, wrongValues(cases) > 1
 	hashFits := s.nameHashForm(&asHash, slices.Concat(cases, s.badHashes()))
 	at := slices.IndexFunc(wrongForms, func(form wrongForm) bool {
@@ -74,11 +74,11 @@ func (s *search) hashedOurState() bool {
 // describeContent is for snapshots that no form gives the hash of, as when they have lost digits or a field.
 func (s *search) describeContent(c *Cause, cases []hashCase) *Cause {
 	wrong := s.wrongTrials()
+	c.Rule = eitherFormRule
 	if how := lostDigits(cases[0].trains); how != "" && cases[0].ours.rails == cases[0].theirs.rails {
 		c.Evidence = "a simulated double is almost never that short; the lost digits keep the hash from fitting"
 		c.asRoundedSpeed(how)
-	} else if len(wrong) > 0 && s.good > 0 {
-		// The bot's own state is the true one, since it has just given the server's hash.
+	} else if s.hashedOurState() {
 		t := wrong[0]
 		c.Rule, c.Field = snapshotFormRule, t.differs.Name()
 		if t.game != nil && t.server != nil {
@@ -87,10 +87,22 @@ func (s *search) describeContent(c *Cause, cases []hashCase) *Cause {
 		}
 		c.setTrains(trainsOf(wrong)...)
 		c.clarity = solved
-	} else if s.solveHash(c, cases, nil) && c.Field != "" {
-		c.Next = "the snapshot and its hash have two values for this; make both take the one that the step uses"
+		c.Next = "build a snapshot from the live state, which its hash has, and as docs/spec/wire.md says"
+	} else {
+		s.solveMisfit(c, cases)
 	}
 	return c
+}
+
+// solveMisfit is for snapshots that the bot has no true state to hold against.
+func (s *search) solveMisfit(c *Cause, cases []hashCase) {
+	c.clarity = blurred
+	c.Next = "build a snapshot and its hash from one state, and compare both with docs/spec/wire.md and hashes.md"
+	if s.solveHash(c, cases, nil) && c.Field != "" {
+		c.Next = "the snapshot and its hash have two values for this; make both take the one that the step uses"
+	} else if c.clarity == blurred {
+		c.related = append(c.related, ruleID(HashTiming)) // the hash may be of a moment outside the evidence
+	}
 }
 
 func (c *Cause) asRoundedSpeed(how string) {

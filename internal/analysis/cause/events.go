@@ -37,7 +37,7 @@ func (s *search) solveEvents() *solution {
 				return point == u.points[0] || slices.ContainsFunc(suspects[0].found, near)
 			})
 		}
-		if !u.try((*suspect).tryGameEvents, (*suspect).tryDiffs, (*suspect).tryChanges) {
+		if !u.try((*suspect).tryGameEvents, (*suspect).tryDiffs, (*suspect).tryChanges, (*suspect).tryStepSpeeds) {
 			return nil
 		}
 		suspects = append(suspects, u)
@@ -49,7 +49,7 @@ func (s *search) solveEvents() *solution {
 func (s *search) narrowed(t trial) trial {
 	own := &search{stretch: t.stretch, others: reconcile.Others{SnapshotRight: true}}
 	u := own.newSuspect(t.index)
-	if u.try((*suspect).tryDiffs, (*suspect).tryChanges) {
+	if u.try((*suspect).tryDiffs, (*suspect).tryChanges, (*suspect).tryStepSpeeds) {
 		return (&solution{search: own, chosen: u.found[:1]}).trial(0)
 	}
 	t.spread = !s.spent() && len(t.steps) > 1
@@ -154,18 +154,24 @@ func (s *solution) trial(n int) trial {
 		last.did |= next.did & events
 		to++
 	}
-	t.right = filter(s.steps[u.index], func(one step) bool {
-		// The step after a request belongs to the same case.
-		later := one.point >= to && (one.did&requests == 0 || one.point != s.stepNear(to-1, 1))
-		return u.exact && one.point >= u.points[0] && (one.point < from || later)
-	})
+	t.right = u.stepsBeside(from, to)
 	t.between = [2]uint32{s.lastStepped(u.points[0]), s.lastStepped(s.end)}
 	t.workedOut, t.changed, t.round = true, e.isChange(), e.round || !u.exact
 	t.part = cmp.Or(e.part, t.missedPart())
-	if e.settlesKind() {
+	t.inStep = e.kind == Physics
+	if e.settlesKind() && (!t.inStep || !u.exact) {
 		t.settled, t.part = e.kind, e.part
 	}
 	return t
+}
+
+// stepsBeside returns the steps that an event between two points leaves right, if a snapshot has shown their result.
+func (u *suspect) stepsBeside(from, to int) []step {
+	return filter(u.steps[u.index], func(one step) bool {
+		// The step after a request belongs to the same case.
+		later := one.point >= to && (one.did&requests == 0 || one.point != u.stepNear(to-1, 1))
+		return u.exact && one.point >= u.points[0] && (one.point < from || later)
+	})
 }
 
 // causes gives one cause for each sort of event, the earliest first.
@@ -190,21 +196,26 @@ func (s *solution) causes() (causes []*Cause) {
 	return causes
 }
 
-// cause locates the events of some trains, and states them if the cases as a whole bear their kind out.
-func (s *solution) cause(group []int) *Cause {
-	e, u := s.chosen[group[0]], s.chosen[group[0]].suspect
-	var wrong []trial
+func (s *solution) trials(group []int) (wrong []trial) {
+	e := s.chosen[group[0]]
 	for _, n := range group {
 		// A diff that fails the hashes is no reason to blame the diffs.
-		if t := s.trial(n); s.verified || !u.exact || (t.settled != "" && (t.settled != Diff || e.rule != "")) {
+		if t := s.trial(n); s.verified || !e.suspect.exact || (t.settled != "" && (t.settled != Diff || e.rule != "")) {
 			wrong = append(wrong, t)
 		} else {
 			wrong = append(wrong, s.wrongTrial(t.index))
 		}
 	}
+	return wrong
+}
+
+// cause locates the events of some trains, and states them if the cases as a whole bear their kind out.
+func (s *solution) cause(group []int) *Cause {
+	e, u := s.chosen[group[0]], s.chosen[group[0]].suspect
+	wrong := s.trials(group)
 	c := s.locate(wrong, "")
 	if c.Kind != e.kind {
-		if c.Is(Unknown) {
+		if c.Is(Unknown) && s.verified {
 			c.Guess = "either the step is wrong; or " + e.sentence()
 		}
 		// What passes for a change just before a step may be that step's doing.
@@ -216,19 +227,22 @@ func (s *solution) cause(group []int) *Cause {
 		_, _, first, last := s.window(group[0])
 		c.setTicks(first, last)
 	}
-	s.word(c, group, &wrong[0])
-	if e.kind == StaleSnapshot {
+	shown := s.word(c, group, &wrong[0])
+	if c.Is(StaleSnapshot) {
 		c.asStale(e.field)
 	}
-	c.asGame(e.rule)
+	if shown {
+		c.asGame(e.rule)
+	}
 	if h, _ := s.hypothesis(); s.verified {
 		c.Evidence, c.Server = s.reproduced(h), s.serverStates(h, wrong, e.to)
 	}
 	return c
 }
 
-// word states an event if more than one hash speaks for it and no other kind fits as well, and guesses it otherwise.
-func (s *solution) word(c *Cause, group []int, t *trial) {
+// word states an event if more than one hash speaks for it and no other kind fits as well, and guesses it if it
+// fits. It reports whether it is stated.
+func (s *solution) word(c *Cause, group []int, t *trial) (shown bool) {
 	e, u := s.chosen[group[0]], s.chosen[group[0]].suspect
 	sentence := e.sentence()
 	if c.Ticks != nil && s.verified {
@@ -241,6 +255,9 @@ func (s *solution) word(c *Cause, group []int, t *trial) {
 	switch {
 	case len(rivals) > 0 && u.exact:
 		c.Guess = fmt.Sprintf("either %s; or %s", sentence, rivals[0].sentence())
+		if !c.Lasting() {
+			c.undecided(new(s.wrongTrial(u.index)), s.who, rivals)
+		}
 	case s.verified && u.confirms(e):
 		c.Text, c.clarity = sentence, max(c.clarity, solved)
 		if c.Ticks != nil && u.exact {
@@ -249,12 +266,22 @@ func (s *solution) word(c *Cause, group []int, t *trial) {
 		if c.cases != nil {
 			c.show(t, s.who)
 		}
-	case u.exact:
-		c.Guess = sentence
-	default:
+		return true
+	case !u.exact:
 		c.Guess = sentence
 		c.onlyByHash(u.name, s.checks[s.firstBad].tick)
 	}
+	return false
+}
+
+// undecided takes back the kind of a cause that events of other kinds give just as well.
+func (c *Cause) undecided(t *trial, who party, rivals []*event) {
+	c.related = append(c.related, c.Rule)
+	for _, e := range rivals {
+		c.related = append(c.related, e.ruleID())
+	}
+	c.Kind, c.Rule, c.Text = Unknown, "", t.sentence(who, Unknown, t.differs.Root())
+	c.Next = "see which of the two it was, or let the run go on: further cases may tell them apart"
 }
 
 // onlyByHash takes back what a cause says of a train's values, since a single hash is all that they rest on.

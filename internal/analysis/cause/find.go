@@ -26,7 +26,12 @@ const (
 //
 // earlier are causes that were found in the same run. This incident may confirm their guesses, or refute their names.
 func Find(incident *reconcile.Incident, data *sim.TrainData, earlier ...*Cause) *Cause {
-	return withAdvice(find(incident, data, server, earlier))
+	first := withAdvice(find(incident, data, server, earlier))
+	for _, c := range first.withAlso() {
+		c.atJoin = incident.Audit || incident.LastGoodTick == incident.SnapshotTick
+		c.blameEarlier(earlier)
+	}
+	return first
 }
 
 // FindInProgram is Find for the states of any program, which the incident has in the place of a server's. Only a cause
@@ -36,12 +41,17 @@ func FindInProgram(incident *reconcile.Incident, data *sim.TrainData) *Cause {
 }
 
 func withAdvice(first *Cause) *Cause {
-	if first != nil {
-		for _, c := range append([]*Cause{first}, first.Also...) {
-			c.Next = cmp.Or(c.Next, nextSteps[c.Kind])
-		}
+	for _, c := range first.withAlso() {
+		c.Next = cmp.Or(c.Next, nextSteps[c.Kind])
 	}
 	return first
+}
+
+func (c *Cause) withAlso() []*Cause {
+	if c == nil {
+		return nil
+	}
+	return append([]*Cause{c}, c.Also...)
 }
 
 // Applies reports whether an incident is of a kind that can have a cause.
@@ -141,9 +151,9 @@ func (s *search) earlierOf(kind Kind) *Cause {
 	return nil
 }
 
-// hasMet reports whether the server has been seen to break a rule again and again.
+// hasMet reports whether an earlier cause has a rule.
 func (s *search) hasMet(rule string) bool {
-	return slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.Lasting() && c.Rule == rule })
+	return slices.ContainsFunc(s.earlier, func(c *Cause) bool { return c.Rule == rule })
 }
 
 // state gives a cause the words of an explanation: as its text if that is shown, or if the same one fitted an earlier

@@ -49,6 +49,7 @@ func (s *search) solveHash(c *Cause, cases []hashCase, moments []moment) bool {
 	c.setTrains(lead.trains...)
 	if lead.kind != "" {
 		c.Kind, c.Rule, c.Next = lead.kind, lead.rule, ""
+		c.related = append(c.related, ruleID(HashTiming)) // a hash of another moment can pass for any of these
 	}
 	c.state(lead.name, lead.text, hashes > 1, s.earlier)
 	c.clarity = min(c.clarity, recurring) // a form that gives every hash says more
@@ -107,15 +108,21 @@ func (s *search) wrongTerms(one *hashCase, moments []moment) *hashLead {
 		lead.name, lead.text = "left out", "leaves out "+trainNames(lead.trains)
 		return lead
 	}
-	lead.kind, lead.rule, lead.name = HashTiming, ruleID(HashTiming), "some trains at another moment"
 	for _, m := range moments {
 		if m.point < 0 || s.spent() {
 			continue
 		}
-		if lead.trains = s.swappedTerms(now, s.termsOf(placed(s.trainsAt(m))), missing); lead.trains != nil {
-			lead.text = fmt.Sprintf("takes %s %s", trainNames(lead.trains), m.text)
+		then := s.termsOf(placed(s.trainsAt(m)))
+		if lead.trains = s.swappedTerms(now, then, missing); lead.trains == nil {
+			continue
+		}
+		if all(lead.trains, func(id protocol.GUID) bool { return now[id] == 0 }) {
+			lead.name, lead.text = "taken in", "takes in "+trainNames(lead.trains)+", which clients do not have then"
 			return lead
 		}
+		lead.kind, lead.rule, lead.name = HashTiming, ruleID(HashTiming), "another moment"
+		lead.text = fmt.Sprintf("takes %s %s", trainNames(lead.trains), m.text)
+		return lead
 	}
 	return nil
 }

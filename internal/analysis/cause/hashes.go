@@ -9,7 +9,8 @@ import (
 )
 
 // The rules for a hash, and for the trains of snapshots and their events, that are in a wrong form.
-const hashFormRule, snapshotFormRule = "encoding/hash", "encoding/snapshot"
+// eitherFormRule is for a snapshot and a hash that disagree, where nothing shows which is wrong.
+const hashFormRule, snapshotFormRule, eitherFormRule = "encoding/hash", "encoding/snapshot", "encoding/snapshot-or-hash"
 
 // side is one of the two hashes, or both.
 type side uint8

@@ -30,8 +30,8 @@ func ofTrain(id protocol.GUID) func(protocol.Train) bool {
 
 func TestAHashOfNoKnownFormGetsItsTrainAndField(t *testing.T) {
 	for name, c := range map[string]struct {
-		change      func(*buggy, []protocol.Train) []protocol.Train
-		field, text string
+		change            func(*buggy, []protocol.Train) []protocol.Train
+		rule, field, text string
 	}{
 		"one value": {
 			func(b *buggy, trains []protocol.Train) []protocol.Train {
@@ -40,19 +40,19 @@ func TestAHashOfNoKnownFormGetsItsTrainAndField(t *testing.T) {
 				s.Cars[0].Weight = 1234
 				return trains
 			},
-			"cars", "has 1234 for a car's weight",
+			"encoding/snapshot-or-hash", "cars", "has 1234 for a car's weight",
 		},
 		"one train": {
 			func(b *buggy, trains []protocol.Train) []protocol.Train {
 				return slices.DeleteFunc(trains, ofTrain(b.Trains[2].ID))
 			},
-			"", "leaves out train",
+			"encoding/hash", "", "leaves out train",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBuggy(t, hashing(c.change))
 			found := cause.Find(b.desync(t, 6), b.Data)
-			assert.Equal(t, "encoding/hash", found.Rule, found)
+			assert.Equal(t, c.rule, found.Rule, found)
 			assert.Equal(t, &b.Trains[2].ID, found.Train)
 			assert.Equal(t, c.field, found.Field)
 			assert.Contains(t, found.Text, c.text)

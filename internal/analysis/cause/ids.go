@@ -13,14 +13,21 @@ import (
 )
 
 // news returns the arrivals that the start does not include, without those that came twice.
-func (s *start) news() (events []protocol.Ordered) {
+func (s *start) news() []protocol.Ordered {
+	return filter(s.newsAndStrays(), func(event protocol.Ordered) bool { return idOf(event) > s.id })
+}
+
+// newsAndStrays also has the events that came among the news with an id that was long past.
+func (s *start) newsAndStrays() (events []protocol.Ordered) {
 	seen := map[buffer.TickUnifiedID][]protocol.Ordered{}
 	for _, event := range s.arrivals {
 		id := idOf(event)
 		isCopy := func(other protocol.Ordered) bool { return reflect.DeepEqual(event, other) }
-		if id > s.id && !slices.ContainsFunc(seen[id], isCopy) {
-			events = append(events, event)
+		if !slices.ContainsFunc(seen[id], isCopy) {
 			seen[id] = append(seen[id][:min(len(seen[id]), 3)], event)
+			if id > s.id || len(events) > 0 {
+				events = append(events, event)
+			}
 		}
 	}
 	return events
@@ -118,8 +125,7 @@ func (s *start) idsCause(entries []entry, evidence string) *Cause {
 		}
 	case sameTick && first.id > first.want && !given:
 		c.Rule = skippedID
-		c.Text = fmt.Sprintf("the server used up the id %s without sending an event for it, and gave %s", first.want,
-			first)
+		c.Text = fmt.Sprintf("the server used up the id %s: no event came for it, and it gave %s", first.want, first)
 	case sameTick && first.id < first.want && first.id.Seq() > 0:
 		c.Text = fmt.Sprintf("the server used an id twice: it gave %s", first)
 	}

@@ -36,6 +36,8 @@ func (c *Cause) setRule(root sim.Fields, part string) {
 		c.related = []string{ruleID(Physics, root.Name()), ruleID(SilentChange, root.Name())}
 	case c.Kind == Encoding:
 		c.Rule = snapshotFormRule
+	case c.Kind == StaleSnapshot:
+		c.Rule = staleTrainsRule
 	case c.Kind == Diff && part != "":
 		c.Rule = ruleID(Diff, part)
 	default:
@@ -57,19 +59,20 @@ func (t *tally) diffPart() string {
 // setOffFromOutside reports whether the slips follow requests or a timer, of which the step knows nothing.
 func (t *tally) setOffFromOutside() bool { return t.periodic || t.needs()&requests != 0 }
 
-// resetsAfterEvents reports whether each slip is one change to a round value, just after its train's snapshot event.
-// That says more than whatever else the same request made the trains do.
-func (t *tally) resetsAfterEvents() bool {
-	return all(t.wrong, func(w slip) bool { return w.changed && w.round && w.did()&afterEvent != 0 })
+// resetsAtRequests reports whether each slip is one change to a round value, just after a request. That says more than
+// whatever else the trains did then.
+func (t *tally) resetsAtRequests() bool {
+	return all(t.wrong, func(w slip) bool { return w.changed && w.round && w.did()&requests != 0 })
 }
 
 func isSetting(field sim.Fields) bool { return field == sim.FieldMascon || field == sim.FieldBranch }
 
 func (t *tally) motionKind() Kind {
 	switch {
-	case t.setOffFromOutside(), t.resetsAfterEvents():
+	case t.setOffFromOutside(), t.resetsAtRequests():
 		return SilentChange
-	case t.needs()&stepEvents != 0, len(t.ticks) > 1 && t.keepsFailing():
+	case t.needs()&stepEvents != 0, t.followsLever(), len(t.ticks) > 1 && t.keepsFailing(),
+		2*count(t.wrong, func(w slip) bool { return w.inStep }) > len(t.wrong):
 		return Physics
 	case all(t.wrong, t.hasUntriedEvent):
 		return Unknown
@@ -99,6 +102,17 @@ func (t *tally) keepsFailing() bool {
 }
 
 func (t *tally) inLastBits() bool { return all(t.wrong, func(w slip) bool { return w.lastBits }) }
+
+// mayBeSteps reports whether a step that goes wrong only now and then would give the slips too.
+func (t *tally) mayBeSteps() bool {
+	return t.root()&sim.MotionFields != 0 && !t.setOffFromOutside()
+}
+
+// followsLever reports whether the slips come with changes of the lever. A driver also answers a sudden new speed so.
+func (t *tally) followsLever() bool {
+	suddenSpeed := t.root() == sim.FieldSpeed && all(t.wrong, func(w slip) bool { return w.round })
+	return t.needs()&leverMoved != 0 && !suddenSpeed
+}
 
 // hasUntriedEvent reports whether a slip came with an event of the step that the server has never been seen to get
 // right. A change that stops a train, or follows a request, has a reason of its own.

@@ -61,6 +61,12 @@ func (c *Cause) advice() string {
 		return "stop a train that docks as clients do: at the node, with its speed and its accumulated distance at 0"
 	case c.Is(Physics):
 		return c.cases.termAdvice(sim.FieldNamed(c.Field))
+	case c.Is(SilentChange) && c.cases.mayBeSteps():
+		return "make the example a unit test of the step; if that passes, find the code that changes the train " +
+			"between two steps, and have it send an event"
+	case c.cases.needs()&afterEvent != 0 && (c.Is(Diff) || c.Is(SilentChange)):
+		return "send a train's event once its change is complete and with the state of that moment, and build " +
+			"the next diff from that state"
 	case c.Rule == ruleID(Diff, dockingPart):
 		return "flag each docking in its diff, and no other tick: clients keep a flag until the train next stops at " +
 			"its node, and then set its speed and its accumulated distance to 0"

@@ -93,6 +93,8 @@ func (s *search) railCause() *Cause {
 		values := worded(differences, "%s is %s for clients and %s on the server")
 		c.Text = fmt.Sprintf("since the rail events of the ticks %d to %d, %s", first, last, values)
 		c.When = "with the events " + listed(edits, "; ")
+		c.Next = "compare these events with what the server does beside them: each has to carry the values that it " +
+			"keeps, and each change needs an event"
 	}
 	return c
 }

@@ -203,8 +203,8 @@ func (s *search) ruleCause(e *explanation) *Cause {
 	if len(trials) == 0 {
 		return s.unlocated()
 	}
-	if e.alike && e.diffs != nil && len(s.wrongTrials()) > 0 {
-		return s.locate(s.wrongTrials(), "") // a wrong step at that event would pass for it
+	if c := s.inPlaceOf(e); c != nil {
+		return c
 	}
 	c := s.locate(trials, e.kind)
 	if e.field != 0 {
@@ -227,6 +227,18 @@ func (s *search) ruleCause(e *explanation) *Cause {
 	c.asGame(e.rule)
 	c.Evidence, c.Server = s.reproduced(&e.hypothesis), s.serverStates(&e.hypothesis, trials, trials[0].to)
 	return c
+}
+
+// inPlaceOf is for a rule of the diffs that so little speaks for that a wrong step can pass for it.
+func (s *search) inPlaceOf(e *explanation) *Cause {
+	wrong := s.wrongTrials()
+	if e.diffs == nil || (!e.alike && !e.unproven) || len(wrong) == 0 {
+		return nil
+	}
+	if c := s.locate(wrong, ""); e.alike || !c.Is(Diff) {
+		return c
+	}
+	return nil
 }
 
 // stateRule reports whether a rule is shown. A recent one may hold only in some circumstances, so it takes a second

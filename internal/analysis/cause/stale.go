@@ -221,6 +221,5 @@ func (s *search) snapshotOfOthers() *Cause {
 	} else if c.Kind == Encoding {
 		c.Rule, c.related = snapshotFormRule, []string{hashFormRule}
 	}
-	s.blameEarlier(c)
 	return c
 }

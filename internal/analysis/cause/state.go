@@ -56,7 +56,6 @@ func (s *search) trainCauses() (causes []*Cause) {
 	s.refuteNames(causes[0])
 	for _, c := range causes {
 		c.seen = s.seenOf(c)
-		s.blameEarlier(c)
 	}
 	return causes
 }
@@ -74,23 +73,34 @@ func (s *search) seenOf(c *Cause) (seen []slip) {
 	return seen
 }
 
-// blameEarlier makes a cause part of an earlier one that can pass for it. Two wrong lever diffs can cancel out, and
-// leave a speed that nothing else accounts for. They, or a wrong watermark, also make a snapshot look stale.
-func (s *search) blameEarlier(c *Cause) {
-	wrongLevers := func(c *Cause) bool { return c.Lasting() && c.Rule == ruleID(Diff, sim.FieldMascon.Name()) }
-	oddSpeed := func(c *Cause) bool {
-		return c.Field == sim.FieldSpeed.Name() && c.cases != nil && c.cases.needs() == 0 && c.clarity < named
-	}
-	oddLever := c.Is(StaleSnapshot) && c.Field == sim.FieldMascon.Name()
-	for _, e := range s.earlier {
+// blameEarlier makes a cause part of an earlier one that can pass for it, or lets it take such an earlier one in.
+func (c *Cause) blameEarlier(earlier []*Cause) {
+	for _, e := range earlier {
 		switch {
-		case wrongLevers(c) && oddSpeed(e) && !e.Lasting(), c.passesFor(e):
-			c.related = append(c.related, e.key())
-		case wrongLevers(e) && (oddSpeed(c) || oddLever), e.Rule == wrongWatermark && c.Is(StaleSnapshot),
-			e.passesFor(c):
+		case c.accountsFor(e):
+			c.related, c.revises = append(c.related, e.key()), true
+		case e.accountsFor(c):
 			c.related, c.clarity, c.pooled, c.revises = append(c.related, e.Rule), blurred, false, false
 		}
 	}
+}
+
+// accountsFor reports whether c's bug can be behind all that another cause has seen.
+func (c *Cause) accountsFor(other *Cause) bool {
+	switch {
+	case c.Rule == wrongWatermark:
+		// A bot that starts from the wrong moment can go wrong in any way.
+		return other.atJoin || other.Is(StaleSnapshot)
+	case c.Rule == snapshotFormRule:
+		// An event that is wrong about a field also passes for a change to it, or for a wrong diff.
+		return c.Field == other.Field && !other.Is(Physics) && other.cases != nil &&
+			other.cases.allHave(func(s step) bool { return s.did&afterEvent != 0 })
+	case c.Rule == ruleID(Diff, sim.FieldMascon.Name()) && c.Lasting():
+		// Two wrong lever diffs can cancel out, and leave a speed that nothing else accounts for.
+		oddSpeed := other.Field == sim.FieldSpeed.Name() && other.cases != nil && other.cases.needs() == 0
+		return (oddSpeed && other.clarity < named) || (other.Is(StaleSnapshot) && other.Field == c.Field)
+	}
+	return c.passesFor(other)
 }
 
 // passesFor reports whether c is a lasting wrong step, in whose circumstances another cause's trains were seen to move
@@ -131,7 +141,8 @@ func (s *search) unlocated() *Cause {
 			replaced = append(replaced, trainName(id))
 		}
 	}
-	if !s.solveHash(c, s.badHashes(), s.moments(s.bad)) && len(replaced) > 0 {
+	inTrains := s.ours[s.firstBad].rails == bad.rails
+	if !s.solveHash(c, s.badHashes(), s.moments(s.bad)) && inTrains && len(replaced) > 0 {
 		c.Guess = "the difference was in " + listed(replaced, " or ") + ", and a snapshot event erased it"
 	}
 	return c

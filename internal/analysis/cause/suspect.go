@@ -37,6 +37,13 @@ func saying(before, after string) func(first, last uint32) string {
 
 func (e *event) sentence() string { return e.says(e.tick, e.tick) }
 
+// ruleID is the rule that a cause of just this event has.
+func (e *event) ruleID() string {
+	c := Cause{Kind: e.kind}
+	c.setRule(e.field, e.part)
+	return c.Rule
+}
+
 // isChange reports whether nothing is known of it but that a state changed.
 func (e *event) isChange() bool { return e.kind == SilentChange && e.rule == "" }
 
@@ -134,7 +141,7 @@ func (u *suspect) offerStep(point int, e event) {
 func (u *suspect) keep(e event) {
 	// A bug that the run has met is likelier than a new one.
 	const metCost = -2.5
-	if u.hasMet(ruleID(e.kind, cmp.Or(e.part, e.field.Name()))) {
+	if u.hasMet(e.ruleID()) {
 		e.cost += metCost
 	}
 	e.suspect = u

@@ -70,6 +70,10 @@ func (s *stretch) fitsInOneStep(p *physics, index int) bool {
 	})
 }
 
+// stepAdvice allows for a right step that is fed a wrong lever or weight, or is skipped.
+const stepAdvice = "make the example a unit test of the step; if it passes, see what the step is given and how often " +
+	"it runs; if it fails, compare the code"
+
 // termAdvice points to the terms that act in every wrong step. It is empty if the step fails only at some event.
 func (t *tally) termAdvice(root sim.Fields) string {
 	if t.needs()&^leverMoved != 0 || root&sim.PlaceFields != 0 {
@@ -85,6 +89,5 @@ func (t *tally) termAdvice(root sim.Fields) string {
 	if len(suspects) == 0 {
 		return ""
 	}
-	return "make the example a unit test, and compare the code, operation by operation from the left, with " +
-		listed(suspects, "; then ")
+	return stepAdvice + ", operation by operation from the left, with " + listed(suspects, "; then ")
 }

@@ -7,6 +7,7 @@ import (
 
 	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
+	"example.com/trainbot/sim"
 )
 
 // moment is a time at which a server may take the hash that belongs at some point.
@@ -101,6 +102,9 @@ func (s *search) mistimedSnapshotHash() *Cause {
 		c = cmp.Or(s.atOtherMoment([]check{own}, "the hash inside a snapshot"),
 			s.outdatedHash(own, s.contentHashes(r.Snapshot, s.scheme)))
 	}
+	if c != nil {
+		c.Next = "take a snapshot's hash from the very state that it holds"
+	}
 	if earlier := s.earlierOf(HashTiming); c == nil && earlier != nil {
 		c = &Cause{Kind: Unknown, Text: "a snapshot does not fit its own hash"}
 		c.related = []string{earlier.Rule}
@@ -129,10 +133,30 @@ func (s *search) atOtherMoment(bad []check, which string) *Cause {
 		if s.firstBad > 0 || len(given) == 1 {
 			name = "at times " + name // other hashes were right, or may be wrong in another way
 		}
+		if s.onlyKeepsDeleted(m, bad[0].point) {
+			c.Guess = "either " + name + "; or its hash still takes in trains that it has just deleted"
+			c.Next = "leave deleted trains out of the hash, and " + nextSteps[HashTiming]
+			return c
+		}
 		c.state(m.text, name, len(given) > 1, s.earlier)
 		return c
 	}
 	return nil
+}
+
+// onlyKeepsDeleted reports whether a moment differs from a point in nothing but trains that have since been deleted. A
+// hash that is on time and takes in such trains gives the same.
+func (s *stretch) onlyKeepsDeleted(m moment, point int) bool {
+	if m.point < 0 || s.graphs[m.point] != s.graphs[point] {
+		return false
+	}
+	then := s.trainsAt(m)
+	for i, now := range s.trainsAt(moment{point: point}) {
+		if now.RailPosition != nil && sim.Compare(&now, &then[i]) != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // givenAt returns the ticks of the wrong hashes that are those of their nth moment. It is empty if any is not.

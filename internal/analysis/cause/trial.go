@@ -27,6 +27,8 @@ type slip struct {
 	// changed is set if one change between two steps gives it, and round if that is to a value which a step does not
 	// give by itself. spread is set if no one event gives it.
 	changed, round, spread bool
+	// inStep is set if one step with a round speed of its own gives it.
+	inStep bool
 }
 
 func (w *slip) train() protocol.GUID { return w.steps[0].train }
@@ -117,7 +119,8 @@ func (s *stretch) stepsBetween(index, from, to int) (steps []step) {
 		if from <= one.point && one.point < to {
 			steps = append(steps, one)
 		} else if one.point < from || moment.did == 0 {
-			moment.did, moment.cars, moment.speed, moment.lever = one.did&^events, one.cars, one.speed, one.lever
+			moment = one
+			moment.point, moment.tick, moment.did = from, s.tickAt(from), one.did&^events
 		}
 	}
 	if len(steps) == 0 {
