@@ -93,6 +93,8 @@ type traits struct {
 	repeat *explanation
 	// atJoin is set if each of its desyncs came from a snapshot that no hash had borne out.
 	atJoin bool
+	// byHash is set if nothing but a wrong hash speaks for it.
+	byHash bool
 	// refuted has the names of the earlier guesses that its evidence does not fit.
 	refuted []string
 }

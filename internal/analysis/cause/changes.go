@@ -257,11 +257,14 @@ func (u *suspect) offerStale(e event, changed sim.Fields, sent, right *protocol.
 func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *protocol.Train) bool {
 	if changed == sim.FieldExists {
 		e.says = func(first, last uint32) string {
-			return existenceSentence(u.name, inTicks(first, last), after != nil)
+			return u.existenceSentence(u.index, e.to, inTicks(first, last), after != nil)
 		}
 		return true
 	}
 	point, ending := e.to, ", and no event said so"
+	if !u.exact && u.seen != nil {
+		ending += fmt.Sprintf(" until tick %d", u.tickAt(u.seenAt))
+	}
 	if previous := u.stepNear(point, -1); previous >= u.points[0] {
 		e.from = previous
 	}
@@ -313,6 +316,9 @@ func (u *suspect) describeEvent(e *event, changed sim.Fields, sent, own *protoco
 		e.kind = Encoding
 	default:
 		how = ": either the event is wrong, or it was sent before a change"
+	}
+	if raw := u.entries[e.to-1].replaces.Snapshot; raw != nil && sim.Compare(raw, own)&changed != 0 {
+		sent, e.field = raw, (sim.Compare(raw, own) & changed).Root() // loading may have trimmed it
 	}
 	values := worded(contrasts(changed, sent, own, u.graphs[e.to]), "%s as %s where the server goes on from %s")
 	e.says = func(_, _ uint32) string {

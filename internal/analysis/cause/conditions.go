@@ -103,8 +103,8 @@ func (t *tally) candidates() (candidates []condition) {
 	// For any other field, a range of speeds would only stand for something that goes with them.
 	if t.root()&sim.MotionFields != 0 {
 		candidates = append(candidates,
-			fitted("at "+number(slowest)+" m/s or more", func(s step) bool { return s.speed >= slowest }),
-			fitted("at "+number(fastest)+" m/s or less", func(s step) bool { return s.speed <= fastest }))
+			fitted("ending at "+number(slowest)+" m/s or more", func(s step) bool { return s.speed >= slowest }),
+			fitted("ending at "+number(fastest)+" m/s or less", func(s step) bool { return s.speed <= fastest }))
 	}
 	if nodes := t.nodesAhead(); len(nodes) > 0 {
 		heading := func(s step) bool { return slices.Contains(nodes, s.node) }

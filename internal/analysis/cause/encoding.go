@@ -2,12 +2,16 @@ package cause
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
+	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
 )
+
+const twinsRule = "encoding/train-id"
 
 // misfits are the snapshots that do not fit their own hashes.
 func (s *search) misfits() (cases []hashCase) {
@@ -52,17 +56,17 @@ func (s *search) misfitSnapshot() *Cause {
 	// A bot that stepped from a snapshot of the wrong content would not agree with the next one. Until a hash has been
 	// right, that says nothing of the cars, on whose order no step depends.
 	form := wrongForms[at]
-	text := "the server's snapshots " + form.text
+	says := "the server's snapshots " + form.text
 	switch {
 	case !hashFits || s.statesDiffer() || s.failure() != nil:
 		c.Rule, shown = snapshotFormRule, shown || s.good > 0
 	case s.good == 0 && form.field != sim.FieldNodes && (form.field == sim.FieldCars || s.reference == nil):
-		text = fmt.Sprintf("either %s; or %s", asHash.name, text)
+		says = fmt.Sprintf("either %s; or %s", asHash.name, says)
 	default:
 		return &asHash
 	}
 	c.Field = form.field.Name()
-	c.state(form.text, text, shown, s.earlier)
+	c.state(form.text, says, shown, s.earlier)
 	return c
 }
 
@@ -110,19 +114,47 @@ func (c *Cause) asRoundedSpeed(how string) {
 	c.Text = "the server's snapshots give each train's speed " + how + "; clients need all 64 bits"
 }
 
-// lostDigits says how the speed is rounded in every train, where simulating it would leave all of its digits in use.
+// lostDigits says how short the speed is in every train, where simulating it would leave all of its digits in use.
 func lostDigits(trains []protocol.Train) string {
-	const shortBits, coarseRoundings = 14, 10
-	moving := filter(trains, func(t protocol.Train) bool { return t.Simulation.CurrentSpeed != 0 })
-	// A round value would be short anyway.
-	telling := count(moving, func(t protocol.Train) bool { return decimalBits(t.Simulation.CurrentSpeed) > shortBits })
-	for _, r := range roundings[:coarseRoundings] {
-		isRounded := func(t protocol.Train) bool { return r.of(t.Simulation.CurrentSpeed) == t.Simulation.CurrentSpeed }
-		if (telling > 0 || len(moving) > 2) && all(moving, isRounded) {
-			return r.how
+	const shortBits, mostDecimals, fewestRound = 14, 9, 3
+	var speeds []float64
+	for _, t := range trains {
+		speeds = append(speeds, t.Simulation.CurrentSpeed)
+	}
+	speeds = filter(distinct(speeds), func(v float64) bool { return v != 0 })
+	// A round value, such as a limit, would be short anyway.
+	if len(speeds) < fewestRound && all(speeds, func(v float64) bool { return decimalBits(v) <= shortBits }) {
+		return ""
+	}
+	for decimals := range mostDecimals + 1 {
+		scale := math.Pow10(decimals)
+		if all(speeds, func(v float64) bool { return math.Round(v*scale)/scale == v }) {
+			return "with " + text.Plural(decimals, "decimal")
 		}
 	}
+	if all(speeds, func(v float64) bool { return narrow(v) == v }) {
+		return roundings[0].how
+	}
 	return ""
+}
+
+// twinTrains is for a snapshot in which two trains have one id, so that clients keep only one of them.
+func (s *search) twinTrains() *Cause {
+	for _, snapshot := range []*reconcile.Snapshot{s.incident.Evidence.Join, s.incident.Evidence.Reference} {
+		seen := map[protocol.GUID]bool{}
+		for i := 0; snapshot != nil && i < len(snapshot.Trains.Snapshots); i++ {
+			id, tick := snapshot.Trains.Snapshots[i].Simulation.TrainID, snapshot.Trains.ServerTick
+			if seen[id] && !id.IsZero() {
+				c := &Cause{Kind: Encoding, Rule: twinsRule, Field: sim.FieldExists.Name(), Tick: &tick}
+				c.Text = fmt.Sprintf("the snapshot of tick %d has two trains with the id of %s", tick, trainName(id))
+				c.Next, c.clarity = "give each train an id of its own", named
+				c.setTrains(id)
+				return c
+			}
+			seen[id] = true
+		}
+	}
+	return nil
 }
 
 // backwardNodes is for a snapshot that fits its own hash, and whose trains lie on the rails only if read tail first.

@@ -286,8 +286,8 @@ func (c *Cause) undecided(t *trial, who party, rivals []*event) {
 
 // onlyByHash takes back what a cause says of a train's values, since a single hash is all that they rest on.
 func (c *Cause) onlyByHash(train string, tick uint32) {
-	c.Text = fmt.Sprintf("%s differed at the hash of tick %d, and no later snapshot shows it", train, tick)
-	c.Example, c.Evidence = nil, "simulated, the guess gives that hash"
+	c.Text = fmt.Sprintf("the hash of tick %d is that of another state of %s, which no snapshot shows", tick, train)
+	c.Example, c.Evidence, c.byHash = nil, "simulated, the guess gives that hash", true
 }
 
 // confirms reports whether more than one hash speaks for an event.

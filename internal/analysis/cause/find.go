@@ -113,7 +113,9 @@ func (s *search) cause() *Cause {
 	for _, question := range []func() *Cause{
 		s.misorderedEvents,
 		s.snapshotOfOthers,
+		s.twinTrains,
 		s.misfitSnapshot,
+		s.laggingSnapshots,
 		s.backwardNodes,
 		s.auditedSnapshot,
 		s.edgeOrder,

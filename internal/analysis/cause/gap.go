@@ -172,7 +172,7 @@ func (g *gap) skippedTicks(ticks []uint32) *Cause {
 	}
 	last := ticks[len(ticks)-1]
 	if g.atJoin {
-		return g.watermarkCause(fmt.Sprintf("its state is already that of tick %d", last), evidence)
+		return g.watermarkCause(fmt.Sprintf("its state already has the step of the bundle of tick %d", last), evidence)
 	}
 	return &Cause{
 		Kind: IDs, Rule: ruleID(IDs, "tick-jump"), Tick: &ticks[0], Evidence: evidence, traits: traits{clarity: solved},
@@ -203,10 +203,10 @@ func (g *gap) numberingCause(entries []entry, evidence string, earlier []*Cause)
 	case c.Rule == skippedID:
 		c.related = append(c.related, snapshotTakesID)
 	}
-	if c.Rule == skippedID && !g.others.AlsoMissed {
-		c.Next = "either no client was sent an event with that id, or only this bot was not and the event changed " +
-			"nothing; a run with more bots would tell"
-		c.related, c.clarity = append(c.related, ruleID(LostEvent, "trains"), ruleID(LostEvent, "rails")), blurred
+	if c.Rule == skippedID {
+		// A lost event that changes nothing leaves the same trace.
+		c.related, c.clarity = append(c.related, ruleID(LostEvent, "trains"), ruleID(LostEvent, "rails")), located
+		c.Next = "take an id only for an event that every client is then sent, even if it changes nothing"
 	}
 	return c
 }

@@ -2,6 +2,7 @@ package cause
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -21,6 +22,7 @@ type hashLead struct {
 	chance float64
 	// name is what it has in common with the same mistake in another hash, and text follows the words "the hash".
 	name, text string
+	tick       uint32
 	trains     []protocol.GUID
 	field      sim.Fields
 }
@@ -47,6 +49,7 @@ func (s *search) solveHash(c *Cause, cases []hashCase, moments []moment) bool {
 	}
 	c.Field, c.clarity = lead.field.Name(), max(c.clarity, located)
 	c.setTrains(lead.trains...)
+	c.setTicks(lead.tick, lead.tick)
 	if lead.kind != "" {
 		c.Kind, c.Rule, c.Next = lead.kind, lead.rule, ""
 		c.related = append(c.related, ruleID(HashTiming)) // a hash of another moment can pass for any of these
@@ -71,7 +74,7 @@ func (s *search) bestLead(cases []hashCase, moments []moment) (best *hashLead, h
 			first.chance *= lead.chance
 		} else {
 			lead.text = fmt.Sprintf("the server's train hash of tick %d %s", one.tick, lead.text)
-			firsts[lead.name] = lead
+			lead.tick, firsts[lead.name] = one.tick, lead
 		}
 		counts[lead.name]++
 		if best == nil || firsts[lead.name].chance <= best.chance {
@@ -90,7 +93,7 @@ func (s *search) leadOf(one *hashCase, moments []moment) *hashLead {
 			return lead
 		}
 	}
-	return s.wrongWord(one)
+	return cmp.Or(s.mixedFields(one, moments), s.wrongWord(one))
 }
 
 // wrongTerms is for a sum that has another count, lacks some trains, or has some as they were at another moment.

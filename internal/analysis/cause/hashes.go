@@ -101,7 +101,7 @@ func (s *search) wrongHash() *Cause {
 	for _, p := range s.pairs {
 		cases = append(cases, p.badHashes()...)
 	}
-	c := cases[0].cause("the %[2]s of tick %[1]d is wrong although the states agree")
+	c := cases[0].cause("the %[2]s of tick %[1]d differs, although the server's snapshot agrees with the bot")
 	switch earlier := s.earlierOf(HashTiming); {
 	case s.nameHashForm(c, cases[:min(len(cases), maxHashCases)]), s.nameUntrimmed(c):
 		return c
@@ -115,8 +115,12 @@ func (s *search) wrongHash() *Cause {
 		return &Cause{Kind: Unknown, Text: c.Text, traits: traits{related: []string{earlier.Rule}}}
 	}
 	// It may yet be the hash of a moment that lies outside the evidence.
-	c.clarity, c.related = blurred, []string{ruleID(HashTiming)}
-	c.Next = "the hashes inside snapshots are right, so compare how and when the server takes the one for a bundle"
+	c.clarity, c.related = blurred, []string{ruleID(HashTiming), hashFormRule, eitherFormRule}
+	c.Next = "each snapshot fits its own hash, so compare what a snapshot holds with what the hash of a bundle " +
+		"takes in, and when it is taken"
+	if s.fromSnapshot() {
+		c.Rule = eitherFormRule
+	}
 	return c
 }
 

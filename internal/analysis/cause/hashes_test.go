@@ -100,6 +100,24 @@ func TestOneTrainThatIsHashedLateIsATiming(t *testing.T) {
 	assert.Contains(t, found.Text, "after the next tick's step")
 }
 
+func TestAHashThatIsTakenHalfwayThroughTheStepIsATiming(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		var before []protocol.Train
+		b.TickEnded = func() { before = b.TrainSnapshots() }
+		b.EditHash = func(bundle *protocol.TickDiffBundle, tick uint32) {
+			if tick > 10 && bundle.UnitsHash != protocol.DummyHash {
+				for i, now := range b.TrainSnapshots() {
+					before[i].Simulation.CurrentSpeed = now.Simulation.CurrentSpeed
+				}
+				bundle.UnitsHash = b.TrainsHash(before)
+			}
+		}
+	})
+	found := b.soak(t, 3, 12)[0].Cause
+	assert.Equal(t, "hash_timing", found.Rule, found)
+	assert.Contains(t, found.Text, "takes the speed of each train after the next tick's step")
+}
+
 func TestAHashOfLongBeforeTheJoinIsATiming(t *testing.T) {
 	b := newBuggy(t, func(b *buggy) {
 		kept := b.Hashes().Trains

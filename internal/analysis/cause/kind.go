@@ -105,7 +105,8 @@ func (t *tally) inLastBits() bool { return all(t.wrong, func(w slip) bool { retu
 
 // mayBeSteps reports whether a step that goes wrong only now and then would give the slips too.
 func (t *tally) mayBeSteps() bool {
-	return t.root()&sim.MotionFields != 0 && !t.setOffFromOutside()
+	return t.root()&sim.MotionFields != 0 &&
+		(!t.setOffFromOutside() || !all(t.wrong, func(w slip) bool { return w.changed }))
 }
 
 // followsLever reports whether the slips come with changes of the lever. A driver also answers a sudden new speed so.
@@ -120,6 +121,10 @@ func (t *tally) hasUntriedEvent(w slip) bool {
 	untried := w.did() & stepEvents &^ (starting | stopping)
 	for _, r := range t.right {
 		untried &^= r.did
+	}
+	// How a reversal or a fork places a train depends on its cars and on the track, so others prove little.
+	if w.differs.Root()&sim.PlaceFields != 0 {
+		untried |= w.did() & (reversing | atFork)
 	}
 	return untried != 0 && (w.did()&requests == 0 || !w.changed) && !w.spread
 }

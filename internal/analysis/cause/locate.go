@@ -63,13 +63,15 @@ func (c *Cause) advice() string {
 		return c.cases.termAdvice(sim.FieldNamed(c.Field))
 	case c.Is(SilentChange) && c.cases.mayBeSteps():
 		return "make the example a unit test of the step; if that passes, find the code that changes the train " +
-			"between two steps, and have it send an event"
+			"between two steps with no event, or that skips or repeats a step"
+	case c.Field == sim.FieldExists.Name():
+		return "send one event for each train that is created or deleted, in the order in which that happens"
 	case c.cases.needs()&afterEvent != 0 && (c.Is(Diff) || c.Is(SilentChange)):
 		return "send a train's event once its change is complete and with the state of that moment, and build " +
 			"the next diff from that state"
 	case c.Rule == ruleID(Diff, dockingPart):
-		return "flag each docking in its diff, and no other tick: clients keep a flag until the train next stops at " +
-			"its node, and then set its speed and its accumulated distance to 0"
+		return "flag a docking in just the tick in which the nose stops on its node: clients keep a flag until " +
+			"it does, and then set the speed and the accumulated distance to 0"
 	}
 	return ""
 }

@@ -232,7 +232,12 @@ func (s *search) ruleCause(e *explanation) *Cause {
 // inPlaceOf is for a rule of the diffs that so little speaks for that a wrong step can pass for it.
 func (s *search) inPlaceOf(e *explanation) *Cause {
 	wrong := s.wrongTrials()
-	if e.diffs == nil || (!e.alike && !e.unproven) || len(wrong) == 0 {
+	switch {
+	case e.diffs == nil || (!e.alike && !e.unproven):
+		return nil
+	case len(wrong) == 0 && s.failure() != nil:
+		return s.unlocated()
+	case len(wrong) == 0:
 		return nil
 	}
 	if c := s.locate(wrong, ""); e.alike || !c.Is(Diff) {

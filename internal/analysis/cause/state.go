@@ -88,12 +88,14 @@ func (c *Cause) blameEarlier(earlier []*Cause) {
 // accountsFor reports whether c's bug can be behind all that another cause has seen.
 func (c *Cause) accountsFor(other *Cause) bool {
 	switch {
-	case c.Rule == wrongWatermark:
-		// A bot that starts from the wrong moment can go wrong in any way.
+	case c.Rule == wrongWatermark, c.name == everySnapshot, c.Rule == twinsRule:
+		// A bot that starts from the wrong state can go wrong in any way.
 		return other.atJoin || other.Is(StaleSnapshot)
+	case c.Rule == hashFormRule, c.Rule == eitherFormRule:
+		return other.byHash
 	case c.Rule == snapshotFormRule:
-		// An event that is wrong about a field also passes for a change to it, or for a wrong diff.
-		return c.Field == other.Field && !other.Is(Physics) && other.cases != nil &&
+		// A wrong event also passes for a change just after it, or for a wrong diff.
+		return !other.Is(Physics) && !other.Is(Encoding) && other.cases != nil &&
 			other.cases.allHave(func(s step) bool { return s.did&afterEvent != 0 })
 	case c.Rule == ruleID(Diff, sim.FieldMascon.Name()) && c.Lasting():
 		// Two wrong lever diffs can cancel out, and leave a speed that nothing else accounts for.
@@ -123,6 +125,11 @@ func (s *search) unlocated() *Cause {
 	if t := s.failure(); t != nil {
 		c.Text = fmt.Sprintf("clients cannot simulate %s: %v", trainName(t.ID), t.failed)
 		c.Next = "replay the recording in the viewer, and look at the events just before"
+		c.Field = sim.FieldNodes.Name()
+		c.setTrains(t.ID)
+		for _, kind := range []Kind{Physics, SilentChange} {
+			c.related = append(c.related, ruleID(kind, sim.FieldDistance.Name())) // a misplaced train can come to this
+		}
 		return c
 	}
 	bad := s.checks[s.firstBad]

@@ -53,13 +53,13 @@ func newStretch(from *start, entries []entry, snapshot *reconcile.Snapshot) *str
 	return s
 }
 
-// excuseUnloadable passes over the trains that a client does not take up as they were sent. Stepping from another state
-// than the server's says nothing about its step.
+// excuseUnloadable passes over the trains that a client does not take up as they were sent, or cannot step. They say
+// nothing about the server's step.
 func (s *stretch) excuseUnloadable() {
 	s.excused = make([]bool, len(s.ids))
 	loaded := s.initial()
 	for i, sent := range s.byIndex(s.sent) {
-		if sim.Compare(loaded[i].sent(), sent) != 0 {
+		if sim.Compare(loaded[i].sent(), sent) != 0 || s.atEnd[i].failed != nil {
 			s.excused[i], s.differing[i], s.steps[i] = true, 0, nil
 		}
 	}

@@ -56,8 +56,10 @@ func (s *stretch) hashesAt(m moment) hashes {
 	return hashes{s.hashTrains(s.trainsAt(m)), s.graphs[m.point].Hash(s.scheme)}
 }
 
-// trainsAt simulates from the start, since the moment may lie before the last good hash.
-func (s *stretch) trainsAt(m moment) []protocol.Train {
+func (s *stretch) trainsAt(m moment) []protocol.Train { return snapshots(s.worldAt(m)) }
+
+// worldAt simulates from the start, since the moment may lie before the last good hash.
+func (s *stretch) worldAt(m moment) []train {
 	world := s.initial()
 	for i := range world {
 		for point := range m.point {
@@ -67,7 +69,7 @@ func (s *stretch) trainsAt(m moment) []protocol.Train {
 			world[i].applyDiff(s.diffAt(m.point, i), s.graphs[m.point])
 		}
 	}
-	return snapshots(world)
+	return world
 }
 
 // mistimedHash looks for the bundles' wrong hashes among the game's states at other moments.
@@ -133,12 +135,16 @@ func (s *search) atOtherMoment(bad []check, which string) *Cause {
 		if s.firstBad > 0 || len(given) == 1 {
 			name = "at times " + name // other hashes were right, or may be wrong in another way
 		}
-		if s.onlyKeepsDeleted(m, bad[0].point) {
+		switch {
+		case s.onlyKeepsDeleted(m, bad[0].point):
 			c.Guess = "either " + name + "; or its hash still takes in trains that it has just deleted"
 			c.Next = "leave deleted trains out of the hash, and " + nextSteps[HashTiming]
-			return c
+		case m.point > bad[0].point && !s.snapshotsAreOnTime():
+			c.name = m.text
+			c.Guess = "either " + name + "; or its snapshots are older than their watermarks say"
+		default:
+			c.state(m.text, name, len(given) > 1, s.earlier)
 		}
-		c.state(m.text, name, len(given) > 1, s.earlier)
 		return c
 	}
 	return nil

@@ -15,8 +15,9 @@ type train struct {
 	failed error
 	// travelled sums the distances that the motion asked for.
 	travelled int64
-	// did is what the last tick involved.
-	did circumstances
+	// did is what the last tick involved, and unstopped its motion if no node had stopped it.
+	did       circumstances
+	unstopped sim.Motion
 }
 
 // absent is a train that does not exist.
@@ -146,6 +147,7 @@ func (s *stepper) accelerate(t *sim.Train) (distance int32, err error) {
 		distance, err = s.now.physics.step(t, s.data)
 	}
 	s.now.train.travelled += int64(distance)
+	s.now.train.unstopped = t.Motion
 	return distance, err
 }
 

@@ -79,13 +79,16 @@ type trial struct {
 	right []step
 }
 
-// wrongTrials has one for each train that differs from the reference.
+// wrongTrials has one for each train that differs from the reference. One that the game cannot simulate has no values
+// to compare.
 func (s *stretch) wrongTrials() (all []trial) {
 	for _, i := range s.differingTrains() {
-		all = append(all, s.wrongTrial(i))
+		if s.atEnd[i].failed == nil {
+			all = append(all, s.wrongTrial(i))
+		}
 	}
 	// With only one train to blame, the first bad hash is its doing.
-	if len(all) == 1 && all[0].from == s.good && s.bad > s.good && !s.railsDiffer {
+	if len(all) == 1 && s.failure() == nil && all[0].from == s.good && s.bad > s.good && !s.railsDiffer {
 		all[0].steps = s.stepsBetween(all[0].index, s.good, s.bad)
 	}
 	return all
@@ -107,6 +110,9 @@ func (s *stretch) newTrial(index, from, to int, server *protocol.Train) trial {
 		before: s.follow(new(hypothesis), index, from).sent(), game: game.sent(), server: server,
 	}
 	t.differs, t.steps = s.differences(game, server, s.graphs[to]), s.stepsBetween(index, from, to)
+	if !game.exists {
+		t.steps[len(t.steps)-1].did &= requests
+	}
 	t.between = [2]uint32{s.lastStepped(from), s.lastStepped(to)}
 	t.lastBits, t.part = inLastBits(t.game, server), t.missedPart()
 	return t
@@ -164,17 +170,22 @@ const reversalPart, dockingPart, nodePart = "reversal", "docking", "node"
 
 func (t *trial) missedPart() string {
 	// If a train has turned or stopped on both sides, the diff was right, whatever else the step has done.
-	goesOn := t.differs&^sim.MotionFields == 0 && t.differs&^sim.FieldAccumulated != 0
 	switch {
 	case t.game == nil || t.server == nil:
 	case t.missesTurn():
 		return reversalPart
-	case t.did()&docking != 0 && (goesOn || t.docksOnOldFlag()):
+	case t.did()&docking != 0 && (t.goesOn() || t.docksOnOldFlag()):
 		return dockingPart
 	case t.missesNode():
 		return nodePart
 	}
 	return ""
+}
+
+// goesOn reports whether the server's train has rolled on beyond the game's.
+func (t *trial) goesOn() bool {
+	ahead, found := lead(t.server.RailPosition, t.game.RailPosition, t.stretch.graphs[t.to])
+	return t.differs&^sim.MotionFields == 0 && (t.differs&sim.FieldSpeed != 0 || ahead > 0 || !found)
 }
 
 // docksOnOldFlag reports whether clients dock the train in a tick whose diff does not say so. The game flags that very
