@@ -81,9 +81,9 @@ type traits struct {
 	// related are other rules under which the same bug can come out.
 	related []string
 	clarity clarity
-	// cases are the steps that it rests on, and happened what came with the one that it shows.
-	cases    *tally
-	happened string
+	// cases are the steps that it rests on, and shown the one that it shows.
+	cases *tally
+	shown account
 	// seen is what the snapshots themselves showed of a single desync, before any event was solved for.
 	seen []slip
 	// pooled is set if its cases include an earlier cause's, and revises if together they give another rule.
@@ -172,7 +172,7 @@ func (c *Cause) CountedAs(later *Cause) *Cause {
 	if c.cases == nil || !later.pooled {
 		return &counted
 	}
-	counted.cases, counted.When = later.cases, later.cases.words(c.happened)
+	counted.cases, counted.When = later.cases, later.cases.words(&c.shown)
 	counted.clarity = max(c.clarity, later.cases.clarity())
 	counted.related = distinct(slices.Concat(c.related, later.related))
 	return &counted
@@ -211,7 +211,7 @@ func (c *Cause) setTrains(trains ...protocol.GUID) {
 
 // nextSteps is what to do about a cause that has no better advice of its own.
 var nextSteps = map[Kind]string{
-	HashTiming: "take both hashes after the tick's step and events, and before the next tick's diffs",
+	HashTiming: "send the hashes of the live state after the tick's step and events, and before the next diffs",
 	Encoding:   "compare what the server hashes and sends with docs/spec/hashes.md and docs/spec/wire.md",
 	IDs:        "give each event the next id of its tick as it is sent; a snapshot's watermark is the last id given",
 	Diff: "build each diff after the step, from what clients were last told; a change between ticks belongs in " +
@@ -219,5 +219,5 @@ var nextSteps = map[Kind]string{
 	Physics:       stepAdvice + " with docs/spec/motion.md",
 	SilentChange:  "find the code that makes this change, and have it send an event once the change is complete",
 	StaleSnapshot: "build a joiner's snapshots from the live state, in the same moment as their watermark",
-	LostEvent:     "send every event after its watermark to every client, from the moment that its snapshot is taken",
+	LostEvent:     "send every event that has an id to every client",
 }

@@ -89,13 +89,21 @@ type step struct {
 	lever, node int32
 }
 
-// happened says what the game's train did in the ticks of a slip. The steps of the other side are not seen.
-func (w *slip) happened(who party) string {
+// account is the slip that a cause shows, and whom it is about.
+type account struct {
+	slip
+	who party
+}
+
+// happened says what the game's train did in its ticks, since the steps of the other side are not seen. It leaves out
+// the requests that are beside the point.
+func (w *account) happened(beside circumstances) string {
+	who := w.who
 	var parts, asked []string
 	for bit, name := range circumstanceNames {
 		at := slices.IndexFunc(w.steps, func(s step) bool { return s.did&(1<<bit) != 0 })
 		switch {
-		case at < 0 || name.did == "":
+		case at < 0 || name.did == "" || beside&(1<<bit) != 0:
 		case 1<<bit&requests != 0:
 			asked = append(asked, name.did)
 		case 1<<bit == passingNode:

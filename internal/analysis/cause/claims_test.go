@@ -228,7 +228,7 @@ func TestADockingThatMisplacesTheTrainIsNoWrongFlag(t *testing.T) {
 
 func TestSnapshotsAreDescribedByWhatTheyHold(t *testing.T) {
 	for want, edit := range map[string]func([]protocol.Train){
-		"speed with 0 decimals": func(trains []protocol.Train) {
+		"speed with too few digits, such as": func(trains []protocol.Train) {
 			for i := range trains {
 				trains[i].Simulation.CurrentSpeed = math.Trunc(trains[i].Simulation.CurrentSpeed)
 			}

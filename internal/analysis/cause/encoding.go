@@ -2,10 +2,8 @@ package cause
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
-	"example.com/trainbot/internal/base/text"
 	"example.com/trainbot/protocol"
 	"example.com/trainbot/reconcile"
 	"example.com/trainbot/sim"
@@ -79,9 +77,9 @@ func (s *search) hashedOurState() bool {
 func (s *search) describeContent(c *Cause, cases []hashCase) *Cause {
 	wrong := s.wrongTrials()
 	c.Rule = eitherFormRule
-	if how := lostDigits(cases[0].trains); how != "" && cases[0].ours.rails == cases[0].theirs.rails {
+	if speed := shortSpeed(cases[0].trains); speed != 0 && cases[0].ours.rails == cases[0].theirs.rails {
 		c.Evidence = "a simulated double is almost never that short; the lost digits keep the hash from fitting"
-		c.asRoundedSpeed(how)
+		c.asRoundedSpeed(speed)
 	} else if s.hashedOurState() {
 		t := wrong[0]
 		c.Rule, c.Field = snapshotFormRule, t.differs.Name()
@@ -109,33 +107,34 @@ func (s *search) solveMisfit(c *Cause, cases []hashCase) {
 	}
 }
 
-func (c *Cause) asRoundedSpeed(how string) {
+// asRoundedSpeed takes a speed that a snapshot has. Which rounding it is cannot be told from the digits of a few.
+func (c *Cause) asRoundedSpeed(speed float64) {
+	how := "with too few digits, such as " + number(speed)
+	if digits(speed) > shortDigits && narrow(speed) == speed {
+		how = "as a float32"
+	}
 	c.Kind, c.Rule, c.Field, c.clarity = Encoding, snapshotFormRule, sim.FieldSpeed.Name(), named
 	c.Text = "the server's snapshots give each train's speed " + how + "; clients need all 64 bits"
 }
 
-// lostDigits says how short the speed is in every train, where simulating it would leave all of its digits in use.
-func lostDigits(trains []protocol.Train) string {
-	const shortBits, mostDecimals, fewestRound = 14, 9, 3
-	var speeds []float64
+// shortDigits is far fewer than a simulated double has.
+const shortDigits = 12
+
+// shortSpeed returns the speed with the most digits, if every train's is short or a float32, and otherwise 0.
+func shortSpeed(trains []protocol.Train) float64 {
+	const roundDigits, fewestRound = 4, 3
+	speeds := []float64{0}
 	for _, t := range trains {
 		speeds = append(speeds, t.Simulation.CurrentSpeed)
 	}
-	speeds = filter(distinct(speeds), func(v float64) bool { return v != 0 })
-	// A round value, such as a limit, would be short anyway.
-	if len(speeds) < fewestRound && all(speeds, func(v float64) bool { return decimalBits(v) <= shortBits }) {
-		return ""
+	longest := slices.MaxFunc(speeds, func(a, b float64) int { return digits(a) - digits(b) })
+	switch {
+	case digits(longest) <= roundDigits && len(distinct(speeds)) <= fewestRound:
+		return 0 // a round value, such as a limit, would be short anyway
+	case digits(longest) <= shortDigits, all(speeds, func(v float64) bool { return narrow(v) == v }):
+		return longest
 	}
-	for decimals := range mostDecimals + 1 {
-		scale := math.Pow10(decimals)
-		if all(speeds, func(v float64) bool { return math.Round(v*scale)/scale == v }) {
-			return "with " + text.Plural(decimals, "decimal")
-		}
-	}
-	if all(speeds, func(v float64) bool { return narrow(v) == v }) {
-		return roundings[0].how
-	}
-	return ""
+	return 0
 }
 
 // twinTrains is for a snapshot in which two trains have one id, so that clients keep only one of them.

@@ -77,7 +77,7 @@ func (t *tally) motionKind() Kind {
 	case all(t.wrong, t.hasUntriedEvent):
 		return Unknown
 	case all(t.wrong, func(w slip) bool { return w.round }),
-		t.allHave(func(s step) bool { return s.did&standing != 0 }):
+		all(t.wrong, func(w slip) bool { return w.did()&(standing|moving) == standing }):
 		return SilentChange
 	}
 	// What is left is rare, or has been seen once. It depends on whether the server gets such steps right otherwise.

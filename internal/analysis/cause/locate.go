@@ -48,8 +48,8 @@ func (s *search) locate(own []trial, kind Kind) *Cause {
 
 // show makes a trial the example.
 func (c *Cause) show(t *trial, who party) {
-	c.Example, c.happened = t.example(), t.happened(who)
-	c.When = c.cases.words(c.happened)
+	c.Example, c.shown = t.example(), account{t.slip, who}
+	c.When = c.cases.words(&c.shown)
 }
 
 func (c *Cause) advice() string {

@@ -57,6 +57,7 @@ func (g *gap) lost(tick uint32, sort, what string, byAll bool, evidence string) 
 		c.related, c.Rule = []string{c.Rule}, lostAtJoin
 		c.Text = fmt.Sprintf("just after a snapshot with the watermark %s, %s", g.id, c.Text)
 		c.Guess = "the server starts a joiner's events too late"
+		c.Next = "send a joiner every event after its watermark, from the moment that its snapshot is taken"
 	}
 	return c
 }

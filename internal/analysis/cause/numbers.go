@@ -70,12 +70,14 @@ func roundingOf(exact, short float64) string {
 }
 
 // decimalBits is the cost of writing a number's significant digits.
-func decimalBits(x float64) float64 {
+func decimalBits(x float64) float64 { return math.Log2(10) * float64(digits(x)) }
+
+func digits(x float64) int {
 	if x == 0 {
 		return 0
 	}
 	mantissa, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(x), 'e', -1, 64), "e")
-	return math.Log2(10) * float64(len(strings.ReplaceAll(mantissa, ".", "")))
+	return len(strings.ReplaceAll(mantissa, ".", ""))
 }
 
 // integerBits is the cost of stating a change to an integer: little if it is small, round or a power of two.

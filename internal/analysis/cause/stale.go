@@ -60,8 +60,8 @@ func (s *search) auditedSnapshot() *Cause {
 	if s.reversedEarly(wrong) {
 		c.Kind, c.Text = Diff, lateReversalSentence(name, tick)+", so whoever joins in between turns it back"
 		c.asGame(lateReversal)
-	} else if how := speedRounding(first.game, first.server); how != "" {
-		c.asRoundedSpeed(how)
+	} else if speedRounding(first.game, first.server) != "" {
+		c.asRoundedSpeed(first.server.Simulation.CurrentSpeed)
 	} else {
 		c.Text = s.withAge(first) + andOthers("; it is also wrong about ", len(wrong)-1)
 	}

@@ -97,12 +97,20 @@ func (c *Cause) accountsFor(other *Cause) bool {
 		// A wrong event also passes for a change just after it, or for a wrong diff.
 		return !other.Is(Physics) && !other.Is(Encoding) && other.cases != nil &&
 			other.cases.allHave(func(s step) bool { return s.did&afterEvent != 0 })
-	case c.Rule == ruleID(Diff, sim.FieldMascon.Name()) && c.Lasting():
-		// Two wrong lever diffs can cancel out, and leave a speed that nothing else accounts for.
-		oddSpeed := other.Field == sim.FieldSpeed.Name() && other.cases != nil && other.cases.needs() == 0
-		return (oddSpeed && other.clarity < named) || (other.Is(StaleSnapshot) && other.Field == c.Field)
+	case c.Rule == ruleID(Diff, sim.FieldMascon.Name()):
+		return c.leversAccountFor(other)
 	}
 	return c.passesFor(other)
+}
+
+// leversAccountFor is for wrong lever diffs. Two can cancel out, and leave a speed that nothing else accounts for.
+func (c *Cause) leversAccountFor(other *Cause) bool {
+	often := c.Lasting() || (c.cases != nil && c.cases.clarity() == recurring)
+	if other.Field != sim.FieldSpeed.Name() || other.cases == nil || other.clarity >= named {
+		return often && other.Is(StaleSnapshot) && other.Field == c.Field
+	}
+	withLever := all(other.cases.wrong, func(w slip) bool { return w.did()&leverMoved != 0 && !w.round })
+	return withLever || (often && other.cases.needs() == 0)
 }
 
 // passesFor reports whether c is a lasting wrong step, in whose circumstances another cause's trains were seen to move

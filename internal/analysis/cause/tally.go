@@ -123,8 +123,18 @@ func (t *tally) counts() (suspect, before, since int) {
 	return suspect, before, count(t.right, t.matches) - before
 }
 
+// chanceRequests are those that most slips have come without.
+func (t *tally) chanceRequests() (chance circumstances) {
+	for request := boarded; request&requests != 0; request <<= 1 {
+		with := count(t.wrong, func(w slip) bool { return w.did()&request != 0 })
+		chance.addIf(request, 2*with <= len(t.wrong))
+	}
+	return chance
+}
+
 // words says when it goes wrong, and then what happened in the case that is shown.
-func (t *tally) words(happened string) string {
+func (t *tally) words(shown *account) string {
+	happened := shown.happened(t.chanceRequests())
 	if len(t.wrong) == 1 {
 		return fmt.Sprintf("in one case, beside %s; %s", text.Plural(len(t.right), "right step"), happened)
 	}
