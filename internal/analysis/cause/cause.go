@@ -208,16 +208,3 @@ func (c *Cause) setTrains(trains ...protocol.GUID) {
 		c.Train = &trains[0]
 	}
 }
-
-// nextSteps is what to do about a cause that has no better advice of its own.
-var nextSteps = map[Kind]string{
-	HashTiming: "send the hashes of the live state after the tick's step and events, and before the next diffs",
-	Encoding:   "compare what the server hashes and sends with docs/spec/hashes.md and docs/spec/wire.md",
-	IDs:        "give each event the next id of its tick as it is sent; a snapshot's watermark is the last id given",
-	Diff: "build each diff after the step, from what clients were last told; a change between ticks belongs in " +
-		"the next diff or in a snapshot event",
-	Physics:       stepAdvice + " with docs/spec/motion.md",
-	SilentChange:  "find the code that makes this change, and have it send an event once the change is complete",
-	StaleSnapshot: "build a joiner's snapshots from the live state, in the same moment as their watermark",
-	LostEvent:     "send every event that has an id to every client",
-}

@@ -289,10 +289,10 @@ func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *pr
 	}
 	what := worded(changes, "%s went from %s to %s") + " on " + u.name
 	if u.isStep(point) && !u.justReplaced(u.index, point) {
-		what += " before the step" // it may have come at the end of the tick before
 		if !e.round && changed&sim.MotionFields != 0 {
 			what = asIf + what
 		}
+		e.beforeStep = saying(what+" before the step", ending)(e.tick, e.tick)
 	}
 	e.says = saying(what, ending)
 	return true

@@ -2,6 +2,8 @@ package cause_test
 
 import (
 	"math"
+	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -246,4 +248,29 @@ func TestSnapshotsAreDescribedByWhatTheyHold(t *testing.T) {
 		incident := &reconcile.Incident{Kind: reconcile.KindMismatch, Evidence: &reconcile.Evidence{Join: &join}}
 		assert.Contains(t, cause.Find(incident, b.Data).Text, want)
 	}
+}
+
+func TestAChangeThatManyMomentsFitIsNotPutBeforeAStep(t *testing.T) {
+	flip := func(_ *buggy, t *world.Train) {
+		t.Cars = slices.Clone(t.Cars)
+		t.Cars[0].IsFacingForward = !t.Cars[0].IsFacingForward
+	}
+	b := newBuggy(t, inTicks(flip, 24))
+	found := cause.Find(b.desync(t, 0), b.Data)
+	assert.Contains(t, found.Text, "in one of the ticks 21 to 24")
+	assert.NotContains(t, found.Text, "before the step")
+}
+
+func TestAClientThatIsHeldAtANodeIsCountedThereOnce(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		b.EditBundle = func(bundle *protocol.TickDiffBundle) {
+			for i := range bundle.Diffs {
+				bundle.Diffs[i].ApproachingNodeID = protocol.NoNode
+			}
+		}
+	})
+	found := b.soak(t, 6, 0)[0].Cause
+	counts := regexp.MustCompile(`(\d+) of (\d+) steps up to a node`).FindStringSubmatch(found.When)
+	require.NotNil(t, counts, found.When)
+	assert.Equal(t, counts[1], counts[2])
 }

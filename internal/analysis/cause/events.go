@@ -2,7 +2,6 @@ package cause
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"example.com/trainbot/reconcile"
@@ -116,16 +115,21 @@ func (s *solution) others(n int, wanted func(*event) bool) []*event {
 	})
 }
 
+// atOtherTimes lists the events that are like one train's chosen one, and fit as well.
+func (s *solution) atOtherTimes(n int) []*event {
+	e := s.chosen[n]
+	return s.others(n, func(other *event) bool {
+		return other.kind == e.kind && other.rule == e.rule && other.cost < e.cost+margin && other.to != e.to
+	})
+}
+
 // window returns the points and the ticks between which the event of one train may lie.
 func (s *solution) window(n int) (from, to int, first, last uint32) {
 	e, u := s.chosen[n], s.chosen[n].suspect
 	from, to, first, last = e.from, e.to, e.tick, e.tick
-	alike := func(other *event) bool {
-		return other.kind == e.kind && other.rule == e.rule && other.cost < e.cost+margin && other.to != e.to
-	}
-	for _, other := range s.others(n, alike) {
+	for _, other := range s.atOtherTimes(n) {
 		from, to = min(from, other.from), max(to, other.to)
-		first, last = min(first, other.tick), max(last, other.tick)
+		first, last = min(first, e.earliest(), other.earliest()), max(last, other.tick)
 	}
 	// A fraction is carried along as it is, so only the luck of rounding makes one tick fit and another not.
 	if e.isChange() && e.field == sim.FieldAccumulated && !u.justReplaced(u.index, e.to) &&
@@ -154,7 +158,10 @@ func (s *solution) trial(n int) trial {
 		last.did |= next.did & events
 		to++
 	}
-	t.right = u.stepsBeside(from, to)
+	// Its later steps were right too, but their circumstances are those of a train that had gone astray.
+	t.right = filter(s.steps[u.index], func(one step) bool {
+		return u.exact && u.points[0] <= one.point && one.point < from
+	})
 	t.between = [2]uint32{s.lastStepped(u.points[0]), s.lastStepped(s.end)}
 	t.workedOut, t.changed, t.round = true, e.isChange(), e.round || !u.exact
 	t.part = cmp.Or(e.part, t.missedPart())
@@ -163,137 +170,4 @@ func (s *solution) trial(n int) trial {
 		t.settled, t.part = e.kind, e.part
 	}
 	return t
-}
-
-// stepsBeside returns the steps that an event between two points leaves right, if a snapshot has shown their result.
-func (u *suspect) stepsBeside(from, to int) []step {
-	return filter(u.steps[u.index], func(one step) bool {
-		// The step after a request belongs to the same case.
-		later := one.point >= to && (one.did&requests == 0 || one.point != u.stepNear(to-1, 1))
-		return u.exact && one.point >= u.points[0] && (one.point < from || later)
-	})
-}
-
-// causes gives one cause for each sort of event, the earliest first.
-func (s *solution) causes() (causes []*Cause) {
-	if s == nil {
-		return nil
-	}
-	slices.SortStableFunc(s.chosen, func(a, b *event) int { return a.to - b.to })
-	groups := map[string][]int{}
-	var sorts []string
-	for n, e := range s.chosen {
-		// A snapshot is stale in many fields at once, and trains come and go as their cars are changed.
-		sort := fmt.Sprint(e.kind, e.rule)
-		if e.kind != StaleSnapshot && e.field&(sim.FieldExists|sim.FieldCars|sim.FieldLength) == 0 {
-			sort += family(e.field).Name()
-		}
-		groups[sort], sorts = append(groups[sort], n), append(sorts, sort)
-	}
-	for _, sort := range distinct(sorts) {
-		causes = append(causes, s.cause(groups[sort]))
-	}
-	return causes
-}
-
-func (s *solution) trials(group []int) (wrong []trial) {
-	e := s.chosen[group[0]]
-	for _, n := range group {
-		// A diff that fails the hashes is no reason to blame the diffs.
-		if t := s.trial(n); s.verified || !e.suspect.exact || (t.settled != "" && (t.settled != Diff || e.rule != "")) {
-			wrong = append(wrong, t)
-		} else {
-			wrong = append(wrong, s.wrongTrial(t.index))
-		}
-	}
-	return wrong
-}
-
-// cause locates the events of some trains, and states them if the cases as a whole bear their kind out.
-func (s *solution) cause(group []int) *Cause {
-	e, u := s.chosen[group[0]], s.chosen[group[0]].suspect
-	wrong := s.trials(group)
-	c := s.locate(wrong, "")
-	if c.Kind != e.kind {
-		if c.Is(Unknown) && s.verified {
-			c.Guess = "either the step is wrong; or " + e.sentence()
-		}
-		// What passes for a change just before a step may be that step's doing.
-		first, last := wrong[0].ticks()
-		c.setTicks(min(first, e.tick), max(last, e.tick))
-		return c
-	}
-	if s.verified || !u.exact || e.kind == StaleSnapshot {
-		_, _, first, last := s.window(group[0])
-		c.setTicks(first, last)
-	}
-	shown := s.word(c, group, &wrong[0])
-	if c.Is(StaleSnapshot) {
-		c.asStale(e.field)
-	}
-	if shown {
-		c.asGame(e.rule)
-	}
-	if h, _ := s.hypothesis(); s.verified {
-		c.Evidence, c.Server = s.reproduced(h), s.serverStates(h, wrong, e.to)
-	}
-	return c
-}
-
-// word states an event if more than one hash speaks for it and no other kind fits as well, and guesses it if it
-// fits. It reports whether it is stated.
-func (s *solution) word(c *Cause, group []int, t *trial) (shown bool) {
-	e, u := s.chosen[group[0]], s.chosen[group[0]].suspect
-	sentence := e.sentence()
-	if c.Ticks != nil && s.verified {
-		sentence = e.says(c.Ticks[0], c.Ticks[1])
-	}
-	sentence += andOthers("; the like happened to at least ", len(group)-1)
-	rivals := s.others(group[0], func(other *event) bool {
-		return other.kind != e.kind && other.cost < e.cost+rivalMargin && e.rule == "" && s.verified
-	})
-	switch {
-	case len(rivals) > 0 && u.exact:
-		c.Guess = fmt.Sprintf("either %s; or %s", sentence, rivals[0].sentence())
-		if !c.Lasting() {
-			c.undecided(new(s.wrongTrial(u.index)), s.who, rivals)
-		}
-	case s.verified && u.confirms(e):
-		c.Text, c.clarity = sentence, max(c.clarity, solved)
-		if c.Ticks != nil && u.exact {
-			t = new(s.wrongTrial(u.index)) // the one that was worked out is of just one tick that fits
-		}
-		if c.cases != nil {
-			c.show(t, s.who)
-		}
-		return true
-	case !u.exact:
-		c.Guess = sentence
-		c.onlyByHash(u.name, s.checks[s.firstBad].tick)
-	}
-	return false
-}
-
-// undecided takes back the kind of a cause that events of other kinds give just as well.
-func (c *Cause) undecided(t *trial, who party, rivals []*event) {
-	c.related = append(c.related, c.Rule)
-	for _, e := range rivals {
-		c.related = append(c.related, e.ruleID())
-	}
-	c.Kind, c.Rule, c.Text = Unknown, "", t.sentence(who, Unknown, t.differs.Root())
-	c.Next = "see which of the two it was, or let the run go on: further cases may tell them apart"
-}
-
-// onlyByHash takes back what a cause says of a train's values, since a single hash is all that they rest on.
-func (c *Cause) onlyByHash(train string, tick uint32) {
-	c.Text = fmt.Sprintf("the hash of tick %d is that of another state of %s, which no snapshot shows", tick, train)
-	c.Example, c.Evidence, c.byHash = nil, "simulated, the guess gives that hash", true
-}
-
-// confirms reports whether more than one hash speaks for an event.
-func (u *suspect) confirms(e *event) bool {
-	if u.exact || e.rule != "" || u.wrongValues() > 1 {
-		return true
-	}
-	return u.seen != nil && u.differences(u.simulate(u.seenAt, e.edits...), u.seen, u.graphs[u.seenAt]) == 0
 }

@@ -191,13 +191,13 @@ func (g *gap) numberingCause(entries []entry, evidence string, earlier []*Cause)
 			"watermark is the last id that was given, and takes none", g.missing)
 		c.related = append(c.related, skippedID, snapshotTakesID)
 		if c.state(snapshotTakesID, text, false, earlier) {
-			c.Rule = snapshotTakesID
+			c.Rule, c.Next = snapshotTakesID, watermarkAdvice
 		}
 	case tag != "":
 		what := fmt.Sprintf("%s, the %s of that tick", g.missing, tag)
 		return g.lost(g.missing.Tick(), tag, what, false, "every other tick has one; "+evidence)
 	case g.atJoin && first.want == g.id+1 && (g.others.Verified || first.id < first.want):
-		c.Rule, c.clarity = wrongWatermark, named
+		c.Rule, c.Next, c.clarity = wrongWatermark, watermarkAdvice, named
 		c.Text = fmt.Sprintf("the snapshot's watermark %s is not the last id that the server had given: it then "+
 			"gave %s", g.id, first)
 	case c.Rule == skippedID:

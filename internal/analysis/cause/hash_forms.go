@@ -93,6 +93,7 @@ func numberForms() (forms []hashForm) {
 		add("a car's 64-bit id", 0, sim.PartCarID)
 		add("a double and a car's 64-bit id", 0, sim.PartSpeed, sim.PartAccumulated, sim.PartCarID)
 		add("the speed", sim.FieldSpeed, sim.PartSpeed)
+		add("the accumulated distance", sim.FieldAccumulated, sim.PartAccumulated)
 	}
 	return forms
 }

@@ -173,9 +173,11 @@ func (s *search) lowWatermark() *Cause {
 	return nil
 }
 
+const watermarkAdvice = "give a snapshot the last id that was sent before it was taken, and number the bundles alike"
+
 func (s *start) watermarkCause(why, evidence string) *Cause {
 	return &Cause{
 		Kind: IDs, Rule: wrongWatermark, Tick: new(s.id.Tick()), Evidence: evidence, traits: traits{clarity: named},
-		Text: fmt.Sprintf("the snapshot's watermark %s is too low: %s", s.id, why),
+		Text: fmt.Sprintf("the snapshot's watermark %s is too low: %s", s.id, why), Next: watermarkAdvice,
 	}
 }

@@ -52,30 +52,6 @@ func (c *Cause) show(t *trial, who party) {
 	c.When = c.cases.words(&c.shown)
 }
 
-func (c *Cause) advice() string {
-	switch {
-	case c.Is(Unknown):
-		return "it is either a wrong step or a change beside it; let the run go on, since a wrong step fails again " +
-			"in like circumstances, and a change does not"
-	case c.Is(Physics) && c.cases.needs()&docking != 0:
-		return "stop a train that docks as clients do: at the node, with its speed and its accumulated distance at 0"
-	case c.Is(Physics):
-		return c.cases.termAdvice(sim.FieldNamed(c.Field))
-	case c.Is(SilentChange) && c.cases.mayBeSteps():
-		return "make the example a unit test of the step; if that passes, find the code that changes the train " +
-			"between two steps with no event, or that skips or repeats a step"
-	case c.Field == sim.FieldExists.Name():
-		return "send one event for each train that is created or deleted, in the order in which that happens"
-	case c.cases.needs()&afterEvent != 0 && (c.Is(Diff) || c.Is(SilentChange)):
-		return "send a train's event once its change is complete and with the state of that moment, and build " +
-			"the next diff from that state"
-	case c.Rule == ruleID(Diff, dockingPart):
-		return "flag a docking in just the tick in which the nose stops on its node: clients keep a flag until " +
-			"it does, and then set the speed and the accumulated distance to 0"
-	}
-	return ""
-}
-
 // oneBug keeps the trials that go with the first in root order, of the bot's own if it has any. With solve, it narrows
 // some down to single events first.
 func (s *search) oneBug(trials []trial, own int, solve bool) []trial {

@@ -23,6 +23,8 @@ type event struct {
 	tick     uint32
 	// says words it, given the ticks that fit.
 	says func(first, last uint32) string
+	// beforeStep words a change just before a step, if no other moment fits.
+	beforeStep string
 	// round is set for a change to a value that a step does not give by itself.
 	round bool
 }
@@ -35,7 +37,15 @@ func saying(before, after string) func(first, last uint32) string {
 	return func(first, last uint32) string { return before + " " + inTicks(first, last) + after }
 }
 
-func (e *event) sentence() string { return e.says(e.tick, e.tick) }
+func (e *event) sentence() string { return cmp.Or(e.beforeStep, e.says(e.tick, e.tick)) }
+
+// earliest allows for a change before a step to have come at the end of the tick before, unless that was hashed.
+func (e *event) earliest() uint32 {
+	if e.beforeStep != "" && e.to > e.suspect.good && !e.suspect.isHashed(e.to-1) {
+		return e.tick - 1
+	}
+	return e.tick
+}
 
 // ruleID is the rule that a cause of just this event has.
 func (e *event) ruleID() string {
