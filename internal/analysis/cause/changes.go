@@ -283,19 +283,33 @@ func (u *suspect) describeChange(e *event, changed sim.Fields, before, after *pr
 	if isSetting(changed.Root()) {
 		e.kind, e.part = Diff, changed.Root().Name() // however it came about, the diffs do not say it
 	}
-	changes := contrasts(changed, before, after, u.graphs[point])
+	u.wordChange(e, changed, before, after, ending)
+	return true
+}
+
+func (u *suspect) wordChange(e *event, changed sim.Fields, before, after *protocol.Train, ending string) {
+	changes := contrasts(changed, before, after, u.graphs[e.to])
 	if how := speedRounding(before, after); how != "" {
 		changes[0].second += " (the same " + how + ")"
 	}
 	what := worded(changes, "%s went from %s to %s") + " on " + u.name
-	if u.isStep(point) && !u.justReplaced(u.index, point) {
-		if !e.round && changed&sim.MotionFields != 0 {
-			what = asIf + what
+	// Where several ticks fit, the values of a moving train are those of just one of them.
+	inSeveral, ofMotion := what, changed&sim.MotionFields != 0 && !u.justReplaced(u.index, e.to)
+	if ofMotion && before.Simulation.CurrentSpeed != 0 {
+		inSeveral = asIf + what
+	}
+	if u.isStep(e.to) && !u.justReplaced(u.index, e.to) {
+		if ofMotion && !e.round {
+			what, inSeveral = asIf+what, asIf+what
 		}
 		e.beforeStep = saying(what+" before the step", ending)(e.tick, e.tick)
 	}
-	e.says = saying(what, ending)
-	return true
+	e.says = func(first, last uint32) string {
+		if first == last {
+			return saying(what, ending)(first, last)
+		}
+		return saying(inSeveral, ending)(first, last)
+	}
 }
 
 // describeEvent is for a change that comes with the train's snapshot event, which may have been wrong itself. It is

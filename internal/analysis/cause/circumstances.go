@@ -89,6 +89,8 @@ type step struct {
 	lever, node int32
 }
 
+func (s step) reverses() bool { return s.did&reversing != 0 }
+
 // account is the slip that a cause shows, and whom it is about.
 type account struct {
 	slip

@@ -274,3 +274,28 @@ func TestAClientThatIsHeldAtANodeIsCountedThereOnce(t *testing.T) {
 	require.NotNil(t, counts, found.When)
 	assert.Equal(t, counts[1], counts[2])
 }
+
+func TestAnOddChangeToAllTrainsAtOnceIsNoWrongStep(t *testing.T) {
+	b := newBuggy(t, inTicks(func(b *buggy, _ *world.Train) {
+		for _, t := range b.Trains {
+			_, _ = t.Body.Step(&t.Motion, 0)
+		}
+	}, 62, 71, 139, 190))
+	incidents := b.soak(t, 3, 12)
+	require.Len(t, incidents, 1)
+	assert.Equal(t, "silent_change/speed", incidents[0].Cause.Rule, incidents[0].Cause)
+}
+
+func TestTwoFalseReversalsAreNoWrongStep(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		b.EditBundle = func(bundle *protocol.TickDiffBundle) {
+			if bundle.ServerTick == 22 || bundle.ServerTick == 23 {
+				turn := protocol.Diff{TrainID: b.Trains[0].ID, ApproachingNodeID: protocol.NoNode}
+				turn.IsReversedThisTick = true
+				bundle.Diffs = append(bundle.Diffs, turn)
+			}
+		}
+	})
+	found := cause.Find(b.desync(t, 0), b.Data)
+	assert.Equal(t, "diff/reversal", found.Rule, found)
+}

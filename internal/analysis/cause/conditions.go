@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"example.com/trainbot/internal/analysis/names"
+	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
@@ -77,9 +77,11 @@ func (t *tally) candidates() (candidates []condition) {
 		is := circumstances(1) << bit
 		candidates = append(candidates, condition{name.steps, is, 0, func(s step) bool { return s.did&is != 0 }})
 	}
-	if id := t.wrong[0].train(); t.ofOneTrain() {
-		ofTrain := func(s step) bool { return s.train == id }
-		candidates = append(candidates, condition{words: "of " + trainName(id), holds: ofTrain})
+	const fewTrains = 3
+	ids := t.trains()
+	if len(ids) <= fewTrains {
+		ofTrains := func(s step) bool { return slices.Contains(ids, s.train) }
+		candidates = append(candidates, condition{"of " + trainNames(ids), 0, len(ids) - 1, ofTrains})
 	}
 	// One train has one length, and much the same speed from one tick to the next.
 	const enoughRuns = 3
@@ -106,14 +108,6 @@ func (t *tally) candidates() (candidates []condition) {
 			fitted("ending at "+number(slowest)+" m/s or more", func(s step) bool { return s.speed >= slowest }),
 			fitted("ending at "+number(fastest)+" m/s or less", func(s step) bool { return s.speed <= fastest }))
 	}
-	if nodes := t.nodesAhead(); len(nodes) > 0 {
-		heading := func(s step) bool { return slices.Contains(nodes, s.node) }
-		var ways []string
-		for _, node := range nodes {
-			ways = append(ways, names.Node(node))
-		}
-		candidates = append(candidates, fitted("on the way to "+listed(ways, " or "), heading))
-	}
 	return append(candidates,
 		fitted(fmt.Sprintf("of trains of %d cars or more", fewest), func(s step) bool { return s.cars >= fewest }),
 		fitted("with the lever off 0 by at most "+number(gentlest), func(s step) bool {
@@ -121,21 +115,11 @@ func (t *tally) candidates() (candidates []condition) {
 		}))
 }
 
-func (t *tally) ofOneTrain() bool {
-	return all(t.wrong, func(w slip) bool { return w.train() == t.wrong[0].train() })
-}
-
-// nodesAhead returns the nodes that the slips' trains were heading for, if they are few and trains fail there again.
-func (t *tally) nodesAhead() (nodes []int32) {
-	const most, runsEach = 5, 2
+func (t *tally) trains() (ids []protocol.GUID) {
 	for _, w := range t.wrong {
-		nodes = append(nodes, w.steps[len(w.steps)-1].node)
+		ids = append(ids, w.train())
 	}
-	nodes = slices.Compact(slices.Sorted(slices.Values(nodes)))
-	if len(nodes) > most || len(t.wrong)-t.repeats < runsEach*len(nodes) || t.ofOneTrain() {
-		return nil
-	}
-	return nodes
+	return distinct(ids)
 }
 
 // chance is how likely the slips are to all meet a condition that holds with so many of the right steps.

@@ -64,10 +64,14 @@ func (r *ruleSearch) tryDiffRules() {
 			return p.with(now, next), noDiff
 		}})
 	}
-	try(leverChange, 5, "the server applies each mascon change after the tick's step, and clients apply it before",
-		diffRule{false, func(now, _ protocol.Diff, _ *train) (_, _ protocol.Diff) {
+	// Here the lever comes out as the diffs say, so it is the step that is wrong.
+	r.consider(explanation{
+		hypothesis: hypothesis{diffs: &diffRule{false, func(now, _ protocol.Diff, _ *train) (_, _ protocol.Diff) {
 			return leverChange.with(now, noDiff), leverChange.with(noDiff, now)
-		}})
+		}}},
+		cost: 5, kind: Physics, field: sim.FieldSpeed,
+		text: r.who.name + "'s step uses the lever of the tick before, where the game's uses the new one",
+	})
 	const expected = " in MasconLevelDiff, where clients expect the new minus the old"
 	try(leverChange, 4, "the server puts the new value"+expected,
 		diffRule{false, func(now, _ protocol.Diff, t *train) (_, _ protocol.Diff) {

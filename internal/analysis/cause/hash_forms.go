@@ -189,9 +189,11 @@ func fieldOf(part sim.HashPart) sim.Fields {
 	}[part]
 }
 
+// either ends a form that would fit as well if it were the snapshot's, beside a right hash.
+const either = ", unless it is the snapshots that do"
+
 // valueForms change every value of one part in the same way.
 func valueForms() (forms []hashForm) {
-	const either = ", or else clients are given it so"
 	for _, way := range []struct {
 		how  string
 		take func(int32) int32
@@ -220,7 +222,7 @@ func orderForms() (forms []hashForm) {
 		for i, name := range record {
 			forms = append(forms, hashForm{text: "leaves out " + name, field: fieldOf(part), rules: leftOut(part)})
 			for n, other := range record[i+1:] {
-				text := fmt.Sprintf("has %s and %s in each other's place", name, other)
+				text := fmt.Sprintf("has %s and %s in each other's place%s", name, other, either)
 				forms = append(forms, hashForm{text: text, rules: swapped(part, part+1+sim.HashPart(n))})
 			}
 			part++

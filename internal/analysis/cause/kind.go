@@ -83,7 +83,7 @@ func (t *tally) motionKind() Kind {
 	// What is left is rare, or has been seen once. It depends on whether the server gets such steps right otherwise.
 	const enough = 24
 	sample := t.wrong[:min(len(t.wrong), enough)]
-	tried, spread := count(sample, t.hasLikeSteps), count(sample, func(w slip) bool { return w.spread })
+	tried, spread := count(sample, t.hasLikeSteps), count(sample, t.isSpread)
 	switch n := len(sample); {
 	case 2*tried > n && 2*spread <= n:
 		return SilentChange
@@ -97,8 +97,16 @@ func (t *tally) motionKind() Kind {
 // only in some steps.
 func (t *tally) keepsFailing() bool {
 	suspect, _, right := t.counts()
-	inRuns := t.repeats + count(t.wrong, func(w slip) bool { return w.spread })
+	inRuns := t.repeats + count(t.wrong, t.isSpread)
 	return suspect >= right || 5*inRuns >= 2*len(t.wrong) || t.inLastBits()
+}
+
+// isSpread reports whether a slip takes several wrong steps. One that no event gives may be an odd change all the same,
+// if slips have been seen to hit several trains at once, whose next steps were right.
+func (t *tally) isSpread(w slip) bool {
+	const enough = 3
+	comeAlone := t.lone >= enough && t.lone >= t.repeats && 2*len(t.wrong) >= 5*len(t.ticks)
+	return w.spread && !comeAlone
 }
 
 func (t *tally) inLastBits() bool { return all(t.wrong, func(w slip) bool { return w.lastBits }) }

@@ -240,7 +240,7 @@ func (s *search) inPlaceOf(e *explanation) *Cause {
 	case len(wrong) == 0:
 		return nil
 	}
-	if c := s.locate(wrong, ""); e.alike || !c.Is(Diff) {
+	if c := s.locate(wrong, ""); e.alike || !c.Is(e.kind) {
 		return c
 	}
 	return nil

@@ -45,7 +45,7 @@ var sentences = map[string]string{
 	"diffs-absolute":         `the new value in MasconLevelDiff`,
 	"diffs-negated":          `the old value minus the new in MasconLevelDiff`,
 	"diffs-no-target":        `ApproachingNodeIdDiff \d+ and not -1`,
-	"diffs-after-step":       `after the tick's step`,
+	"diffs-after-step":       `uses the lever of the tick before`,
 	"friction":               `for friction|resistance term`,
 	"air":                    `for airResistance|resistance term`,
 	"gravity":                `9.81 for gravity`,

@@ -97,6 +97,10 @@ func (c *Cause) accountsFor(other *Cause) bool {
 		// A wrong event also passes for a change just after it, or for a wrong diff.
 		return !other.Is(Physics) && !other.Is(Encoding) && other.cases != nil &&
 			other.cases.allHave(func(s step) bool { return s.did&afterEvent != 0 })
+	case c.Rule == ruleID(Diff, reversalPart):
+		// Two wrong reversals leave the cars as they were, and the train somewhere else.
+		return other.cases != nil && other.cases.root()&sim.MotionFields != 0 &&
+			other.cases.allHave(step.reverses)
 	case c.Rule == ruleID(Diff, sim.FieldMascon.Name()):
 		return c.leversAccountFor(other)
 	}

@@ -24,6 +24,8 @@ type tally struct {
 	ticks []uint32
 	// repeats counts the slips whose train had gone wrong between the two states before as well.
 	repeats int
+	// lone counts those whose train's next step is known to be right.
+	lone int
 	// shared is what the wrong ones have in common, and too many of the right ones lack for that to be chance.
 	shared   []condition
 	periodic bool
@@ -39,6 +41,11 @@ func newTally(wrong []slip, right []step) *tally {
 	t.repeats = count(wrong, func(w slip) bool {
 		return w.between[0] < w.between[1] && ends[trainTick{w.train(), w.between[0]}]
 	})
+	for _, s := range right {
+		if ends[trainTick{s.train, s.tick - 1}] {
+			t.lone++
+		}
+	}
 	t.ticks = slices.Compact(slices.Sorted(slices.Values(t.ticks)))
 	t.choose(right)
 	// If the server used to get such steps right, the circumstances of that time say nothing.

@@ -172,7 +172,7 @@ func (t *trial) missedPart() string {
 	// If a train has turned or stopped on both sides, the diff was right, whatever else the step has done.
 	switch {
 	case t.game == nil || t.server == nil:
-	case t.missesTurn():
+	case t.missesTurn(), t.differs.Root()&sim.PlaceFields != 0 && count(t.steps, step.reverses) > 1:
 		return reversalPart
 	case t.did()&docking != 0 && (t.goesOn() || t.docksOnOldFlag()):
 		return dockingPart

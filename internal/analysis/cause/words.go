@@ -196,20 +196,21 @@ func (s *stretch) existenceSentence(index, point int, when string, onServer bool
 	return fmt.Sprintf("the server deleted %s %s, and no event said so", name, when)
 }
 
-// occasion is the start of a sentence, up to the train's name.
+// occasion is the start of a sentence, up to the train's name. It says when the difference was seen, and not where it
+// was made.
 func (t *trial) occasion(kind Kind) string {
 	s := t.stretch
 	points := s.stepPoints(t.from, t.to)
 	act := map[string]circumstances{reversalPart: reversing, dockingPart: docking}[t.part]
 	switch at := slices.IndexFunc(t.steps, func(one step) bool { return one.did&act != 0 }); {
 	case kind == Diff && at >= 0:
-		return fmt.Sprintf("after the %s in tick %d of", t.part, t.steps[at].tick)
+		return fmt.Sprintf("after the %s on clients in tick %d of", t.part, t.steps[at].tick)
 	case len(points) == 0:
 		return fmt.Sprintf("in tick %d, for", s.tickAt(t.from))
 	case len(points) == 1:
-		return fmt.Sprintf("in the step of tick %d of", s.tickAt(points[0]))
+		return fmt.Sprintf("after the step of tick %d of", s.tickAt(points[0]))
 	}
-	return fmt.Sprintf("over the ticks %d to %d of", s.tickAt(points[0]), s.tickAt(t.to-1))
+	return fmt.Sprintf("after the steps of ticks %d to %d of", s.tickAt(points[0]), s.tickAt(t.to-1))
 }
 
 // size says how far apart two values are, where that is hard to see from them.

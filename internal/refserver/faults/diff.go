@@ -34,8 +34,9 @@ func diffFaults() []*faultType {
 			install: inEveryDiff("mascon", func(_ *world.Train, d *protocol.Diff) { d.MasconLevelDiff *= -1 })},
 		{name: "diffs-no-target", help: "no diff has a train's new target",
 			install: inEveryDiff("", func(_ *world.Train, d *protocol.Diff) { d.ApproachingNodeID = protocol.NoNode })},
+		// The lever comes out as the diffs say, so its cause is a wrong step.
 		{name: "diffs-after-step", help: "a change of the lever applies after its tick's step",
-			install: stepWithOldLever},
+			kind: KindPhysics, group: KindDiff, install: stepWithOldLever},
 	}
 }
 

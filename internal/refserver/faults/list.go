@@ -68,7 +68,7 @@ func init() {
 
 func ofKind(kind string, types []*faultType) []*faultType {
 	for _, t := range types {
-		t.kind = kind
+		t.kind = cmp.Or(t.kind, kind)
 	}
 	return types
 }
