@@ -97,8 +97,8 @@ type account struct {
 	who party
 }
 
-// happened says what the game's train did in its ticks, since the steps of the other side are not seen. It leaves out
-// the requests that are beside the point.
+// happened ends a when with what the game's train did in its ticks, since the steps of the other side are not seen. It
+// leaves out some circumstances.
 func (w *account) happened(beside circumstances) string {
 	who := w.who
 	var parts, asked []string
@@ -107,7 +107,7 @@ func (w *account) happened(beside circumstances) string {
 		switch {
 		case at < 0 || name.did == "" || beside&(1<<bit) != 0:
 		case 1<<bit&requests != 0:
-			asked = append(asked, name.did)
+			asked = append(asked, "about then "+name.did)
 		case 1<<bit == passingNode:
 			parts = append(parts, name.did+" on its way to "+names.Node(w.steps[at].node))
 		case 1<<bit&(docking|atDeadEnd|held|landing) != 0:
@@ -116,20 +116,22 @@ func (w *account) happened(beside circumstances) string {
 			parts = append(parts, name.did)
 		}
 	}
-	words := "at the time, "
-	if len(w.steps) > 1 {
-		words = "in the course of those ticks, "
-	}
+	var clauses []string
 	switch {
 	case len(parts) > 0:
-		words += who.there + " the train " + strings.Join(parts, ", ")
+		clauses = append(clauses, who.there+" the train "+strings.Join(parts, ", "))
+	case w.did()&^requests != 0:
 	case w.differs&sim.FieldExists != 0:
-		words += "there was no such train " + who.there
+		clauses = append(clauses, "there was no such train "+who.there)
 	default:
-		words += who.there + " the train made no step"
+		clauses = append(clauses, who.there+" the train made no step")
 	}
-	if len(asked) > 0 {
-		words += "; about then " + strings.Join(asked, ", and ")
+	clauses = append(clauses, asked...)
+	switch {
+	case len(clauses) == 0:
+		return ""
+	case len(w.steps) > 1:
+		return "; in the course of the ticks shown, " + strings.Join(clauses, "; ")
 	}
-	return words
+	return "; at the time shown, " + strings.Join(clauses, "; ")
 }

@@ -289,13 +289,25 @@ func TestAnOddChangeToAllTrainsAtOnceIsNoWrongStep(t *testing.T) {
 func TestTwoFalseReversalsAreNoWrongStep(t *testing.T) {
 	b := newBuggy(t, func(b *buggy) {
 		b.EditBundle = func(bundle *protocol.TickDiffBundle) {
-			if bundle.ServerTick == 22 || bundle.ServerTick == 23 {
+			if slices.Contains([]uint32{22, 23, 50}, bundle.ServerTick) {
 				turn := protocol.Diff{TrainID: b.Trains[0].ID, ApproachingNodeID: protocol.NoNode}
 				turn.IsReversedThisTick = true
 				bundle.Diffs = append(bundle.Diffs, turn)
 			}
 		}
 	})
-	found := cause.Find(b.desync(t, 0), b.Data)
-	assert.Equal(t, "diff/reversal", found.Rule, found)
+	incidents := b.soak(t, 2, 0)
+	require.Len(t, incidents, 1)
+	assert.Equal(t, "diff/reversal", incidents[0].Cause.Rule)
+}
+
+func TestATrainThatGetsANewIDIsOneCase(t *testing.T) {
+	b := newBuggy(t, inTicks(func(b *buggy, t *world.Train) {
+		delete(b.ByID, t.ID)
+		t.ID[0]++
+		b.ByID[t.ID] = t
+	}, 24, 72))
+	found := b.soak(t, 2, 0)[0].Cause
+	assert.Regexp(t, `^the server put train \w+ in the place of train \w+`, found.Text)
+	assert.Contains(t, found.When, "in at least 2 ticks")
 }

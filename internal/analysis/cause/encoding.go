@@ -99,7 +99,7 @@ func (s *search) describeContent(c *Cause, cases []hashCase) *Cause {
 // solveMisfit is for snapshots that the bot has no true state to hold against.
 func (s *search) solveMisfit(c *Cause, cases []hashCase) {
 	c.clarity = blurred
-	c.Next = "build a snapshot and its hash from one state, and compare both with docs/spec/wire.md and hashes.md"
+	c.Next = "compare what the snapshot holds, and what its hash takes in, with docs/spec/wire.md and hashes.md"
 	if s.solveHash(c, cases, nil) && c.Field != "" {
 		c.Next = "the snapshot and its hash have two values for this; make both take the one that the step uses"
 	} else if c.clarity == blurred {

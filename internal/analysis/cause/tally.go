@@ -130,20 +130,25 @@ func (t *tally) counts() (suspect, before, since int) {
 	return suspect, before, count(t.right, t.matches) - before
 }
 
-// chanceRequests are those that most slips have come without.
-func (t *tally) chanceRequests() (chance circumstances) {
-	for request := boarded; request&requests != 0; request <<= 1 {
-		with := count(t.wrong, func(w slip) bool { return w.did()&request != 0 })
-		chance.addIf(request, 2*with <= len(t.wrong))
+// besideThePoint are the circumstances that a good part of the slips have come without. What a step itself does, such
+// as a reversal, is needed to follow the example all the same.
+func (t *tally) besideThePoint() (beside circumstances) {
+	for bit := range circumstanceNames {
+		with := count(t.wrong, func(w slip) bool { return w.did()&(1<<bit) != 0 })
+		beside.addIf(1<<bit, 10*with < 9*len(t.wrong))
 	}
-	return chance
+	return beside &^ (stepEvents | held | landing)
 }
 
 // words says when it goes wrong, and then what happened in the case that is shown.
 func (t *tally) words(shown *account) string {
-	happened := shown.happened(t.chanceRequests())
+	happened := shown.happened(t.besideThePoint())
 	if len(t.wrong) == 1 {
-		return fmt.Sprintf("in one case, beside %s; %s", text.Plural(len(t.right), "right step"), happened)
+		return "in one case, beside " + text.Plural(len(t.right), "right step") + happened
+	}
+	// A train that only one side has makes no step to count, and one mistake can take away one and add another.
+	if t.root() == sim.FieldExists {
+		return "in at least " + text.Plural(len(t.ticks), "tick") + happened
 	}
 	// It has a start only if most such steps fail since, and chance would hardly put all of those last.
 	suspect, before, since := t.counts()
@@ -165,5 +170,5 @@ func (t *tally) words(shown *account) string {
 	if len(t.shared) > 0 {
 		words += ", and in none of " + text.Plural(len(t.right)-before-since, "other step")
 	}
-	return words + "; " + happened
+	return words + happened
 }

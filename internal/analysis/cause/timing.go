@@ -194,7 +194,7 @@ func (s *search) outdatedHash(bad check, ours hashes) *Cause {
 		if then.point < bad.point && wrongSide(then.hashes, bad.hashes)&wrong == 0 {
 			c := timingCause(bad.tick, "the server's %s of tick %d is still that of tick %d, although the state has "+
 				"changed since", wrong.words(), bad.tick, then.tick)
-			c.Guess = "the server keeps the hash, and some change does not make it take a new one"
+			c.Guess = "the server keeps the hash, and does not take a new one as soon as the state has changed"
 			return c
 		}
 	}

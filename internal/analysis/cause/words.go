@@ -177,25 +177,6 @@ func (t *trial) sentence(who party, kind Kind, root sim.Fields) string {
 	return sentence
 }
 
-// existenceSentence is for a train that only one side has from a point on. If an event has just said otherwise, the
-// server may have changed nothing.
-func (s *stretch) existenceSentence(index, point int, when string, onServer bool) string {
-	name, told := trainName(s.ids[index]), -1
-	for at := s.replacedAt(index, s.good); at >= 0 && at < point; at = s.replacedAt(index, at+1) {
-		told = at
-	}
-	switch {
-	case told >= 0 && onServer:
-		return fmt.Sprintf("the last event for %s, in tick %d, deletes it, and the server has it", name, s.tickAt(told))
-	case told >= 0:
-		return fmt.Sprintf("the last event for %s, in tick %d, gives its state, and the server does not have it", name,
-			s.tickAt(told))
-	case onServer:
-		return fmt.Sprintf("the server created %s %s, and no event said so", name, when)
-	}
-	return fmt.Sprintf("the server deleted %s %s, and no event said so", name, when)
-}
-
 // occasion is the start of a sentence, up to the train's name. It says when the difference was seen, and not where it
 // was made.
 func (t *trial) occasion(kind Kind) string {
