@@ -73,7 +73,7 @@ func (r *Replica) compare(incident *Incident, reference Snapshot) *sim.World {
 	d.rails(r.World().Rails(), rails)
 	incident.DiffTick, incident.Diff, incident.DiffOmitted = new(r.Applied().Tick()), d.found, d.omitted
 	if len(d.found) == 0 {
-		incident.DiffNote = fmt.Sprintf("the diff is empty: the states agree again at tick %d", *incident.DiffTick)
+		incident.DiffNote = fmt.Sprintf("the diff is empty: the states agree at tick %d", *incident.DiffTick)
 	}
 	restored, _ := sim.NewWorld(r.options.Data, rails, reference.Trains.Snapshots) // a train that fails has no place
 	for _, difference := range d.found {

@@ -56,7 +56,8 @@ func (t *tally) choose(right []step) {
 		for n, second := range candidates {
 			both, with := first.and(second), count(meeting, second.holds)
 			needsBoth := t.chance(&second, with, len(meeting)) < limit && t.chance(&first, with, withs[n]) < limit
-			if needsBoth && t.allHave(both.holds) && t.tells(&both, with) {
+			// Two fitted numbers can box in any few slips.
+			if needsBoth && first.fitted*second.fitted == 0 && t.allHave(both.holds) && t.tells(&both, with) {
 				offer(t.chance(&both, with, len(right)), first, second)
 			}
 		}
@@ -88,18 +89,21 @@ func (t *tally) candidates() (candidates []condition) {
 	if len(t.wrong)-t.repeats < enoughRuns {
 		return candidates
 	}
-	slowest, fastest, fewest, gentlest := math.Inf(1), 0.0, math.MaxInt, 0.0
+	slowest, fastest, fewest, gentlest, hardest := math.Inf(1), 0.0, math.MaxInt, 0.0, math.Inf(1)
 	pull := func(s step) float64 { return math.Abs(float64(s.lever)) }
 	for _, w := range t.wrong {
-		last, least := w.steps[len(w.steps)-1], math.Inf(1)
+		last, least, most := w.steps[len(w.steps)-1], math.Inf(1), 0.0
 		for _, s := range filter(w.steps, func(s step) bool { return s.lever != 0 }) {
-			least = min(least, pull(s))
+			least, most = min(least, pull(s)), max(most, pull(s))
 		}
 		slowest, fastest = min(slowest, math.Floor(last.speed)), max(fastest, math.Ceil(last.speed))
-		fewest, gentlest = min(fewest, last.cars), max(gentlest, least)
+		fewest, gentlest, hardest = min(fewest, last.cars), max(gentlest, least), min(hardest, most)
 	}
 	if all(t.right, func(s step) bool { return pull(s) <= gentlest }) {
 		gentlest = 0
+	}
+	if all(t.right, func(s step) bool { return s.lever == 0 || pull(s) >= hardest }) {
+		hardest = 0
 	}
 	fitted := func(words string, holds func(step) bool) condition { return condition{words, 0, 1, holds} }
 	// For any other field, a range of speeds would only stand for something that goes with them.
@@ -110,6 +114,7 @@ func (t *tally) candidates() (candidates []condition) {
 	}
 	return append(candidates,
 		fitted(fmt.Sprintf("of trains of %d cars or more", fewest), func(s step) bool { return s.cars >= fewest }),
+		fitted("with the lever off 0 by at least "+number(hardest), func(s step) bool { return pull(s) >= hardest }),
 		fitted("with the lever off 0 by at most "+number(gentlest), func(s step) bool {
 			return s.lever != 0 && pull(s) <= gentlest
 		}))

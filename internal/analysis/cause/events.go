@@ -156,7 +156,6 @@ func (s *solution) trial(n int) trial {
 			last.did, last.speed, last.lever = last.did&events|next.did, next.speed, next.lever
 		}
 		last.did |= next.did & events
-		to++
 	}
 	// Its later steps were right too, but their circumstances are those of a train that had gone astray.
 	t.right = filter(s.steps[u.index], func(one step) bool {

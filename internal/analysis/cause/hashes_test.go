@@ -134,3 +134,45 @@ func TestAHashOfLongBeforeTheJoinIsATiming(t *testing.T) {
 	assert.Equal(t, "hash_timing", found.Rule, found)
 	assert.Contains(t, found.Text, "the same train hash for the ticks 24 and 28")
 }
+
+func TestARailHashThatHasTheNextTicksEditIsATiming(t *testing.T) {
+	b := newBuggy(t, func(*buggy) {})
+	join := b.snapshot()
+	var messages []protocol.Message
+	for range 5 {
+		messages = append(messages, b.tick()...)
+	}
+	node := join.Rails.Snapshot.Nodes[0]
+	node.ID, node.GUID[0], node.Dest.ComponentIndex = b.Rails.Slots(), node.GUID[0]+1, 9
+	node.ServerTick, node.TickSequenceID = b.Stream.NextID()
+	b.ChangeRails(&node)
+	messages = append(messages, b.messages...)
+	for _, message := range messages {
+		if bundle, ok := message.(*protocol.TickDiffBundle); ok && bundle.ServerTick == 5 {
+			bundle.RailGraphHash = b.Hashes().Rails
+		}
+	}
+	evidence := &reconcile.Evidence{Join: &join, Messages: messages, Reference: new(b.snapshot())}
+	found := cause.Find(&reconcile.Incident{Kind: reconcile.KindMismatch, Evidence: evidence}, b.Data)
+	assert.Equal(t, "hash_timing", found.Rule, found)
+	assert.Contains(t, found.Text, "rail hash of tick 4 already has the rail events")
+}
+
+func TestAHashOfVaryingAgeIsNamedForNoOneAge(t *testing.T) {
+	b := newBuggy(t, func(b *buggy) {
+		var kept uint32
+		b.TickEnded = func() {
+			if slices.Contains([]uint32{19, 39, 58}, b.Stream.Tick) {
+				kept = b.Hashes().Trains
+			}
+		}
+		b.EditHash = func(bundle *protocol.TickDiffBundle, tick uint32) {
+			if tick > 0 && tick%20 == 0 {
+				bundle.UnitsHash = kept
+			}
+		}
+	})
+	found := b.soak(t, 3, 0)[0].Cause
+	assert.Contains(t, found.When, "the moment varies")
+	assert.NotContains(t, found.Text, "the server takes")
+}

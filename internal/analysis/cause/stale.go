@@ -57,12 +57,13 @@ func (s *search) auditedSnapshot() *Cause {
 	c.Tick, c.clarity = &tick, recurring
 	c.setTrains(trainsOf(wrong)...)
 	c.asStale(first.differs)
-	if s.reversedEarly(wrong) {
+	switch {
+	case s.reversedEarly(wrong):
 		c.Kind, c.Text = Diff, lateReversalSentence(name, tick)+", so whoever joins in between turns it back"
 		c.asGame(lateReversal)
-	} else if speedRounding(first.game, first.server) != "" {
+	case speedRounding(first.game, first.server) != "":
 		c.asRoundedSpeed(first.server.Simulation.CurrentSpeed)
-	} else {
+	default:
 		c.Text = s.withAge(first) + andOthers("; it is also wrong about ", len(wrong)-1)
 	}
 	return c

@@ -151,8 +151,8 @@ func (s *search) unlocated() *Cause {
 		c.Next = "a snapshot from the ticks after it would show what differs; let the run go on past the desync"
 		return c
 	}
-	c.Text += fmt.Sprintf(", but the states agree again by tick %d", s.tickAt(max(0, s.end-1)))
-	c.Next = "a snapshot from that very tick would show what differed; so would a server that hashes every tick"
+	c.Text += fmt.Sprintf(", but the server's snapshot of tick %d agrees with the bot", s.tickAt(max(0, s.end-1)))
+	c.Next = "either a state differed for a moment, or the hash did; a snapshot from that very tick would tell"
 	c.related = []string{ruleID(HashTiming)}
 	var replaced []string
 	for i, id := range s.ids {
@@ -162,7 +162,7 @@ func (s *search) unlocated() *Cause {
 	}
 	inTrains := s.ours[s.firstBad].rails == bad.rails
 	if !s.solveHash(c, s.badHashes(), s.moments(s.bad)) && inTrains && len(replaced) > 0 {
-		c.Guess = "the difference was in " + listed(replaced, " or ") + ", and a snapshot event erased it"
+		c.Guess = "there was a difference in " + listed(replaced, " or ") + ", and a snapshot event erased it"
 	}
 	return c
 }

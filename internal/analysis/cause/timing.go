@@ -82,7 +82,7 @@ func (s *search) mistimedHash() *Cause {
 	}
 	c := s.atOtherMoment(bad, "the hash")
 	if c == nil {
-		return cmp.Or(s.outdatedHash(bad[0], s.ours[s.firstBad]), s.laggingInPairs())
+		return cmp.Or(s.outdatedHash(bad[0], s.ours[s.firstBad]), s.earlyRailHash(bad[0]), s.laggingInPairs())
 	}
 	// The game's own late reversal looks like a hash that has the next diffs, while they hold nothing else.
 	s.allow(workForRules)
@@ -139,6 +139,8 @@ func (s *search) atOtherMoment(bad []check, which string) *Cause {
 		case s.onlyKeepsDeleted(m, bad[0].point):
 			c.Guess = "either " + name + "; or its hash still takes in trains that it has just deleted"
 			c.Next = "leave deleted trains out of the hash, and " + nextSteps[HashTiming]
+		case s.otherMoment(m) != "":
+			c.When, c.clarity = "the moment varies: another hash was of the moment "+s.otherMoment(m), withdrawn
 		case m.point > bad[0].point && !s.snapshotsAreOnTime():
 			c.name = m.text
 			c.Guess = "either " + name + "; or its snapshots are older than their watermarks say"
@@ -148,6 +150,19 @@ func (s *search) atOtherMoment(bad []check, which string) *Cause {
 		return c
 	}
 	return nil
+}
+
+// otherMoment returns the words for an earlier desync's moment, if that was another.
+func (s *search) otherMoment(m moment) string {
+	isOther := func(other moment) bool { return other.text != m.text && other.point != m.point }
+	for _, e := range s.earlier {
+		for _, other := range filter(s.moments(s.bad), isOther) {
+			if e.name == other.text {
+				return other.text
+			}
+		}
+	}
+	return ""
 }
 
 // onlyKeepsDeleted reports whether a moment differs from a point in nothing but trains that have since been deleted. A
@@ -195,6 +210,23 @@ func (s *search) outdatedHash(bad check, ours hashes) *Cause {
 			c := timingCause(bad.tick, "the server's %s of tick %d is still that of tick %d, although the state has "+
 				"changed since", wrong.words(), bad.tick, then.tick)
 			c.Guess = "the server keeps the hash, and does not take a new one as soon as the state has changed"
+			return c
+		}
+	}
+	return nil
+}
+
+// earlyRailHash is for a rail hash that already has the edits of a later tick.
+func (s *search) earlyRailHash(bad check) *Cause {
+	if wrongSide(s.ours[s.firstBad], bad.hashes) != railSide {
+		return nil
+	}
+	for point := bad.point + 1; point < len(s.graphs); point++ {
+		if s.graphs[point] != s.graphs[point-1] && s.graphs[point].Hash(s.scheme) == bad.rails {
+			const format = "the server's rail hash of tick %d already has the rail events up to %s"
+			c := timingCause(bad.tick, format, bad.tick, s.entries[point-1].id)
+			c.Guess = "either the server takes the hash late, or it sends those events after the tick that made them"
+			c.Next = "take the rail hash at the end of its tick, and send each rail event in the tick of its edit"
 			return c
 		}
 	}
