@@ -27,7 +27,7 @@ const (
 	reversing
 	docking
 	atDeadEnd
-	// held is a train that stops short at a node, since no diff has named one beyond it.
+	// held is a train that stops short at a node, since no diff has named one that it can get to.
 	held
 	landing
 	passingNode
@@ -60,7 +60,7 @@ var circumstanceNames = []struct{ steps, did string }{
 	{"with a reversal", "reversed"},
 	{"into a dock", "docked"},
 	{"into a dead end", "ran into a dead end"},
-	{"up to a node with no word of the next", "reached a node with no word of the next"},
+	{"up to a node that no diff leads on from", "reached a node that no diff led it on from"},
 	{"ending exactly on a node", "ended exactly on a node"},
 	{"past a node", "passed a node"},
 	{"past a fork", "took a fork"},

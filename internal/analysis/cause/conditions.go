@@ -13,6 +13,9 @@ import (
 // unlikely is the chance below which something is not put down to chance.
 const unlikely = 0.01
 
+// fewestWithout right steps have to lack a condition for it to say anything.
+const fewestWithout = 5
+
 // condition is something that the wrong steps may have in common.
 type condition struct {
 	words string
@@ -105,6 +108,10 @@ func (t *tally) candidates() (candidates []condition) {
 	if all(t.right, func(s step) bool { return s.lever == 0 || pull(s) >= hardest }) {
 		hardest = 0
 	}
+	// A least speed that next to no moving train was right below only stands for moving at all.
+	if count(t.right, func(s step) bool { return s.did&moving != 0 && s.speed < slowest }) < fewestWithout {
+		slowest = 0
+	}
 	fitted := func(words string, holds func(step) bool) condition { return condition{words, 0, 1, holds} }
 	// For any other field, a range of speeds would only stand for something that goes with them.
 	if t.root()&sim.MotionFields != 0 {
@@ -130,7 +137,7 @@ func (t *tally) trains() (ids []protocol.GUID) {
 // chance is how likely the slips are to all meet a condition that holds with so many of the right steps.
 func (t *tally) chance(c *condition, with, right int) float64 {
 	// Further slips would only take the product down to zero for every condition alike.
-	const mostSlips, fitting, fewestWithout = 48, 1000, 5
+	const mostSlips, fitting = 48, 1000
 	isEvent, share := c.is&events != 0, float64(with+1)/float64(right+2)
 	chance, slips := math.Pow(fitting, float64(c.fitted)), min(len(t.wrong), mostSlips)
 	if c.is&(afterRailEdit|seatLeft) != 0 {

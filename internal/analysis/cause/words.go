@@ -201,6 +201,10 @@ func (t *trial) size(root sim.Fields) string {
 	switch root {
 	case sim.FieldSpeed:
 	case sim.FieldAccumulated:
+		// The fraction wraps, so its own difference can have the wrong sign.
+		if t.differs&sim.PlaceFields != 0 {
+			return t.size(sim.PlaceFields)
+		}
 		game, server = t.game.Simulation.AccumulatedDistance, t.server.Simulation.AccumulatedDistance
 	case sim.PlaceFields:
 		units, found := lead(t.server.RailPosition, t.game.RailPosition, t.stretch.graphs[t.to])
