@@ -311,3 +311,24 @@ func TestATrainThatGetsANewIDIsOneCase(t *testing.T) {
 	assert.Regexp(t, `^the server put train \w+ in the place of train \w+`, found.Text)
 	assert.Contains(t, found.When, "in at least 2 ticks")
 }
+
+func TestOneMissingNodeBesideAWrongStepAtNodesIsThatBug(t *testing.T) {
+	lagging := true
+	b := newBuggy(t, func(b *buggy) {
+		b.EditBundle = func(bundle *protocol.TickDiffBundle) {
+			for i, diff := range bundle.Diffs {
+				if diff.ApproachingNodeID != protocol.NoNode && lagging {
+					b.ByID[diff.TrainID].Position.DistanceToNext--
+				} else {
+					bundle.Diffs[i].ApproachingNodeID = protocol.NoNode
+				}
+			}
+		}
+	})
+	step := b.soak(t, 4, 0)[0].Cause
+	require.Contains(t, step.When, "past a node")
+	lagging = false
+	incident := b.desync(t, 0)
+	require.Equal(t, "diff/node", cause.Find(incident, b.Data).Rule)
+	assert.True(t, cause.Find(incident, b.Data, step).Same(step))
+}
