@@ -133,6 +133,13 @@ func (e *explanation) confounded(cases []slip) bool {
 	if e.physics != nil {
 		shared &^= e.physics.during
 	}
+	// All the trains of a new world start at once. A rule that gives each of their later steps is no accident of that.
+	movesOn := func(w slip) bool {
+		return slices.ContainsFunc(w.steps, func(s step) bool { return s.did&(moving|starting) == moving })
+	}
+	if e.physics != nil && !e.ofOneTrain() && all(cases, movesOn) {
+		shared &^= starting
+	}
 	for _, w := range cases {
 		shared &= w.did()
 	}
