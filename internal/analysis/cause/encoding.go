@@ -80,7 +80,7 @@ func (s *search) describeContent(c *Cause, cases []hashCase) *Cause {
 	if speed := shortSpeed(cases[0].trains); speed != 0 && cases[0].ours.rails == cases[0].theirs.rails {
 		c.Evidence = "a simulated double is almost never that short; the lost digits keep the hash from fitting"
 		c.asRoundedSpeed(speed)
-	} else if s.hashedOurState() {
+	} else if len(wrong) > 0 && s.hashedOurState() {
 		t := wrong[0]
 		c.Rule, c.Field = snapshotFormRule, t.differs.Name()
 		if t.game != nil && t.server != nil {
