@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"example.com/trainbot/protocol"
 	"example.com/trainbot/sim"
 )
 
@@ -82,7 +81,7 @@ func (t *tally) candidates() (candidates []condition) {
 		candidates = append(candidates, condition{name.steps, is, 0, func(s step) bool { return s.did&is != 0 }})
 	}
 	const fewTrains = 3
-	ids := t.trains()
+	ids := trainsOf(t.wrong)
 	if len(ids) <= fewTrains {
 		ofTrains := func(s step) bool { return slices.Contains(ids, s.train) }
 		candidates = append(candidates, condition{"of " + trainNames(ids), 0, len(ids) - 1, ofTrains})
@@ -125,13 +124,6 @@ func (t *tally) candidates() (candidates []condition) {
 		fitted("with the lever off 0 by at most "+number(gentlest), func(s step) bool {
 			return s.lever != 0 && pull(s) <= gentlest
 		}))
-}
-
-func (t *tally) trains() (ids []protocol.GUID) {
-	for _, w := range t.wrong {
-		ids = append(ids, w.train())
-	}
-	return distinct(ids)
 }
 
 // chance is how likely the slips are to all meet a condition that holds with so many of the right steps.

@@ -102,13 +102,13 @@ func (s *search) wrongHash() *Cause {
 		cases = append(cases, p.badHashes()...)
 	}
 	c := cases[0].cause("the %[2]s of tick %[1]d differs, although the server's snapshot agrees with the bot")
-	switch earlier := s.earlierOf(HashTiming); {
+	switch earlier, repeated := s.earlierOf(HashTiming), repeatedHash(cases); {
 	case s.nameHashForm(c, cases[:min(len(cases), maxHashCases)]), s.nameUntrimmed(c):
 		return c
 	case !s.hashStaysWrong(len(cases) - own):
 		return nil
-	case repeatedHash(cases) != nil:
-		return repeatedHash(cases)
+	case repeated != nil:
+		return repeated
 	case s.solveHash(c, cases, s.moments(s.bad)):
 		return c
 	case earlier != nil:

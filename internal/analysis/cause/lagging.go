@@ -17,7 +17,8 @@ const everySnapshot = "every snapshot"
 // laggingSnapshots is for pairs that go wrong, but give the bundles' hashes if they are taken for an earlier tick's.
 func (s *search) laggingSnapshots() *Cause {
 	const farthest, mostPairs = 8, 3
-	if !s.fromSnapshot() || s.others.Verified {
+	wrong := filter(s.pairs, (*stretch).statesDiffer)
+	if len(wrong) == 0 || !s.fromSnapshot() || s.others.Verified {
 		return nil
 	}
 	stream := s.arrivals
@@ -25,7 +26,6 @@ func (s *search) laggingSnapshots() *Cause {
 		stream = slices.Concat(stream, p.arrivals)
 	}
 	stream = sortedByID(stream)
-	wrong := filter(s.pairs, (*stretch).statesDiffer)
 	s.allow(workForHashes / 2)
 	for _, p := range wrong[max(0, len(wrong)-mostPairs):] {
 		for ticks := uint32(1); ticks <= min(farthest, p.id.Tick()) && !s.spent(); ticks++ {

@@ -135,12 +135,12 @@ func (s *search) atOtherMoment(bad []check, which string) *Cause {
 		if s.firstBad > 0 || len(given) == 1 {
 			name = "at times " + name // other hashes were right, or may be wrong in another way
 		}
-		switch {
+		switch other := s.otherMoment(m); {
 		case s.onlyKeepsDeleted(m, bad[0].point):
 			c.Guess = "either " + name + "; or its hash still takes in trains that it has just deleted"
 			c.Next = "leave deleted trains out of the hash, and " + nextSteps[HashTiming]
-		case s.otherMoment(m) != "":
-			c.When, c.clarity = "the moment varies: another hash was of the moment "+s.otherMoment(m), withdrawn
+		case other != "":
+			c.When, c.clarity = "the moment varies: another hash was of the moment "+other, withdrawn
 		case m.point > bad[0].point && !s.snapshotsAreOnTime():
 			c.name = m.text
 			c.Guess = "either " + name + "; or its snapshots are older than their watermarks say"

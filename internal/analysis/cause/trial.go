@@ -31,7 +31,7 @@ type slip struct {
 	inStep bool
 }
 
-func (w *slip) train() protocol.GUID { return w.steps[0].train }
+func (w slip) train() protocol.GUID { return w.steps[0].train }
 
 func (w *slip) did() (all circumstances) {
 	for _, s := range w.steps {
@@ -247,9 +247,9 @@ func slipsOf(trials []trial) (slips []slip) {
 	return slips
 }
 
-func trainsOf(trials []trial) (ids []protocol.GUID) {
-	for _, t := range trials {
-		ids = append(ids, t.train())
+func trainsOf[T interface{ train() protocol.GUID }](slips []T) (ids []protocol.GUID) {
+	for _, w := range slips {
+		ids = append(ids, w.train())
 	}
 	return distinct(ids)
 }
